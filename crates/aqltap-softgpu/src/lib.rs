@@ -1,0 +1,1 @@
+//! A software GPU under the unmodified ROCm runtime.

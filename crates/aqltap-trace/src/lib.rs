@@ -1,0 +1,1 @@
+//! The aqltap trace format: writer and reader.

@@ -1,0 +1,1 @@
+//! Types and API tables of the ROCm HSA runtime.

@@ -1,0 +1,1 @@
+//! An HSA proxy-queue packet interceptor for AMD ROCm.

@@ -1,0 +1,3 @@
+//! Set-up, tests and benchmarks for aqltap's developers.
+
+fn main() {}
