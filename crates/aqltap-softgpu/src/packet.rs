@@ -1,0 +1,91 @@
+//! The layout of AQL packets, from the HSA specification and `hsa_ext_amd.h`.
+
+/// The header type of a slot that holds no packet.
+pub const INVALID: u8 = 1;
+
+/// A copy of one slot of a ring.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Raw(pub [u64; 8]);
+
+/// The header's type, refined by the format byte of vendor packets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Invalid,
+    Dispatch,
+    /// Vendor format 3: a dispatch whose grid is given in clusters of workgroups.
+    ClusterDispatch,
+    BarrierAnd,
+    BarrierOr,
+    /// Vendor format 2.
+    BarrierValue,
+    /// Vendor format 1: a jump to a buffer of PM4 commands.
+    CommandBuffer,
+    /// Vendor format 0xFE, which only the runtime's intercept queue understands.
+    Marker,
+    /// Agent dispatches, and whatever else a GPU refuses.
+    Unsupported,
+}
+
+impl Raw {
+    pub fn header(&self) -> u16 {
+        self.0[0] as u16
+    }
+
+    pub fn packet_type(&self) -> Type {
+        match (self.0[0] as u8, (self.0[0] >> 16) as u8) {
+            (0, 1) => Type::CommandBuffer,
+            (0, 2) => Type::BarrierValue,
+            (0, 3) => Type::ClusterDispatch,
+            (0, 0xfe) => Type::Marker,
+            (INVALID, _) => Type::Invalid,
+            (2, _) => Type::Dispatch,
+            (3, _) => Type::BarrierAnd,
+            (5, _) => Type::BarrierOr,
+            _ => Type::Unsupported,
+        }
+    }
+
+    pub fn workgroup(&self) -> [u16; 3] {
+        [self.0[0] >> 32, self.0[0] >> 48, self.0[1]].map(|size| size as u16)
+    }
+
+    /// The grid in work-items, for either dispatch format.
+    pub fn grid(&self) -> [u32; 3] {
+        let x = (self.0[1] >> 32) as u32;
+        if self.packet_type() != Type::ClusterDispatch {
+            return [x, self.0[2] as u32, (self.0[2] >> 32) as u32];
+        }
+        let bytes = self.0[2].to_le_bytes();
+        let clusters = [x, self.0[2] as u32 & 0xffff, self.0[2] as u32 >> 16];
+        let workgroup = self.workgroup();
+        [0, 1, 2]
+            .map(|i| clusters[i].saturating_mul(u32::from(bytes[4 + i]) * u32::from(workgroup[i])))
+    }
+
+    pub fn private_segment_size(&self) -> u32 {
+        self.0[3] as u32
+    }
+
+    pub fn group_segment_size(&self) -> u32 {
+        (self.0[3] >> 32) as u32
+    }
+
+    pub fn kernel_object(&self) -> u64 {
+        self.0[4]
+    }
+
+    /// The signals that must meet a condition before the packet can go on, without null ones.
+    pub fn dependencies(&self) -> impl Iterator<Item = u64> {
+        let handles = match self.packet_type() {
+            Type::BarrierAnd | Type::BarrierOr => &self.0[1..6],
+            Type::BarrierValue => &self.0[1..2],
+            Type::ClusterDispatch => &self.0[6..7],
+            _ => &[],
+        };
+        handles.iter().copied().filter(|&handle| handle != 0)
+    }
+
+    pub fn completion_signal(&self) -> u64 {
+        self.0[7]
+    }
+}
