@@ -1,1 +1,3 @@
 //! The aqltap trace format: writer and reader.
+
+pub mod slot;

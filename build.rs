@@ -1,0 +1,103 @@
+//! Builds the shared libraries that the `aqltap` command carries inside itself.
+//!
+//! Each is built by a nested cargo with `--cfg=payload`, which switches its C exports on. A feature
+//! would not do: `--all-features` would then put the software GPU's `ioctl` into the command.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+/// A shared library to embed.
+struct Payload {
+    /// The compile-time variable that gives its path to the command and the tests.
+    variable: &'static str,
+    /// The cargo arguments that select it.
+    select: &'static [&'static str],
+    /// The file that cargo makes, without `.so`.
+    stem: &'static str,
+}
+
+const PAYLOADS: &[Payload] = &[
+    Payload {
+        variable: "AQLTAP_TOOL_LIB",
+        // Leaving `cli` off also ends the recursion.
+        select: &["--no-default-features", "--features=built-in"],
+        stem: "libaqltap",
+    },
+    Payload {
+        variable: "AQLTAP_SOFTGPU_LIB",
+        select: &["--package=aqltap-softgpu"],
+        stem: "libaqltap_softgpu",
+    },
+];
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    if env::var_os("CARGO_FEATURE_CLI").is_none() {
+        return;
+    }
+    println!("cargo::rerun-if-changed=Cargo.toml");
+    for payload in PAYLOADS {
+        let library = build(payload);
+        watch_sources(&library.with_extension("d"));
+        println!(
+            "cargo::rustc-env={}={}",
+            payload.variable,
+            library.display()
+        );
+    }
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("cargo sets {name} for build scripts"))
+}
+
+fn build(payload: &Payload) -> PathBuf {
+    let (target, folder) = (variable("TARGET"), variable("PROFILE"));
+    let profile = if folder == "release" {
+        "release"
+    } else {
+        "dev"
+    };
+    let target_dir = Path::new(&variable("OUT_DIR")).join("payload");
+
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo
+        .args(["rustc", "--locked", "--lib", "--crate-type=cdylib"])
+        .args(["--profile", profile, "--target", &target, "--target-dir"])
+        .arg(&target_dir)
+        .args(payload.select)
+        // The runtime closes tools while their threads and hooks may still run.
+        .args(["--", "--cfg=payload", "-Clink-arg=-Wl,-z,nodelete"])
+        .env("CARGO_BUILD_BUILD_DIR", &target_dir)
+        // The doorbell's path crosses crates, and what is loaded into a program should be small.
+        .env("CARGO_PROFILE_RELEASE_LTO", "fat")
+        .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1")
+        // A panic in an interceptor is caught, whatever the outer profile says.
+        .env(
+            format!("CARGO_PROFILE_{}_PANIC", profile.to_uppercase()),
+            "unwind",
+        )
+        .env_remove("RUSTC_WORKSPACE_WRAPPER");
+    for (name, _) in env::vars_os() {
+        if name.as_encoded_bytes().starts_with(b"CARGO_FEATURE_") {
+            cargo.env_remove(name);
+        }
+    }
+    let status = cargo.status().expect("cargo can be started");
+    assert!(status.success(), "{}.so did not build", payload.stem);
+    target_dir
+        .join(target)
+        .join(folder)
+        .join(payload.stem)
+        .with_extension("so")
+}
+
+/// Has cargo run this script again when a source named in the make-style file `depfile` changes.
+fn watch_sources(depfile: &Path) {
+    let rule = fs::read_to_string(depfile).expect("cargo writes a .d file beside a library");
+    let (_, sources) = rule.split_once(": ").expect("a .d file holds a rule");
+    for source in sources.replace("\\ ", "\0").split_ascii_whitespace() {
+        println!("cargo::rerun-if-changed={}", source.replace('\0', " "));
+    }
+}
