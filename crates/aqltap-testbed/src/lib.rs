@@ -1,0 +1,22 @@
+//! What every end-to-end test and benchmark stands on: it finds the ROCm releases, builds test
+//! programs, and runs them on the software GPU. `docs/testing.md` is the manual.
+//!
+//! Everything here panics on failure, with a message meant for whoever reads the test's output.
+
+mod places;
+#[cfg(feature = "run")]
+mod process;
+#[cfg(feature = "run")]
+mod program;
+mod rocm;
+#[cfg(feature = "run")]
+mod run;
+
+pub use places::{KERNEL_FLAGS, cache_dir, header_flags, in_ci, python_env, repository};
+#[cfg(feature = "run")]
+pub use process::{Outcome, Running};
+#[cfg(feature = "run")]
+pub use program::Program;
+pub use rocm::Rocm;
+#[cfg(feature = "run")]
+pub use run::{Backend, Run, Testbed};

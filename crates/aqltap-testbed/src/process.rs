@@ -1,0 +1,281 @@
+//! A program while it runs, and what it leaves behind.
+
+use std::fmt::{self, Write as _};
+use std::fs::{self, File};
+use std::io::Write as _;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::str::FromStr;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use aqltap_softgpu::log;
+use tempfile::TempDir;
+
+pub(crate) const TRACE_DIR: &str = "aqltap-out";
+pub(crate) const GPU_LOG_DIR: &str = "gpu-log";
+const POLL: Duration = Duration::from_millis(5);
+
+/// The working folder of one run. It is kept if the test fails.
+struct Folder {
+    dir: TempDir,
+    /// A shell command that repeats the run.
+    command_line: String,
+}
+
+impl Folder {
+    fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    fn text(&self, name: &str) -> String {
+        let bytes = fs::read(self.path(name)).expect("the output file was made at the start");
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+impl fmt::Display for Folder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "--- command\n{}", self.command_line)?;
+        for name in ["stdout", "stderr"] {
+            let text = self.text(name);
+            let tail = text.floor_char_boundary(text.len().saturating_sub(4000));
+            write!(f, "--- {name}\n{}", &text[tail..])?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            self.dir.disable_cleanup(true);
+            eprintln!("kept {}, from:\n{self}", self.dir.path().display());
+        }
+    }
+}
+
+/// A child and its process group, which is killed when this is dropped.
+struct Group {
+    leader: Child,
+    reaped: bool,
+}
+
+impl Group {
+    fn pid(&self) -> libc::pid_t {
+        self.leader.id().try_into().expect("a pid fits its type")
+    }
+
+    /// Leaves the child a zombie, so that its id cannot pass to a stranger before `kill`.
+    fn leader_ended(&self) -> bool {
+        let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+        // SAFETY: all zeros is a valid `siginfo_t`, and `waitid` writes only to it. Its pid field
+        // stays zero unless the child has ended.
+        unsafe {
+            let mut info: libc::siginfo_t = std::mem::zeroed();
+            libc::waitid(libc::P_PID, self.leader.id(), &mut info, flags) != 0 || info.si_pid() != 0
+        }
+    }
+
+    /// Kills whatever is left of the group, and gives the child's status.
+    fn end(&mut self) -> ExitStatus {
+        if !std::mem::replace(&mut self.reaped, true) {
+            kill(-self.pid(), libc::SIGKILL);
+        }
+        self.leader.wait().expect("the child is ours")
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+fn kill(target: libc::pid_t, signal: i32) {
+    // SAFETY: `kill` takes no pointers. Callers name a child that is not yet reaped, or its group.
+    unsafe { libc::kill(target, signal) };
+}
+
+/// A program that has started. Dropping it kills its process group.
+pub struct Running {
+    group: Group,
+    folder: Folder,
+    deadline: Instant,
+}
+
+impl Running {
+    #[track_caller]
+    pub(crate) fn start(mut command: Command, dir: TempDir, timeout: Duration) -> Self {
+        let mut command_line = format!("cd {:?} &&", dir.path());
+        for (name, value) in command.get_envs() {
+            if let Some(value) = value {
+                write!(command_line, " {}={value:?}", name.display()).unwrap();
+            }
+        }
+        for word in [command.get_program()]
+            .into_iter()
+            .chain(command.get_args())
+        {
+            write!(command_line, " {word:?}").unwrap();
+        }
+        // Files, since a pipe would have us wait for every grandchild that inherits it.
+        let file = |name| File::create(dir.path().join(name)).expect("the folder is ours");
+        command
+            .stdin(Stdio::piped())
+            .stdout(file("stdout"))
+            .stderr(file("stderr"));
+        let child = command.process_group(0).spawn();
+        Self {
+            group: Group {
+                leader: child.unwrap_or_else(|error| panic!("{command_line}: {error}")),
+                reaped: false,
+            },
+            folder: Folder { dir, command_line },
+            deadline: Instant::now() + timeout,
+        }
+    }
+
+    /// The id of the first process, and of the group.
+    pub fn pid(&self) -> u32 {
+        self.group.leader.id()
+    }
+
+    /// Where aqltap writes the trace.
+    pub fn trace_dir(&self) -> PathBuf {
+        self.folder.path(TRACE_DIR)
+    }
+
+    /// Standard output so far.
+    pub fn stdout(&self) -> String {
+        self.folder.text("stdout")
+    }
+
+    /// Standard error so far.
+    pub fn stderr(&self) -> String {
+        self.folder.text("stderr")
+    }
+
+    /// Writes a line to the program's standard input.
+    pub fn send_line(&mut self, line: &str) {
+        let stdin = self.group.leader.stdin.as_mut().expect("stdin is a pipe");
+        writeln!(stdin, "{line}").expect("the program still reads its input");
+    }
+
+    /// Sends a signal to the first process.
+    pub fn signal(&self, signal: i32) {
+        kill(self.group.pid(), signal);
+    }
+
+    /// Sends a signal to the whole process group.
+    pub fn signal_group(&self, signal: i32) {
+        kill(-self.group.pid(), signal);
+    }
+
+    /// Polls `condition`. Fails if the program ends or the time runs out before it holds.
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, mut condition: impl FnMut() -> bool) {
+        loop {
+            let ended = self.group.leader_ended();
+            if condition() {
+                return;
+            }
+            assert!(!ended, "the program ended before {what}");
+            assert!(
+                Instant::now() < self.deadline,
+                "timed out waiting for {what}"
+            );
+            thread::sleep(POLL);
+        }
+    }
+
+    /// Waits until standard output contains `text`.
+    #[track_caller]
+    pub fn wait_for_output(&self, text: &str) {
+        self.wait_until(&format!("the output {text:?}"), || {
+            self.stdout().contains(text)
+        });
+    }
+
+    /// Waits for the first process to end, then kills what is left of its group.
+    #[track_caller]
+    pub fn wait(mut self) -> Outcome {
+        self.wait_until("the program's end", || self.group.leader_ended());
+        Outcome {
+            pid: self.pid(),
+            status: self.group.end(),
+            stdout: self.stdout(),
+            stderr: self.stderr(),
+            folder: self.folder,
+        }
+    }
+}
+
+/// A program that has ended. Its files last as long as this does.
+pub struct Outcome {
+    /// The id that the first process had.
+    pub pid: u32,
+    /// How the first process ended.
+    pub status: ExitStatus,
+    /// Its standard output.
+    pub stdout: String,
+    /// Its standard error.
+    pub stderr: String,
+    folder: Folder,
+}
+
+impl Outcome {
+    /// The program's working folder.
+    pub fn dir(&self) -> &Path {
+        self.folder.dir.path()
+    }
+
+    /// Where aqltap wrote the trace.
+    pub fn trace_dir(&self) -> PathBuf {
+        self.folder.path(TRACE_DIR)
+    }
+
+    /// Where the software GPU wrote its log.
+    pub fn gpu_log_dir(&self) -> PathBuf {
+        self.folder.path(GPU_LOG_DIR)
+    }
+
+    /// What the software GPU ran for each process.
+    #[track_caller]
+    pub fn gpu_logs(&self) -> Vec<log::Process> {
+        log::read_dir(self.gpu_log_dir()).expect("the software GPU's log is readable")
+    }
+
+    /// What the software GPU ran for the only process that used it.
+    #[track_caller]
+    pub fn gpu_log(&self) -> log::Process {
+        let mut logs = self.gpu_logs();
+        assert_eq!(logs.len(), 1, "processes that used the software GPU");
+        logs.remove(0)
+    }
+
+    /// The value of each line `KEY=VALUE` on standard output, as `report` in `harness.hpp` writes.
+    #[track_caller]
+    pub fn values<T: FromStr<Err: fmt::Debug>>(&self, key: &str) -> Vec<T> {
+        self.stdout
+            .lines()
+            .filter_map(|line| line.strip_prefix(key)?.strip_prefix('='))
+            .map(|value| value.parse().expect("the value has the expected type"))
+            .collect()
+    }
+
+    /// The value of the only line `KEY=VALUE`.
+    #[track_caller]
+    pub fn value<T: FromStr<Err: fmt::Debug>>(&self, key: &str) -> T {
+        let mut values = self.values(key);
+        assert_eq!(values.len(), 1, "lines that start with `{key}=`");
+        values.remove(0)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.status, self.folder)
+    }
+}

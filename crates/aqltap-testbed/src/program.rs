@@ -1,0 +1,210 @@
+//! Test programs, built on demand into a cache that all test processes and checkouts share.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{KERNEL_FLAGS, Rocm, cache_dir, header_flags, repository};
+
+const WARNINGS: &[&str] = &["-Wall", "-Wextra", "-Werror"];
+
+/// Where sources are looked for, from the top of the checkout.
+const SOURCE_DIRS: &[&str] = &["tests/programs", "include", ""];
+
+/// Something to run or load: a source file to build, or a program that exists already.
+///
+/// A string converts to one: a name ending in `.c`, `.cpp` or `.hip` is a source file, anything
+/// else a command. Sources are named from `tests/programs` or from the top of the checkout.
+#[derive(Clone, Debug)]
+pub struct Program {
+    path: PathBuf,
+    flags: Vec<String>,
+}
+
+impl<P: AsRef<Path>> From<P> for Program {
+    fn from(path: P) -> Self {
+        Self::new(path)
+    }
+}
+
+impl Program {
+    /// A source file or a command.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self {
+            path: path.as_ref().into(),
+            flags: Vec::new(),
+        }
+    }
+
+    /// Adds compiler flags. Those that start with `-l`, `-L` or `-Wl,` go to the linker.
+    pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.flags.extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    /// The executable for `rocm`. Only HIP programs differ between releases, and only in linking.
+    pub fn executable(&self, rocm: &Rocm) -> PathBuf {
+        match self.extension() {
+            "c" | "cpp" => {
+                let mut compiler = self.host_compiler();
+                // Any release will do: they all have one soname.
+                compiler.arg("-Wl,--as-needed,--allow-shlib-undefined");
+                compiler.arg(Rocm::installed()[0].runtime());
+                build(compiler, &self.source(), "")
+            }
+            "hip" => {
+                let mut linker = Command::new("g++");
+                linker.arg(self.hip_object());
+                linker.args(["-pthread", "-Wl,--allow-shlib-undefined"]);
+                linker.arg(rocm.lib_dir.join("libamdhip64.so"));
+                linker.args(self.flags.iter().filter(|flag| is_for_linker(flag)));
+                build(linker, &self.source(), "")
+            }
+            _ => self.path.clone(),
+        }
+    }
+
+    /// A C or C++ source as a shared library, such as a tool. It links no ROCm library.
+    pub fn library(&self) -> PathBuf {
+        let mut compiler = self.host_compiler();
+        compiler.args(["-shared", "-fPIC"]);
+        build(compiler, &self.source(), "so")
+    }
+
+    /// An OpenCL C or assembly source as a code object for `target`, such as `gfx90a`.
+    pub fn code_object(&self, target: &str) -> PathBuf {
+        let mut compiler = Command::new("clang-22");
+        compiler.args(KERNEL_FLAGS).arg(format!("-mcpu={target}"));
+        // clang warns of the unused twin that it makes of each OpenCL kernel with LDS.
+        compiler.args(["-Wno-unused-command-line-argument", "-Wno-error"]);
+        compiler.args(&self.flags).arg(self.source());
+        build(compiler, &self.source(), "hsaco")
+    }
+
+    /// Whether the program may use `harness.hpp`, and so needs the tests' kernels.
+    pub(crate) fn may_load_kernels(&self) -> bool {
+        self.extension() != "hip"
+    }
+
+    fn extension(&self) -> &str {
+        self.path
+            .extension()
+            .and_then(|text| text.to_str())
+            .unwrap_or("")
+    }
+
+    fn source(&self) -> PathBuf {
+        find_source(repository(), &self.path)
+            .unwrap_or_else(|| panic!("there is no source file {}", self.path.display()))
+    }
+
+    fn host_compiler(&self) -> Command {
+        let (compiler, standard) = match self.extension() {
+            "c" => ("gcc", "-std=gnu11"),
+            _ => ("g++", "-std=c++17"),
+        };
+        let mut command = Command::new(compiler);
+        command
+            .args([standard, "-O1", "-g1", "-pthread"])
+            .args(WARNINGS);
+        command.args(header_flags(&Rocm::installed()[0]));
+        command.arg(self.source()).args(&self.flags);
+        command
+    }
+
+    /// Built for gfx90a, unless the flags name an `--offload-arch`.
+    fn hip_object(&self) -> PathBuf {
+        let hipcc = Rocm::installed()
+            .iter()
+            .map(|rocm| rocm.prefix.join("bin/hipcc"))
+            .find(|path| path.exists())
+            .expect("there is no hipcc: run `cargo xtask test`");
+        let mut compiler = Command::new(hipcc);
+        compiler
+            .args(["-c", "-std=c++17", "-O1", "-fPIC"])
+            .args(WARNINGS);
+        if !self
+            .flags
+            .iter()
+            .any(|flag| flag.starts_with("--offload-arch"))
+        {
+            compiler.arg("--offload-arch=gfx90a");
+        }
+        for folder in ["include", "tests/programs"] {
+            compiler.arg(format!("-I{}/{folder}", repository().display()));
+        }
+        compiler.args(self.flags.iter().filter(|flag| !is_for_linker(flag)));
+        compiler.args(["-x", "hip"]).arg(self.source());
+        build(compiler, &self.source(), "o")
+    }
+}
+
+fn is_for_linker(flag: &str) -> bool {
+    ["-l", "-L", "-Wl,"]
+        .iter()
+        .any(|start| flag.starts_with(start))
+}
+
+fn find_source(beside: &Path, name: &Path) -> Option<PathBuf> {
+    let elsewhere = SOURCE_DIRS.iter().map(|folder| repository().join(folder));
+    [beside.to_owned()]
+        .into_iter()
+        .chain(elsewhere)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
+}
+
+/// Hashes `source` and every file of the checkout that it includes, however indirectly.
+fn hash_sources(source: &Path, seen: &mut BTreeSet<PathBuf>, hasher: &mut DefaultHasher) {
+    let source = source.canonicalize().expect("the source was just found");
+    if !seen.insert(source.clone()) {
+        return;
+    }
+    let bytes = fs::read(&source).expect("the source is readable");
+    bytes.hash(hasher);
+    let folder = source.parent().expect("a file lies in a folder");
+    for line in String::from_utf8_lossy(&bytes).lines() {
+        let header = line
+            .trim_start()
+            .strip_prefix("#include")
+            .and_then(|rest| rest.split(['"', '<', '>']).nth(1))
+            .and_then(|name| find_source(folder, Path::new(name)));
+        if let Some(header) = header {
+            hash_sources(&header, seen, hasher);
+        }
+    }
+}
+
+/// Runs `compiler -o OUTPUT`, unless the same command has built the same text before.
+fn build(mut compiler: Command, source: &Path, extension: &str) -> PathBuf {
+    let mut hasher = DefaultHasher::new();
+    let checkout = repository().to_string_lossy();
+    format!("{compiler:?}")
+        .replace(&*checkout, "")
+        .hash(&mut hasher);
+    hash_sources(source, &mut BTreeSet::new(), &mut hasher);
+    Rocm::installed()[0].version.hash(&mut hasher);
+
+    let folder = cache_dir().join(format!("programs/{:016x}", hasher.finish()));
+    let name = source.file_stem().expect("a source has a name");
+    let output = folder.join(name).with_extension(extension);
+    if output.exists() {
+        return output;
+    }
+    fs::create_dir_all(&folder).expect("the cache is writable");
+    let lock = File::create(folder.join(".lock")).expect("the cache is writable");
+    lock.lock().expect("the cache supports locks");
+    if !output.exists() {
+        let partial = folder.join("partial").with_extension(extension);
+        let result = compiler.arg("-o").arg(&partial).output();
+        let result = result.unwrap_or_else(|error| {
+            panic!("cannot start {compiler:?}: {error}\n`cargo xtask test` installs it")
+        });
+        let messages = String::from_utf8_lossy(&result.stderr);
+        assert!(result.status.success(), "{compiler:?} failed:\n{messages}");
+        fs::rename(partial, &output).expect("the cache is writable");
+    }
+    output
+}

@@ -1,0 +1,123 @@
+//! The ROCm releases on this machine.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::{env, fmt, fs};
+
+use crate::{cache_dir, in_ci};
+
+const RUNTIME: &str = "libhsa-runtime64.so.1";
+const CONDA_RELEASE: &str = "6.3.3";
+
+/// One installed ROCm release.
+#[derive(Clone, Debug)]
+pub struct Rocm {
+    /// Major, minor and patch number.
+    pub version: [u32; 3],
+    /// Holds `bin` and `include`.
+    pub prefix: PathBuf,
+    /// Holds the runtime and HIP.
+    pub lib_dir: PathBuf,
+    /// The dynamic loader that programs must start through, for a release that was built
+    /// against a newer C library than this machine's.
+    pub loader: Option<PathBuf>,
+}
+
+impl Rocm {
+    /// Every release that the tests run on, oldest first.
+    ///
+    /// `AQLTAP_TEST_ROCM=6.3` keeps only the releases whose version starts that way.
+    pub fn all() -> &'static [Rocm] {
+        static ALL: OnceLock<Vec<Rocm>> = OnceLock::new();
+        ALL.get_or_init(|| {
+            let mut all = Self::installed().to_vec();
+            if let Ok(wanted) = env::var("AQLTAP_TEST_ROCM") {
+                all.retain(|rocm| rocm.to_string().starts_with(&wanted));
+                assert!(!all.is_empty(), "ROCm {wanted} is not installed");
+            }
+            assert!(
+                all.len() >= 2 || !in_ci(),
+                "CI demands two ROCm releases, and found only {}: run `cargo xtask test`",
+                all[0]
+            );
+            all
+        })
+    }
+
+    /// The release for a test that needs only one.
+    pub fn newest() -> &'static Rocm {
+        Self::all().last().expect("`all` is never empty")
+    }
+
+    /// Every release that was found, oldest first. Programs are compiled against the first.
+    pub fn installed() -> &'static [Rocm] {
+        static INSTALLED: OnceLock<Vec<Rocm>> = OnceLock::new();
+        INSTALLED.get_or_init(|| {
+            let found = [Self::from_debian(), Self::from_amd(), Self::from_conda()];
+            let mut found: Vec<_> = found.into_iter().flatten().collect();
+            assert!(
+                !found.is_empty(),
+                "no ROCm is installed: run `cargo xtask test`"
+            );
+            found.sort_by_key(|rocm| rocm.version);
+            found
+        })
+    }
+
+    /// AMD's own packages, in `ROCM_PATH` or `/opt/rocm`.
+    pub fn from_amd() -> Option<Rocm> {
+        let prefix = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
+        let version = fs::read_to_string(prefix.join(".info/version")).ok()?;
+        Self::at(&version, prefix, "lib")
+    }
+
+    /// The release that `cargo xtask test` takes from conda-forge.
+    pub fn from_conda() -> Option<Rocm> {
+        Self::at(CONDA_RELEASE, Self::conda_prefix(), "lib")
+    }
+
+    /// Where [`Rocm::from_conda`] looks.
+    pub fn conda_prefix() -> PathBuf {
+        cache_dir().join(format!("rocm-{CONDA_RELEASE}"))
+    }
+
+    fn from_debian() -> Option<Rocm> {
+        let query = Command::new("dpkg-query")
+            .args(["--show", "--showformat=${Version}", "libhsa-runtime64-1"])
+            .output()
+            .ok()?;
+        let version = String::from_utf8(query.stdout).ok()?;
+        Self::at(&version, "/usr".into(), "lib/x86_64-linux-gnu")
+    }
+
+    fn at(version: &str, prefix: PathBuf, lib: &str) -> Option<Rocm> {
+        let mut numbers = version.split(|c: char| !c.is_ascii_digit());
+        let mut number = || numbers.next()?.parse().ok();
+        let version = [number()?, number()?, number()?];
+        let lib_dir = prefix.join(lib);
+        lib_dir.join(RUNTIME).exists().then_some(Rocm {
+            version,
+            prefix,
+            lib_dir,
+            loader: None,
+        })
+    }
+
+    /// The major version.
+    pub fn major(&self) -> u32 {
+        self.version[0]
+    }
+
+    /// The path of ROCr.
+    pub fn runtime(&self) -> PathBuf {
+        self.lib_dir.join(RUNTIME)
+    }
+}
+
+impl fmt::Display for Rocm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [major, minor, patch] = self.version;
+        write!(f, "{major}.{minor}.{patch}")
+    }
+}

@@ -1,0 +1,291 @@
+//! Describes one run of a program: which release, which GPUs, and how aqltap gets in.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use crate::process::{GPU_LOG_DIR, Outcome, Running, TRACE_DIR};
+use crate::{Program, Rocm};
+
+/// Long, since it only ends a hang: no test may depend on the machine being idle.
+const TIMEOUT: Duration = Duration::from_secs(90);
+
+/// Variables of the caller's that would change what is tested.
+const FOREIGN: &[&str] = &["AQLTAP_", "HSA_", "HIP_", "ROCP", "ROCR_", "LD_"];
+
+/// The files under test, which only the root package's build knows.
+#[derive(Clone, Copy, Debug)]
+pub struct Testbed {
+    /// The software GPU's shared library.
+    pub softgpu: &'static str,
+    /// The tool library.
+    pub tool: &'static str,
+    /// The `aqltap` command.
+    pub aqltap: &'static str,
+}
+
+/// The [`Testbed`] of the root package, for its tests and benchmarks.
+#[macro_export]
+macro_rules! testbed {
+    () => {
+        $crate::Testbed {
+            softgpu: env!("AQLTAP_SOFTGPU_LIB"),
+            tool: env!("AQLTAP_TOOL_LIB"),
+            aqltap: env!("CARGO_BIN_EXE_aqltap"),
+        }
+    };
+}
+
+impl Testbed {
+    /// Prepares to run `program` on the software GPU: untraced, on the newest release.
+    pub fn run(&self, program: impl Into<Program>) -> Run {
+        Run {
+            bed: *self,
+            program: program.into(),
+            args: Vec::new(),
+            rocm: Rocm::newest().clone(),
+            env: BTreeMap::new(),
+            tools: Vec::new(),
+            preloads: Vec::new(),
+            wrapper: Vec::new(),
+            software_gpu: true,
+            gpu_log: true,
+            timeout: TIMEOUT,
+        }
+    }
+
+    /// Prepares to run `aqltap ARGS` as a user would, with nothing preloaded.
+    pub fn aqltap(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Run {
+        self.run(self.aqltap).args(args).without_gpu()
+    }
+}
+
+/// One of the two proxy queues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    /// aqltap's own ring, the default.
+    OwnRing,
+    /// ROCr's intercept queue.
+    Runtime,
+}
+
+impl Backend {
+    /// Both.
+    pub const ALL: [Backend; 2] = [Backend::OwnRing, Backend::Runtime];
+
+    /// The value of `ROCP_PROXY_QUEUE` that picks it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Backend::OwnRing => "rocp",
+            Backend::Runtime => "hsa",
+        }
+    }
+}
+
+/// A program that is ready to start. Each start gets a new, empty working folder.
+#[derive(Clone, Debug)]
+#[must_use = "nothing runs until `success`, `output` or `spawn`"]
+pub struct Run {
+    bed: Testbed,
+    program: Program,
+    args: Vec<OsString>,
+    rocm: Rocm,
+    env: BTreeMap<OsString, Option<OsString>>,
+    tools: Vec<OsString>,
+    preloads: Vec<OsString>,
+    wrapper: Vec<OsString>,
+    software_gpu: bool,
+    gpu_log: bool,
+    timeout: Duration,
+}
+
+fn owned(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> impl Iterator<Item = OsString> {
+    words.into_iter().map(|word| word.as_ref().to_owned())
+}
+
+impl Run {
+    /// Adds an argument.
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    /// Adds arguments.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args.extend(owned(args));
+        self
+    }
+
+    /// Sets a variable, over any value that the testbed would give it.
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.insert(name.into(), Some(value.as_ref().into()));
+        self
+    }
+
+    /// Unsets a variable.
+    pub fn env_remove(mut self, name: &str) -> Self {
+        self.env.insert(name.into(), None);
+        self
+    }
+
+    /// Picks the release.
+    pub fn on(mut self, rocm: &Rocm) -> Self {
+        self.rocm = rocm.clone();
+        self
+    }
+
+    /// Sets the number of software GPUs.
+    pub fn gpus(self, count: u32) -> Self {
+        self.env("AQLTAP_SOFTGPU_GPUS", count.to_string())
+    }
+
+    /// Sets the software GPU's target, and builds the tests' kernels for it.
+    pub fn target(self, target: &str) -> Self {
+        self.env("AQLTAP_SOFTGPU_TARGET", target)
+    }
+
+    /// Fixes the time of every kernel that has no model of its own. Zero is as fast as possible.
+    pub fn kernel_ns(self, ns: u64) -> Self {
+        self.env("AQLTAP_SOFTGPU_KERNEL_NS", ns.to_string())
+    }
+
+    /// Leaves the software GPU out.
+    pub fn without_gpu(mut self) -> Self {
+        self.software_gpu = false;
+        self
+    }
+
+    /// Keeps no log of what the software GPU ran, for very long runs.
+    pub fn without_gpu_log(mut self) -> Self {
+        self.gpu_log = false;
+        self
+    }
+
+    /// Appends a library to `HSA_TOOLS_LIB`. The last one is outermost.
+    pub fn tool(mut self, library: impl AsRef<Path>) -> Self {
+        self.tools
+            .push(format!("\"{}\"", library.as_ref().display()).into());
+        self
+    }
+
+    /// Appends a library to `LD_PRELOAD`.
+    pub fn preload(mut self, library: impl AsRef<Path>) -> Self {
+        self.preloads.push(library.as_ref().into());
+        self
+    }
+
+    /// Picks the proxy queue, without loading aqltap.
+    pub fn backend(self, backend: Backend) -> Self {
+        self.env("ROCP_PROXY_QUEUE", backend.name())
+    }
+
+    /// Appends aqltap to `HSA_TOOLS_LIB`, with no launcher.
+    pub fn traced(self, backend: Backend) -> Self {
+        let tool = self.bed.tool;
+        self.tool(tool).backend(backend)
+    }
+
+    /// Starts the program through `aqltap run --software-gpu OPTIONS --`.
+    pub fn launched(self, options: &[&str]) -> Self {
+        let launcher = [self.bed.aqltap, "run", "--software-gpu"];
+        self.without_gpu()
+            .under(launcher)
+            .under(options)
+            .under(["--"])
+    }
+
+    /// Starts the program through another, such as `valgrind`.
+    pub fn under(mut self, wrapper: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.wrapper.extend(owned(wrapper));
+        self
+    }
+
+    /// Sets the time after which the whole process group is killed and the test fails.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Runs to the end, and demands exit status 0.
+    #[track_caller]
+    pub fn success(&self) -> Outcome {
+        let outcome = self.output();
+        assert!(
+            outcome.status.success(),
+            "the program failed: {}",
+            outcome.status
+        );
+        outcome
+    }
+
+    /// Runs to the end, whatever the status.
+    #[track_caller]
+    pub fn output(&self) -> Outcome {
+        self.spawn().wait()
+    }
+
+    /// Starts the program, in a process group of its own.
+    #[track_caller]
+    pub fn spawn(&self) -> Running {
+        let folder = tempfile::Builder::new().prefix("aqltap-test-").tempdir();
+        let folder = folder.expect("the temporary folder is writable");
+        Running::start(self.command(folder.path()), folder, self.timeout)
+    }
+
+    fn command(&self, folder: &Path) -> Command {
+        let softgpu = self.software_gpu.then(|| self.bed.softgpu.into());
+        let preloads: Vec<_> = softgpu.into_iter().chain(self.preloads.clone()).collect();
+        let preloads = preloads.join(OsStr::new(":"));
+
+        let mut words = self.wrapper.clone();
+        let mut loading = vec![("HSA_TOOLS_LIB", self.tools.join(OsStr::new(" ")))];
+        let lib_dir = OsString::from(&self.rocm.lib_dir);
+        match &self.rocm.loader {
+            // As variables, these would give every child a C library that its loader cannot use.
+            Some(loader) => words.extend([
+                loader.into(),
+                "--library-path".into(),
+                lib_dir,
+                "--preload".into(),
+                preloads,
+            ]),
+            None => loading.extend([("LD_LIBRARY_PATH", lib_dir), ("LD_PRELOAD", preloads)]),
+        }
+        words.push(self.program.executable(&self.rocm).into());
+        words.extend(self.args.clone());
+
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).current_dir(folder);
+        for (name, _) in env::vars_os() {
+            if FOREIGN
+                .iter()
+                .any(|start| name.to_string_lossy().starts_with(start))
+            {
+                command.env_remove(name);
+            }
+        }
+        command.envs(loading.into_iter().filter(|(_, value)| !value.is_empty()));
+        command.env("AQLTAP_OUTPUT", folder.join(TRACE_DIR));
+        if self.gpu_log {
+            std::fs::create_dir(folder.join(GPU_LOG_DIR)).expect("the folder is ours");
+            command.env("AQLTAP_SOFTGPU_LOG", folder.join(GPU_LOG_DIR));
+        }
+        if self.program.may_load_kernels() {
+            let target = self.env.get(OsStr::new("AQLTAP_SOFTGPU_TARGET"));
+            let target = target.and_then(|value| value.as_ref()?.to_str());
+            if !self.env.contains_key(OsStr::new("TEST_KERNELS")) {
+                let kernels = Program::new("kernels.cl").code_object(target.unwrap_or("gfx90a"));
+                command.env("TEST_KERNELS", kernels);
+            }
+        }
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+}

@@ -1,0 +1,2 @@
+/* Leaves the linker's version out of the code objects, and changes nothing else. */
+SECTIONS { /DISCARD/ : { *(.comment) } } INSERT AFTER .text;

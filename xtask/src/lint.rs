@@ -1,0 +1,172 @@
+//! Each language's usual linter, on every source file of that language.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Mutex;
+use std::thread;
+
+use anyhow::{Result, ensure};
+use aqltap_testbed::{Rocm, header_flags, python_env};
+
+use crate::packages::Purpose;
+use crate::setup;
+use crate::shell::{Execute, cargo, command, root, select};
+
+/// Gets the path of every file in the checkout, and picks its own.
+type Linter = fn(&[&str]) -> Result<()>;
+
+const LINTERS: &[(&str, Linter)] = &[
+    ("rust", rust),
+    ("c", c),
+    ("shell", shell),
+    ("python", python),
+];
+
+pub fn run(names: &[String]) -> Result<()> {
+    let listing = command("git")
+        .args([
+            "ls-files",
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+        ])
+        .capture()?;
+    let listing = String::from_utf8(listing)?;
+    let files: Vec<_> = listing
+        .split('\0')
+        .filter(|file| root().join(file).is_file())
+        .collect();
+
+    let mut failed = Vec::new();
+    for (name, linter) in select(LINTERS, names)? {
+        eprintln!("xtask: linting {name}");
+        if let Err(error) = linter(&files) {
+            eprintln!("error: {error:#}");
+            failed.push(*name);
+        }
+    }
+    ensure!(failed.is_empty(), "lints failed: {}", failed.join(", "));
+    Ok(())
+}
+
+fn extension(file: &str) -> &str {
+    let extension = Path::new(file).extension();
+    extension.and_then(|text| text.to_str()).unwrap_or("")
+}
+
+fn rust(_files: &[&str]) -> Result<()> {
+    [
+        "fmt --all --check",
+        "clippy --locked --workspace --all-targets --all-features -- -D warnings",
+        // The shared libraries, whose exports exist only under this cfg.
+        "clippy --locked -p aqltap --lib --no-default-features -- --cfg=payload -D warnings",
+        "clippy --locked -p aqltap-softgpu --lib -- --cfg=payload -D warnings",
+    ]
+    .map(|args| cargo(args).execute())
+    .into_iter()
+    .collect()
+}
+
+/// How clang reads a file, if it is C or one of its relatives.
+fn c_dialect(file: &str) -> Option<&'static [&'static str]> {
+    Some(match extension(file) {
+        // Written for bindgen, which reads ROCr's tables as C++.
+        "h" if file.ends_with("wrapper.h") => &["-xc++", "-std=c++17"],
+        "c" | "h" => &["-xc", "-std=gnu11"],
+        "cpp" if file.starts_with("kernels/") => {
+            &["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib"]
+        }
+        "cpp" => &["-xc++", "-std=c++17"],
+        "hpp" => &["-xc++-header", "-std=c++17"],
+        "hip" => &[
+            "-xhip",
+            "-std=c++17",
+            "--cuda-host-only",
+            "-nogpulib",
+            "--rocm-path=/usr",
+        ],
+        "cl" => &[
+            "-xcl",
+            "-cl-std=CL2.0",
+            "--target=amdgcn-amd-amdhsa",
+            "-mcpu=gfx90a",
+            "-nogpulib",
+        ],
+        _ => return None,
+    })
+}
+
+fn c(files: &[&str]) -> Result<()> {
+    setup::ensure(Purpose::LintC)?;
+    let headers = header_flags(&Rocm::installed()[0]);
+    let sources = files
+        .iter()
+        .filter_map(|file| Some((*file, c_dialect(file)?)));
+    let waiting = Mutex::new(sources);
+    let failed = Mutex::new(Vec::new());
+    let work = || {
+        let next = || waiting.lock().unwrap().next();
+        while let Some((file, dialect)) = next() {
+            let mut tidy = command("clang-tidy-22");
+            tidy.args(["--quiet", file, "--", "-Wall", "-Wextra"]);
+            if tidy.args(dialect).args(&headers).execute().is_err() {
+                failed.lock().unwrap().push(file);
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(work);
+        }
+    });
+    let failed = failed.into_inner().unwrap();
+    ensure!(
+        failed.is_empty(),
+        "clang-tidy objects to {}",
+        failed.join(", ")
+    );
+    Ok(())
+}
+
+fn shell(files: &[&str]) -> Result<()> {
+    let is_script = |file: &&&str| match extension(file) {
+        "sh" => true,
+        "" => fs::read_to_string(root().join(file)).is_ok_and(|text| {
+            let first = text.lines().next().unwrap_or("");
+            first.starts_with("#!") && first.ends_with("sh")
+        }),
+        _ => false,
+    };
+    setup::ensure(Purpose::LintShell)?;
+    command("shellcheck")
+        .args(files.iter().filter(is_script))
+        .execute()
+}
+
+fn python(files: &[&str]) -> Result<()> {
+    let sources: Vec<_> = files
+        .iter()
+        .filter(|file| extension(file) == "py")
+        .collect();
+    if sources.is_empty() {
+        return Ok(());
+    }
+    setup::ensure(Purpose::LintPython)?;
+    let tool = |name: &str, args: &[&str]| {
+        command(python_env().join("bin").join(name))
+            .args(args)
+            .args(&sources)
+            .execute()
+    };
+    tool("ruff", &["check", "--no-cache"])?;
+    tool("ruff", &["format", "--no-cache", "--check"])?;
+    tool(
+        "mypy",
+        &[
+            "--strict",
+            "--ignore-missing-imports",
+            "--cache-dir=target/mypy",
+        ],
+    )
+}

@@ -1,0 +1,51 @@
+//! What each task needs on a machine that has only Rust.
+
+/// What a package is needed for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Demo,
+    Test,
+    Bench,
+    Generate,
+    LintC,
+    LintShell,
+    LintPython,
+}
+
+/// Where a package comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// Debian.
+    Apt,
+    /// Debian, unless the machine has a ROCm from elsewhere, such as `/opt/rocm`.
+    AptRocm,
+    /// PyPI, into a virtual environment in the cache.
+    Pip,
+    /// conda-forge, into the prefix of the second ROCm release.
+    Conda,
+}
+
+use Purpose::*;
+use Source::*;
+
+#[rustfmt::skip]
+pub const PACKAGES: &[(Source, &str, &[Purpose])] = &[
+    (AptRocm, "libhsa-runtime64-1",    &[Demo, Test, Bench, LintC]),
+    (AptRocm, "libhsa-runtime-dev",    &[Test, Bench, Generate, LintC]),
+    (AptRocm, "libamdhip64-dev",       &[Test, Bench, Generate, LintC]),
+    (AptRocm, "hipcc",                 &[Test, Bench, LintC]),
+    (AptRocm, "rocminfo",              &[Test]),
+    (Conda,   "rocr-runtime=6.3.3",    &[Test, Bench, Generate]),
+    (Conda,   "hip-runtime-amd=6.3.3", &[Test, Bench, Generate]),
+    (Apt,     "g++",                   &[Demo, Test, Bench, Generate, LintC]),
+    (Apt,     "binutils",              &[Test]),
+    (Apt,     "clang-22",              &[Test, Bench, Generate]),
+    (Apt,     "lld-22",                &[Test, Bench, Generate]),
+    (Apt,     "llvm-22",               &[Test]),
+    (Apt,     "libclang-22-dev",       &[Generate]),
+    (Apt,     "valgrind",              &[Test, Bench, LintC]),
+    (Apt,     "clang-tidy-22",         &[LintC]),
+    (Apt,     "shellcheck",            &[LintShell]),
+    (Pip,     "ruff",                  &[LintPython]),
+    (Pip,     "mypy",                  &[LintPython]),
+];

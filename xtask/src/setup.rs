@@ -1,0 +1,165 @@
+//! Installs the missing rows of [`PACKAGES`].
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use aqltap_testbed::{Rocm, in_ci, python_env};
+
+use crate::packages::{PACKAGES, Purpose, Source};
+use crate::shell::{Execute, command, on_path};
+
+/// Installs whatever `purpose` needs and the machine lacks.
+pub fn ensure(purpose: Purpose) -> Result<()> {
+    let needed = |wanted: Source| -> Vec<&str> {
+        PACKAGES
+            .iter()
+            .filter(|(source, _, purposes)| *source == wanted && purposes.contains(&purpose))
+            .map(|(_, name, _)| *name)
+            .collect()
+    };
+    let mut debian = needed(Source::Apt);
+    if Rocm::from_amd().is_none() {
+        debian.extend(needed(Source::AptRocm));
+    }
+    apt(&debian)?;
+    conda(&needed(Source::Conda))?;
+    pip(&needed(Source::Pip))
+}
+
+/// Says, loudly, when the tests had only one ROCm release to run on.
+pub fn warn_of_missing_release() {
+    if Rocm::from_conda().is_none() {
+        let rule = "!".repeat(78);
+        eprintln!(
+            "\n{rule}\n\
+             WARNING: the tests did NOT run on ROCm 6.3.3, which comes from conda-forge.\n\
+             Put micromamba, mamba or conda on the PATH, and run them again.\n\
+             {rule}"
+        );
+    }
+}
+
+fn announce(origin: &str, packages: &[&str]) {
+    eprintln!("xtask: installing from {origin}: {}", packages.join(" "));
+}
+
+fn apt(packages: &[&str]) -> Result<()> {
+    if packages.is_empty() {
+        return Ok(());
+    }
+    if !on_path("dpkg-query") {
+        eprintln!(
+            "xtask: this is not Debian, so install your system's equivalents of: {}",
+            packages.join(" ")
+        );
+        return Ok(());
+    }
+    let listing = command("dpkg-query")
+        .args(["--show", "--showformat=${db:Status-Status} ${Package}\n"])
+        .capture()?;
+    let listing = String::from_utf8_lossy(&listing);
+    let installed: Vec<_> = listing
+        .lines()
+        .filter_map(|line| line.strip_prefix("installed "))
+        .collect();
+    let mut missing = packages.to_vec();
+    missing.retain(|name| !installed.contains(name));
+    if missing.is_empty() {
+        return Ok(());
+    }
+    announce("Debian", &missing);
+    // One unreachable source fails the update; the install then tells whether it mattered.
+    if let Err(error) = apt_get()?.arg("update").execute() {
+        eprintln!("xtask: {error}; trying the package lists at hand");
+    }
+    apt_get()?
+        .args(["install", "--yes", "--no-install-recommends"])
+        .args(missing)
+        .execute()
+}
+
+fn apt_get() -> Result<Command> {
+    let is_root = fs::metadata("/proc/self")?.uid() == 0;
+    ensure!(
+        is_root || on_path("sudo"),
+        "there is no sudo here: install those packages as root, then run this again"
+    );
+    let mut apt = command(if is_root { "env" } else { "sudo" });
+    apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+    apt.args(["-o", "DPkg::Lock::Timeout=300"]);
+    Ok(apt)
+}
+
+/// Whether `folder` has an entry whose name starts with `stem`.
+fn has_entry(folder: &Path, stem: &str) -> bool {
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name().to_string_lossy().starts_with(stem))
+}
+
+fn conda(packages: &[&str]) -> Result<()> {
+    let prefix = Rocm::conda_prefix();
+    let records = prefix.join("conda-meta");
+    let mut missing = packages.to_vec();
+    missing.retain(|spec| !has_entry(&records, &format!("{}-", spec.replace('=', "-"))));
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let Some(client) = ["micromamba", "mamba", "conda"]
+        .into_iter()
+        .find(|c| on_path(c))
+    else {
+        let problem = "micromamba, mamba or conda is needed to install ROCm 6.3.3";
+        ensure!(!in_ci(), "{problem}, and CI demands both releases");
+        eprintln!("xtask: WARNING: {problem}; going on without that release");
+        return Ok(());
+    };
+    announce(&format!("conda-forge into {}", prefix.display()), &missing);
+    command(client)
+        .arg(if records.is_dir() {
+            "install"
+        } else {
+            "create"
+        })
+        .args([
+            "--yes",
+            "--quiet",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+        ])
+        .arg("--prefix")
+        .arg(prefix)
+        .args(missing)
+        .execute()
+}
+
+fn pip(packages: &[&str]) -> Result<()> {
+    let env = python_env();
+    // One empty file for each requirement that pip has met.
+    let receipts = env.join("receipts");
+    let mut missing = packages.to_vec();
+    missing.retain(|requirement| !receipts.join(requirement).exists());
+    if missing.is_empty() {
+        return Ok(());
+    }
+    if !env.join("bin/pip").exists() {
+        apt(&["python3-venv"])?;
+        command("python3")
+            .args(["-m", "venv"])
+            .arg(&env)
+            .execute()?;
+    }
+    announce(&format!("PyPI into {}", env.display()), &missing);
+    command(env.join("bin/pip"))
+        .args(["install", "--quiet", "--disable-pip-version-check"])
+        .args(&missing)
+        .execute()?;
+    fs::create_dir_all(&receipts)?;
+    for requirement in missing {
+        fs::write(receipts.join(requirement), "").context("cannot record an install")?;
+    }
+    Ok(())
+}
