@@ -60,7 +60,7 @@ fn rust(_files: &[&str]) -> Result<()> {
         "fmt --all --check",
         "clippy --locked --workspace --all-targets --all-features -- -D warnings",
         // The shared libraries, whose exports exist only under this cfg.
-        "clippy --locked -p aqltap --lib --no-default-features -- --cfg=payload -D warnings",
+        "clippy --locked -p aqltap --lib --no-default-features --features=built-in -- --cfg=payload -D warnings",
         "clippy --locked -p aqltap-softgpu --lib -- --cfg=payload -D warnings",
     ]
     .map(|args| cargo(args).execute())
@@ -85,6 +85,8 @@ fn c_dialect(file: &str) -> Option<&'static [&'static str]> {
             "--cuda-host-only",
             "-nogpulib",
             "--rocm-path=/usr",
+            // HIP 5 needs it, and clang no longer defines it.
+            "-D__AMDGCN_WAVEFRONT_SIZE=64",
         ],
         "cl" => &[
             "-xcl",

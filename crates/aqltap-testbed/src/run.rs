@@ -34,7 +34,10 @@ macro_rules! testbed {
         $crate::Testbed {
             softgpu: env!("AQLTAP_SOFTGPU_LIB"),
             tool: env!("AQLTAP_TOOL_LIB"),
-            aqltap: env!("CARGO_BIN_EXE_aqltap"),
+            aqltap: match option_env!("CARGO_BIN_EXE_aqltap") {
+                Some(path) => path,
+                None => "aqltap",
+            },
         }
     };
 }

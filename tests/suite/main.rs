@@ -1,0 +1,7 @@
+//! End-to-end tests: real programs on the real ROCm runtime, over the software GPU.
+//!
+//! They form one binary because linking is dear. `docs/testing.md` says how to add one.
+
+mod support;
+
+mod testbed;
