@@ -3,6 +3,7 @@
 //! Each is built by a nested cargo with `--cfg=payload`, which switches its C exports on. A feature
 //! would not do: `--all-features` would then put the software GPU's `ioctl` into the command.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -45,6 +46,11 @@ fn main() {
             payload.variable,
             library.display()
         );
+        // The hash names the folder that the command unpacks the library into.
+        let mut hash = DefaultHasher::new();
+        hash.write(&fs::read(&library).expect("cargo made the library"));
+        let (variable, hash) = (payload.variable, hash.finish());
+        println!("cargo::rustc-env={variable}_HASH={hash:016x}");
     }
 }
 

@@ -1,0 +1,204 @@
+//! The shared libraries that travel inside the command, and the cache that they are unpacked to.
+//!
+//! Programs run whatever is in the cache, so it must be where no other user can change it.
+
+use std::ffi::CString;
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::Write;
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// A shared library inside the command.
+pub struct Library {
+    /// The file name that it is unpacked under.
+    pub name: &'static str,
+    hash: &'static str,
+    bytes: &'static [u8],
+}
+
+/// The library that the runtime loads.
+pub static TOOL: Library = Library {
+    name: "libaqltap.so",
+    hash: env!("AQLTAP_TOOL_LIB_HASH"),
+    bytes: include_bytes!(env!("AQLTAP_TOOL_LIB")),
+};
+
+/// The stand-in for the GPU and its driver.
+pub static SOFTWARE_GPU: Library = Library {
+    name: "libaqltap_softgpu.so",
+    hash: env!("AQLTAP_SOFTGPU_LIB_HASH"),
+    bytes: include_bytes!(env!("AQLTAP_SOFTGPU_LIB")),
+};
+
+impl Library {
+    /// Puts the library in the first cache that is fit for it, and returns its absolute path.
+    pub fn unpack(&self) -> Result<PathBuf> {
+        let mut reasons = String::new();
+        for cache in caches() {
+            match self.unpack_into(&cache) {
+                Ok(path) => return Ok(path),
+                Err(error) => reasons += &format!("\n  {}: {error:#}", cache.display()),
+            }
+        }
+        bail!(
+            "found no folder to unpack {} into{reasons}\n  \
+             Set AQLTAP_CACHE_DIR to a folder of your own from which programs may run.",
+            self.name
+        )
+    }
+
+    fn unpack_into(&self, cache: &Path) -> Result<PathBuf> {
+        check_spelling(cache)?;
+        let folder = make_private(&make_private(cache)?.join(self.hash))?;
+        check_spelling(&folder)?;
+        ensure!(!is_noexec(&folder)?, "its file system is mounted noexec");
+
+        let path = folder.join(self.name);
+        if !self.is_at(&path) {
+            // Ranks that start together all rename the same bytes into place.
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(self.bytes)?;
+            file.as_file()
+                .set_permissions(Permissions::from_mode(0o755))?;
+            if let Err(error) = file.persist_noclobber(&path)
+                && !self.is_at(&path)
+            {
+                error.file.persist(&path)?;
+            }
+        }
+        Ok(path)
+    }
+
+    fn is_at(&self, path: &Path) -> bool {
+        let ours = |file: fs::Metadata| {
+            file.is_file() && file.uid() == user() && file.mode() & WRITABLE_BY_OTHERS == 0
+        };
+        fs::symlink_metadata(path).is_ok_and(ours)
+            && fs::read(path).is_ok_and(|bytes| bytes == self.bytes)
+    }
+}
+
+const WRITABLE_BY_OTHERS: u32 = 0o022;
+
+fn user() -> u32 {
+    // SAFETY: `geteuid` has no preconditions.
+    unsafe { libc::geteuid() }
+}
+
+/// The folders to try, best first. A folder that the user names is the only one.
+fn caches() -> Vec<PathBuf> {
+    let folder = |name| env::var_os(name).filter(|value| !value.is_empty());
+    if let Some(chosen) = folder("AQLTAP_CACHE_DIR") {
+        return vec![chosen.into()];
+    }
+    let own = format!("aqltap-{}", user());
+    [
+        (folder("XDG_CACHE_HOME"), "aqltap"),
+        (folder("HOME"), ".cache/aqltap"),
+        (folder("TMPDIR"), &own),
+        (Some("/tmp".into()), &own),
+        (Some("/var/tmp".into()), &own),
+    ]
+    .into_iter()
+    .filter_map(|(base, rest)| Some(Path::new(&base?).join(rest)))
+    .filter(|path| path.is_absolute())
+    .collect()
+}
+
+/// Refuses the characters that split or expand an entry of `HSA_TOOLS_LIB` or `LD_PRELOAD`.
+fn check_spelling(path: &Path) -> Result<()> {
+    let special = |byte: &&u8| byte.is_ascii_whitespace() || b":\"\\$".contains(byte);
+    match path.as_os_str().as_bytes().iter().find(special) {
+        Some(&byte) => bail!(
+            "HSA_TOOLS_LIB and LD_PRELOAD cannot name a path that contains {:?}",
+            char::from(byte)
+        ),
+        None => Ok(()),
+    }
+}
+
+/// Makes `folder`, and returns its real path if no other user can change what that path leads to.
+fn make_private(folder: &Path) -> Result<PathBuf> {
+    let made = DirBuilder::new().recursive(true).mode(0o755).create(folder);
+    made.context("cannot be created")?;
+    let folder = folder.canonicalize()?;
+    // In a user namespace, what the administrator owns shows under some other id than 0.
+    let trusted = [user(), 0, fs::metadata("/")?.uid()];
+    for (depth, path) in folder.ancestors().enumerate() {
+        let found = fs::symlink_metadata(path)?;
+        let path = path.display();
+        ensure!(
+            trusted.contains(&found.uid()),
+            "{path} belongs to another user"
+        );
+        // A sticky folder, like /tmp, lets others add names but not replace ours.
+        let sticky = depth > 0 && found.mode() & libc::S_ISVTX != 0;
+        ensure!(
+            sticky || found.mode() & WRITABLE_BY_OTHERS == 0,
+            "other users can write to {path}"
+        );
+    }
+    Ok(folder)
+}
+
+fn is_noexec(folder: &Path) -> io::Result<bool> {
+    let path = CString::new(folder.as_os_str().as_bytes())?;
+    let mut status = MaybeUninit::<libc::statvfs>::uninit();
+    // SAFETY: `path` ends in a NUL, and `status` has room for what the call writes.
+    if unsafe { libc::statvfs(path.as_ptr(), status.as_mut_ptr()) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the call succeeded, so it filled `status`.
+    Ok(unsafe { status.assume_init() }.f_flag & libc::ST_NOEXEC != 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    static SAMPLE: Library = Library {
+        name: "libsample.so",
+        hash: "1234",
+        bytes: b"code",
+    };
+
+    #[test]
+    fn a_damaged_or_redirected_library_is_replaced() {
+        let cache = tempfile::tempdir().unwrap();
+        let path = SAMPLE.unpack_into(cache.path()).unwrap();
+        fs::write(&path, "evil").unwrap();
+        assert_eq!(SAMPLE.unpack_into(cache.path()).unwrap(), path);
+        assert_eq!(fs::read(&path).unwrap(), b"code");
+
+        let elsewhere = cache.path().join("elsewhere");
+        fs::rename(&path, &elsewhere).unwrap();
+        std::os::unix::fs::symlink(&elsewhere, &path).unwrap();
+        SAMPLE.unpack_into(cache.path()).unwrap();
+        assert!(!path.is_symlink());
+    }
+
+    #[test]
+    fn a_cache_that_others_can_change_is_refused() {
+        let parent = tempfile::tempdir().unwrap();
+        fs::set_permissions(&parent, Permissions::from_mode(0o777)).unwrap();
+        for cache in [parent.path(), &parent.path().join("below")] {
+            let error = SAMPLE.unpack_into(cache).unwrap_err();
+            assert!(error.to_string().contains("other users can write"));
+        }
+    }
+
+    #[test]
+    fn a_cache_whose_real_path_has_a_space_is_refused() {
+        let parent = tempfile::tempdir().unwrap();
+        let (real, link) = (parent.path().join("my files"), parent.path().join("link"));
+        DirBuilder::new().mode(0o700).create(&real).unwrap();
+        std::os::unix::fs::symlink(&real, &link).unwrap();
+        let error = SAMPLE.unpack_into(&link).unwrap_err();
+        assert!(error.to_string().contains("contains ' '"));
+    }
+}

@@ -1,0 +1,92 @@
+//! The `aqltap` command. Each subcommand is a module with an `Args` and a `main`.
+
+mod embedded;
+mod gpu;
+mod library;
+mod run;
+mod switches;
+mod units;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  aqltap demo                        trace a built-in workload
+  aqltap run -- python train.py      trace a program, and print a summary
+  aqltap report aqltap-out           print the summary again
+  aqltap export aqltap-out -f csv    write rocprofv3's CSV files";
+
+/// Trace and rewrite the packets that ROCm programs send to AMD GPUs.
+#[derive(Parser)]
+#[command(name = "aqltap", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Trace a program and its children
+    Run(Box<run::Args>),
+    /// Print the tool library's path, for HSA_TOOLS_LIB or LD_PRELOAD
+    Lib(library::Args),
+}
+
+impl Command {
+    fn main(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Run(args) => run::main(*args),
+            Self::Lib(args) => library::main(args),
+        }
+    }
+}
+
+/// The whole grammar of the command line.
+fn grammar() -> clap::Command {
+    Cli::command().mut_subcommands(switches::relax)
+}
+
+/// Writes a line on stderr. Unlike `eprintln!` it survives a closed pipe or a full disk, which must
+/// not change how `run` ends.
+fn say(line: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr().lock(), "{line}");
+}
+
+fn main() -> ExitCode {
+    let grammar = grammar();
+    let words = switches::join_values(&grammar, std::env::args_os().collect());
+    let cli = Cli::from_arg_matches(&grammar.get_matches_from(words));
+    let cli = cli.unwrap_or_else(|error| error.exit());
+    cli.command.main().unwrap_or_else(|error| {
+        let cause = error.root_cause().downcast_ref::<io::Error>();
+        if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+            // The reader has seen enough, as in `aqltap report DIR | head`.
+            return ExitCode::SUCCESS;
+        }
+        say(format_args!("error: {error:#}"));
+        let status = error.downcast_ref::<run::CannotStart>();
+        status.map_or(ExitCode::FAILURE, run::CannotStart::status)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_grammar_is_consistent() {
+        super::grammar().debug_assert();
+    }
+
+    #[test]
+    fn every_option_of_run_has_a_variable() {
+        let grammar = <super::Cli as clap::CommandFactory>::command();
+        let run = grammar.find_subcommand("run").unwrap();
+        for option in run.get_arguments() {
+            if !option.is_positional() && !option.is_hide_set() {
+                assert!(option.get_env().is_some(), "{}", option.get_id());
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The variables that the traced program starts with.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::process::Command;
+
+/// Changes to the caller's environment. `None` unsets a variable.
+#[derive(Default)]
+pub struct Environment(BTreeMap<&'static str, Option<OsString>>);
+
+impl Environment {
+    /// Sets a variable.
+    pub fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.0.insert(name, Some(value.into()));
+    }
+
+    /// Sets a variable if there is a value, and else unsets it.
+    pub fn option(&mut self, name: &'static str, value: Option<impl ToString>) {
+        self.0.insert(name, value.map(|v| v.to_string().into()));
+    }
+
+    /// Sets a variable to `1`, or unsets it, so that `--switch=no` wins over the caller's value.
+    pub fn switch(&mut self, name: &'static str, on: bool) {
+        self.option(name, on.then_some(1));
+    }
+
+    /// The value that the program would see.
+    pub fn get(&self, name: &str) -> Option<OsString> {
+        let changed = self.0.get(name).cloned();
+        changed.unwrap_or_else(|| env::var_os(name))
+    }
+
+    /// Adds a library to `LD_PRELOAD`, after the caller's, since sanitizers insist on being first.
+    pub fn preload(&mut self, library: &Path) {
+        let list = self.get("LD_PRELOAD").unwrap_or_default();
+        let entries = list.as_bytes().split(|byte| b" :".contains(byte));
+        self.set("LD_PRELOAD", append(entries, library, b':'));
+    }
+
+    /// Adds a library to `HSA_TOOLS_LIB`. The last tool is the outermost, so no other can hide a
+    /// queue from it.
+    pub fn load_tool(&mut self, library: &Path) {
+        let list = self.get("HSA_TOOLS_LIB").unwrap_or_default();
+        let entries = tool_entries(list.as_bytes());
+        self.set("HSA_TOOLS_LIB", append(entries, library, b' '));
+    }
+
+    pub(super) fn apply(&self, command: &mut Command) {
+        for (name, value) in &self.0 {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+}
+
+/// Splits as the runtime does: at spaces that are neither in double quotes nor after a backslash.
+fn tool_entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let (mut quoted, mut escaped) = (false, false);
+    list.split(move |&byte| {
+        if std::mem::take(&mut escaped) {
+            return false;
+        }
+        escaped = byte == b'\\';
+        quoted ^= byte == b'"';
+        byte == b' ' && !quoted
+    })
+}
+
+/// Joins `entries` and `library`. An entry with the same file name is left out: it comes from an
+/// outer `aqltap run`, and two copies would record everything twice.
+fn append<'a>(
+    entries: impl Iterator<Item = &'a [u8]>,
+    library: &'a Path,
+    separator: u8,
+) -> OsString {
+    let is_copy = |entry: &[u8]| {
+        let bare: Vec<u8> = entry.iter().copied().filter(|&b| b != b'"').collect();
+        Path::new(OsStr::from_bytes(&bare)).file_name() == library.file_name()
+    };
+    let mut kept: Vec<_> = entries.filter(|e| !e.is_empty() && !is_copy(e)).collect();
+    kept.push(library.as_os_str().as_bytes());
+    OsString::from_vec(kept.join(&separator))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_callers_tools_are_kept_but_not_a_second_aqltap() {
+        let mut environment = Environment::default();
+        let theirs = r#""/a b/x.so"  "/old one/libaqltap.so" /c\ libaqltap.so"#;
+        environment.set("HSA_TOOLS_LIB", theirs);
+        environment.set("LD_PRELOAD", "asan.so /old/libaqltap.so:y.so");
+        environment.load_tool(Path::new("/new/libaqltap.so"));
+        environment.preload(Path::new("/new/libaqltap.so"));
+        assert_eq!(
+            environment.get("HSA_TOOLS_LIB").unwrap(),
+            r#""/a b/x.so" /c\ libaqltap.so /new/libaqltap.so"#
+        );
+        assert_eq!(
+            environment.get("LD_PRELOAD").unwrap(),
+            "asan.so:y.so:/new/libaqltap.so"
+        );
+    }
+}

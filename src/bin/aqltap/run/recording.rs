@@ -1,0 +1,42 @@
+//! Options for what the program runs on, and how much is kept.
+
+use anyhow::Result;
+
+use super::{Environment, Topic};
+use crate::{embedded, units};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recording")]
+pub struct Recording {
+    /// Run without a GPU. Kernels do not execute, and their times are modelled
+    #[arg(long, env = "AQLTAP_SOFTWARE_GPU")]
+    pub software_gpu: bool,
+
+    /// Keep only the newest SIZE of each process's trace, as in 64M or 2G
+    #[arg(long, env = "AQLTAP_MAX_SIZE", value_name = "SIZE", value_parser = max_size)]
+    max_size: Option<u64>,
+
+    /// Fail if any record was lost, even though the program succeeded
+    #[arg(long, env = "AQLTAP_STRICT")]
+    pub strict: bool,
+}
+
+fn max_size(text: &str) -> Result<u64, String> {
+    match units::size(text)? {
+        0 => Err("a trace needs some room; leave the option out for no limit".to_owned()),
+        bytes => Ok(bytes),
+    }
+}
+
+impl Topic for Recording {
+    fn configure(&self, environment: &mut Environment) -> Result<()> {
+        environment.option("AQLTAP_MAX_SIZE", self.max_size);
+        environment.switch("AQLTAP_STRICT", self.strict);
+        environment.switch("AQLTAP_SOFTWARE_GPU", self.software_gpu);
+        if self.software_gpu {
+            environment.preload(&embedded::SOFTWARE_GPU.unpack()?);
+            environment.switch("AQLTAP_MODELLED_TIMES", true);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Makes every switch accept a value, as rocprofv3's do: `--stats`, `--stats=no`, `AQLTAP_STATS=1`.
+
+use std::env;
+use std::ffi::OsString;
+
+use clap::{Arg, ArgAction, Command};
+
+fn truth(word: &str) -> Result<bool, &'static str> {
+    match word.to_ascii_lowercase().as_str() {
+        "1" | "y" | "yes" | "t" | "true" | "on" => Ok(true),
+        "0" | "n" | "no" | "f" | "false" | "off" => Ok(false),
+        _ => Err("expected yes or no (or 1, 0, true, false, on, off)"),
+    }
+}
+
+/// Lets the switches that have a variable take a value, and treats empty variables as unset.
+pub fn relax(command: Command) -> Command {
+    command.mut_args(|mut arg| {
+        let Some(variable) = arg.get_env() else {
+            return arg;
+        };
+        if env::var_os(variable).is_some_and(|value| value.is_empty()) {
+            arg = arg.env(None);
+        }
+        if matches!(arg.get_action(), ArgAction::SetTrue) {
+            arg = take_value(arg);
+        }
+        arg.hide_env_values(true)
+    })
+}
+
+fn take_value(switch: Arg) -> Arg {
+    switch
+        .action(ArgAction::Set)
+        .value_parser(truth)
+        .value_name("BOOL")
+        .num_args(0..=1)
+        .require_equals(true)
+        .default_value("false")
+        .default_missing_value("true")
+        .hide_default_value(true)
+}
+
+/// Turns `--stats no … --` into `--stats=no … --`, so that `no` is not taken for the program.
+pub fn join_values(grammar: &Command, mut words: Vec<OsString>) -> Vec<OsString> {
+    let Some(command) = words.get(1).and_then(|name| grammar.find_subcommand(name)) else {
+        return words;
+    };
+    let find = |word: &str| {
+        command.get_arguments().find(|arg| {
+            arg.get_long()
+                .is_some_and(|long| word == format!("--{long}"))
+                || arg.get_short().is_some_and(|c| word == format!("-{c}"))
+        })
+    };
+    let text = |word: &OsString| word.to_string_lossy().into_owned();
+    let mut at = 2;
+    let mut values_left = 0;
+    while words.iter().skip(at).any(|word| word == "--") && words[at] != "--" {
+        let word = text(&words[at]);
+        if let Some(arg) = find(&word) {
+            values_left = match arg.get_num_args() {
+                _ if arg.is_require_equals_set() => 0,
+                Some(range) => range.max_values(),
+                None => usize::from(arg.get_action().takes_values()),
+            };
+            let next = text(&words[at + 1]);
+            if arg.is_require_equals_set() && truth(&next).is_ok() {
+                words.splice(at..at + 2, [format!("{word}={next}").into()]);
+            }
+        } else if word.starts_with('-') {
+            values_left = 0;
+        } else if values_left == 0 {
+            // The program starts here, and the `--` is one of its own arguments.
+            break;
+        } else {
+            values_left -= 1;
+        }
+        at += 1;
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    fn joined(line: &str) -> String {
+        let words = line.split(' ').map(Into::into).collect();
+        let words = super::join_values(&crate::grammar(), words);
+        words.join(" ".as_ref()).into_string().unwrap()
+    }
+
+    #[test]
+    fn a_switch_takes_a_separate_value_before_the_double_dash() {
+        assert_eq!(
+            joined("aqltap run -d out --strict no -- app --strict no --"),
+            "aqltap run -d out --strict=no -- app --strict no --"
+        );
+    }
+
+    #[test]
+    fn the_programs_own_words_are_left_alone() {
+        for line in [
+            "aqltap run --strict true",
+            "aqltap run app --strict no -- x",
+        ] {
+            assert_eq!(joined(line), line);
+        }
+    }
+}
