@@ -1,0 +1,171 @@
+//! The things that records refer to by id.
+
+use std::collections::BTreeMap;
+
+/// The process that wrote a trace.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Process {
+    /// Its id, as it saw it. Two processes of one job may have the same.
+    pub pid: u32,
+    /// Its parent's id.
+    pub ppid: u32,
+    /// The host's name.
+    pub host: String,
+    /// The kernel's boot id. Times are comparable as they stand where this is equal.
+    pub boot_id: String,
+    /// Its MPI or Slurm rank.
+    pub rank: Option<u32>,
+    /// Its command line.
+    pub command: Vec<String>,
+    /// When the trace began.
+    pub start_ns: u64,
+    /// The same instant, in nanoseconds since 1970.
+    pub start_unix_ns: u64,
+    /// The times come from a model of a GPU.
+    pub modelled_times: bool,
+    /// The version of aqltap that wrote the trace.
+    pub writer: String,
+}
+
+impl Process {
+    /// Converts one of this process's times to nanoseconds since 1970.
+    pub fn unix_ns(&self, ns: u64) -> u64 {
+        ns.wrapping_sub(self.start_ns)
+            .wrapping_add(self.start_unix_ns)
+    }
+}
+
+/// A CPU or GPU.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Agent {
+    /// The driver's node id.
+    pub node: u32,
+    /// Its position in `hsa_iterate_agents`, CPUs included. Queues and copies name agents by this.
+    pub logical_node: u32,
+    /// Its position among the GPUs that the process sees; `None` for a CPU.
+    pub gpu_index: Option<u32>,
+    /// Such as `gfx90a`.
+    pub name: String,
+    /// The marketing name.
+    pub product: String,
+    /// The vendor's name.
+    pub vendor: String,
+    /// Such as `GPU-0123456789abcdef`.
+    pub uuid: String,
+    /// The PCI domain.
+    pub pci_domain: u32,
+    /// The PCI bus, device and function.
+    pub pci_bdf: u32,
+    /// Values under the driver's topology names, such as `simd_count`.
+    pub properties: Vec<(String, u64)>,
+}
+
+impl Agent {
+    /// Looks up one of [`Agent::properties`].
+    pub fn property(&self, name: &str) -> Option<u64> {
+        self.properties.iter().find(|p| p.0 == name).map(|p| p.1)
+    }
+}
+
+/// A queue of the application.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Queue {
+    /// From 1, and never reused.
+    pub id: u32,
+    /// Its agent's [`Agent::logical_node`].
+    pub agent: u32,
+    /// In packets.
+    pub size: u32,
+    /// It is the GPU's cooperative queue.
+    pub cooperative: bool,
+    /// The runtime's intercept queue stands behind it, not our own ring.
+    pub runtime_back_end: bool,
+    /// When it was created.
+    pub created_ns: u64,
+}
+
+/// A kernel that was dispatched at least once.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Kernel {
+    /// From 1. A kernel loaded twice has two ids.
+    pub id: u32,
+    /// Mangled, without `.kd`. It may be invalid UTF-8.
+    pub name: Vec<u8>,
+    /// The packet's `kernel_object`.
+    pub address: u64,
+    /// Bytes of LDS that the symbol declares.
+    pub static_lds: u32,
+    /// Bytes of scratch for each work-item that the symbol declares.
+    pub static_scratch: u32,
+    /// Bytes of arguments.
+    pub kernarg_size: u32,
+    /// Vector registers.
+    pub vgprs: u32,
+    /// Accumulation registers.
+    pub accum_vgprs: u32,
+    /// Scalar registers.
+    pub sgprs: u32,
+    /// Work-items in a wavefront.
+    pub wave_size: u32,
+}
+
+/// A family of API functions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Domain(pub u8);
+
+impl Domain {
+    /// HSA's core table.
+    pub const HSA_CORE: Self = Self(0);
+    /// AMD's extensions to HSA.
+    pub const HSA_AMD: Self = Self(1);
+    /// The HIP runtime.
+    pub const HIP_RUNTIME: Self = Self(2);
+    /// The calls that HIP's compiler generates.
+    pub const HIP_COMPILER: Self = Self(3);
+    /// roctx calls other than marks and ranges.
+    pub const MARKER: Self = Self(4);
+}
+
+/// An API function that was called at least once.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Api {
+    /// Its family.
+    pub domain: Domain,
+    /// Its id within the family.
+    pub id: u32,
+    /// Such as `hipMalloc`.
+    pub name: String,
+}
+
+/// All that one process has defined. In a damaged trace, a record may name an id that is missing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Definitions {
+    /// The process itself.
+    pub process: Process,
+    /// By [`Agent::logical_node`].
+    pub agents: BTreeMap<u32, Agent>,
+    /// By id.
+    pub queues: BTreeMap<u32, Queue>,
+    /// When each destroyed queue was destroyed, by id.
+    pub destroyed_queues: BTreeMap<u32, u64>,
+    /// By id.
+    pub kernels: BTreeMap<u32, Kernel>,
+    /// Function names, by domain and id.
+    pub apis: BTreeMap<(Domain, u32), String>,
+    /// The text of each label; see [`crate::slot::flag::FIRST_LABEL`].
+    pub labels: BTreeMap<u32, String>,
+    /// What the writer wants the user to know, in order.
+    pub notes: Vec<String>,
+}
+
+impl Definitions {
+    /// The agent that a queue belongs to.
+    pub fn agent_of_queue(&self, queue: u32) -> Option<&Agent> {
+        self.agents.get(&self.queues.get(&queue)?.agent)
+    }
+
+    /// The name of an API function.
+    pub fn api_name(&self, domain: Domain, id: u32) -> Option<&str> {
+        self.apis.get(&(domain, id)).map(String::as_str)
+    }
+}

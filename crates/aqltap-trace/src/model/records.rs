@@ -1,0 +1,275 @@
+//! The things that happened.
+
+use super::Domain;
+use crate::slot::flag;
+
+/// A kernel dispatch. Its start and end are 0 while it is in flight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dispatch {
+    /// Unique in the process, and rising along a queue.
+    pub id: u64,
+    /// The queue's id.
+    pub queue: u32,
+    /// Rises along the queue, over packets of every kind.
+    pub sequence: u64,
+    /// The kernel's id.
+    pub kernel: u32,
+    /// The thread that submitted it.
+    pub thread: u32,
+    /// The stream of the call that launched it, or 0.
+    pub stream: u32,
+    /// The correlation id of the call that launched it, or 0.
+    pub correlation: u64,
+    /// The innermost range that enclosed the launch, or 0.
+    pub range: u64,
+    /// Any of [`flag`].
+    pub flags: u32,
+    /// The AQL header: kind, barrier bit and fence scopes.
+    pub header: u16,
+    /// The AQL setup field, whose low two bits count the dimensions.
+    pub setup: u16,
+    /// In work-items.
+    pub workgroup: [u16; 3],
+    /// In work-items, not workgroups.
+    pub grid: [u32; 3],
+    /// Bytes of LDS for each workgroup, static and dynamic.
+    pub lds: u32,
+    /// Bytes of scratch for each work-item.
+    pub scratch: u32,
+    /// The application's completion signal, or 0.
+    pub signal: u64,
+    /// When it was submitted.
+    pub submit_ns: u64,
+    /// When it started, as the GPU reported.
+    pub start_ns: u64,
+    /// When it ended, as the GPU reported.
+    pub end_ns: u64,
+}
+
+impl Dispatch {
+    /// How long it ran, or 0 if it ends before it starts.
+    pub fn duration_ns(&self) -> u64 {
+        self.end_ns.saturating_sub(self.start_ns)
+    }
+
+    /// Whether its times cannot be trusted.
+    pub fn suspect(&self) -> bool {
+        self.flags & flag::SUSPECT != 0
+    }
+}
+
+/// A barrier, or any other packet that is no dispatch. Its start and end are 0 unless it was timed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Barrier {
+    /// The queue's id.
+    pub queue: u32,
+    /// Rises along the queue, over packets of every kind.
+    pub sequence: u64,
+    /// The kernel of the dropped dispatch that it stands for, or 0.
+    pub kernel: u32,
+    /// The thread that submitted it.
+    pub thread: u32,
+    /// The stream of the call that made it, or 0.
+    pub stream: u32,
+    /// The correlation id of the call that made it, or 0.
+    pub correlation: u64,
+    /// The innermost range that enclosed that call, or 0.
+    pub range: u64,
+    /// Any of [`flag`].
+    pub flags: u32,
+    /// The AQL header: kind, barrier bit and fence scopes.
+    pub header: u16,
+    /// The 16 bits after the header. A vendor packet has its format in the low 8.
+    pub setup: u16,
+    /// Words 1 to 5 of the packet: five dependency signals, or, for [`BarrierKind::Value`], the
+    /// signal, value, mask and condition.
+    pub words: [u64; 5],
+    /// The application's completion signal, or 0.
+    pub signal: u64,
+    /// When it was submitted.
+    pub submit_ns: u64,
+    /// When it started.
+    pub start_ns: u64,
+    /// When it ended.
+    pub end_ns: u64,
+}
+
+/// What a [`Barrier`] waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BarrierKind {
+    /// All of its dependencies to reach 0. Its header has kind 3.
+    And,
+    /// Any of its dependencies to reach 0. Its header has kind 5.
+    Or,
+    /// One signal to meet a condition. It is AMD's vendor packet of format 2.
+    Value,
+    /// Nothing that we know of.
+    Other,
+}
+
+impl Barrier {
+    /// Its kind, from its header.
+    pub fn kind(&self) -> BarrierKind {
+        match (self.header & 0xff, self.setup & 0xff) {
+            (3, _) => BarrierKind::And,
+            (5, _) => BarrierKind::Or,
+            (0, 2) => BarrierKind::Value,
+            _ => BarrierKind::Other,
+        }
+    }
+
+    /// The signals that it waits on.
+    pub fn dependencies(&self) -> impl Iterator<Item = u64> + '_ {
+        let count = match self.kind() {
+            BarrierKind::And | BarrierKind::Or => 5,
+            BarrierKind::Value => 1,
+            BarrierKind::Other => 0,
+        };
+        self.words[..count].iter().copied().filter(|&s| s != 0)
+    }
+}
+
+/// A packet of either kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packet {
+    /// A kernel dispatch.
+    Dispatch(Dispatch),
+    /// Anything else.
+    Barrier(Barrier),
+}
+
+impl Packet {
+    /// Its queue and sequence, which no other packet of the process has.
+    pub fn place(&self) -> (u32, u64) {
+        match self {
+            Self::Dispatch(d) => (d.queue, d.sequence),
+            Self::Barrier(b) => (b.queue, b.sequence),
+        }
+    }
+
+    /// When it was submitted.
+    pub fn submit_ns(&self) -> u64 {
+        match self {
+            Self::Dispatch(d) => d.submit_ns,
+            Self::Barrier(b) => b.submit_ns,
+        }
+    }
+
+    /// The application's completion signal, or 0.
+    pub fn signal(&self) -> u64 {
+        match self {
+            Self::Dispatch(d) => d.signal,
+            Self::Barrier(b) => b.signal,
+        }
+    }
+}
+
+/// An API call that has returned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Call<'a> {
+    /// The function's family.
+    pub domain: Domain,
+    /// The function's id within the family.
+    pub api: u32,
+    /// The calling thread.
+    pub thread: u32,
+    /// The id that the packets and copies of this call carry.
+    pub correlation: u64,
+    /// The innermost range that enclosed it, or 0.
+    pub range: u64,
+    /// When it was entered.
+    pub start_ns: u64,
+    /// When it returned.
+    pub end_ns: u64,
+    /// The bits that it returned.
+    pub result: u64,
+    /// Its arguments, in the caller's own layout; empty if they were not recorded.
+    pub args: &'a [u8],
+}
+
+/// An instant that the application named.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Mark {
+    /// The thread that made it.
+    pub thread: u32,
+    /// The correlation id of the call that made it, or 0.
+    pub correlation: u64,
+    /// The innermost range that enclosed it, or 0.
+    pub range: u64,
+    /// When it was made.
+    pub at_ns: u64,
+    /// It may be invalid UTF-8.
+    pub text: Vec<u8>,
+}
+
+/// A span of time that the application named.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Range {
+    /// From 1, and unique in the process.
+    pub id: u64,
+    /// The range that enclosed it, or 0.
+    pub parent: u64,
+    /// The thread that opened it.
+    pub thread: u32,
+    /// The correlation id of the call that opened it, or 0.
+    pub correlation: u64,
+    /// It was started, not pushed: any thread may stop it, in any order.
+    pub detached: bool,
+    /// When it was opened.
+    pub start_ns: u64,
+    /// When it was closed, or 0 while it is open.
+    pub end_ns: u64,
+    /// It may be invalid UTF-8.
+    pub text: Vec<u8>,
+}
+
+/// Which way a copy goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Direction {
+    /// It could not be told.
+    #[default]
+    Unknown,
+    /// Within the host's memory.
+    HostToHost,
+    /// To a GPU.
+    HostToDevice,
+    /// From a GPU.
+    DeviceToHost,
+    /// Within a GPU, or between two.
+    DeviceToDevice,
+}
+
+/// An asynchronous memory copy. Its start and end are 0 while it is in flight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryCopy {
+    /// Unique among the process's copies.
+    pub id: u64,
+    /// Which way it goes.
+    pub direction: Direction,
+    /// Its size.
+    pub bytes: u64,
+    /// The logical node of the agent that it reads from.
+    pub source: u32,
+    /// The logical node of the agent that it writes to.
+    pub destination: u32,
+    /// The stream of the call that made it, or 0.
+    pub stream: u32,
+    /// The thread that submitted it.
+    pub thread: u32,
+    /// The correlation id of the call that made it, or 0.
+    pub correlation: u64,
+    /// The innermost range that enclosed that call, or 0.
+    pub range: u64,
+    /// The application's completion signal, or 0.
+    pub signal: u64,
+    /// The first five signals that it waits on; the rest of the array is 0.
+    pub dependencies: [u64; 5],
+    /// When it was submitted.
+    pub submit_ns: u64,
+    /// When it started.
+    pub start_ns: u64,
+    /// When it ended.
+    pub end_ns: u64,
+    /// Its times cannot be trusted.
+    pub suspect: bool,
+}

@@ -1,0 +1,152 @@
+//! The state of a process and of its trace.
+
+use super::{Definitions, MemoryCopy, Packet, Range};
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// What became of every dispatch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ledger {
+    /// Dispatches that reached the tracer, as counted where they were submitted.
+    pub seen: u64,
+    /// Those whose records can be read.
+    pub recorded: u64,
+    /// Those left out on purpose.
+    pub filtered: u64,
+    /// Those not seen to finish.
+    pub in_flight: u64,
+    /// Those that went untimed, or whose records were dropped, overwritten or damaged.
+    pub lost: u64,
+}
+
+impl Ledger {
+    /// Whether every dispatch seen is accounted for once.
+    pub fn balances(&self) -> bool {
+        let parts = [self.recorded, self.filtered, self.in_flight, self.lost];
+        parts.into_iter().map(u128::from).sum::<u128>() == u128::from(self.seen)
+    }
+}
+
+impl std::ops::AddAssign for Ledger {
+    fn add_assign(&mut self, other: Self) {
+        self.seen = self.seen.saturating_add(other.seen);
+        self.recorded = self.recorded.saturating_add(other.recorded);
+        self.filtered = self.filtered.saturating_add(other.filtered);
+        self.in_flight = self.in_flight.saturating_add(other.in_flight);
+        self.lost = self.lost.saturating_add(other.lost);
+    }
+}
+
+/// Losses in more detail than the [`Ledger`] gives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Losses {
+    /// Of [`Ledger::lost`], the oldest dispatches, which made way under a size limit.
+    pub overwritten: u64,
+    /// Barrier records.
+    pub barriers: u64,
+    /// API call records.
+    pub calls: u64,
+    /// Marks, and openings and closings of ranges.
+    pub markers: u64,
+    /// Submissions and completions of copies.
+    pub copies: u64,
+}
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// It has not. For a process on another host: it wrote a checkpoint in the last 30 seconds.
+    Running,
+    /// It exited, and closed its trace.
+    #[default]
+    Exited,
+    /// It was killed, crashed, or left by `_exit` or `exec`.
+    CutShort,
+}
+
+/// Work that was not seen to finish.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct InFlight {
+    /// By queue and sequence. A checkpoint lists only the oldest of each queue.
+    pub packets: Vec<Packet>,
+    /// How many packets each queue has in flight, listed or not, by queue id.
+    pub depths: BTreeMap<u32, u64>,
+    /// By id.
+    pub copies: Vec<MemoryCopy>,
+    /// The ranges that are open, by id.
+    pub ranges: Vec<Range>,
+}
+
+/// A named number, such as a GPU's peak memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Counter {
+    /// Its name.
+    pub name: String,
+    /// The logical node of the agent that it is about.
+    pub agent: Option<u32>,
+    /// Its latest value.
+    pub value: u64,
+}
+
+/// A part of a file that could not be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Damage {
+    /// What is wrong.
+    pub kind: DamageKind,
+    /// Where it begins.
+    pub offset: u64,
+    /// How many bytes were skipped.
+    pub bytes: u64,
+}
+
+/// What is wrong with a part of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DamageKind {
+    /// The file ends too soon.
+    Truncated,
+    /// The bytes fail their checksum or make no sense.
+    Corrupt,
+    /// No checkpoint can be read, so the ledger counts only what the records show.
+    NoCheckpoint,
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { offset, bytes, .. } = self;
+        match self.kind {
+            DamageKind::Truncated => write!(f, "the file is cut short after byte {offset}"),
+            DamageKind::Corrupt => write!(f, "{bytes} bytes at offset {offset} are corrupt"),
+            DamageKind::NoCheckpoint => {
+                f.write_str("no checkpoint is readable, so the ledger may count too few")
+            }
+        }
+    }
+}
+
+/// All that a trace says, apart from its records.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// The process and what it defined.
+    pub definitions: Definitions,
+    /// What became of every dispatch.
+    pub ledger: Ledger,
+    /// What else is missing.
+    pub losses: Losses,
+    /// What had not finished.
+    pub in_flight: InFlight,
+    /// The process's counters, in the order of their creation.
+    pub counters: Vec<Counter>,
+    /// How it ended.
+    pub ending: Ending,
+    /// Whether capture was on.
+    pub capturing: bool,
+    /// When all this held, on the process's clock: now for a live process on this host, and
+    /// otherwise its last sign of life.
+    pub as_of_ns: u64,
+    /// It comes from the live segment or from the process's end, not from a periodic checkpoint.
+    pub exact: bool,
+    /// The size limit that the trace was recorded under.
+    pub max_size: Option<u64>,
+    /// What could not be read: the first 100 places.
+    pub damage: Vec<Damage>,
+}

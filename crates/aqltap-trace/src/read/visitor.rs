@@ -1,0 +1,115 @@
+//! How records reach the reader's caller.
+
+use crate::model::{Barrier, Call, Definitions, Dispatch, Mark, MemoryCopy, Range};
+
+/// The kinds of record that a [`Visitor`] wants. The others are not even read from the disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wants {
+    /// Dispatches.
+    pub dispatches: bool,
+    /// Barriers.
+    pub barriers: bool,
+    /// API calls.
+    pub calls: bool,
+}
+
+impl Wants {
+    /// Every kind.
+    pub const ALL: Self = Self {
+        dispatches: true,
+        barriers: true,
+        calls: true,
+    };
+    /// Only marks, ranges and copies, which are always read.
+    pub const NONE: Self = Self {
+        dispatches: false,
+        barriers: false,
+        calls: false,
+    };
+    /// Those and dispatches.
+    pub const DISPATCHES: Self = Self {
+        dispatches: true,
+        ..Self::NONE
+    };
+}
+
+/// Receives one process's finished records, each once.
+///
+/// Records of one kind come in the order in which they were seen to finish, which is roughly by
+/// end time; API calls do so for each thread. Kinds alternate in runs of about 100 ms. A range
+/// opens before any packet or copy that names it arrives, but may also close before that.
+#[allow(unused_variables)]
+pub trait Visitor {
+    /// What to read.
+    fn wants(&self) -> Wants {
+        Wants::ALL
+    }
+    /// Called before any record, with all the definitions that the records use.
+    fn begin(&mut self, definitions: &Definitions) {}
+    /// A dispatch has finished.
+    fn dispatch(&mut self, definitions: &Definitions, dispatch: &Dispatch) {}
+    /// A barrier has finished.
+    fn barrier(&mut self, definitions: &Definitions, barrier: &Barrier) {}
+    /// An API call has returned.
+    fn call(&mut self, definitions: &Definitions, call: &Call<'_>) {}
+    /// A copy has finished.
+    fn copy(&mut self, definitions: &Definitions, copy: &MemoryCopy) {}
+    /// A mark was made.
+    fn mark(&mut self, definitions: &Definitions, mark: &Mark) {}
+    /// A range has opened. Its end is 0.
+    fn range_opened(&mut self, definitions: &Definitions, range: &Range) {}
+    /// A range has closed.
+    fn range(&mut self, definitions: &Definitions, range: &Range) {}
+    /// Asked between chunks. True ends the reading with [`super::ErrorKind::Stopped`].
+    fn stop(&self) -> bool {
+        false
+    }
+    /// Told between chunks how many more bytes of the file are done with.
+    fn progress(&mut self, bytes: u64) {}
+}
+
+/// Wants no records.
+impl Visitor for () {
+    fn wants(&self) -> Wants {
+        Wants::NONE
+    }
+}
+
+/// A visitor that keeps every record, for traces known to be small.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Records {
+    /// The dispatches.
+    pub dispatches: Vec<Dispatch>,
+    /// The barriers.
+    pub barriers: Vec<Barrier>,
+    /// The calls, each with its arguments beside it.
+    pub calls: Vec<(Call<'static>, Vec<u8>)>,
+    /// The copies.
+    pub copies: Vec<MemoryCopy>,
+    /// The marks.
+    pub marks: Vec<Mark>,
+    /// The closed ranges.
+    pub ranges: Vec<Range>,
+}
+
+impl Visitor for Records {
+    fn dispatch(&mut self, _: &Definitions, dispatch: &Dispatch) {
+        self.dispatches.push(*dispatch);
+    }
+    fn barrier(&mut self, _: &Definitions, barrier: &Barrier) {
+        self.barriers.push(*barrier);
+    }
+    fn call(&mut self, _: &Definitions, call: &Call<'_>) {
+        self.calls
+            .push((Call { args: &[], ..*call }, call.args.to_vec()));
+    }
+    fn copy(&mut self, _: &Definitions, copy: &MemoryCopy) {
+        self.copies.push(*copy);
+    }
+    fn mark(&mut self, _: &Definitions, mark: &Mark) {
+        self.marks.push(mark.clone());
+    }
+    fn range(&mut self, _: &Definitions, range: &Range) {
+        self.ranges.push(range.clone());
+    }
+}
