@@ -6,10 +6,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use aqltap_testbed::Rocm;
 
 use crate::packages::Purpose;
 use crate::setup;
-use crate::shell::{root, select};
+use crate::shell::{Execute, cargo, root, select};
 
 /// What one generated file should hold.
 pub struct Generated {
@@ -18,40 +19,45 @@ pub struct Generated {
     pub contents: Vec<u8>,
 }
 
-/// Makes files in memory, and writes nothing to the checkout.
-type Generator = fn() -> Result<Vec<Generated>>;
+/// Rewrites its files or, given `check`, fails if one differs.
+type Generator = fn(check: bool) -> Result<()>;
 
 const GENERATORS: &[(&str, Generator)] = &[
-    // The code objects of `aqltap demo`.
-    ("demo-kernels", demo_kernels::generate),
+    ("bindings", bindings),
+    ("demo-kernels", |check| {
+        store(demo_kernels::generate()?, check)
+    }),
 ];
 
 pub fn run(args: &[String]) -> Result<()> {
     let (check, names): (Vec<_>, Vec<_>) = args.iter().cloned().partition(|arg| arg == "--check");
     let generators = select(GENERATORS, &names)?;
     setup::ensure(Purpose::Generate)?;
-
-    let mut stale = Vec::new();
     for (name, generator) in generators {
-        for file in generator().with_context(|| format!("cannot generate {name}"))? {
-            let path = root().join(&file.path);
-            if fs::read(&path).is_ok_and(|committed| committed == file.contents) {
-                continue;
-            }
-            if check.is_empty() {
-                eprintln!("xtask: writing {}", file.path.display());
-                fs::create_dir_all(path.parent().unwrap_or(root()))?;
-                fs::write(&path, file.contents)
-                    .with_context(|| format!("cannot write {}", path.display()))?;
-            } else {
-                stale.push(file.path.display().to_string());
-            }
-        }
+        generator(!check.is_empty()).context(*name)?;
     }
-    ensure!(
-        stale.is_empty(),
-        "out of date: {}\n  Run `cargo xtask generate`, and commit the result.",
-        stale.join(", ")
-    );
+    Ok(())
+}
+
+/// Whatever derives from ROCm's headers. It has its own package, to keep bindgen out of xtask.
+fn bindings(check: bool) -> Result<()> {
+    let rocm = Rocm::from_conda().context("the headers of ROCm 6.3.3 are missing")?;
+    cargo("run --quiet --locked --package aqltap-generate --")
+        .arg(rocm.prefix)
+        .args(check.then_some("--check"))
+        .execute()
+}
+
+fn store(files: Vec<Generated>, check: bool) -> Result<()> {
+    for file in files {
+        let (path, name) = (root().join(&file.path), file.path.display());
+        if fs::read(&path).is_ok_and(|committed| committed == file.contents) {
+            continue;
+        }
+        ensure!(!check, "{name} is out of date: run `cargo xtask generate`");
+        eprintln!("xtask: writing {name}");
+        fs::create_dir_all(path.parent().unwrap_or(root()))?;
+        fs::write(&path, file.contents).with_context(|| format!("cannot write {name}"))?;
+    }
     Ok(())
 }
