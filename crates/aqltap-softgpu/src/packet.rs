@@ -22,6 +22,7 @@ pub enum Type {
     CommandBuffer,
     /// Vendor format 0xFE, which only the runtime's intercept queue understands.
     Marker,
+    UnknownVendor,
     /// Agent dispatches, and whatever else a GPU refuses.
     Unsupported,
 }
@@ -31,18 +32,28 @@ impl Raw {
         self.0[0] as u16
     }
 
+    pub fn barrier_bit(&self) -> bool {
+        self.header() & 0x100 != 0
+    }
+
     pub fn packet_type(&self) -> Type {
         match (self.0[0] as u8, (self.0[0] >> 16) as u8) {
             (0, 1) => Type::CommandBuffer,
             (0, 2) => Type::BarrierValue,
             (0, 3) => Type::ClusterDispatch,
             (0, 0xfe) => Type::Marker,
+            (0, _) => Type::UnknownVendor,
             (INVALID, _) => Type::Invalid,
             (2, _) => Type::Dispatch,
             (3, _) => Type::BarrierAnd,
             (5, _) => Type::BarrierOr,
             _ => Type::Unsupported,
         }
+    }
+
+    pub fn dimensions(&self) -> u64 {
+        let cluster = self.packet_type() == Type::ClusterDispatch;
+        self.0[0] >> if cluster { 24 } else { 16 } & 3
     }
 
     pub fn workgroup(&self) -> [u16; 3] {
@@ -74,6 +85,36 @@ impl Raw {
         self.0[4]
     }
 
+    pub fn arguments(&self) -> u64 {
+        self.0[5]
+    }
+
+    /// Whether a barrier's reserved fields are all zero.
+    pub fn reserved_fields_are_zero(&self) -> bool {
+        let words = &self.0;
+        match self.packet_type() {
+            Type::BarrierAnd | Type::BarrierOr => words[0] >> 13 | words[6] == 0,
+            Type::BarrierValue => words[0] & !0xff_1fff | words[4] >> 32 | words[5] | words[6] == 0,
+            _ => true,
+        }
+    }
+
+    /// Whether `value`, read from one of the dependencies, meets the packet's condition.
+    /// `None` if the packet names a condition that does not exist.
+    pub fn is_met_by(&self, value: i64) -> Option<bool> {
+        if self.packet_type() != Type::BarrierValue {
+            return Some(value == 0);
+        }
+        let (masked, wanted) = (value & self.0[3] as i64, self.0[2] as i64);
+        match self.0[4] as u32 {
+            0 => Some(masked == wanted),
+            1 => Some(masked != wanted),
+            2 => Some(masked < wanted),
+            3 => Some(masked >= wanted),
+            _ => None,
+        }
+    }
+
     /// The signals that must meet a condition before the packet can go on, without null ones.
     pub fn dependencies(&self) -> impl Iterator<Item = u64> {
         let handles = match self.packet_type() {
@@ -87,5 +128,39 @@ impl Raw {
 
     pub fn completion_signal(&self) -> u64 {
         self.0[7]
+    }
+}
+
+/// Why hardware refuses a packet, as the code that it puts in the queue's error signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueError {
+    Dimensions = 2,
+    GroupSegment = 4,
+    NullKernel = 8,
+    Format = 32,
+    WorkgroupSize = 64,
+    VendorFormat = 256,
+}
+
+impl QueueError {
+    pub fn of(packet: &Raw) -> Option<Self> {
+        match packet.packet_type() {
+            Type::Unsupported => return Some(Self::Format),
+            Type::UnknownVendor => return Some(Self::VendorFormat),
+            Type::Dispatch | Type::ClusterDispatch => {}
+            _ => return None,
+        }
+        let items: u64 = packet.workgroup().map(u64::from).iter().product();
+        if packet.dimensions() == 0 {
+            Some(Self::Dimensions)
+        } else if packet.group_segment_size() > crate::config::LDS_BYTES {
+            Some(Self::GroupSegment)
+        } else if packet.kernel_object() == 0 {
+            Some(Self::NullKernel)
+        } else if items > 1024 {
+            Some(Self::WorkgroupSize)
+        } else {
+            None
+        }
     }
 }

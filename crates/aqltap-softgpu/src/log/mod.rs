@@ -5,6 +5,7 @@
 //! up to the last finished packet however the process ends.
 
 mod read;
+pub(crate) mod write;
 
 pub use read::read_dir;
 
@@ -64,6 +65,9 @@ pub struct Queue {
     pub destroyed: bool,
     /// How often it stopped to ask the runtime for scratch memory.
     pub scratch_requests: u32,
+    /// How often it ran packets for which it had seen no doorbell, because a lower value could have
+    /// overwritten theirs. Always 0 for a queue whose producers ring in order and ring for all.
+    pub assumed_rings: u32,
     /// The error that stopped it, as the code that hardware reports.
     pub error: Option<u32>,
 }

@@ -97,6 +97,7 @@ fn apply(process: &mut Process, mut fields: Fields<'_>) -> Option<()> {
         "cooperative" => queue.cooperative = true,
         "destroyed" => queue.destroyed = true,
         "scratch" => queue.scratch_requests += 1,
+        "assumed_ring" => queue.assumed_rings += 1,
         "error" => queue.error = Some(fields.number()?),
         "packet" => {
             let packet = packet(queue, process.packets.len() as u64, fields)?;

@@ -1,0 +1,111 @@
+//! What a queue needs the runtime for: scratch memory, and reporting a bad packet.
+
+use std::sync::atomic::Ordering;
+
+use super::Queue;
+use crate::gpu::machine::Shared;
+use crate::gpu::signal::Signal;
+use crate::gpu::{Violation, bad};
+use crate::memory::View;
+use crate::packet::QueueError;
+use crate::report;
+
+const NEEDS_SCRATCH: u64 = 0x1;
+const NEEDS_SCRATCH_WAVE32: u64 = 0x401;
+const RETURNS_SCRATCH: u64 = 0x200;
+/// An exception's code is that of the error signal, shifted by this much.
+const EXCEPTION_SHIFT: u32 = 14;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Ready,
+    AwaitsScratch,
+    /// It runs a kernel on scratch that the runtime wants back.
+    OwesScratch,
+    ReturnsScratch,
+    Halted,
+}
+
+impl Queue {
+    fn error_signal<'a>(&self, view: View<'a>) -> Result<Signal<'a>, Violation> {
+        Signal::at(view, self.ring.error_signal(), "queue error signal")
+    }
+
+    /// Posts a request once nothing runs any more, and gives whether it did.
+    fn post(&mut self, view: View<'_>, shared: &Shared, code: u64) -> Result<bool, Violation> {
+        Ok(self.timeline.is_idle() && self.error_signal(view)?.post(code, shared.events)?)
+    }
+
+    /// The packet stays in the ring: the runtime reads it there, at the read index.
+    pub(super) fn ask_for_scratch(
+        &mut self,
+        view: View<'_>,
+        shared: &mut Shared,
+        wave32: bool,
+    ) -> Result<(), Violation> {
+        if self.post(
+            view,
+            shared,
+            if wave32 {
+                NEEDS_SCRATCH_WAVE32
+            } else {
+                NEEDS_SCRATCH
+            },
+        )? {
+            shared.log.note(format_args!("scratch\t{}", self.id));
+            shared.round.expects_host = true;
+            self.state = State::AwaitsScratch;
+        }
+        Ok(())
+    }
+
+    /// Carries on an exchange with the runtime, and gives whether the queue is ready again.
+    pub(super) fn settle(
+        &mut self,
+        view: View<'_>,
+        shared: &mut Shared,
+    ) -> Result<bool, Violation> {
+        let answered = self.error_signal(view)?.value() == 0;
+        let state = self.state;
+        self.state = match state {
+            State::OwesScratch if self.post(view, shared, RETURNS_SCRATCH)? => {
+                State::ReturnsScratch
+            }
+            State::AwaitsScratch if answered => State::Ready,
+            State::ReturnsScratch if answered && !self.ring.scratch_is_on_loan() => State::Ready,
+            _ => return Ok(false),
+        };
+        self.timeline.hold_until(shared.read_clock());
+        Ok(self.state == State::Ready)
+    }
+
+    /// Stops the queue at a bad packet, once the earlier ones have finished.
+    pub(super) fn fail(
+        &mut self,
+        view: View<'_>,
+        shared: &mut Shared,
+        error: QueueError,
+    ) -> Result<(), Violation> {
+        if !self.timeline.is_idle() || self.error_signal(view)?.value() != 0 {
+            return Ok(());
+        }
+        let code = error as u64;
+        self.halt();
+        shared.log.note(format_args!("error\t{}\t{code}", self.id));
+        report::warn(format_args!(
+            "queue {}: packet {} is refused with the queue error {error:?}",
+            self.id, self.suspect
+        ));
+        match self.exception {
+            Some((reason, event)) => {
+                let reason = view.word64(reason).map_err(bad("exception word"))?;
+                // Release: pairs with the acquire in the runtime's handler thread.
+                reason.fetch_or(code << EXCEPTION_SHIFT, Ordering::Release);
+                // Without interrupts there is no event, and the runtime polls.
+                let _ = shared.events.raise(event);
+            }
+            None => _ = self.post(view, shared, code)?,
+        }
+        Ok(())
+    }
+}

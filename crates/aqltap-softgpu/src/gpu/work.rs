@@ -1,0 +1,242 @@
+//! What a dispatch does and how long it takes.
+
+use std::sync::atomic::Ordering;
+
+use super::kernel::{Kernel, Model};
+use crate::clock::{Nanos, TICK};
+use crate::memory::{BadAddress, View};
+use crate::packet::Raw;
+
+/// The time of the shortest modelled kernel, and of the longest that a grid can give.
+const OVERHEAD: Nanos = 2_000;
+const LONGEST: Nanos = 100_000_000;
+const BYTES_PER_NANOSECOND: u64 = 25;
+
+/// The address of a 32-bit or a 64-bit word. Kernels reach words with sequentially consistent
+/// atomics, which pair with whatever ordering the host program uses on them.
+#[derive(Clone, Copy, Debug)]
+pub enum Word {
+    Narrow(u64),
+    Wide(u64),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Test {
+    AtLeast,
+    Equal,
+    AnyBit,
+    NotAllBits,
+}
+
+/// What a kernel that polls memory is waiting for.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    pub word: Word,
+    pub test: Test,
+    pub value: u64,
+    pub mask: u64,
+}
+
+impl Condition {
+    fn at_least(address: u64, value: u32) -> Self {
+        Self {
+            word: Word::Narrow(address),
+            test: Test::AtLeast,
+            value: value.into(),
+            mask: u64::MAX,
+        }
+    }
+
+    pub fn holds(&self, view: View<'_>) -> Result<bool, BadAddress> {
+        let (seen, width) = match self.word {
+            Word::Narrow(address) => (
+                view.word32(address)?.load(Ordering::SeqCst).into(),
+                u32::MAX.into(),
+            ),
+            Word::Wide(address) => (view.word64(address)?.load(Ordering::SeqCst), u64::MAX),
+        };
+        let (value, mask) = (self.value & width, self.mask & width);
+        Ok(match self.test {
+            Test::AtLeast => seen & mask >= value,
+            Test::Equal => seen & mask == value,
+            Test::AnyBit => seen & mask & value != 0,
+            Test::NotAllBits => (seen | value) & mask != mask,
+        })
+    }
+}
+
+/// One side of a transfer: where it starts, and the bytes from row to row and slice to slice.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows {
+    pub start: u64,
+    pub pitches: [u64; 2],
+}
+
+impl Rows {
+    pub fn one(start: u64) -> Self {
+        Self {
+            start,
+            pitches: [0; 2],
+        }
+    }
+
+    fn addresses(self, [_, rows, slices]: [u64; 3]) -> impl Iterator<Item = u64> {
+        (0..slices).flat_map(move |slice| {
+            let first = self.start.wrapping_add(slice.wrapping_mul(self.pitches[1]));
+            (0..rows).map(move |row| first.wrapping_add(row.wrapping_mul(self.pitches[0])))
+        })
+    }
+}
+
+/// A change to memory. An extent is in bytes, rows and slices.
+#[derive(Debug)]
+pub enum Effect {
+    Add {
+        address: u64,
+        value: u32,
+    },
+    Store {
+        word: Word,
+        value: u64,
+    },
+    Copy {
+        from: Rows,
+        to: Rows,
+        extent: [u64; 3],
+    },
+    Fill {
+        to: Rows,
+        extent: [u64; 3],
+        pattern: Vec<u8>,
+    },
+}
+
+impl Effect {
+    pub fn apply(&self, view: View<'_>) -> Result<(), BadAddress> {
+        match *self {
+            Self::Add { address, value } => {
+                _ = view.word32(address)?.fetch_add(value, Ordering::SeqCst)
+            }
+            Self::Store {
+                word: Word::Narrow(address),
+                value,
+            } => view.word32(address)?.store(value as u32, Ordering::SeqCst),
+            Self::Store {
+                word: Word::Wide(address),
+                value,
+            } => view.word64(address)?.store(value, Ordering::SeqCst),
+            Self::Copy { from, to, extent } => {
+                for (from, to) in from.addresses(extent).zip(to.addresses(extent)) {
+                    view.copy(from, to, extent[0])?;
+                }
+            }
+            Self::Fill {
+                to,
+                extent,
+                ref pattern,
+            } => {
+                for to in to.addresses(extent) {
+                    view.fill(to, extent[0], pattern)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// How long it takes.
+    pub fn duration(&self) -> Nanos {
+        match self {
+            Self::Copy { extent, .. } | Self::Fill { extent, .. } => {
+                let bytes = extent.iter().copied().fold(1, u64::saturating_mul);
+                OVERHEAD + (bytes / BYTES_PER_NANOSECOND).min(LONGEST)
+            }
+            _ => OVERHEAD,
+        }
+    }
+}
+
+/// A started kernel's remaining work.
+#[derive(Debug)]
+pub struct Work {
+    /// The least time that it takes.
+    pub duration: Nanos,
+    pub until: Option<Box<Condition>>,
+    /// Applied at the very end, so that reading a result too early shows.
+    pub effect: Option<Box<Effect>>,
+}
+
+impl Work {
+    pub fn lasting(duration: Nanos) -> Self {
+        Self {
+            duration,
+            until: None,
+            effect: None,
+        }
+    }
+
+    pub fn until(condition: Condition) -> Self {
+        Self {
+            until: Some(Box::new(condition)),
+            ..Self::lasting(TICK)
+        }
+    }
+
+    pub fn transfer(effect: Effect) -> Self {
+        Self {
+            duration: effect.duration(),
+            until: None,
+            effect: Some(Box::new(effect)),
+        }
+    }
+
+    /// Starts a kernel. `fixed` is the time of one that has no model of its own.
+    #[inline]
+    pub fn start(
+        view: View<'_>,
+        kernel: &Kernel,
+        packet: &Raw,
+        fixed: Option<Nanos>,
+        compute_units: u32,
+    ) -> Result<Self, BadAddress> {
+        let arguments = packet.arguments();
+        if arguments != 0 {
+            view.mapping(arguments)?;
+        }
+        let plain = Self::lasting(fixed.unwrap_or_else(|| {
+            let items = packet
+                .grid()
+                .map(u64::from)
+                .into_iter()
+                .fold(kernel.weight, u64::saturating_mul);
+            OVERHEAD + (items / u64::from(16 * compute_units.max(1))).min(LONGEST)
+        }));
+        let pointer_and_word = || Ok((view.read64(arguments)?, view.read32(arguments + 8)?));
+        Ok(match kernel.model {
+            Model::Opaque => plain,
+            Model::SpinNs => Self::lasting(view.read64(arguments)?),
+            Model::WaitWord | Model::MeetWord => {
+                let (address, value) = pointer_and_word()?;
+                if kernel.model == Model::MeetWord {
+                    Effect::Add { address, value: 1 }.apply(view)?;
+                }
+                Self::until(Condition::at_least(address, value))
+            }
+            Model::AddWord => {
+                let (address, value) = pointer_and_word()?;
+                Self {
+                    effect: Some(Box::new(Effect::Add { address, value })),
+                    ..plain
+                }
+            }
+            Model::StoreOrder => {
+                let place = view
+                    .word32(view.read64(arguments)?)?
+                    .fetch_add(1, Ordering::SeqCst);
+                view.word32(view.read64(arguments + 8)?)?
+                    .store(place, Ordering::SeqCst);
+                plain
+            }
+            Model::Blit(blit) => blit.decode(view, arguments)?,
+        })
+    }
+}

@@ -1,0 +1,8 @@
+//! The symbols that the preloaded library exports. They get their C names only under
+//! `cfg(payload)`, so that a program that merely reads logs keeps its own libc.
+
+#![cfg_attr(not(payload), expect(dead_code))]
+
+mod control;
+mod drm;
+mod files;
