@@ -1,5 +1,6 @@
 //! The `aqltap` command. Each subcommand is a module with an `Args` and a `main`.
 
+mod demo;
 mod embedded;
 mod gpu;
 mod library;
@@ -31,6 +32,11 @@ struct Cli {
 enum Command {
     /// Trace a program and its children
     Run(Box<run::Args>),
+    /// Trace a built-in workload, on the GPU if there is one
+    Demo(Box<demo::Args>),
+    /// The program that `demo` traces
+    #[command(hide = true)]
+    DemoWorkload,
     /// Print the tool library's path, for HSA_TOOLS_LIB or LD_PRELOAD
     Lib(library::Args),
 }
@@ -39,6 +45,8 @@ impl Command {
     fn main(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(args) => run::main(*args),
+            Self::Demo(args) => demo::main(*args),
+            Self::DemoWorkload => demo::workload::main(),
             Self::Lib(args) => library::main(args),
         }
     }
