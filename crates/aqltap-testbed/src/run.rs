@@ -34,10 +34,7 @@ macro_rules! testbed {
         $crate::Testbed {
             softgpu: env!("AQLTAP_SOFTGPU_LIB"),
             tool: env!("AQLTAP_TOOL_LIB"),
-            aqltap: match option_env!("CARGO_BIN_EXE_aqltap") {
-                Some(path) => path,
-                None => "aqltap",
-            },
+            aqltap: env!("CARGO_BIN_EXE_aqltap"),
         }
     };
 }
@@ -160,9 +157,9 @@ impl Run {
         self
     }
 
-    /// Keeps no log of what the software GPU ran, for very long runs.
-    pub fn without_gpu_log(mut self) -> Self {
-        self.gpu_log = false;
+    /// Switches the software GPU's log, which is on unless a long run turns it off.
+    pub fn gpu_log(mut self, keep: bool) -> Self {
+        self.gpu_log = keep;
         self
     }
 

@@ -1,0 +1,155 @@
+//! The contenders, and how they take turns.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use aqltap_testbed::{Backend, Outcome, Program, Run, Testbed};
+
+use crate::Args;
+use crate::figures::{Figures, number};
+
+const BED: Testbed = aqltap_testbed::testbed!();
+
+/// What is loaded into the workload.
+#[derive(Clone, PartialEq)]
+pub enum Contender {
+    Untraced,
+    /// ROCr's intercept queue, with a handler that only forwards.
+    Baseline,
+    Aqltap(Backend),
+    Peer(PathBuf),
+}
+
+/// The contender that the targets are for.
+pub const DEFAULT: Contender = Contender::Aqltap(Backend::OwnRing);
+
+impl Contender {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Untraced => "no tool".into(),
+            Self::Baseline => "baseline".into(),
+            Self::Aqltap(Backend::OwnRing) => "aqltap".into(),
+            Self::Aqltap(Backend::Runtime) => "aqltap, ROCr's queue".into(),
+            Self::Peer(path) => path.file_name().unwrap_or_default().display().to_string(),
+        }
+    }
+
+    /// Runs `workload` to a good end with this contender loaded.
+    pub fn run(&self, workload: &Run) -> Outcome {
+        let workload = workload.clone();
+        let loaded = match self {
+            Self::Untraced => workload,
+            Self::Baseline => workload.tool(Program::new("benches/programs/forward.c").library()),
+            Self::Aqltap(backend) => workload.traced(*backend),
+            Self::Peer(path) => workload.tool(path),
+        };
+        loaded.success()
+    }
+}
+
+/// Prepares a program of `benches/programs`, on a GPU that is as fast as it can be.
+pub fn workload(source: &str) -> Run {
+    let program = Program::new(format!("benches/programs/{source}")).flags(["-O2"]);
+    let run = BED.run(program).kernel_ns(0).gpu_log(false);
+    run.timeout(Duration::from_secs(600))
+}
+
+/// Prepares a scenario of `load.cpp`.
+pub fn load(scenario: &str, count: u64) -> Run {
+    workload("load.cpp")
+        .arg(scenario)
+        .env("LOAD_COUNT", count.to_string())
+}
+
+/// How many of the workload's dispatches are missing from aqltap's trace.
+pub fn unrecorded(outcome: &Outcome) -> u64 {
+    let report = BED.aqltap(["report", "--json"]).arg(outcome.trace_dir());
+    let report = report.timeout(Duration::from_secs(600)).success();
+    let report: serde_json::Value = serde_json::from_str(&report.stdout).expect("it is JSON");
+    let recorded = report["ledger"]["recorded"]
+        .as_u64()
+        .expect("it has a ledger");
+    // HIP may add kernels of its own.
+    outcome.value::<u64>("dispatches").saturating_sub(recorded)
+}
+
+pub struct Bench {
+    pub contenders: Vec<Contender>,
+    pub rounds: u32,
+    quick: bool,
+    missed: Cell<u32>,
+}
+
+impl Bench {
+    pub fn new(args: &Args) -> Self {
+        let mut contenders = vec![Contender::Untraced, Contender::Baseline];
+        contenders.extend(Backend::ALL.map(Contender::Aqltap));
+        contenders.extend(args.peers.iter().cloned().map(Contender::Peer));
+        Self {
+            contenders,
+            rounds: if args.quick { 1 } else { args.rounds },
+            quick: args.quick,
+            missed: Cell::new(0),
+        }
+    }
+
+    /// `count`, or a hundredth of it in a quick run.
+    pub fn sized(&self, count: u64) -> u64 {
+        if self.quick {
+            count.div_ceil(100)
+        } else {
+            count
+        }
+    }
+
+    pub fn peers(&self) -> impl Iterator<Item = &Contender> {
+        let is_peer = |contender: &&Contender| matches!(contender, Contender::Peer(_));
+        self.contenders.iter().filter(is_peer)
+    }
+
+    /// Runs every workload under every contender, round after round. For each workload it gives
+    /// the `K` figures that `read` takes from a run. A trace that lacks a dispatch is a failure.
+    pub fn interleave<const W: usize, const K: usize>(
+        &self,
+        rounds: u32,
+        workloads: &[Run; W],
+        read: impl Fn(&Outcome) -> [f64; K],
+    ) -> [[Figures; K]; W] {
+        let mut all = [(); W].map(|()| [(); K].map(|()| Figures::new(&self.contenders)));
+        let mut order = self.contenders.clone();
+        for _ in 0..rounds {
+            for (workload, figures) in workloads.iter().zip(&mut all) {
+                for contender in &order {
+                    let outcome = contender.run(workload);
+                    if matches!(contender, Contender::Aqltap(_)) {
+                        assert_eq!(unrecorded(&outcome), 0, "dispatches missing from the trace");
+                    }
+                    for (figure, value) in figures.iter_mut().zip(read(&outcome)) {
+                        figure.push(contender, value);
+                    }
+                }
+            }
+            // Nobody is always first, or always follows the same neighbour's writes.
+            order.rotate_left(1);
+        }
+        all
+    }
+
+    /// Prints a figure beside the most that it may be.
+    pub fn target(&self, what: &str, value: f64, at_most: f64) {
+        // A NaN misses.
+        let met = value <= at_most;
+        self.missed.set(self.missed.get() + u32::from(!met));
+        let verdict = if met { "met   " } else { "MISSED" };
+        println!(
+            "  {verdict} {what}: {} (at most {})",
+            number(value),
+            number(at_most)
+        );
+    }
+
+    pub fn missed(&self) -> u32 {
+        self.missed.get()
+    }
+}

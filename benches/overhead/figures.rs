@@ -1,0 +1,107 @@
+//! One quantity, measured for each contender in each round.
+
+use crate::bench::{Contender, DEFAULT};
+
+pub struct Figures(Vec<(Contender, Vec<f64>)>);
+
+impl Figures {
+    pub fn new(contenders: &[Contender]) -> Self {
+        Self(
+            contenders
+                .iter()
+                .map(|one| (one.clone(), Vec::new()))
+                .collect(),
+        )
+    }
+
+    pub fn push(&mut self, contender: &Contender, value: f64) {
+        let row = self.row(contender);
+        self.0[row].1.push(value);
+    }
+
+    fn row(&self, contender: &Contender) -> usize {
+        let row = self.0.iter().position(|(one, _)| one == contender);
+        row.expect("the contender took part")
+    }
+
+    fn rounds(&self, contender: &Contender) -> &[f64] {
+        &self.0[self.row(contender)].1
+    }
+
+    /// Each round's value, less that of the untraced run in the same round.
+    fn differences(&self, contender: &Contender) -> Vec<f64> {
+        let pairs = self
+            .rounds(contender)
+            .iter()
+            .zip(self.rounds(&Contender::Untraced));
+        pairs.map(|(traced, untraced)| traced - untraced).collect()
+    }
+
+    /// The median of what `contender` adds to an untraced run.
+    pub fn added(&self, contender: &Contender) -> f64 {
+        quartiles(&self.differences(contender))[1]
+    }
+
+    /// What aqltap adds, over what `other` adds.
+    pub fn added_over(&self, other: &Contender) -> f64 {
+        ratio(self.added(&DEFAULT), self.added(other))
+    }
+
+    /// aqltap's median, over that of the untraced runs.
+    pub fn over_untraced(&self) -> f64 {
+        let median = |contender| quartiles(self.rounds(contender))[1];
+        ratio(median(&DEFAULT), median(&Contender::Untraced))
+    }
+
+    pub fn print(&self, title: &str) {
+        println!("\n  {title}\n  {:24}{:30}added", "", "whole");
+        for (contender, rounds) in &self.0 {
+            let added = match contender {
+                Contender::Untraced => String::new(),
+                _ => spread(&self.differences(contender)),
+            };
+            let line = format!("  {:24}{:30}{added}", contender.name(), spread(rounds));
+            println!("{}", line.trim_end());
+        }
+    }
+}
+
+/// NaN where noise has made the divisor zero or less, so that no target is met by accident.
+pub fn ratio(value: f64, divisor: f64) -> f64 {
+    if divisor > 0.0 {
+        value / divisor
+    } else {
+        f64::NAN
+    }
+}
+
+/// With three significant digits, or all of a larger whole part.
+pub fn number(value: f64) -> String {
+    let decimals = [100.0, 10.0, 1.0]
+        .iter()
+        .filter(|&&limit| value.abs() < limit)
+        .count();
+    let decimals = if value.fract() == 0.0 { 0 } else { decimals };
+    format!("{value:.decimals$}")
+}
+
+fn quartiles(values: &[f64]) -> [f64; 3] {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    [0.25, 0.5, 0.75].map(|share| {
+        let place = share * (sorted.len() - 1) as f64;
+        let (below, above) = (
+            sorted[place.floor() as usize],
+            sorted[place.ceil() as usize],
+        );
+        below + (above - below) * place.fract()
+    })
+}
+
+fn spread(values: &[f64]) -> String {
+    let [low, median, high] = quartiles(values).map(number);
+    match values {
+        [_] => median,
+        _ => format!("{median} ({low} to {high})"),
+    }
+}

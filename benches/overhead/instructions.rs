@@ -1,0 +1,53 @@
+//! Instruction counts, which the machine's load does not move.
+
+use std::fs;
+
+use aqltap_testbed::{Outcome, Run};
+
+use crate::bench::{Bench, Contender, DEFAULT, load};
+use crate::figures::Figures;
+use crate::timing::SIGNALS;
+
+/// The workload switches both instrumentation and collection on, the latter for one thread only.
+const CALLGRIND: [&str; 7] = [
+    "valgrind",
+    "--quiet",
+    "--tool=callgrind",
+    "--instr-atstart=no",
+    "--collect-atstart=no",
+    "--fair-sched=yes",
+    "--callgrind-out-file=callgrind.out",
+];
+
+fn instructions_each(outcome: &Outcome) -> [f64; 1] {
+    let profile = fs::read_to_string(outcome.dir().join("callgrind.out")).expect("callgrind ran");
+    let total = profile
+        .lines()
+        .find_map(|line| line.strip_prefix("totals:")?.trim().parse().ok());
+    let total: f64 = total.expect("the profile has a total");
+    assert!(total > 0.0, "callgrind counted nothing");
+    [total / outcome.value::<f64>("measured")]
+}
+
+fn measure(bench: &Bench, workload: Run) -> Figures {
+    let [[figures]] = bench.interleave(1, &[workload.under(CALLGRIND)], instructions_each);
+    figures
+}
+
+pub fn count(bench: &Bench) {
+    for (kind, mode) in SIGNALS {
+        let figures = measure(
+            bench,
+            load("bursts", bench.sized(10)).env("LOAD_SIGNALS", mode),
+        );
+        figures.print(&format!("Instructions a dispatch, {kind}"));
+        bench.target(
+            "added, over the baseline's",
+            figures.added_over(&Contender::Baseline),
+            1.0,
+        );
+    }
+    let figures = measure(bench, load("stores", 10));
+    figures.print("Instructions in a signal store that is no doorbell");
+    bench.target("added", figures.added(&DEFAULT), 15.0);
+}

@@ -1,0 +1,114 @@
+//! What tracing costs, beside no tool, ROCr's own intercept queue and any peer.
+//!
+//! `cargo xtask bench` runs it. Contenders take turns within each round, so that a change in the
+//! machine's load falls on all alike, and targets are ratios within one run.
+
+mod bench;
+mod figures;
+mod footprint;
+mod instructions;
+mod timing;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use aqltap_testbed::Rocm;
+use clap::Parser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+
+use bench::Bench;
+
+struct Section {
+    name: &'static str,
+    about: &'static str,
+    run: fn(&Bench),
+}
+
+const SECTIONS: &[Section] = &[
+    Section {
+        name: "dispatch",
+        about: "CPU time added to each dispatch, in held bursts of 1,000",
+        run: timing::dispatch,
+    },
+    Section {
+        name: "scale",
+        about: "the same with 64 queues, and with 100,000 kernels loaded",
+        run: timing::scale,
+    },
+    Section {
+        name: "wait",
+        about: "submit one dispatch with a signal, and wait for it",
+        run: timing::wait,
+    },
+    Section {
+        name: "hip",
+        about: "HIP launching kernels of 10 µs",
+        run: timing::hip,
+    },
+    Section {
+        name: "flat-out",
+        about: "records lost, memory and disk over 1 and 10 million dispatches",
+        run: footprint::flat_out,
+    },
+    Section {
+        name: "packets",
+        about: "packets added to the real queue",
+        run: footprint::packets,
+    },
+    Section {
+        name: "instructions",
+        about: "instructions added to the submitting thread, counted by callgrind",
+        run: instructions::count,
+    },
+];
+
+/// Measures what tracing costs, on the software GPU and the newest ROCm.
+#[derive(Parser)]
+#[command(name = "cargo xtask bench", bin_name = "cargo xtask bench")]
+struct Args {
+    /// What to measure [default: everything]
+    #[arg(value_name = "SECTION", value_parser = section_names())]
+    sections: Vec<String>,
+    /// Another tracer's tool library, to measure too. Its own variables are passed on
+    #[arg(long = "peer", value_name = "LIB", value_parser = |path: &str| std::fs::canonicalize(path))]
+    peers: Vec<PathBuf>,
+    /// How often each contender runs
+    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// One round at a hundredth of the size: shows that it works, and little else
+    #[arg(long)]
+    quick: bool,
+    /// Fail if a target is missed
+    #[arg(long)]
+    check: bool,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn section_names() -> PossibleValuesParser {
+    let value = |section: &Section| PossibleValue::new(section.name).help(section.about);
+    PossibleValuesParser::new(SECTIONS.iter().map(value))
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let bench = Bench::new(&args);
+    println!(
+        "ROCm {} on the software GPU. Medians over {} rounds, with the quartiles.",
+        Rocm::newest(),
+        bench.rounds
+    );
+    if cfg!(debug_assertions) || args.quick {
+        println!("This is a quick run or a debug build: do not quote its figures.");
+    }
+    for section in SECTIONS {
+        if args.sections.is_empty() || args.sections.iter().any(|name| name == section.name) {
+            println!("\n== {}: {}", section.name, section.about);
+            (section.run)(&bench);
+        }
+    }
+    let missed = bench.missed();
+    println!("\nTargets missed: {missed}");
+    ExitCode::from(u8::from(args.check && missed > 0))
+}

@@ -1,0 +1,211 @@
+// The HSA workloads of the benchmarks. Their settings are variables that start with LOAD_.
+#include <dirent.h>
+#include <valgrind/callgrind.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "harness.hpp"
+
+using namespace test;
+
+namespace {
+
+constexpr uint64_t BURST = 1000;
+constexpr uint64_t WARM_UP_BURSTS = 5;
+constexpr uint32_t SLOTS = 4096;
+
+uint64_t setting(const char *name, uint64_t fallback) {
+  const char *text = std::getenv(name);
+  return text == nullptr ? fallback : std::strtoull(text, nullptr, 10);
+}
+
+uint64_t median(std::vector<uint64_t> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+// The CPU time of the process, less that of the software GPU's threads.
+uint64_t host_cpu_ns() {
+  uint64_t gpu_ns = 0;
+  DIR *tasks = opendir("/proc/self/task");
+  CHECK(tasks != nullptr);
+  while (const dirent *task = readdir(tasks)) {
+    std::string name;
+    std::ifstream(std::string("/proc/self/task/") + task->d_name + "/comm") >> name;
+    if (name.rfind("softgpu", 0) == 0) {
+      // How Linux names the CPU clock of a thread.
+      gpu_ns += now_ns(clockid_t(~unsigned(std::stoul(task->d_name)) << 3 | 6));
+    }
+  }
+  closedir(tasks);
+  CHECK(gpu_ns != 0);
+  return now_ns(CLOCK_PROCESS_CPUTIME_ID) - gpu_ns;
+}
+
+uint64_t peak_resident_kib() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  uint64_t kib = 0;
+  CHECK(status >> kib);
+  return kib;
+}
+
+// Loads LOAD_THOUSANDS copies of `thousand.cl`, and gives LOAD_KERNELS packets, spread over them.
+std::vector<Packet> packets_to_cycle(const Gpu &gpu) {
+  std::vector<Executable> copies;
+  for (uint64_t i = setting("LOAD_THOUSANDS", 0); i > 0; --i) {
+    copies.emplace_back(gpu.agent, std::getenv("LOAD_THOUSAND_PATH"));
+  }
+  if (copies.empty()) return {gpu.call("alpha").grid(1024).workgroup(256)};
+  std::vector<Packet> packets;
+  for (uint64_t i = 0; i < setting("LOAD_KERNELS", 1); ++i) {
+    const std::string name = "k" + std::to_string(1000 + i).substr(1);
+    packets.push_back(dispatch(copies[i % copies.size()].kernel(name)).grid(1024).workgroup(256));
+  }
+  return packets;
+}
+
+// Bursts of dispatches, dealt over LOAD_QUEUES queues that are held behind a barrier meanwhile.
+// LOAD_SIGNALS is 0 for none, 1 for one each, and 2 for one counted signal.
+void bursts() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const uint64_t count = setting("LOAD_COUNT", 100);
+  const uint64_t signal_mode = setting("LOAD_SIGNALS", 0);
+  const std::vector<Packet> cycle = packets_to_cycle(gpu);
+  std::vector<Queue> queues(setting("LOAD_QUEUES", 1));
+  std::generate(queues.begin(), queues.end(), [&] { return gpu.queue(SLOTS); });
+  const hsa_signal_t gate = make_signal();
+  const hsa_signal_t drained = make_signal();
+  const hsa_signal_t counted = make_signal(int64_t(1) << 40);
+
+  struct Step {
+    Packet packet;
+    Queue queue;
+  };
+  std::vector<Step> steps;
+  for (uint64_t i = 0; i < BURST; ++i) {
+    const hsa_signal_t signal = signal_mode == 1 ? make_signal() : signal_mode == 2 ? counted : NO_SIGNAL;
+    steps.push_back({cycle[i % cycle.size()].signal(signal), queues[i % queues.size()]});
+  }
+
+  const auto burst = [&] {
+    hsa_signal_store_screlease(gate, 1);
+    hsa_signal_store_screlease(drained, queues.size());
+    for (const Queue &queue : queues) {
+      queue.submit(barrier({gate}));
+    }
+    const uint64_t start = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    CALLGRIND_TOGGLE_COLLECT;
+    for (const Step &step : steps) {
+      // Timed too, since a tool may do its work when a signal is made ready for reuse.
+      if (signal_mode == 1) hsa_signal_silent_store_relaxed(step.packet.dispatch.completion_signal, 1);
+      step.queue.submit(step.packet);
+    }
+    CALLGRIND_TOGGLE_COLLECT;
+    const uint64_t spent = now_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+    for (const Queue &queue : queues) {
+      queue.submit(barrier().signal(drained));
+    }
+    hsa_signal_store_screlease(gate, 0);
+    wait(drained);
+    return spent;
+  };
+
+  for (uint64_t i = 0; i < WARM_UP_BURSTS; ++i) {
+    burst();
+  }
+  // Here and below, lets a tool's threads finish what they put off.
+  sleep_ms(150);
+  CALLGRIND_START_INSTRUMENTATION;
+  const uint64_t cpu_before = host_cpu_ns();
+  std::vector<uint64_t> spent(count);
+  std::generate(spent.begin(), spent.end(), burst);
+  sleep_ms(150);
+  report("process_ps", (host_cpu_ns() - cpu_before) * 1000 / (count * BURST));
+  report("thread_ps", median(spent) * 1000 / BURST);
+  report("measured", count * BURST);
+  report("dispatches", (WARM_UP_BURSTS + count) * BURST);
+  for (const Queue &queue : queues) {
+    queue.destroy();
+  }
+}
+
+// Submits one dispatch with a signal and waits for it, over and over.
+void round_trips() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue(SLOTS);
+  const hsa_signal_t done = make_signal();
+  const Packet packet = gpu.call("alpha").signal(done);
+  std::vector<uint64_t> spent(setting("LOAD_COUNT", 20000));
+  for (uint64_t &trip : spent) {
+    const uint64_t start = now_ns();
+    hsa_signal_silent_store_relaxed(done, 1);
+    queue.submit(packet);
+    while (hsa_signal_wait_scacquire(done, HSA_SIGNAL_CONDITION_EQ, 0, UINT64_MAX,
+                                     HSA_WAIT_STATE_ACTIVE) != 0) {
+    }
+    trip = now_ns() - start;
+  }
+  report("trip_ns", median(spent));
+  report("dispatches", spent.size());
+  queue.destroy();
+}
+
+// Submits as fast as the queue takes it. With LOAD_VARIED, no two of 16 million grids are alike.
+void flat_out() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue(SLOTS);
+  const uint64_t count = setting("LOAD_COUNT", 1000000);
+  const bool varied = setting("LOAD_VARIED", 0) != 0;
+  const Packet cycle[] = {gpu.call("alpha").grid(1024).workgroup(256),
+                          gpu.call("beta").grid(512, 512).workgroup(16, 16),
+                          gpu.call("gamma").grid(65536).workgroup(64)};
+  const uint64_t start = now_ns();
+  for (uint64_t i = 0; i < count; ++i) {
+    Packet packet = cycle[i % 3];
+    if (varied) packet.dispatch.grid_size_x = 256 + (i * 2654435761 & 0xffffff);
+    queue.submit(packet);
+  }
+  queue.finish();
+  report("wall_ns", now_ns() - start);
+  queue.destroy();
+  report("resident_kib", peak_resident_kib());
+  report("dispatches", count);
+}
+
+// Stores to a signal that is no doorbell, while a queue exists. For callgrind.
+void stores() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue(SLOTS);
+  queue.run(gpu.call("alpha"));
+  // Several, so that the luck of one handle's place in a tool's table does not decide.
+  std::vector<hsa_signal_t> signals(100);
+  std::generate(signals.begin(), signals.end(), [] { return make_signal(); });
+  const uint64_t count = setting("LOAD_COUNT", 10);
+  CALLGRIND_START_INSTRUMENTATION;
+  for (uint64_t i = 0; i <= count; ++i) {
+    // The first pass pays for binding symbols, and is not counted.
+    if (i == 1) CALLGRIND_TOGGLE_COLLECT;
+    for (hsa_signal_t signal : signals) {
+      hsa_signal_store_screlease(signal, 1);
+    }
+  }
+  CALLGRIND_TOGGLE_COLLECT;
+  report("measured", count * signals.size());
+  report("dispatches", 1);
+  queue.destroy();
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return run_scenario(argc, argv,
+                      {SCENARIO(bursts), SCENARIO(round_trips), SCENARIO(flat_out), SCENARIO(stores)});
+}
