@@ -23,12 +23,7 @@ pub fn generate() -> Result<Vec<Generated>> {
             .args(KERNEL_FLAGS)
             .arg(format!("-mcpu={target}"))
             // The linker would sign the file with its version, which Debian may update.
-            .args([
-                "-fno-ident",
-                "-fvisibility=hidden",
-                "-Wl,--strip-all",
-                "-Wl,--build-id=none",
-            ])
+            .args(["-fno-ident", "-fvisibility=hidden", "-Wl,--build-id=none"])
             .args(["-Wl,-T,kernels/unsigned.ld", "kernels/demo.cpp", "-o", "-"])
             .capture()?;
         let path = format!("kernels/built/{target}.hsaco").into();
