@@ -1,6 +1,12 @@
 //! What the tests of several topics share.
 
+#[allow(dead_code)]
+mod traced;
+
 use aqltap_testbed::{Backend, Rocm, Testbed};
+
+#[allow(unused_imports)]
+pub use traced::{Traced, assert_trace_equals_gpu_log};
 
 /// Runs programs with the files that this build made.
 pub const BED: Testbed = aqltap_testbed::testbed!();
@@ -14,4 +20,10 @@ pub fn each_setup(mut test: impl FnMut(&Rocm, Backend)) {
             test(rocm, backend);
         }
     }
+}
+
+/// Whether a full ring ends the program whatever the tool does: ROCr 5's intercept queue aborts.
+#[allow(dead_code)]
+pub fn aborts_on_a_full_ring(rocm: &Rocm, backend: Backend) -> bool {
+    rocm.major() == 5 && backend == Backend::Runtime
 }

@@ -1,0 +1,39 @@
+//! `aqltap demo`.
+
+use aqltap_testbed::Rocm;
+
+use crate::support::{BED, assert_trace_equals_gpu_log};
+
+#[test]
+fn the_demo_traces_its_workload_on_every_release() {
+    for rocm in Rocm::all() {
+        for target in ["gfx900", "gfx90a", "gfx1030"] {
+            let demo = BED
+                .aqltap(["demo", "--software-gpu"])
+                .on(rocm)
+                .target(target);
+            let outcome = demo.kernel_ns(1000).success();
+            let trace = assert_trace_equals_gpu_log(&outcome);
+            for (name, count) in [
+                ("heat_edge", 2),
+                ("diffuse", 400),
+                ("residual", 10),
+                ("matrix_product", 10),
+            ] {
+                assert_eq!(trace.named(name).len(), count, "{name}");
+                assert!(outcome.stderr.contains(name), "the summary lacks {name}");
+            }
+            assert!(trace.summary.definitions.process.modelled_times);
+        }
+    }
+}
+
+#[test]
+fn the_demo_never_takes_the_software_gpu_silently() {
+    let outcome = BED.aqltap(["demo"]).kernel_ns(1000).success();
+    let said_so = outcome
+        .stderr
+        .contains("so the demo runs on the software GPU");
+    assert_eq!(said_so, !outcome.gpu_logs().is_empty());
+    assert!(outcome.stderr.contains("diffuse"));
+}

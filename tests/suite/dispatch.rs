@@ -1,0 +1,273 @@
+//! However an application submits kernels, the trace equals what the GPU ran, and the application
+//! sees no difference. The scenarios are in `dispatch.cpp` and `streams.hip`.
+
+use std::collections::BTreeSet;
+
+use aqltap_softgpu::log::Kind;
+use aqltap_testbed::{Backend, Outcome, Rocm, Run};
+use aqltap_trace::model::BarrierKind;
+use aqltap_trace::slot::flag;
+
+use crate::support::{BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+
+fn scenario(name: &str) -> Run {
+    BED.run("dispatch.cpp").arg(name)
+}
+
+/// Traces `run`, and compares the trace with the GPU's log and with the `count` expected.
+#[track_caller]
+fn trace(run: &Run, rocm: &Rocm, backend: Backend, count: usize) -> (Outcome, Traced) {
+    let outcome = run.clone().on(rocm).traced(backend).success();
+    let trace = assert_trace_equals_gpu_log(&outcome);
+    assert_eq!(trace.dispatches().len(), count);
+    for queue in trace.summary.definitions.queues.values() {
+        assert_eq!(queue.runtime_back_end, backend == Backend::Runtime);
+    }
+    (outcome, trace)
+}
+
+/// Runs it untraced, which shows that its own checks are fair, then traced in every set-up.
+fn everywhere(run: &Run, count: usize, check: impl Fn(&Outcome, &Traced)) {
+    for rocm in Rocm::all() {
+        run.clone().on(rocm).success();
+    }
+    each_setup(|rocm, backend| {
+        let (outcome, trace) = trace(run, rocm, backend, count);
+        check(&outcome, &trace);
+    });
+}
+
+fn barriers_run(outcome: &Outcome) -> usize {
+    let log = outcome.gpu_log();
+    log.application_packets()
+        .filter(|packet| packet.kind == Kind::BarrierAnd)
+        .count()
+}
+
+/// The times that the program read from its own signals are those of the last kernels.
+#[track_caller]
+fn assert_program_read_true_times(outcome: &Outcome, count: usize) {
+    let (starts, ends) = (outcome.values::<u64>("start"), outcome.values::<u64>("end"));
+    assert_eq!(starts.len(), count);
+    let log = outcome.gpu_log();
+    let ran: Vec<_> = log.application_dispatches().collect();
+    for (truth, (start, end)) in ran[ran.len() - count..].iter().zip(starts.iter().zip(ends)) {
+        let error_ns = start
+            .abs_diff(truth.start_ns)
+            .max(end.abs_diff(truth.end_ns));
+        assert!(error_ns <= 1000, "read {start} to {end} for {truth:?}");
+    }
+}
+
+fn all_have(trace: &Traced, way: u32) -> bool {
+    let ways = flag::BORROWED | flag::SERIALIZED;
+    trace
+        .dispatches()
+        .iter()
+        .all(|dispatch| dispatch.flags & ways == way)
+}
+
+#[test]
+fn dispatches_without_signals_are_timed_with_no_added_packet() {
+    everywhere(&scenario("no_signals"), 300, |outcome, trace| {
+        assert!(all_have(trace, 0));
+        assert!(
+            trace
+                .dispatches()
+                .iter()
+                .all(|dispatch| dispatch.signal == 0)
+        );
+        assert_eq!(barriers_run(outcome), 1);
+    });
+}
+
+#[test]
+fn a_signal_of_its_own_is_borrowed_and_keeps_its_times() {
+    everywhere(&scenario("signal_each"), 50, |outcome, trace| {
+        assert!(all_have(trace, flag::BORROWED));
+        assert_eq!(barriers_run(outcome), 0);
+        assert_program_read_true_times(outcome, 50);
+        let log = outcome.gpu_log();
+        let signals = log
+            .application_dispatches()
+            .map(|packet| packet.completion_signal);
+        assert!(signals.eq(trace.dispatches().iter().map(|dispatch| dispatch.signal)));
+    });
+}
+
+#[test]
+fn a_signal_is_read_before_it_is_reused_or_destroyed() {
+    everywhere(&scenario("short_lived_signals"), 100, |_, trace| {
+        assert!(all_have(trace, flag::BORROWED));
+    });
+}
+
+#[test]
+fn a_counted_signal_falls_by_one_for_each_packet_and_keeps_its_times() {
+    everywhere(&scenario("counted_signal"), 10, |outcome, trace| {
+        assert!(all_have(trace, flag::SERIALIZED));
+        assert_eq!(barriers_run(outcome), 10);
+        assert_program_read_true_times(outcome, 1);
+    });
+}
+
+#[test]
+fn signalled_kernels_without_the_barrier_bit_still_overlap() {
+    everywhere(&scenario("overlap"), 8, |_, trace| {
+        let last_start = trace.dispatches().iter().map(|d| d.start_ns).max();
+        let first_end = trace.dispatches().iter().map(|d| d.end_ns).min();
+        assert!(last_start.unwrap() <= first_end.unwrap() + 1000);
+    });
+}
+
+#[test]
+fn batches_up_to_the_whole_ring_run_in_order() {
+    each_setup(|rocm, backend| {
+        let (largest, count) = match aborts_on_a_full_ring(rocm, backend) {
+            true => ("257", 2 + 7 + 64 + 257),
+            false => ("1024", 2 + 7 + 64 + 257 + 1000 + 1024),
+        };
+        trace(&scenario("batches").arg(largest), rocm, backend, count);
+    });
+}
+
+#[test]
+fn four_threads_share_a_queue_and_each_dispatch_names_its_own() {
+    everywhere(&scenario("four_threads").kernel_ns(0), 2000, |_, trace| {
+        let threads: BTreeSet<_> = trace.dispatches().iter().map(|d| d.thread).collect();
+        assert_eq!(threads.len(), 4);
+        for dispatch in trace.dispatches() {
+            assert_eq!(dispatch.thread, dispatch.grid[0], "{dispatch:?}");
+        }
+    });
+}
+
+fn on_a_full_ring(name: &str, count: usize) {
+    each_setup(|rocm, backend| {
+        scenario(name).on(rocm).success();
+        if !aborts_on_a_full_ring(rocm, backend) {
+            trace(&scenario(name), rocm, backend, count);
+        }
+    });
+}
+
+#[test]
+fn a_small_queue_under_a_slow_gpu_loses_nothing() {
+    on_a_full_ring("slow_gpu", 600);
+}
+
+#[test]
+fn the_doorbell_does_not_wait_for_room_in_the_real_ring() {
+    on_a_full_ring("full_ring", 500);
+}
+
+#[test]
+fn picking_a_runtime_queue_that_is_known_to_abort_draws_a_warning() {
+    each_setup(|rocm, backend| {
+        let (outcome, _) = trace(&scenario("shut_down"), rocm, backend, 10);
+        let warned = outcome.stderr.contains("ROCP_PROXY_QUEUE");
+        assert_eq!(warned, aborts_on_a_full_ring(rocm, backend));
+    });
+}
+
+#[test]
+fn barriers_are_recorded_with_the_signals_that_they_wait_on() {
+    everywhere(&scenario("cross_queue"), 5, |outcome, trace| {
+        let [first, second, third, never, passed] =
+            ["first", "second", "third", "never", "passed"].map(|key| outcome.value::<u64>(key));
+        let [and, or] = trace.barriers() else {
+            panic!("expected two barriers: {:?}", trace.barriers());
+        };
+        assert_eq!((and.kind(), and.signal), (BarrierKind::And, passed));
+        assert_eq!(and.dependencies().collect::<Vec<_>>(), [first, second]);
+        assert_eq!((or.kind(), or.signal), (BarrierKind::Or, 0));
+        assert_eq!(or.dependencies().collect::<Vec<_>>(), [never, third]);
+        assert_ne!(and.queue, or.queue);
+
+        let log = outcome.gpu_log();
+        let truth = log
+            .packets
+            .iter()
+            .find(|packet| packet.completion_signal == passed);
+        assert!(
+            and.end_ns.abs_diff(truth.unwrap().end_ns) <= 1000,
+            "{and:?}"
+        );
+    });
+}
+
+#[test]
+fn scratch_is_granted_with_injected_packets_ahead_of_the_dispatch() {
+    everywhere(&scenario("scratch"), 6, |outcome, _| {
+        let requests = outcome
+            .gpu_log()
+            .queues
+            .into_iter()
+            .map(|queue| queue.scratch_requests);
+        assert!(requests.sum::<u32>() >= 2);
+    });
+}
+
+#[test]
+fn each_of_two_gpus_has_its_own_records_and_clock() {
+    everywhere(&scenario("two_gpus").gpus(2), 42, |_, trace| {
+        for (name, gpu) in [("alpha", 0), ("beta", 1)] {
+            let agent = trace
+                .summary
+                .definitions
+                .agent_of_queue(trace.named(name)[0].queue);
+            let agent = agent.unwrap();
+            assert_eq!(
+                (agent.gpu_index, agent.name.as_str()),
+                (Some(gpu), "gfx90a")
+            );
+        }
+    });
+}
+
+#[test]
+fn resources_and_the_time_of_submission_are_recorded() {
+    everywhere(&scenario("resources"), 3, |outcome, trace| {
+        let [lds, scratch, registers] = trace.dispatches() else {
+            unreachable!()
+        };
+        let kernel = |id| &trace.summary.definitions.kernels[&id];
+        assert_eq!((kernel(lds.kernel).static_lds, lds.lds), (2048, 2560));
+        assert_eq!(kernel(lds.kernel).kernarg_size, 12);
+        assert!((1024..1100).contains(&scratch.scratch));
+        assert_eq!(kernel(scratch.kernel).static_scratch, scratch.scratch);
+        // gfx90a hands out 48 for the 42 needed; those past a multiple of four are accumulators.
+        let hungry = kernel(registers.kernel);
+        assert_eq!((hungry.vgprs, hungry.accum_vgprs), (44, 4));
+        assert_eq!((hungry.sgprs, hungry.wave_size), (16, 64));
+
+        // The tracer's fast clock may stray a little from the program's.
+        let window =
+            outcome.value::<u64>("before") - 20_000..outcome.value::<u64>("after") + 20_000;
+        for dispatch in trace.dispatches() {
+            assert!(window.contains(&dispatch.submit_ns), "{dispatch:?}");
+            assert_eq!(dispatch.thread, outcome.pid);
+        }
+    });
+}
+
+#[test]
+fn a_hip_program_with_templates_streams_events_and_a_graph_is_traced_whole() {
+    each_setup(|rocm, backend| {
+        let outcome = BED.run("streams.hip").on(rocm).traced(backend).success();
+        let trace = assert_trace_equals_gpu_log(&outcome);
+        for (name, count) in [
+            ("_Z5scaleIfLi2EEvPT_", 5),
+            ("_Z5scaleIiLi3EEvPT_", 5),
+            ("spin_ns", 1),
+            ("store_order", 2),
+            ("add_word", 12),
+        ] {
+            assert_eq!(trace.named(name).len(), count, "{name}");
+        }
+        assert!(!trace.named("__amd_rocclr_fillBuffer").is_empty());
+        assert_eq!(trace.named("scaleIi")[4].grid, [160, 8, 1]);
+        assert!(trace.named("spin_ns")[0].duration_ns().abs_diff(5_000_000) <= 2000);
+        assert!(!trace.barriers().is_empty());
+    });
+}

@@ -1,0 +1,108 @@
+//! A proxy queue answers as the real one would. The scenarios are in `queues.cpp`.
+
+use aqltap_softgpu::log;
+use aqltap_testbed::{Outcome, Rocm, Run};
+
+use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
+
+fn scenario(name: &str, rocm: &Rocm) -> Run {
+    BED.run("queues.cpp").arg(name).on(rocm)
+}
+
+/// What the driver was asked to do with each of the application's queues.
+fn settings(outcome: &Outcome) -> Vec<(u32, Vec<u32>, Option<u32>, bool)> {
+    let queues = outcome
+        .gpu_log()
+        .queues
+        .into_iter()
+        .filter(|queue| !queue.internal);
+    queues
+        .map(|q| (q.priority, q.cu_mask, q.error, q.destroyed))
+        .collect()
+}
+
+/// The program prints the same, and the driver is asked the same, traced and untraced.
+fn same_as_untraced(name: &str, check: impl Fn(&Outcome)) {
+    each_setup(|rocm, backend| {
+        let untraced = scenario(name, rocm).success();
+        let traced = scenario(name, rocm).traced(backend).success();
+        assert_eq!(traced.stdout, untraced.stdout);
+        assert_eq!(settings(&traced), settings(&untraced));
+        check(&traced);
+    });
+}
+
+fn traced_whole(count: usize) -> impl Fn(&Outcome) {
+    move |outcome| {
+        assert_eq!(
+            assert_trace_equals_gpu_log(outcome).dispatches().len(),
+            count
+        )
+    }
+}
+
+fn only_queue(outcome: &Outcome) -> log::Queue {
+    let log = outcome.gpu_log();
+    let first = log.application_dispatches().next().expect("a kernel ran");
+    log.queues[first.queue as usize].clone()
+}
+
+#[test]
+fn priority_reaches_the_real_queue() {
+    same_as_untraced("priority", |outcome| {
+        traced_whole(2)(outcome);
+        let changes = only_queue(outcome).priorities;
+        let [.., low, high] = changes.as_slice() else {
+            panic!("{changes:?}")
+        };
+        assert!(low.value < 7 && high.value > 7, "{changes:?}");
+    });
+}
+
+#[test]
+fn a_cu_mask_reaches_the_real_queue() {
+    same_as_untraced("cu_mask", |outcome| {
+        traced_whole(1)(outcome);
+        assert_eq!(only_queue(outcome).cu_mask[0], 0x0f0f);
+    });
+}
+
+#[test]
+fn the_handle_describes_the_real_queue() {
+    same_as_untraced("info", traced_whole(2));
+}
+
+#[test]
+fn every_way_to_reserve_and_to_ring_works() {
+    same_as_untraced("indices", traced_whole(12));
+}
+
+#[test]
+fn sizes_and_bad_arguments_get_the_runtimes_own_answers() {
+    same_as_untraced("size_limits", traced_whole(2));
+}
+
+#[test]
+fn the_error_callback_gets_the_applications_handle() {
+    same_as_untraced("error_callback", |outcome| {
+        let trace = Traced::of(outcome);
+        let ledger = trace.summary.ledger;
+        assert!(ledger.balances(), "{ledger:?}");
+        assert_eq!((ledger.seen, ledger.recorded), (2, 1));
+        assert_eq!(trace.name(&trace.dispatches()[0]), "alpha");
+    });
+}
+
+#[test]
+fn switching_the_profiler_off_does_not_stop_the_timing() {
+    same_as_untraced("profiler_off", traced_whole(2));
+}
+
+#[test]
+fn a_queues_id_is_never_reused() {
+    same_as_untraced("churn", |outcome| {
+        let definitions = assert_trace_equals_gpu_log(outcome).summary.definitions;
+        assert_eq!(definitions.queues.len(), 20);
+        assert_eq!(definitions.destroyed_queues.len(), 20);
+    });
+}
