@@ -1,5 +1,6 @@
 //! An in-order HSA queue with one producer.
 
+use std::cell::RefCell;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -20,6 +21,8 @@ type Packet = [u32; 16];
 pub struct Queue<'r> {
     runtime: &'r Runtime,
     raw: *mut hsa_queue_t,
+    /// Those of its barriers, which live as long as it does.
+    signals: RefCell<Vec<hsa_signal_t>>,
 }
 
 impl<'r> Queue<'r> {
@@ -33,7 +36,11 @@ impl<'r> Queue<'r> {
                 hsa_queue_create_fn(gpu.agent, SLOTS, kind, None, no_data, any, any, &mut raw)
             )
         }?;
-        Ok(Self { runtime, raw })
+        Ok(Self {
+            runtime,
+            raw,
+            signals: RefCell::default(),
+        })
     }
 
     /// Launches `kernel` on a square grid of square workgroups.
@@ -67,7 +74,7 @@ impl<'r> Queue<'r> {
     }
 
     /// Returns a signal that falls to 0 once all earlier packets have ended, and `after` has too.
-    /// Later packets wait for that.
+    /// Later packets wait for that. A queue that waits for the signal must be dropped first.
     pub fn barrier(&self, after: Option<hsa_signal_t>) -> Result<hsa_signal_t> {
         let mut packet = hsa_barrier_and_packet_t {
             header: hsa_packet_type_t::HSA_PACKET_TYPE_BARRIER_AND.0 as u16 | IN_ORDER,
@@ -77,6 +84,7 @@ impl<'r> Queue<'r> {
         let done = &raw mut packet.completion_signal;
         // SAFETY: an empty list of consumers may be null, and it writes one handle.
         unsafe { call!(self.runtime, hsa_signal_create_fn(1, 0, ptr::null(), done)) }?;
+        self.signals.borrow_mut().push(packet.completion_signal);
         // SAFETY: the packet is 64 bytes with no padding.
         self.submit(unsafe { mem::transmute::<hsa_barrier_and_packet_t, Packet>(packet) })?;
         Ok(packet.completion_signal)
@@ -88,7 +96,7 @@ impl<'r> Queue<'r> {
         let wait = function!(self.runtime, hsa_signal_wait_scacquire_fn)?;
         let below = hsa_signal_condition_t::HSA_SIGNAL_CONDITION_LT;
         let asleep = hsa_wait_state_t::HSA_WAIT_STATE_BLOCKED;
-        // SAFETY: the signal lives until shut-down. The wait may return early, hence the loop.
+        // SAFETY: the signal lives as long as `self`. The wait may return early, hence the loop.
         while unsafe { wait(done, below, 1, u64::MAX, asleep) } > 0 {}
         Ok(())
     }
@@ -124,5 +132,9 @@ impl Drop for Queue<'_> {
     fn drop(&mut self) {
         // SAFETY: the queue is alive, and is not used again.
         let _ = unsafe { call!(self.runtime, hsa_queue_destroy_fn(self.raw)) };
+        for signal in self.signals.take() {
+            // SAFETY: the signal is alive, and the queue that would have completed it is gone.
+            let _ = unsafe { call!(self.runtime, hsa_signal_destroy_fn(signal)) };
+        }
     }
 }
