@@ -95,7 +95,7 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let bench = Bench::new(&args);
     println!(
-        "ROCm {} on the software GPU. Medians over {} rounds, with the quartiles.",
+        "ROCm {} on the software GPU. Rounds: {}. Figures are medians, with the quartiles.",
         Rocm::newest(),
         bench.rounds
     );

@@ -1,5 +1,6 @@
 // The HSA workloads of the benchmarks. Their settings are variables that start with LOAD_.
 #include <dirent.h>
+#include <sched.h>
 #include <valgrind/callgrind.h>
 
 #include <algorithm>
@@ -25,22 +26,45 @@ uint64_t median(std::vector<uint64_t> values) {
   return values[values.size() / 2];
 }
 
-// The CPU time of the process, less that of the software GPU's threads.
-uint64_t host_cpu_ns() {
-  uint64_t gpu_ns = 0;
+std::vector<pid_t> software_gpu_threads() {
+  std::vector<pid_t> threads;
   DIR *tasks = opendir("/proc/self/task");
   CHECK(tasks != nullptr);
   while (const dirent *task = readdir(tasks)) {
     std::string name;
     std::ifstream(std::string("/proc/self/task/") + task->d_name + "/comm") >> name;
-    if (name.rfind("softgpu", 0) == 0) {
-      // How Linux names the CPU clock of a thread.
-      gpu_ns += now_ns(clockid_t(~unsigned(std::stoul(task->d_name)) << 3 | 6));
-    }
+    if (name.rfind("softgpu", 0) == 0) threads.push_back(std::stoi(task->d_name));
   }
   closedir(tasks);
-  CHECK(gpu_ns != 0);
+  CHECK(!threads.empty());
+  return threads;
+}
+
+// The CPU time of the process, less that of the software GPU.
+uint64_t host_cpu_ns() {
+  uint64_t gpu_ns = 0;
+  for (pid_t thread : software_gpu_threads()) {
+    // How Linux names the CPU clock of a thread.
+    gpu_ns += now_ns(clockid_t(~unsigned(thread) << 3 | 6));
+  }
   return now_ns(CLOCK_PROCESS_CPUTIME_ID) - gpu_ns;
+}
+
+// Keeps this thread and the software GPU on different cores, as a real GPU takes none. On one
+// core a round trip is a hundred times as long. Threads that exist already may run anywhere.
+void part_from_the_gpu() {
+  cpu_set_t others;
+  CHECK_EQ(sched_getaffinity(0, sizeof others, &others), 0);
+  if (CPU_COUNT(&others) < 2) return;
+  const int core = sched_getcpu();
+  cpu_set_t ours;
+  CPU_ZERO(&ours);
+  CPU_SET(core, &ours);
+  CPU_CLR(core, &others);
+  CHECK_EQ(sched_setaffinity(0, sizeof ours, &ours), 0);
+  for (pid_t thread : software_gpu_threads()) {
+    CHECK_EQ(sched_setaffinity(thread, sizeof others, &others), 0);
+  }
 }
 
 uint64_t peak_resident_kib() {
@@ -118,6 +142,7 @@ void bursts() {
   for (uint64_t i = 0; i < WARM_UP_BURSTS; ++i) {
     burst();
   }
+  part_from_the_gpu();
   // Here and below, lets a tool's threads finish what they put off.
   sleep_ms(150);
   CALLGRIND_START_INSTRUMENTATION;
@@ -141,6 +166,8 @@ void round_trips() {
   const Queue queue = gpu.queue(SLOTS);
   const hsa_signal_t done = make_signal();
   const Packet packet = gpu.call("alpha").signal(done);
+  queue.run(packet);
+  part_from_the_gpu();
   std::vector<uint64_t> spent(setting("LOAD_COUNT", 20000));
   for (uint64_t &trip : spent) {
     const uint64_t start = now_ns();
@@ -152,7 +179,7 @@ void round_trips() {
     trip = now_ns() - start;
   }
   report("trip_ns", median(spent));
-  report("dispatches", spent.size());
+  report("dispatches", spent.size() + 1);
   queue.destroy();
 }
 
