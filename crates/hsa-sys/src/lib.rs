@@ -8,7 +8,7 @@
 
 #[rustfmt::skip]
 #[allow(missing_docs, non_camel_case_types, non_snake_case, non_upper_case_globals)]
-#[allow(clippy::all, clippy::undocumented_unsafe_blocks)]
+#[allow(unsafe_op_in_unsafe_fn, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod bindings;
 pub mod layout;
 pub mod newer;
