@@ -4,6 +4,7 @@
 
 mod generate;
 mod install_check;
+mod later;
 mod lint;
 mod packages;
 mod setup;
@@ -32,7 +33,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "test",
-        arguments: "[FILTER...]",
+        arguments: "[--all-releases] [FILTER...]",
         about: "run the tests whose names contain a FILTER, or all of them",
         run: test,
     },
@@ -68,13 +69,22 @@ fn demo(args: &[String]) -> Result<()> {
 }
 
 fn test(args: &[String]) -> Result<()> {
+    let (all_releases, args): (Vec<_>, Vec<_>) = args
+        .iter()
+        .cloned()
+        .partition(|arg| arg == "--all-releases");
     setup::ensure(Purpose::Test)?;
     let outcome = cargo("test --workspace --locked --no-fail-fast --")
-        .args(args)
+        .args(&args)
         .execute();
+    let later = if all_releases.is_empty() {
+        Ok(())
+    } else {
+        later::test(&args)
+    };
     // Last, so that it is not lost above the tests' output.
     setup::warn_of_missing_release();
-    outcome
+    outcome.and(later)
 }
 
 fn bench(args: &[String]) -> Result<()> {
@@ -88,7 +98,7 @@ fn usage() -> String {
     let mut text = String::from("Usage: cargo xtask TASK\n\n");
     for task in TASKS {
         let call = format!("{} {}", task.name, task.arguments);
-        text += &format!("  {call:30} {}\n", task.about);
+        text += &format!("  {call:34} {}\n", task.about);
     }
     text + "\nEach task first installs what it needs, and says so."
 }

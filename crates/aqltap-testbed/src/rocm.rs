@@ -28,11 +28,15 @@ impl Rocm {
     /// Every release that the tests run on, oldest first.
     ///
     /// `AQLTAP_TEST_ROCM=6.3` keeps only the releases whose version starts that way.
+    /// `AQLTAP_TEST_ROCM=sid` gives the one that was unpacked from that Debian suite instead.
     pub fn all() -> &'static [Rocm] {
         static ALL: OnceLock<Vec<Rocm>> = OnceLock::new();
         ALL.get_or_init(|| {
             let mut all = Self::installed().to_vec();
             if let Ok(wanted) = env::var("AQLTAP_TEST_ROCM") {
+                if let Some(later) = Self::from_suite(&wanted) {
+                    return vec![later];
+                }
                 all.retain(|rocm| rocm.to_string().starts_with(&wanted));
                 assert!(!all.is_empty(), "ROCm {wanted} is not installed");
             }
@@ -80,6 +84,20 @@ impl Rocm {
     /// Where [`Rocm::from_conda`] looks.
     pub fn conda_prefix() -> PathBuf {
         cache_dir().join(format!("rocm-{CONDA_RELEASE}"))
+    }
+
+    /// The release that `cargo xtask test --all-releases` takes from a later Debian suite.
+    pub fn from_suite(suite: &str) -> Option<Rocm> {
+        let root = Self::suite_root(suite);
+        let version = fs::read_to_string(root.join("version")).ok()?;
+        let mut rocm = Self::at(&version, root.join("usr"), "lib/x86_64-linux-gnu")?;
+        rocm.loader = Some(rocm.lib_dir.join("ld-linux-x86-64.so.2"));
+        Some(rocm)
+    }
+
+    /// Where [`Rocm::from_suite`] looks.
+    pub fn suite_root(suite: &str) -> PathBuf {
+        cache_dir().join(format!("debian-{suite}"))
     }
 
     fn from_debian() -> Option<Rocm> {
