@@ -4,4 +4,5 @@
 
 mod support;
 
+mod software_gpu;
 mod testbed;

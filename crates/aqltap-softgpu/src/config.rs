@@ -88,6 +88,8 @@ pub struct Config {
     pub large_bar: bool,
     /// Whether the driver has the debugger interface, which reports queue errors as exceptions.
     pub exceptions: bool,
+    /// Whether there are copy engines. Without, the runtime copies with kernels.
+    pub sdma: bool,
     pub kernel_ns: Option<Nanos>,
     pub log: Option<PathBuf>,
     /// Whether to read packets as soon as their headers are valid, and check them again later.
@@ -117,6 +119,7 @@ impl Config {
                 << 20,
             large_bar: switch("LARGE_BAR", true)?,
             exceptions: switch("EXCEPTIONS", true)?,
+            sdma: switch("SDMA", false)?,
             kernel_ns: variables.number("KERNEL_NS", 0..=1 << 50)?,
             prefetch: switch("PREFETCH", log.is_some())?,
             log,

@@ -89,14 +89,11 @@ impl Raw {
         self.0[5]
     }
 
-    /// Whether a barrier's reserved fields are all zero.
+    /// Whether a standard barrier's reserved fields are all zero. Those of a barrier-value do not
+    /// count: HIP 6 leaves them uninitialised, so hardware evidently ignores them.
     pub fn reserved_fields_are_zero(&self) -> bool {
-        let words = &self.0;
-        match self.packet_type() {
-            Type::BarrierAnd | Type::BarrierOr => words[0] >> 13 | words[6] == 0,
-            Type::BarrierValue => words[0] & !0xff_1fff | words[4] >> 32 | words[5] | words[6] == 0,
-            _ => true,
-        }
+        !matches!(self.packet_type(), Type::BarrierAnd | Type::BarrierOr)
+            || self.0[0] >> 13 | self.0[6] == 0
     }
 
     /// Whether `value`, read from one of the dependencies, meets the packet's condition.

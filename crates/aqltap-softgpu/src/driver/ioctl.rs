@@ -8,7 +8,7 @@ use super::device::Offset;
 use super::events::{Entry, Kind};
 use super::{Driver, Errno, topology};
 use crate::clock::{self, TICK};
-use crate::gpu::QueueRequest;
+use crate::gpu::{Machine, QueueRequest};
 use crate::report;
 
 const GET_VERSION: u8 = 0x01;
@@ -41,6 +41,7 @@ const RUNTIME_ENABLE: u8 = 0x25;
 /// The debugger interface of AMD's own kernels, which ROCm 5 probes for.
 const LEGACY_DEBUGGER: u8 = 0x82;
 
+const SDMA_QUEUE: u32 = 1;
 const AQL_QUEUE: u32 = 2;
 
 /// An ioctl's argument. Its size differs between releases, so fields are found by offset.
@@ -256,10 +257,12 @@ impl Driver {
     }
 
     fn create_queue(&'static self, a: &mut Argument<'_>) -> Result<(), Errno> {
-        // With no copy engine, the runtime falls back on its copy kernels.
-        if a.u32(40)? != AQL_QUEUE {
-            return Err(libc::EINVAL);
-        }
+        let create = match a.u32(40)? {
+            AQL_QUEUE => Machine::create_queue,
+            SDMA_QUEUE if self.config.sdma => Machine::create_engine,
+            // With no copy engine, the runtime falls back on its copy kernels.
+            _ => return Err(libc::EINVAL),
+        };
         let gpu = self.gpu(a.u32(36)?)?;
         let save_area = a.u64(72)?;
         // Relaxed: see `runtime_enable`.
@@ -279,7 +282,7 @@ impl Driver {
             doorbells: self.devices.render[gpu as usize].doorbells,
         };
         self.processor.start()?;
-        let (id, doorbell) = self.processor.lock().create_queue(&request)?;
+        let (id, doorbell) = create(&mut self.processor.lock(), &request)?;
         self.processor.wake();
         a.set64(24, Offset::Doorbells { gpu }.encode() + 8 * doorbell as u64)?;
         a.set32(52, id)

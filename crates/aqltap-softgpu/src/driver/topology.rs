@@ -58,20 +58,21 @@ fn pcie_link(from: u64, to: u64) -> Option<String> {
 fn cpu_file(config: &Config, path: &[&str]) -> Option<String> {
     // SAFETY: `sysconf` has no preconditions.
     let system = |name| unsafe { libc::sysconf(name) } as u64;
-    let gpus = u64::from(config.gpus);
+    // The CPU has a link to a GPU only if it can reach that GPU's memory.
+    let links = u64::from(config.gpus) * u64::from(config.large_bar);
     match path {
         ["gpu_id"] => Some("0\n".into()),
         ["properties"] => lines(&[
             ("cpu_cores_count", system(libc::_SC_NPROCESSORS_ONLN)),
             ("mem_banks_count", 1),
-            ("io_links_count", gpus),
+            ("io_links_count", links),
         ]),
         ["mem_banks", "0", "properties"] => {
             let bytes = system(libc::_SC_PHYS_PAGES) * system(libc::_SC_PAGESIZE);
             lines(&[("heap_type", 0), ("size_in_bytes", bytes)])
         }
         ["io_links", link, "properties"] => {
-            pcie_link(0, link.parse().ok().filter(|&link: &u64| link < gpus)? + 1)
+            pcie_link(0, link.parse().ok().filter(|&link: &u64| link < links)? + 1)
         }
         _ => None,
     }

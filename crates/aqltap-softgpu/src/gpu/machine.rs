@@ -8,6 +8,7 @@ use super::Violation;
 use super::checks::Promises;
 use super::kernel::Kernels;
 use super::queue::Queue;
+use super::sdma::Engine;
 use super::signal::Releases;
 use crate::clock::{self, Nanos};
 use crate::config::{COMPUTE_UNITS, Config};
@@ -19,6 +20,9 @@ use crate::report;
 
 /// How long a dangling address goes unreported, in case the runtime is just shutting down.
 const SHUTDOWN_GRACE: Nanos = 1_000_000_000;
+
+/// Copy engines are numbered from here, so that the queues' ids have no gaps.
+const FIRST_ENGINE: u32 = 1 << 30;
 
 /// What the runtime says of a new queue.
 pub struct QueueRequest {
@@ -92,6 +96,8 @@ pub struct Machine {
     pub(super) shared: Shared,
     queues: Vec<Queue>,
     created: u32,
+    engines: Vec<Engine>,
+    next_engine: u32,
     /// The GPUs that the program has stalled, a bit each.
     stalled: u32,
     doubts: Vec<Doubt>,
@@ -115,13 +121,15 @@ impl Machine {
             },
             queues: Vec::new(),
             created: 0,
+            engines: Vec::new(),
+            next_engine: FIRST_ENGINE,
             stalled: 0,
             doubts: Vec::new(),
         }
     }
 
     pub fn has_queues(&self) -> bool {
-        !self.queues.is_empty() || !self.doubts.is_empty()
+        !self.queues.is_empty() || !self.engines.is_empty() || !self.doubts.is_empty()
     }
 
     /// Serves each queue for a while. Fails with the reason to stop the process.
@@ -132,35 +140,41 @@ impl Machine {
             next_due: Nanos::MAX,
             ..Round::default()
         };
+        let mut violations = Vec::new();
         for queue in &mut self.queues {
-            if shared.faulted >> queue.gpu & 1 != 0 {
-                continue;
-            }
             let stalled = self.stalled >> queue.gpu & 1 != 0;
-            let Err(violation) = queue.serve(self.memory.view(queue.gpu), shared, stalled) else {
-                continue;
-            };
-            shared.log.flush();
-            queue.halt();
-            let describe = |what| {
-                format!(
-                    "GPU {}, queue {}, packet {}: {what}",
+            if shared.faulted >> queue.gpu & 1 == 0
+                && let Err(violation) = queue.serve(self.memory.view(queue.gpu), shared, stalled)
+            {
+                queue.halt();
+                let place = format!(
+                    "GPU {}, queue {}, packet {}",
                     queue.gpu, queue.id, queue.suspect
-                )
-            };
-            match violation {
-                Violation::Protocol(what) => return Err(describe(what)),
-                Violation::Dangling(what) => {
-                    let (since, message) = (shared.round.now, describe(what));
-                    self.doubts.push(Doubt {
-                        queue: queue.id,
-                        since,
-                        message,
-                    });
-                }
+                );
+                violations.push((queue.id, place, violation));
+            }
+        }
+        for engine in self.engines.iter_mut().filter(|engine| !engine.halted) {
+            if let Err(violation) = engine.serve(self.memory.view(engine.gpu), shared) {
+                engine.halted = true;
+                violations.push((
+                    engine.id,
+                    format!("GPU {}, copy engine", engine.gpu),
+                    violation,
+                ));
             }
         }
         shared.log.flush();
+        for (queue, place, violation) in violations {
+            match violation {
+                Violation::Protocol(what) => return Err(format!("{place}: {what}")),
+                Violation::Dangling(what) => self.doubts.push(Doubt {
+                    queue,
+                    since: shared.round.now,
+                    message: format!("{place}: {what}"),
+                }),
+            }
+        }
         match self.doubts.first() {
             Some(doubt) if shared.round.now >= doubt.since + SHUTDOWN_GRACE => {
                 Err(doubt.message.clone())
@@ -169,14 +183,37 @@ impl Machine {
         }
     }
 
-    /// Gives the new queue's id and the number of its doorbell.
-    pub fn create_queue(&mut self, request: &QueueRequest) -> Result<(u32, usize), Errno> {
-        let is_free = |bell: &AtomicU64| self.queues.iter().all(|queue| !queue.doorbell.is(bell));
-        let number = request
+    fn free_doorbell(&self, request: &QueueRequest) -> Result<usize, Errno> {
+        let is_free = |bell: &AtomicU64| {
+            self.queues.iter().all(|queue| !queue.doorbell.is(bell))
+                && self
+                    .engines
+                    .iter()
+                    .all(|engine| !std::ptr::eq(engine.doorbell, bell))
+        };
+        request
             .doorbells
             .iter()
             .position(is_free)
-            .ok_or(libc::ENOMEM)?;
+            .ok_or(libc::ENOMEM)
+    }
+
+    /// Gives the new copy engine's id and the number of its doorbell.
+    pub fn create_engine(&mut self, request: &QueueRequest) -> Result<(u32, usize), Errno> {
+        let (id, number) = (self.next_engine, self.free_doorbell(request)?);
+        self.engines.push(Engine::new(
+            id,
+            request,
+            &request.doorbells[number],
+            self.shared.config,
+        ));
+        self.next_engine += 1;
+        Ok((id, number))
+    }
+
+    /// Gives the new queue's id and the number of its doorbell.
+    pub fn create_queue(&mut self, request: &QueueRequest) -> Result<(u32, usize), Errno> {
+        let number = self.free_doorbell(request)?;
         let (id, gpu) = (self.created, request.gpu);
         let view = self.memory.view(gpu);
         // SAFETY: `unmap` drops the queue as soon as its ring is no longer mapped.
@@ -209,7 +246,10 @@ impl Machine {
         if let Some(doubt) = self.doubts.iter().find(|doubt| doubt.queue == id) {
             report::stop(&doubt.message);
         }
-        if id >= self.created {
+        if id >= FIRST_ENGINE {
+            self.engines.retain(|engine| engine.id != id);
+            return Ok(());
+        } else if id >= self.created {
             return Err(libc::EINVAL);
         }
         self.drop_queues(|queue, _| queue.id == id);

@@ -12,13 +12,14 @@ mod machine;
 mod processor;
 mod queue;
 mod ring;
+mod sdma;
 mod signal;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod work;
 
-pub use machine::QueueRequest;
+pub use machine::{Machine, QueueRequest};
 pub use processor::Processor;
 
 use crate::memory::BadAddress;

@@ -143,15 +143,18 @@ impl Effect {
         Ok(())
     }
 
-    /// How long it takes.
-    pub fn duration(&self) -> Nanos {
+    /// How many bytes it moves.
+    pub fn bytes(&self) -> u64 {
         match self {
             Self::Copy { extent, .. } | Self::Fill { extent, .. } => {
-                let bytes = extent.iter().copied().fold(1, u64::saturating_mul);
-                OVERHEAD + (bytes / BYTES_PER_NANOSECOND).min(LONGEST)
+                extent.iter().copied().fold(1, u64::saturating_mul)
             }
-            _ => OVERHEAD,
+            _ => 0,
         }
+    }
+
+    pub fn duration(&self) -> Nanos {
+        OVERHEAD + (self.bytes() / BYTES_PER_NANOSECOND).min(LONGEST)
     }
 }
 

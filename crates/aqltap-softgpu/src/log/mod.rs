@@ -22,6 +22,8 @@ pub struct Process {
     pub queues: Vec<Queue>,
     /// Its finished packets, ordered by queue and then by index.
     pub packets: Vec<Packet>,
+    /// What its copy engines did, in order. Empty unless `AQLTAP_SOFTGPU_SDMA` is 1.
+    pub transfers: Vec<Transfer>,
 }
 
 impl Process {
@@ -80,6 +82,20 @@ pub struct Change<T> {
     pub from_index: u64,
     /// The new value.
     pub value: T,
+}
+
+/// One copy or fill by a copy engine. The runtime splits long copies into several.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transfer {
+    /// The physical GPU, as in [`Queue::gpu`].
+    pub gpu: u32,
+    /// How much it wrote.
+    pub bytes: u64,
+    /// Its start, in nanoseconds of `CLOCK_BOOTTIME`.
+    pub start_ns: u64,
+    /// Its end, likewise.
+    pub end_ns: u64,
 }
 
 /// What a packet asked for.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::str::{FromStr, Split};
 use std::{fs, io};
 
-use super::{Change, EXTENSION, Kind, Packet, Process, Queue};
+use super::{Change, EXTENSION, Kind, Packet, Process, Queue, Transfer};
 use crate::packet::{Raw, Type};
 
 /// Reads every log in `dir`, ordered by process id. A folder that does not exist holds none.
@@ -69,6 +69,15 @@ fn apply(process: &mut Process, mut fields: Fields<'_>) -> Option<()> {
     let id: u32 = fields.number()?;
     if record == "process" {
         process.pid = id;
+        return Some(());
+    }
+    if record == "transfer" {
+        process.transfers.push(Transfer {
+            gpu: id,
+            bytes: fields.number()?,
+            start_ns: fields.number()?,
+            end_ns: fields.number()?,
+        });
         return Some(());
     }
     if record == "queue" && id as usize == process.queues.len() {

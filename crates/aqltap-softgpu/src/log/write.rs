@@ -1,4 +1,4 @@
-//! Writes the log: lines of tab-separated fields, the record's kind and then a queue id first.
+//! Writes the log: lines of tab-separated fields, the record's kind first.
 //!
 //! ```text
 //! process   PID
@@ -6,6 +6,7 @@
 //! priority  ID FROM_INDEX PRIORITY
 //! cu_mask   ID FROM_INDEX HEX_WORD…
 //! packet    ID INDEX START END HEX_WORD×8 NAME     (\n, \t and \\ escaped)
+//! transfer  GPU BYTES START END
 //! error     ID CODE
 //! cooperative | scratch | assumed_ring | destroyed   ID
 //! ```
