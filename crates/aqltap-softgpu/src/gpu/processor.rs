@@ -16,7 +16,7 @@ use crate::report;
 /// How long to keep polling after a sign that the host is about to submit more.
 const SPIN: Nanos = 50_000;
 const SHORTEST_NAP: Nanos = 20_000;
-const LONGEST_NAP: Nanos = 4_000_000;
+const LONGEST_NAP: Nanos = 20_000_000;
 
 pub struct Processor {
     machine: Mutex<Machine>,
