@@ -1,0 +1,178 @@
+//! As much of the instruction sets as patching needs: lengths, classes and control flow.
+
+mod scalar;
+mod vector;
+
+pub(crate) use scalar::{Flow, is_add_nc_u64, is_add_u32, is_addc_u32, is_pc_filler};
+
+/// Processors that encode instructions alike, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Family {
+    /// gfx8, gfx9 and CDNA.
+    Gfx9,
+    Gfx101,
+    Gfx103,
+    Gfx11,
+    Gfx12,
+    Gfx125,
+}
+
+/// What kind of work an instruction does. Each has exactly one class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Class {
+    /// Scalar arithmetic and program control, such as waits and nops.
+    Salu,
+    /// Branches, calls and returns.
+    Branch,
+    /// Work-group barriers.
+    Barrier,
+    /// Vector arithmetic.
+    Valu,
+    /// MFMA, SMFMAC, WMMA and SWMMAC.
+    Matrix,
+    /// Scalar memory.
+    Smem,
+    /// Buffer, image, flat, global and scratch memory.
+    Vmem,
+    /// The local data share.
+    Lds,
+    /// Graphics exports.
+    Export,
+}
+
+/// One decoded instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Instruction {
+    /// Where it is, as `llvm-objdump -d` numbers it.
+    pub address: u64,
+    /// Its length in bytes.
+    pub size: u8,
+    /// Its kind.
+    pub class: Class,
+    /// Its first 32 bits.
+    pub(crate) word: u32,
+    pub(crate) flow: Flow,
+}
+
+impl Instruction {
+    pub(crate) fn end(&self) -> u64 {
+        self.address + u64::from(self.size)
+    }
+
+    /// Where a branch with a 16-bit offset goes.
+    pub(crate) fn branch_target(&self) -> u64 {
+        self.end()
+            .wrapping_add_signed(4 * i64::from(self.word as i16))
+    }
+
+    /// Whether the next instruction can never follow: `s_endpgm`, `s_branch` or `s_setpc_b64`.
+    pub(crate) fn ends_flow(&self, family: Family) -> bool {
+        let (endpgm, branch) = if family >= Family::Gfx11 {
+            (0xbfb0, 0xbfa0)
+        } else {
+            (0xbf81, 0xbf82)
+        };
+        [endpgm, branch].contains(&(self.word >> 16))
+            || (self.class == Class::Branch && matches!(self.flow, Flow::Next | Flow::AddPc))
+    }
+
+    /// Whether this is `v_wmma_i32_16x16x64_iu8` or `v_swmmac_i32_16x16x128_iu8` of gfx1250.
+    pub(crate) fn is_integer_wmma(&self, family: Family) -> bool {
+        family == Family::Gfx125 && matches!(self.word >> 16, 0xcc72 | 0xcc7b)
+    }
+}
+
+pub(crate) const S_NOP: u32 = 0xbf80_0000;
+pub(crate) const V_NOP: u32 = 0x7e00_0000;
+/// The source operand which says that a 32-bit literal follows.
+const LITERAL: u32 = 255;
+/// The same for a 64-bit literal, on gfx125x.
+const LITERAL64: u32 = 254;
+
+pub(crate) fn decode(family: Family, code: &[u8], address: u64) -> Option<Instruction> {
+    let word = u32::from_le_bytes(*code.first_chunk()?);
+    let second = code[4..]
+        .first_chunk()
+        .map_or(0, |b| u32::from_le_bytes(*b));
+    let (size, class, flow) = if word >> 30 == 0b10 {
+        scalar::decode(family, word)
+    } else {
+        let (size, class) = vector::decode(family, word, second)?;
+        (size, class, Flow::Next)
+    };
+    (usize::from(size) <= code.len()).then_some(Instruction {
+        address,
+        size,
+        class,
+        word,
+        flow,
+    })
+}
+
+/// The bytes that `sources` add to an instruction. They share one literal.
+fn literal_size(family: Family, sources: &[u32]) -> u8 {
+    if family == Family::Gfx125 && sources.contains(&LITERAL64) {
+        8
+    } else if sources.contains(&LITERAL) {
+        4
+    } else {
+        0
+    }
+}
+
+impl Family {
+    /// The 16-bit field of a branch at `from` that goes to `to`, if one reaches.
+    pub(crate) fn branch_offset(from: u64, to: u64) -> Option<u16> {
+        let words = to.wrapping_sub(from + 4) as i64 / 4;
+        i16::try_from(words).ok().map(|offset| offset as u16)
+    }
+
+    /// Whether the hardware mishandles a branch with this offset.
+    pub(crate) fn forbids_branch_offset(self, offset: u16) -> bool {
+        self == Self::Gfx101 && offset == 0x3f
+    }
+
+    pub(crate) fn s_branch(self, from: u64, to: u64) -> Option<u32> {
+        let opcode = if self >= Self::Gfx11 {
+            0xbfa0_0000
+        } else {
+            0xbf82_0000
+        };
+        Self::branch_offset(from, to)
+            .filter(|&offset| !self.forbids_branch_offset(offset))
+            .map(|offset| opcode | u32::from(offset))
+    }
+
+    /// `s_trap 2`, which is what `__builtin_trap` compiles to.
+    pub(crate) fn trap(self) -> &'static [u32] {
+        if self >= Self::Gfx11 {
+            &[0xbf90_0002]
+        } else {
+            &[0xbf92_0002]
+        }
+    }
+
+    /// Instructions that wait until every memory counter is zero.
+    pub(crate) fn wait_for_memory(self) -> &'static [u32] {
+        match self {
+            // s_waitcnt 0
+            Self::Gfx9 => &[0xbf8c_0000],
+            // s_waitcnt 0, and s_waitcnt_vscnt null, 0 for stores
+            Self::Gfx101 | Self::Gfx103 => &[0xbf8c_0000, 0xbbfd_0000],
+            Self::Gfx11 => &[0xbf89_0000, 0xbc7c_0000],
+            // s_wait_idle
+            Self::Gfx12 | Self::Gfx125 => &[0xbf8a_0000],
+        }
+    }
+
+    /// What compilers put after the last function: `s_code_end` where there is one.
+    pub(crate) fn padding(self) -> u32 {
+        if self == Self::Gfx9 {
+            S_NOP
+        } else {
+            0xbf9f_0000
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The scalar ALU encodings, which hold all control flow.
+
+use super::{Class, Family, Instruction, LITERAL, LITERAL64, S_NOP, literal_size};
+
+/// How an instruction depends on its own address or on its neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    /// It does the same wherever it is.
+    Next,
+    /// A branch or call whose low 16 bits count words from the next instruction.
+    Relative,
+    /// `s_getpc_b64`.
+    GetPc,
+    /// `s_add_pc_i64`.
+    AddPc,
+    /// `s_swappc_b64`: its address becomes the return address.
+    Call,
+    /// `s_clause`: the next `(word & 63) + 1` instructions must follow it directly.
+    Clause,
+}
+
+const SOP1: u32 = 0x17d;
+const SOPC: u32 = 0x17e;
+const SOPP: u32 = 0x17f;
+
+pub(super) fn decode(family: Family, word: u32) -> (u8, Class, Flow) {
+    let sources = [word & 0xff, word >> 8 & 0xff];
+    let with = |sources: &[u32]| 4 + literal_size(family, sources);
+    match word >> 23 {
+        SOPP => {
+            let (class, flow) = sopp(family, word >> 16 & 0x7f);
+            (4, class, flow)
+        }
+        // The second field of s_set_gpr_idx_on is a mode.
+        SOPC if family == Family::Gfx9 && word >> 16 & 0x7f == 0x11 => {
+            (with(&sources[..1]), Class::Salu, Flow::Next)
+        }
+        SOPC => (with(&sources), Class::Salu, Flow::Next),
+        // The operand of s_sendmsg_rtn is a message.
+        SOP1 if family >= Family::Gfx11 && matches!(sources[1], 0x4c | 0x4d) => {
+            (4, Class::Salu, Flow::Next)
+        }
+        SOP1 => {
+            let (class, flow) = sop1(family, sources[1]);
+            (with(&sources[..1]), class, flow)
+        }
+        _ if word >> 28 == 0xb => sopk(family, word >> 23 & 0x1f),
+        _ => match (family, word >> 23 & 0x7f) {
+            // s_fmaak_f32 and s_fmamk_f32
+            (Family::Gfx11 | Family::Gfx12 | Family::Gfx125, 0x45 | 0x46) => {
+                (8, Class::Salu, Flow::Next)
+            }
+            // s_cbranch_g_fork and s_rfe_restore_b64
+            (Family::Gfx9, 0x29 | 0x2b) => (with(&sources), Class::Branch, Flow::Next),
+            _ => (with(&sources), Class::Salu, Flow::Next),
+        },
+    }
+}
+
+fn sopp(family: Family, opcode: u32) -> (Class, Flow) {
+    use Family::*;
+    match (family, opcode) {
+        (Gfx9 | Gfx101 | Gfx103, 2 | 4..=9 | 0x17..=0x1a)
+        | (Gfx11 | Gfx12 | Gfx125, 0x20..=0x2a) => (Class::Branch, Flow::Relative),
+        (Gfx101 | Gfx103, 0x21) | (Gfx11 | Gfx12 | Gfx125, 0x05) => (Class::Salu, Flow::Clause),
+        (Gfx9 | Gfx101 | Gfx103, 0x0a) | (Gfx11, 0x3d) | (Gfx12 | Gfx125, 0x14 | 0x15) => {
+            (Class::Barrier, Flow::Next)
+        }
+        _ => (Class::Salu, Flow::Next),
+    }
+}
+
+fn sop1(family: Family, opcode: u32) -> (Class, Flow) {
+    use Family::*;
+    // s_getpc, s_setpc, s_swappc and s_rfe have adjacent opcodes everywhere.
+    let getpc = match family {
+        Gfx9 => 0x1c,
+        Gfx101 | Gfx103 => 0x1f,
+        Gfx11 | Gfx12 | Gfx125 => 0x47,
+    };
+    match (family, opcode, opcode.wrapping_sub(getpc)) {
+        (_, _, 0) => (Class::Salu, Flow::GetPc),
+        (_, _, 1 | 3) | (Gfx9, 0x2e, _) => (Class::Branch, Flow::Next),
+        (_, _, 2) => (Class::Branch, Flow::Call),
+        (Gfx125, 0x4b, _) => (Class::Branch, Flow::AddPc),
+        (Gfx12 | Gfx125, 0x4e | 0x4f | 0x51 | 0x52, _) => (Class::Barrier, Flow::Next),
+        _ => (Class::Salu, Flow::Next),
+    }
+}
+
+fn sopk(family: Family, opcode: u32) -> (u8, Class, Flow) {
+    use Family::*;
+    match (family, opcode) {
+        // s_setreg_imm32_b32
+        (Gfx9, 20) | (Gfx101 | Gfx103, 21) | (Gfx11 | Gfx12 | Gfx125, 19) => {
+            (8, Class::Salu, Flow::Next)
+        }
+        // s_call_b64, s_cbranch_i_fork and s_subvector_loop_*
+        (Gfx9, 0x10 | 0x15)
+        | (Gfx101 | Gfx103, 0x16 | 0x1b | 0x1c)
+        | (Gfx11, 0x14 | 0x16 | 0x17)
+        | (Gfx12 | Gfx125, 0x14) => (4, Class::Branch, Flow::Relative),
+        _ => (4, Class::Salu, Flow::Next),
+    }
+}
+
+/// Whether `instruction` is the SOP2 `opcode` that adds `literal` to `register` in place.
+fn adds_literal(instruction: &Instruction, opcode: u32, register: u32, literal: u32) -> bool {
+    let head = 0x8000_0000 | opcode << 23 | register << 16;
+    [literal << 8 | register, register << 8 | literal].contains(&(instruction.word ^ head))
+}
+
+pub(crate) fn is_add_u32(instruction: &Instruction, register: u32) -> bool {
+    adds_literal(instruction, 0, register, LITERAL)
+}
+
+pub(crate) fn is_addc_u32(instruction: &Instruction, register: u32) -> bool {
+    adds_literal(instruction, 4, register, LITERAL)
+}
+
+pub(crate) fn is_add_nc_u64(family: Family, instruction: &Instruction, register: u32) -> bool {
+    family == Family::Gfx125 && adds_literal(instruction, 0x53, register, LITERAL64)
+}
+
+/// Whether compilers put `instruction` between an `s_getpc_b64` into the pair at `register` and
+/// the additions to it. None of these changes the address.
+pub(crate) fn is_pc_filler(family: Family, instruction: &Instruction, register: u32) -> bool {
+    const S_DELAY_ALU: u32 = 0xbf87;
+    const S_WAIT_ALU: u32 = 0xbf88;
+    let high = register + 1;
+    let sign_extend_high = SOP1 << 23 | high << 16 | 0x0f << 8 | high;
+    match instruction.word >> 16 {
+        opcode if opcode == S_NOP >> 16 => true,
+        S_DELAY_ALU | S_WAIT_ALU => family >= Family::Gfx11,
+        _ => family >= Family::Gfx12 && instruction.word == sign_extend_high,
+    }
+}

@@ -1,0 +1,301 @@
+//! Chooses between trampolines and a copy for each function, and gives all new code its address.
+
+use std::ops::Range;
+
+use super::select::{Edit, Insertion};
+use super::{Moved, Route, Site};
+use crate::isa::{Family, Flow};
+use crate::rules::{Placement, Side};
+use crate::{CodeObject, Error, Function, Result};
+
+pub(super) const PAGE: u64 = 4096;
+/// The hardware drops the low 8 bits of a kernel's address.
+const FUNCTION_ALIGNMENT: u64 = 256;
+/// The instruction cache reads ahead of the last instruction.
+const PREFETCH_PADDING: u64 = 1024;
+const MAX_NEW_CODE: u64 = 1 << 30;
+/// How often to pad the branches of one function before giving up. Real code needs a round or two.
+const MAX_PADDING_ROUNDS: usize = 256;
+
+/// The appended segment.
+pub(super) struct Layout<'a> {
+    pub segment: Range<u64>,
+    /// By old address.
+    pub functions: Vec<Placed<'a>>,
+}
+
+/// A function's share of the segment.
+pub(super) struct Placed<'a> {
+    pub edit: Edit<'a>,
+    pub route: Route,
+    pub range: Range<u64>,
+    /// One for each instruction that moves: the sites, or in a copy, all.
+    pub slots: Vec<Slot>,
+}
+
+/// An original instruction in its new place, between its insertions.
+pub(super) struct Slot {
+    pub instruction: usize,
+    /// Its part of [`Edit::insertions`].
+    pub insertions: Range<usize>,
+    /// Where branches to the instruction land: at what is inserted before it.
+    pub start: u64,
+    /// Where the instruction itself is.
+    pub address: u64,
+    /// Past what is inserted after it, and any padding. A trampoline branches back from here.
+    pub end: u64,
+}
+
+impl<'a> Layout<'a> {
+    pub fn plan(object: &CodeObject, edits: Vec<Edit<'a>>, placement: Placement) -> Result<Self> {
+        let family = object.target().family;
+        let start = object.end.next_multiple_of(PAGE);
+        let mut end = start;
+        let mut functions = Vec::with_capacity(edits.len());
+        // Trampolines come first, where branches reach them, and the farthest function first.
+        let mut copies = Vec::new();
+        for edit in edits {
+            check_branches(&edit)?;
+            let tried = (placement != Placement::Copy).then(|| trampolines(family, &edit, end));
+            match tried {
+                Some(Ok(slots)) => {
+                    let range = end..slots.last().map_or(end, |slot| slot.end + 4);
+                    end = range.end;
+                    functions.push(Placed {
+                        edit,
+                        route: Route::Trampoline,
+                        range,
+                        slots,
+                    });
+                }
+                Some(Err(refusal)) if placement == Placement::Trampoline => return Err(refusal),
+                _ => copies.push(edit),
+            }
+        }
+        let mut prefetched = 0;
+        for edit in copies {
+            let entry = end.next_multiple_of(FUNCTION_ALIGNMENT);
+            let slots = copy(family, &edit, entry)?;
+            end = slots.last().map_or(entry, |slot| slot.end);
+            if family >= Family::Gfx11 {
+                prefetched = edit
+                    .function
+                    .descriptors
+                    .iter()
+                    .fold(prefetched, |most, d| most.max(entry + d.prefetch()));
+            }
+            functions.push(Placed {
+                edit,
+                route: Route::Copy,
+                range: entry..end,
+                slots,
+            });
+        }
+        if end - start > MAX_NEW_CODE {
+            return Err(Error::TooLarge(
+                "the rules make over 1 GiB of code; narrow them with --kernel".into(),
+            ));
+        }
+        functions.sort_by_key(|placed| placed.edit.function.address);
+        let end = (end.max(prefetched) + PREFETCH_PADDING).next_multiple_of(FUNCTION_ALIGNMENT);
+        Ok(Self {
+            segment: start..end,
+            functions,
+        })
+    }
+
+    /// The copy of the function that holds `address`, if there is one.
+    pub fn copy_holding(&self, address: u64) -> Option<&Placed<'a>> {
+        let index = self
+            .functions
+            .partition_point(|placed| placed.edit.function.address <= address);
+        self.functions[..index].last().filter(|placed| {
+            placed.route == Route::Copy && placed.edit.function.range().contains(&address)
+        })
+    }
+
+    /// Where a jump to, or a pointer to, `address` must now go. `None` if that is in a copied
+    /// function but starts no instruction.
+    pub fn destination(&self, address: u64) -> Option<u64> {
+        match self.copy_holding(address) {
+            Some(copy) => Some(copy.slots[copy.edit.index_of(address)?].start),
+            None => Some(address),
+        }
+    }
+
+    pub fn is_copied(&self, function: &Function) -> bool {
+        self.copy_holding(function.address).is_some()
+    }
+
+    pub fn report(&self) -> (Vec<Site>, Vec<Moved>) {
+        let (mut sites, mut moved) = (Vec::new(), Vec::<Moved>::new());
+        for Placed {
+            edit, route, slots, ..
+        } in &self.functions
+        {
+            let (function, first_run) = (edit.function, moved.len());
+            for slot in slots {
+                let instruction = &edit.instructions[slot.instruction];
+                let (old, new, size) = (
+                    instruction.address,
+                    slot.address,
+                    u64::from(instruction.size),
+                );
+                match moved[first_run..].last_mut() {
+                    Some(run) if run.old + run.size == old && run.new + run.size == new => {
+                        run.size += size
+                    }
+                    _ => moved.push(Moved {
+                        function: function.name.clone(),
+                        old,
+                        new,
+                        size,
+                    }),
+                }
+                sites.extend(
+                    edit.insertions[slot.insertions.clone()]
+                        .iter()
+                        .map(|insertion| Site {
+                            rule: insertion.rule,
+                            number: insertion.number,
+                            function: function.name.clone(),
+                            offset: old - function.address,
+                            address: old,
+                            new_address: new,
+                            class: instruction.class,
+                            inserted: insertion.count(),
+                            route: *route,
+                        }),
+                );
+            }
+        }
+        (sites, moved)
+    }
+}
+
+impl Edit<'_> {
+    pub fn index_of(&self, address: u64) -> Option<usize> {
+        self.instructions
+            .binary_search_by_key(&address, |i| i.address)
+            .ok()
+    }
+
+    /// Lays out one instruction at `start`. Its insertions, if any, begin at index `first`.
+    fn slot(&self, instruction: usize, first: usize, start: u64) -> Slot {
+        let count = self.insertions[first..]
+            .iter()
+            .take_while(|i| i.instruction == instruction)
+            .count();
+        let insertions = first..first + count;
+        let bytes = |side| {
+            let on_side = self.insertions[insertions.clone()]
+                .iter()
+                .filter(|i| i.side == side);
+            4 * on_side.map(Insertion::count).sum::<usize>() as u64
+        };
+        let address = start + bytes(Side::Before);
+        let end = address + u64::from(self.instructions[instruction].size) + bytes(Side::After);
+        Slot {
+            instruction,
+            insertions,
+            start,
+            address,
+            end,
+        }
+    }
+}
+
+/// A branch into the middle of an instruction shows that the function holds data, or that we
+/// decoded it wrongly.
+fn check_branches(edit: &Edit) -> Result<()> {
+    for branch in edit
+        .instructions
+        .iter()
+        .filter(|i| i.flow == Flow::Relative)
+    {
+        let target = branch.branch_target();
+        if edit.function.range().contains(&target) && edit.index_of(target).is_none() {
+            return Err(edit.function.refuse(
+                branch.address,
+                format!("it branches to {target:#x}, where no instruction starts"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn trampolines(family: Family, edit: &Edit, mut start: u64) -> Result<Vec<Slot>> {
+    let mut slots = Vec::new();
+    let mut first = 0;
+    while let Some(insertion) = edit.insertions.get(first) {
+        let instruction = &edit.instructions[insertion.instruction];
+        let slot = edit.slot(insertion.instruction, first, start);
+        let obstacle = if family == Family::Gfx101 {
+            "on gfx101x a new branch between LDS and vector memory instructions is itself a hazard"
+        } else if !matches!(instruction.flow, Flow::Next | Flow::Clause) {
+            "the instruction depends on its own address"
+        } else if family
+            .s_branch(instruction.address, start)
+            .and(family.s_branch(slot.end, instruction.end()))
+            .is_none()
+        {
+            "the appended code is beyond the 128 KiB that s_branch reaches"
+        } else {
+            (first, start) = (slot.insertions.end, slot.end + 4);
+            slots.push(slot);
+            continue;
+        };
+        return Err(edit.function.refuse(
+            instruction.address,
+            format!("no trampoline is possible: {obstacle}"),
+        ));
+    }
+    Ok(slots)
+}
+
+fn copy(family: Family, edit: &Edit, entry: u64) -> Result<Vec<Slot>> {
+    if let Some(last) = edit
+        .instructions
+        .last()
+        .filter(|last| edit.function.open_ended && !last.ends_flow(family))
+    {
+        let reason =
+            "the function must be copied, but has no size and runs on into what follows it";
+        return Err(edit.function.refuse(last.address, reason));
+    }
+    let mut slots = Vec::<Slot>::with_capacity(edit.instructions.len());
+    for index in 0..edit.instructions.len() {
+        let (first, start) = slots
+            .last()
+            .map_or((0, entry), |slot| (slot.insertions.end, slot.end));
+        slots.push(edit.slot(index, first, start));
+    }
+    // A nop after a branch takes its offset off a forbidden value, but may put another's onto it.
+    let is_forbidden = |slots: &[Slot], index: usize| {
+        let branch = &edit.instructions[index];
+        let target = (branch.flow == Flow::Relative)
+            .then(|| edit.index_of(branch.branch_target()))
+            .flatten();
+        let offset = target
+            .and_then(|target| Family::branch_offset(slots[index].address, slots[target].start));
+        offset.is_some_and(|offset| family.forbids_branch_offset(offset))
+    };
+    for _ in 0..MAX_PADDING_ROUNDS {
+        let padded: Vec<_> = (0..slots.len())
+            .filter(|&index| family == Family::Gfx101 && is_forbidden(&slots, index))
+            .collect();
+        if padded.is_empty() {
+            return Ok(slots);
+        }
+        for (index, slot) in slots.iter_mut().enumerate() {
+            let earlier = 4 * padded.partition_point(|&branch| branch < index) as u64;
+            slot.start += earlier;
+            slot.address += earlier;
+            slot.end += 4 * padded.partition_point(|&branch| branch <= index) as u64;
+        }
+    }
+    Err(edit.function.refuse(
+        edit.function.address,
+        "its branches cannot all avoid offset 0x3f, which gfx101x mishandles",
+    ))
+}

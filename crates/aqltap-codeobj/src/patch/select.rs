@@ -1,0 +1,223 @@
+//! Finds the sites of each rule.
+
+use regex_lite::Regex;
+
+use super::references::{self, Reference};
+use crate::isa::{Family, Flow, Instruction, S_NOP, V_NOP};
+use crate::rules::{Action, MEMORY, Side, Where};
+use crate::{CodeObject, Error, Function, Result, Rules};
+
+/// The safe slots that gfx1250 A0 needs after an integer WMMA.
+const WMMA_SLOTS: usize = 8;
+/// Firmware that preloads arguments enters this far into a kernel; older firmware runs the
+/// prologue in between, which loads them and waits.
+const PRELOAD_PROLOGUE: u64 = 256;
+const MAX_SITES: usize = 1 << 24;
+
+/// A function and all that goes into it.
+pub(super) struct Edit<'a> {
+    pub function: &'a Function,
+    pub instructions: Vec<Instruction>,
+    /// Sorted by instruction, side and rule.
+    pub insertions: Vec<Insertion>,
+}
+
+/// `repeat` times `words`, next to one instruction.
+pub(super) struct Insertion {
+    pub instruction: usize,
+    pub side: Side,
+    pub rule: usize,
+    pub number: u64,
+    pub words: &'static [u32],
+    pub repeat: usize,
+}
+
+impl Insertion {
+    pub fn count(&self) -> usize {
+        self.words.len() * self.repeat
+    }
+}
+
+/// The functions that gain something, by address. Counts each rule's sites in `candidates`.
+pub(super) fn edits<'a>(
+    object: &'a CodeObject,
+    rules: &Rules,
+    candidates: &mut [u64],
+) -> Result<Vec<Edit<'a>>> {
+    let family = object.target().family;
+    let scopes: Vec<_> = rules
+        .list
+        .iter()
+        .map(|rule| scope(object, rule.action, rule.kernel.as_ref()))
+        .collect();
+    let mut edits = Vec::new();
+    let mut total = 0;
+    for (index, function) in object.functions().iter().enumerate() {
+        if !scopes.iter().any(|scope| scope[index]) {
+            continue;
+        }
+        let instructions = object.instructions(function)?;
+        let mut insertions = Vec::new();
+        for (rule_index, rule) in rules
+            .list
+            .iter()
+            .enumerate()
+            .filter(|(r, _)| scopes[*r][index])
+        {
+            for instruction in sites(family, rule.action, function, &instructions)? {
+                let number = candidates[rule_index];
+                candidates[rule_index] += 1;
+                let (side, words, repeat) =
+                    filling(family, rule.action, &instructions[instruction + 1..]);
+                if repeat > 0 && rule.sites.contains(&number) {
+                    insertions.push(Insertion {
+                        instruction,
+                        side,
+                        rule: rule_index,
+                        number,
+                        words,
+                        repeat,
+                    });
+                    total += 1;
+                }
+                if total > MAX_SITES {
+                    return Err(Error::TooLarge(format!(
+                        "the rules select over {MAX_SITES} sites; narrow them with --kernel"
+                    )));
+                }
+            }
+        }
+        if !insertions.is_empty() {
+            insertions.sort_by_key(|insertion| (insertion.instruction, insertion.side));
+            edits.push(Edit {
+                function,
+                instructions,
+                insertions,
+            });
+        }
+    }
+    Ok(edits)
+}
+
+/// For each function, whether the rule looks at it.
+fn scope(object: &CodeObject, action: Action, pattern: Option<&Regex>) -> Vec<bool> {
+    let named = |function: &Function| {
+        let mut names = std::iter::once(&function.name).chain(&function.aliases);
+        pattern.is_none_or(|pattern| names.any(|name| pattern.is_match(name)))
+    };
+    let select =
+        |wanted: &dyn Fn(&Function) -> bool| object.functions().iter().map(wanted).collect();
+    match place(action) {
+        _ if action == Action::WmmaHazard && object.target().family != Family::Gfx125 => {
+            select(&|_| false)
+        }
+        Some(Where::Entry) => select(&|f| f.is_kernel() && named(f)),
+        Some(Where::Offset(offset)) => {
+            select(&|f| offset < f.size && (f.is_kernel() || pattern.is_some()) && named(f))
+        }
+        Some(Where::Address(address)) => {
+            let reached = with_callees(object, select(&named));
+            object
+                .functions()
+                .iter()
+                .zip(reached)
+                .map(|(f, reached)| reached && f.range().contains(&address))
+                .collect()
+        }
+        Some(Where::Group(_)) | None => with_callees(object, select(&named)),
+    }
+}
+
+fn place(action: Action) -> Option<Where> {
+    match action {
+        Action::Nops { at, .. } | Action::Trap(at) => Some(at),
+        Action::WaitAfterMemory | Action::WmmaHazard => None,
+    }
+}
+
+/// Adds the functions that the selected ones call by address, or take the address of.
+fn with_callees(object: &CodeObject, mut selected: Vec<bool>) -> Vec<bool> {
+    if !selected.contains(&false) {
+        return selected;
+    }
+    let mut unvisited: Vec<_> = (0..selected.len())
+        .filter(|&index| selected[index])
+        .collect();
+    while let Some(index) = unvisited.pop() {
+        let function = &object.functions()[index];
+        // A function that does not decode is refused once its sites are looked for.
+        let instructions = object.instructions(function).unwrap_or_default();
+        let far = references::find(object, function, &instructions)
+            .flatten()
+            .map(|Reference { target, .. }| target);
+        let near = instructions
+            .iter()
+            .filter(|i| i.flow == Flow::Relative)
+            .map(Instruction::branch_target);
+        for callee in far
+            .chain(near)
+            .filter_map(|target| object.function_at(target))
+        {
+            if !std::mem::replace(&mut selected[callee], true) {
+                unvisited.push(callee);
+            }
+        }
+    }
+    selected
+}
+
+/// The indices of the instructions that are sites of `action`.
+fn sites(
+    family: Family,
+    action: Action,
+    function: &Function,
+    instructions: &[Instruction],
+) -> Result<Vec<usize>> {
+    let preloads =
+        family == Family::Gfx9 && function.descriptors.iter().any(|d| d.preloads_arguments());
+    let entry = function.address + if preloads { PRELOAD_PROLOGUE } else { 0 };
+    let matching = |wanted: &dyn Fn(&Instruction) -> bool| {
+        let indices = 0..instructions.len();
+        Ok(indices
+            .filter(|&i| instructions[i].address >= entry && wanted(&instructions[i]))
+            .collect())
+    };
+    let exactly = |address: u64| match instructions.binary_search_by_key(&address, |i| i.address) {
+        Ok(_) if address < entry => Err(function.refuse(
+            address,
+            "the 256 bytes that load preloaded arguments must keep their length",
+        )),
+        Ok(index) => Ok(vec![index]),
+        Err(_) => Err(function.refuse(address, "no instruction starts there")),
+    };
+    match place(action) {
+        Some(Where::Entry) => exactly(entry),
+        Some(Where::Address(address)) => exactly(address),
+        Some(Where::Offset(offset)) => exactly(function.address + offset),
+        Some(Where::Group((_, classes))) => matching(&|i| classes.contains(&i.class)),
+        None if action == Action::WmmaHazard => matching(&|i| i.is_integer_wmma(family)),
+        None => matching(&|i| MEMORY.contains(&i.class)),
+    }
+}
+
+/// What `action` inserts at a site that `following` comes after, and how many times.
+fn filling(
+    family: Family,
+    action: Action,
+    following: &[Instruction],
+) -> (Side, &'static [u32], usize) {
+    match action {
+        Action::WaitAfterMemory => (Side::After, family.wait_for_memory(), 1),
+        Action::Nops { count, side, .. } => (side, &[S_NOP], count.into()),
+        Action::Trap(_) => (Side::Before, family.trap(), 1),
+        // Without operand tables, whatever follows the v_nops is taken to touch the result.
+        Action::WmmaHazard => {
+            let present = following
+                .iter()
+                .take(WMMA_SLOTS)
+                .take_while(|i| i.word == V_NOP)
+                .count();
+            (Side::After, &[V_NOP], WMMA_SLOTS - present)
+        }
+    }
+}

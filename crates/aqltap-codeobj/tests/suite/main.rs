@@ -1,0 +1,46 @@
+//! Checks against LLVM 22's tools and Debian's rocRAND. No ROCm runtime is needed.
+
+mod checker;
+mod corrupt;
+mod execution;
+mod files;
+mod interpreter;
+mod lengths;
+mod listing;
+mod llvm;
+mod patching;
+mod refusals;
+mod rules;
+
+/// Patches, or fails the test.
+fn patched(input: &[u8], rules: &str) -> Vec<u8> {
+    aqltap_codeobj::patch(input, &rules.parse().unwrap())
+        .unwrap()
+        .bytes
+        .into_owned()
+}
+
+/// How many times the usual number of random cases to try.
+fn effort() -> usize {
+    std::env::var("AQLTAP_TEST_EFFORT").map_or(1, |effort| effort.parse().unwrap())
+}
+
+/// A seeded generator (SplitMix64), so that a failure repeats.
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ z >> 31
+    }
+
+    fn below(&mut self, limit: usize) -> usize {
+        (self.next() % limit as u64) as usize
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+}
