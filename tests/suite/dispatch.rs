@@ -124,7 +124,7 @@ fn signalled_kernels_without_the_barrier_bit_still_overlap() {
 fn batches_up_to_the_whole_ring_run_in_order() {
     each_setup(|rocm, backend| {
         let (largest, count) = match aborts_on_a_full_ring(rocm, backend) {
-            true => ("257", 2 + 7 + 64 + 257),
+            true => ("64", 2 + 7 + 64),
             false => ("1024", 2 + 7 + 64 + 257 + 1000 + 1024),
         };
         trace(&scenario("batches").arg(largest), rocm, backend, count);

@@ -22,8 +22,9 @@ pub fn each_setup(mut test: impl FnMut(&Rocm, Backend)) {
     }
 }
 
-/// Whether a full ring ends the program whatever the tool does: ROCr 5's intercept queue aborts.
+/// Whether a full ring ends the program whatever the tool does, as ROCr's intercept queue does in
+/// ROCm 5 and 7.2.
 #[allow(dead_code)]
 pub fn aborts_on_a_full_ring(rocm: &Rocm, backend: Backend) -> bool {
-    rocm.major() == 5 && backend == Backend::Runtime
+    matches!(rocm.version, [5, ..] | [7, 2, _]) && backend == Backend::Runtime
 }

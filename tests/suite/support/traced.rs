@@ -126,6 +126,9 @@ pub fn assert_trace_equals_gpu_log(outcome: &Outcome) -> Traced {
     let logs = outcome.gpu_logs();
     let mut ran: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for process in &logs {
+        for queue in process.queues.iter().filter(|queue| !queue.internal) {
+            assert_eq!(queue.assumed_rings, 0, "a doorbell was missed: {queue:?}");
+        }
         for packet in process.application_dispatches() {
             ran.entry((process.pid, packet.queue))
                 .or_default()
