@@ -1,1 +1,15 @@
-//! Statistics and exports for aqltap traces.
+//! Statistics and exports for aqltap traces. Everything streams: memory grows with the number of
+//! kernels and processes, hardly with the number of records.
+
+#![forbid(unsafe_code)]
+
+pub mod busy;
+pub mod durations;
+pub mod export;
+mod files;
+pub mod machines;
+pub mod names;
+pub mod ranges;
+pub mod summary;
+pub mod table;
+pub mod text;

@@ -3,5 +3,6 @@
 pub mod build;
 pub mod clock;
 pub mod model;
+pub mod names;
 pub mod read;
 pub mod slot;

@@ -1,0 +1,172 @@
+//! Kernel names, shared between processes, in the form that the user asked for.
+
+use std::collections::HashMap;
+
+use aqltap_trace::model::{Definitions, Dispatch};
+use aqltap_trace::names::{decode, demangle};
+use rustc_hash::FxHashMap;
+
+use crate::ranges::Ranges;
+
+/// How kernels are named.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Naming {
+    /// Leave symbols mangled.
+    pub mangled: bool,
+    /// Keep only the bare function name. Kernels that then look alike are still counted apart.
+    pub truncated: bool,
+    /// Name a dispatch after the innermost marker range around its launch, if there is one.
+    pub after_range: bool,
+}
+
+/// One kernel's name.
+#[derive(Clone, Debug)]
+pub struct Name {
+    /// Its place among all [`Names`].
+    pub index: usize,
+    /// What to show.
+    pub shown: String,
+    /// The symbol, unless the name is a range's.
+    pub symbol: Option<String>,
+}
+
+/// Every name met so far.
+#[derive(Default)]
+pub struct Names {
+    naming: Naming,
+    all: Vec<Name>,
+    by_symbol: HashMap<Vec<u8>, usize>,
+    by_range: FxHashMap<usize, usize>,
+    /// By the current process's kernel ids.
+    by_kernel: FxHashMap<u32, usize>,
+}
+
+impl Names {
+    /// No names yet.
+    pub fn new(naming: Naming) -> Self {
+        Self {
+            naming,
+            ..Self::default()
+        }
+    }
+
+    /// Forgets the last process's kernel ids.
+    pub fn next_process(&mut self) {
+        self.by_kernel.clear();
+    }
+
+    /// The name of a dispatch of the current process.
+    #[inline]
+    pub fn of(&mut self, definitions: &Definitions, ranges: &Ranges, d: &Dispatch) -> &Name {
+        if self.naming.after_range
+            && let Some((range, text)) = ranges.name(d.range)
+        {
+            let add = || push(&mut self.all, text.to_owned(), None);
+            let index = *self.by_range.entry(range).or_insert_with(add);
+            return &self.all[index];
+        }
+        self.of_kernel(definitions, d.kernel)
+    }
+
+    /// The name of a kernel of the current process.
+    #[inline]
+    pub fn of_kernel(&mut self, definitions: &Definitions, kernel: u32) -> &Name {
+        let index = match self.by_kernel.get(&kernel) {
+            Some(&index) => index,
+            None => self.learn(definitions, kernel),
+        };
+        &self.all[index]
+    }
+
+    #[cold]
+    fn learn(&mut self, definitions: &Definitions, kernel: u32) -> usize {
+        let symbol = match definitions.kernels.get(&kernel) {
+            Some(known) => known.name.clone(),
+            None => format!("unknown kernel {kernel}").into_bytes(),
+        };
+        let index = *self.by_symbol.entry(symbol).or_insert_with_key(|symbol| {
+            let mangled = decode(symbol).into_owned();
+            let shown = match self.naming {
+                Naming {
+                    truncated: true, ..
+                } => truncate(&demangle(symbol), &mangled).to_owned(),
+                Naming { mangled: true, .. } => mangled.clone(),
+                _ => demangle(symbol),
+            };
+            push(&mut self.all, shown, Some(mangled))
+        });
+        self.by_kernel.insert(kernel, index);
+        index
+    }
+
+    /// All of them, by [`Name::index`].
+    pub fn all(&self) -> &[Name] {
+        &self.all
+    }
+}
+
+fn push(all: &mut Vec<Name>, shown: String, symbol: Option<String>) -> usize {
+    let index = all.len();
+    all.push(Name {
+        index,
+        shown,
+        symbol,
+    });
+    index
+}
+
+/// The bare function name in `demangled`: no result type, scope, template arguments or parameters.
+pub fn truncate<'a>(demangled: &'a str, symbol: &str) -> &'a str {
+    if demangled == symbol {
+        return demangled;
+    }
+    let mut name = demangled.trim_end_matches(" const");
+    while let Some(shorter) = without_last_group(name.trim_end()) {
+        name = shorter.trim_end_matches(" const");
+    }
+    let bare = name.trim_end().rsplit([' ', ':']).next();
+    bare.filter(|bare| !bare.is_empty()).unwrap_or(demangled)
+}
+
+/// Takes off a final `(…)`, `<…>` or `[…]`.
+fn without_last_group(name: &str) -> Option<&str> {
+    let close = name.bytes().last()?;
+    let open = match close {
+        b')' => b'(',
+        b'>' => b'<',
+        b']' => b'[',
+        _ => return None,
+    };
+    let mut depth = 0;
+    let start = name.bytes().rposition(|byte| {
+        depth += i32::from(byte == close) - i32::from(byte == open);
+        depth == 0
+    })?;
+    Some(&name[..start])
+}
+
+/// The entry at `index` of a table that grows as names are met.
+#[inline]
+pub fn entry<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
+    if index >= table.len() {
+        table.resize_with(index + 1, T::default);
+    }
+    &mut table[index]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::truncate;
+
+    #[test]
+    fn truncation_leaves_the_bare_function_name() {
+        for (full, bare) in [
+            ("void at::add<f<1, 2>, void (*)(int)>(float*, int)", "add"),
+            ("(anonymous namespace)::k(int) [clone .jit.1]", "k"),
+            ("a::b::run[abi:cxx11]() const", "run"),
+        ] {
+            assert_eq!(truncate(full, "_Z"), bare);
+        }
+        assert_eq!(truncate("plain (name)", "plain (name)"), "plain (name)");
+    }
+}

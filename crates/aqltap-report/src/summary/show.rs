@@ -1,0 +1,328 @@
+//! The summary as text.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Formatter};
+
+use super::{Extreme, Process, Report, Timed};
+use crate::machines::describe;
+use crate::table::Table;
+use crate::text::{count, duration, printable, shorten};
+
+/// How much of the summary to show.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// The characters in a line, past which names are cut.
+    pub width: usize,
+    /// The most rows in a table.
+    pub rows: usize,
+}
+
+impl Report {
+    /// The summary for people. Nothing in it can drive a terminal.
+    pub fn display(&self, layout: Layout) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let mut page = Page {
+                report: self,
+                layout,
+                f,
+            };
+            page.heading()?;
+            page.times()?;
+            page.gpus()?;
+            page.processes()?;
+            page.extras()?;
+            page.ledger()?;
+            page.remarks()
+        })
+    }
+}
+
+struct Page<'a, 'f> {
+    report: &'a Report,
+    layout: Layout,
+    f: &'a mut Formatter<'f>,
+}
+
+fn ns(ns: u64) -> String {
+    duration(ns as f64)
+}
+
+const TIMED: [&str; 6] = ["calls", "total", "mean", "p50", "p99", "share"];
+
+fn timed(row: &Timed) -> Vec<String> {
+    vec![
+        row.calls.to_string(),
+        ns(row.total_ns),
+        duration(row.mean_ns),
+        ns(row.p50_ns),
+        ns(row.p99_ns),
+        format!("{:.1}%", row.percent),
+        row.name.clone(),
+    ]
+}
+
+fn who(process: &Process) -> String {
+    describe(process.rank, process.pid, &process.host)
+}
+
+impl Page<'_, '_> {
+    /// Shows a table, unless it has no rows.
+    fn table(&mut self, heading: &[&str], rows: impl Iterator<Item = Vec<String>>) -> fmt::Result {
+        let mut rows = rows.peekable();
+        if rows.peek().is_none() {
+            return Ok(());
+        }
+        let mut table = Table::new(heading, self.layout.width);
+        rows.by_ref()
+            .take(self.layout.rows)
+            .for_each(|row| table.row(row));
+        write!(self.f, "\n{table}")?;
+        match rows.count() {
+            0 => Ok(()),
+            more => writeln!(
+                self.f,
+                "  and {more} more; `aqltap report --top 0` shows all"
+            ),
+        }
+    }
+
+    fn line(&mut self, text: &str) -> fmt::Result {
+        writeln!(self.f, "{}", printable(text))
+    }
+
+    fn heading(&mut self) -> fmt::Result {
+        let report = self.report;
+        self.line(&format!(
+            "aqltap: {} of {} on {}, from {}",
+            count(report.ledger.recorded, "dispatch"),
+            count(report.kernels.len() as u64, "kernel"),
+            count(report.gpus.len() as u64, "GPU"),
+            count(report.processes.len() as u64, "process"),
+        ))?;
+        if report.modelled_times {
+            self.line("The times are modelled: the software GPU does not execute kernels.")?;
+        }
+        if let Some(reason) = &report.empty_because {
+            self.line(&format!("No kernel was recorded: {reason}."))?;
+        }
+        Ok(())
+    }
+
+    fn times(&mut self) -> fmt::Result {
+        let report = self.report;
+        let heading = |last: &[&'static str]| [&TIMED, last].concat();
+        let kernels = report.kernels.iter().map(|kernel| timed(&kernel.timed));
+        self.table(&heading(&["kernel"]), kernels)?;
+        let copies = report.copies.iter().map(|copies| {
+            let mut row = timed(&copies.timed);
+            row.insert(TIMED.len(), copies.bytes.to_string());
+            row
+        });
+        self.table(&heading(&["bytes", "copy"]), copies)?;
+        self.table(&heading(&["API"]), report.apis.iter().map(timed))?;
+        let ranges = report.ranges.iter().map(|range| {
+            let (calls, dispatches) = (range.calls.to_string(), range.dispatches.to_string());
+            vec![
+                calls,
+                ns(range.host_ns),
+                dispatches,
+                ns(range.gpu_ns),
+                range.name.clone(),
+            ]
+        });
+        self.table(
+            &["calls", "host time", "dispatches", "GPU time", "range"],
+            ranges,
+        )
+    }
+
+    fn gpus(&mut self) -> fmt::Result {
+        let gpus = self.report.gpus.iter().map(|gpu| {
+            vec![
+                gpu.dispatches.to_string(),
+                ns(gpu.busy_ns),
+                ns(gpu.span_ns),
+                format!("{:.1}%", gpu.busy_percent),
+                format!(
+                    "{} node {} at {} on {}",
+                    gpu.name, gpu.node, gpu.pci, gpu.host
+                ),
+            ]
+        });
+        self.table(&["dispatches", "busy", "out of", "share", "GPU"], gpus)
+    }
+
+    fn processes(&mut self) -> fmt::Result {
+        let report = self.report;
+        if report.processes.len() < 2 {
+            return Ok(());
+        }
+        let processes = report.processes.iter().map(|process| {
+            let nodes = process
+                .gpus
+                .iter()
+                .map(|used| report.gpus[used.gpu].node.to_string());
+            vec![
+                process.ledger.recorded.to_string(),
+                ns(process.kernel_ns),
+                nodes.collect::<Vec<_>>().join(","),
+                who(process),
+            ]
+        });
+        self.table(
+            &["dispatches", "kernel time", "GPU node", "process"],
+            processes,
+        )?;
+        if report.ranks.iter().any(|rank| rank.processes > 1) {
+            let ranks = report.ranks.iter().map(|rank| {
+                let (processes, rank_name) = (rank.processes.to_string(), rank.rank.to_string());
+                vec![
+                    rank.dispatches.to_string(),
+                    ns(rank.kernel_ns),
+                    processes,
+                    rank_name,
+                ]
+            });
+            self.table(&["dispatches", "kernel time", "processes", "rank"], ranks)?;
+        }
+        let place = |at: Extreme| match at.rank {
+            Some(rank) => [format!("rank {rank}"), duration(at.mean_ns)],
+            None => [format!("pid {}", at.pid), duration(at.mean_ns)],
+        };
+        let extremes = report.kernels.iter().filter_map(|kernel| {
+            let mut row = [place(kernel.slowest?), place(kernel.fastest?)].concat();
+            row.push(kernel.timed.name.clone());
+            Some(row)
+        });
+        self.table(&["slowest", "mean", "fastest", "mean", "kernel"], extremes)
+    }
+
+    /// A suffix that names `process`, if there are several.
+    fn of(&self, process: &Process) -> String {
+        match self.report.processes.len() {
+            1 => String::new(),
+            _ => format!(", {}", who(process)),
+        }
+    }
+
+    fn extras(&mut self) -> fmt::Result {
+        let report = self.report;
+        let labels = report.labels.iter();
+        let labels = labels.map(|(label, packets)| vec![packets.to_string(), label.clone()]);
+        self.table(&["packets", "rule"], labels)?;
+
+        let (mut counters, mut in_flight) = (Vec::new(), Vec::new());
+        for process in &report.processes {
+            let of = self.of(process);
+            for counter in &process.counters {
+                let gpu = counter.gpu_index.map(|index| format!(", GPU {index}"));
+                let name = format!("{}{}{of}", counter.name, gpu.unwrap_or_default());
+                counters.push(vec![counter.value.to_string(), name]);
+            }
+            for queue in process.in_flight.chunk_by(|a, b| a.queue == b.queue) {
+                // Thousands of dispatches may wait behind the one that matters.
+                for run in queue.chunk_by(|a, b| a.name == b.name).take(IN_FLIGHT_RUNS) {
+                    let (age, queue) = (ns(run[0].age_ns), format!("{}{of}", run[0].queue));
+                    in_flight.push(vec![queue, run.len().to_string(), age, run[0].name.clone()]);
+                }
+            }
+        }
+        self.table(&["value", "counter"], counters.into_iter())?;
+        self.table(
+            &["queue", "calls", "age", "kernel in flight"],
+            in_flight.into_iter(),
+        )
+    }
+
+    fn ledger(&mut self) -> fmt::Result {
+        let Report {
+            ledger,
+            suspect_times,
+            serialized,
+            ..
+        } = *self.report;
+        writeln!(
+            self.f,
+            "\nledger: {} seen = {} recorded + {} filtered + {} in flight + {} lost",
+            ledger.seen, ledger.recorded, ledger.filtered, ledger.in_flight, ledger.lost
+        )?;
+        if suspect_times > 0 {
+            self.line(&format!(
+                "suspect times: {}, kept in exports and left out of the statistics",
+                count(suspect_times, "dispatch")
+            ))?;
+        }
+        if serialized > 0 {
+            self.line(&format!(
+                "serialised: {} with a shared or counted signal, which later packets waited for",
+                count(serialized, "dispatch")
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// Says each thing once, however many processes it holds for.
+    fn remarks(&mut self) -> fmt::Result {
+        let mut said = BTreeMap::<String, (usize, Vec<&Process>)>::new();
+        for process in &self.report.processes {
+            for remark in remarks(process) {
+                let order = said.len();
+                let (_, processes) = said.entry(remark).or_insert((order, Vec::new()));
+                if !processes
+                    .last()
+                    .is_some_and(|last| std::ptr::eq(*last, process))
+                {
+                    processes.push(process);
+                }
+            }
+        }
+        let mut said: Vec<_> = said.into_iter().collect();
+        said.sort_by_key(|(remark, (order, _))| (remark.starts_with("note"), *order));
+        for (remark, (_, processes)) in said.iter().take(self.layout.rows) {
+            let of = match processes.len() - 1 {
+                0 => self.of(processes[0]),
+                more => format!("{} and {more} more", self.of(processes[0])),
+            };
+            let of = of.strip_prefix(", ").map(|of| format!(" [{of}]"));
+            let remark = shorten(remark, self.layout.width.saturating_mul(10));
+            self.line(&format!("{remark}{}", of.unwrap_or_default()))?;
+        }
+        if let more @ 1.. = said.len().saturating_sub(self.layout.rows) {
+            self.line(&format!(
+                "and {more} more; `aqltap report --top 0` shows all"
+            ))?;
+        }
+        for file in &self.report.unreadable {
+            self.line(&format!("warning: {file}"))?;
+        }
+        Ok(())
+    }
+}
+
+/// How many different kernels in flight are named for each queue.
+const IN_FLIGHT_RUNS: usize = 5;
+
+fn remarks(process: &Process) -> Vec<String> {
+    let mut remarks = Vec::new();
+    match process.ending {
+        "running" => remarks.push("note: the process is still running".to_owned()),
+        "cut_short" => remarks.push(
+            "warning: the run was cut short: the process was killed, crashed, or called _exit or exec"
+                .to_owned(),
+        ),
+        _ => {}
+    }
+    if process.overwritten > 0 {
+        let oldest = count(process.overwritten, "dispatch");
+        remarks.push(format!(
+            "note: the oldest {oldest} made way under --max-size"
+        ));
+    }
+    for (kind, lost) in process.other_losses.iter().filter(|(_, lost)| **lost > 0) {
+        remarks.push(format!("warning: records of {kind} were lost: {lost}"));
+    }
+    let damage = process.damage.iter();
+    remarks.extend(damage.map(|what| format!("warning: {} is damaged: {what}", process.file)));
+    remarks.extend(process.notes.iter().map(|note| format!("note: {note}")));
+    remarks
+}

@@ -1,0 +1,81 @@
+//! Users' text and our numbers as text for people.
+
+use std::borrow::Cow;
+
+/// Whether a terminal would act on `c`, or let it reorder the text around it.
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Makes text safe to print on a terminal, on one line: control characters become escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe.into()
+}
+
+/// Cuts text to `width` characters, out of its middle: template names often differ only at the end.
+pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
+    let length = text.chars().count();
+    if length <= width {
+        return text.into();
+    }
+    let kept = width.saturating_sub(1);
+    let head = text.chars().take(kept - kept / 3);
+    let tail = text.chars().skip(length - kept / 3);
+    head.chain(['…']).chain(tail).take(width).collect()
+}
+
+/// Nanoseconds in the unit that suits them: `850 ns`, `12.30 µs`, `1.50 s`.
+pub fn duration(ns: f64) -> String {
+    match ns.abs() {
+        ..999.5 => format!("{ns:.0} ns"),
+        ..999_995.0 => format!("{:.2} µs", ns / 1e3),
+        ..999_995_000.0 => format!("{:.2} ms", ns / 1e6),
+        _ => format!("{:.2} s", ns / 1e9),
+    }
+}
+
+/// A count and its noun: `1 queue`, `2 queues`, `3 dispatches`.
+pub fn count(n: u64, noun: &str) -> String {
+    let ending = match noun {
+        _ if n == 1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{n} {noun}{ending}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_printed_can_drive_the_terminal() {
+        let shown = printable("a\x1b[2J\n\u{9b}\u{202e}é");
+        assert_eq!(shown, r"a\u{1b}[2J\n\u{9b}\u{202e}é");
+    }
+
+    #[test]
+    fn shortening_keeps_both_ends_within_the_width() {
+        assert_eq!(shorten("äbcdefghijkl", 7), "äbcd…kl");
+        assert_eq!(shorten("abc", 3), "abc");
+        assert_eq!(shorten("abc", 0), "");
+    }
+
+    #[test]
+    fn a_duration_never_rounds_up_to_a_thousand() {
+        assert_eq!(duration(999.0), "999 ns");
+        assert_eq!(duration(999.6), "1.00 µs");
+        assert_eq!(duration(999_999.0), "1.00 ms");
+    }
+}

@@ -1,0 +1,100 @@
+//! Names as users see them. Filters in the traced process and reports must agree on this.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+use std::thread;
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+/// The longest demangled name. Back references let a short symbol stand for gigabytes.
+const MAX_DEMANGLED: usize = 1 << 20;
+/// How deep the demangler may recurse on the caller's stack.
+const SHALLOW: u32 = 64;
+/// How deep it may recurse on a stack of its own: over a hundred levels of templates.
+const DEEP: u32 = 1024;
+const DEEP_STACK: usize = 64 << 20;
+
+/// Decodes UTF-8, writing each byte that is not valid as `\xNN`.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    text.into()
+}
+
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0 += text;
+        (self.0.len() <= MAX_DEMANGLED)
+            .then_some(())
+            .ok_or(fmt::Error)
+    }
+}
+
+fn attempt(symbol: &[u8], depth: u32) -> Option<String> {
+    let options = ParseOptions::default().recursion_limit(depth);
+    let parsed = Symbol::new_with_options(symbol, &options).ok()?;
+    let options = DemangleOptions::new().recursion_limit(depth);
+    let mut name = Bounded(String::new());
+    parsed.structured_demangle(&mut name, &options).ok()?;
+    Some(name.0)
+}
+
+/// A kernel's C++ name. What cannot be demangled stays as it is.
+pub fn demangle(symbol: &[u8]) -> String {
+    let deeply = || {
+        thread::scope(|scope| {
+            let roomy = thread::Builder::new().stack_size(DEEP_STACK);
+            let worker = roomy.spawn_scoped(scope, || attempt(symbol, DEEP));
+            worker.ok()?.join().ok()?
+        })
+    };
+    // Without the prefix, a kernel named `f` would be taken for the type `float`.
+    let is_mangled = symbol.starts_with(b"_Z") && str::from_utf8(symbol).is_ok();
+    let name = is_mangled.then(|| attempt(symbol, SHALLOW).or_else(deeply));
+    name.flatten()
+        .unwrap_or_else(|| decode(symbol).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn invalid_bytes_are_spelled_out() {
+        assert_eq!(demangle(b"a\xff\xc3\xa9\xc3"), r"a\xffé\xc3");
+    }
+
+    #[test]
+    fn half_types_and_clones_demangle() {
+        assert_eq!(demangle(b"_Z1kPDF16_"), "k(_Float16*)");
+        assert_eq!(demangle(b"_Z1kPDF16b"), "k(std::bfloat16_t*)");
+        assert_eq!(demangle(b"_Z1kv.jit.123"), "k() [clone .jit.123]");
+    }
+
+    #[test]
+    fn deeply_nested_templates_demangle() {
+        let symbol = format!("_Z1k{}i{}", "1aI".repeat(100), "E".repeat(100));
+        assert!(demangle(symbol.as_bytes()).starts_with("k(a<a<a<"));
+    }
+
+    #[test]
+    fn what_cannot_be_demangled_stays_as_it_is() {
+        let deep = format!("_Z1k{}i", "P".repeat(70_000));
+        let digit = |n| char::from_digit(n, 36).unwrap().to_ascii_uppercase();
+        let doubling = (0..35).map(|n| format!("S_IS{0}_S{0}_E", digit(n)));
+        let huge = format!("_Z1k1aIiE{}", doubling.collect::<String>());
+        for symbol in ["f", "_Z", "_Z1kv$jit$1$", &deep, &huge] {
+            assert_eq!(demangle(symbol.as_bytes()), symbol);
+        }
+    }
+}
