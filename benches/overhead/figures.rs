@@ -85,7 +85,7 @@ pub fn number(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
-fn quartiles(values: &[f64]) -> [f64; 3] {
+pub fn quartiles(values: &[f64]) -> [f64; 3] {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     [0.25, 0.5, 0.75].map(|share| {
@@ -98,7 +98,7 @@ fn quartiles(values: &[f64]) -> [f64; 3] {
     })
 }
 
-fn spread(values: &[f64]) -> String {
+pub fn spread(values: &[f64]) -> String {
     let [low, median, high] = quartiles(values).map(number);
     match values {
         [_] => median,

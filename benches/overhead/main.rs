@@ -7,6 +7,7 @@ mod bench;
 mod figures;
 mod footprint;
 mod instructions;
+mod patching;
 mod timing;
 
 use std::path::PathBuf;
@@ -59,6 +60,11 @@ const SECTIONS: &[Section] = &[
         name: "instructions",
         about: "instructions added to the submitting thread, counted by callgrind",
         run: instructions::count,
+    },
+    Section {
+        name: "patch",
+        about: "patching rocRAND, beside llvm-objdump printing it",
+        run: patching::rocrand,
     },
 ];
 

@@ -4,5 +4,6 @@
 
 mod support;
 
+mod patch_files;
 mod software_gpu;
 mod testbed;

@@ -67,7 +67,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Text with its control characters escaped, so that it cannot drive a terminal.
-pub(crate) struct Printable<'a>(pub &'a str);
+pub struct Printable<'a>(pub &'a str);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

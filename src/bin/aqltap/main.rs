@@ -3,7 +3,9 @@
 mod demo;
 mod embedded;
 mod gpu;
+mod inspect;
 mod library;
+mod patch;
 mod run;
 mod switches;
 mod units;
@@ -37,6 +39,10 @@ enum Command {
     /// The program that `demo` traces
     #[command(hide = true)]
     DemoWorkload,
+    /// Insert waits, nops or traps into the kernels of a file
+    Patch(patch::Args),
+    /// List the targets and kernels of a file, with their registers, LDS and scratch
+    Inspect(inspect::Args),
     /// Print the tool library's path, for HSA_TOOLS_LIB or LD_PRELOAD
     Lib(library::Args),
 }
@@ -47,6 +53,8 @@ impl Command {
             Self::Run(args) => run::main(*args),
             Self::Demo(args) => demo::main(*args),
             Self::DemoWorkload => demo::workload::main(),
+            Self::Patch(args) => patch::main(args),
+            Self::Inspect(args) => inspect::main(args),
             Self::Lib(args) => library::main(args),
         }
     }

@@ -41,6 +41,22 @@ pub enum Class {
     Export,
 }
 
+impl std::fmt::Display for Class {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Salu => "salu",
+            Self::Branch => "branch",
+            Self::Barrier => "barrier",
+            Self::Valu => "valu",
+            Self::Matrix => "matrix",
+            Self::Smem => "smem",
+            Self::Vmem => "vmem",
+            Self::Lds => "lds",
+            Self::Export => "export",
+        })
+    }
+}
+
 /// One decoded instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -63,6 +63,15 @@ pub enum Route {
     Copy,
 }
 
+impl std::fmt::Display for Route {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Trampoline => "trampoline",
+            Self::Copy => "copy",
+        })
+    }
+}
+
 /// Consecutive original instructions that execute at a new address.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

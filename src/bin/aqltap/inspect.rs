@@ -1,0 +1,208 @@
+//! `aqltap inspect`: lists the targets and kernels of a file.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use aqltap_codeobj::files::{self, Container};
+use aqltap_codeobj::{CodeObject, Error, Printable};
+use memmap2::Mmap;
+use serde::Serialize;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Code objects, offload bundles, or host programs or libraries
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// List only the code objects for this target, such as gfx90a or gfx90a:xnack-
+    #[arg(long)]
+    target: Vec<String>,
+
+    /// Also save each code object in this folder, under the name that `run --replace-code` looks for
+    #[arg(long, value_name = "DIR")]
+    extract: Option<PathBuf>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Object {
+    file: String,
+    name: String,
+    target: String,
+    version: u8,
+    bytes: usize,
+    patched_with: Option<String>,
+    kernels: Vec<Kernel>,
+}
+
+#[derive(Serialize)]
+struct Kernel {
+    name: String,
+    sgprs: u64,
+    vgprs: u64,
+    agprs: u64,
+    lds_bytes: u64,
+    scratch_bytes: u64,
+    dynamic_stack: bool,
+    kernarg_bytes: u64,
+    wavefront_size: u64,
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let mut objects = Vec::new();
+    for path in &args.files {
+        let file = map_file(path)?;
+        let mut read = || {
+            Container::parse(&file)?.for_each(|bytes| {
+                objects.extend(describe(path, bytes, &args)?);
+                anyhow::Ok(())
+            })
+        };
+        read().with_context(|| path.display().to_string())?;
+    }
+    ensure!(
+        !objects.is_empty(),
+        "found no code object{}",
+        if args.target.is_empty() {
+            ""
+        } else {
+            " for that target"
+        }
+    );
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    if args.json {
+        serde_json::to_writer_pretty(&mut out, &serde_json::json!({ "code_objects": objects }))
+            .map_err(io::Error::from)?;
+        writeln!(out)?;
+    } else {
+        objects
+            .iter()
+            .try_for_each(|object| object.print(&mut out))?;
+    }
+    out.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Maps a file, since host libraries reach gigabytes of which little is read.
+pub fn map_file(path: &Path) -> Result<Mmap> {
+    let map = || {
+        ensure!(fs::metadata(path)?.is_file(), "it is not a regular file");
+        // SAFETY: nothing here writes to the file; outputs are renamed into place. As for any
+        // linker or debugger, no other process may change it meanwhile.
+        Ok(unsafe { Mmap::map(&File::open(path)?) }?)
+    };
+    map().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Whether the `--target` options admit this target. One without features admits all its variants.
+pub fn is_wanted(target_id: &str, wanted: &[String]) -> bool {
+    let admits = |wanted: &String| {
+        wanted
+            .split(':')
+            .all(|part| target_id.split(':').any(|own| own == part))
+    };
+    wanted.is_empty() || wanted.iter().any(admits)
+}
+
+fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {
+    let name = aqltap_codeobj::file_name(bytes);
+    let object = match CodeObject::parse(bytes) {
+        // One target that is too new must not hide the rest of a library.
+        Err(error @ Error::Unsupported(_)) => {
+            crate::say(format_args!(
+                "warning: {}: {name} is left out: {error}",
+                path.display()
+            ));
+            return Ok(None);
+        }
+        object => object?,
+    };
+    if !is_wanted(&object.target_id(), &args.target) {
+        return Ok(None);
+    }
+    if let Some(folder) = &args.extract {
+        // A file of this name may have been edited for `--replace-code`.
+        let copy = folder.join(&name);
+        if !copy.exists() {
+            fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+            crate::patch::Staged::holding(&copy, bytes)?.commit()?;
+        }
+    }
+    let kernels = files::kernels(&object)?.into_iter().map(|kernel| Kernel {
+        name: kernel.name,
+        sgprs: kernel.sgprs,
+        vgprs: kernel.vgprs,
+        agprs: kernel.agprs,
+        lds_bytes: kernel.lds_bytes,
+        scratch_bytes: kernel.scratch_bytes,
+        dynamic_stack: kernel.dynamic_stack,
+        kernarg_bytes: kernel.kernarg_bytes,
+        wavefront_size: kernel.wavefront_size,
+    });
+    Ok(Some(Object {
+        file: path.display().to_string(),
+        name,
+        target: object.target_id(),
+        version: object.version(),
+        bytes: bytes.len(),
+        patched_with: object.patched_with()?,
+        kernels: kernels.collect(),
+    }))
+}
+
+impl Object {
+    fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        let Self {
+            name,
+            target,
+            version,
+            bytes,
+            ..
+        } = self;
+        let (file, count) = (Printable(&self.file), self.kernels.len());
+        let plural = if count == 1 { "" } else { "s" };
+        writeln!(
+            out,
+            "{file}: {name} for {target}, version {version}, {bytes} bytes, {count} kernel{plural}"
+        )?;
+        if let Some(rules) = &self.patched_with {
+            writeln!(out, "  patched with {}", Printable(rules))?;
+        }
+        if count > 0 {
+            writeln!(
+                out,
+                "  SGPRs  VGPRs  AGPRs     LDS  Scratch  Kernarg  Wave  Kernel"
+            )?;
+        }
+        for kernel in &self.kernels {
+            let Kernel {
+                sgprs,
+                vgprs,
+                agprs,
+                lds_bytes,
+                kernarg_bytes,
+                wavefront_size,
+                ..
+            } = kernel;
+            let scratch = format!(
+                "{}{}",
+                kernel.scratch_bytes,
+                if kernel.dynamic_stack { "+" } else { "" }
+            );
+            let name = Printable(&kernel.name);
+            writeln!(
+                out,
+                "  {sgprs:5}  {vgprs:5}  {agprs:5}  {lds_bytes:6}  {scratch:>7}  {kernarg_bytes:7}  {wavefront_size:4}  {name}"
+            )?;
+        }
+        Ok(())
+    }
+}

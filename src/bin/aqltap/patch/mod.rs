@@ -1,0 +1,176 @@
+//! `aqltap patch`: inserts instructions into the kernels of a file.
+
+mod output;
+mod report;
+mod rule_words;
+
+use std::fs;
+use std::io::{self, BufWriter};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use aqltap_codeobj::files::{Container, Format};
+use aqltap_codeobj::{CodeObject, Error, Rules};
+
+use crate::inspect::{is_wanted, map_file};
+pub use output::Staged;
+use report::Changed;
+
+const EXAMPLES: &str = "\
+WHERE is `entry`, an address (0x1a40), an offset into the kernel (+0x40), or a class:
+memory, vmem, smem, lds, valu, matrix, salu, branch, barrier or all.
+
+Examples:
+  aqltap patch in.co -o out.co --wait-after-memory --kernel gemm --sites 0..40
+  aqltap patch in.co -o out.co --nops 4 --before matrix --trap +0x40
+  aqltap patch libfoo.so -o patched --wmma-hazard && aqltap run --replace-code patched -- ./app";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, override_usage = "aqltap patch <IN> -o <OUT> [OPTIONS] <RULE>...")]
+pub struct Args {
+    /// A code object, an offload bundle, or a host program or library
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+
+    /// The patched file. For a host file, a folder of code objects for `run --replace-code`
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// Where to write the sites and the old-to-new addresses [default: OUT.map.json]
+    #[arg(long, value_name = "FILE")]
+    map: Option<PathBuf>,
+
+    /// Patch only the code objects for this target, such as gfx90a or gfx90a:xnack-
+    #[arg(long)]
+    target: Vec<String>,
+
+    /// Print a line for each code object, but none for each site
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    rules: rule_words::RuleWords,
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let rules = &args.rules.0;
+    let file = map_file(&args.input)?;
+    let mut job = Job {
+        rules,
+        targets: &args.target,
+        changed: Vec::new(),
+    };
+    // Nothing takes its final name until every code object is patched.
+    let mut staged = job
+        .stage(&file, &args)
+        .with_context(|| args.input.display().to_string())?;
+    let changed = job.changed;
+
+    // Patching again says nothing about the original's addresses, so an earlier map stays.
+    if let Some(path) =
+        map_path(&args).filter(|_| !changed.iter().all(|object| object.already_patched))
+    {
+        let map = Staged::new(&path, |out| report::write_map(out, rules, &changed))?;
+        let input = fs::canonicalize(&args.input)?;
+        let clashes = map.path() == input || staged.iter().any(|file| file.path() == map.path());
+        ensure!(
+            !clashes,
+            "the map would overwrite {}; choose another with `--map FILE`",
+            path.display()
+        );
+        staged.push(map);
+    }
+    staged.into_iter().try_for_each(Staged::commit)?;
+
+    report::warn(rules, &changed);
+    report::print(BufWriter::new(io::stdout().lock()), &changed, args.quiet)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// `None` if the output is a device or a pipe, beside which no file belongs.
+fn map_path(args: &Args) -> Option<PathBuf> {
+    let beside = || {
+        args.output
+            .components()
+            .as_path()
+            .with_added_extension("map.json")
+    };
+    args.map
+        .clone()
+        .or_else(|| (!output::is_stream(&args.output)).then(beside))
+}
+
+struct Job<'a> {
+    rules: &'a Rules,
+    targets: &'a [String],
+    changed: Vec<Changed>,
+}
+
+impl Job<'_> {
+    fn stage(&mut self, file: &[u8], args: &Args) -> Result<Vec<Staged>> {
+        let container = Container::parse(file)?;
+        let mut staged = Vec::new();
+        if container.format() == Format::HostFile {
+            // The fat binary cannot grow in place, so the runtime is handed the results instead.
+            container.for_each(|object| {
+                if let Some(bytes) = self.patch(object)? {
+                    let folder = &args.output;
+                    fs::create_dir_all(folder)
+                        .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+                    staged.push(Staged::holding(
+                        &folder.join(aqltap_codeobj::file_name(object)),
+                        &bytes,
+                    )?);
+                }
+                anyhow::Ok(())
+            })?;
+        } else {
+            let mut patch =
+                |object: &[u8]| anyhow::Ok(self.patch(object)?.unwrap_or_else(|| object.to_vec()));
+            let mut bytes = if container.format() == Format::CodeObject {
+                patch(file)?
+            } else {
+                Vec::new()
+            };
+            for bundle in container.bundles() {
+                bytes.extend(bundle?.rewrite(&mut patch)?);
+            }
+            staged.push(Staged::holding(&args.output, &bytes)?);
+        }
+        let wanted = if self.targets.is_empty() {
+            "an AMD GPU".to_owned()
+        } else {
+            self.targets.join(" or ")
+        };
+        ensure!(
+            !self.changed.is_empty(),
+            "it has no code object for {wanted}; `aqltap inspect` lists what it has"
+        );
+        Ok(staged)
+    }
+
+    /// The patched code object, or `None` if `--target` leaves it out.
+    fn patch(&mut self, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
+        let target = match CodeObject::parse(bytes) {
+            Err(Error::Unsupported(_)) if !self.targets.is_empty() => return Ok(None),
+            object => object?.target_id(),
+        };
+        if !is_wanted(&target, self.targets) {
+            return Ok(None);
+        }
+        let name = aqltap_codeobj::file_name(bytes);
+        let patched = aqltap_codeobj::patch(bytes, self.rules)
+            .with_context(|| format!("{name} for {target}"))?;
+        self.changed.push(Changed {
+            name,
+            target,
+            already_patched: patched.already_patched,
+            candidates: patched.candidates,
+            sites: patched.sites,
+            moved: patched.moved,
+            warnings: patched.warnings,
+        });
+        Ok(Some(patched.bytes.into_owned()))
+    }
+}

@@ -1,0 +1,183 @@
+//! What `patch` says about its work: on the terminal, and in the map.
+
+use std::io::{self, Write};
+
+use aqltap_codeobj::{Moved, Printable, Route, Rules, Site};
+use serde::Serialize;
+
+/// One code object, and what was done to it.
+pub struct Changed {
+    /// The name of the original, by its content.
+    pub name: String,
+    pub target: String,
+    pub already_patched: bool,
+    pub candidates: Vec<u64>,
+    pub sites: Vec<Site>,
+    pub moved: Vec<Moved>,
+    pub warnings: Vec<String>,
+}
+
+pub fn warn(rules: &Rules, objects: &[Changed]) {
+    for object in objects {
+        for warning in &object.warnings {
+            crate::say(format_args!("warning: {}: {warning}", object.name));
+        }
+    }
+    for (index, rule) in rules.each().enumerate() {
+        let applied = |object: &Changed| {
+            object.already_patched || object.sites.iter().any(|site| site.rule == index)
+        };
+        if !objects.iter().any(applied) {
+            let most = objects
+                .iter()
+                .map(|object| object.candidates[index])
+                .max()
+                .unwrap_or(0);
+            let why = match most {
+                0 => "no instruction matches".to_owned(),
+                _ => format!("its sites, numbered 0..{most}, are not selected or need nothing"),
+            };
+            crate::say(format_args!(
+                "warning: `{}` inserted nothing: {why}",
+                Printable(&rule)
+            ));
+        }
+    }
+}
+
+pub fn print(mut out: impl Write, objects: &[Changed], quiet: bool) -> io::Result<()> {
+    for object in objects {
+        let Changed {
+            name,
+            target,
+            sites,
+            ..
+        } = object;
+        if object.already_patched {
+            writeln!(out, "{name} for {target}: has these rules already")?;
+            continue;
+        }
+        let copied = sites
+            .iter()
+            .filter(|site| site.route == Route::Copy)
+            .count();
+        let found: u64 = object.candidates.iter().sum();
+        let (patched, direct) = (sites.len(), sites.len() - copied);
+        writeln!(
+            out,
+            "{name} for {target}: patched {patched} of {found} sites, {direct} by trampoline and {copied} in copies"
+        )?;
+        for function in sites
+            .chunk_by(|a, b| a.function == b.function)
+            .filter(|_| !quiet)
+        {
+            writeln!(
+                out,
+                "  {} ({})",
+                Printable(&function[0].function),
+                function[0].route
+            )?;
+            for site in function {
+                let rule = if object.candidates.len() > 1 {
+                    format!("rule {} ", site.rule + 1)
+                } else {
+                    String::new()
+                };
+                writeln!(
+                    out,
+                    "    {rule}site {:<5} {:<7} +{:<#7x} {:#x} -> {:#x}, {} inserted",
+                    site.number,
+                    site.class,
+                    site.offset,
+                    site.address,
+                    site.new_address,
+                    site.inserted
+                )?;
+            }
+        }
+    }
+    out.flush()
+}
+
+#[derive(Serialize)]
+struct Map<'a> {
+    rules: Vec<String>,
+    code_objects: Vec<ObjectRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct ObjectRow<'a> {
+    name: &'a str,
+    target: &'a str,
+    sites: Vec<SiteRow<'a>>,
+    moved: Vec<MovedRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct SiteRow<'a> {
+    rule: usize,
+    site: u64,
+    function: &'a str,
+    old: Hex,
+    new: Hex,
+    inserted: usize,
+    route: String,
+}
+
+#[derive(Serialize)]
+struct MovedRow<'a> {
+    function: &'a str,
+    old: Hex,
+    new: Hex,
+    size: u64,
+}
+
+/// An address, as debuggers and disassemblers show it.
+struct Hex(u64);
+
+impl Serialize for Hex {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{:#x}", self.0))
+    }
+}
+
+pub fn write_map(out: &mut dyn Write, rules: &Rules, objects: &[Changed]) -> io::Result<()> {
+    let rows = objects.iter().map(|object| ObjectRow {
+        name: &object.name,
+        target: &object.target,
+        sites: object.sites.iter().map(site_row).collect(),
+        moved: object.moved.iter().map(moved_row).collect(),
+    });
+    // The serializer writes a token at a time.
+    let mut out = io::BufWriter::new(out);
+    serde_json::to_writer(
+        &mut out,
+        &Map {
+            rules: rules.each().collect(),
+            code_objects: rows.collect(),
+        },
+    )?;
+    writeln!(out)?;
+    out.flush()
+}
+
+fn site_row(site: &Site) -> SiteRow<'_> {
+    SiteRow {
+        rule: site.rule + 1,
+        site: site.number,
+        function: &site.function,
+        old: Hex(site.address),
+        new: Hex(site.new_address),
+        inserted: site.inserted,
+        route: site.route.to_string(),
+    }
+}
+
+fn moved_row(run: &Moved) -> MovedRow<'_> {
+    MovedRow {
+        function: &run.function,
+        old: Hex(run.old),
+        new: Hex(run.new),
+        size: run.size,
+    }
+}
