@@ -15,7 +15,9 @@ pub struct Process {
     pub boot_id: String,
     /// Its MPI or Slurm rank.
     pub rank: Option<u32>,
-    /// Its command line.
+    /// The value of `AQLTAP_RUN_ID`, by which a launcher knows its own processes. It may be empty.
+    pub run: String,
+    /// Its command line, up to 16 KiB of it.
     pub command: Vec<String>,
     /// When the trace began.
     pub start_ns: u64,

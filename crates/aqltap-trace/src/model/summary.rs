@@ -50,6 +50,8 @@ pub struct Losses {
     pub markers: u64,
     /// Submissions and completions of copies.
     pub copies: u64,
+    /// Definitions, which only damage or a failing disk can cost.
+    pub definitions: u64,
 }
 
 /// How a process ended.

@@ -19,44 +19,44 @@
 //! # Ok::<(), aqltap_trace::read::Error>(())
 //! ```
 
+mod decode;
 mod error;
+mod find;
+mod follow;
+pub(crate) mod source;
 mod visitor;
 
 pub use error::{Error, ErrorKind};
+pub use find::TraceSet;
+pub use follow::Follower;
 pub use visitor::{Records, Visitor, Wants};
 
-use crate::model::{Process, Summary};
+use crate::format::header::Header;
+use crate::host;
+use crate::model::{Ending, Process, Summary};
+use crate::segment::{self, viewer::Viewer};
+use source::Source;
 use std::path::{Path, PathBuf};
-
-/// The traces found under some paths.
-#[derive(Debug, Default)]
-pub struct TraceSet {
-    /// By rank, host, start time and pid, each once. Empty if the folders hold none.
-    pub traces: Vec<Trace>,
-    /// What lies in the folders and could not be opened.
-    pub unreadable: Vec<Error>,
-}
-
-impl TraceSet {
-    /// Opens each path that is a file, and every `*.aqltap` below each that is a folder.
-    ///
-    /// It fails if a path itself is missing, unreadable or no trace.
-    pub fn open(_paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, Error> {
-        unimplemented!()
-    }
-}
+use std::sync::atomic::Ordering::Relaxed;
 
 /// One process's trace. It holds no open file.
 #[derive(Clone, Debug)]
 pub struct Trace {
     path: PathBuf,
-    process: Process,
+    header: Header,
+    size: u64,
 }
 
 impl Trace {
     /// Reads a trace's header.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Err(Error::new(path.as_ref(), ErrorKind::NotATrace))
+        let path = path.as_ref();
+        let source = Source::open(path, false).map_err(|kind| Error::new(path, kind))?;
+        Ok(Self {
+            path: path.to_owned(),
+            header: source.header,
+            size: source.len,
+        })
     }
 
     /// The file.
@@ -66,17 +66,19 @@ impl Trace {
 
     /// The process that wrote it.
     pub fn process(&self) -> &Process {
-        &self.process
+        &self.header.process
     }
 
     /// The file's size when it was opened.
     pub fn size(&self) -> u64 {
-        unimplemented!()
+        self.size
     }
 
     /// Gives the visitor every record up to now. Damage is no error: the summary lists it.
-    pub fn read<V: Visitor + ?Sized>(&self, _visitor: &mut V) -> Result<Summary, Error> {
-        unimplemented!()
+    pub fn read<V: Visitor + ?Sized>(&self, visitor: &mut V) -> Result<Summary, Error> {
+        let mut follower = self.follow()?;
+        follower.poll(visitor)?;
+        Ok(follower.into_summary())
     }
 
     /// The summary alone. It skips dispatches, barriers and calls, and so any damage within them.
@@ -93,22 +95,49 @@ impl Trace {
 
     /// Starts to follow the trace from its beginning.
     pub fn follow(&self) -> Result<Follower, Error> {
-        unimplemented!()
+        Follower::open(&self.path)
     }
 
     /// Switches capture in the running process, and returns what it was. Only its owner can.
-    pub fn set_capturing(&self, _on: bool) -> Result<bool, Error> {
-        unimplemented!()
+    pub fn set_capturing(&self, on: bool) -> Result<bool, Error> {
+        let fail = |kind| Error::new(&self.path, kind);
+        let source = Source::open(&self.path, false).map_err(fail)?;
+        if ![source.owner, 0].contains(&host::user()) {
+            return Err(fail(ErrorKind::NotOwner));
+        }
+        match open_segment(&source) {
+            // Relaxed, twice: neither word guards any data.
+            Some(segment)
+                if is_alive(&segment, &source.header)
+                    && segment.control().exited.load(Relaxed) == 0 =>
+            {
+                Ok(segment.control().capturing.swap(on.into(), Relaxed) != 0)
+            }
+            None if self.summary()?.ending == Ending::Running => {
+                Err(fail(ErrorKind::NoSegment(source.header.process.host)))
+            }
+            _ => Err(fail(ErrorKind::NotRunning)),
+        }
     }
 }
 
-/// Reads a growing trace a little at a time.
-#[derive(Debug)]
-pub struct Follower {}
+/// Where a trace's segment would be on this host.
+pub(crate) fn segment_path(header: &Header) -> Option<PathBuf> {
+    header
+        .segment_dir
+        .is_absolute()
+        .then(|| segment::path(&header.segment_dir, header.id))
+}
 
-impl Follower {
-    /// Gives the visitor the records that are new since the last call. Poll with `&mut ()` to skip.
-    pub fn poll<V: Visitor + ?Sized>(&mut self, _visitor: &mut V) -> Result<&Summary, Error> {
-        unimplemented!()
-    }
+pub(crate) fn open_segment(source: &Source) -> Option<Viewer> {
+    // A process of root's may have written to a file system that maps root to another user.
+    let path = segment_path(&source.header)?;
+    Viewer::open(&path, source.owner)
+        .or_else(|_| Viewer::open(&path, host::user()))
+        .ok()
+}
+
+/// A child forked while the segment was being made has its lock too, so the pid has a say.
+pub(crate) fn is_alive(segment: &Viewer, header: &Header) -> bool {
+    segment.is_locked() && host::writer_exists(header) != Some(false)
 }

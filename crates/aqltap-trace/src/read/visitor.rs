@@ -36,8 +36,9 @@ impl Wants {
 /// Receives one process's finished records, each once.
 ///
 /// Records of one kind come in the order in which they were seen to finish, which is roughly by
-/// end time; API calls do so for each thread. Kinds alternate in runs of about 100 ms. A range
-/// opens before any packet or copy that names it arrives, but may also close before that.
+/// end time. Kinds, and the API calls of different threads, alternate in runs of about 100 ms; one
+/// thread's calls can change places within such a run. A range opens before any record that names
+/// it arrives, but may also close before that.
 #[allow(unused_variables)]
 pub trait Visitor {
     /// What to read.

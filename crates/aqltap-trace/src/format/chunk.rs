@@ -1,0 +1,152 @@
+//! A chunk: a run of one stream's records, behind a header with two checksums.
+
+use super::bytes::little_endian;
+use super::record::Sink;
+
+pub const MAGIC: [u8; 4] = *b"\xa9CHK";
+pub const HEADER_LEN: usize = 40;
+/// The largest body that a writer makes.
+pub const CAPACITY: usize = (64 << 10) - 64;
+/// The largest body that a reader accepts.
+const MAX_BODY: u32 = 1 << 20;
+
+/// Which records a chunk holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub stream: usize,
+    /// The number of its first record. It is below 2^56.
+    pub first: u64,
+    pub count: u32,
+}
+
+impl Span {
+    pub fn end(&self) -> u64 {
+        self.first + u64::from(self.count)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Header {
+    pub span: Span,
+    /// Rises in the order in which a file's chunks were written.
+    pub serial: u64,
+    pub len: u32,
+    pub checksum: u32,
+}
+
+/// A CRC-32 that starts from `seed`, so that bytes of another trace never pass for this one's.
+pub fn checksum(seed: u32, bytes: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(seed);
+    hasher.update(bytes);
+    hasher.finalize()
+}
+
+impl Header {
+    pub fn encode(&self, seed: u32) -> [u8; HEADER_LEN] {
+        let mut bytes = [0; HEADER_LEN];
+        bytes[..4].copy_from_slice(&MAGIC);
+        bytes[4..8].copy_from_slice(&(self.span.stream as u32).to_le_bytes());
+        bytes[8..12].copy_from_slice(&self.len.to_le_bytes());
+        bytes[12..16].copy_from_slice(&self.span.count.to_le_bytes());
+        bytes[16..24].copy_from_slice(&self.span.first.to_le_bytes());
+        bytes[24..32].copy_from_slice(&self.serial.to_le_bytes());
+        bytes[32..36].copy_from_slice(&self.checksum.to_le_bytes());
+        let own = checksum(seed, &bytes[..36]);
+        bytes[36..].copy_from_slice(&own.to_le_bytes());
+        bytes
+    }
+
+    pub fn decode(bytes: &[u8], seed: u32) -> Option<Self> {
+        let bytes = bytes.get(..HEADER_LEN)?;
+        let u32_at = |at: usize| little_endian(&bytes[at..at + 4]) as u32;
+        if bytes[..4] != MAGIC || u32_at(36) != checksum(seed, &bytes[..36]) {
+            return None;
+        }
+        let span = Span {
+            stream: u32_at(4) as usize,
+            count: u32_at(12),
+            first: little_endian(&bytes[16..24]),
+        };
+        let header = Self {
+            span,
+            serial: little_endian(&bytes[24..32]),
+            len: u32_at(8),
+            checksum: u32_at(32),
+        };
+        let sane = header.len <= MAX_BODY
+            && span.count <= header.len
+            && (span.first | header.serial) >> 56 == 0;
+        sane.then_some(header)
+    }
+
+    /// The size of the whole chunk.
+    pub fn size(&self) -> u64 {
+        HEADER_LEN as u64 + u64::from(self.len)
+    }
+}
+
+/// A chunk in ordinary memory.
+#[derive(Clone, Debug)]
+pub struct Chunk {
+    pub span: Span,
+    pub body: Vec<u8>,
+}
+
+/// Gathers one stream's records into chunks in ordinary memory.
+pub struct Gatherer {
+    /// The chunks that are complete.
+    pub sealed: Vec<Chunk>,
+    span: Span,
+    body: Vec<u8>,
+    len: usize,
+}
+
+impl Gatherer {
+    pub fn new(stream: usize, capacity: usize) -> Self {
+        Self {
+            sealed: Vec::new(),
+            span: Span {
+                stream,
+                first: 0,
+                count: 0,
+            },
+            body: vec![0; capacity],
+            len: 0,
+        }
+    }
+
+    /// How many records it has been given.
+    pub fn count(&self) -> u64 {
+        self.span.end()
+    }
+
+    pub fn seal(&mut self) {
+        if self.len > 0 {
+            self.sealed.push(Chunk {
+                span: self.span,
+                body: self.body[..self.len].to_vec(),
+            });
+            (self.span.first, self.span.count, self.len) = (self.span.end(), 0, 0);
+        }
+    }
+}
+
+impl Sink for Gatherer {
+    fn capacity(&self) -> usize {
+        self.body.len()
+    }
+
+    #[inline]
+    fn room(&mut self, len: usize) -> Option<(&mut [u8], bool)> {
+        if self.len + len > self.body.len() {
+            self.seal();
+        }
+        Some((&mut self.body[self.len..], self.len == 0))
+    }
+
+    #[inline]
+    fn commit(&mut self, len: usize) {
+        self.len += len;
+        self.span.count += 1;
+    }
+}

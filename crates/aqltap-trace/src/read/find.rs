@@ -1,0 +1,79 @@
+//! Finds the traces in files and folders.
+
+use super::{Error, Trace};
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+const EXTENSION: &str = "aqltap";
+
+/// The traces found under some paths.
+#[derive(Debug, Default)]
+pub struct TraceSet {
+    /// By rank, host, start time and pid, each once. Empty if the folders hold none.
+    pub traces: Vec<Trace>,
+    /// What lies in the folders and could not be opened.
+    pub unreadable: Vec<Error>,
+}
+
+impl TraceSet {
+    /// Opens each path that is a file, and every `*.aqltap` below each that is a folder. Links to
+    /// folders are not followed below the paths themselves. Of copies of a trace, the largest counts.
+    ///
+    /// It fails if a path itself is missing, unreadable or no trace.
+    pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, Error> {
+        let mut set = Self::default();
+        for path in paths {
+            match path.as_ref() {
+                dir if dir.is_dir() => set.add_folder(dir)?,
+                file => set.traces.push(Trace::open(file)?),
+            }
+        }
+        set.traces
+            .sort_by(|a, b| (b.size, &a.path).cmp(&(a.size, &b.path)));
+        let mut ids = HashSet::new();
+        set.traces.retain(|trace| ids.insert(trace.header.id));
+        set.traces.sort_by_cached_key(|trace| {
+            let process = trace.process();
+            (
+                process.rank,
+                process.host.clone(),
+                process.start_ns,
+                process.pid,
+                trace.path.clone(),
+            )
+        });
+        set.unreadable.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(set)
+    }
+
+    fn add_folder(&mut self, top: &Path) -> Result<(), Error> {
+        let mut folders = vec![top.to_owned()];
+        while let Some(folder) = folders.pop() {
+            let entries =
+                match fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+                    Ok(entries) => entries,
+                    Err(error) if folder == top => return Err(Error::new(top, error)),
+                    Err(error) => {
+                        self.unreadable.push(Error::new(&folder, error));
+                        continue;
+                    }
+                };
+            for entry in entries {
+                let path = entry.path();
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(path);
+                } else if path
+                    .extension()
+                    .is_some_and(|extension| extension == EXTENSION)
+                {
+                    match Trace::open(&path) {
+                        Ok(trace) => self.traces.push(trace),
+                        Err(error) => self.unreadable.push(error),
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,286 @@
+//! The log thread: the only one that waits for the disk.
+
+use super::Recorder;
+use super::output::Output;
+use super::pool::lock;
+use crate::clock;
+use crate::format::checkpoint::Checkpoint;
+use crate::format::chunk::{Chunk, Span};
+use crate::format::file::TraceFile;
+use crate::format::{PerStream, stream};
+use crate::model::Ending;
+use crate::segment::census::Census;
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+use std::{io, ptr, thread};
+
+const MILLISECOND: u64 = 1_000_000;
+const PERIOD: u64 = 100 * MILLISECOND;
+/// After this long without a change, it looks less often.
+const IDLE_AFTER: u64 = 1_000 * MILLISECOND;
+const IDLE_PERIOD: u64 = 400 * MILLISECOND;
+/// A checkpoint is rewritten this often regardless, so that other hosts see a sign of life.
+const HEARTBEAT: u64 = 5_000 * MILLISECOND;
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+/// How many of each queue's packets a periodic checkpoint may list, and the one at exit.
+const LISTED: usize = 32;
+const LISTED_AT_EXIT: usize = 4096;
+/// With more blocks of slots than this, only a change in some count leads to a scan of them.
+const CHEAP_SCAN: usize = 4;
+
+/// Requests to write everything out, and their answers.
+#[derive(Default)]
+pub struct Flushes {
+    state: Mutex<FlushState>,
+    answered: Condvar,
+}
+
+#[derive(Default)]
+struct FlushState {
+    asked: u64,
+    answered: u64,
+    /// The last request that was given up on.
+    timed_out: u64,
+    /// The last answer left nothing in the segment that the file lacks.
+    complete: bool,
+    /// The log thread has no standard error, so this waits for a thread that has.
+    warning: Option<String>,
+}
+
+impl Flushes {
+    /// Asks and waits. Returns whether the file now holds all, and any warning that is due.
+    pub fn request(&self, wake: impl FnOnce()) -> (bool, Option<String>) {
+        let mut state = lock(&self.state);
+        state.asked += 1;
+        let request = state.asked;
+        wake();
+        // A disk that is still blocked is not waited for twice.
+        if state.timed_out <= state.answered {
+            let waited = self
+                .answered
+                .wait_timeout_while(state, FLUSH_TIMEOUT, |state| state.answered < request);
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            if state.answered < request {
+                state.timed_out = request;
+                state.warning.get_or_insert_with(|| "the disk is slow, so the end of the trace stays in shared memory, where aqltap on this host finds it".into());
+            }
+        }
+        (
+            state.answered >= request && state.complete,
+            state.warning.take(),
+        )
+    }
+}
+
+/// Starts the thread with every signal blocked: the application's signals are not for it, and
+/// SIGXFSZ must end in an error, not in the process's death.
+pub fn spawn(
+    recorder: &'static Recorder,
+    file: TraceFile<Output>,
+    first: Checkpoint,
+) -> io::Result<thread::Thread> {
+    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: the first call fills `all`, and the second fills `before`.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+    }
+    let chunk = Chunk {
+        span: Span {
+            stream: 0,
+            first: 0,
+            count: 0,
+        },
+        body: Vec::new(),
+    };
+    let log = Log {
+        recorder,
+        file,
+        chunk,
+        counts: [0; stream::COUNT],
+        last: first,
+        behind: false,
+        has_failed: false,
+    };
+    let spawned = thread::Builder::new()
+        .name("aqltap-log".into())
+        .spawn(|| log.run());
+    // SAFETY: `before` was filled above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    Ok(spawned?.thread().clone())
+}
+
+struct Log {
+    recorder: &'static Recorder,
+    file: TraceFile<Output>,
+    chunk: Chunk,
+    /// Each stream's count when it was last sealed.
+    counts: PerStream,
+    last: Checkpoint,
+    /// The last checkpoint, or something that it should have counted, is still to be written.
+    behind: bool,
+    has_failed: bool,
+}
+
+impl Log {
+    fn run(mut self) {
+        self.file.disk.isolate();
+        let flushes = &self.recorder.flushes;
+        let mut changed_at = clock::boottime_ns();
+        let mut due = changed_at + PERIOD;
+        loop {
+            let now = clock::boottime_ns();
+            // Relaxed: read only after this process's death.
+            self.recorder.control.alive_ns.store(now, Relaxed);
+            let request = Some(lock(&flushes.state))
+                .filter(|state| state.asked > state.answered)
+                .map(|state| state.asked);
+            if request.is_some() || now >= due {
+                if self.checkpoint(now, request.is_some()) {
+                    changed_at = now;
+                }
+                due = now
+                    + if now - changed_at < IDLE_AFTER {
+                        PERIOD
+                    } else {
+                        IDLE_PERIOD
+                    };
+            } else {
+                self.write_sealed(self.recorder.pool.ticket());
+            }
+            if let Some(request) = request {
+                let mut state = lock(&flushes.state);
+                (state.answered, state.complete) = (request, !self.behind);
+                flushes.answered.notify_all();
+            }
+            // A request that came meanwhile may have had its wake-up taken by a lock.
+            if Some(lock(&flushes.state)).is_some_and(|state| state.asked == state.answered) {
+                thread::park_timeout(Duration::from_nanos(
+                    due.saturating_sub(clock::boottime_ns()),
+                ));
+            }
+        }
+    }
+
+    /// Writes out all that there is, if anything has changed. Returns whether something had.
+    fn checkpoint(&mut self, now: u64, requested: bool) -> bool {
+        let recorder = self.recorder;
+        let control = recorder.control;
+        let (slots, tallies) = recorder.blocks();
+        let census = Census {
+            control,
+            slots: &slots,
+            tallies: &tallies,
+        };
+        let last = &self.last;
+        // Relaxed, here and below: a change that is missed now is seen the next time.
+        let exited = control.exited.load(Relaxed) != 0;
+        let forced =
+            requested || self.behind || (!exited && now.saturating_sub(last.at_ns) >= HEARTBEAT);
+        let counted = (0..stream::COUNT).any(|stream| control.count(stream) != last.counts[stream]);
+        if !forced && !counted && slots.len() > CHEAP_SCAN {
+            let counters = last.counters.iter().zip(&control.counters);
+            if census.tally() == [last.seen, last.filtered, last.untimed]
+                && recorder.capturing() == last.capturing
+                && counters
+                    .into_iter()
+                    .all(|(&last, counter)| last == counter.load(Relaxed))
+            {
+                return false;
+            }
+        }
+
+        let mut sealed_all = true;
+        if counted {
+            sealed_all = recorder.lanes.seal(&mut self.counts);
+            self.counts[stream::COPIES] = lock(&recorder.copies).0.seal();
+            let mut packets = lock(&recorder.packets);
+            self.counts[stream::BARRIERS] = packets.barriers.seal();
+            self.counts[stream::DISPATCHES] = packets.dispatches.seal();
+        }
+        let ticket = recorder.pool.ticket();
+        // Blocks may have been added for the packets that were just sealed.
+        let (slots, tallies) = recorder.blocks();
+        let census = Census {
+            control,
+            slots: &slots,
+            tallies: &tallies,
+        };
+        let mut next = census.take(
+            self.counts,
+            if exited { LISTED_AT_EXIT } else { LISTED },
+            exited,
+        );
+        let Checkpoint {
+            number,
+            at_ns,
+            unix_ns,
+            file_len,
+            ..
+        } = self.last;
+        let changed = counted
+            || self.last
+                != Checkpoint {
+                    number,
+                    at_ns,
+                    unix_ns,
+                    file_len,
+                    ..next.clone()
+                };
+        if changed || forced {
+            let defined = self.write_sealed(ticket);
+            next.counts = self.counts;
+            // Only the first checkpoint of an exit and those asked for may grow the file.
+            let spill = next.ending == Ending::Exited && (requested || changed);
+            let written = self
+                .file
+                .checkpoint(&mut next, spill)
+                .inspect_err(|error| self.report(error))
+                .is_ok();
+            self.behind = !(sealed_all && defined && written);
+            self.last = next;
+        }
+        changed
+    }
+
+    /// Writes the buffers sealed before `ticket`, after the definitions and markers that they may
+    /// refer to. A chunk that fails is lost, save for definitions: those wait, and the result is false.
+    fn write_sealed(&mut self, ticket: u64) -> bool {
+        let pool = self.recorder.pool;
+        self.counts[stream::MARKERS] = lock(&self.recorder.markers).0.seal();
+        self.counts[stream::DEFINITIONS] = lock(&self.recorder.definitions).seal();
+        let early_ticket = pool.ticket();
+        let mut defined = true;
+        while let Some(sealed) = pool.next_sealed(|sealed| match sealed.stream {
+            stream::DEFINITIONS => defined && sealed.ticket < early_ticket,
+            stream::MARKERS => sealed.ticket < early_ticket,
+            _ => sealed.ticket < ticket,
+        }) {
+            if sealed.buffer.copy(&mut self.chunk)
+                && let Err(error) = self.file.append(self.chunk.span, &self.chunk.body)
+            {
+                self.report(&error);
+                if sealed.stream == stream::DEFINITIONS {
+                    pool.put_back(sealed);
+                    defined = false;
+                    continue;
+                }
+            }
+            pool.release(sealed);
+        }
+        defined
+    }
+
+    fn report(&mut self, error: &io::Error) {
+        if !std::mem::replace(&mut self.has_failed, true) {
+            let text = format!(
+                "records were lost because {:?} could not be written: {error}",
+                self.recorder.path
+            );
+            self.recorder.note(&text);
+            lock(&self.recorder.flushes.state).warning = Some(text);
+        }
+    }
+}

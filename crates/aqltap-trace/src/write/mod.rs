@@ -1,0 +1,365 @@
+//! Writes this process's trace.
+//!
+//! Records are encoded straight into buffers in the live segment, where they can be read at once
+//! and outlive the process. One thread copies them to the file. No other waits for the disk, save
+//! in [`Recorder::start`] and, for a bounded time, in [`Recorder::flush`].
+
+mod lanes;
+mod log;
+mod output;
+mod packets;
+mod pool;
+
+pub use packets::PacketWriter;
+
+use crate::format::checkpoint::{Checkpoint, MAX_COUNTERS};
+use crate::format::definition::Definition;
+use crate::format::event::{CopyEvent, CopyRow, Marker, MarkerRow};
+use crate::format::file::{TraceFile, beginning};
+use crate::format::header::{self, Header};
+use crate::format::record::put;
+use crate::format::stream;
+use crate::host;
+use crate::model::{Agent, Api, Call, Kernel, Mark, MemoryCopy, Process, Queue, Range};
+use crate::segment::owner::Segment;
+use crate::segment::{self, Control, SlotBlock, TallyBlock};
+use crate::slot::{Slot, Tally};
+use lanes::Lanes;
+use output::Output;
+use packets::Packets;
+use pool::{Outlet, Pool, lock};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The least [`Options::max_size`]. A smaller one is raised to this.
+pub const MIN_SIZE: u64 = header::MIN_SIZE;
+
+/// How to record.
+#[non_exhaustive]
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The folder for the trace. It is made if it is missing.
+    pub dir: PathBuf,
+    /// Keep the file within this many bytes, by overwriting its oldest records.
+    pub max_size: Option<u64>,
+    /// Start with capture off.
+    pub paused: bool,
+    /// The times come from a model of a GPU.
+    pub modelled_times: bool,
+    /// Told what the user should know, from within `start` and `flush`.
+    pub warn: Option<fn(&str)>,
+    /// A folder on tmpfs for the live segment, in place of `/dev/shm`.
+    pub segment_dir: Option<PathBuf>,
+}
+
+/// The blocks and counters that have been handed out.
+#[derive(Default)]
+struct Inventory {
+    slots: Vec<&'static SlotBlock>,
+    tallies: Vec<&'static TallyBlock>,
+    spare_tallies: &'static [Tally],
+    counters: Vec<(String, Option<u32>)>,
+}
+
+/// The writer of one trace. In a forked child it records nothing and takes no lock.
+pub struct Recorder {
+    control: &'static Control,
+    pool: &'static Pool,
+    lanes: Lanes,
+    pid: u32,
+    path: PathBuf,
+    warn: Option<fn(&str)>,
+    packets: Mutex<Packets>,
+    definitions: Mutex<Outlet>,
+    markers: Mutex<(Outlet, MarkerRow)>,
+    copies: Mutex<(Outlet, CopyRow)>,
+    inventory: Mutex<Inventory>,
+    flushes: log::Flushes,
+}
+
+impl Recorder {
+    /// Creates a trace file that no other process overwrites, and starts the log thread.
+    pub fn start(options: Options) -> io::Result<&'static Self> {
+        let (dir, exposed) = output::prepare_folder(&options.dir)?;
+        let segment_dir = options
+            .segment_dir
+            .as_deref()
+            .unwrap_or(Path::new(segment::DEFAULT_DIR));
+        let header = Header {
+            id: host::random_id(),
+            max_size: options.max_size.map(|size| size.max(MIN_SIZE)),
+            segment_dir: std::path::absolute(segment_dir)?,
+            pid_namespace: host::pid_namespace(),
+            start_ticks: host::start_ticks("self").unwrap_or(0),
+            process: Process {
+                modelled_times: options.modelled_times,
+                ..host::this_process()
+            },
+        };
+        let path = dir.join(output::file_name(&header.process, header.id));
+        let first = Checkpoint {
+            at_ns: header.process.start_ns,
+            unix_ns: header.process.start_unix_ns,
+            capturing: !options.paused,
+            ..Checkpoint::default()
+        };
+        let (bytes, layout) = beginning(&header, &first);
+
+        // The segment comes first, so that whoever finds the file finds it too.
+        let segment = Segment::create(segment::path(&header.segment_dir, header.id), &path)?;
+        let control = segment.control();
+        // Relaxed, twice: readers come by way of the file, which does not exist yet.
+        control.capturing.store(first.capturing.into(), Relaxed);
+        control.alive_ns.store(first.at_ns, Relaxed);
+        let output = Output::create(&path, &bytes).inspect_err(|_| segment.unlink())?;
+        let pool = Box::leak(Box::new(Pool::new(
+            segment,
+            layout.capacity(),
+            layout.ring.is_some(),
+        )));
+        let recorder: &Self = Box::leak(Box::new(Self {
+            control,
+            pool,
+            lanes: Lanes::new(pool),
+            pid: header.process.pid,
+            path,
+            warn: options.warn,
+            packets: Mutex::new(Packets::new(pool)),
+            definitions: Mutex::new(Outlet::new(pool, stream::DEFINITIONS)),
+            markers: Mutex::new((Outlet::new(pool, stream::MARKERS), MarkerRow::default())),
+            copies: Mutex::new((Outlet::new(pool, stream::COPIES), CopyRow::default())),
+            inventory: Mutex::default(),
+            flushes: log::Flushes::default(),
+        }));
+        let thread =
+            log::spawn(recorder, TraceFile::new(output, layout), first).inspect_err(|_| {
+                pool.segment.unlink();
+                let _ = std::fs::remove_file(&recorder.path);
+            })?;
+        pool.log_thread.get_or_init(|| thread);
+
+        if exposed {
+            recorder.warn(&format!(
+                "any user can replace the traces in {dir:?}; `chmod +t` on it prevents that"
+            ));
+        }
+        if pool.segment.path.is_none() {
+            recorder.note(&format!(
+                "{segment_dir:?} could not be used, so capture cannot be switched from outside and a kill costs the last 100 ms"
+            ));
+        }
+        Ok(recorder)
+    }
+
+    /// The trace file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A fresh block of 256 zeroed slots, whose pages are present.
+    pub fn slots(&self) -> &'static [Slot] {
+        let block = self.pool.segment.allocate::<SlotBlock>();
+        if self.control.is_real() {
+            lock(&self.inventory).slots.push(block);
+        }
+        block
+    }
+
+    /// A fresh tally.
+    pub fn tally(&self) -> &'static Tally {
+        if !self.control.is_real() {
+            return Box::leak(Box::default());
+        }
+        let mut inventory = lock(&self.inventory);
+        if inventory.spare_tallies.is_empty() {
+            let block = self.pool.segment.allocate::<TallyBlock>();
+            inventory.tallies.push(block);
+            inventory.spare_tallies = block;
+        }
+        let spare = inventory.spare_tallies;
+        inventory.spare_tallies = &spare[1..];
+        &spare[0]
+    }
+
+    /// The counter of this name and agent, which starts at 0. Readers see its latest value.
+    ///
+    /// A trace has room for 128; any more are not recorded.
+    pub fn counter(&self, name: &str, agent: Option<u32>) -> &'static AtomicU64 {
+        if !self.control.is_real() {
+            return Box::leak(Box::default());
+        }
+        let counters = &mut lock(&self.inventory).counters;
+        let index = counters
+            .iter()
+            .position(|known| known.0 == name && known.1 == agent)
+            .unwrap_or(counters.len());
+        if index == MAX_COUNTERS {
+            return Box::leak(Box::default());
+        }
+        if index == counters.len() {
+            counters.push((name.to_owned(), agent));
+            self.define(&Definition::Counter {
+                index: index as u32,
+                name,
+                agent,
+            });
+            // Relaxed: a reader takes a value that is missing for 0.
+            self.control
+                .counters_used
+                .store(counters.len() as u32, Relaxed);
+        }
+        &self.control.counters[index]
+    }
+
+    /// Whether capture is on. The trace's owner can switch it from outside at any time.
+    #[inline]
+    pub fn capturing(&self) -> bool {
+        // Relaxed: the switch guards no data.
+        self.control.capturing.load(Relaxed) != 0
+    }
+
+    /// Switches capture.
+    pub fn set_capturing(&self, on: bool) {
+        // Relaxed: the switch guards no data.
+        self.control.capturing.store(on.into(), Relaxed);
+    }
+
+    /// Defines an agent. Like every definition, it can be read on return and is never dropped.
+    pub fn agent(&self, agent: &Agent) {
+        self.define(&Definition::Agent(agent));
+    }
+
+    /// Defines a queue.
+    pub fn queue(&self, queue: &Queue) {
+        self.define(&Definition::Queue(queue));
+    }
+
+    /// Says that a queue was destroyed.
+    pub fn queue_destroyed(&self, id: u32, at_ns: u64) {
+        self.define(&Definition::QueueDestroyed { id, at_ns });
+    }
+
+    /// Defines a kernel, before the slot of its first dispatch is published.
+    pub fn kernel(&self, kernel: &Kernel) {
+        self.define(&Definition::Kernel(kernel));
+    }
+
+    /// Names an API function, before its first call is recorded.
+    pub fn api(&self, api: &Api) {
+        self.define(&Definition::Api(api));
+    }
+
+    /// Gives a label its text.
+    pub fn label(&self, n: u32, text: &str) {
+        self.define(&Definition::Label(n, text));
+    }
+
+    /// Adds a note, which the summary shows.
+    pub fn note(&self, text: &str) {
+        self.define(&Definition::Note(text));
+    }
+
+    /// Takes the lock on the packet streams, for a batch.
+    #[inline]
+    pub fn packets(&self) -> PacketWriter<'_> {
+        PacketWriter {
+            recorder: self,
+            packets: self.control.is_real().then(|| lock(&self.packets)),
+        }
+    }
+
+    /// Records an API call. Threads do not wait for each other here.
+    #[inline]
+    pub fn call(&self, call: &Call<'_>) {
+        if self.control.is_real() {
+            self.lanes.record(call);
+        }
+    }
+
+    /// Records a mark.
+    pub fn mark(&self, mark: &Mark) {
+        self.marker(Marker::Mark(mark));
+    }
+
+    /// Records that a range has opened, before anything refers to it. Its end is ignored.
+    pub fn range_opened(&self, range: &Range) {
+        self.marker(Marker::Opened(range));
+    }
+
+    /// Records that a range has closed. Readers ignore an id that is not open.
+    pub fn range_closed(&self, id: u64, end_ns: u64) {
+        self.marker(Marker::Closed { id, end_ns });
+    }
+
+    /// Records that a copy is in flight. Its start and end are ignored.
+    pub fn copy_submitted(&self, copy: &MemoryCopy) {
+        self.copy(CopyEvent {
+            copy: *copy,
+            finished: false,
+        });
+    }
+
+    /// Records a copy that has finished, which ends the flight of the one with its id.
+    pub fn copy_finished(&self, copy: &MemoryCopy) {
+        self.copy(CopyEvent {
+            copy: *copy,
+            finished: true,
+        });
+    }
+
+    /// Writes everything out with a checkpoint, but waits at most two seconds for the disk.
+    ///
+    /// With `exiting`, it also marks the trace as ended normally, and removes the segment's name
+    /// if the file holds all. Recording may go on afterwards, followed by another flush.
+    pub fn flush(&self, exiting: bool) {
+        // A child made without the C library's `fork` has no blank segment to look at.
+        if std::process::id() != self.pid || !self.control.is_real() {
+            return;
+        }
+        if exiting {
+            // Relaxed: the request's lock carries it to the log thread.
+            self.control.exited.store(1, Relaxed);
+        }
+        let (complete, warning) = self.flushes.request(|| self.pool.wake_log());
+        if let Some(warning) = warning {
+            self.warn(&warning);
+        }
+        if exiting && complete {
+            self.pool.segment.unlink();
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        if let Some(warn) = self.warn {
+            warn(text);
+        }
+    }
+
+    fn blocks(&self) -> (Vec<&'static SlotBlock>, Vec<&'static TallyBlock>) {
+        let inventory = lock(&self.inventory);
+        (inventory.slots.clone(), inventory.tallies.clone())
+    }
+
+    fn define(&self, definition: &Definition<'_>) {
+        if self.control.is_real() {
+            put(&mut *lock(&self.definitions), &mut (), definition);
+        }
+    }
+
+    fn marker(&self, marker: Marker<&Mark, &Range>) {
+        if self.control.is_real() {
+            let (outlet, row) = &mut *lock(&self.markers);
+            put(outlet, row, &marker);
+        }
+    }
+
+    fn copy(&self, event: CopyEvent) {
+        if self.control.is_real() {
+            let (outlet, row) = &mut *lock(&self.copies);
+            put(outlet, row, &event);
+        }
+    }
+}
