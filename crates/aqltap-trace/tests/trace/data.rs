@@ -1,0 +1,344 @@
+//! Seeded data, and a stand-in for the tracer.
+
+use aqltap_trace::model::*;
+use aqltap_trace::read::{Records, Trace};
+use aqltap_trace::slot::{Slot, Tally, flag, state};
+use aqltap_trace::write::{Options, Recorder};
+use std::path::Path;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+/// SplitMix64.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ z >> 31
+    }
+
+    pub fn below(&mut self, bound: u64) -> u64 {
+        self.next() % bound
+    }
+
+    /// Often one of a few values, so that predictions hit, and otherwise of any width.
+    pub fn any(&mut self) -> u64 {
+        match self.below(8) {
+            0..4 => self.below(2),
+            4 => u64::MAX,
+            _ => self.next() >> self.below(64),
+        }
+    }
+
+    fn u32(&mut self) -> u32 {
+        self.any() as u32
+    }
+
+    pub fn bytes(&mut self) -> Vec<u8> {
+        let len = if self.below(200) == 0 {
+            70_000 + self.below(70_000)
+        } else {
+            self.below(200)
+        };
+        (0..len).map(|_| self.next() as u8).collect()
+    }
+
+    pub fn dispatch(&mut self) -> Dispatch {
+        Dispatch {
+            id: self.any(),
+            queue: self.u32(),
+            sequence: self.any(),
+            kernel: self.u32(),
+            thread: self.u32(),
+            stream: self.u32(),
+            correlation: self.any(),
+            range: self.any(),
+            flags: self.u32(),
+            header: (self.any() as u16) << 8 | 2,
+            setup: self.any() as u16,
+            workgroup: [(); 3].map(|()| self.any() as u16),
+            grid: [(); 3].map(|()| self.u32()),
+            lds: self.u32(),
+            scratch: self.u32(),
+            signal: self.any(),
+            submit_ns: self.any(),
+            start_ns: self.any(),
+            end_ns: self.any(),
+        }
+    }
+
+    pub fn barrier(&mut self) -> Barrier {
+        Barrier {
+            queue: self.u32(),
+            sequence: self.any(),
+            kernel: self.u32(),
+            thread: self.u32(),
+            stream: self.u32(),
+            correlation: self.any(),
+            range: self.any(),
+            flags: self.u32(),
+            header: (self.any() as u16) << 8 | [0, 3, 5][self.below(3) as usize],
+            setup: self.any() as u16,
+            words: [(); 5].map(|()| self.any()),
+            signal: self.any(),
+            submit_ns: self.any(),
+            start_ns: self.any(),
+            end_ns: self.any(),
+        }
+    }
+
+    pub fn copy(&mut self) -> MemoryCopy {
+        use Direction::*;
+        MemoryCopy {
+            id: self.next(),
+            direction: [
+                Unknown,
+                HostToHost,
+                HostToDevice,
+                DeviceToHost,
+                DeviceToDevice,
+            ][self.below(5) as usize],
+            bytes: self.any(),
+            source: self.u32(),
+            destination: self.u32(),
+            stream: self.u32(),
+            thread: self.u32(),
+            correlation: self.any(),
+            range: self.any(),
+            signal: self.any(),
+            dependencies: [(); 5].map(|()| self.any()),
+            submit_ns: self.any(),
+            start_ns: self.any(),
+            end_ns: self.any(),
+            suspect: self.below(2) == 0,
+        }
+    }
+
+    /// `count` records of each kind.
+    pub fn records(&mut self, count: u64) -> Records {
+        let mut all = Records::default();
+        for id in 1..=count {
+            all.dispatches.push(self.dispatch());
+            all.barriers.push(self.barrier());
+            all.copies.push(self.copy());
+            let (thread, correlation, range, start_ns) =
+                (self.u32(), self.any(), self.any(), self.any());
+            let (domain, api, end_ns) = (Domain(self.any() as u8), self.u32(), self.any().max(1));
+            let call = Call {
+                domain,
+                api,
+                thread,
+                correlation,
+                range,
+                start_ns,
+                end_ns,
+                result: self.any(),
+                args: &[],
+            };
+            all.calls.push((call, self.bytes()));
+            all.marks.push(Mark {
+                thread,
+                correlation,
+                range,
+                at_ns: self.any(),
+                text: self.bytes(),
+            });
+            let (parent, detached, text) = (self.any(), self.below(2) == 0, self.bytes());
+            all.ranges.push(Range {
+                id,
+                parent,
+                thread,
+                correlation,
+                detached,
+                start_ns,
+                end_ns,
+                text,
+            });
+        }
+        all
+    }
+}
+
+pub fn kernel(id: u32, name: impl Into<Vec<u8>>) -> Kernel {
+    Kernel {
+        id,
+        name: name.into(),
+        address: 0x7f00_0000_0000 + 64 * u64::from(id),
+        static_lds: 512,
+        static_scratch: 16,
+        kernarg_size: 24,
+        vgprs: 32,
+        accum_vgprs: 4,
+        sgprs: 48,
+        wave_size: 64,
+    }
+}
+
+/// Dispatch `n`, from 0, of a steady workload on queue 1.
+pub fn nth(n: u64) -> Dispatch {
+    let submit_ns = 5_000_000_000 + 4_000 * n;
+    Dispatch {
+        id: n + 1,
+        queue: 1,
+        sequence: n,
+        kernel: 1 + (n % 7) as u32,
+        thread: 4242,
+        flags: flag::RECORDED,
+        header: 0x1502,
+        setup: 1,
+        workgroup: [256, 1, 1],
+        grid: [256 * (1 + (n % 1000) as u32), 1, 1],
+        submit_ns,
+        start_ns: submit_ns + 900 + n % 97,
+        end_ns: submit_ns + 3_000 + n % 89,
+        ..Dispatch::default()
+    }
+}
+
+/// A dispatch as it looks in flight.
+pub fn pending(dispatch: Dispatch) -> Packet {
+    Packet::Dispatch(Dispatch {
+        start_ns: 0,
+        end_ns: 0,
+        ..dispatch
+    })
+}
+
+/// Fills a slot as the tracer does, by the HSA specification's layout of a packet.
+pub fn publish(slot: &Slot, packet: &Packet) {
+    let b = match *packet {
+        Packet::Barrier(barrier) => barrier,
+        Packet::Dispatch(d) => {
+            let Dispatch {
+                queue,
+                sequence,
+                kernel,
+                thread,
+                stream,
+                correlation,
+                range,
+                header,
+                setup,
+                signal,
+                submit_ns,
+                ..
+            } = d;
+            let words = [
+                u64::from(d.workgroup[2]) | u64::from(d.grid[0]) << 32,
+                u64::from(d.grid[1]) | u64::from(d.grid[2]) << 32,
+                u64::from(d.scratch) | u64::from(d.lds) << 32,
+                0x7f00_0000_0040,
+                d.id,
+            ];
+            Barrier {
+                queue,
+                sequence,
+                kernel,
+                thread,
+                stream,
+                correlation,
+                range,
+                header,
+                setup,
+                words,
+                signal,
+                submit_ns,
+                ..Barrier::default()
+            }
+        }
+    };
+    let mut first = u64::from(b.header) | u64::from(b.setup) << 16;
+    if let Packet::Dispatch(d) = packet {
+        first |= u64::from(d.workgroup[0]) << 32 | u64::from(d.workgroup[1]) << 48;
+    }
+    let words = [first]
+        .into_iter()
+        .chain(b.words)
+        .chain([b.correlation, b.signal]);
+    slot.packet
+        .iter()
+        .zip(words)
+        .for_each(|(to, word)| to.store(word, Relaxed));
+    slot.flags.store(flag::RECORDED, Relaxed);
+    slot.queue.store(b.queue, Relaxed);
+    slot.kernel.store(b.kernel, Relaxed);
+    slot.thread.store(b.thread, Relaxed);
+    slot.stream.store(b.stream, Relaxed);
+    slot.sequence.store(b.sequence, Relaxed);
+    slot.range.store(b.range, Relaxed);
+    slot.submit_ns.store(b.submit_ns, Relaxed);
+    slot.state.store(state::PENDING, Release);
+}
+
+/// Drives a recorder as the tracer does.
+pub struct Tracer {
+    pub recorder: &'static Recorder,
+    pub tally: &'static Tally,
+    free: Vec<&'static Slot>,
+}
+
+impl Tracer {
+    /// The segment lies beside the trace, so that it goes when the folder does.
+    pub fn start(dir: &Path, adjust: impl FnOnce(&mut Options)) -> Self {
+        let mut options = Options::default();
+        options.dir = dir.to_owned();
+        options.segment_dir = Some(dir.to_owned());
+        options.warn = Some(|text| eprintln!("warning: {text}"));
+        adjust(&mut options);
+        let recorder = Recorder::start(options).unwrap();
+        Self {
+            recorder,
+            tally: recorder.tally(),
+            free: Vec::new(),
+        }
+    }
+
+    pub fn submit(&mut self, packet: &Packet) -> &'static Slot {
+        if self.free.is_empty() {
+            self.free.extend(self.recorder.slots());
+        }
+        let slot = self.free.pop().unwrap();
+        publish(slot, packet);
+        if let Packet::Dispatch(_) = packet {
+            self.tally.seen.fetch_add(1, Release);
+        }
+        slot
+    }
+
+    pub fn finish(&mut self, slot: &'static Slot, packet: &Packet) {
+        let (flags, start_ns, end_ns) = match packet {
+            Packet::Dispatch(d) => (d.flags, d.start_ns, d.end_ns),
+            Packet::Barrier(b) => (b.flags, b.start_ns, b.end_ns),
+        };
+        self.recorder
+            .packets()
+            .finished(slot, flags, start_ns, end_ns);
+        slot.state.store(state::FREE, Release);
+        self.free.push(slot);
+    }
+
+    pub fn run(&mut self, packet: Packet) {
+        let slot = self.submit(&packet);
+        self.finish(slot, &packet);
+    }
+
+    pub fn run_steady(&mut self, numbers: std::ops::Range<u64>) {
+        numbers.for_each(|n| self.run(Packet::Dispatch(nth(n))));
+    }
+
+    pub fn trace(&self) -> Trace {
+        Trace::open(self.recorder.path()).unwrap()
+    }
+}
+
+/// Seen, recorded, filtered, in flight and lost.
+pub fn ledger([seen, recorded, filtered, in_flight, lost]: [u64; 5]) -> Ledger {
+    Ledger {
+        seen,
+        recorded,
+        filtered,
+        in_flight,
+        lost,
+    }
+}
