@@ -1,1 +1,60 @@
-//! An HSA proxy-queue packet interceptor for AMD ROCm.
+//! See and rewrite the packets that a ROCm program sends to its GPUs.
+//!
+//! The HSA runtime loads a tool through `HSA_TOOLS_LIB`. A tool built on this crate puts a proxy in
+//! front of every GPU queue, and hands each packet to your [`Interceptor`]. This is a whole tool:
+//!
+//! ```
+//! use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+//!
+//! #[derive(Default)]
+//! struct Counter(AtomicU64);
+//!
+//! impl aqltap::Interceptor for Counter {
+//!     fn on_packet(&self, packet: &mut aqltap::Submission) {
+//!         if packet.kernel().is_some() {
+//!             self.0.fetch_add(1, Relaxed);
+//!         }
+//!     }
+//!     fn on_exit(&self) {
+//!         eprintln!("{} dispatches", self.0.load(Relaxed));
+//!     }
+//! }
+//!
+//! aqltap::export_tool!(Counter::default());
+//! ```
+//!
+//! Build it as a `cdylib`, and depend on this crate with `default-features = false`, which leaves
+//! the `aqltap` command out. The crate links no ROCm library: it calls the runtime that loads it.
+
+pub mod aql;
+mod export;
+mod handle_map;
+mod intercept;
+mod queue;
+mod runtime;
+mod sync;
+mod timing;
+mod tools;
+pub mod trace;
+
+pub use intercept::{
+    Barrier, CannotDefer, Completion, Gate, Interceptor, Setup, Stack, Submission,
+};
+pub use queue::{BackEnd, Queue};
+pub use runtime::agents::Gpu;
+pub use runtime::kernels::{CodeObject, Kernel};
+pub use tools::Tracer;
+pub use trace::Label;
+
+/// The time on the clock that all of aqltap's times use: nanoseconds of `CLOCK_BOOTTIME`.
+pub fn now_ns() -> u64 {
+    aqltap_trace::clock::boottime_ns()
+}
+
+/// For [`export_tool!`] and aqltap's own tests. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::runtime::hooks::declared_hooks;
+    pub use crate::runtime::life::{on_library_end, on_load, on_unload};
+    pub use crate::runtime::preload::on_library_start;
+}

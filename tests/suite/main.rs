@@ -2,6 +2,10 @@
 //!
 //! They form one binary because linking is dear. `docs/testing.md` says how to add one.
 
+mod demo;
+mod dispatch;
+mod loading;
+mod queues;
 mod support;
 
 mod patch_files;

@@ -57,6 +57,8 @@ pub mod state {
     pub const BUSY: u32 = 2;
     /// The stamps have been copied out of the signal.
     pub const STAMPED: u32 = 3;
+    /// Like `PENDING`, for a packet that is timed through the application's signal.
+    pub const LENT: u32 = 4;
 }
 
 /// Bits of [`Slot::flags`], which records keep.

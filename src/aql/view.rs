@@ -1,0 +1,120 @@
+//! Typed, read-only views of packets.
+
+use super::{Kind, Packet, at};
+
+/// A packet's fields, by kind.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum View<'a> {
+    /// A kernel launch, in the standard format or in AMD's clustered one.
+    Dispatch(DispatchPacket<'a>),
+    /// Waits until all of its signals are 0.
+    BarrierAnd(BarrierPacket<'a>),
+    /// Waits until one of its signals is 0.
+    BarrierOr(BarrierPacket<'a>),
+    /// Waits until a signal meets a condition. HIP uses it for events on CDNA GPUs.
+    BarrierValue(BarrierValuePacket<'a>),
+    /// Other vendor packets, and kinds newer than this crate.
+    Other(&'a Packet),
+}
+
+/// A kernel launch.
+#[derive(Clone, Copy, Debug)]
+pub struct DispatchPacket<'a>(pub(super) &'a Packet);
+
+impl DispatchPacket<'_> {
+    pub(crate) fn is_clustered(self) -> bool {
+        self.0.header().kind() == Kind::VENDOR
+    }
+
+    /// How many of the three axes are in use.
+    pub fn dimensions(self) -> u8 {
+        self.0.0[if self.is_clustered() { 3 } else { 2 }] & 3
+    }
+
+    /// Work-items in a workgroup, along x, y and z.
+    pub fn workgroup(self) -> [u16; 3] {
+        [0, 2, 4].map(|axis| self.0.u16_at(at::WORKGROUP + axis))
+    }
+
+    /// Work-items, not workgroups, in the whole launch, along x, y and z.
+    pub fn grid(self) -> [u32; 3] {
+        let packet = self.0;
+        if !self.is_clustered() {
+            return [0, 4, 8].map(|axis| packet.u32_at(at::GRID + axis));
+        }
+        let clusters = [
+            packet.u32_at(12),
+            packet.u16_at(16).into(),
+            packet.u16_at(18).into(),
+        ];
+        let workgroup = self.workgroup();
+        [0, 1, 2].map(|axis| {
+            let in_a_cluster = u32::from(packet.0[20 + axis]) * u32::from(workgroup[axis]);
+            clusters[axis].saturating_mul(in_a_cluster)
+        })
+    }
+
+    /// Bytes of scratch memory for each work-item.
+    pub fn scratch_bytes(self) -> u32 {
+        self.0.u32_at(at::SCRATCH)
+    }
+
+    /// Bytes of LDS for each workgroup, static and dynamic together.
+    pub fn lds_bytes(self) -> u32 {
+        self.0.u32_at(at::LDS)
+    }
+
+    /// The device address of the kernel's descriptor. The host may be unable to read it.
+    pub fn kernel_object(self) -> u64 {
+        self.0.u64_at(at::KERNEL_OBJECT)
+    }
+
+    /// The device address of the kernel's arguments. The host may be unable to read it.
+    pub fn kernarg_address(self) -> u64 {
+        self.0.u64_at(at::KERNARG)
+    }
+
+    /// The signal that a clustered dispatch waits for.
+    pub(crate) fn dependency(self) -> Option<u64> {
+        Some(self.0.u64_at(48)).filter(|&signal| signal != 0 && self.is_clustered())
+    }
+}
+
+/// A barrier-AND or barrier-OR.
+#[derive(Clone, Copy, Debug)]
+pub struct BarrierPacket<'a>(pub(super) &'a Packet);
+
+impl BarrierPacket<'_> {
+    /// The handles of the signals that it waits on: five at most.
+    pub fn dependencies(self) -> impl Iterator<Item = u64> {
+        let handles = (0..5).map(move |n| self.0.u64_at(at::DEPENDENCIES + 8 * n));
+        handles.filter(|&handle| handle != 0)
+    }
+}
+
+/// Waits until `signal & mask` compares with `value` as `condition` says.
+#[derive(Clone, Copy, Debug)]
+pub struct BarrierValuePacket<'a>(pub(super) &'a Packet);
+
+impl BarrierValuePacket<'_> {
+    /// The handle of the signal that it waits on.
+    pub fn signal(self) -> Option<u64> {
+        Some(self.0.u64_at(8)).filter(|&handle| handle != 0)
+    }
+
+    /// The value to compare with.
+    pub fn value(self) -> i64 {
+        self.0.u64_at(16).cast_signed()
+    }
+
+    /// The bits of the signal that count.
+    pub fn mask(self) -> i64 {
+        self.0.u64_at(24).cast_signed()
+    }
+
+    /// An `hsa_signal_condition_t`: 0 equal, 1 not equal, 2 less, 3 greater or equal.
+    pub fn condition(self) -> u32 {
+        self.0.u32_at(32)
+    }
+}

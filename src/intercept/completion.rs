@@ -1,0 +1,56 @@
+//! The times of a packet that is done.
+
+use std::time::Duration;
+
+use crate::{Kernel, Queue};
+
+/// What became of a packet that an interceptor asked to have timed.
+///
+/// Times are nanoseconds of `CLOCK_BOOTTIME`, which [`now_ns`](crate::now_ns) reads.
+#[derive(Clone, Debug)]
+pub struct Completion {
+    pub(crate) tag: u64,
+    pub(crate) queue: Queue,
+    pub(crate) kernel: Option<&'static Kernel>,
+    pub(crate) submit_ns: u64,
+    pub(crate) times: Option<[u64; 2]>,
+}
+
+impl Completion {
+    /// The tag that it was asked for with.
+    pub fn tag(&self) -> u64 {
+        self.tag
+    }
+
+    /// The packet's queue, which may have been destroyed since.
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    /// The kernel, if the packet was a dispatch.
+    pub fn kernel(&self) -> Option<&'static Kernel> {
+        self.kernel
+    }
+
+    /// When the packet was submitted.
+    pub fn submit_ns(&self) -> u64 {
+        self.submit_ns
+    }
+
+    /// When the GPU started it. `None` if the GPU's stamps cannot be trusted, or if the queue was
+    /// destroyed first.
+    pub fn start_ns(&self) -> Option<u64> {
+        self.times.map(|[start, _]| start)
+    }
+
+    /// When the GPU finished it. `None` whenever [`Self::start_ns`] is.
+    pub fn end_ns(&self) -> Option<u64> {
+        self.times.map(|[_, end]| end)
+    }
+
+    /// The time between those two.
+    pub fn duration(&self) -> Option<Duration> {
+        self.times
+            .map(|[start, end]| Duration::from_nanos(end.saturating_sub(start)))
+    }
+}

@@ -1,0 +1,67 @@
+//! What tool authors write against, and the chain that runs what they wrote.
+
+mod barrier;
+pub(crate) mod chain;
+mod completion;
+pub(crate) mod gate;
+pub(crate) mod stack;
+mod submission;
+pub(crate) mod work;
+
+pub use barrier::Barrier;
+pub use completion::Completion;
+pub use gate::Gate;
+pub use stack::Stack;
+pub use submission::{CannotDefer, Submission};
+
+use crate::{CodeObject, Queue};
+
+/// Sees every packet on its way to the GPU. Each method does nothing by default, and a packet
+/// goes on unless [`Submission`] is told otherwise.
+///
+/// `State` is kept for each queue, starting from its `Default`. One value of the implementing type
+/// serves all queues and threads. If a method panics, the interceptor is switched off, its gates
+/// open, and the packet in hand goes on as it came.
+#[allow(unused_variables)]
+pub trait Interceptor<State = ()>: Send + Sync + 'static {
+    /// The runtime is starting. This runs again if the program shuts it down and restarts it.
+    fn on_load(&self, setup: &mut Setup) {}
+
+    /// A packet was submitted. Calls for one queue come in order and never overlap.
+    ///
+    /// This runs in the application's doorbell, though not always on the submitting thread: be
+    /// quick, and never wait for the GPU. To hold packets back, use a [`Gate`].
+    fn on_packet(&self, packet: &mut Submission<'_, State>) {}
+
+    /// A packet that this interceptor asked to have timed is done. This runs on a thread of its
+    /// own, which no packet waits for.
+    fn on_completion(&self, completion: &Completion) {}
+
+    /// A queue was created. No packet has been submitted to it yet.
+    fn on_queue_created(&self, queue: &Queue, state: &mut State) {}
+
+    /// A queue was destroyed, or the runtime shut down. A queue still alive at exit gets no call.
+    fn on_queue_destroyed(&self, queue: &Queue, state: &mut State) {}
+
+    /// Code was loaded. None of its kernels has been dispatched yet.
+    fn on_code_loaded(&self, code: &CodeObject) {}
+
+    /// Code is about to be unloaded.
+    fn on_code_unloaded(&self, code: &CodeObject) {}
+
+    /// The process is exiting normally. Completions of what has finished have been delivered.
+    fn on_exit(&self) {}
+}
+
+/// What an interceptor can ask for as the runtime starts.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Setup {}
+
+impl Setup {
+    /// Opens this process's trace in `AQLTAP_OUTPUT`, for [`Submission::record`] to write to.
+    /// If that fails, the user is told and nothing is recorded.
+    pub fn open_trace(&mut self) {
+        crate::trace::open();
+    }
+}

@@ -1,0 +1,174 @@
+//! A tool's interceptors, in order, each behind a switch that a panic throws.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, Weak};
+use std::{fmt, mem};
+
+use super::chain::{Bound, Stage};
+use super::gate::Latch;
+use crate::runtime::log::warning;
+use crate::sync::Unpoison;
+use crate::{CodeObject, Completion, Gate, Interceptor, Setup};
+
+/// Interceptors in the order in which they see a packet: the first is nearest the application,
+/// and the last nearest the GPU.
+#[derive(Default)]
+#[must_use]
+pub struct Stack(pub(super) Vec<&'static Member>);
+
+impl Stack {
+    /// A stack that forwards everything.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds `interceptor` nearest the GPU. It is never dropped.
+    pub fn with<State: Default + Send + 'static, I: Interceptor<State>>(
+        self,
+        interceptor: I,
+    ) -> Self {
+        self.with_named(std::any::type_name::<I>(), interceptor)
+    }
+
+    /// The same, with the name that messages call it by.
+    pub fn with_named<State: Default + Send + 'static>(
+        mut self,
+        name: &str,
+        interceptor: impl Interceptor<State>,
+    ) -> Self {
+        self.0.push(Box::leak(Box::new(Member {
+            name: name.into(),
+            interceptor: Box::new(Typed(interceptor, PhantomData)),
+            off: AtomicBool::new(false),
+            gates: Mutex::default(),
+        })));
+        self
+    }
+
+    /// Calls each interceptor that is still on.
+    pub(crate) fn each(&self, mut call: impl FnMut(&dyn Events)) {
+        for member in &self.0 {
+            member.guard(|| call(&*member.interceptor));
+        }
+    }
+}
+
+impl fmt::Debug for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list()
+            .entries(self.0.iter().map(|member| &member.name))
+            .finish()
+    }
+}
+
+/// One interceptor of a stack.
+pub(crate) struct Member {
+    name: String,
+    pub(super) interceptor: Box<dyn Events>,
+    /// Relaxed throughout: a late sight of it only costs one more call.
+    off: AtomicBool,
+    /// The gates that it has put packets behind.
+    gates: Mutex<Vec<Weak<Latch>>>,
+}
+
+impl Member {
+    /// Runs the interceptor's code unless it is off. Returns whether that code panicked.
+    #[inline(always)]
+    pub(super) fn guard(&self, call: impl FnOnce()) -> bool {
+        !self.off.load(Relaxed)
+            && panic::catch_unwind(AssertUnwindSafe(call))
+                .map_err(|panic| self.switch_off(panic))
+                .is_err()
+    }
+
+    #[cold]
+    fn switch_off(&self, panic: Box<dyn Any + Send>) {
+        if !self.off.swap(true, Relaxed) {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text
+                .or(panic.downcast_ref::<&str>().copied())
+                .unwrap_or("no message");
+            warning!(
+                "the interceptor {} panicked ({text}) and is switched off; packets go on without it",
+                self.name
+            );
+        }
+        // Its destructor could panic in turn.
+        mem::forget(panic);
+        let gates = mem::take(&mut *self.gates.lock().unpoison());
+        gates
+            .iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|latch| latch.open());
+    }
+
+    /// Remembers `gate`, to open it should the interceptor be switched off.
+    pub(super) fn adopt(&self, gate: &Gate) -> Arc<Latch> {
+        let mut gates = self.gates.lock().unpoison();
+        // The lock orders this with the emptying of the list in `switch_off`.
+        if self.off.load(Relaxed) {
+            gate.open();
+        }
+        if gates.len() == gates.capacity() {
+            gates.retain(|latch| latch.upgrade().is_some_and(|latch| !latch.is_open()));
+            let kept = gates.len();
+            gates.reserve(kept);
+        }
+        let latch = Arc::downgrade(gate.latch());
+        if !gates.last().is_some_and(|last| last.ptr_eq(&latch)) {
+            gates.push(latch);
+        }
+        gate.latch().clone()
+    }
+
+    pub(crate) fn complete(&self, completion: &Completion) {
+        self.guard(|| self.interceptor.on_completion(completion));
+    }
+}
+
+/// An interceptor with its state's type erased.
+pub(crate) trait Events: Send + Sync {
+    fn on_load(&self, setup: &mut Setup);
+    fn on_completion(&self, completion: &Completion);
+    fn on_code_loaded(&self, code: &CodeObject);
+    fn on_code_unloaded(&self, code: &CodeObject);
+    fn on_exit(&self);
+    /// The interceptor with fresh state, for one queue.
+    fn stage(&'static self, member: &'static Member) -> Box<dyn Stage>;
+}
+
+struct Typed<I, State>(I, PhantomData<fn() -> State>);
+
+impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I, State> {
+    fn on_load(&self, setup: &mut Setup) {
+        self.0.on_load(setup);
+    }
+
+    fn on_completion(&self, completion: &Completion) {
+        self.0.on_completion(completion);
+    }
+
+    fn on_code_loaded(&self, code: &CodeObject) {
+        self.0.on_code_loaded(code);
+    }
+
+    fn on_code_unloaded(&self, code: &CodeObject) {
+        self.0.on_code_unloaded(code);
+    }
+
+    fn on_exit(&self) {
+        self.0.on_exit();
+    }
+
+    fn stage(&'static self, member: &'static Member) -> Box<dyn Stage> {
+        Box::new(Bound {
+            interceptor: &self.0,
+            member,
+            state: State::default(),
+        })
+    }
+}

@@ -1,0 +1,252 @@
+//! A packet in an interceptor's hands.
+
+use std::fmt;
+
+use aqltap_trace::slot::flag;
+
+use super::stack::Member;
+use super::work::{Item, Request, Work, private};
+use crate::aql::{Packet, Scope, View, at};
+use crate::{BackEnd, Barrier, Gate, Kernel, Label, Queue};
+
+/// A packet on its way to the GPU, and the means to change its way.
+///
+/// The packet goes on exactly once, when [`on_packet`](crate::Interceptor::on_packet) returns.
+/// Later interceptors see it as it is left, and see what is inserted beside it.
+pub struct Submission<'a, State = ()> {
+    pub(super) work: &'a mut Work,
+    pub(super) member: &'static Member,
+    pub(super) state: &'a mut State,
+}
+
+/// Reading.
+impl<State> Submission<'_, State> {
+    /// The packet, with the application's own completion signal.
+    #[inline]
+    pub fn packet(&self) -> &Packet {
+        &self.work.item.packet
+    }
+
+    /// The packet's fields, by kind.
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        self.packet().view()
+    }
+
+    /// The kernel, if the packet is a dispatch.
+    #[inline]
+    pub fn kernel(&self) -> Option<&'static Kernel> {
+        self.work
+            .item
+            .kernel
+            .filter(|_| self.work.item.flags & flag::DROPPED == 0)
+    }
+
+    /// The queue that it was submitted to.
+    #[inline]
+    pub fn queue(&self) -> &Queue {
+        &self.work.queue
+    }
+
+    /// Its index in that queue. An inserted packet has the index of the one it stands beside.
+    pub fn index(&self) -> u64 {
+        self.work.index
+    }
+
+    /// The id of the thread that submitted it, which need not be the calling thread.
+    pub fn thread(&self) -> u32 {
+        self.work.origin.thread
+    }
+
+    /// Whether an earlier interceptor inserted it.
+    pub fn is_injected(&self) -> bool {
+        self.work.item.flags & flag::INJECTED != 0
+    }
+
+    /// This interceptor's state for the queue.
+    #[inline]
+    pub fn state(&mut self) -> &mut State {
+        self.state
+    }
+}
+
+/// Editing, dropping and inserting.
+impl<State> Submission<'_, State> {
+    fn edit(&mut self) -> &mut Item {
+        self.work.touch();
+        &mut self.work.item
+    }
+
+    /// Sets whether the packet waits for all earlier packets of its queue.
+    pub fn set_barrier(&mut self, barrier: bool) {
+        let packet = &mut self.edit().packet;
+        packet.set_header(packet.header().with_barrier(barrier));
+    }
+
+    /// Widens the packet's memory fences to at least these scopes.
+    pub fn widen_fences(&mut self, acquire: Scope, release: Scope) {
+        let packet = &mut self.edit().packet;
+        let header = packet.header();
+        packet.set_header(
+            header.with_fences(header.acquire().max(acquire), header.release().max(release)),
+        );
+    }
+
+    /// Gives a dispatch at least this much LDS for each workgroup, which can lower its occupancy.
+    /// Other packets stay as they are.
+    pub fn reserve_lds(&mut self, bytes: u32) {
+        if let Some(now) = self
+            .packet()
+            .as_dispatch()
+            .map(|dispatch| dispatch.lds_bytes())
+        {
+            self.edit()
+                .packet
+                .put(at::LDS, now.max(bytes).to_le_bytes());
+        }
+    }
+
+    /// Drops the packet's work. What is left is a barrier with the same barrier bit, fences and
+    /// dependencies, which completes the packet's signal; so a barrier stays as it is.
+    pub fn skip(&mut self) {
+        let item = self.edit();
+        item.packet = item.packet.without_work();
+        item.flags |= flag::DROPPED;
+    }
+
+    /// Inserts a barrier ahead of the packet, after any that this call has put there.
+    pub fn insert_before(&mut self, barrier: Barrier) {
+        let item = self.build(barrier);
+        self.work.before.push(item);
+    }
+
+    /// Inserts a barrier behind the packet, after any that this call has put there.
+    pub fn insert_after(&mut self, barrier: Barrier) {
+        let item = self.build(barrier);
+        self.work.after.push(item);
+    }
+
+    fn build(&mut self, barrier: Barrier) -> Item {
+        let mut item = self.work.injected(Packet::barrier(barrier.header));
+        item.flags |= barrier.labels;
+        let time = barrier.tag.map(|tag| Request::Time(self.member, tag));
+        let wait = barrier
+            .gate
+            .map(|gate| Request::Wait(self.member.adopt(&gate)));
+        for request in [time, wait].into_iter().flatten() {
+            item.flags |= private::REQUESTED;
+            self.work.requests.push((item.id, request));
+        }
+        item
+    }
+
+    /// Puts another packet in this one's place: another kernel, grid or arguments, say.
+    ///
+    /// # Safety
+    /// The GPU will act on every field. The kernel object, the arguments and the signals must be
+    /// mapped for it and stay so until the packet is done, and the kernel must stay within its
+    /// memory at that grid size. Unless the new packet completes the old one's signal, the
+    /// application may wait for ever.
+    pub unsafe fn replace(&mut self, packet: Packet) {
+        let kernel = self.work.kernel_of(&packet);
+        let item = self.edit();
+        (item.packet, item.kernel) = (packet, kernel);
+        item.flags &= !flag::DROPPED;
+    }
+
+    /// Inserts any packet ahead of this one.
+    ///
+    /// # Safety
+    /// As for [`Self::replace`].
+    pub unsafe fn insert_raw_before(&mut self, packet: Packet) {
+        let item = self.work.injected(packet);
+        self.work.before.push(item);
+    }
+
+    /// Inserts any packet behind this one.
+    ///
+    /// # Safety
+    /// As for [`Self::replace`].
+    pub unsafe fn insert_raw_after(&mut self, packet: Packet) {
+        let item = self.work.injected(packet);
+        self.work.after.push(item);
+    }
+}
+
+/// Timing, holding and tracing.
+impl<State> Submission<'_, State> {
+    fn request(&mut self, request: Request) {
+        let item = self.edit();
+        item.flags |= private::REQUESTED;
+        let id = item.id;
+        self.work.requests.push((id, request));
+    }
+
+    /// Has [`on_completion`](crate::Interceptor::on_completion) called with the packet's own times
+    /// and `tag`. The application's signal, and the times read from it, stay what they were.
+    pub fn time(&mut self, tag: u64) {
+        self.request(Request::Time(self.member, tag));
+    }
+
+    /// Has the GPU stop ahead of this packet until `gate` is open. Earlier packets run on, and the
+    /// application can go on submitting.
+    pub fn hold(&mut self, gate: &Gate) {
+        self.insert_before(Barrier::new().unordered().until(gate));
+    }
+
+    /// Keeps this packet and all later ones on the host until `gate` is open.
+    ///
+    /// Unlike [`Self::hold`] this adds no packet, and later packets stay in the application's ring,
+    /// unseen, save those that came in the same batch. It suits pacing by measured times.
+    ///
+    /// # Errors
+    /// Only the own ring has a backlog to keep packets in.
+    pub fn defer(&mut self, gate: &Gate) -> Result<(), CannotDefer> {
+        if self.queue().back_end() != BackEnd::OwnRing {
+            return Err(CannotDefer);
+        }
+        self.request(Request::Defer(self.member.adopt(gate)));
+        self.work.item.flags |= flag::DEFERRED;
+        Ok(())
+    }
+
+    /// Times the packet and puts it in the [trace](crate::trace), as it finally leaves the chain.
+    #[inline]
+    pub fn record(&mut self) {
+        self.work.item.flags |= private::COUNTED | flag::RECORDED;
+    }
+
+    /// Counts a dispatch as filtered in the trace's ledger, unless it is recorded too.
+    #[inline]
+    pub fn leave_out(&mut self) {
+        self.work.item.flags |= private::COUNTED;
+    }
+
+    /// Marks the packet in the trace.
+    pub fn label(&mut self, label: Label) {
+        self.edit().flags |= label.flag();
+    }
+}
+
+impl<State> fmt::Debug for Submission<'_, State> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Submission");
+        fields
+            .field("queue", &self.queue().id())
+            .field("index", &self.index());
+        fields.field("packet", &self.view()).finish_non_exhaustive()
+    }
+}
+
+/// [`Submission::defer`] was called on a queue of the runtime's back end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CannotDefer;
+
+impl fmt::Display for CannotDefer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the runtime's intercept queue cannot keep packets on the host")
+    }
+}
+
+impl std::error::Error for CannotDefer {}

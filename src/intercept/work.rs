@@ -1,0 +1,133 @@
+//! A packet in the chain, with all that interceptors have asked for it.
+
+use std::sync::Arc;
+
+use aqltap_trace::slot::flag;
+
+use super::gate::Latch;
+use super::stack::Member;
+use crate::aql::Packet;
+use crate::runtime::origin::Origin;
+use crate::{Kernel, Queue};
+
+/// Flags of an [`Item`] that mean nothing to a trace. They lie between its own and its labels.
+pub(crate) mod private {
+    /// A tracer saw the packet, whether or not it has it recorded.
+    pub const COUNTED: u32 = 1 << 9;
+    /// [`Work::requests`](super::Work::requests) has something for the packet.
+    pub const REQUESTED: u32 = 1 << 10;
+    /// Someone waits to hear that the packet is done.
+    pub const WATCHED: u32 = 1 << 11;
+    pub const ALL: u32 = COUNTED | REQUESTED | WATCHED;
+}
+
+/// One packet and its marks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Item {
+    pub packet: Packet,
+    /// Set if the packet is a dispatch, or was one before it was dropped.
+    pub kernel: Option<&'static Kernel>,
+    /// Any of [`flag`] and [`private`].
+    pub flags: u32,
+    /// Tells it from the other items that came of the same application packet, which is 0.
+    pub id: u32,
+}
+
+/// Something to do for an item once it has left the chain.
+pub(crate) enum Request {
+    /// Report its times to this member, with this tag.
+    Time(&'static Member, u64),
+    /// Make it, a barrier, wait on the GPU for this.
+    Wait(Arc<Latch>),
+    /// Keep it on the host until this opens.
+    Defer(Arc<Latch>),
+}
+
+/// One queue's workbench. Its vectors are reused, so that steady state allocates nothing.
+pub(crate) struct Work {
+    pub queue: Queue,
+    /// How a `kernel_object` is named.
+    pub kernel_at: fn(u64) -> &'static Kernel,
+    /// The application packet's place in its queue.
+    pub index: u64,
+    pub origin: Origin,
+    pub item: Item,
+    /// Whether the current interceptor has edited `item` or inserted beside it.
+    pub touched: bool,
+    /// `item` before that, and the first `requests` that were there then.
+    pub untouched: (Item, usize),
+    pub before: Vec<Item>,
+    pub after: Vec<Item>,
+    /// By item id.
+    pub requests: Vec<(u32, Request)>,
+    last_id: u32,
+}
+
+impl Work {
+    pub(crate) fn new(queue: Queue, kernel_at: fn(u64) -> &'static Kernel) -> Self {
+        let item = Item {
+            packet: Packet::from_bytes([0; 64]),
+            kernel: None,
+            flags: 0,
+            id: 0,
+        };
+        Self {
+            queue,
+            kernel_at,
+            index: 0,
+            origin: Origin::default(),
+            item,
+            touched: false,
+            untouched: (item, 0),
+            before: Vec::new(),
+            after: Vec::new(),
+            requests: Vec::new(),
+            last_id: 0,
+        }
+    }
+
+    /// Notes how things stand before an interceptor first changes them.
+    pub(super) fn touch(&mut self) {
+        if !self.touched {
+            self.touched = true;
+            self.untouched = (self.item, self.requests.len());
+        }
+    }
+
+    /// Undoes what the current interceptor did, after it panicked.
+    pub(super) fn undo(&mut self) {
+        if self.touched {
+            self.item = self.untouched.0;
+            self.requests.truncate(self.untouched.1);
+            self.before.clear();
+            self.after.clear();
+            self.touched = false;
+        }
+    }
+
+    pub(super) fn kernel_of(&self, packet: &Packet) -> Option<&'static Kernel> {
+        packet
+            .as_dispatch()
+            .map(|dispatch| (self.kernel_at)(dispatch.kernel_object()))
+    }
+
+    /// An item for a packet that an interceptor made.
+    pub(super) fn injected(&mut self, packet: Packet) -> Item {
+        self.touch();
+        self.last_id = self.last_id.checked_add(1).unwrap_or(1);
+        Item {
+            packet,
+            kernel: self.kernel_of(&packet),
+            flags: flag::INJECTED,
+            id: self.last_id,
+        }
+    }
+
+    /// Takes what was asked for the current item.
+    pub(crate) fn take_requests(&mut self) -> impl Iterator<Item = Request> {
+        let id = self.item.id;
+        self.requests
+            .extract_if(.., move |(item, _)| *item == id)
+            .map(|(_, request)| request)
+    }
+}

@@ -1,0 +1,260 @@
+//! Hooks on each way of making and ending a queue.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::{ptr, slice};
+
+use hsa_sys::newer::{QueueErrorCallback, hsa_amd_queue_create_desc_t as Descriptor};
+use hsa_sys::{hsa_agent_t, hsa_amd_queue_priority_t, hsa_queue_t, hsa_queue_type_t, hsa_status_t};
+
+use super::BackEnd;
+use super::errors::ErrorRelay;
+use super::proxy::{self, NewQueue};
+use crate::Gpu;
+use crate::aql::Packet;
+use crate::runtime::log::warning_once;
+use crate::runtime::session::Session;
+use crate::runtime::tables::{SUCCESS, next};
+
+const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
+const PACKET_BYTES: u32 = size_of::<Packet>() as u32;
+
+thread_local! {
+    static CREATING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The making of a queue that we put a proxy on.
+struct Creation {
+    session: &'static Session,
+    gpu: Gpu,
+}
+
+impl Creation {
+    /// `None` for what is not a GPU, and for a queue that a tool below makes on our behalf.
+    fn begin(agent: hsa_agent_t) -> Option<Self> {
+        let session = Session::current()?;
+        let gpu = session.gpu(agent.handle)?;
+        (!CREATING.replace(true)).then(|| Self { session, gpu })
+    }
+
+    /// The size of the real ring behind an own ring of `size`: twice that, as room for what is
+    /// injected. A size that the runtime would refuse is left for it to refuse.
+    fn real_size(&self, size: u32) -> u32 {
+        let (least, most) = self.gpu.0.queue_sizes;
+        if size.is_power_of_two() && (least..=most / 2).contains(&size) {
+            size * 2
+        } else {
+            size
+        }
+    }
+
+    /// # Safety
+    /// `real` was just made, by `hsa_amd_queue_intercept_create` if `back_end` is the runtime's.
+    /// `asked` is the size that the application asked for, unless the queue is a shared one.
+    unsafe fn finish(
+        &self,
+        real: *mut hsa_queue_t,
+        asked: Option<u32>,
+        back_end: BackEnd,
+        errors: Option<Box<ErrorRelay>>,
+    ) -> *mut hsa_queue_t {
+        // SAFETY: the caller's promise.
+        unsafe {
+            // The runtime may round a size up, or ignore it.
+            let made = (*real).size;
+            let size = asked
+                .filter(|&asked| made == self.real_size(asked))
+                .unwrap_or(made);
+            let new = NewQueue {
+                gpu: self.gpu.clone(),
+                real,
+                size,
+                back_end,
+                shared: asked.is_none(),
+                errors,
+            };
+            self.session.proxies.open(self.session, new)
+        }
+    }
+}
+
+impl Drop for Creation {
+    fn drop(&mut self) {
+        CREATING.set(false);
+    }
+}
+
+pub(crate) unsafe extern "C-unwind" fn queue_create(
+    agent: hsa_agent_t,
+    size: u32,
+    kind: u32,
+    callback: QueueErrorCallback,
+    data: *mut c_void,
+    scratch: u32,
+    lds: u32,
+    queue: *mut *mut hsa_queue_t,
+) -> hsa_status_t {
+    // SAFETY: the application's own arguments, save the size and a relay that outlives the queue.
+    // `queue` is written only after the runtime has accepted it.
+    unsafe {
+        let Some(creation) = Creation::begin(agent) else {
+            return next!(
+                core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue)
+            );
+        };
+        // The runtime's intercept queue would own, and free, the one cooperative queue of a GPU.
+        if creation.session.back_end == BackEnd::Runtime && kind != COOPERATIVE {
+            drop(creation);
+            return intercept_create(agent, size, kind, callback, data, scratch, lds, queue);
+        }
+        let (errors, callback, data) = ErrorRelay::new(callback, data);
+        let create = |size| {
+            next!(core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue))
+        };
+        let mut status = create(creation.real_size(size));
+        if status != SUCCESS && creation.real_size(size) != size {
+            status = create(size);
+        }
+        if status == SUCCESS {
+            *queue = creation.finish(
+                *queue,
+                (kind != COOPERATIVE).then_some(size),
+                BackEnd::OwnRing,
+                errors,
+            );
+        }
+        status
+    }
+}
+
+/// A tool loaded after us makes its queues here, which bypasses `hsa_queue_create`. Our handler is
+/// then the first registered, so it runs last and sees what that tool writes.
+pub(crate) unsafe extern "C-unwind" fn intercept_create(
+    agent: hsa_agent_t,
+    size: u32,
+    kind: u32,
+    callback: QueueErrorCallback,
+    data: *mut c_void,
+    scratch: u32,
+    lds: u32,
+    queue: *mut *mut hsa_queue_t,
+) -> hsa_status_t {
+    let creation = Creation::begin(agent);
+    // SAFETY: the caller's own arguments. `queue` is read only after the runtime has written it.
+    unsafe {
+        let status = next!(amd.hsa_amd_queue_intercept_create_fn(
+            agent, size, kind, callback, data, scratch, lds, queue
+        ));
+        if let (SUCCESS, Some(creation)) = (status, creation) {
+            creation.finish(*queue, Some((**queue).size), BackEnd::Runtime, None);
+        }
+        status
+    }
+}
+
+/// The runtime's intercept queue has no such call, so these are always own rings.
+pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
+    agent: hsa_agent_t,
+    descriptors: *mut Descriptor,
+    count: u32,
+) -> hsa_status_t {
+    // SAFETY: the application passes `count` descriptors. They are read only if the first has the
+    // version whose size we know, and the runtime gets a copy that differs as in `queue_create`.
+    unsafe {
+        let known = count > 0
+            && !descriptors.is_null()
+            && descriptors.cast::<u16>().read() == Descriptor::VERSION;
+        let Some(creation) = Creation::begin(agent).filter(|_| known) else {
+            let status = next!(newer.hsa_amd_queue_create_fn(agent, descriptors, count));
+            if !known && status == SUCCESS {
+                warning_once!("queues made by a newer form of hsa_amd_queue_create are not traced");
+            }
+            return status;
+        };
+        let asked = slice::from_raw_parts_mut(descriptors, count as usize);
+        let ours = |asked: &Descriptor| {
+            asked.version == Descriptor::VERSION && asked.engine == Descriptor::COMPUTE
+        };
+        let (mut passed, mut relays) = (asked.to_vec(), Vec::new());
+        for descriptor in &mut passed {
+            descriptor.queue = ptr::null_mut();
+            let mut errors = None;
+            if ours(descriptor) {
+                (errors, descriptor.callback, descriptor.callback_data) =
+                    ErrorRelay::new(descriptor.callback, descriptor.callback_data);
+                if descriptor.size_bytes.is_multiple_of(PACKET_BYTES) {
+                    descriptor.size_bytes =
+                        creation.real_size(descriptor.size_bytes / PACKET_BYTES) * PACKET_BYTES;
+                }
+            }
+            relays.push(errors);
+        }
+        let status = next!(newer.hsa_amd_queue_create_fn(agent, passed.as_mut_ptr(), count));
+        for ((asked, made), errors) in asked.iter_mut().zip(passed).zip(relays) {
+            asked.queue = made.queue;
+            if ours(asked) && !made.queue.is_null() {
+                let size =
+                    (asked.queue_type != COOPERATIVE).then_some(asked.size_bytes / PACKET_BYTES);
+                asked.queue = creation.finish(made.queue, size, BackEnd::OwnRing, errors);
+            }
+        }
+        status
+    }
+}
+
+pub(crate) unsafe extern "C-unwind" fn counted_acquire(
+    agent: hsa_agent_t,
+    kind: u32,
+    priority: hsa_amd_queue_priority_t,
+    callback: QueueErrorCallback,
+    data: *mut c_void,
+    flags: u64,
+    queue: *mut *mut hsa_queue_t,
+) -> hsa_status_t {
+    // SAFETY: as in `queue_create`.
+    unsafe {
+        let acquire = |callback, data| {
+            next!(newer.hsa_amd_counted_queue_acquire_fn(
+                agent, kind, priority, callback, data, flags, queue
+            ))
+        };
+        let Some(creation) = Creation::begin(agent) else {
+            return acquire(callback, data);
+        };
+        let (errors, callback, data) = ErrorRelay::new(callback, data);
+        let status = acquire(callback, data);
+        if status == SUCCESS {
+            *queue = creation.finish(*queue, None, BackEnd::OwnRing, errors);
+        }
+        status
+    }
+}
+
+/// # Safety
+/// The application is giving `queue` back.
+unsafe fn give_back(
+    queue: *mut hsa_queue_t,
+    release: impl FnOnce(*mut hsa_queue_t) -> hsa_status_t,
+) -> hsa_status_t {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match Session::current() {
+            Some(session) => session.proxies.release(queue, release),
+            None => release(proxy::behind(queue).map_or(queue, |proxy| proxy.real)),
+        }
+    }
+}
+
+pub(crate) unsafe extern "C-unwind" fn queue_destroy(queue: *mut hsa_queue_t) -> hsa_status_t {
+    // SAFETY: the application's own call, on the real queue.
+    unsafe { give_back(queue, |real| next!(core.hsa_queue_destroy_fn(real))) }
+}
+
+pub(crate) unsafe extern "C-unwind" fn counted_release(queue: *mut hsa_queue_t) -> hsa_status_t {
+    // SAFETY: the application's own call, on the real queue.
+    unsafe {
+        give_back(queue, |real| {
+            next!(newer.hsa_amd_counted_queue_release_fn(real))
+        })
+    }
+}

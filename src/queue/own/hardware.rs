@@ -1,0 +1,124 @@
+//! The runtime's queues, as the two ends of a relay.
+
+use std::slice;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
+
+use super::ring::{Destination, RingSlot, Source};
+use crate::runtime::tables::next;
+
+/// # Safety
+/// `queue` is live for as long as the result is used.
+unsafe fn ring_of(queue: *const hsa_queue_t) -> &'static [RingSlot] {
+    // SAFETY: the caller's promise; a ring is `size` slots, aligned to a page.
+    unsafe { slice::from_raw_parts((*queue).base_address.cast(), (*queue).size as usize) }
+}
+
+/// The soft queue. It is ours, so its indices are read in place, as a GPU would read them.
+pub(super) struct SoftQueue {
+    slots: &'static [RingSlot],
+    write: &'static AtomicU64,
+    read: &'static AtomicU64,
+}
+
+impl SoftQueue {
+    /// # Safety
+    /// `queue` is a soft queue that outlives the result.
+    pub(super) unsafe fn new(queue: *mut hsa_queue_t) -> Self {
+        let fields = queue.cast::<amd_queue_t>();
+        // SAFETY: the caller's promise. The runtime accesses both indices atomically.
+        unsafe {
+            Self {
+                slots: ring_of(queue),
+                write: AtomicU64::from_ptr(&raw mut (*fields).write_dispatch_id),
+                read: AtomicU64::from_ptr(&raw mut (*fields).read_dispatch_id),
+            }
+        }
+    }
+}
+
+impl Source for SoftQueue {
+    #[inline(always)]
+    fn slots(&self) -> &[RingSlot] {
+        self.slots
+    }
+
+    #[inline(always)]
+    fn write_index(&self) -> u64 {
+        // Acquire: pairs with a producer that writes its packet first and the index after.
+        self.write.load(Acquire)
+    }
+
+    #[inline(always)]
+    fn set_read_index(&self, index: u64) {
+        // Release: pairs with the load with which a producer waits for room.
+        self.read.store(index, Release);
+    }
+}
+
+/// The real queue. It may be another tool's proxy, so its indices go through the table.
+pub(super) struct RealQueue {
+    queue: *const hsa_queue_t,
+    slots: &'static [RingSlot],
+    doorbell: hsa_signal_t,
+    shared: bool,
+}
+
+// SAFETY: any thread may use a queue's handle.
+unsafe impl Send for RealQueue {}
+
+impl RealQueue {
+    /// # Safety
+    /// `queue` outlives the result. Unless it is `shared`, nobody else submits to it.
+    pub(super) unsafe fn new(queue: *const hsa_queue_t, shared: bool) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            Self {
+                queue,
+                slots: ring_of(queue),
+                doorbell: (*queue).doorbell_signal,
+                shared,
+            }
+        }
+    }
+}
+
+impl Destination for RealQueue {
+    #[inline(always)]
+    fn slots(&self) -> &[RingSlot] {
+        self.slots
+    }
+
+    fn read_index(&self) -> u64 {
+        // SAFETY: the queue is live; see `new`.
+        unsafe { next!(core.hsa_queue_load_read_index_scacquire_fn(self.queue)) }
+    }
+
+    fn write_index(&self) -> u64 {
+        // SAFETY: the queue is live; see `new`.
+        unsafe { next!(core.hsa_queue_load_write_index_relaxed_fn(self.queue)) }
+    }
+
+    #[inline(always)]
+    fn reserve(&self, from: u64, to: u64) -> bool {
+        // SAFETY: the queue is live; see `new`. The headers publish the packets, not the index.
+        unsafe {
+            if self.shared {
+                return next!(core.hsa_queue_cas_write_index_relaxed_fn(self.queue, from, to))
+                    == from;
+            }
+            next!(core.hsa_queue_store_write_index_relaxed_fn(self.queue, to));
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn ring_doorbell(&self, last_index: u64) {
+        // SAFETY: the doorbell lives as long as its queue.
+        unsafe {
+            next!(core.hsa_signal_store_screlease_fn(self.doorbell, last_index.cast_signed()))
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The two rings of a proxy. Every access to a packet's memory, and its ordering, is here.
+
+use crate::aql::{Header, Kind, Packet};
+use crate::sync::UnsafeCell;
+use crate::sync::atomic::AtomicU32;
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// One packet's place in a ring. Its first word, which holds the header, hands over the rest.
+#[repr(C, align(64))]
+pub(crate) struct RingSlot {
+    first: AtomicU32,
+    rest: UnsafeCell<[u8; 60]>,
+}
+
+// SAFETY: only the side that `first` says owns the slot touches `rest`.
+unsafe impl Sync for RingSlot {}
+
+impl RingSlot {
+    /// The packet, if its producer has published it.
+    #[inline(always)]
+    pub(crate) fn read(&self) -> Option<Packet> {
+        // Acquire: pairs with the producer's release-store of the header.
+        let first = self.first.load(Acquire);
+        // Type 0 is a vendor packet, not an empty slot.
+        if Header::from_bits(first as u16).kind() == Kind::INVALID {
+            return None;
+        }
+        let mut packet = Packet::from_bytes([0; 64]);
+        packet.put(0, first.to_le_bytes());
+        // SAFETY: a valid header gives the slot to the ring's one consumer.
+        packet.put(4, self.rest.with_mut(|rest| unsafe { *rest }));
+        Some(packet)
+    }
+
+    /// Marks it empty. Its producer gets it back with the next release-store of the read index.
+    #[inline(always)]
+    pub(crate) fn invalidate(&self) {
+        self.first
+            .store(Header::new(Kind::INVALID).bits().into(), Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn write_body(&self, packet: &Packet) {
+        // SAFETY: the producer has reserved the slot, and has seen the read index pass it.
+        self.rest
+            .with_mut(|rest| unsafe { (*rest).copy_from_slice(&packet.as_bytes()[4..]) });
+    }
+
+    #[inline(always)]
+    pub(crate) fn publish(&self, packet: &Packet) {
+        // Release: the consumer may read the body once it sees a valid header, doorbell or not.
+        self.first.store(packet.u32_at(0), Release);
+    }
+}
+
+/// The application's queue, of which we are the consumer.
+pub(crate) trait Source: Send {
+    /// Its ring, whose length is a power of two.
+    fn slots(&self) -> &[RingSlot];
+    fn write_index(&self) -> u64;
+    /// Release-stores the read index.
+    fn set_read_index(&self, index: u64);
+}
+
+/// The real queue, of which we are a producer.
+pub(crate) trait Destination: Send {
+    /// Its ring, whose length is a power of two.
+    fn slots(&self) -> &[RingSlot];
+    /// Acquire-loads the read index.
+    fn read_index(&self) -> u64;
+    fn write_index(&self) -> u64;
+    /// Moves the write index from `from` to `to`. Fails if another producer has moved it.
+    fn reserve(&self, from: u64, to: u64) -> bool;
+    fn ring_doorbell(&self, last_index: u64);
+}
+
+#[inline(always)]
+pub(crate) fn slot_at(slots: &[RingSlot], index: u64) -> &RingSlot {
+    &slots[index as usize & slots.len().wrapping_sub(1)]
+}
+
+/// The producer's side of a real queue.
+pub(super) struct RealRing<D> {
+    queue: D,
+    write: u64,
+    /// The indices below this were free when we last looked.
+    free_below: u64,
+}
+
+impl<D: Destination> RealRing<D> {
+    pub(super) fn new(queue: D) -> Self {
+        Self {
+            write: queue.write_index(),
+            free_below: 0,
+            queue,
+        }
+    }
+
+    /// Submits as many of `packets` as fit now, and says how many. It never waits for room: the
+    /// GPU may be sitting on a barrier that only the calling thread will release.
+    #[inline(always)]
+    pub(super) fn submit(&mut self, packets: &[Packet]) -> usize {
+        let (first, packets) = self.reserve(packets);
+        let Some((head, tail)) = packets.split_first() else {
+            return 0;
+        };
+        let slots = self.queue.slots();
+        slot_at(slots, first).write_body(head);
+        for (packet, index) in tail.iter().zip(first + 1..) {
+            slot_at(slots, index).write_body(packet);
+        }
+        drain_write_combining();
+        for (packet, index) in tail.iter().zip(first + 1..) {
+            slot_at(slots, index).publish(packet);
+        }
+        // Last, so that the GPU finds the whole batch at once.
+        slot_at(slots, first).publish(head);
+        self.queue.ring_doorbell(self.write - 1);
+        packets.len()
+    }
+
+    #[inline(always)]
+    fn reserve<'p>(&mut self, packets: &'p [Packet]) -> (u64, &'p [Packet]) {
+        loop {
+            let first = self.write;
+            let mut end = first + packets.len() as u64;
+            if end > self.free_below {
+                // One slot stays empty, as in HIP: to some GPUs a full ring looks like an empty one.
+                self.free_below = self.queue.read_index() + self.queue.slots().len() as u64 - 1;
+                end = end.min(self.free_below);
+                if end <= first {
+                    return (first, &[]);
+                }
+            }
+            if self.queue.reserve(first, end) {
+                self.write = end;
+                return (first, &packets[..(end - first) as usize]);
+            }
+            self.write = self.queue.write_index();
+        }
+    }
+}
+
+/// A ring in device memory is write-combined, and a release-store does not order such writes.
+#[inline(always)]
+fn drain_write_combining() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    // SeqCst: the strongest barrier that there is, for the GPU's sake; it pairs with no thread.
+    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+}

@@ -1,0 +1,82 @@
+//! Hooks that apply to the real queue what the application asks of its proxy.
+
+use std::ffi::{c_int, c_void};
+
+use hsa_sys::{
+    hsa_amd_queue_priority_t, hsa_queue_info_attribute_t as Attribute, hsa_queue_t, hsa_status_t,
+};
+
+use super::proxy;
+use crate::runtime::tables::{SUCCESS, next};
+
+/// # Safety
+/// The application is using `queue`, and so not destroying it.
+unsafe fn real(queue: *const hsa_queue_t) -> *mut hsa_queue_t {
+    // SAFETY: the caller's promise.
+    unsafe { proxy::behind(queue) }.map_or(queue.cast_mut(), |proxy| proxy.real)
+}
+
+pub(crate) unsafe extern "C-unwind" fn inactivate(queue: *mut hsa_queue_t) -> hsa_status_t {
+    // SAFETY: the application's own call, on the real queue.
+    unsafe { next!(core.hsa_queue_inactivate_fn(real(queue))) }
+}
+
+pub(crate) unsafe extern "C-unwind" fn set_priority(
+    queue: *mut hsa_queue_t,
+    priority: hsa_amd_queue_priority_t,
+) -> hsa_status_t {
+    // SAFETY: the application's own call, on the real queue.
+    unsafe { next!(amd.hsa_amd_queue_set_priority_fn(real(queue), priority)) }
+}
+
+pub(crate) unsafe extern "C-unwind" fn cu_set_mask(
+    queue: *const hsa_queue_t,
+    bits: u32,
+    mask: *const u32,
+) -> hsa_status_t {
+    // SAFETY: the application's own call, on the real queue.
+    unsafe { next!(amd.hsa_amd_queue_cu_set_mask_fn(real(queue), bits, mask)) }
+}
+
+pub(crate) unsafe extern "C-unwind" fn cu_get_mask(
+    queue: *const hsa_queue_t,
+    bits: u32,
+    mask: *mut u32,
+) -> hsa_status_t {
+    // SAFETY: the application's own call, on the real queue.
+    unsafe { next!(amd.hsa_amd_queue_cu_get_mask_fn(real(queue), bits, mask)) }
+}
+
+pub(crate) unsafe extern "C-unwind" fn get_info(
+    queue: *mut hsa_queue_t,
+    attribute: Attribute,
+    value: *mut c_void,
+) -> hsa_status_t {
+    // Later attributes hand out memory that is indexed by the real ring's slots.
+    let harmless = matches!(
+        attribute,
+        Attribute::HSA_AMD_QUEUE_INFO_AGENT | Attribute::HSA_AMD_QUEUE_INFO_DOORBELL_ID
+    );
+    // SAFETY: the application's own call, on the real queue.
+    unsafe {
+        let real = real(queue);
+        if real != queue && !harmless {
+            return hsa_status_t::HSA_STATUS_ERROR_INVALID_ARGUMENT;
+        }
+        next!(amd.hsa_amd_queue_get_info_fn(real, attribute, value))
+    }
+}
+
+/// Profiling stays on for a proxy's real queue, whatever the application asks.
+pub(crate) unsafe extern "C-unwind" fn set_profiler_enabled(
+    queue: *mut hsa_queue_t,
+    on: c_int,
+) -> hsa_status_t {
+    // SAFETY: the application's own call.
+    unsafe {
+        match proxy::behind(queue) {
+            Some(_) => SUCCESS,
+            None => next!(amd.hsa_amd_profiling_set_profiler_enabled_fn(queue, on)),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Every entry of the HSA tables that we replace. Installing, restoring and listing derive from it.
+
+use super::kernels;
+use super::tables::Tables;
+use crate::intercept::Setup;
+use crate::queue::{create, own, redirect, reserve};
+use crate::timing::signals;
+
+/// Hooks that go in together.
+struct Group {
+    /// Whether the interceptors asked for what the group does.
+    wanted: fn(&Setup) -> bool,
+    names: &'static [&'static str],
+    /// Writes the hooks into their entries, whose types check the signatures.
+    fill: fn(&mut Tables),
+}
+
+macro_rules! hooks {
+    ($($(#[doc = $purpose:literal])+ if $wanted:expr => {
+        $($table:ident.$entry:ident => $hook:path,)+
+    })+) => {
+        const GROUPS: &[Group] = &[$(Group {
+            wanted: $wanted,
+            names: &[$(stringify!($entry)),+],
+            fill: |tables| { $(tables.$table.$entry = Some($hook);)+ },
+        }),+];
+    };
+}
+
+fn always(_: &Setup) -> bool {
+    true
+}
+
+hooks! {
+    /// Put a proxy in front of each GPU queue.
+    if always => {
+        core.hsa_queue_create_fn                 => create::queue_create,
+        core.hsa_queue_destroy_fn                => create::queue_destroy,
+        amd.hsa_amd_queue_intercept_create_fn    => create::intercept_create,
+        newer.hsa_amd_queue_create_fn            => create::amd_queue_create,
+        newer.hsa_amd_counted_queue_acquire_fn   => create::counted_acquire,
+        newer.hsa_amd_counted_queue_release_fn   => create::counted_release,
+    }
+    /// Apply to the real queue what is asked of its proxy.
+    if always => {
+        core.hsa_queue_inactivate_fn                  => redirect::inactivate,
+        amd.hsa_amd_queue_set_priority_fn             => redirect::set_priority,
+        amd.hsa_amd_queue_cu_set_mask_fn              => redirect::cu_set_mask,
+        amd.hsa_amd_queue_cu_get_mask_fn              => redirect::cu_get_mask,
+        amd.hsa_amd_queue_get_info_fn                 => redirect::get_info,
+        amd.hsa_amd_profiling_set_profiler_enabled_fn => redirect::set_profiler_enabled,
+    }
+    /// Hear the own ring's doorbell.
+    if always => {
+        core.hsa_signal_store_relaxed_fn          => own::store_relaxed,
+        core.hsa_signal_store_screlease_fn        => own::store_screlease,
+        core.hsa_signal_silent_store_relaxed_fn   => own::silent_store_relaxed,
+        core.hsa_signal_silent_store_screlease_fn => own::silent_store_screlease,
+    }
+    /// Learn which thread each packet comes from.
+    if always => {
+        core.hsa_queue_add_write_index_relaxed_fn     => reserve::add_relaxed,
+        core.hsa_queue_add_write_index_scacquire_fn   => reserve::add_scacquire,
+        core.hsa_queue_add_write_index_screlease_fn   => reserve::add_screlease,
+        core.hsa_queue_add_write_index_scacq_screl_fn => reserve::add_scacq_screl,
+        core.hsa_queue_cas_write_index_relaxed_fn     => reserve::cas_relaxed,
+        core.hsa_queue_cas_write_index_scacquire_fn   => reserve::cas_scacquire,
+        core.hsa_queue_cas_write_index_screlease_fn   => reserve::cas_screlease,
+        core.hsa_queue_cas_write_index_scacq_screl_fn => reserve::cas_scacq_screl,
+        core.hsa_queue_store_write_index_relaxed_fn   => reserve::store_relaxed,
+        core.hsa_queue_store_write_index_screlease_fn => reserve::store_screlease,
+    }
+    /// Read a borrowed signal's stamps before they go, and keep the application's own times true.
+    if always => {
+        core.hsa_signal_destroy_fn                 => signals::destroy,
+        core.hsa_signal_add_relaxed_fn             => signals::add_relaxed,
+        core.hsa_signal_add_scacquire_fn           => signals::add_scacquire,
+        core.hsa_signal_add_screlease_fn           => signals::add_screlease,
+        core.hsa_signal_add_scacq_screl_fn         => signals::add_scacq_screl,
+        amd.hsa_amd_memory_async_copy_fn           => signals::async_copy,
+        amd.hsa_amd_memory_async_copy_on_engine_fn => signals::async_copy_on_engine,
+        amd.hsa_amd_memory_async_copy_rect_fn      => signals::async_copy_rect,
+        amd.hsa_amd_profiling_get_dispatch_time_fn => signals::get_dispatch_time,
+    }
+    /// Know each kernel's name and resources.
+    if always => {
+        core.hsa_executable_freeze_fn  => kernels::freeze,
+        core.hsa_executable_destroy_fn => kernels::destroy,
+    }
+}
+
+fn wanted(setup: &Setup) -> impl Iterator<Item = &'static Group> {
+    GROUPS.iter().filter(move |group| (group.wanted)(setup))
+}
+
+/// The hooks that `setup` calls for, in otherwise empty tables.
+pub(crate) fn select(setup: &Setup) -> Tables {
+    let mut hooks = Tables::EMPTY;
+    wanted(setup).for_each(|group| (group.fill)(&mut hooks));
+    hooks
+}
+
+/// The names of the functions that every tool hooks, where the runtime has them.
+pub fn declared_hooks() -> Vec<&'static str> {
+    let setup = Setup::default();
+    let names = wanted(&setup).flat_map(|group| group.names);
+    names.map(|name| name.trim_end_matches("_fn")).collect()
+}

@@ -1,0 +1,208 @@
+//! Which kernel a dispatch's `kernel_object` stands for.
+
+mod descriptor;
+mod symbols;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ffi::c_char;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use aqltap_trace::model;
+use aqltap_trace::write::Recorder;
+use hsa_sys::{hsa_executable_t, hsa_status_t};
+
+use super::session::Session;
+use super::tables::{SUCCESS, next};
+use crate::handle_map::{AtomicRef, HandleMap};
+use crate::sync::Unpoison;
+
+/// A kernel, as it was when it was loaded. It stays valid after it is unloaded.
+#[derive(Debug)]
+pub struct Kernel {
+    about: model::Kernel,
+    /// Whether the trace has its definition.
+    defined: AtomicBool,
+}
+
+impl Kernel {
+    /// Gives the kernel its id. Kernels are kept until exit, since records refer to them.
+    pub(crate) fn register(mut about: model::Kernel) -> &'static Self {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
+        // Relaxed: the ids need only differ.
+        about.id = NEXT_ID.fetch_add(1, Relaxed);
+        Box::leak(Box::new(Self {
+            about,
+            defined: AtomicBool::new(false),
+        }))
+    }
+
+    /// A small number, from 1, that no other kernel of this process has had or will have.
+    #[inline]
+    pub fn id(&self) -> u32 {
+        self.about.id
+    }
+
+    /// Its symbol's name, mangled and without `.kd`. A kernel that no known code object holds is
+    /// named after its address.
+    pub fn name(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.about.name)
+    }
+
+    /// The same as bytes, for the rare name that is not UTF-8.
+    pub fn name_bytes(&self) -> &[u8] {
+        &self.about.name
+    }
+
+    /// The `kernel_object` that its dispatches carry.
+    pub fn address(&self) -> u64 {
+        self.about.address
+    }
+
+    /// Bytes of LDS for each workgroup, without what a dispatch adds.
+    pub fn static_lds_bytes(&self) -> u32 {
+        self.about.static_lds
+    }
+
+    /// Bytes of scratch memory for each work-item, without what a dispatch adds.
+    pub fn static_scratch_bytes(&self) -> u32 {
+        self.about.static_scratch
+    }
+
+    /// Bytes of arguments.
+    pub fn kernarg_bytes(&self) -> u32 {
+        self.about.kernarg_size
+    }
+
+    /// Vector registers allocated to each work-item, without the accumulators.
+    pub fn vgprs(&self) -> u32 {
+        self.about.vgprs
+    }
+
+    /// Accumulator registers allocated to each work-item.
+    pub fn accum_vgprs(&self) -> u32 {
+        self.about.accum_vgprs
+    }
+
+    /// Scalar registers allocated to each wave.
+    pub fn sgprs(&self) -> u32 {
+        self.about.sgprs
+    }
+
+    /// Work-items in a wave: 32 or 64.
+    pub fn wave_size(&self) -> u32 {
+        self.about.wave_size
+    }
+
+    /// Puts the kernel's definition in the trace, once. Libraries hold thousands that never run.
+    #[inline]
+    pub(crate) fn define_in(&self, recorder: &Recorder) {
+        // Acquire and Release pair up, so that no thread records a dispatch ahead of the definition.
+        if !self.defined.load(Acquire) {
+            recorder.kernel(&self.about);
+            self.defined.store(true, Release);
+        }
+    }
+}
+
+/// The code that one `hsa_executable_t` holds.
+#[derive(Debug)]
+pub struct CodeObject {
+    pub(crate) handle: u64,
+    pub(crate) kernels: Vec<&'static Kernel>,
+}
+
+impl CodeObject {
+    /// The runtime's `hsa_executable_t` for it, which may be reused once it is unloaded.
+    pub fn handle(&self) -> u64 {
+        self.handle
+    }
+
+    /// Its kernels.
+    pub fn kernels(&self) -> &[&'static Kernel] {
+        &self.kernels
+    }
+}
+
+static BY_ADDRESS: HandleMap<AtomicRef<Kernel>, 65536> = HandleMap::new();
+
+/// The kernel that is at `address` now. Addresses are reused, so ask when a packet is submitted.
+#[inline]
+pub(crate) fn at(address: u64) -> &'static Kernel {
+    BY_ADDRESS
+        .get(address)
+        .and_then(AtomicRef::get)
+        .unwrap_or_else(|| unknown(address))
+}
+
+#[cold]
+fn unknown(address: u64) -> &'static Kernel {
+    let name = format!("<unknown kernel at {address:#x}>").into_bytes();
+    BY_ADDRESS
+        .entry(address)
+        .get_or_set(Kernel::register(model::Kernel {
+            name,
+            address,
+            ..Default::default()
+        }))
+}
+
+/// The code that is loaded, by executable.
+#[derive(Default)]
+pub(crate) struct LoadedCode(Mutex<HashMap<u64, CodeObject>>);
+
+impl LoadedCode {
+    /// Forgets all of it, as the runtime shuts down.
+    pub(crate) fn clear(&self, session: &Session) {
+        let loaded = std::mem::take(&mut *self.0.lock().unpoison());
+        loaded.values().for_each(|code| forget(session, code));
+    }
+}
+
+fn forget(session: &Session, code: &CodeObject) {
+    session.stack.each(|member| member.on_code_unloaded(code));
+    for kernel in &code.kernels {
+        BY_ADDRESS.entry(kernel.address()).replace(None);
+    }
+}
+
+pub(crate) unsafe extern "C-unwind" fn freeze(
+    executable: hsa_executable_t,
+    options: *const c_char,
+) -> hsa_status_t {
+    // SAFETY: the application's own call.
+    let status = unsafe { next!(core.hsa_executable_freeze_fn(executable, options)) };
+    if let (SUCCESS, Some(session)) = (status, Session::current()) {
+        let kernels: Vec<_> = symbols::kernels_of(executable, session)
+            .map(Kernel::register)
+            .collect();
+        for &kernel in &kernels {
+            BY_ADDRESS.entry(kernel.address()).replace(Some(kernel));
+        }
+        tracing::debug!(kernels = kernels.len(), "code loaded");
+        let code = CodeObject {
+            handle: executable.handle,
+            kernels,
+        };
+        session.stack.each(|member| member.on_code_loaded(&code));
+        session
+            .code
+            .0
+            .lock()
+            .unpoison()
+            .insert(executable.handle, code);
+    }
+    status
+}
+
+pub(crate) unsafe extern "C-unwind" fn destroy(executable: hsa_executable_t) -> hsa_status_t {
+    if let Some(session) = Session::current() {
+        // First, because another thread may load something at the same addresses straight after.
+        let code = session.code.0.lock().unpoison().remove(&executable.handle);
+        code.inspect(|code| forget(session, code));
+    }
+    // SAFETY: the application's own call.
+    unsafe { next!(core.hsa_executable_destroy_fn(executable)) }
+}

@@ -1,0 +1,197 @@
+//! The life cycle: load, unload, exit and fork.
+
+use std::ffi::c_void;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Once, OnceLock, RwLock};
+
+use super::log::{self, warning};
+use super::origin::Origin;
+use super::session::{CURRENT, Session};
+use super::tables::{self, LiveTables, Tables, Unusable};
+use super::{agents, hooks, options, preload};
+use crate::intercept::{Setup, Stack};
+use crate::sync::Unpoison;
+use crate::timing::Reaper;
+use crate::{queue, trace};
+
+/// The tool's interceptors. They are made once, and outlive each run of the runtime.
+static STACK: OnceLock<Stack> = OnceLock::new();
+/// The last process in which the runtime loaded us. Relaxed throughout: it guards no data.
+static LOADED_IN: AtomicU32 = AtomicU32::new(0);
+
+/// Whether a runtime has loaded us, here or in the process that this one was forked from.
+pub(super) fn ever_loaded() -> bool {
+    LOADED_IN.load(Relaxed) != 0
+}
+
+fn loaded_here() -> bool {
+    LOADED_IN.load(Relaxed) == std::process::id()
+}
+
+/// No panic may cross into the runtime or into libc.
+fn contain(what: &str, body: impl FnOnce()) {
+    if panic::catch_unwind(AssertUnwindSafe(body)).is_err() {
+        warning!("a panic cut {what} short; the program goes on");
+    }
+}
+
+/// The body of `OnLoad`.
+///
+/// # Safety
+/// `table` is what the runtime gave to `OnLoad`, which is running.
+pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
+    // The runtime may find one library both in its list and among those already loaded.
+    if Session::current().is_none() {
+        contain("loading the tool", || {
+            watch_process();
+            let stack = STACK.get_or_init(make_stack);
+            let mut setup = Setup::default();
+            stack.each(|member| member.on_load(&mut setup));
+            // SAFETY: the caller's promise.
+            if let Err(why) = unsafe { open_session(table, stack, &setup) } {
+                warning!(
+                    "{why}, so nothing is patched and nothing will be traced; a newer aqltap may know this ROCm"
+                );
+            }
+        });
+    }
+    // Given `false`, the runtime closes the library, and ROCm 5 then calls into it all the same.
+    true
+}
+
+fn watch_process() {
+    static ONCE: Once = Once::new();
+    LOADED_IN.store(std::process::id(), Relaxed);
+    ONCE.call_once(|| {
+        preload::pin_library();
+        if let Some(level) = options::log_level() {
+            log::show_diagnostics(level);
+        }
+        // SAFETY: both handlers are in a library that is never unloaded.
+        unsafe {
+            libc::atexit(on_exit);
+            libc::pthread_atfork(None, None, Some(in_forked_child));
+        }
+    });
+}
+
+/// # Safety
+/// As for [`on_load`].
+unsafe fn open_session(
+    table: *mut c_void,
+    stack: &'static Stack,
+    setup: &Setup,
+) -> Result<(), Unusable> {
+    // SAFETY: the caller's promise.
+    let live = unsafe { LiveTables::locate(table.cast()) }?;
+    let below = live.read();
+    require(&below)?;
+    // SAFETY: the runtime is starting, so no other thread is using it.
+    unsafe { tables::save(below) };
+
+    let session = Box::leak(Box::new(Session {
+        stack,
+        back_end: queue::choose_back_end(options::back_end(), &below),
+        agents: agents::discover(),
+        code: Default::default(),
+        proxies: Default::default(),
+        pump: Default::default(),
+        reaper: Reaper::new(),
+        tables: live,
+        hooks: hooks::select(setup),
+        running: RwLock::new(true),
+    }));
+    if let Some(recorder) = trace::recorder() {
+        session
+            .agents
+            .iter()
+            .for_each(|agent| recorder.agent(&agent.with_properties()));
+    }
+    CURRENT.replace(Some(session));
+    session.tables.install(&session.hooks);
+    tracing::debug!(back_end = ?session.back_end, amd_table = ?below.amd.version, "loaded");
+    Ok(())
+}
+
+/// Checks for the functions without which a proxy would hang or mislead.
+fn require(tables: &Tables) -> Result<(), Unusable> {
+    macro_rules! require {
+        ($($table:ident.$entry:ident),+) => {$(
+            tables.$table.$entry.ok_or(Unusable::Lacks(stringify!($entry).trim_end_matches("_fn")))?;
+        )+};
+    }
+    require!(
+        core.hsa_queue_load_read_index_scacquire_fn,
+        core.hsa_queue_load_write_index_relaxed_fn,
+        core.hsa_queue_store_write_index_relaxed_fn,
+        core.hsa_queue_cas_write_index_relaxed_fn,
+        core.hsa_signal_store_screlease_fn,
+        amd.hsa_amd_profiling_convert_tick_to_system_domain_fn,
+        amd.hsa_amd_signal_create_fn
+    );
+    Ok(())
+}
+
+/// The body of `OnUnload`. The runtime still works here; after it, every handle is dead.
+pub fn on_unload() {
+    contain("unloading the tool", || {
+        if let Some(session) = Session::current() {
+            session.pump.stop();
+            session.proxies.forget_all();
+            session.reaper.stop();
+            session.code.clear(session);
+            *session.running.write().unpoison() = false;
+            session.tables.restore(&session.hooks, tables::saved());
+            CURRENT.replace(None);
+            tracing::debug!("unloaded");
+        }
+        flush();
+    });
+}
+
+/// Relaxed throughout: exit handlers run on one thread.
+static EXITING: AtomicBool = AtomicBool::new(false);
+
+/// Everything goes on working after this: later exit handlers and other threads still submit.
+extern "C" fn on_exit() {
+    if loaded_here() && !EXITING.swap(true, Relaxed) {
+        contain("the exit handler", || {
+            if let Some(session) = Session::current() {
+                session.while_running(|| session.reaper.catch_up());
+                queue::explain_if_unused(session);
+            }
+            STACK
+                .get()
+                .inspect(|stack| stack.each(|member| member.on_exit()));
+            flush();
+        });
+    }
+}
+
+/// The body of the library's destructor, which runs after the application's exit handlers.
+pub extern "C" fn on_library_end() {
+    contain("the exit handler", || {
+        if loaded_here() {
+            if let Some(session) = Session::current() {
+                session.while_running(|| session.reaper.catch_up());
+            }
+            flush();
+        }
+    });
+}
+
+fn flush() {
+    if let Some(recorder) = trace::recorder() {
+        recorder.flush(EXITING.load(Relaxed));
+    }
+}
+
+/// Cuts the child loose from its parent's state, taking no lock.
+extern "C" fn in_forked_child() {
+    CURRENT.replace(None);
+    trace::forget();
+    Origin::default().make_current();
+    EXITING.store(false, Relaxed);
+}

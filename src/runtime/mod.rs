@@ -1,0 +1,14 @@
+//! Our side of the runtime's tool interface: its tables, our hooks in them, and the life cycle.
+
+pub(crate) mod agents;
+pub(crate) mod hooks;
+pub(crate) mod kernels;
+pub(crate) mod life;
+pub(crate) mod log;
+pub(crate) mod options;
+pub(crate) mod origin;
+pub(crate) mod preload;
+pub(crate) mod session;
+pub(crate) mod signal;
+pub(crate) mod tables;
+pub(crate) mod worker;

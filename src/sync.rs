@@ -1,0 +1,34 @@
+//! The primitives of the concurrent core. Under `--cfg=loom` they are the model checker's.
+
+#[cfg(loom)]
+pub(crate) use loom::{cell::UnsafeCell, sync::Mutex, sync::atomic, thread::yield_now};
+#[cfg(not(loom))]
+pub(crate) use std::{sync::Mutex, sync::atomic, thread::yield_now};
+
+use std::sync::{LockResult, PoisonError};
+
+/// `std`'s cell with loom's interface, through which loom sees each access.
+#[cfg(not(loom))]
+#[derive(Default)]
+#[repr(transparent)]
+pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+#[cfg(not(loom))]
+impl<T> UnsafeCell<T> {
+    #[inline(always)]
+    pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        access(self.0.get())
+    }
+}
+
+/// Takes a lock's guard even after a panic: inside another's process we carry on.
+pub(crate) trait Unpoison<T> {
+    fn unpoison(self) -> T;
+}
+
+impl<T> Unpoison<T> for LockResult<T> {
+    #[inline]
+    fn unpoison(self) -> T {
+        self.unwrap_or_else(PoisonError::into_inner)
+    }
+}

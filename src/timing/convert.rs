@@ -1,0 +1,106 @@
+//! From a GPU's ticks to nanoseconds, and whether the result can be believed.
+
+use aqltap_trace::slot::flag;
+use hsa_sys::hsa_system_info_t;
+
+use crate::Gpu;
+use crate::runtime::tables::next;
+
+const NS_PER_SECOND: u64 = 1_000_000_000;
+
+/// The runtime matches the two clocks only to within a few microseconds.
+const TOLERANCE_NS: u64 = 4_000;
+
+/// The runtime's system clock, which counts `CLOCK_BOOTTIME` at a rate of its own choosing.
+pub(super) struct SystemClock {
+    ticks_per_second: u64,
+}
+
+impl SystemClock {
+    pub(super) fn new() -> Self {
+        let mut ticks_per_second = NS_PER_SECOND;
+        let frequency = hsa_system_info_t::HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY;
+        // SAFETY: the attribute is a `u64`.
+        unsafe {
+            next!(core.hsa_system_get_info_fn(frequency, (&raw mut ticks_per_second).cast()))
+        };
+        Self {
+            ticks_per_second: ticks_per_second.max(1),
+        }
+    }
+
+    #[inline]
+    pub(super) fn to_ns(&self, system_ticks: u64) -> u64 {
+        match self.ticks_per_second {
+            NS_PER_SECOND => system_ticks,
+            rate => {
+                (u128::from(system_ticks) * u128::from(NS_PER_SECOND) / u128::from(rate)) as u64
+            }
+        }
+    }
+}
+
+/// Converts one batch of a GPU's stamps to the system clock.
+///
+/// The runtime converts along a straight line, under a lock. So it is asked only for the two ends
+/// of a batch that is short enough for its line to have held.
+pub(super) struct Converter<'a> {
+    gpu: &'a Gpu,
+    /// The first tick, the ticks spanned, the first tick's time, and the slope in 32.32 fixed point.
+    line: Option<(u64, u64, u64, u64)>,
+}
+
+impl<'a> Converter<'a> {
+    pub(super) fn new(gpu: &'a Gpu, first_tick: u64, last_tick: u64, packets: usize) -> Self {
+        const LONGEST_SPAN: u64 = 10_000_000;
+        let mut converter = Self { gpu, line: None };
+        if packets > 2 && first_tick != 0 && first_tick < last_tick {
+            let (last, first) = (converter.ask(last_tick), converter.ask(first_tick));
+            let ticks = last_tick - first_tick;
+            converter.line = last
+                .checked_sub(first)
+                .filter(|&span| span < LONGEST_SPAN)
+                .map(|span| (first_tick, ticks, first, (span << 32) / ticks));
+        }
+        converter
+    }
+
+    fn ask(&self, tick: u64) -> u64 {
+        let mut system = 0;
+        // SAFETY: the GPU is one of the runtime's, and `system` takes the result.
+        unsafe {
+            next!(amd.hsa_amd_profiling_convert_tick_to_system_domain_fn(
+                self.gpu.agent(),
+                tick,
+                &mut system
+            ))
+        };
+        system
+    }
+
+    #[inline]
+    fn one(&self, tick: u64) -> u64 {
+        match self.line {
+            Some((first_tick, ticks, first, slope)) if tick.wrapping_sub(first_tick) <= ticks => {
+                first + (((tick - first_tick) * slope + (1 << 31)) >> 32)
+            }
+            _ => self.ask(tick),
+        }
+    }
+
+    /// The end goes first: converting it may make the runtime redraw its line.
+    #[inline]
+    pub(super) fn both(&self, [start, end]: [u64; 2]) -> [u64; 2] {
+        let end = self.one(end);
+        [self.one(start), end]
+    }
+}
+
+/// [`flag::SKEWED`] if these times cannot be true, else 0. They are kept either way.
+#[inline]
+pub(super) fn skew([start, end]: [u64; 2], submit_ns: u64, now_ns: u64) -> u32 {
+    let impossible = end < start
+        || start < submit_ns.saturating_sub(TOLERANCE_NS)
+        || end > now_ns + TOLERANCE_NS;
+    if impossible { flag::SKEWED } else { 0 }
+}

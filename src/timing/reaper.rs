@@ -1,0 +1,227 @@
+//! The thread that notices finished packets. It does no I/O and runs no interceptor's code.
+
+use std::io;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use aqltap_trace::clock::boottime_ns;
+use aqltap_trace::slot::{flag, state};
+
+use super::callbacks::{Callbacks, Ending};
+use super::convert::{self, Converter, SystemClock};
+use super::lane::{Lane, Search, Services};
+use super::signals::{self, KnownSignal};
+use super::ticket::{Pool, Spares, Ticket, Ticks};
+use crate::intercept::work::private;
+use crate::runtime::worker::Worker;
+use crate::sync::Unpoison;
+use crate::{Queue, trace};
+
+/// The GPU writes the stamps, so a nap costs no accuracy: only how much a killed process loses.
+const USUAL_NAP: Duration = Duration::from_micros(800);
+/// While an interceptor waits for completions.
+const SHORTEST_NAP: Duration = Duration::from_micros(50);
+const LONGEST_NAP: Duration = Duration::from_millis(25);
+/// With nothing in flight for this long it parks, and the next packet costs a system call.
+const PARK_AFTER: Duration = Duration::from_millis(50);
+const PARKED_NAP: Duration = Duration::from_secs(5);
+
+pub(crate) struct Reaper {
+    /// Relaxed throughout. The doorbell reads it without a fence, so may see it late; hence the
+    /// thread looks once more, a nap after setting it, and wakes by itself now and then.
+    parked: AtomicBool,
+    worker: Worker,
+    lanes: Mutex<Vec<Arc<Lane>>>,
+    pool: Pool,
+    clock: SystemClock,
+    pub(super) callbacks: Callbacks,
+}
+
+impl Reaper {
+    pub(crate) fn new() -> Self {
+        Self {
+            parked: AtomicBool::new(false),
+            worker: Worker::default(),
+            lanes: Mutex::default(),
+            pool: Pool::default(),
+            clock: SystemClock::new(),
+            callbacks: Callbacks::default(),
+        }
+    }
+
+    /// Starts the thread unless it is running.
+    pub(crate) fn start(&'static self) -> io::Result<()> {
+        let mut lanes = Vec::new();
+        let (mut last_change, mut last_watch, mut was_busy) = (Instant::now(), None, false);
+        self.worker.start("aqltap-reaper", move || {
+            let now = Instant::now();
+            lanes.clone_from(&self.lanes.lock().unpoison());
+            let (mut finished, mut busy) = (false, false);
+            for lane in lanes.drain(..) {
+                if !lane.watches.is_empty() {
+                    last_watch = Some(now);
+                }
+                let harvest = lane.harvest(Search::Quick, self);
+                if harvest.in_flight {
+                    lane.top_up(self);
+                }
+                finished |= harvest.finished;
+                busy |= harvest.in_flight;
+            }
+            if finished || busy != std::mem::replace(&mut was_busy, busy) {
+                last_change = now;
+            }
+            let watched = last_watch.is_some_and(|last| now - last < PARK_AFTER);
+            self.nap(
+                now - last_change,
+                busy,
+                if watched { SHORTEST_NAP } else { USUAL_NAP },
+            )
+        })
+    }
+
+    /// The longer nothing has changed, the longer the nap.
+    fn nap(&self, quiet: Duration, busy: bool, shortest: Duration) -> Duration {
+        let idle = !busy && quiet > PARK_AFTER;
+        let was_parked = self.parked.load(Relaxed);
+        if idle != was_parked {
+            self.parked.store(idle, Relaxed);
+        }
+        match (idle, was_parked) {
+            (true, true) => PARKED_NAP,
+            _ if busy => (quiet / 16).clamp(shortest, LONGEST_NAP),
+            _ => (quiet / 16).clamp(shortest, USUAL_NAP),
+        }
+    }
+
+    /// Tells it that a packet is in flight.
+    #[inline(always)]
+    pub(super) fn notice(&self) {
+        if self.parked.load(Relaxed) {
+            self.parked.store(false, Relaxed);
+            self.worker.wake();
+        }
+    }
+
+    pub(super) fn open_lane(&self, queue: Queue, capacity: u32) -> Arc<Lane> {
+        let lane = Arc::new(Lane::new(queue, capacity));
+        self.lanes.lock().unpoison().push(lane.clone());
+        lane
+    }
+
+    /// Records what a queue finished, and the rest as never finished.
+    pub(super) fn close_lane(&self, lane: &Arc<Lane>, stopped: bool) {
+        self.lanes
+            .lock()
+            .unpoison()
+            .retain(|other| !Arc::ptr_eq(other, lane));
+        let (free, unfinished) = lane.close(self);
+        self.pool.keep(free);
+        for mut ticket in unfinished {
+            let slot = ticket.slot;
+            // Relaxed: the lane's harvest has acquired the slot.
+            let pooled = slot.state.load(Relaxed) == state::PENDING;
+            // Ends a loan, and resets a signal that fired just now.
+            let signal_is_free = ticket.poll(true).is_some() || stopped;
+            let flags = slot.flags.fetch_and(!private::ALL, Relaxed);
+            if let Some(recorder) = trace::recorder().filter(|_| flags & flag::RECORDED != 0) {
+                recorder.packets().abandoned(slot);
+            }
+            let ending = Ending {
+                submit_ns: slot.submit_ns.load(Relaxed),
+                times: None,
+                may_still_run: !stopped,
+            };
+            lane.watches.end(
+                slot.sequence.load(Relaxed),
+                &ending,
+                &lane.queue,
+                &self.callbacks,
+            );
+            ticket.free();
+            if signal_is_free || !pooled {
+                self.pool.keep([ticket]);
+            } else {
+                Spares::keep_slot(slot);
+            }
+        }
+    }
+
+    /// Records everything that has finished by now.
+    pub(super) fn harvest_all(&self) {
+        let lanes = self.lanes.lock().unpoison().clone();
+        for lane in lanes {
+            lane.harvest(Search::Thorough, self);
+        }
+    }
+
+    /// The same, and has interceptors told of it. It does not wait for the GPU.
+    pub(crate) fn catch_up(&self) {
+        self.harvest_all();
+        self.callbacks.wait();
+    }
+
+    /// Ends the threads and destroys the signals, once every lane is closed.
+    pub(crate) fn stop(&self) {
+        self.worker.stop();
+        self.callbacks.stop();
+        self.pool.close();
+        signals::forget_all();
+    }
+}
+
+impl Services for Reaper {
+    fn more_tickets(&self) -> Vec<Ticket> {
+        self.pool.take()
+    }
+
+    /// Slot fields are read relaxed: the lane's harvest has acquired them.
+    fn finished(&self, lane: &Lane, packets: &[(Ticket, Ticks)]) {
+        let stamp = |packet: Option<&(Ticket, Ticks)>, which: usize| {
+            packet
+                .and_then(|packet| packet.1)
+                .map_or(0, |ticks| ticks[which])
+        };
+        let converter = Converter::new(
+            lane.queue.gpu(),
+            stamp(packets.first(), 0),
+            stamp(packets.last(), 1),
+            packets.len(),
+        );
+        let now_ns = boottime_ns();
+        let mut records = trace::recorder().map(|recorder| recorder.packets());
+        for &(Ticket { slot, .. }, ticks) in packets {
+            let (mut flags, submit_ns) = (slot.flags.load(Relaxed), slot.submit_ns.load(Relaxed));
+            let mut times = [0; 2];
+            if let Some(ticks) = ticks.filter(|ticks| !ticks.contains(&0)) {
+                let system = converter.both(ticks);
+                times = system.map(|time| self.clock.to_ns(time));
+                flags |= convert::skew(times, submit_ns, now_ns);
+                let signal = slot.packet[7].load(Relaxed);
+                if signal != 0 && flags & flag::BORROWED == 0 {
+                    KnownSignal::of(signal).keep_times(system);
+                }
+            } else {
+                flags |= flag::UNSTAMPED;
+            }
+            if let Some(records) = records.as_mut().filter(|_| flags & flag::RECORDED != 0) {
+                records.finished(slot, flags & !private::ALL, times[0], times[1]);
+            }
+            if flags & private::WATCHED != 0 {
+                let ending = Ending {
+                    submit_ns,
+                    times: (flags & flag::SUSPECT == 0).then_some(times),
+                    may_still_run: false,
+                };
+                lane.watches.end(
+                    slot.sequence.load(Relaxed),
+                    &ending,
+                    &lane.queue,
+                    &self.callbacks,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! What we know of each of the application's signals, and the hooks that keep it true.
+
+use std::ffi::c_void;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use aqltap_trace::slot::Slot;
+use hsa_sys::{
+    hsa_agent_t, hsa_amd_copy_direction_t, hsa_amd_profiling_dispatch_time_t,
+    hsa_amd_sdma_engine_id_t, hsa_dim3_t, hsa_pitched_ptr_t, hsa_signal_t, hsa_status_t,
+};
+
+use super::borrow;
+use crate::handle_map::{AtomicRef, HandleMap};
+use crate::runtime::session::Session;
+use crate::runtime::tables::{SUCCESS, next};
+use crate::sync::Unpoison;
+
+/// The flags are relaxed: the application orders its own uses of a signal, and with them these.
+#[derive(Default)]
+pub(super) struct KnownSignal {
+    /// The slot that it was last lent to. That may have finished and gone to another packet.
+    lent_to: AtomicRef<Slot>,
+    /// It is counted up, or was seen in two packets at once; so it is never borrowed.
+    shared: AtomicBool,
+    /// It was last completed by a barrier of ours, so its stamps are not the packet's.
+    forwarded: AtomicBool,
+    /// The times, in the system's domain, of the last packet to finish that it was forwarded for.
+    times: Mutex<[u64; 2]>,
+}
+
+static KNOWN: HandleMap<KnownSignal, 16384> = HandleMap::new();
+
+impl KnownSignal {
+    #[inline(always)]
+    pub(super) fn of(signal: u64) -> &'static Self {
+        KNOWN.entry(signal)
+    }
+
+    /// Gets ready for something new to complete the signal. Returns whether it may be borrowed.
+    #[inline(always)]
+    pub(super) fn prepare(&self, signal: u64) -> bool {
+        self.forwarded.store(false, Relaxed);
+        if self
+            .lent_to
+            .get()
+            .is_some_and(|slot| !borrow::settle(slot, signal))
+        {
+            self.shared.store(true, Relaxed);
+        }
+        !self.shared.load(Relaxed)
+    }
+
+    /// Notes a loan to `slot`, which has been published.
+    #[inline(always)]
+    pub(super) fn lend(&self, signal: u64, slot: &'static Slot) {
+        // Settling again does nothing, unless another thread has lent the signal since `prepare`.
+        if let Some(last) = self
+            .lent_to
+            .replace(Some(slot))
+            .filter(|&last| !std::ptr::eq(last, slot))
+            && !borrow::settle(last, signal)
+        {
+            self.shared.store(true, Relaxed);
+            borrow::settle(slot, signal);
+        }
+    }
+
+    pub(super) fn forward(&self) {
+        self.forwarded.store(true, Relaxed);
+    }
+
+    /// Keeps the times that the GPU would have left in the signal.
+    pub(super) fn keep_times(&self, times: [u64; 2]) {
+        let mut kept = self.times.lock().unpoison();
+        if times[1] >= kept[1] {
+            *kept = times;
+        }
+    }
+
+    fn reset(&self) {
+        self.shared.store(false, Relaxed);
+        self.forwarded.store(false, Relaxed);
+    }
+}
+
+/// To be called before anything that we do not time is given `signal` to complete.
+#[inline]
+pub(crate) fn before_reuse(signal: u64) {
+    if let Some(known) = KNOWN.get(signal).filter(|_| Session::current().is_some()) {
+        known.prepare(signal);
+    }
+}
+
+/// Forgets every signal, as the runtime shuts down.
+pub(super) fn forget_all() {
+    for known in KNOWN.values() {
+        known.reset();
+        known.lent_to.replace(None);
+    }
+}
+
+pub(crate) unsafe extern "C-unwind" fn destroy(signal: hsa_signal_t) -> hsa_status_t {
+    before_reuse(signal.handle);
+    KNOWN.get(signal.handle).inspect(|known| known.reset());
+    // SAFETY: the application's own call.
+    unsafe { next!(core.hsa_signal_destroy_fn(signal)) }
+}
+
+/// A signal that is counted up has value 1 for its first packet, and the next overwrites its stamps.
+macro_rules! add_hooks {
+    ($($hook:ident $entry:ident,)+) => {$(
+        pub(crate) unsafe extern "C-unwind" fn $hook(signal: hsa_signal_t, amount: i64) {
+            if amount > 0 {
+                KnownSignal::of(signal.handle).shared.store(true, Relaxed);
+            }
+            // SAFETY: the application's own call.
+            unsafe { next!(core.$entry(signal, amount)) }
+        }
+    )+};
+}
+
+add_hooks! {
+    add_relaxed hsa_signal_add_relaxed_fn,
+    add_scacquire hsa_signal_add_scacquire_fn,
+    add_screlease hsa_signal_add_screlease_fn,
+    add_scacq_screl hsa_signal_add_scacq_screl_fn,
+}
+
+/// A copy that the runtime does with a kernel stamps the same fields as a dispatch.
+macro_rules! copy_hooks {
+    ($($hook:ident $entry:ident($($before:ident: $a:ty),+; $($after:ident: $b:ty),*),)+) => {$(
+        pub(crate) unsafe extern "C-unwind" fn $hook(
+            $($before: $a,)+ waits: u32, wait_for: *const hsa_signal_t, signal: hsa_signal_t, $($after: $b),*
+        ) -> hsa_status_t {
+            before_reuse(signal.handle);
+            // SAFETY: the application's own call.
+            unsafe { next!(amd.$entry($($before,)+ waits, wait_for, signal, $($after),*)) }
+        }
+    )+};
+}
+
+copy_hooks! {
+    async_copy hsa_amd_memory_async_copy_fn(
+        to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, bytes: usize;
+    ),
+    async_copy_on_engine hsa_amd_memory_async_copy_on_engine_fn(
+        to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, bytes: usize;
+        engine: hsa_amd_sdma_engine_id_t, force: bool
+    ),
+    async_copy_rect hsa_amd_memory_async_copy_rect_fn(
+        to: *const hsa_pitched_ptr_t, to_offset: *const hsa_dim3_t,
+        from: *const hsa_pitched_ptr_t, from_offset: *const hsa_dim3_t,
+        extent: *const hsa_dim3_t, agent: hsa_agent_t, direction: hsa_amd_copy_direction_t;
+    ),
+}
+
+/// A forwarded signal has our barrier's stamps; the application gets its own packet's times.
+pub(crate) unsafe extern "C-unwind" fn get_dispatch_time(
+    agent: hsa_agent_t,
+    signal: hsa_signal_t,
+    time: *mut hsa_amd_profiling_dispatch_time_t,
+) -> hsa_status_t {
+    // SAFETY: the application's own call.
+    let status = unsafe { next!(amd.hsa_amd_profiling_get_dispatch_time_fn(agent, signal, time)) };
+    let forwarded = KNOWN
+        .get(signal.handle)
+        .filter(|known| known.forwarded.load(Relaxed));
+    if let (SUCCESS, Some(known), Some(session)) = (status, forwarded, Session::current()) {
+        session.reaper.harvest_all();
+        let [start, end] = *known.times.lock().unpoison();
+        if end != 0 {
+            // SAFETY: the runtime has just written through the pointer.
+            unsafe { time.write(hsa_amd_profiling_dispatch_time_t { start, end }) };
+        }
+    }
+    status
+}

@@ -1,0 +1,7 @@
+//! The interceptors that come with aqltap. They use the public API and nothing else.
+
+#[cfg(feature = "built-in")]
+mod stock;
+mod tracer;
+
+pub use tracer::Tracer;

@@ -1,0 +1,41 @@
+//! The tool library that the `aqltap` command carries: the built-in interceptors, as the
+//! environment asks for them.
+
+use super::Tracer;
+use crate::runtime::preload;
+use crate::{Stack, trace};
+
+/// Nearest the application first.
+#[cfg_attr(
+    not(payload),
+    expect(dead_code, reason = "only the shared library exports a tool")
+)]
+fn stack() -> Stack {
+    Stack::new().with(Tracer::new())
+}
+
+/// Leaves a trace that says why it is empty, if the program used a runtime that never loaded us.
+#[cfg_attr(
+    not(payload),
+    expect(dead_code, reason = "only the shared library exports a tool")
+)]
+extern "C" fn explain_if_passed_over() {
+    if preload::runtime_passed_us_over() {
+        trace::open();
+        trace::warn(
+            "nothing was captured: the HSA runtime started but never loaded aqltap. The program may \
+             have changed HSA_TOOLS_LIB, or HSA_TOOLS_ROCPROFILER_V1_TOOLS; both must reach hsa_init \
+             as `aqltap run` sets them",
+        );
+        trace::recorder().inspect(|recorder| recorder.flush(true));
+    }
+}
+
+#[cfg(payload)]
+const _: () = {
+    crate::export_tool!(stack: stack());
+
+    #[used]
+    #[unsafe(link_section = ".fini_array")]
+    static AT_END: extern "C" fn() = explain_if_passed_over;
+};

@@ -1,0 +1,33 @@
+//! The kernel tracer.
+
+use crate::aql::View;
+use crate::{Interceptor, Setup, Submission, trace};
+
+/// Times every dispatch and barrier, and writes them to the process's [trace](crate::trace).
+///
+/// It sees what interceptors ahead of it have inserted, and not what those behind it insert.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Tracer {}
+
+impl Tracer {
+    /// A tracer that leaves nothing out while capture is on.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl Interceptor for Tracer {
+    fn on_load(&self, setup: &mut Setup) {
+        setup.open_trace();
+    }
+
+    #[inline]
+    fn on_packet(&self, packet: &mut Submission) {
+        if !trace::is_capturing() {
+            packet.leave_out();
+        } else if !matches!(packet.view(), View::Other(_)) {
+            packet.record();
+        }
+    }
+}

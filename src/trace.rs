@@ -1,0 +1,101 @@
+//! The process's trace, which [`Setup::open_trace`](crate::Setup::open_trace) opens.
+
+use std::sync::Mutex;
+
+use aqltap_trace::slot::flag;
+use aqltap_trace::write::{Options, Recorder};
+
+use crate::handle_map::AtomicRef;
+use crate::runtime::log::{say, warning};
+use crate::runtime::options;
+use crate::sync::Unpoison;
+
+static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
+static LABELS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+#[inline]
+pub(crate) fn recorder() -> Option<&'static Recorder> {
+    RECORDER.get()
+}
+
+/// Opens the trace unless it is open. One trace spans every run of the runtime in a process.
+pub(crate) fn open() {
+    if recorder().is_some() {
+        return;
+    }
+    let mut settings = Options::default();
+    settings.dir = options::output();
+    settings.max_size = options::max_size();
+    settings.paused = options::paused();
+    settings.modelled_times = options::modelled_times();
+    settings.warn = Some(say);
+    match Recorder::start(settings) {
+        Ok(recorder) => {
+            let labels = LABELS.lock().unpoison();
+            (0..)
+                .zip(&*labels)
+                .for_each(|(number, text)| recorder.label(number, text));
+            RECORDER.replace(Some(recorder));
+        }
+        Err(error) => warning!(
+            "cannot write a trace in {}: {error}; the program runs untraced. Set AQLTAP_OUTPUT to another folder",
+            options::output().display()
+        ),
+    }
+}
+
+/// Leaves the trace to the parent, after a fork.
+pub(crate) fn forget() {
+    RECORDER.replace(None);
+}
+
+/// Whether a trace is open and capture is on.
+#[inline]
+pub fn is_capturing() -> bool {
+    recorder().is_some_and(Recorder::capturing)
+}
+
+/// Switches capture on or off, as `aqltap start` and `aqltap stop` do.
+pub fn set_capturing(on: bool) {
+    recorder().inspect(|recorder| recorder.set_capturing(on));
+}
+
+/// Adds a line to the trace's summary.
+pub fn note(text: &str) {
+    recorder().inspect(|recorder| recorder.note(text));
+}
+
+/// The same, and says it on stderr at once.
+pub fn warn(text: &str) {
+    say(text);
+    note(text);
+}
+
+/// A mark on packets that the trace keeps and its summary counts, such as a rule's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(u32);
+
+impl Label {
+    /// The label with this text. A process has 16; further ones draw a warning and mark nothing.
+    pub fn new(text: &str) -> Self {
+        let mut labels = LABELS.lock().unpoison();
+        let number = labels
+            .iter()
+            .position(|known| known == text)
+            .unwrap_or(labels.len()) as u32;
+        if number == flag::LABELS {
+            warning!("a trace has {number} labels at most, so packets will not show `{text}`");
+            return Self(0);
+        }
+        if number as usize == labels.len() {
+            labels.push(text.into());
+            recorder().inspect(|recorder| recorder.label(number, text));
+        }
+        Self(1 << (flag::FIRST_LABEL + number))
+    }
+
+    /// Its bit among a record's flags.
+    pub(crate) fn flag(self) -> u32 {
+        self.0
+    }
+}
