@@ -12,7 +12,8 @@ use crate::{Error, Result};
 pub(super) const MAGIC: &[u8] = b"CCOB";
 const MIB: u64 = 1 << 20;
 const MAX_BUNDLE: u64 = 4096 * MIB;
-/// The zstd decoder fills its window before it gives out a byte. This is what clang asks for.
+/// The zstd decoder fills its window before it gives out a byte. Clang asks for this much
+/// at most, and for no more than the bundle needs.
 const MAX_WINDOW: u64 = 128 * MIB;
 
 /// How many bytes the bundles of one file may still expand to.
@@ -20,7 +21,7 @@ pub(super) struct Budget(u64);
 
 impl Budget {
     pub fn for_input(length: usize) -> Self {
-        Self(256 * MIB + 256 * length as u64)
+        Self(64 * MIB + 256 * length as u64)
     }
 }
 
@@ -48,7 +49,7 @@ pub(super) fn expand(input: &[u8], budget: &mut Budget) -> Result<(Vec<u8>, usiz
     };
     budget.0 = budget.0.checked_sub(size).filter(|_| size <= MAX_BUNDLE).ok_or_else(|| {
         Error::TooLarge(format!(
-            "a compressed bundle claims {size} bytes; the limits are 4 GiB a bundle, and for all of them 256 MiB plus 256 times their compressed size"
+            "a compressed bundle claims {size} bytes; the limits are 4 GiB a bundle, and for all of them 64 MiB plus 256 times their compressed size"
         ))
     })?;
 
@@ -63,7 +64,8 @@ pub(super) fn expand(input: &[u8], budget: &mut Budget) -> Result<(Vec<u8>, usiz
             size,
         )?,
         1 => {
-            let decoder = StreamingDecoder::new_with_max_window_size(&mut data, MAX_WINDOW);
+            let window = size.next_power_of_two().clamp(8 * MIB, MAX_WINDOW);
+            let decoder = StreamingDecoder::new_with_max_window_size(&mut data, window);
             read_exactly(decoder.map_err(undecodable)?, size)?
         }
         _ => {

@@ -109,13 +109,15 @@ const LITERAL64: u32 = 254;
 
 pub(crate) fn decode(family: Family, code: &[u8], address: u64) -> Option<Instruction> {
     let word = u32::from_le_bytes(*code.first_chunk()?);
-    let second = code[4..]
-        .first_chunk()
-        .map_or(0, |b| u32::from_le_bytes(*b));
+    let at = |offset| {
+        code.get(offset..)
+            .and_then(<[u8]>::first_chunk)
+            .map_or(0, |b| u32::from_le_bytes(*b))
+    };
     let (size, class, flow) = if word >> 30 == 0b10 {
         scalar::decode(family, word)
     } else {
-        let (size, class) = vector::decode(family, word, second)?;
+        let (size, class) = vector::decode(family, [word, at(4), at(8)])?;
         (size, class, Flow::Next)
     };
     (usize::from(size) <= code.len()).then_some(Instruction {

@@ -9,8 +9,14 @@ const DPP16: u32 = 250;
 const DPP8: u32 = 233;
 const DPP8_FETCH_INACTIVE: u32 = 234;
 
-/// The length and class of the instruction whose first two words are given.
-pub(super) fn decode(family: Family, word: u32, second: u32) -> Option<(u8, Class)> {
+/// The length and class of the instruction whose first words are given.
+pub(super) fn decode(family: Family, [word, second, third]: [u32; 3]) -> Option<(u8, Class)> {
+    // A scale prefix and its matrix operation must not be parted.
+    if let (Gfx9, 0xd3ac, 0xd3) | (Gfx125, 0xcc35 | 0xcc3a, 0xcc) =
+        (family, word >> 16, third >> 24)
+    {
+        return Some((16, Class::Matrix));
+    }
     if word >> 31 == 0 {
         return Some((vop2(family, word), Class::Valu));
     }
@@ -53,9 +59,7 @@ fn gfx9(word: u32) -> Option<(u8, Class)> {
         0x30 => (8, Class::Smem),
         0x31 => (8, Class::Export),
         0x34 => match word >> 16 {
-            // A scale prefix and its matrix operation, which must not be parted.
-            0xd3ac => (16, Class::Matrix),
-            0xd3ad | 0xd3ae | 0xd3b4..=0xd3d7 | 0xd3da..=0xd3ff => (8, Class::Matrix),
+            0xd3ac..=0xd3ae | 0xd3b4..=0xd3d7 | 0xd3da..=0xd3ff => (8, Class::Matrix),
             _ => (8, Class::Valu),
         },
         0x35 => (4, Class::Valu),
@@ -83,9 +87,7 @@ fn gfx11(family: Family, word: u32, second: u32) -> Option<(u8, Class)> {
     Some(match (family, word >> 26) {
         (_, 0x32) => (vopd(word, second), Class::Valu),
         (_, 0x33) => match (family, word >> 24, word >> 16 & 0xff) {
-            // A scale prefix and its matrix operation, which must not be parted.
-            (Gfx125, 0xcc, 0x35 | 0x3a) => (16, Class::Matrix),
-            (Gfx125, 0xcc, 0x33 | 0x40..) | (_, 0xcc, 0x40..) => {
+            (Gfx125, 0xcc, 0x33 | 0x35 | 0x3a) | (_, 0xcc, 0x40..) => {
                 (vop3(family, second), Class::Matrix)
             }
             (_, 0xcc, _) => (vop3(family, second), Class::Valu),

@@ -161,15 +161,15 @@ fn decompression_bombs_are_refused_before_they_expand() {
             "does not expand to the 100000 bytes",
         ),
         (
-            wrap(3, 1, 200 << 20, &zstd_bomb(17, b"", blocks)),
+            wrap(3, 1, 60 << 20, &zstd_bomb(17, b"", blocks)),
             "is not a bundle",
         ),
         (
-            wrap(3, 1, 100_000, &zstd_bomb(40, BUNDLE_MAGIC, blocks)),
+            wrap(3, 1, 100_000, &zstd_bomb(27, BUNDLE_MAGIC, blocks)),
             "does not decompress",
         ),
         (
-            wrap(3, 1, 200 << 20, &zstd_bomb(17, BUNDLE_MAGIC, 1)),
+            wrap(3, 1, 60 << 20, &zstd_bomb(17, BUNDLE_MAGIC, 1)),
             "does not expand",
         ),
         (

@@ -213,6 +213,7 @@ fn lengths_equal_llvm_mc_on_the_forms_that_chance_misses() {
             12,
             "image_load v[0:3], [v4, v8], s[0:7] dmask:0xf dim:SQ_RSRC_IMG_2D",
         ),
+        ("gfx950", 8, "v_mfma_ld_scale_b32 v0, v1"),
         ("gfx1100", 4, "s_sendmsg_rtn_b32 s0, 0xff"),
         ("gfx1201", 8, "s_fmamk_f32 s0, s1, 0x42, s2"),
     ] {
