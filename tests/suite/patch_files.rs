@@ -57,35 +57,34 @@ fn patch_reports_each_site_and_maps_it() {
             "--nops 2 --after vmem --kernel='add_word'"
         ])
     );
-    let object = &map["code_objects"][0];
-    let sites = object["sites"].as_array().unwrap();
-    assert!(
-        sites.iter().any(|site| site["rule"] == 1) && sites.iter().any(|site| site["rule"] == 2)
-    );
-    for site in sites {
-        let (function, inserted) = if site["rule"] == 1 {
-            ("alpha", 1)
-        } else {
-            ("add_word", 2)
-        };
-        assert!(
-            site["function"].as_str().unwrap().contains(function) && site["inserted"] == inserted,
-            "{site}"
+    let functions = map["code_objects"][0]["functions"].as_array().unwrap();
+    for name in ["alpha", "add_word"] {
+        assert!(functions.iter().any(|function| function["name"] == name));
+    }
+    for function in functions {
+        let (name, moved) = (
+            function["name"].as_str().unwrap(),
+            function["moved"].as_array().unwrap(),
         );
-        let line =
-            format!("{} -> {}, {inserted} inserted", site["old"], site["new"]).replace('"', "");
-        assert!(
-            outcome.stdout.contains(&line),
-            "{line} is not in {}",
-            outcome.stdout
-        );
-        assert!(
-            object["moved"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .any(|run| run["old"] == site["old"] && run["new"] == site["new"])
-        );
+        let sites = function["sites"].as_array().unwrap();
+        assert!(!sites.is_empty() && outcome.stdout.contains(&format!("  {name} (trampoline)")));
+        // Rule 1 inserts one instruction, and rule 2 two.
+        let rule = if name == "alpha" { 1 } else { 2 };
+        for site in sites {
+            assert!(site["rule"] == rule && site["inserted"] == rule, "{site}");
+            let line =
+                format!("{} -> {}, {rule} inserted", site["old"], site["new"]).replace('"', "");
+            assert!(
+                outcome.stdout.contains(&line),
+                "{line} is not in {}",
+                outcome.stdout
+            );
+            assert!(
+                moved
+                    .iter()
+                    .any(|run| run["old"] == site["old"] && run["new"] == site["new"])
+            );
+        }
     }
     assert_eq!(
         inspect(outcome.dir().join("out.co"))[0]["patched_with"],

@@ -114,20 +114,21 @@ impl Job<'_> {
         if container.format() == Format::HostFile {
             // The fat binary cannot grow in place, so the runtime is handed the results instead.
             container.for_each(|object| {
-                if let Some(bytes) = self.patch(object)? {
+                if let Some((name, bytes)) = self.patch(object)? {
                     let folder = &args.output;
                     fs::create_dir_all(folder)
                         .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-                    staged.push(Staged::holding(
-                        &folder.join(aqltap_codeobj::file_name(object)),
-                        &bytes,
-                    )?);
+                    staged.push(Staged::holding(&folder.join(name), &bytes)?);
                 }
                 anyhow::Ok(())
             })?;
         } else {
-            let mut patch =
-                |object: &[u8]| anyhow::Ok(self.patch(object)?.unwrap_or_else(|| object.to_vec()));
+            let mut patch = |object: &[u8]| {
+                anyhow::Ok(
+                    self.patch(object)?
+                        .map_or_else(|| object.to_vec(), |(_, bytes)| bytes),
+                )
+            };
             let mut bytes = if container.format() == Format::CodeObject {
                 patch(file)?
             } else {
@@ -150,8 +151,8 @@ impl Job<'_> {
         Ok(staged)
     }
 
-    /// The patched code object, or `None` if `--target` leaves it out.
-    fn patch(&mut self, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
+    /// The original's name and the patched code object, or `None` if `--target` leaves it out.
+    fn patch(&mut self, bytes: &[u8]) -> Result<Option<(String, Vec<u8>)>> {
         let target = match CodeObject::parse(bytes) {
             Err(Error::Unsupported(_)) if !self.targets.is_empty() => return Ok(None),
             object => object?.target_id(),
@@ -163,7 +164,7 @@ impl Job<'_> {
         let patched = aqltap_codeobj::patch(bytes, self.rules)
             .with_context(|| format!("{name} for {target}"))?;
         self.changed.push(Changed {
-            name,
+            name: name.clone(),
             target,
             already_patched: patched.already_patched,
             candidates: patched.candidates,
@@ -171,6 +172,6 @@ impl Job<'_> {
             moved: patched.moved,
             warnings: patched.warnings,
         });
-        Ok(Some(patched.bytes.into_owned()))
+        Ok(Some((name, patched.bytes.into_owned())))
     }
 }

@@ -1,6 +1,7 @@
 //! What `patch` says about its work: on the terminal, and in the map.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use aqltap_codeobj::{Moved, Printable, Route, Rules, Site};
 use serde::Serialize;
@@ -15,6 +16,20 @@ pub struct Changed {
     pub sites: Vec<Site>,
     pub moved: Vec<Moved>,
     pub warnings: Vec<String>,
+}
+
+impl Changed {
+    /// The sites and the moves of each patched function. Two local functions can have equal names,
+    /// but never share the allocation.
+    fn functions(&self) -> impl Iterator<Item = (&[Site], &[Moved])> {
+        let sites = self
+            .sites
+            .chunk_by(|a, b| Arc::ptr_eq(&a.function, &b.function));
+        sites.zip(
+            self.moved
+                .chunk_by(|a, b| Arc::ptr_eq(&a.function, &b.function)),
+        )
+    }
 }
 
 pub fn warn(rules: &Rules, objects: &[Changed]) {
@@ -67,10 +82,7 @@ pub fn print(mut out: impl Write, objects: &[Changed], quiet: bool) -> io::Resul
             out,
             "{name} for {target}: patched {patched} of {found} sites, {direct} by trampoline and {copied} in copies"
         )?;
-        for function in sites
-            .chunk_by(|a, b| a.function == b.function)
-            .filter(|_| !quiet)
-        {
+        for (function, _) in object.functions().filter(|_| !quiet) {
             writeln!(
                 out,
                 "  {} ({})",
@@ -109,24 +121,28 @@ struct Map<'a> {
 struct ObjectRow<'a> {
     name: &'a str,
     target: &'a str,
-    sites: Vec<SiteRow<'a>>,
-    moved: Vec<MovedRow<'a>>,
+    functions: Vec<FunctionRow<'a>>,
 }
 
 #[derive(Serialize)]
-struct SiteRow<'a> {
+struct FunctionRow<'a> {
+    name: &'a str,
+    route: String,
+    sites: Vec<SiteRow>,
+    moved: Vec<MovedRow>,
+}
+
+#[derive(Serialize)]
+struct SiteRow {
     rule: usize,
     site: u64,
-    function: &'a str,
     old: Hex,
     new: Hex,
     inserted: usize,
-    route: String,
 }
 
 #[derive(Serialize)]
-struct MovedRow<'a> {
-    function: &'a str,
+struct MovedRow {
     old: Hex,
     new: Hex,
     size: u64,
@@ -145,8 +161,7 @@ pub fn write_map(out: &mut dyn Write, rules: &Rules, objects: &[Changed]) -> io:
     let rows = objects.iter().map(|object| ObjectRow {
         name: &object.name,
         target: &object.target,
-        sites: object.sites.iter().map(site_row).collect(),
-        moved: object.moved.iter().map(moved_row).collect(),
+        functions: object.functions().map(function_row).collect(),
     });
     // The serializer writes a token at a time.
     let mut out = io::BufWriter::new(out);
@@ -161,23 +176,23 @@ pub fn write_map(out: &mut dyn Write, rules: &Rules, objects: &[Changed]) -> io:
     out.flush()
 }
 
-fn site_row(site: &Site) -> SiteRow<'_> {
-    SiteRow {
+fn function_row<'a>((sites, moved): (&'a [Site], &[Moved])) -> FunctionRow<'a> {
+    let site_row = |site: &Site| SiteRow {
         rule: site.rule + 1,
         site: site.number,
-        function: &site.function,
         old: Hex(site.address),
         new: Hex(site.new_address),
         inserted: site.inserted,
-        route: site.route.to_string(),
-    }
-}
-
-fn moved_row(run: &Moved) -> MovedRow<'_> {
-    MovedRow {
-        function: &run.function,
+    };
+    let moved_row = |run: &Moved| MovedRow {
         old: Hex(run.old),
         new: Hex(run.new),
         size: run.size,
+    };
+    FunctionRow {
+        name: &sites[0].function,
+        route: sites[0].route.to_string(),
+        sites: sites.iter().map(site_row).collect(),
+        moved: moved.iter().map(moved_row).collect(),
     }
 }
