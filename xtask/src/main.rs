@@ -6,6 +6,7 @@ mod generate;
 mod install_check;
 mod later;
 mod lint;
+mod package;
 mod packages;
 mod setup;
 mod shell;
@@ -60,6 +61,12 @@ const TASKS: &[Task] = &[
         arguments: "",
         about: "install with --path and --git, and run the demo outside the checkout",
         run: install_check::run,
+    },
+    Task {
+        name: "package",
+        arguments: "[--debug] [--check]",
+        about: "build the wheel and the tarball in target/dist, and try them out",
+        run: package::run,
     },
 ];
 
