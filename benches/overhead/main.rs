@@ -4,6 +4,7 @@
 //! machine's load falls on all alike, and targets are ratios within one run.
 
 mod bench;
+mod exports;
 mod figures;
 mod footprint;
 mod instructions;
@@ -60,6 +61,11 @@ const SECTIONS: &[Section] = &[
         name: "instructions",
         about: "instructions added to the submitting thread, counted by callgrind",
         run: instructions::count,
+    },
+    Section {
+        name: "exports",
+        about: "time and memory of report and each export, on 1 and 10 million dispatches",
+        run: exports::exports,
     },
     Section {
         name: "patch",

@@ -8,6 +8,7 @@ mod loading;
 mod queues;
 mod support;
 
+mod formats;
 mod patch_files;
 mod software_gpu;
 mod testbed;

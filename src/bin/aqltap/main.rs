@@ -2,12 +2,17 @@
 
 mod demo;
 mod embedded;
+mod export;
 mod gpu;
 mod inspect;
 mod library;
+mod manual;
 mod patch;
+mod progress;
+mod report;
 mod run;
 mod switches;
+mod traces;
 mod units;
 
 use std::io::{self, Write};
@@ -43,8 +48,17 @@ enum Command {
     Patch(patch::Args),
     /// List the targets and kernels of a file, with their registers, LDS and scratch
     Inspect(inspect::Args),
+    /// Summarise traces
+    Report(report::Args),
+    /// Write traces as CSV, JSON, Perfetto, SQLite or Parquet
+    Export(export::Args),
     /// Print the tool library's path, for HSA_TOOLS_LIB or LD_PRELOAD
     Lib(library::Args),
+    /// Print a script that makes a shell complete aqltap's options
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Manual { folder: std::path::PathBuf },
 }
 
 impl Command {
@@ -55,7 +69,11 @@ impl Command {
             Self::DemoWorkload => demo::workload::main(),
             Self::Patch(args) => patch::main(args),
             Self::Inspect(args) => inspect::main(args),
+            Self::Report(args) => report::main(args),
+            Self::Export(args) => export::main(args),
             Self::Lib(args) => library::main(args),
+            Self::Completions { shell } => manual::completions(shell),
+            Self::Manual { folder } => manual::pages(&folder),
         }
     }
 }
@@ -66,9 +84,9 @@ fn grammar() -> clap::Command {
 }
 
 /// Writes a line on stderr. Unlike `eprintln!` it survives a closed pipe or a full disk, which must
-/// not change how `run` ends.
+/// not change how `run` ends, and it makes one write, so that ranks do not mix their lines.
 fn say(line: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr().lock(), "{line}");
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 fn main() -> ExitCode {

@@ -1,11 +1,18 @@
 //! Makes every switch accept a value, as rocprofv3's do: `--stats`, `--stats=no`, `AQLTAP_STATS=1`.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use clap::{Arg, ArgAction, Command};
 
-fn truth(word: &str) -> Result<bool, &'static str> {
+/// rocprofv3's variables, which count where ours are not set.
+const STAND_INS: &[(&str, &str)] = &[
+    ("AQLTAP_OUTPUT", "ROCPROF_OUTPUT_PATH"),
+    ("AQLTAP_OUTPUT_FILE", "ROCPROF_OUTPUT_FILE_NAME"),
+    ("AQLTAP_OUTPUT_FORMAT", "ROCPROF_OUTPUT_FORMAT"),
+];
+
+pub fn truth(word: &str) -> Result<bool, &'static str> {
     match word.to_ascii_lowercase().as_str() {
         "1" | "y" | "yes" | "t" | "true" | "on" => Ok(true),
         "0" | "n" | "no" | "f" | "false" | "off" => Ok(false),
@@ -19,8 +26,14 @@ pub fn relax(command: Command) -> Command {
         let Some(variable) = arg.get_env() else {
             return arg;
         };
-        if env::var_os(variable).is_some_and(|value| value.is_empty()) {
-            arg = arg.env(None);
+        let is_set = |name: &OsStr| env::var_os(name).is_some_and(|value| !value.is_empty());
+        if !is_set(variable) {
+            let stand_in = STAND_INS.iter().find(|(ours, _)| *ours == variable);
+            match stand_in {
+                Some(&(_, theirs)) if is_set(theirs.as_ref()) => arg = arg.env(theirs),
+                _ if env::var_os(variable).is_some() => arg = arg.env(None),
+                _ => {}
+            }
         }
         if matches!(arg.get_action(), ArgAction::SetTrue) {
             arg = take_value(arg);

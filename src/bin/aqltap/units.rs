@@ -30,6 +30,21 @@ pub fn size(text: &str) -> Result<u64, String> {
     .ok_or_else(|| "expected a size such as 4096, 64M or 1.5GiB".to_owned())
 }
 
+/// Parses a length of time. The unit is one of `ns`, `us`, `ms`, `s`, `m` or `min`, and `h`.
+pub fn duration(text: &str) -> Result<std::time::Duration, String> {
+    let ns = scaled(text, |unit| match unit {
+        "ns" => Some(1),
+        "us" | "µs" => Some(1_000),
+        "ms" => Some(1_000_000),
+        "s" => Some(1_000_000_000),
+        "m" | "min" => Some(60_000_000_000),
+        "h" => Some(3_600_000_000_000),
+        _ => None,
+    });
+    ns.map(std::time::Duration::from_nanos)
+        .ok_or_else(|| "expected a time with a unit, such as 250ms, 1.5s or 2min".to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -89,16 +89,11 @@ impl Canvas for Chrome {
             }?;
         }
         file.write_all(b"}}")?;
-        match (slice.arrow, slice.end_ns) {
-            (Arrow::From(id), None) => self.flow('s', track, start_ns, id),
-            (Arrow::To(id), _) => self.flow('f', track, start_ns, id),
-            // A call's arrow starts in `arrow_from_call`, if it has one at all.
-            _ => Ok(()),
+        match slice.arrow {
+            Arrow::None => Ok(()),
+            Arrow::From(id) => self.flow('s', track, start_ns, id),
+            Arrow::To(id) => self.flow('f', track, start_ns, id),
         }
-    }
-
-    fn arrow_from_call(&mut self, thread: Track, at_ns: u64, id: u64) -> Result<()> {
-        self.flow('s', thread, at_ns, id)
     }
 
     fn finish(mut self) -> Result<()> {

@@ -279,11 +279,6 @@ impl Canvas for Pftrace {
         })
     }
 
-    fn arrow_from_call(&mut self, _: Track, _: u64, _: u64) -> Result<()> {
-        // The call's own slice carries the arrow's id.
-        Ok(())
-    }
-
     fn finish(mut self) -> Result<()> {
         Ok(self.file.flush()?)
     }

@@ -58,8 +58,6 @@ pub trait Canvas {
     fn process(&mut self, pid: u32, name: &str) -> Result<()>;
     fn track(&mut self, track: Track, name: &str) -> Result<()>;
     fn slice(&mut self, slice: &Slice<'_>) -> Result<()>;
-    /// Starts an arrow at a moment within a call whose slice has [`Arrow::From`] with this id.
-    fn arrow_from_call(&mut self, thread: Track, at_ns: u64, id: u64) -> Result<()>;
     fn finish(self) -> Result<()>;
 }
 
@@ -145,14 +143,12 @@ impl<C: Canvas> Timeline<C> {
 
     /// Starts an arrow where work was submitted: at its call, or else at a mark made for it.
     fn launch(&mut self, thread: u32, at_ns: u64, correlation: u64) -> Result<Arrow> {
-        let track = self.track(Row::Thread(thread), |_| 0)?;
         // A call has one arrow, but a graph launch has many kernels.
         if self.has_launch_calls && correlation > *self.last_launch.entry(thread).or_default() {
             self.last_launch.insert(thread, correlation);
-            self.canvas
-                .arrow_from_call(track, at_ns, correlation << 1)?;
             return Ok(Arrow::To(correlation << 1));
         }
+        let track = self.track(Row::Thread(thread), |_| 0)?;
         self.arrows += 1;
         let id = self.arrows << 1 | 1;
         self.canvas.slice(&Slice {

@@ -97,14 +97,8 @@ impl Signals {
     }
 }
 
-/// A program that has ended.
-pub struct Ended {
-    pub pid: u32,
-    pub status: ExitStatus,
-}
-
 /// Runs `command` to its end. The calling thread must be the only one.
-pub fn run(command: &mut Command) -> anyhow::Result<Ended> {
+pub fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
     use libc::{SIGABRT, SIGALRM, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGPROF, SIGPWR, SIGQUIT};
     use libc::{SIGTERM, SIGTSTP, SIGURG, SIGUSR1, SIGUSR2, SIGVTALRM, SIGWINCH, SIGXCPU};
     let named = [
@@ -152,7 +146,7 @@ pub fn run(command: &mut Command) -> anyhow::Result<Ended> {
     // What is still pending was meant for the program. From here on, a signal is meant for us.
     while watched.take(false).is_some() {}
     callers_mask.mask(libc::SIG_SETMASK);
-    Ok(Ended { pid, status })
+    Ok(status)
 }
 
 fn pass_on(info: &libc::siginfo_t, child: libc::pid_t) {

@@ -2,20 +2,34 @@
 
 mod child;
 mod environment;
+mod files;
+mod keys;
+mod outcome;
+mod ranks;
 mod recording;
+mod refused;
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitCode};
 use std::time::SystemTime;
 use std::{fs, path};
 
 use anyhow::{Context, Result, anyhow};
+use aqltap_report::summary::summarize;
+use aqltap_trace::fold;
+use aqltap_trace::read::TraceSet;
 
 pub use child::CannotStart;
 pub use environment::Environment;
 
-use crate::embedded;
+use crate::traces::NameOptions;
+use crate::{embedded, say, switches};
+use keys::Keys;
+use ranks::Membership;
+
+const DEFAULT_FOLDER: &str = "aqltap-out";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,18 +61,34 @@ pub trait Topic {
 /// Everything about a run but its program.
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder for the trace
+    /// The folder for the trace and any exports; %rank% and other keys are replaced
     #[arg(short = 'd', long, env = "AQLTAP_OUTPUT", value_name = "DIR")]
-    #[arg(default_value = "aqltap-out")]
+    #[arg(default_value = DEFAULT_FOLDER)]
     pub output_directory: PathBuf,
+
+    /// Print the summary on stderr. With `no`, it is printed only if something is missing
+    #[arg(short = 'S', long, env = "AQLTAP_SUMMARY", value_name = "BOOL")]
+    #[arg(action = clap::ArgAction::Set, value_parser = switches::truth)]
+    #[arg(num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "yes", default_missing_value = "yes")]
+    summary: bool,
 
     #[command(flatten)]
     pub recording: recording::Recording,
+
+    #[command(flatten)]
+    files: files::Files,
+
+    #[command(flatten)]
+    names: NameOptions,
+
+    #[command(flatten)]
+    refused: refused::Refused,
 }
 
 impl Options {
     fn topics(&self) -> Vec<&dyn Topic> {
-        vec![&self.recording]
+        vec![&self.refused, &self.recording]
     }
 }
 
@@ -80,18 +110,76 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     environment.preload(&tool);
     environment.switch("HSA_TOOLS_ROCPROFILER_V1_TOOLS", true);
 
-    let folder = prepare_folder(&options.output_directory)?;
-    environment.set("AQLTAP_OUTPUT", &folder);
-    let id = run_id(&environment);
+    let keys = Keys::new(&command);
+    let folder = match keys.known_part(&options.output_directory) {
+        none if none.as_os_str().is_empty() => DEFAULT_FOLDER.into(),
+        folder => folder,
+    };
+    environment.set("AQLTAP_OUTPUT", prepare_folder(&folder)?);
+
+    let naming = options.names.naming();
+    let plan = (options.files).plan(&options.output_directory, naming, false);
+    let shared_name = plan.as_ref().and_then(|plan| plan.name(&keys));
+    let job = shared_name.and_then(ranks::job);
+    let membership = job.as_ref().map(|job| Membership::join(&folder, job));
+    // Processes put the run's id in their traces. It extends that of any run around this one, and
+    // that of the job, so that each finds its own by their beginning.
+    let outer = environment.get("AQLTAP_RUN_ID").unwrap_or_default();
+    let job = format!("{}{}", outer.to_string_lossy(), job.unwrap_or_default());
+    let own = RandomState::new().hash_one((process::id(), SystemTime::now()));
+    let id = format!("{job}{own:016x}");
     environment.set("AQLTAP_RUN_ID", &id);
 
     environment.apply(&mut command);
-    let ended = child::run(&mut command)?;
-    let _ = ended.pid;
-    if !options.recording.software_gpu {
-        crate::gpu::check().unwrap_or_else(|error| crate::say(format_args!("error: {error}")));
+    let status = child::run(&mut command)?;
+
+    let ours = outcome::of_run(&outcome::traces_in(&folder), &id);
+    for error in ours
+        .traces
+        .iter()
+        .flat_map(|trace| fold::fold(trace.path()))
+    {
+        say(format_args!("warning: {error}"));
     }
-    Ok(child::end_like(ended.status))
+    fold::clean_stale();
+    let mut failed = if ours.traces.is_empty() {
+        outcome::no_trace(&environment, &folder)
+    } else {
+        conclude(options, &ours, &folder)
+    };
+    if let Some(plan) = plan
+        && let Err(error) = match membership {
+            None => plan.export(&ours.traces, &keys),
+            Some(membership) => {
+                let whole_job = || outcome::of_job(&outcome::traces_in(&folder), &job, &id);
+                let export = || plan.export(&whole_job(), &keys);
+                membership.if_last(export).unwrap_or(Ok(()))
+            }
+        }
+    {
+        say(format_args!(
+            "error: {error:#}\n  The trace is whole; `aqltap export {}` tries again.",
+            folder.display()
+        ));
+        failed = true;
+    }
+    if failed && status.success() {
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(child::end_like(status))
+}
+
+/// Prints the summary if it is wanted or has bad news. Returns whether the run has failed.
+fn conclude(options: &Options, traces: &TraceSet, folder: &Path) -> bool {
+    let report = summarize(traces, options.names.naming());
+    if options.summary || report.empty_because.is_some() || report.lost_anything() {
+        outcome::summary(&report, folder);
+    }
+    let failed = options.recording.strict && report.lost_anything();
+    if failed {
+        say("error: records were lost, and --strict is set");
+    }
+    failed
 }
 
 /// Makes the folder and proves that it takes files, so that no long job runs for nothing.
@@ -106,13 +194,4 @@ fn prepare_folder(folder: &Path) -> Result<PathBuf> {
             )
         })?;
     Ok(absolute)
-}
-
-/// A mark that the run's processes put in their traces. A run inside a run extends the outer one's,
-/// so that both find them.
-fn run_id(environment: &Environment) -> String {
-    let outer = environment.get("AQLTAP_RUN_ID").unwrap_or_default();
-    let seed = (process::id(), SystemTime::now());
-    let own = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), seed);
-    format!("{}{own:016x}", outer.to_string_lossy())
 }

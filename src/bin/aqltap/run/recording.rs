@@ -1,6 +1,7 @@
 //! Options for what the program runs on, and how much is kept.
 
 use anyhow::Result;
+use aqltap_trace::write::MIN_SIZE;
 
 use super::{Environment, Topic};
 use crate::{embedded, units};
@@ -23,7 +24,7 @@ pub struct Recording {
 
 fn max_size(text: &str) -> Result<u64, String> {
     match units::size(text)? {
-        0 => Err("a trace needs some room; leave the option out for no limit".to_owned()),
+        ..MIN_SIZE => Err(format!("a trace needs at least {}K", MIN_SIZE >> 10)),
         bytes => Ok(bytes),
     }
 }

@@ -1,0 +1,128 @@
+//! The section that measures `report` and `export` on long traces.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{fs, mem};
+
+use aqltap_testbed::python_env;
+
+use crate::bench::{Bench, DEFAULT, load};
+use crate::figures::number;
+
+const FORMATS: [&str; 7] = [
+    "csv", "json", "rocprof", "pftrace", "chrome", "rocpd", "parquet",
+];
+
+/// The summary's table of kernels, from our CSV. It prints the seconds that the query alone took.
+const DUCKDB: &str = "
+import duckdb, sys, time
+duckdb.execute('SET enable_progress_bar = false')
+began = time.perf_counter()
+duckdb.execute('''
+    SELECT Kernel_Name, count(*), sum(ns), avg(ns), approx_quantile(ns, [0.5, 0.99]),
+        sum(ns) / sum(sum(ns)) OVER ()
+    FROM (SELECT Kernel_Name, End_Timestamp - Start_Timestamp AS ns FROM read_csv($1))
+    GROUP BY 1 ORDER BY 3 DESC''', [sys.argv[1]]).fetchall()
+print(time.perf_counter() - began)
+";
+
+struct Cost {
+    seconds: f64,
+    mib: f64,
+}
+
+#[expect(
+    clippy::zombie_processes,
+    reason = "wait4 reaps it, and tells its peak memory"
+)]
+fn aqltap(args: &[&OsStr]) -> Cost {
+    let began = Instant::now();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aqltap"));
+    let child = command.args(args).stdout(Stdio::null()).spawn();
+    let (pid, mut status) = (child.expect("aqltap starts").id() as libc::pid_t, 0);
+    // SAFETY: all zero is a valid `rusage`, and the call writes only to it and to `status`.
+    let usage = unsafe {
+        let mut usage: libc::rusage = mem::zeroed();
+        assert_eq!(libc::wait4(pid, &mut status, 0, &mut usage), pid);
+        usage
+    };
+    assert_eq!(status, 0, "aqltap {args:?} failed");
+    Cost {
+        seconds: began.elapsed().as_secs_f64(),
+        mib: usage.ru_maxrss as f64 / 1024.0,
+    }
+}
+
+fn duckdb_seconds(csv: &Path) -> f64 {
+    let mut python = Command::new(python_env().join("bin/python"));
+    let output = python
+        .args(["-c", DUCKDB])
+        .arg(csv)
+        .stderr(Stdio::inherit())
+        .output();
+    let seconds = String::from_utf8(output.expect("python starts").stdout).expect("it is text");
+    seconds.trim().parse().expect("DuckDB answers")
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+pub fn exports(bench: &Bench) {
+    let runs = [1_000_000, 10_000_000]
+        .map(|count| DEFAULT.run(&load("flat_out", bench.sized(count)).env("LOAD_VARIED", "1")));
+    let traces = runs.each_ref().map(|run| run.trace_dir());
+    let out = runs[1].dir().join("exported");
+    let run = |command: &str, trace: &Path| {
+        let _ = fs::remove_dir_all(&out);
+        let export = ["export", "--format", command, "-d"].map(OsStr::new);
+        match command {
+            "report" => aqltap(&[command.as_ref(), trace.as_ref()]),
+            _ => aqltap(&[&export[..], &[out.as_ref(), trace.as_ref()]].concat()),
+        }
+    };
+
+    // The exports write gigabytes, so they get fewer rounds.
+    let rounds = bench.rounds.min(3);
+    println!(
+        "\n  {:10}{:>12}{:>12}{:>10}",
+        "", "1 M, s", "10 M, s", "MiB"
+    );
+    let (mut worst_mib, mut worst_growth) = (0.0f64, 0.0f64);
+    for command in ["report"].into_iter().chain(FORMATS) {
+        let costs = (0..rounds).map(|_| traces.each_ref().map(|trace| run(command, trace)));
+        let costs: Vec<_> = costs.collect();
+        let [short, long] = [0, 1].map(|n| median(costs.iter().map(|c| c[n].seconds).collect()));
+        let mib = costs.iter().map(|c| c[1].mib).fold(0.0, f64::max);
+        println!(
+            "  {command:10}{:>12}{:>12}{:>10}",
+            number(short),
+            number(long),
+            number(mib)
+        );
+        (worst_mib, worst_growth) = (worst_mib.max(mib), worst_growth.max(long / short));
+    }
+
+    run("csv", &traces[1]);
+    let report = || aqltap(&["report".as_ref(), traces[1].as_ref()]).seconds;
+    let csv = out.join("aqltap_kernel_trace.csv");
+    let (ours, theirs) = (0..rounds)
+        .map(|_| (report(), duckdb_seconds(&csv)))
+        .unzip();
+    let (ours, theirs) = (median(ours), median(theirs));
+    println!(
+        "\n  report {} s, DuckDB on the CSV {} s",
+        number(ours),
+        number(theirs)
+    );
+    bench.target("report's time over DuckDB's", ours / theirs, 1.0);
+    bench.target("MiB of the largest command", worst_mib, 256.0);
+    bench.target(
+        "time on 10 million over time on 1 million, at worst",
+        worst_growth,
+        12.0,
+    );
+}

@@ -1,0 +1,210 @@
+//! rocprofv3's `%key%` patterns in the names of folders and files.
+
+use std::ffi::{CStr, OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, mem};
+
+use aqltap_trace::model::Process;
+
+/// The variables that give a process's rank, the one that wins first.
+const RANK: &[&str] = &[
+    "SLURM_PROCID",
+    "OMPI_COMM_WORLD_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "MPI_RANKID",
+    "MPI_LOCALRANKID",
+    "MPI_RANK",
+];
+const SIZE: &[&str] = &[
+    "SLURM_NTASKS",
+    "OMPI_COMM_WORLD_SIZE",
+    "MV2_COMM_WORLD_SIZE",
+    "PMI_SIZE",
+    "MPI_NRANKS",
+    "MPI_SIZE",
+];
+
+fn first_set(names: &[&str]) -> Option<String> {
+    let mut values = names.iter().filter_map(|name| env::var(name).ok());
+    values.find(|value| !value.is_empty())
+}
+
+/// The launcher's own rank, if it runs under MPI or Slurm.
+pub fn rank() -> Option<u32> {
+    first_set(RANK)?.parse().ok()
+}
+
+/// What the keys stand for.
+pub struct Keys {
+    host: String,
+    rank: u32,
+    command: Vec<String>,
+    /// The process's id and its parent's. They are not known before the program starts.
+    pids: Option<(u32, u32)>,
+    launched: libc::tm,
+}
+
+impl Keys {
+    /// The keys of a program that is about to start.
+    pub fn new(command: &Command) -> Self {
+        let words = [command.get_program()]
+            .into_iter()
+            .chain(command.get_args());
+        let command = words.map(|word| word.to_string_lossy().into()).collect();
+        // SAFETY: all zero is a valid `utsname` and `tm`, each call writes only to what it is
+        // given, and `uname` ends its strings with a NUL.
+        let (host, launched) = unsafe {
+            let (mut system, mut launched): (libc::utsname, _) = mem::zeroed();
+            libc::uname(&mut system);
+            libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut launched);
+            let host = CStr::from_ptr(system.nodename.as_ptr());
+            (host.to_string_lossy().into_owned(), launched)
+        };
+        Self {
+            host,
+            rank: rank().unwrap_or(0),
+            command,
+            pids: None,
+            launched,
+        }
+    }
+
+    /// The keys of one of that program's processes.
+    pub fn of(&self, process: &Process) -> Self {
+        Self {
+            host: process.host.clone(),
+            rank: process.rank.unwrap_or(self.rank),
+            command: process.command.clone(),
+            pids: Some((process.pid, process.ppid)),
+            launched: self.launched,
+        }
+    }
+
+    /// `None` for what is no key, and `Some(None)` for a key that is not known yet.
+    fn value(&self, key: &str) -> Option<Option<OsString>> {
+        // A slash in an argument must not make a folder.
+        let flat = |words: &[String]| words.join("_").replace('/', "_");
+        let program = self.command.first().map_or("", |word| word);
+        let tag = program.rsplit('/').next().unwrap_or(program).to_owned();
+        let arguments = self.command.get(1..).unwrap_or_default();
+        let time = &self.launched;
+        let text = match key {
+            "pid" | "p" => return Some(self.pids.map(|(pid, _)| pid.to_string().into())),
+            "ppid" => return Some(self.pids.map(|(_, ppid)| ppid.to_string().into())),
+            "cwd" => return Some(Some(env::current_dir().unwrap_or_default().into())),
+            // SAFETY: the call takes no pointers.
+            "pgid" => unsafe { libc::getpgrp() }.to_string(),
+            // SAFETY: the call takes no pointers.
+            "psid" => unsafe { libc::getsid(0) }.to_string(),
+            "psize" => siblings().to_string(),
+            "hostname" | "h" => self.host.clone(),
+            "rank" | "r" => self.rank.to_string(),
+            "size" | "s" => first_set(SIZE).unwrap_or("1".into()),
+            "job" | "j" => first_set(&["SLURM_JOB_ID"]).unwrap_or("0".into()),
+            "nid" if rank().is_some() => self.rank.to_string(),
+            "nid" => return self.value("pid"),
+            "launch_date" => {
+                let (year, month) = (time.tm_year + 1900, time.tm_mon + 1);
+                format!("{year}-{month:02}-{:02}", time.tm_mday)
+            }
+            "launch_time" => format!("{:02}.{:02}", time.tm_hour, time.tm_min),
+            "tag" => tag,
+            "argv" => flat(&self.command),
+            "argt" => flat(&[&[tag], arguments].concat()),
+            "args" => flat(arguments),
+            _ => match key.strip_prefix("env{") {
+                Some(name) => return Some(Some(variable(name.strip_suffix('}')?))),
+                None => {
+                    let n: usize = key.strip_prefix("arg")?.parse().ok()?;
+                    flat(self.command.get(n..=n).unwrap_or_default())
+                }
+            },
+        };
+        Some(Some(text.into()))
+    }
+
+    /// The length and the value of the key that `text` starts with.
+    fn key_at(&self, text: &[u8]) -> Option<(usize, Option<OsString>)> {
+        let until = |text: &'_ [u8], end: u8| {
+            let length = text.iter().position(|&byte| byte == end)?;
+            String::from_utf8(text[..length].to_vec()).ok()
+        };
+        if let Some(rest) = text.strip_prefix(b"$ENV{") {
+            let name = until(rest, b'}')?;
+            return Some((name.len() + 6, Some(variable(&name))));
+        }
+        let rest = text.strip_prefix(b"%")?;
+        let long = until(rest, b'%').and_then(|key| Some((key.len() + 2, self.value(&key)?)));
+        long.or_else(|| Some((2, self.value(str::from_utf8(rest.get(..1)?).ok()?)?)))
+    }
+
+    /// Replaces the keys in `pattern`, unless one is not known yet. Other text stays as it is.
+    pub fn expand(&self, pattern: &OsStr) -> Option<OsString> {
+        let (mut rest, mut text) = (pattern.as_bytes(), Vec::new());
+        while let Some(&byte) = rest.first() {
+            let (length, value) = match self.key_at(rest) {
+                Some((length, value)) => (length, value?.into_vec()),
+                None => (1, vec![byte]),
+            };
+            text.extend(value);
+            rest = &rest[length..];
+        }
+        Some(OsString::from_vec(text))
+    }
+
+    /// The leading folders of `pattern` whose keys are all known.
+    pub fn known_part(&self, pattern: &Path) -> PathBuf {
+        let mut parts = pattern.ancestors();
+        let known = parts.find_map(|part| self.expand(part.as_os_str()));
+        known.unwrap_or_default().into()
+    }
+}
+
+fn variable(name: &str) -> OsString {
+    env::var_os(name).unwrap_or_default()
+}
+
+/// How many children the launcher's parent has.
+fn siblings() -> usize {
+    let parent = std::os::unix::process::parent_id();
+    let children = std::fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"));
+    children.map_or(1, |list| list.split_whitespace().count().max(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keys(pids: Option<(u32, u32)>) -> Keys {
+        Keys {
+            host: "n7".into(),
+            rank: 3,
+            pids,
+            ..Keys::new(Command::new("/opt/app").args(["a/b", "%pid%"]))
+        }
+    }
+
+    #[test]
+    fn keys_are_replaced_once_and_other_text_is_kept() {
+        for (pattern, expected) in [
+            ("%hostname%/%pid%_%rank%%ppid%", "n7/42_341"),
+            ("%h-%p.%r", "n7-42.3"),
+            ("%tag% %args% %arg1%%arg9%", "app a_b_%pid% a_b"),
+            ("%env{CARGO_PKG_NAME}%$ENV{CARGO_PKG_NAME}", "aqltapaqltap"),
+            ("100% %x% $ENV{ é%", "100% %x% $ENV{ é%"),
+        ] {
+            let found = keys(Some((42, 41))).expand(pattern.as_ref());
+            assert_eq!(found.unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_folder_is_known_down_to_the_first_process_id() {
+        let known = keys(None).known_part(Path::new("/out/r%rank%/%pid%/%h"));
+        assert_eq!(known, Path::new("/out/r3"));
+    }
+}

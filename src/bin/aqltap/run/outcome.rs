@@ -1,0 +1,94 @@
+//! Finds what a run recorded, and tells the user.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fs, io};
+
+use aqltap_report::summary::{Layout, Report};
+use aqltap_report::text::printable;
+use aqltap_trace::read::{Trace, TraceSet};
+
+use super::Environment;
+use crate::traces::terminal_width;
+use crate::{gpu, say};
+
+/// The width of the summary in a log file.
+const LOG_WIDTH: usize = 200;
+
+/// The traces that lie directly in `folder`, which may be the top of a large tree.
+pub fn traces_in(folder: &Path) -> Vec<Trace> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut traces: Vec<_> = files
+        .map(|file| file.path())
+        .filter(|path| path.extension().is_some_and(|end| end == "aqltap"))
+        .filter_map(|path| Trace::open(path).ok())
+        .collect();
+    traces.sort_by_cached_key(|trace| {
+        let process = trace.process();
+        (process.rank, process.host.clone(), process.start_ns)
+    });
+    traces
+}
+
+/// The traces of the run `id`, and of runs inside it.
+pub fn of_run(all: &[Trace], id: &str) -> TraceSet {
+    let ours = all
+        .iter()
+        .filter(|trace| trace.process().run.starts_with(id));
+    TraceSet {
+        traces: ours.cloned().collect(),
+        unreadable: Vec::new(),
+    }
+}
+
+/// The traces of the run `id`, and those of the latest run of each other rank of its `job`.
+pub fn of_job(all: &[Trace], job: &str, id: &str) -> Vec<Trace> {
+    let in_job = || {
+        all.iter()
+            .filter(|trace| trace.process().run.starts_with(job))
+    };
+    let mut latest = BTreeMap::new();
+    for process in in_job().map(Trace::process) {
+        let run = process.run.get(..id.len());
+        let claim = (run == Some(id), process.start_unix_ns, run);
+        let best = latest.entry(process.rank).or_insert(claim);
+        *best = claim.max(*best);
+    }
+    let is_latest = |trace: &&Trace| {
+        let process = trace.process();
+        latest[&process.rank].2 == process.run.get(..id.len())
+    };
+    in_job().filter(is_latest).cloned().collect()
+}
+
+pub fn summary(report: &Report, folder: &Path) {
+    let layout = Layout {
+        width: terminal_width(io::stderr()).unwrap_or(LOG_WIDTH),
+        rows: crate::report::ROWS,
+    };
+    let folder = folder.to_string_lossy();
+    let text = format!("\n{}trace: {}", report.display(layout), printable(&folder));
+    say(text);
+}
+
+/// Says why the program left no trace. Returns whether that is an error.
+pub fn no_trace(environment: &Environment, folder: &Path) -> bool {
+    let modelled = environment.get("AQLTAP_MODELLED_TIMES").is_some();
+    if !modelled && let Err(absence) = gpu::check() {
+        say(format_args!("error: nothing was traced: {absence}"));
+        return true;
+    }
+    if let Err(error) = tempfile::tempfile_in(folder).and_then(|file| file.set_len(1)) {
+        say(format_args!(
+            "error: nothing was traced: cannot write to {folder:?} any more: {error}"
+        ));
+        return true;
+    }
+    say(
+        "aqltap: nothing was traced: the ROCm runtime never started in the program or its children\n  \
+         A program that does use the GPU may have failed in hsa_init, or have started its\n  \
+         workers without the variables LD_PRELOAD, HSA_TOOLS_LIB and AQLTAP_*, as sudo, ssh and\n  \
+         containers do. Put `aqltap run` inside those, right before the program.",
+    );
+    false
+}

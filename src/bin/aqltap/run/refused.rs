@@ -1,0 +1,83 @@
+//! rocprofv3's options for what aqltap does not do. They are refused by name, not as typing errors.
+
+use anyhow::{Result, bail};
+use clap::{Arg, ArgAction, ArgMatches, Command};
+
+use super::{Environment, Topic};
+
+#[rustfmt::skip]
+const REFUSED: &[(&str, &[&str])] = &[
+    ("hardware counters", &[
+        "pmc", "input", "list-avail", "extra-counters", "kernel-iteration-range",
+    ]),
+    ("PC sampling", &[
+        "pc-sampling-beta-enabled", "pc-sampling-unit", "pc-sampling-method",
+        "pc-sampling-interval",
+    ]),
+    ("thread trace", &[
+        "att", "advanced-thread-trace", "att-library-path", "att-target-cu", "att-simd-select",
+        "att-buffer-size", "att-shader-engine-mask", "att-gpu-index", "att-perfcounters",
+        "att-perfcounter-ctrl", "att-activity", "att-serialize-all", "att-consecutive-kernels",
+    ]),
+    ("this kind of trace", &[
+        "memory-allocation-trace", "scratch-memory-trace", "rccl-trace", "kokkos-trace",
+        "rocdecode-trace", "rocjpeg-trace", "hsa-image-trace", "hsa-finalizer-trace",
+    ]),
+];
+
+fn short(long: &str) -> Option<char> {
+    match long {
+        "input" => Some('i'),
+        "list-avail" => Some('L'),
+        "extra-counters" => Some('E'),
+        _ => None,
+    }
+}
+
+fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let kinds = REFUSED.iter();
+    kinds.flat_map(|&(what, options)| options.iter().map(move |&option| (option, what)))
+}
+
+/// The first such option that was given, and what it asks for.
+pub struct Refused(Option<(&'static str, &'static str)>);
+
+impl clap::Args for Refused {
+    fn augment_args(command: Command) -> Command {
+        command.args(all().map(|(option, _)| {
+            let arg = Arg::new(option).long(option).short(short(option));
+            arg.num_args(0..).action(ArgAction::Append).hide(true)
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Refused {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let is_off = |value: &String| crate::switches::truth(value) == Ok(false);
+        Ok(Self(all().find(|(option, _)| {
+            let values = matches.get_many::<String>(option);
+            values.is_some_and(|mut values| !values.next().is_some_and(is_off))
+        })))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
+
+impl Topic for Refused {
+    fn configure(&self, _: &mut Environment) -> Result<()> {
+        match self.0 {
+            Some((option, what)) => bail!(
+                "--{option} is for {what}, which aqltap does not collect\n  \
+                 Use rocprofv3 for that run."
+            ),
+            None => Ok(()),
+        }
+    }
+}

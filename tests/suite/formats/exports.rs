@@ -1,0 +1,532 @@
+//! Every export, as other people's readers see it.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+
+use aqltap_trace::model::{
+    Api, Barrier, Call, Direction, Domain, Mark, MemoryCopy, Process, Range,
+};
+use aqltap_trace::slot::flag;
+use serde_json::json;
+
+use super::made::{Made, T0, THREAD, export, process};
+use super::readers::{ALL_FORMATS, Span, kernels, query, spans};
+use crate::support::BED;
+
+const ARROWS: &str = "SELECT a.name AS source, b.name AS target, count(*) AS arrows FROM flow \
+    JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in GROUP BY 1, 2 ORDER BY 1, 2";
+const PROBLEMS: &str = "SELECT name FROM stats WHERE value > 0 AND severity != 'info'";
+
+fn span(name: &str, start: u64, end: u64) -> Span {
+    (name.to_owned(), T0 + start, end - start)
+}
+
+#[test]
+fn every_format_holds_what_the_gpu_ran() {
+    let options = ["--stats", "-M", "-o", "t", "-f", ALL_FORMATS];
+    let outcome = BED.run("streams.hip").launched(&options).success();
+    let log = outcome.gpu_log();
+    let mut ran: Vec<_> = log.application_dispatches().collect();
+    ran.sort_by_key(|packet| packet.start_ns);
+    assert!(ran.len() >= 25);
+
+    let arrows = "SELECT count(*) AS n FROM flow JOIN slice s ON s.id = slice_in \
+        WHERE s.category = 'kernel'";
+    let (formats, more) = kernels(
+        &outcome.trace_dir(),
+        &[
+            ("pandas", "t_kernel_stats.csv", "Name,Calls,TotalDurationNs"),
+            (
+                "sqlite",
+                "t_results.db",
+                "SELECT name, total_calls, \
+                cast(round(total_duration * 1000) AS int) FROM top_kernels",
+            ),
+            (
+                "pandas",
+                "t_agent_info.csv",
+                "Node_Id,Agent_Type,Wave_Front_Size",
+            ),
+            ("perfetto", "t_results.pftrace", arrows),
+            ("perfetto", "t_chrome.json", arrows),
+        ],
+    );
+    for (file, spans) in &formats {
+        assert_eq!(spans.len(), ran.len(), "{file}");
+        for truth in &ran {
+            let is_it = |(name, start, duration): &Span| {
+                *name == truth.name
+                    && start.abs_diff(truth.start_ns) <= 1000
+                    && duration.abs_diff(truth.end_ns - truth.start_ns) <= 1000
+            };
+            assert!(spans.iter().any(is_it), "{file} lacks {truth:?}");
+        }
+        assert_eq!(*spans, formats[0].1, "{file}");
+    }
+    let stats = spans(more[0].clone());
+    assert_eq!(stats, spans(more[1].clone()));
+    assert_eq!(stats.iter().map(|row| row.1).sum::<u64>(), ran.len() as u64);
+    for (name, calls, total) in stats {
+        let own = formats[0].1.iter().filter(|span| span.0 == name);
+        assert_eq!(
+            (own.clone().count() as u64, own.map(|span| span.2).sum()),
+            (calls, total)
+        );
+    }
+    assert_eq!(more[2], json!([[0, "CPU", 0], [1, "GPU", 64]]));
+    assert_eq!(more[3..], [json!([[ran.len()]]), json!([[ran.len()]])]);
+}
+
+#[test]
+fn any_name_comes_through_whole_and_as_text() {
+    let long = "k".repeat(70_000);
+    let names: [(&[u8], &str); 8] = [
+        (b"a,b", "a,b"),
+        (
+            b"say \"hi\" \\ 'x'); DROP TABLE dispatch;--",
+            "say \"hi\" \\ 'x'); DROP TABLE dispatch;--",
+        ),
+        (b"two\nlines\r\n", "two\nlines\r\n"),
+        (b"\x1b[2J\x07", "\x1b[2J\x07"),
+        (b"bad\xff\xc3\xa9", "bad\\xffé"),
+        (long.as_bytes(), &long),
+        (b"_Z3addIDF16_Li2EEvPT_", "void add<_Float16, 2>(_Float16*)"),
+        (b"=cmd|'/c calc'!A0", "=cmd|'/c calc'!A0"),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let mut made = Made::plain(folder.path());
+    let mut expected = Vec::new();
+    for (start, (symbol, shown)) in (100..).step_by(100).zip(names) {
+        made.ran(symbol, start, start + 50);
+        let (at_ns, text) = (T0 + start, symbol.to_vec());
+        made.builder.mark(&Mark {
+            thread: THREAD,
+            at_ns,
+            text,
+            ..Mark::default()
+        });
+        expected.push(span(shown, start, start + 50));
+    }
+    made.exit();
+    export(folder.path(), &["-f", ALL_FORMATS]);
+
+    let marks = "SELECT name FROM slice WHERE category = 'marker_api' ORDER BY ts";
+    // Perfetto's JSON importer leaves some escapes undecoded, so DuckDB reads the names there.
+    let events = |category| {
+        format!(
+            "SELECT e.name, round(e.ts * 1000)::bigint, round(coalesce(e.dur, 0) * 1000)::bigint \
+             FROM (SELECT unnest(traceEvents) AS e FROM read_json($1)) WHERE e.cat = '{category}'"
+        )
+    };
+    let (mut formats, more) = kernels(
+        folder.path(),
+        &[
+            ("pandas", "t_marker_api_trace.csv", "Function"),
+            (
+                "sqlite",
+                "t_results.db",
+                "SELECT name FROM regions ORDER BY start",
+            ),
+            ("perfetto", "t_results.pftrace", marks),
+            (
+                "duckdb",
+                "t_chrome.json",
+                &format!("SELECT name FROM ({})", events("marker_api")),
+            ),
+            ("pandas", "t_kernel_stats.csv", "Name"),
+            ("duckdb", "t_chrome.json", &events("kernel")),
+        ],
+    );
+    formats.retain(|(file, _)| *file != "t_chrome.json");
+    formats.push(("t_chrome.json", spans(more[5].clone())));
+    let mut in_csv = expected.clone();
+    in_csv[7].0.insert(0, '\'');
+    for (file, spans) in formats {
+        let expected = if file.ends_with(".csv") {
+            &in_csv
+        } else {
+            &expected
+        };
+        assert!(spans == *expected, "{file}: {:.2000}", format!("{spans:?}"));
+    }
+    let texts = |spans: &[Span]| {
+        let mut texts: Vec<_> = spans.iter().map(|span| [span.0.clone()]).collect();
+        texts[6][0] = "_Z3addIDF16_Li2EEvPT_".into();
+        json!(texts)
+    };
+    assert!(more[0] == texts(&in_csv));
+    assert!(more[1..4].iter().all(|rows| *rows == texts(&expected)));
+    let in_stats = more[4].as_array().unwrap();
+    assert!(
+        in_csv
+            .iter()
+            .all(|span| in_stats.contains(&json!([span.0])))
+    );
+
+    let text = BED.aqltap(["report"]).arg(folder.path()).success().stdout;
+    assert!(text.contains(&long) && text.contains(r"\u{1b}[2J"));
+    assert!(!text.contains(|c: char| c.is_control() && c != '\n'));
+}
+
+#[test]
+fn timelines_keep_true_lengths_and_link_launches() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut made = Made::plain(folder.path());
+    let (domain, thread) = (Domain::HIP_RUNTIME, THREAD);
+    for (id, name) in [(1, "hipLaunchKernel"), (2, "hipMalloc")] {
+        made.builder.api(&Api {
+            domain,
+            id,
+            name: name.into(),
+        });
+    }
+    let call = |api, correlation, start, end| Call {
+        domain,
+        api,
+        thread,
+        correlation,
+        start_ns: T0 + start,
+        end_ns: T0 + end,
+        ..Call::default()
+    };
+    let range = |id, text: &str, detached, start, end| Range {
+        id,
+        thread,
+        detached,
+        text: text.into(),
+        start_ns: T0 + start,
+        end_ns: T0 + end,
+        ..Range::default()
+    };
+    made.builder.call(&call(2, 2, 110, 120));
+    made.builder.call(&call(1, 1, 100, 200));
+    made.builder.range(&range(2, "inner", false, 50, 300));
+    made.builder.range(&range(1, "outer", false, 50, 400));
+    made.builder.range(&range(3, "first", true, 10, 60));
+    made.builder.range(&range(4, "second", true, 30, 90));
+    made.ran_with("called", 1000, 2000, |d| {
+        (d.correlation, d.submit_ns) = (1, T0 + 150)
+    });
+    made.ran("touching", 2000, 3000);
+    made.ran("inside", 3500, 3600);
+    made.ran("overlapping", 2973, 5000);
+    made.builder.barrier(&Barrier {
+        queue: 1,
+        sequence: 9,
+        header: 3,
+        words: [0xabc, 0, 0, 0, 0],
+        flags: flag::RECORDED,
+        submit_ns: T0 + 4000,
+        start_ns: T0 + 4000,
+        end_ns: T0 + 7000,
+        ..Barrier::default()
+    });
+    made.builder.copy(&MemoryCopy {
+        id: 1,
+        direction: Direction::HostToDevice,
+        bytes: 4096,
+        destination: 1,
+        thread,
+        submit_ns: T0 + 500,
+        start_ns: T0 + 600,
+        end_ns: T0 + 900,
+        ..MemoryCopy::default()
+    });
+    made.exit();
+    export(
+        folder.path(),
+        &["-f", "pftrace", "chrome", "rocpd", "csv", "json"],
+    );
+
+    let host = [
+        span("first", 10, 60),
+        span("second", 30, 90),
+        span("inner", 50, 300),
+        span("outer", 50, 400),
+        span("hipLaunchKernel", 100, 200),
+        span("hipMalloc", 110, 120),
+    ];
+    let copy = "MEMORY_COPY_HOST_TO_DEVICE";
+    let gpu = [
+        span(copy, 600, 900),
+        span("called", 1000, 2000),
+        span("touching", 2000, 3000),
+        span("overlapping", 2973, 5000),
+        span("inside", 3500, 3600),
+        span("barrier-AND", 4000, 7000),
+    ];
+    for file in ["t_results.pftrace", "t_chrome.json"] {
+        let slices = "SELECT name, ts, dur FROM slice WHERE category != 'launch'";
+        let nested = "SELECT name FROM slice WHERE depth > 0 AND category != 'launch'";
+        let queries = [slices, ARROWS, nested, PROBLEMS].map(|sql| ("perfetto", file, sql));
+        let answers = query(folder.path(), &queries);
+        assert_eq!(
+            spans(answers[0].clone()),
+            [&host[..], &gpu].concat(),
+            "{file}"
+        );
+        let arrows = json!([
+            ["hipLaunchKernel", "called", 1],
+            ["launch", copy, 1],
+            ["launch", "inside", 1],
+            ["launch", "overlapping", 1],
+            ["launch", "touching", 1],
+        ]);
+        assert_eq!(
+            answers[1..],
+            [arrows, json!([["hipMalloc"]]), json!([])],
+            "{file}"
+        );
+    }
+
+    let json_calls = r#"SELECT t.strings.buffer_records[c.kind + 1].operations[c.operation + 1]
+        FROM (SELECT t, unnest(t.buffer_records.hip_api) AS c
+        FROM (SELECT "rocprofiler-sdk-tool"[1] AS t FROM read_json($1)))"#;
+    let answers = query(
+        folder.path(),
+        &[
+            (
+                "sqlite",
+                "t_results.db",
+                "SELECT name, start, duration FROM regions",
+            ),
+            (
+                "sqlite",
+                "t_results.db",
+                "SELECT name, size, duration FROM memory_copies",
+            ),
+            (
+                "sqlite",
+                "t_results.db",
+                "SELECT k.name, r.name FROM kernels k \
+                JOIN regions r USING (stack_id) WHERE stack_id != 0",
+            ),
+            (
+                "sqlite",
+                "t_results.db",
+                "SELECT name, total_duration FROM top LIMIT 1",
+            ),
+            (
+                "pandas",
+                "t_hip_api_trace.csv",
+                "Domain,Function,Thread_Id,Correlation_Id",
+            ),
+            (
+                "pandas",
+                "t_memory_copy_trace.csv",
+                "Direction,Source_Agent_Id,Destination_Agent_Id",
+            ),
+            ("pandas", "t_domain_stats.csv", "Name,Calls,TotalDurationNs"),
+            ("duckdb", "t_results.json", json_calls),
+        ],
+    );
+    assert_eq!(spans(answers[0].clone()), host);
+    let hip = "HIP_RUNTIME_API";
+    let expected = [
+        json!([[copy, 4096, 300]]),
+        json!([["called", "hipLaunchKernel"]]),
+        json!([["overlapping", 2.027]]),
+        json!([
+            [hip, "hipMalloc", THREAD, 2],
+            [hip, "hipLaunchKernel", THREAD, 1]
+        ]),
+        json!([[copy, "Agent 0", "Agent 1"]]),
+        json!([
+            ["KERNEL_DISPATCH", 4, 4127],
+            ["MARKER_API", 4, 710],
+            ["MEMORY_COPY", 1, 300],
+            ["HIP_API", 2, 110],
+        ]),
+        json!([["hipMalloc"], ["hipLaunchKernel"]]),
+    ];
+    assert_eq!(answers[1..], expected);
+}
+
+#[test]
+fn hosts_line_up_and_their_ids_stay_apart() {
+    let folder = tempfile::tempdir().unwrap();
+    // The same pid and the same uptime, on a host that booted 5 µs later.
+    let early = process("a", 10, Some(0));
+    let late = Process {
+        start_unix_ns: early.start_unix_ns + 5000,
+        ..process("b", 10, Some(1))
+    };
+    for (process, name) in [(early, "early"), (late, "late")] {
+        let mut made = Made::new(folder.path(), &process, &[1]);
+        made.ran(name, 100, 200);
+        made.exit();
+    }
+    export(folder.path(), &["-f", ALL_FORMATS]);
+    let processes = "SELECT count(DISTINCT upid) AS n FROM slice \
+        JOIN process_track t ON t.id = track_id WHERE category = 'kernel'";
+    let (formats, more) = kernels(
+        folder.path(),
+        &[
+            (
+                "pandas",
+                "t_kernel_trace.csv",
+                "Agent_Id,Queue_Id,Dispatch_Id,Kernel_Id",
+            ),
+            (
+                "duckdb",
+                "t_kernels/*/*.parquet",
+                "SELECT rank, hostname FROM read_parquet($1, hive_partitioning = 1) ORDER BY 1",
+            ),
+            ("perfetto", "t_results.pftrace", processes),
+            (
+                "duckdb",
+                "t_kernels/*/*.parquet",
+                "SELECT column_name FROM (DESCRIBE FROM read_parquet($1, hive_partitioning = 1))",
+            ),
+            (
+                "sqlite",
+                "t_results.db",
+                "SELECT name FROM pragma_table_info('kernels')",
+            ),
+        ],
+    );
+    for (file, spans) in formats {
+        assert_eq!(
+            spans,
+            [span("early", 100, 200), span("late", 5100, 5200)],
+            "{file}"
+        );
+    }
+    assert_eq!(more[0], json!([["Agent 1", 1, 1, 1], ["Agent 3", 2, 2, 2]]));
+    assert_eq!(more[1..3], [json!([[0, "a"], [1, "b"]]), json!([[2]])]);
+    assert_eq!(more[3], more[4]);
+
+    export(&folder.path().join("a-10.aqltap"), &["-f", "parquet"]);
+    assert!(
+        !folder
+            .path()
+            .join("t_kernels/rank=1/kernels.parquet")
+            .exists()
+    );
+}
+
+#[test]
+fn csv_is_laid_out_as_rocprofv3_lays_it_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut made = Made::plain(folder.path());
+    made.ran("_Z1kf", 100, 200);
+    made.ran("_Z1kf", 200, 500);
+    made.ran_with("_Z1kf", 900, 800, |d| d.flags |= flag::SKEWED);
+    made.exit();
+    export(folder.path(), &["-f", "csv"]);
+    let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+
+    let trace = read("t_kernel_trace.csv");
+    let lines: Vec<_> = trace.lines().collect();
+    assert_eq!(
+        lines[0].replace('"', ""),
+        "Kind,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Kernel_Id,Kernel_Name,\
+         Correlation_Id,Start_Timestamp,End_Timestamp,LDS_Block_Size,Scratch_Size,VGPR_Count,\
+         Accum_VGPR_Count,SGPR_Count,Workgroup_Size_X,Workgroup_Size_Y,Workgroup_Size_Z,\
+         Grid_Size_X,Grid_Size_Y,Grid_Size_Z"
+    );
+    assert_eq!(
+        lines[1],
+        r#""KERNEL_DISPATCH","Agent 1",1,0,77,1,1,"k(float)",0,1000000000100,1000000000200,0,0,0,0,0,64,1,1,64,1,1"#
+    );
+    assert_eq!(lines.len(), 4, "a suspect dispatch keeps its row");
+    assert_eq!(
+        read("t_kernel_stats.csv"),
+        "\"Name\",\"Calls\",\"TotalDurationNs\",\"AverageNs\",\"Percentage\",\"MinNs\",\"MaxNs\",\"StdDev\"\n\
+         \"k(float)\",2,400,200.000000,100.00,100,300,141.421356\n"
+    );
+    assert!(
+        read("t_agent_info.csv")
+            .lines()
+            .all(|line| line.split(',').count() == 53)
+    );
+    assert!(!folder.path().join("t_hip_api_trace.csv").exists());
+}
+
+#[test]
+fn a_window_keeps_what_touches_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut made = Made::plain(folder.path());
+    for (name, start) in [
+        ("before", 500),
+        ("into", 1900),
+        ("out", 2900),
+        ("after", 3001),
+    ] {
+        made.ran(name, start, start + 200);
+    }
+    made.exit();
+    let timestamp = (T0 + 3000).to_string();
+    for to in ["0.003ms", &timestamp] {
+        export(folder.path(), &["-f", "csv", "--from", "2us", "--to", to]);
+        let stats = fs::read_to_string(folder.path().join("t_kernel_stats.csv")).unwrap();
+        let names: Vec<_> = stats
+            .lines()
+            .filter_map(|line| line.split('"').nth(1))
+            .collect();
+        assert_eq!(names, ["Name", "into", "out"]);
+    }
+    let empty = export(folder.path(), &["-f", "csv", "--to", "2"]);
+    assert!(
+        empty
+            .stderr
+            .contains("the window leaves out all 4 dispatches"),
+        "{empty}"
+    );
+    assert!(
+        !folder.path().join("t_kernel_trace.csv").exists(),
+        "an old file stands for the new"
+    );
+}
+
+/// The name and the bytes of each file below `folder`.
+fn contents(folder: &Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+    let mut files = Vec::new();
+    for path in fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
+        match fs::read(&path) {
+            Ok(bytes) => files.push((path, bytes)),
+            Err(_) => files.extend(contents(&path)),
+        }
+    }
+    files.sort();
+    files
+}
+
+#[test]
+fn a_failed_or_interrupted_export_changes_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut made = Made::plain(folder.path());
+    (1..200_000).for_each(|n| made.ran("k", n * 10, n * 10 + n % 7));
+    made.exit();
+    fs::write(
+        folder.path().join("t_kernel_trace.csv"),
+        "an earlier export",
+    )
+    .unwrap();
+    let before = contents(folder.path());
+    let export = |formats| {
+        BED.aqltap(["export", "-o", "t"])
+            .arg(folder.path())
+            .args(["-f", formats])
+    };
+
+    for format in ALL_FORMATS.split(',') {
+        let small_disk = ["sh", "-c", "ulimit -f 8; exec \"$@\"", "sh"];
+        let failed = export(format).under(small_disk).output();
+        assert_eq!(failed.status.code(), Some(1), "{format}: {failed}");
+        assert!(failed.stderr.contains("cannot write"), "{failed}");
+        assert!(contents(folder.path()) == before, "{format}");
+    }
+
+    let running = export(ALL_FORMATS).spawn();
+    running.wait_until("its first file", || {
+        fs::read_dir(&folder).unwrap().count() > 4
+    });
+    running.signal(libc::SIGTERM);
+    assert_eq!(running.wait().status.signal(), Some(libc::SIGTERM));
+    assert!(contents(folder.path()) == before);
+}

@@ -1,0 +1,125 @@
+//! rocprofv3's command line, alone and under MPI.
+
+use std::fs;
+use std::path::Path;
+
+use aqltap_testbed::Run;
+use serde_json::json;
+
+use super::made::{columns, report};
+use crate::support::BED;
+
+fn ten_kernels() -> Run {
+    BED.run("dispatch.cpp")
+        .arg("shut_down")
+        .env_remove("AQLTAP_OUTPUT")
+}
+
+fn exports_in(folder: &Path) -> Vec<String> {
+    let names = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
+    let mut names: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
+    names.retain(|name| !name.ends_with(".aqltap"));
+    names.sort();
+    names
+}
+
+fn rows(file: &Path) -> usize {
+    fs::read_to_string(file).unwrap().lines().count() - 1
+}
+
+#[test]
+fn files_get_the_names_that_rocprofv3_gives_them() {
+    let outcome = ten_kernels()
+        .launched(&["--stats", "-S", "-d", "out"])
+        .success();
+    let process = &report(&outcome.dir().join("out"), &[])["processes"][0];
+    let folder = outcome
+        .dir()
+        .join("out")
+        .join(process["host"].as_str().unwrap());
+    let files = ["agent_info", "domain_stats", "kernel_stats", "kernel_trace"];
+    assert_eq!(
+        exports_in(&folder),
+        files.map(|name| format!("{}_{name}.csv", process["pid"]))
+    );
+
+    let options = [
+        "--output-format",
+        "csv",
+        "pftrace",
+        "-o",
+        "r%rank%",
+        "--summary=no",
+    ];
+    let run = ten_kernels()
+        .env("SLURM_PROCID", "5")
+        .env("ROCPROF_OUTPUT_PATH", "%env{JOB}%/%pid%");
+    let outcome = run.env("JOB", "job").launched(&options).success();
+    let pid = &report(&outcome.dir().join("job"), &[])["processes"][0]["pid"];
+    assert_eq!(
+        exports_in(&outcome.dir().join(format!("job/{pid}"))),
+        [
+            "r5_agent_info.csv",
+            "r5_kernel_trace.csv",
+            "r5_results.pftrace"
+        ]
+    );
+    assert!(!outcome.stderr.contains("ledger"), "{outcome}");
+}
+
+#[test]
+fn a_plain_run_exports_nothing() {
+    let outcome = ten_kernels().launched(&[]).success();
+    assert_eq!(exports_in(&outcome.dir().join("aqltap-out")), [""; 0]);
+}
+
+#[test]
+fn ranks_with_one_output_name_share_its_files() {
+    let mpirun = [
+        "mpirun",
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "--bind-to",
+        "none",
+    ];
+    let run = ten_kernels()
+        .under(mpirun)
+        .under(["--mca", "plm", "isolated", "-n", "4"]);
+    let outcome = run
+        .launched(&["--stats", "-d", "out", "-o", "job"])
+        .success();
+    let folder = outcome.dir().join("out");
+
+    assert_eq!(
+        outcome
+            .stderr
+            .matches("ledger: 10 seen = 10 recorded")
+            .count(),
+        4,
+        "{outcome}"
+    );
+    assert_eq!(rows(&folder.join("job_kernel_trace.csv")), 40);
+    assert_eq!(exports_in(&folder).len(), 4);
+    let merged = report(&folder, &[]);
+    assert_eq!(
+        columns(&merged["ranks"], &["rank", "dispatches"]),
+        json!([[0, 10], [1, 10], [2, 10], [3, 10]])
+    );
+    assert_eq!(columns(&merged["gpus"], &["dispatches"]), json!([[40]]));
+    assert!(merged["kernels"][0]["slowest"]["rank"].is_u64());
+}
+
+#[test]
+fn a_second_run_of_a_rank_takes_the_place_of_the_first() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = ["-d", folder.path().to_str().unwrap(), "-o", "job"];
+    for (rank, expected) in [("0", 10), ("1", 20), ("0", 20), ("2", 30)] {
+        ten_kernels()
+            .env("SLURM_PROCID", rank)
+            .launched(&options)
+            .success();
+        assert_eq!(rows(&folder.path().join("job_kernel_trace.csv")), expected);
+    }
+}

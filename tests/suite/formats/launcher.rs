@@ -1,0 +1,129 @@
+//! `aqltap run` as a wrapper: it changes nothing that it need not, and is never silent.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+
+use aqltap_testbed::{Program, Rocm, Run};
+
+use super::made::report;
+use crate::support::BED;
+
+fn shell(script: &str) -> Run {
+    BED.run("sh").args(["-c", script])
+}
+
+#[test]
+fn the_launcher_ends_as_its_program_did() {
+    let exited = shell("echo out; exit 7").launched(&[]).output();
+    assert_eq!((exited.status.code(), &*exited.stdout), (Some(7), "out\n"));
+    assert!(exited.stderr.contains("runtime never started"), "{exited}");
+    let killed = shell("kill -USR1 $$").launched(&[]).output();
+    assert_eq!(killed.status.signal(), Some(libc::SIGUSR1));
+}
+
+#[test]
+fn signals_reach_the_program() {
+    let script = "trap 'exit 9' TERM; echo ready $$; while :; do sleep 0.01; done";
+    let running = shell(script).launched(&[]).spawn();
+    running.wait_for_output("ready");
+    running.signal(libc::SIGTERM);
+    assert_eq!(running.wait().status.code(), Some(9));
+
+    // The lock is free only once the program is gone.
+    let script = format!(
+        "{} run --software-gpu -- sh -c 'exec 3>lock; flock 3; kill -KILL $PPID; exec sleep 600'; \
+         flock lock true",
+        BED.aqltap
+    );
+    shell(&script).without_gpu().success();
+}
+
+#[test]
+fn the_program_inherits_the_callers_signal_settings() {
+    let show = BED
+        .run("grep")
+        .args(["-E", "^Sig(Blk|Ign)", "/proc/self/status"]);
+    for settings in [
+        "--default-signal",
+        "--ignore-signal=PIPE,HUP,CHLD",
+        "--block-signal=TERM",
+    ] {
+        let show = show.clone().under(["env", settings]);
+        assert_eq!(
+            show.clone().launched(&[]).success().stdout,
+            show.success().stdout
+        );
+    }
+}
+
+#[test]
+fn what_keeps_a_run_from_starting_is_named() {
+    let run = |args: &[&str]| BED.aqltap(["run", "--software-gpu"]).args(args).output();
+    for (args, status, complaint) in [
+        (
+            &["--", "no-such-program"][..],
+            127,
+            "cannot run `no-such-program`",
+        ),
+        (&["--", "/etc/passwd"], 126, "Permission denied"),
+        (
+            &["-d", "/proc/x", "--", "echo"],
+            1,
+            "cannot write to the output folder /proc/x",
+        ),
+        (&["--max-size", "1K", "--", "echo"], 2, "at least 64K"),
+        (
+            &["--pmc", "SQ_WAVES", "--", "echo"],
+            1,
+            "--pmc is for hardware counters",
+        ),
+        (&["--att", "--", "echo"], 1, "Use rocprofv3"),
+        (
+            &["--pc-sampling-interval=1", "--", "echo"],
+            1,
+            "PC sampling",
+        ),
+        (
+            &["-f", "csv", "otf2", "--", "echo"],
+            2,
+            "does not write otf2; use rocprofv3",
+        ),
+    ] {
+        let outcome = run(args);
+        assert_eq!(outcome.status.code(), Some(status), "{outcome}");
+        assert!(
+            outcome.stderr.contains(complaint) && outcome.stdout.is_empty(),
+            "{outcome}"
+        );
+    }
+}
+
+#[test]
+fn a_machine_without_a_gpu_gets_an_error_and_the_fix() {
+    let outcome = BED.aqltap(["run", "--", "true"]).output();
+    // Where the tests do have a GPU, the same run has to give the other reason.
+    if fs::File::open("/dev/kfd").is_ok() {
+        assert!(
+            outcome.stderr.contains("runtime never started"),
+            "{outcome}"
+        );
+    } else {
+        assert_eq!(outcome.status.code(), Some(1));
+        assert!(outcome.stderr.contains("/dev/kfd"), "{outcome}");
+    }
+}
+
+#[test]
+fn a_run_summarises_only_its_own_processes_and_a_nested_one_records_once() {
+    let program = Program::new("dispatch.cpp").executable(Rocm::newest());
+    let run = format!("{} run -- {} shut_down", BED.aqltap, program.display());
+    let outcome = shell(&format!("{run} && {run}")).launched(&[]).success();
+    let ledgers = outcome
+        .stderr
+        .lines()
+        .filter_map(|line| line.strip_prefix("ledger: "));
+    let seen: Vec<_> = ledgers.filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(seen, ["10", "10", "20"], "{outcome}");
+    assert_eq!(report(&outcome.trace_dir(), &[])["ledger"]["recorded"], 20);
+    assert!(outcome.stderr.contains("The times are modelled"));
+}

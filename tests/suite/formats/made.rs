@@ -1,0 +1,156 @@
+//! Traces made from plain data, for what is hard to make a program do.
+
+use std::path::Path;
+
+use aqltap_testbed::Outcome;
+use aqltap_trace::build::Builder;
+use aqltap_trace::model::{Agent, Dispatch, Ending, Kernel, Process, Queue};
+use serde_json::Value;
+
+use crate::support::BED;
+
+/// When a made process starts.
+pub const T0: u64 = 1_000_000_000_000;
+pub const THREAD: u32 = 77;
+
+pub fn process(host: &str, pid: u32, rank: Option<u32>) -> Process {
+    Process {
+        pid,
+        rank,
+        host: host.into(),
+        boot_id: format!("boot of {host}"),
+        command: vec!["/opt/app".into()],
+        start_ns: T0,
+        start_unix_ns: 1_800_000_000_000_000_000,
+        ..Process::default()
+    }
+}
+
+pub struct Made {
+    pub builder: Builder,
+    kernels: Vec<Vec<u8>>,
+    dispatches: u64,
+}
+
+impl Made {
+    /// A process that sees the GPUs with these node ids, and has queue `n` on the `n`th.
+    pub fn new(folder: &Path, process: &Process, nodes: &[u32]) -> Self {
+        let file = folder.join(format!("{}-{}.aqltap", process.host, process.pid));
+        let mut builder = Builder::create(file, process).unwrap();
+        builder.agent(&Agent::default());
+        for (id, &node) in (1..).zip(nodes) {
+            builder.agent(&Agent {
+                node,
+                logical_node: id,
+                gpu_index: Some(id - 1),
+                name: "gfx90a".into(),
+                pci_bdf: node << 8,
+                ..Agent::default()
+            });
+            builder.queue(&Queue {
+                id,
+                agent: id,
+                ..Queue::default()
+            });
+        }
+        Self {
+            builder,
+            kernels: Vec::new(),
+            dispatches: 0,
+        }
+    }
+
+    /// One process with one GPU.
+    pub fn plain(folder: &Path) -> Self {
+        Self::new(folder, &process("node", 10, None), &[1])
+    }
+
+    /// The next dispatch of queue 1, from `start` to `end` after [`T0`]. It is not recorded yet.
+    pub fn next(&mut self, name: impl AsRef<[u8]>, start: u64, end: u64) -> Dispatch {
+        let name = name.as_ref().to_vec();
+        let known = self.kernels.iter().position(|known| *known == name);
+        let kernel = known.unwrap_or(self.kernels.len()) as u32 + 1;
+        if known.is_none() {
+            self.kernels.push(name.clone());
+            self.builder.kernel(&Kernel {
+                id: kernel,
+                name,
+                ..Kernel::default()
+            });
+        }
+        self.dispatches += 1;
+        Dispatch {
+            id: self.dispatches,
+            sequence: self.dispatches,
+            queue: 1,
+            kernel,
+            thread: THREAD,
+            flags: aqltap_trace::slot::flag::RECORDED,
+            header: 2,
+            grid: [64, 1, 1],
+            workgroup: [64, 1, 1],
+            submit_ns: T0 + start - 1,
+            start_ns: T0 + start,
+            end_ns: T0 + end,
+            ..Dispatch::default()
+        }
+    }
+
+    /// Records [`Self::next`].
+    pub fn ran(&mut self, name: impl AsRef<[u8]>, start: u64, end: u64) {
+        self.ran_with(name, start, end, |_| {});
+    }
+
+    /// Records [`Self::next`], after `change`.
+    pub fn ran_with(
+        &mut self,
+        name: impl AsRef<[u8]>,
+        start: u64,
+        end: u64,
+        change: impl FnOnce(&mut Dispatch),
+    ) {
+        let mut dispatch = self.next(name, start, end);
+        change(&mut dispatch);
+        self.builder.dispatch(&dispatch);
+    }
+
+    pub fn exit(self) {
+        self.end(Ending::Exited);
+    }
+
+    /// Ends the trace ten seconds after [`T0`].
+    pub fn end(self, ending: Ending) {
+        self.builder.finish(ending, T0 + 10_000_000_000).unwrap();
+    }
+}
+
+/// Runs `aqltap export FOLDER -o t OPTIONS`, which writes into that folder.
+#[track_caller]
+pub fn export(folder: &Path, options: &[&str]) -> Outcome {
+    BED.aqltap(["export"])
+        .arg(folder)
+        .args(["-o", "t"])
+        .args(options)
+        .success()
+}
+
+/// The output of `aqltap report FOLDER --json OPTIONS`.
+#[track_caller]
+pub fn report(folder: &Path, options: &[&str]) -> Value {
+    let outcome = BED
+        .aqltap(["report", "--json"])
+        .arg(folder)
+        .args(options)
+        .success();
+    serde_json::from_str(&outcome.stdout).expect("the report is JSON")
+}
+
+/// The values of `keys` in each element of `list`.
+pub fn columns(list: &Value, keys: &[&str]) -> Value {
+    let row = |row: &Value| keys.iter().map(|key| row[key].clone()).collect::<Value>();
+    list.as_array()
+        .expect("it is a list")
+        .iter()
+        .map(row)
+        .collect()
+}
