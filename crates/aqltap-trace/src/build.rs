@@ -189,7 +189,7 @@ impl Builder {
 
     /// Ends the file as of `at_ns`. A process said to be running reads so for 30 seconds.
     pub fn finish(mut self, ending: Ending, at_ns: u64) -> io::Result<()> {
-        self.write();
+        self.write(None);
         self.result?;
         let mut last = Checkpoint {
             ending,
@@ -226,13 +226,16 @@ impl Builder {
 
     fn write_if_full(&mut self, index: usize) {
         if !self.chunks[index].sealed.is_empty() {
-            self.write();
+            self.write(Some(index));
         }
     }
 
-    fn write(&mut self) {
-        for chunks in &mut self.chunks {
-            chunks.seal();
+    /// Writes all, save the chunk that the stream at `filled` has only just begun.
+    fn write(&mut self, filled: Option<usize>) {
+        for (index, chunks) in self.chunks.iter_mut().enumerate() {
+            if filled != Some(index) {
+                chunks.seal();
+            }
             for chunk in chunks.sealed.drain(..) {
                 if self.result.is_ok() {
                     self.result = self.file.append(chunk.span, &chunk.body);

@@ -2,6 +2,7 @@
 //!
 //! A trace reads the same before and after; afterwards it does so on any host.
 
+use crate::format::checkpoint::Checkpoint;
 use crate::format::file::{Position, Room, TraceFile};
 use crate::format::{PerStream, stream};
 use crate::host;
@@ -97,6 +98,8 @@ fn fold_file(path: &Path) -> Result<(), ErrorKind> {
         source.file.set_len(position.len)?;
     }
 
+    let original = segment.trace_path();
+    let is_copy = original.exists() && !source.is_at(&original);
     let mut file = TraceFile::resume(source.file, source.layout, position);
     for chunk in segment.chunks(|span| span.end() > written[span.stream]) {
         file.append(chunk.span, &chunk.body)?;
@@ -109,9 +112,13 @@ fn fold_file(path: &Path) -> Result<(), ErrorKind> {
         } else {
             stored.ending
         };
-        last = crate::format::checkpoint::Checkpoint { ending, ..stored };
+        last = Checkpoint { ending, ..stored };
     }
     file.checkpoint(&mut last, whole)?;
+    if is_copy {
+        // The original still needs the segment.
+        return Ok(());
+    }
     match segment_path(&source.header).map_or(Ok(()), fs::remove_file) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),

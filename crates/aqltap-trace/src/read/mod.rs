@@ -130,11 +130,12 @@ pub(crate) fn segment_path(header: &Header) -> Option<PathBuf> {
 }
 
 pub(crate) fn open_segment(source: &Source) -> Option<Viewer> {
-    // A process of root's may have written to a file system that maps root to another user.
     let path = segment_path(&source.header)?;
-    Viewer::open(&path, source.owner)
-        .or_else(|_| Viewer::open(&path, host::user()))
-        .ok()
+    // A file system that maps users gives the file another owner. Then the segment has to vouch
+    // for the file, or anyone could claim it by writing its id into a file of their own.
+    let vouches = |segment: &Viewer| source.is_at(&segment.trace_path());
+    (Viewer::open(&path, source.owner).ok())
+        .or_else(|| Viewer::open(&path, host::user()).ok().filter(vouches))
 }
 
 /// A child forked while the segment was being made has its lock too, so the pid has a say.

@@ -8,7 +8,7 @@ use crate::format::header::{self, Header, Layout};
 use crate::format::stream;
 use crate::model::{Damage, DamageKind};
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
@@ -87,6 +87,13 @@ impl Source {
             window_at: 0,
             window_len: 0,
         })
+    }
+
+    /// Whether `path` names this very file.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
+        let named = path.metadata().map(identity);
+        named.is_ok_and(|named| self.file.metadata().is_ok_and(|own| identity(own) == named))
     }
 
     /// Forgets what it has read, and notes how long the file is now.

@@ -12,6 +12,8 @@ use std::sync::atomic::fence;
 
 /// In a slot's flags while its packet moves into a record. At most one slot has it at a time.
 pub const LEAVING: u32 = 1 << 15;
+/// The flags that mean something only to the writer, while a packet is in its slot.
+pub const PRIVATE_FLAGS: u32 = 0x7f << 9;
 const KERNEL_DISPATCH: u8 = 2;
 
 /// Says where the [`LEAVING`] packet is going, so that whenever the process dies it counts once:
@@ -119,7 +121,7 @@ fn in_flight(slot: &Slot, has_left: bool) -> Option<Packet> {
     if !filled || flags & flag::RECORDED == 0 || (flags & LEAVING != 0 && has_left) {
         return None;
     }
-    let packet = packet(slot, flags & !LEAVING, 0, 0);
+    let packet = packet(slot, flags & !PRIVATE_FLAGS, 0, 0);
     // Keeps the copy before the second look.
     fence(Acquire);
     (slot.state.load(Acquire) != state::FREE && place() == before).then_some(packet)

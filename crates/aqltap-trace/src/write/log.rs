@@ -155,12 +155,9 @@ impl Log {
                 (state.answered, state.complete) = (request, !self.behind);
                 flushes.answered.notify_all();
             }
-            // A request that came meanwhile may have had its wake-up taken by a lock.
-            if Some(lock(&flushes.state)).is_some_and(|state| state.asked == state.answered) {
-                thread::park_timeout(Duration::from_nanos(
-                    due.saturating_sub(clock::boottime_ns()),
-                ));
-            }
+            thread::park_timeout(Duration::from_nanos(
+                due.saturating_sub(clock::boottime_ns()),
+            ));
         }
     }
 

@@ -80,7 +80,8 @@ impl PacketWriter<'_> {
         let abandoned = &self.recorder.control.abandoned;
         // Relaxed, twice: the lock orders the count, and the caller owns the slot.
         let count = abandoned.load(Relaxed);
-        let packet = census::packet(slot, slot.flags.load(Relaxed), 0, 0);
+        let flags = slot.flags.load(Relaxed) & !census::PRIVATE_FLAGS;
+        let packet = census::packet(slot, flags, 0, 0);
         hand_over(
             self.recorder,
             slot,

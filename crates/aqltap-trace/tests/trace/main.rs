@@ -1,4 +1,11 @@
 //! Tests of the trace format, through the crate's public interface.
 
+mod child;
 mod data;
+mod deaths;
+mod disk;
+mod files;
+mod hostile;
+mod live;
 mod round_trip;
+mod sample;

@@ -6,7 +6,7 @@ use aqltap_trace::model::*;
 use aqltap_trace::read::{Records, Trace};
 use std::sync::atomic::Ordering::Relaxed;
 
-pub fn add_records(builder: &mut Builder, all: &Records) {
+fn add_records(builder: &mut Builder, all: &Records) {
     for i in 0..all.dispatches.len() {
         builder.dispatch(&all.dispatches[i]);
         builder.barrier(&all.barriers[i]);

@@ -1,0 +1,275 @@
+//! Any death leaves a trace.
+
+use crate::child::*;
+use crate::data::*;
+use aqltap_trace::fold::{clean_stale_in, fold};
+use aqltap_trace::model::*;
+use aqltap_trace::read::{ErrorKind, Trace};
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+const DEPTH: usize = 5;
+const LIMIT: u64 = 256 << 10;
+
+/// Odd cases have a size limit.
+fn run_for_ever(dir: &Path, case: u64) {
+    let mut tracer = Tracer::start(dir, |options| {
+        options.max_size = (case % 2 == 1).then_some(LIMIT)
+    });
+    tracer.recorder.kernel(&kernel(1, "first"));
+    let mut flying = VecDeque::new();
+    for n in 0.. {
+        flying.push_back((tracer.submit(&pending(nth(n))), n));
+        if let Some((slot, n)) = (flying.len() > DEPTH).then(|| flying.pop_front()).flatten() {
+            tracer.finish(slot, &Packet::Dispatch(nth(n)));
+        }
+        if n == 100 {
+            say(n);
+        }
+    }
+}
+
+/// Every dispatch is there once, finished or in flight, before and after folding.
+fn check_remains(child: &Child, case: u64) {
+    let trace = child.trace();
+    let (records, summary) = trace.load().unwrap();
+    let Ledger {
+        seen,
+        recorded,
+        in_flight,
+        lost,
+        ..
+    } = summary.ledger;
+    assert!(
+        summary.ledger.balances(),
+        "case {case}: {:?}",
+        summary.ledger
+    );
+    assert_eq!(
+        (summary.ending, summary.exact, &summary.damage[..]),
+        (Ending::CutShort, true, &[][..]),
+        "case {case}"
+    );
+    assert!(
+        [DEPTH, DEPTH + 1].contains(&(in_flight as usize)),
+        "case {case}: {:?}",
+        summary.ledger
+    );
+    assert_eq!(lost, summary.losses.overwritten, "case {case}");
+    assert!(
+        records
+            .dispatches
+            .iter()
+            .copied()
+            .eq((lost..lost + recorded).map(nth)),
+        "case {case}"
+    );
+    let rest: Vec<_> = (lost + recorded..seen).map(|n| pending(nth(n))).collect();
+    assert_eq!(summary.in_flight.packets, rest, "case {case}");
+    assert_eq!(summary.definitions.kernels[&1].name, b"first");
+
+    assert!(child.has_segment());
+    assert!(fold(child.dir.path()).is_empty());
+    assert!(!child.has_segment());
+    let (folded_records, mut folded) = trace.load().unwrap();
+    if case % 2 == 1 {
+        assert!(fs::metadata(trace.path()).unwrap().len() <= LIMIT);
+        assert!(
+            folded.ledger.balances() && records.dispatches.ends_with(&folded_records.dispatches),
+            "case {case}"
+        );
+        assert!(
+            folded_records.dispatches.len() >= records.dispatches.len().min(10_000),
+            "case {case}"
+        );
+        (folded.ledger.recorded, folded.ledger.lost, folded.losses) =
+            (recorded, lost, summary.losses);
+    } else {
+        assert!(folded_records == records, "case {case}");
+    }
+    assert_eq!(folded, summary, "case {case}");
+}
+
+#[test]
+fn a_kill_at_any_moment_loses_and_doubles_nothing() {
+    let mut random = Random(7);
+    for case in 0..60 {
+        let mut child = Child::spawn(case, run_for_ever);
+        child.hear();
+        std::thread::sleep(Duration::from_micros(random.below(if case < 50 {
+            3_000
+        } else {
+            150_000
+        })));
+        child.kill();
+        check_remains(&child, case);
+    }
+}
+
+#[test]
+fn a_kill_in_the_middle_of_a_write_loses_nothing() {
+    for case in 0..12 {
+        let mut child = Child::spawn(case, |dir, case| {
+            set_disk(Random(case).below(2 * LIMIT) as i64);
+            run_for_ever(dir, case);
+        });
+        child.hear();
+        child.wait();
+        check_remains(&child, case);
+    }
+}
+
+fn leave_work_unfinished(dir: &Path, _: u64) {
+    let mut tracer = Tracer::start(dir, |_| {});
+    tracer.run_steady(0..1000);
+    tracer.recorder.range_opened(&Range {
+        id: 1,
+        text: b"step".into(),
+        ..Range::default()
+    });
+    tracer.recorder.copy_submitted(&MemoryCopy {
+        id: 1,
+        signal: 0x1040,
+        ..MemoryCopy::default()
+    });
+    let barrier = Barrier {
+        queue: 2,
+        header: 3,
+        words: [0x1040, 0, 0, 0, 0],
+        flags: 1,
+        ..Barrier::default()
+    };
+    tracer.submit(&Packet::Barrier(barrier));
+    (1000..3000).for_each(|n| _ = tracer.submit(&pending(nth(n))));
+    say(0);
+    linger();
+}
+
+fn check_unfinished_work(summary: &Summary) {
+    assert_eq!(
+        (summary.ending, summary.ledger),
+        (Ending::CutShort, ledger([3000, 1000, 0, 2000, 0]))
+    );
+    let in_flight = &summary.in_flight;
+    assert_eq!(in_flight.depths, [(1, 2000), (2, 1)].into());
+    assert_eq!(in_flight.packets[0], pending(nth(1000)));
+    let Some(Packet::Barrier(barrier)) = in_flight.packets.last() else {
+        panic!("no barrier")
+    };
+    assert!(barrier.dependencies().eq([in_flight.copies[0].signal]));
+    assert_eq!(in_flight.ranges[0].text, b"step");
+}
+
+fn segment_of(trace: &Trace) -> std::path::PathBuf {
+    let mut paths = trace
+        .path()
+        .parent()
+        .unwrap()
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths.find(|path| path != trace.path()).unwrap()
+}
+
+#[test]
+fn a_checkpoint_alone_names_the_oldest_work_of_each_queue() {
+    let mut child = Child::spawn(0, leave_work_unfinished);
+    child.hear();
+    let trace = child.trace();
+    fs::remove_file(segment_of(&trace)).unwrap();
+    eventually(|| trace.summary().unwrap().in_flight.depths.get(&1) == Some(&2000));
+    eventually(|| trace.summary().unwrap().ledger.seen == 3000);
+    assert_eq!(trace.summary().unwrap().ending, Ending::Running);
+    assert!(matches!(
+        trace.set_capturing(false).unwrap_err().kind,
+        ErrorKind::NoSegment(_)
+    ));
+    child.kill();
+    let summary = trace.summary().unwrap();
+    check_unfinished_work(&summary);
+    assert!(!summary.exact);
+}
+
+#[test]
+fn folding_a_copy_leaves_the_segment_to_the_original() {
+    let mut child = Child::spawn(0, leave_work_unfinished);
+    child.hear();
+    child.kill();
+    let copy = tempfile::NamedTempFile::new().unwrap();
+    fs::copy(child.trace().path(), copy.path()).unwrap();
+    assert!(fold(copy.path()).is_empty());
+    assert!(child.has_segment());
+    fs::remove_file(segment_of(&child.trace())).unwrap();
+    check_unfinished_work(&Trace::open(copy.path()).unwrap().summary().unwrap());
+}
+
+#[test]
+fn only_old_segments_of_dead_processes_are_cleaned_up() {
+    let mut child = Child::spawn(0, leave_work_unfinished);
+    child.hear();
+    let trace = child.trace();
+    let age = |seconds| {
+        let time = SystemTime::now() - Duration::from_secs(seconds);
+        File::open(segment_of(&trace))
+            .unwrap()
+            .set_modified(time)
+            .unwrap();
+    };
+    age(100_000);
+    clean_stale_in(child.dir.path());
+    assert!(fold(child.dir.path()).is_empty());
+    assert!(child.has_segment(), "its process lives");
+    child.kill();
+    assert!(matches!(
+        trace.set_capturing(false).unwrap_err().kind,
+        ErrorKind::NotRunning
+    ));
+    age(0);
+    clean_stale_in(child.dir.path());
+    assert!(child.has_segment(), "it is fresh");
+    age(100);
+    clean_stale_in(child.dir.path());
+    assert!(!child.has_segment());
+    let summary = trace.summary().unwrap();
+    check_unfinished_work(&summary);
+    assert_eq!(summary.in_flight.packets.len(), 2001);
+}
+
+#[test]
+fn a_forked_child_neither_writes_to_its_parents_trace_nor_keeps_it_alive() {
+    let mut child = Child::spawn(0, |dir, _| {
+        let mut tracer = Tracer::start(dir, |_| {});
+        tracer.run_steady(0..100);
+        let held = tracer.recorder.packets();
+        // SAFETY: the child takes no lock that another thread of this process uses.
+        if unsafe { libc::fork() } == 0 {
+            tracer.run_steady(100..200);
+            tracer.recorder.note("from the child");
+            tracer.recorder.call(&Call::default());
+            tracer.recorder.set_capturing(false);
+            tracer.recorder.flush(true);
+            say(0);
+            linger();
+            // SAFETY: the call has no preconditions.
+            unsafe { libc::_exit(0) };
+        }
+        drop(held);
+        linger();
+    });
+    child.hear();
+    child.kill();
+    assert!(
+        File::open(segment_of(&child.trace()))
+            .unwrap()
+            .try_lock()
+            .is_ok()
+    );
+    let (records, summary) = child.trace().load().unwrap();
+    assert_eq!(
+        (summary.ending, summary.ledger),
+        (Ending::CutShort, ledger([100, 100, 0, 0, 0]))
+    );
+    assert!(summary.capturing && summary.definitions.notes.is_empty() && records.calls.is_empty());
+}
