@@ -25,19 +25,12 @@ fn bulky(n: u64) -> Dispatch {
 }
 
 fn set_file_size_limit(bytes: u64) {
+    let limit = libc::rlimit {
+        rlim_cur: bytes,
+        rlim_max: bytes,
+    };
     // SAFETY: the pointer is to a valid limit.
-    assert_eq!(
-        unsafe {
-            libc::setrlimit(
-                libc::RLIMIT_FSIZE,
-                &libc::rlimit {
-                    rlim_cur: bytes,
-                    rlim_max: bytes,
-                },
-            )
-        },
-        0
-    );
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) }, 0);
 }
 
 #[test]
