@@ -127,7 +127,8 @@ impl Doorbell {
 
 /// A kernel that enqueues work writes the doorbell itself. The runtime then calls this.
 unsafe extern "C-unwind" fn rung_past_us(_: i64, doorbell: *mut c_void) -> bool {
-    // SAFETY: `create` passed a doorbell, which is never freed, nor its signal destroyed.
+    // SAFETY: `create` passed a doorbell, which is never freed. Its signal has just been written, so
+    // a queue has it, and it is not destroyed.
     let doorbell = unsafe { &*doorbell.cast::<Doorbell>() };
     // SAFETY: as above. The exchange keeps a store that comes after it, for the next call.
     unsafe { next!(core.hsa_signal_exchange_scacq_screl_fn(doorbell.signal(), SILENT)) };

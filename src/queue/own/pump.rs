@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::doorbell::Doorbell;
+use crate::runtime::signal;
 use crate::runtime::worker::Worker;
 use crate::sync::Unpoison;
 
@@ -69,8 +70,14 @@ impl Pump {
         self.worker.wake();
     }
 
+    /// Ends the thread and destroys the spare doorbells' signals, as the runtime shuts down.
     pub(crate) fn stop(&self) {
         self.worker.stop();
+        for doorbell in self.spare.lock().unpoison().drain(..) {
+            // SAFETY: no queue has the doorbell, and it is not handed out again. The runtime drops
+            // the handler of a destroyed signal.
+            unsafe { signal::destroy(doorbell.signal().handle) };
+        }
     }
 
     pub(super) fn spare_doorbell(&self) -> Option<&'static Doorbell> {
