@@ -44,10 +44,15 @@ impl CodeObject {
         }
         let word = |offset: u64| view.read64(base.checked_add(offset)?).ok();
         let (headers, count) = (word(32)?, word(56)? & 0xffff);
-        let dynamic = (0..count).find_map(|number| {
-            let header = headers.checked_add(56 * number)?;
-            (word(header)? as u32 == PT_DYNAMIC).then(|| word(header + 16))?
-        })?;
+        let dynamic_in = |headers: u64| {
+            (0..count).find_map(|number| {
+                let header = headers.checked_add(56 * number)?;
+                (word(header)? as u32 == PT_DYNAMIC).then(|| word(header + 16))?
+            })
+        };
+        // A file that was grown has its new program headers where nothing loads them. The
+        // linker's are still behind the ELF header.
+        let dynamic = dynamic_in(64).or_else(|| dynamic_in(headers))?;
         let entry = |number: u64| {
             let offset = dynamic.checked_add(16 * number)?;
             Some((word(offset)?, base.checked_add(word(offset + 8)?)?))
