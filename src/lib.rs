@@ -38,7 +38,7 @@ mod tools;
 pub mod trace;
 
 pub use intercept::{
-    Barrier, CannotDefer, Completion, Gate, Interceptor, Setup, Stack, Submission,
+    Barrier, CannotDefer, CodeLoad, Completion, Gate, Interceptor, Setup, Stack, Submission,
 };
 pub use queue::{BackEnd, Queue};
 pub use runtime::agents::Gpu;

@@ -2,6 +2,7 @@
 
 mod barrier;
 pub(crate) mod chain;
+mod code_load;
 mod completion;
 pub(crate) mod gate;
 pub(crate) mod stack;
@@ -9,6 +10,7 @@ mod submission;
 pub(crate) mod work;
 
 pub use barrier::Barrier;
+pub use code_load::CodeLoad;
 pub use completion::Completion;
 pub use gate::Gate;
 pub use stack::Stack;
@@ -43,6 +45,11 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// A queue was destroyed, or the runtime shut down. A queue still alive at exit gets no call.
     fn on_queue_destroyed(&self, queue: &Queue, state: &mut State) {}
 
+    /// A code object is about to be loaded, and can still be replaced. This is called only if an
+    /// interceptor has asked with [`Setup::intercept_code`]. It runs on the loading thread, once for
+    /// each GPU.
+    fn on_code_loading(&self, code: &mut CodeLoad<'_>) {}
+
     /// Code was loaded. None of its kernels has been dispatched yet.
     fn on_code_loaded(&self, code: &CodeObject) {}
 
@@ -56,9 +63,16 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
 /// What an interceptor can ask for as the runtime starts.
 #[derive(Debug, Default)]
 #[non_exhaustive]
-pub struct Setup {}
+pub struct Setup {
+    pub(crate) code: bool,
+}
 
 impl Setup {
+    /// Has [`Interceptor::on_code_loading`] called. Without this, the loader is left alone.
+    pub fn intercept_code(&mut self) {
+        self.code = true;
+    }
+
     /// Opens this process's trace in `AQLTAP_OUTPUT`, for [`Submission::record`] to write to.
     /// If that fails, the user is told and nothing is recorded.
     pub fn open_trace(&mut self) {

@@ -12,7 +12,7 @@ use super::chain::{Bound, Stage};
 use super::gate::Latch;
 use crate::runtime::log::warning;
 use crate::sync::Unpoison;
-use crate::{CodeObject, Completion, Gate, Interceptor, Setup};
+use crate::{CodeLoad, CodeObject, Completion, Gate, Interceptor, Setup};
 
 /// Interceptors in the order in which they see a packet: the first is nearest the application,
 /// and the last nearest the GPU.
@@ -134,6 +134,7 @@ impl Member {
 pub(crate) trait Events: Send + Sync {
     fn on_load(&self, setup: &mut Setup);
     fn on_completion(&self, completion: &Completion);
+    fn on_code_loading(&self, code: &mut CodeLoad);
     fn on_code_loaded(&self, code: &CodeObject);
     fn on_code_unloaded(&self, code: &CodeObject);
     fn on_exit(&self);
@@ -150,6 +151,10 @@ impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I,
 
     fn on_completion(&self, completion: &Completion) {
         self.0.on_completion(completion);
+    }
+
+    fn on_code_loading(&self, code: &mut CodeLoad) {
+        self.0.on_code_loading(code);
     }
 
     fn on_code_loaded(&self, code: &CodeObject) {

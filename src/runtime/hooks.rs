@@ -1,6 +1,7 @@
 //! Every entry of the HSA tables that we replace. Installing, restoring and listing derive from it.
 
 use super::kernels;
+use super::loader::{self, sources};
 use super::tables::Tables;
 use crate::intercept::Setup;
 use crate::queue::{create, own, redirect, reserve};
@@ -86,6 +87,19 @@ hooks! {
     if always => {
         core.hsa_executable_freeze_fn  => kernels::freeze,
         core.hsa_executable_destroy_fn => kernels::destroy,
+    }
+    /// Let interceptors see and replace code as it is loaded.
+    if |setup| setup.code => {
+        core.hsa_code_object_reader_create_from_memory_fn => sources::from_memory,
+        core.hsa_code_object_reader_create_from_file_fn   => sources::from_file,
+        core.hsa_code_object_reader_destroy_fn            => sources::reader_destroy,
+        core.hsa_system_get_extension_table_fn            => sources::get_extension_table,
+        core.hsa_system_get_major_extension_table_fn      => sources::get_major_extension_table,
+        core.hsa_code_object_deserialize_fn               => sources::deserialize,
+        core.hsa_code_object_destroy_fn                   => sources::object_destroy,
+        core.hsa_executable_load_agent_code_object_fn     => loader::load_agent_code_object,
+        core.hsa_executable_load_program_code_object_fn   => loader::load_program_code_object,
+        core.hsa_executable_load_code_object_fn           => loader::load_code_object,
     }
 }
 

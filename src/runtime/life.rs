@@ -96,6 +96,7 @@ unsafe fn open_session(
         back_end: queue::choose_back_end(options::back_end(), &below),
         agents: agents::discover(),
         code: Default::default(),
+        loader: Default::default(),
         proxies: Default::default(),
         pump: Default::default(),
         reaper: Reaper::new(),

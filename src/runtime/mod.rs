@@ -4,6 +4,7 @@ pub(crate) mod agents;
 pub(crate) mod hooks;
 pub(crate) mod kernels;
 pub(crate) mod life;
+pub(crate) mod loader;
 pub(crate) mod log;
 pub(crate) mod options;
 pub(crate) mod origin;

@@ -4,6 +4,7 @@ use std::sync::{Arc, RwLock};
 
 use super::agents::{Agent, Gpu};
 use super::kernels::LoadedCode;
+use super::loader::Loader;
 use super::tables::{LiveTables, Tables};
 use crate::handle_map::AtomicRef;
 use crate::intercept::Stack;
@@ -17,6 +18,7 @@ pub(crate) struct Session {
     pub back_end: BackEnd,
     pub agents: Vec<Arc<Agent>>,
     pub code: LoadedCode,
+    pub loader: Loader,
     pub proxies: Proxies,
     pub pump: own::Pump,
     pub reaper: Reaper,

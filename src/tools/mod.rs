@@ -1,6 +1,8 @@
 //! The interceptors that come with aqltap. They use the public API and nothing else.
 
 #[cfg(feature = "built-in")]
+mod patcher;
+#[cfg(feature = "built-in")]
 mod stock;
 mod tracer;
 

@@ -2,7 +2,8 @@
 //! environment asks for them.
 
 use super::Tracer;
-use crate::runtime::preload;
+use super::patcher::Patcher;
+use crate::runtime::{options, preload};
 use crate::{Stack, trace};
 
 /// Nearest the application first.
@@ -11,7 +12,11 @@ use crate::{Stack, trace};
     expect(dead_code, reason = "only the shared library exports a tool")
 )]
 fn stack() -> Stack {
-    Stack::new().with(Tracer::new())
+    let mut stack = Stack::new();
+    if let Some(patcher) = Patcher::from_environment(options::switch("AQLTAP_STRICT")) {
+        stack = stack.with(patcher);
+    }
+    stack.with(Tracer::new())
 }
 
 /// Leaves a trace that says why it is empty, if the program used a runtime that never loaded us.

@@ -10,5 +10,6 @@ mod support;
 
 mod formats;
 mod patch_files;
+mod patch_loading;
 mod software_gpu;
 mod testbed;

@@ -204,5 +204,6 @@ pub(crate) unsafe extern "C-unwind" fn destroy(executable: hsa_executable_t) -> 
         code.inspect(|code| forget(session, code));
     }
     // SAFETY: the application's own call.
-    unsafe { next!(core.hsa_executable_destroy_fn(executable)) }
+    let destroy = || unsafe { next!(core.hsa_executable_destroy_fn(executable)) };
+    super::loader::release_after(executable, destroy)
 }

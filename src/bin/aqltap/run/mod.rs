@@ -5,6 +5,7 @@ mod environment;
 mod files;
 mod keys;
 mod outcome;
+mod patching;
 mod ranks;
 mod recording;
 mod refused;
@@ -77,6 +78,9 @@ pub struct Options {
     pub recording: recording::Recording,
 
     #[command(flatten)]
+    patching: patching::Patching,
+
+    #[command(flatten)]
     files: files::Files,
 
     #[command(flatten)]
@@ -88,7 +92,7 @@ pub struct Options {
 
 impl Options {
     fn topics(&self) -> Vec<&dyn Topic> {
-        vec![&self.refused, &self.recording]
+        vec![&self.refused, &self.recording, &self.patching]
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Recording {
     #[arg(long, env = "AQLTAP_MAX_SIZE", value_name = "SIZE", value_parser = max_size)]
     max_size: Option<u64>,
 
-    /// Fail if any record was lost, even though the program succeeded
+    /// Fail if any record was lost, even though the program succeeded. Also fail a load whose patch is refused
     #[arg(long, env = "AQLTAP_STRICT")]
     pub strict: bool,
 }
