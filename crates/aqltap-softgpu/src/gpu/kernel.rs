@@ -22,15 +22,17 @@ pub enum Model {
     AddWord,
     MeetWord,
     StoreOrder,
+    StoreSignal,
     Blit(Blit),
 }
 
-const NAMED_MODELS: [(&str, Model); 5] = [
+const NAMED_MODELS: [(&str, Model); 6] = [
     ("spin_ns", Model::SpinNs),
     ("wait_word", Model::WaitWord),
     ("add_word", Model::AddWord),
     ("meet_word", Model::MeetWord),
     ("store_order", Model::StoreOrder),
+    ("store_signal", Model::StoreSignal),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::{Violation, bad};
 use crate::clock::Nanos;
 use crate::driver::events::Events;
-use crate::memory::View;
+use crate::memory::{BadAddress, View};
 
 const KIND: usize = 0;
 const VALUE: usize = 1;
@@ -15,6 +15,16 @@ const START: usize = 4;
 const END: usize = 5;
 
 const USER_SIGNAL: u64 = 1;
+const DOORBELL: u64 = -1i64 as u64;
+
+/// Where a kernel's store to the signal at `handle` lands. A doorbell's holds the register's address.
+pub fn value_word(view: View<'_>, handle: u64) -> Result<&AtomicU64, BadAddress> {
+    let value = handle + 8 * VALUE as u64;
+    view.word64(match view.read64(handle)? {
+        DOORBELL => view.read64(value)?,
+        _ => value,
+    })
+}
 
 #[derive(Clone, Copy)]
 pub struct Signal<'a> {
@@ -66,6 +76,11 @@ impl<'a> Signal<'a> {
         // Release: pairs with the waiter's acquire, for the stamps and the kernel's writes.
         let before = self.change(events, |value| value.fetch_sub(1, Ordering::AcqRel))?;
         Ok((before as i64).wrapping_sub(1))
+    }
+
+    /// Wakes whoever waits on it, after a kernel's store.
+    pub fn announce(self, events: &Events) -> Result<(), Violation> {
+        self.change(events, |_| ())
     }
 
     /// Puts a request for the runtime in a queue's error signal, unless the signal is in use.

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::kernel::{Kernel, Model};
+use super::signal;
 use crate::clock::{Nanos, TICK};
 use crate::memory::{BadAddress, View};
 use crate::packet::Raw;
@@ -99,6 +100,11 @@ pub enum Effect {
         word: Word,
         value: u64,
     },
+    /// A store to a signal or a doorbell. The queue raises the signal's event afterwards.
+    Signal {
+        handle: u64,
+        value: u64,
+    },
     Copy {
         from: Rows,
         to: Rows,
@@ -125,6 +131,9 @@ impl Effect {
                 word: Word::Wide(address),
                 value,
             } => view.word64(address)?.store(value, Ordering::SeqCst),
+            Self::Signal { handle, value } => {
+                signal::value_word(view, handle)?.store(value, Ordering::SeqCst)
+            }
             Self::Copy { from, to, extent } => {
                 for (from, to) in from.addresses(extent).zip(to.addresses(extent)) {
                     view.copy(from, to, extent[0])?;
@@ -238,6 +247,13 @@ impl Work {
                 view.word32(view.read64(arguments + 8)?)?
                     .store(place, Ordering::SeqCst);
                 plain
+            }
+            Model::StoreSignal => {
+                let (handle, value) = (view.read64(arguments)?, view.read64(arguments + 8)?);
+                Self {
+                    effect: Some(Box::new(Effect::Signal { handle, value })),
+                    ..plain
+                }
             }
             Model::Blit(blit) => blit.decode(view, arguments)?,
         })

@@ -13,6 +13,7 @@ use super::machine::{QueueRequest, Shared};
 use super::ring::Ring;
 use super::signal::Signal;
 use super::timeline::{Running, Timeline};
+use super::work::Effect;
 use super::{Violation, bad};
 use crate::clock::{Counter, Nanos, TICK, next_tick};
 use crate::config::{COMPUTE_UNITS, Config};
@@ -298,6 +299,11 @@ impl Queue {
         if let Some(effect) = &running.effect {
             shared.log.flush();
             effect.apply(view).map_err(bad("address in a kernel"))?;
+            if let Effect::Signal { handle, .. } = **effect
+                && let Ok(signal) = Signal::at(view, handle, "signal in a kernel")
+            {
+                signal.announce(&shared.events)?;
+            }
             if self.is_runtimes {
                 // The copy may have been of code.
                 shared.kernels.forget();
