@@ -9,7 +9,7 @@ use hsa_sys::{hsa_agent_t, hsa_amd_queue_priority_t, hsa_queue_t, hsa_queue_type
 
 use super::BackEnd;
 use super::errors::ErrorRelay;
-use super::proxy::{self, NewQueue};
+use super::proxy::{self, LastUse, NewQueue};
 use crate::Gpu;
 use crate::aql::Packet;
 use crate::runtime::log::warning_once;
@@ -234,12 +234,13 @@ pub(crate) unsafe extern "C-unwind" fn counted_acquire(
 /// The application is giving `queue` back.
 unsafe fn give_back(
     queue: *mut hsa_queue_t,
+    last_use: LastUse,
     release: impl FnOnce(*mut hsa_queue_t) -> hsa_status_t,
 ) -> hsa_status_t {
     // SAFETY: the caller's promise.
     unsafe {
         match Session::current() {
-            Some(session) => session.proxies.release(queue, release),
+            Some(session) => session.proxies.release(queue, last_use, release),
             None => release(proxy::behind(queue).map_or(queue, |proxy| proxy.real)),
         }
     }
@@ -247,13 +248,17 @@ unsafe fn give_back(
 
 pub(crate) unsafe extern "C-unwind" fn queue_destroy(queue: *mut hsa_queue_t) -> hsa_status_t {
     // SAFETY: the application's own call, on the real queue.
-    unsafe { give_back(queue, |real| next!(core.hsa_queue_destroy_fn(real))) }
+    unsafe {
+        give_back(queue, LastUse::Close, |real| {
+            next!(core.hsa_queue_destroy_fn(real))
+        })
+    }
 }
 
 pub(crate) unsafe extern "C-unwind" fn counted_release(queue: *mut hsa_queue_t) -> hsa_status_t {
     // SAFETY: the application's own call, on the real queue.
     unsafe {
-        give_back(queue, |real| {
+        give_back(queue, LastUse::Keep, |real| {
             next!(newer.hsa_amd_counted_queue_release_fn(real))
         })
     }

@@ -21,7 +21,7 @@ pub(crate) use writer::Writer;
 
 use crate::Gpu;
 use crate::aql::Packet;
-use crate::runtime::log::warning;
+use crate::runtime::log::{warning, warning_once};
 use crate::runtime::preload::object_at;
 use crate::runtime::session::Session;
 use crate::runtime::tables::Tables;
@@ -118,13 +118,13 @@ pub(crate) fn choose_back_end(asked: BackEnd, below: &Tables) -> BackEnd {
     asked
 }
 
-/// Warns, at exit, if a runtime newer than any we know may have made its queues behind our back.
+/// Warns, at the end, if a runtime newer than any we know may have made its queues behind our back.
 pub(crate) fn explain_if_unused(session: &Session) {
     /// The size of the newest AMD table whose entries we know.
     const NEWEST_AMD_TABLE: u32 = 16 + 93 * 8;
     let version = crate::runtime::tables::saved().amd.version;
     if version.minor_id > NEWEST_AMD_TABLE && !session.proxies.ever_used() {
-        warning!(
+        warning_once!(
             "no queue was seen, and this ROCm is newer than aqltap knows: it may create queues in a new way"
         );
     }

@@ -98,23 +98,41 @@ impl Proxy {
         }
     }
 
-    fn close(self, callback: Option<Box<dyn SubmitCallback>>, stopped: bool) {
+    /// `released` says that the runtime has taken the real queue back. A shared one may run on.
+    fn close(self, callback: Option<Box<dyn SubmitCallback>>, released: bool) {
+        let stopped = released && !self.shared;
         if let Some(callback) = callback {
             callback.close(stopped);
         }
         trace::recorder().inspect(|recorder| recorder.queue_destroyed(self.id, boottime_ns()));
+        // The runtime may still call through them.
         if !stopped {
-            // The runtime may still call through them.
-            std::mem::forget((self.errors, self.front));
+            std::mem::forget(self.errors);
+        }
+        if !released {
+            std::mem::forget(self.front);
         }
     }
+}
+
+/// A proxy, and the handles to its real queue that the runtime gave after the first.
+type Held = (Box<Proxy>, Vec<usize>);
+
+/// What to do when the application gives back the last use of a queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LastUse {
+    Close,
+    /// The real queue stays in the runtime's pool and still runs what was submitted. So the proxy
+    /// stays too, with its handle, for its backlog and for the next user.
+    Keep,
 }
 
 /// The proxies that exist.
 #[derive(Default)]
 pub(crate) struct Proxies {
-    /// By real queue, each with how many times the application has been given it.
-    open: Mutex<HashMap<usize, (Box<Proxy>, usize)>>,
+    /// By the address of the real ring: users of a counted queue get different handles to one ring,
+    /// and only a single proxy keeps their packets in order.
+    open: Mutex<HashMap<usize, Held>>,
     /// Held while a shared queue is taken or given back, so that it never has two proxies.
     sharing: Mutex<()>,
     /// Relaxed: it guards no data.
@@ -138,8 +156,10 @@ impl Proxies {
             errors,
         } = new;
         let _sharing = shared.then(|| self.sharing.lock().unpoison());
-        if let Some((proxy, users)) = self.open.lock().unpoison().get_mut(&real.addr()) {
-            *users += 1;
+        // SAFETY: the caller's promise.
+        let ring = unsafe { (*real).base_address.addr() };
+        if let Some((proxy, later)) = self.open.lock().unpoison().get_mut(&ring) {
+            later.push(real.expose_provenance());
             errors
                 .map(Box::leak)
                 .inspect(|relay| relay.report_as(proxy.handle));
@@ -189,7 +209,10 @@ impl Proxies {
             timer,
         }));
         proxy.publish(true);
-        self.open.lock().unpoison().insert(real.addr(), (proxy, 1));
+        self.open
+            .lock()
+            .unpoison()
+            .insert(ring, (proxy, Vec::new()));
         handle
     }
 
@@ -200,6 +223,7 @@ impl Proxies {
     pub(super) unsafe fn release(
         &self,
         handle: *mut hsa_queue_t,
+        last_use: LastUse,
         release: impl FnOnce(*mut hsa_queue_t) -> hsa_status_t,
     ) -> hsa_status_t {
         // SAFETY: the proxy is freed only below.
@@ -207,24 +231,25 @@ impl Proxies {
             return release(handle);
         };
         let _sharing = shared.then(|| self.sharing.lock().unpoison());
-        let last = {
-            let mut open = self.open.lock().unpoison();
-            let users = open.get_mut(&real.addr()).map(|(_, users)| {
-                *users -= 1;
-                *users
-            });
-            if users == Some(0) {
-                open.remove(&real.addr())
-            } else {
-                None
-            }
+        // SAFETY: the real queue lives as long as its proxy.
+        let ring = unsafe { (*real).base_address.addr() };
+        let mut open = self.open.lock().unpoison();
+        let later = open.get_mut(&ring).and_then(|(_, later)| later.pop());
+        if later.is_none() && last_use == LastUse::Keep && shared {
+            return SUCCESS;
+        }
+        let last = if later.is_none() {
+            open.remove(&ring)
+        } else {
+            None
         };
+        drop(open);
         let Some((proxy, _)) = last else {
-            return release(real);
+            return release(later.map_or(real, ptr::with_exposed_provenance_mut));
         };
         let callback = proxy.disconnect();
         let status = release(real);
-        proxy.close(callback, status == SUCCESS && !shared);
+        proxy.close(callback, status == SUCCESS);
         status
     }
 

@@ -47,6 +47,12 @@ pub(crate) unsafe extern "C-unwind" fn cu_get_mask(
     unsafe { next!(amd.hsa_amd_queue_cu_get_mask_fn(real(queue), bits, mask)) }
 }
 
+/// Whether HIP would write the real doorbell, whose address is its id, and so hang behind a proxy.
+/// If it is refused the id, it rings through the runtime.
+fn hip_rings_directly() -> bool {
+    std::env::var_os("DEBUG_CLR_DIRECT_DOORBELL").is_some_and(|value| value != "0")
+}
+
 pub(crate) unsafe extern "C-unwind" fn get_info(
     queue: *mut hsa_queue_t,
     attribute: Attribute,
@@ -60,7 +66,10 @@ pub(crate) unsafe extern "C-unwind" fn get_info(
     // SAFETY: the application's own call, on the real queue.
     unsafe {
         let real = real(queue);
-        if real != queue && !harmless {
+        let bypass = attribute == Attribute::HSA_AMD_QUEUE_INFO_DOORBELL_ID
+            && proxy::behind(queue).is_some()
+            && hip_rings_directly();
+        if bypass || real != queue && !harmless {
             return hsa_status_t::HSA_STATUS_ERROR_INVALID_ARGUMENT;
         }
         next!(amd.hsa_amd_queue_get_info_fn(real, attribute, value))
