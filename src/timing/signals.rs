@@ -22,7 +22,7 @@ use crate::sync::Unpoison;
 pub(super) struct KnownSignal {
     /// The slot that it was last lent to. That may have finished and gone to another packet.
     lent_to: AtomicRef<Slot>,
-    /// It is counted up, or was seen in two packets at once; so it is never borrowed.
+    /// It counts packets, or was seen in two at once; so it is never borrowed.
     shared: AtomicBool,
     /// It was last completed by a barrier of ours, so its stamps are not the packet's.
     forwarded: AtomicBool,
@@ -69,6 +69,8 @@ impl KnownSignal {
 
     pub(super) fn forward(&self) {
         self.forwarded.store(true, Relaxed);
+        // It may fall to 1 while our barrier, which would stamp it, is still to come.
+        self.shared.store(true, Relaxed);
     }
 
     /// Keeps the times that the GPU would have left in the signal.
@@ -80,7 +82,9 @@ impl KnownSignal {
     }
 
     fn reset(&self) {
-        self.shared.store(false, Relaxed);
+        if self.shared.swap(false, Relaxed) {
+            *self.times.lock().unpoison() = [0; 2];
+        }
         self.forwarded.store(false, Relaxed);
     }
 }
