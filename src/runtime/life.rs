@@ -46,6 +46,7 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
     if Session::current().is_none() {
         contain("loading the tool", || {
             watch_process();
+            trace::recorder().inspect(|recorder| recorder.set_resting(false));
             let stack = STACK.get_or_init(make_stack);
             let mut setup = Setup::default();
             stack.each(|member| member.on_load(&mut setup));
@@ -139,6 +140,7 @@ fn require(tables: &Tables) -> Result<(), Unusable> {
 pub fn on_unload() {
     contain("unloading the tool", || {
         if let Some(session) = Session::current() {
+            queue::explain_if_unused(session);
             session.pump.stop();
             session.proxies.forget_all();
             session.reaper.stop();
@@ -148,6 +150,8 @@ pub fn on_unload() {
             CURRENT.replace(None);
             tracing::debug!("unloaded");
         }
+        // A program that has shut the runtime down may end with its last thread.
+        trace::recorder().inspect(|recorder| recorder.set_resting(true));
         flush();
     });
 }

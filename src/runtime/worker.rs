@@ -57,6 +57,10 @@ impl Worker {
         Ok(())
     }
 
+    pub(crate) fn is_started(&self) -> bool {
+        self.thread.get().is_some()
+    }
+
     /// Ends the current nap, or the next one.
     pub(crate) fn wake(&self) {
         if let Some(thread) = self.thread.get() {

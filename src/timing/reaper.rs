@@ -1,8 +1,8 @@
 //! The thread that notices finished packets. It does no I/O and runs no interceptor's code.
 
 use std::io;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -26,12 +26,19 @@ const SHORTEST_NAP: Duration = Duration::from_micros(50);
 const LONGEST_NAP: Duration = Duration::from_millis(25);
 /// With nothing in flight for this long it parks, and the next packet costs a system call.
 const PARK_AFTER: Duration = Duration::from_millis(50);
+/// The longest that an exiting thread waits for the last harvest.
+const LAST_HARVEST: Duration = Duration::from_secs(2);
 const PARKED_NAP: Duration = Duration::from_secs(5);
 
 pub(crate) struct Reaper {
     /// Relaxed throughout. The doorbell reads it without a fence, so may see it late; hence the
     /// thread looks once more, a nap after setting it, and wakes by itself now and then.
     parked: AtomicBool,
+    /// How often an exiting thread has asked for a thorough harvest, and the last that was done.
+    asked: AtomicU64,
+    answered: AtomicU64,
+    /// Such a request went unanswered. Relaxed: exit handlers run on one thread.
+    stuck: AtomicBool,
     worker: Worker,
     lanes: Mutex<Vec<Arc<Lane>>>,
     pool: Pool,
@@ -43,6 +50,9 @@ impl Reaper {
     pub(crate) fn new() -> Self {
         Self {
             parked: AtomicBool::new(false),
+            asked: AtomicU64::new(0),
+            answered: AtomicU64::new(0),
+            stuck: AtomicBool::new(false),
             worker: Worker::default(),
             lanes: Mutex::default(),
             pool: Pool::default(),
@@ -56,6 +66,13 @@ impl Reaper {
         let mut lanes = Vec::new();
         let (mut last_change, mut last_watch, mut was_busy) = (Instant::now(), None, false);
         self.worker.start("aqltap-reaper", move || {
+            // Acquire: pairs with `catch_up`, so that the harvest sees what its caller saw finish.
+            let asked = self.asked.load(Acquire);
+            if asked != self.answered.load(Relaxed) {
+                self.harvest_all();
+                // Release: pairs with `catch_up`, whose caller goes on to flush the records.
+                self.answered.store(asked, Release);
+            }
             let now = Instant::now();
             lanes.clone_from(&self.lanes.lock().unpoison());
             let (mut finished, mut busy) = (false, false);
@@ -158,8 +175,22 @@ impl Reaper {
     }
 
     /// The same, and has interceptors told of it. It does not wait for the GPU.
+    ///
+    /// The thread does the work, and is waited for only so long: the caller may be in a signal
+    /// handler that interrupted a hook, and so hold any lock of ours.
     pub(crate) fn catch_up(&self) {
-        self.harvest_all();
+        // Release and Acquire: see `start`.
+        let earlier = self.asked.fetch_add(1, Release);
+        let answered = || self.answered.load(Acquire);
+        // A thread that is stuck is not waited for twice.
+        if self.worker.is_started() && !self.stuck.load(Relaxed) {
+            self.worker.wake();
+            let deadline = Instant::now() + LAST_HARVEST;
+            while answered() <= earlier && Instant::now() < deadline {
+                std::thread::sleep(SHORTEST_NAP);
+            }
+            self.stuck.store(answered() <= earlier, Relaxed);
+        }
         self.callbacks.wait();
     }
 

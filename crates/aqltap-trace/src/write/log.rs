@@ -2,7 +2,7 @@
 
 use super::Recorder;
 use super::output::Output;
-use super::pool::lock;
+use super::pool::{Pool, lock};
 use crate::clock;
 use crate::format::checkpoint::Checkpoint;
 use crate::format::chunk::{Chunk, Span};
@@ -47,15 +47,64 @@ struct FlushState {
     complete: bool,
     /// The log thread has no standard error, so this waits for a thread that has.
     warning: Option<String>,
+    /// The log thread is to end once it has answered every request.
+    resting: bool,
+    /// The thread that has the log, or is about to take it.
+    thread: Option<thread::JoinHandle<()>>,
+    /// One that has given the log up.
+    ended: Option<thread::JoinHandle<()>>,
+    /// The log, while no thread runs it.
+    idle: Option<Log>,
+}
+
+impl FlushState {
+    /// Starts a thread for an idle log, with every signal blocked: the application's signals are
+    /// not for it, and SIGXFSZ must end in an error, not in the process's death.
+    fn start(&mut self) -> io::Result<()> {
+        let Some(recorder) = self.idle.as_ref().map(|log| log.recorder) else {
+            return Ok(());
+        };
+        // One that is on its way already will take the log.
+        if self.thread.is_some() {
+            return Ok(());
+        }
+        let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        // SAFETY: the first call fills `all`, and the second fills `before`.
+        unsafe {
+            libc::sigfillset(all.as_mut_ptr());
+            libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+        }
+        let spawned = thread::Builder::new().name("aqltap-log".into()).spawn(|| {
+            let log = lock(&recorder.flushes.state).idle.take();
+            if let Some(log) = log {
+                log.run();
+            }
+        });
+        // SAFETY: `before` was filled above.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+        *lock(&recorder.pool.log_thread) = Some(self.thread.insert(spawned?).thread().clone());
+        Ok(())
+    }
 }
 
 impl Flushes {
+    pub fn set_resting(&self, resting: bool) {
+        let mut state = lock(&self.state);
+        state.resting = resting;
+        if !resting {
+            // The next flush tries again.
+            let _ = state.start();
+        }
+    }
+
     /// Asks and waits. Returns whether the file now holds all, and any warning that is due.
-    pub fn request(&self, wake: impl FnOnce()) -> (bool, Option<String>) {
+    pub fn request(&self, pool: &Pool) -> (bool, Option<String>) {
         let mut state = lock(&self.state);
         state.asked += 1;
         let request = state.asked;
-        wake();
+        // A failure shows as a request that is not answered.
+        let _ = state.start();
+        pool.wake_log();
         // A disk that is still blocked is not waited for twice.
         if state.timed_out <= state.answered {
             let waited = self
@@ -67,26 +116,23 @@ impl Flushes {
                 state.warning.get_or_insert_with(|| "the disk is slow, so the end of the trace stays in shared memory, where aqltap on this host finds it".into());
             }
         }
-        (
-            state.answered >= request && state.complete,
-            state.warning.take(),
-        )
+        let complete = state.answered >= request && state.complete;
+        let (warning, ended) = (state.warning.take(), state.ended.take());
+        drop(state);
+        // Were it the last thread, it would run the exit handlers without the program's files.
+        if let Some(ended) = ended {
+            let _ = ended.join();
+        }
+        (complete, warning)
     }
 }
 
-/// Starts the thread with every signal blocked: the application's signals are not for it, and
-/// SIGXFSZ must end in an error, not in the process's death.
+/// Starts the log.
 pub fn spawn(
     recorder: &'static Recorder,
     file: TraceFile<Output>,
     first: Checkpoint,
-) -> io::Result<thread::Thread> {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: the first call fills `all`, and the second fills `before`.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-    }
+) -> io::Result<()> {
     let chunk = Chunk {
         span: Span {
             stream: 0,
@@ -104,12 +150,9 @@ pub fn spawn(
         behind: false,
         has_failed: false,
     };
-    let spawned = thread::Builder::new()
-        .name("aqltap-log".into())
-        .spawn(|| log.run());
-    // SAFETY: `before` was filled above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
-    Ok(spawned?.thread().clone())
+    let mut state = lock(&recorder.flushes.state);
+    state.idle = Some(log);
+    state.start()
 }
 
 struct Log {
@@ -154,6 +197,11 @@ impl Log {
                 let mut state = lock(&flushes.state);
                 (state.answered, state.complete) = (request, !self.behind);
                 flushes.answered.notify_all();
+                if state.resting && state.asked == request {
+                    state.ended = state.thread.take();
+                    state.idle = Some(self);
+                    return;
+                }
             }
             thread::park_timeout(Duration::from_nanos(
                 due.saturating_sub(clock::boottime_ns()),

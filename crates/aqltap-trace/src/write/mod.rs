@@ -134,12 +134,10 @@ impl Recorder {
             inventory: Mutex::default(),
             flushes: log::Flushes::default(),
         }));
-        let thread =
-            log::spawn(recorder, TraceFile::new(output, layout), first).inspect_err(|_| {
-                pool.segment.unlink();
-                let _ = std::fs::remove_file(&recorder.path);
-            })?;
-        pool.log_thread.get_or_init(|| thread);
+        log::spawn(recorder, TraceFile::new(output, layout), first).inspect_err(|_| {
+            pool.segment.unlink();
+            let _ = std::fs::remove_file(&recorder.path);
+        })?;
 
         if exposed {
             recorder.warn(&format!(
@@ -323,12 +321,20 @@ impl Recorder {
             // Relaxed: the request's lock carries it to the log thread.
             self.control.exited.store(1, Relaxed);
         }
-        let (complete, warning) = self.flushes.request(|| self.pool.wake_log());
+        let (complete, warning) = self.flushes.request(self.pool);
         if let Some(warning) = warning {
             self.warn(&warning);
         }
         if exiting && complete {
             self.pool.segment.unlink();
+        }
+    }
+
+    /// While the recorder rests, the log thread ends after each flush, and so cannot keep the
+    /// process alive. Records wait in the segment for the next flush.
+    pub fn set_resting(&self, resting: bool) {
+        if std::process::id() == self.pid && self.control.is_real() {
+            self.flushes.set_resting(resting);
         }
     }
 

@@ -6,7 +6,7 @@ use crate::segment::Buffer;
 use crate::segment::owner::Segment;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Release;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Thread;
 
 /// 12 MiB: 100 ms of dispatches at 5 million a second and 24 bytes each.
@@ -47,7 +47,7 @@ pub struct Pool {
     /// When buffers run out, give up the oldest records and not the newest.
     keep_newest: bool,
     buffers: Mutex<Buffers>,
-    pub log_thread: OnceLock<Thread>,
+    pub log_thread: Mutex<Option<Thread>>,
 }
 
 impl Pool {
@@ -57,7 +57,7 @@ impl Pool {
             capacity,
             keep_newest,
             buffers: Mutex::default(),
-            log_thread: OnceLock::new(),
+            log_thread: Mutex::default(),
         }
     }
 
@@ -101,7 +101,7 @@ impl Pool {
     }
 
     pub fn wake_log(&self) {
-        if let Some(thread) = self.log_thread.get() {
+        if let Some(thread) = &*lock(&self.log_thread) {
             thread.unpark();
         }
     }
