@@ -12,6 +12,7 @@ mod refused;
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, ExitCode};
 use std::time::SystemTime;
@@ -189,8 +190,12 @@ fn conclude(options: &Options, traces: &TraceSet, folder: &Path) -> bool {
 /// Makes the folder and proves that it takes files, so that no long job runs for nothing.
 fn prepare_folder(folder: &Path) -> Result<PathBuf> {
     let absolute = path::absolute(folder).context("cannot tell where the output folder is")?;
-    fs::create_dir_all(&absolute)
-        .and_then(|()| tempfile::tempfile_in(&absolute))
+    // Whatever the umask, not every user may replace a trace.
+    let made = fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o775)
+        .create(&absolute);
+    made.and_then(|()| tempfile::tempfile_in(&absolute))
         .map_err(|cause| {
             anyhow!(
                 "cannot write to the output folder {}: {cause}\n  Choose another with `-d DIR`.",

@@ -85,8 +85,9 @@ pub fn no_trace(environment: &Environment, folder: &Path) -> bool {
         return true;
     }
     say(
-        "aqltap: nothing was traced: the ROCm runtime never started in the program or its children\n  \
-         A program that does use the GPU may have failed in hsa_init, or have started its\n  \
+        "aqltap: nothing was traced: the ROCm runtime never started with aqltap in the program or its children\n  \
+         A program that does use the GPU may have failed in hsa_init; have overwritten\n  \
+         HSA_TOOLS_LIB, so that a runtime which it later shut down never loaded aqltap; or have started\n  \
          workers without the variables LD_PRELOAD, HSA_TOOLS_LIB and AQLTAP_*, as sudo, ssh and\n  \
          containers do. Put `aqltap run` inside those, right before the program.",
     );
