@@ -8,6 +8,7 @@ mod exports;
 mod figures;
 mod footprint;
 mod instructions;
+mod life;
 mod patching;
 mod timing;
 
@@ -56,6 +57,26 @@ const SECTIONS: &[Section] = &[
         name: "packets",
         about: "packets added to the real queue",
         run: footprint::packets,
+    },
+    Section {
+        name: "start-up",
+        about: "what loading aqltap adds to hsa_init",
+        run: life::start_up,
+    },
+    Section {
+        name: "idle",
+        about: "CPU time that a traced process takes while it does nothing",
+        run: life::idle,
+    },
+    Section {
+        name: "exit",
+        about: "time to exit, after a short run and a long one",
+        run: life::exit,
+    },
+    Section {
+        name: "kill",
+        about: "how long after its end a kernel's record is safe from SIGKILL",
+        run: life::kill,
     },
     Section {
         name: "instructions",

@@ -1,0 +1,83 @@
+//! The sections that measure the start, the quiet and the end of a traced process.
+
+use aqltap_testbed::{Backend, Outcome};
+use aqltap_trace::fold::fold;
+use aqltap_trace::read::TraceSet;
+
+use crate::bench::{Bench, DEFAULT, workload};
+use crate::figures::{number, quartiles};
+
+/// How much longer an exit may take and still count as the same.
+const SAME_MS: f64 = 1.0;
+
+pub fn start_up(bench: &Bench) {
+    let workloads = [workload("life.cpp").arg("start_up")];
+    let [[init]] = bench.interleave(bench.rounds * 5, &workloads, |outcome| {
+        [outcome.value::<f64>("init_ns") / 1e6]
+    });
+    init.print("hsa_init, in ms");
+    bench.target("% longer", 100.0 * (init.over_untraced() - 1.0), 10.0);
+}
+
+pub fn idle(bench: &Bench) {
+    let period_ms = bench.sized(5000).to_string();
+    let percent = |kernel_runs| {
+        let outcome = DEFAULT.run(&workload("life.cpp").args(["idle", &period_ms, kernel_runs]));
+        100.0 * outcome.value::<f64>("cpu_ns") / outcome.value::<f64>("wall_ns")
+    };
+    bench.target("% of a core for aqltap's threads", percent("0"), 0.1);
+    println!(
+        "         while one long kernel runs: {}",
+        number(percent("1"))
+    );
+}
+
+pub fn exit(bench: &Bench) {
+    let counts = [100_000, 10_000_000].map(|count| bench.sized(count));
+    let workloads = counts.map(|count| workload("life.cpp").args(["long_run", &count.to_string()]));
+    let exit_ms = |workload| {
+        let round = |_| DEFAULT.run(workload).value::<f64>("exit_ns") / 1e6;
+        quartiles(&Vec::from_iter((0..bench.rounds.min(5)).map(round)))[1]
+    };
+    let [short, long] = workloads.each_ref().map(exit_ms);
+    for (count, ms) in counts.into_iter().zip([short, long]) {
+        println!(
+            "  {count:>8} dispatches: {} ms in exit handlers",
+            number(ms)
+        );
+    }
+    bench.target("ms more after the long run", long - short, SAME_MS);
+}
+
+/// The time from the end of the oldest kernel that the trace lacks to the kill. Kernels run back to
+/// back, so that is no more than the time since the end of the newest that it has.
+fn lag_ms(outcome: &Outcome) -> f64 {
+    assert!(fold(&outcome.trace_dir()).is_empty());
+    let traces = TraceSet::open([outcome.trace_dir()]).expect("there is a trace");
+    let (records, _) = traces.traces[0].load().expect("it is readable");
+    let newest = records
+        .dispatches
+        .iter()
+        .map(|dispatch| dispatch.end_ns)
+        .max();
+    let killed = outcome.value::<u64>("killed_ns");
+    killed.saturating_sub(newest.expect("a kernel finished")) as f64 / 1e6
+}
+
+pub fn kill(bench: &Bench) {
+    let lags = Vec::from_iter((0..bench.rounds * 7).map(|round| {
+        // An odd step, so that kills fall all over the reaper's naps.
+        let after_us = (50_000 + 1_137 * round).to_string();
+        let run = workload("life.cpp").args(["killed", &after_us]);
+        lag_ms(&run.traced(Backend::OwnRing).output())
+    }));
+    let [_, median, high] = quartiles(&lags);
+    let worst = lags.iter().copied().fold(0.0, f64::max);
+    println!(
+        "  {} kills: median {} ms, worst {} ms",
+        lags.len(),
+        number(median),
+        number(worst)
+    );
+    bench.target("ms, upper quartile", high, 2.0);
+}
