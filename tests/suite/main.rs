@@ -4,6 +4,7 @@
 
 mod demo;
 mod dispatch;
+mod faults;
 mod loading;
 mod queues;
 mod support;

@@ -46,6 +46,8 @@ pub const PACKAGES: &[(Source, &str, &[Purpose])] = &[
     (Apt,     "llvm-22",               &[Test, Bench]),
     (Apt,     "clang-tools-22",        &[Test]),
     (Apt,     "librocrand1",           &[Test, Bench]),
+    (Apt,     "python3",               &[Test]),
+    (Apt,     "gcc-12-offload-amdgcn", &[Test]),
     (Apt,     "libclang-22-dev",       &[Generate]),
     (Apt,     "valgrind",              &[Test, Bench, LintC]),
     (Apt,     "clang-tidy-22",         &[LintC]),

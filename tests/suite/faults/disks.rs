@@ -1,0 +1,245 @@
+//! A small, full, slow or vanished disk costs counted records, and never the program.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use aqltap_testbed::{Backend, Outcome, Rocm, Run, Running};
+use aqltap_trace::model::Ending;
+use tempfile::TempDir;
+
+use super::{library, only_trace, report, scenario, wait_until_finished};
+use crate::support::{Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+
+const LIMIT: u64 = 64 << 10;
+
+/// A program that keeps a ring of 64 full, where the back end survives that.
+fn in_steps(rocm: &Rocm, backend: Backend) -> Run {
+    let slots = if aborts_on_a_full_ring(rocm, backend) {
+        "8192"
+    } else {
+        "64"
+    };
+    let run = scenario("traffic.cpp", "in_steps").arg(slots);
+    run.on(rocm).backend(backend).kernel_ns(0).gpu_log(false)
+}
+
+fn launched(options: &[&str]) -> Run {
+    in_steps(Rocm::newest(), Backend::OwnRing).launched(options)
+}
+
+/// An `in_steps` program, which checks for itself that every kernel runs.
+struct Steps {
+    running: Running,
+    done: u64,
+}
+
+impl Steps {
+    fn start(run: &Run) -> Self {
+        let running = run.spawn();
+        running.wait_for_output("done=0\n");
+        Self { running, done: 0 }
+    }
+
+    fn run(&mut self, count: u64) {
+        self.done += count;
+        self.running.send_line(&count.to_string());
+        self.running
+            .wait_for_output(&format!("done={}\n", self.done));
+    }
+
+    fn end(mut self) -> Outcome {
+        self.running.send_line("0");
+        self.running.wait()
+    }
+}
+
+fn in_one_step(run: &Run, count: u64) -> Outcome {
+    let mut steps = Steps::start(run);
+    steps.run(count);
+    steps.end()
+}
+
+/// The switch of `bad_disk.c`.
+struct Disk {
+    _folder: TempDir,
+    switch: PathBuf,
+}
+
+impl Disk {
+    /// While it is broken, writes fail with `error`, or block if that is 0.
+    fn under(run: Run, error: i32) -> (Self, Run) {
+        let folder = tempfile::tempdir().unwrap();
+        let switch = folder.path().join("broken");
+        let run = run
+            .preload(library("bad_disk.c"))
+            .env("BAD_DISK_FILE", &switch);
+        (
+            Self {
+                _folder: folder,
+                switch,
+            },
+            run.env("BAD_DISK_ERROR", error.to_string()),
+        )
+    }
+
+    /// Breaks it, runs `count` kernels, and waits until a write has gone wrong.
+    fn break_for(&self, steps: &mut Steps, count: u64) {
+        fs::write(&self.switch, "").unwrap();
+        steps.run(count);
+        let was_hit = || fs::metadata(&self.switch).unwrap().len() > 0;
+        steps
+            .running
+            .wait_until("a write to the broken disk", was_hit);
+    }
+
+    fn mend(&self) {
+        fs::remove_file(&self.switch).unwrap();
+    }
+}
+
+/// Checks that every one of `count` dispatches is either there or counted. Returns the numbers of
+/// those that are there.
+#[track_caller]
+fn survivors(dir: &Path, count: u64) -> Vec<u64> {
+    let trace = Traced::all(dir).remove(0);
+    let ledger = trace.summary.ledger;
+    let numbers = Vec::from_iter(trace.dispatches().iter().map(|d| u64::from(d.grid[0])));
+    assert_eq!(
+        (ledger.seen, ledger.recorded),
+        (count, numbers.len() as u64)
+    );
+    assert_eq!(ledger.lost, count - ledger.recorded);
+    assert!(numbers.is_sorted_by(|a, b| a < b));
+    assert!(
+        trace
+            .dispatches()
+            .iter()
+            .all(|d| trace.name(d) == "add_word")
+    );
+    assert_eq!(trace.summary.ending, Ending::Exited);
+    numbers
+}
+
+#[test]
+fn a_size_limit_keeps_the_newest_records_and_counts_the_rest() {
+    const COUNT: u64 = 20_000;
+    each_setup(|rocm, backend| {
+        // The program leaves its folder, and the path of the trace is relative to that.
+        let run = in_steps(rocm, backend)
+            .traced(backend)
+            .env("AQLTAP_OUTPUT", "aqltap-out");
+        let outcome = in_one_step(&run.env("AQLTAP_MAX_SIZE", LIMIT.to_string()), COUNT);
+        assert!(outcome.status.success());
+        let kept = survivors(&outcome.trace_dir(), COUNT);
+        assert!((1000..COUNT as usize).contains(&kept.len()));
+        assert_eq!(kept, Vec::from_iter(COUNT + 1 - kept.len() as u64..=COUNT));
+        assert!(only_trace(&outcome.trace_dir()).size() <= LIMIT);
+    });
+}
+
+#[test]
+fn strict_fails_a_run_only_if_something_was_lost() {
+    for (options, count, status) in [
+        (&["--strict", "--max-size=64K"][..], 100, 0),
+        (&["--strict", "--max-size=64K"], 20_000, 1),
+        (&["--max-size=64K"], 20_000, 0),
+    ] {
+        let outcome = in_one_step(&launched(options), count);
+        assert_eq!(outcome.status.code(), Some(status), "{options:?}");
+        let lost = count - survivors(&outcome.trace_dir(), count).len() as u64;
+        assert_eq!(report(&outcome.trace_dir())["ledger"]["lost"], lost);
+        assert_eq!(lost > 0, count > 100);
+    }
+}
+
+#[test]
+fn a_full_disk_costs_counted_records_and_recording_resumes_after_it() {
+    each_setup(|rocm, backend| {
+        let (disk, run) = Disk::under(in_steps(rocm, backend).traced(backend), libc::ENOSPC);
+        let mut steps = Steps::start(&run);
+        disk.break_for(&mut steps, 5000);
+        let live = only_trace(&steps.running.trace_dir());
+        steps
+            .running
+            .wait_until("a loss", || live.summary().unwrap().ledger.lost > 0);
+        disk.mend();
+        steps.run(1000);
+        let outcome = steps.end();
+        assert!(outcome.status.success());
+        assert!(outcome.stderr.contains("No space left on device"));
+        let kept = survivors(&outcome.trace_dir(), 6000);
+        assert!(kept.len() < 6000 && kept.last() == Some(&6000));
+    });
+}
+
+#[test]
+fn a_disk_that_stays_full_fails_a_strict_run_and_the_loss_is_counted() {
+    let (disk, run) = Disk::under(launched(&["--strict"]), libc::ENOSPC);
+    let mut steps = Steps::start(&run);
+    disk.break_for(&mut steps, 5000);
+    let outcome = steps.end();
+    assert_eq!(outcome.status.code(), Some(1));
+    assert!(survivors(&outcome.trace_dir(), 5000).len() < 5000);
+}
+
+#[test]
+fn a_blocked_log_and_a_full_ring_together_hold_nothing_up() {
+    each_setup(|rocm, backend| {
+        let (disk, run) = Disk::under(in_steps(rocm, backend).traced(backend), 0);
+        let mut steps = Steps::start(&run.gpu_log(true));
+        disk.break_for(&mut steps, 100);
+        steps.run(6000);
+        wait_until_finished(&steps.running, 6100);
+        disk.mend();
+        let outcome = steps.end();
+        assert!(outcome.status.success());
+        assert_eq!(
+            assert_trace_equals_gpu_log(&outcome).dispatches().len(),
+            6100
+        );
+    });
+}
+
+#[test]
+fn a_log_that_stays_blocked_neither_holds_up_the_exit_nor_loses_the_newest_records() {
+    // Under a size limit the buffers are small, so they run out too.
+    const COUNT: u64 = 100_000;
+    let (disk, run) = Disk::under(launched(&["--max-size=64K"]), 0);
+    let mut steps = Steps::start(&run);
+    disk.break_for(&mut steps, 100);
+    steps.run(COUNT - 100);
+    let outcome = steps.end();
+    assert!(outcome.status.success());
+    assert_eq!(survivors(&outcome.trace_dir(), COUNT).last(), Some(&COUNT));
+}
+
+#[test]
+fn a_vanished_folder_is_reported_and_the_program_carries_on() {
+    each_setup(|rocm, backend| {
+        let mut steps = Steps::start(&in_steps(rocm, backend).traced(backend));
+        steps.run(100);
+        let segments = super::files::segments_of(steps.running.pid());
+        fs::remove_dir_all(steps.running.trace_dir()).unwrap();
+        steps.run(1000);
+        let outcome = steps.end();
+        assert!(outcome.status.success());
+        assert!(outcome.stderr.contains("records were lost"));
+        segments
+            .iter()
+            .for_each(|segment| _ = fs::remove_file(segment));
+    });
+}
+
+#[test]
+fn a_folder_that_cannot_be_made_leaves_the_program_untraced_and_says_so() {
+    each_setup(|rocm, backend| {
+        let run = in_steps(rocm, backend).traced(backend);
+        let outcome = in_one_step(&run.env("AQLTAP_OUTPUT", "stdout/traces"), 300);
+        assert!(outcome.status.success());
+        assert!(
+            outcome
+                .stderr
+                .contains("cannot write a trace in stdout/traces")
+        );
+    });
+}

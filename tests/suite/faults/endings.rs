@@ -1,0 +1,212 @@
+//! However a process ends, it ends as it would have, and leaves a trace.
+
+use std::os::unix::process::ExitStatusExt;
+
+use aqltap_testbed::{Backend, Outcome, Rocm, Run, Running};
+use aqltap_trace::fold::fold;
+use aqltap_trace::model::Ending;
+use libc::{SIGABRT, SIGINT, SIGKILL, SIGTERM};
+
+use super::{Load, library, scenario, traced_whole, unfinished, unharmed, wait_until_finished};
+use crate::support::{Traced, each_setup};
+
+fn life(name: &str) -> Run {
+    scenario("lives.cpp", name).kernel_ns(0)
+}
+
+/// Reads the trace as the process left it, and again once that has been moved into the file.
+#[track_caller]
+fn assert_left(outcome: &Outcome, ending: Ending, finished: u64, running: &[&str]) {
+    for _ in 0..2 {
+        let Traced { records, summary } = Traced::of(outcome);
+        assert_eq!(summary.ending, ending);
+        assert_eq!(records.dispatches.len() as u64, finished);
+        assert_eq!(unfinished(&summary), running);
+        let ledger = summary.ledger;
+        assert_eq!(
+            (ledger.recorded, ledger.in_flight),
+            (finished, running.len() as u64)
+        );
+        assert!(ledger.balances() && ledger.lost == 0 && summary.damage.is_empty());
+        assert!(fold(&outcome.trace_dir()).is_empty());
+    }
+}
+
+fn exits_with_7(run: Run, finished: u64) {
+    unharmed(&run, Load::Light, |outcome| {
+        assert_eq!(outcome.status.code(), Some(7));
+        assert_left(outcome, Ending::Exited, finished, &["meet_word"]);
+    });
+}
+
+#[test]
+fn exit_does_not_wait_for_a_running_kernel() {
+    for name in [
+        "exit_while_running",
+        "exit_after_shut_down",
+        "exit_from_a_thread",
+    ] {
+        exits_with_7(life(name), 100);
+    }
+}
+
+#[test]
+fn a_late_exit_handler_may_use_the_gpu_and_is_traced() {
+    for shut_down in ["0", "1"] {
+        exits_with_7(life("exit_with_a_late_handler").arg(shut_down), 101);
+    }
+}
+
+#[test]
+fn exit_is_safe_while_kernels_keep_finishing() {
+    unharmed(&life("exit_in_full_flow"), Load::Racing, |outcome| {
+        assert_eq!(outcome.status.code(), Some(7));
+        let summary = Traced::of(outcome).summary;
+        let ledger = summary.ledger;
+        assert_eq!(
+            (ledger.seen, ledger.recorded + ledger.in_flight),
+            (4000, 4000)
+        );
+        assert_eq!((summary.ending, summary.damage.len()), (Ending::Exited, 0));
+        fold(&outcome.trace_dir());
+    });
+}
+
+#[test]
+fn exit_from_a_signal_handler_that_interrupted_the_doorbell_does_not_hang() {
+    let run = life("exit_from_a_signal_handler").tool(library("neighbour.c"));
+    unharmed(&run.env("NEIGHBOUR_RAISES", "1"), Load::Racing, |outcome| {
+        assert_eq!(outcome.status.code(), Some(7));
+        assert_eq!(outcome.gpu_log().application_dispatches().count(), 0);
+        assert_eq!(Traced::of(outcome).summary.ending, Ending::Exited);
+    });
+}
+
+#[test]
+fn no_thread_of_ours_keeps_a_process_alive_after_the_runtime_has_shut_down() {
+    traced_whole(
+        &life("threads_after_shut_down"),
+        Load::Light,
+        2,
+        |_, trace| {
+            assert_eq!(trace.summary.ending, Ending::Exited);
+        },
+    );
+}
+
+#[test]
+fn no_signal_is_caught_blocked_ignored_or_taken_by_us() {
+    traced_whole(
+        &life("signal_dispositions"),
+        Load::Light,
+        1,
+        |outcome, _| {
+            assert!(outcome.stdout.contains("SigCgt"));
+        },
+    );
+}
+
+/// Finishes `count` kernels and leaves one running; see `death` in the program for `signal`.
+fn death(count: u64, signal: i32) -> Run {
+    life("death").args([count.to_string(), signal.to_string()])
+}
+
+/// Starts a `death` that waits for a line, and lets its trace catch up.
+fn at_the_brink(run: Run, count: u64) -> Running {
+    let running = run.arg("1").spawn();
+    running.wait_for_output("ready=");
+    wait_until_finished(&running, count);
+    running
+}
+
+#[test]
+fn any_death_leaves_the_finished_work_and_names_the_running_kernel() {
+    for (signal, count) in [
+        (SIGKILL, 10_000),
+        (SIGTERM, 500),
+        (SIGINT, 500),
+        (SIGABRT, 500),
+        (0, 500),
+    ] {
+        let run = death(count, signal).gpu_log(false);
+        for rocm in Rocm::all() {
+            let untraced = run.clone().on(rocm).output().status;
+            for backend in Backend::ALL {
+                let mut running = at_the_brink(run.clone().on(rocm).traced(backend), count);
+                running.send_line("go");
+                let outcome = running.wait();
+                assert_eq!(outcome.status, untraced);
+                assert_left(&outcome, Ending::CutShort, count, &["meet_word"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn what_the_reaper_had_not_yet_seen_at_a_kill_is_in_flight_and_not_lost() {
+    unharmed(&death(3000, SIGKILL), Load::Racing, |outcome| {
+        let Traced { records, summary } = Traced::of(outcome);
+        let names = unfinished(&summary);
+        assert_eq!(records.dispatches.len() + names.len(), 3001);
+        assert_eq!(names.last().unwrap(), "meet_word");
+        let names = Vec::from_iter(names.iter().map(String::as_str));
+        assert_left(
+            outcome,
+            Ending::CutShort,
+            records.dispatches.len() as u64,
+            &names,
+        );
+    });
+}
+
+#[test]
+fn a_gpu_fault_ends_the_process_as_it_would_and_the_trace_names_the_kernel() {
+    let run = death(100, -1).env("AQLTAP_SOFTGPU_INJECT", "fault@101");
+    each_setup(|rocm, backend| {
+        let untraced = run.clone().on(rocm).output().status;
+        let mut running = at_the_brink(run.clone().on(rocm).traced(backend), 100);
+        running.send_line("go");
+        let outcome = running.wait();
+        assert_eq!(
+            (outcome.status, untraced.signal()),
+            (untraced, Some(SIGABRT))
+        );
+        assert!(outcome.stderr.contains("Memory access fault"));
+        assert_left(&outcome, Ending::CutShort, 100, &["meet_word", "gamma"]);
+    });
+}
+
+#[test]
+fn the_launcher_passes_a_signal_on_reports_and_dies_by_it() {
+    for signal in [SIGTERM, SIGINT] {
+        let running = at_the_brink(death(100, 0).launched(&[]), 100);
+        running.signal(signal);
+        let outcome = running.wait();
+        assert_eq!(outcome.status.signal(), Some(signal));
+        assert!(outcome.stderr.contains("meet_word"));
+        assert_left(&outcome, Ending::CutShort, 100, &["meet_word"]);
+    }
+    let exited = life("exit_while_running").launched(&["--strict"]).output();
+    assert_eq!(exited.status.code(), Some(7));
+}
+
+#[test]
+fn killing_the_launcher_or_its_whole_group_leaves_the_trace() {
+    for kill in [Running::signal, Running::signal_group] {
+        let running = at_the_brink(death(1000, 0).launched(&[]), 1000);
+        let trace = super::only_trace(&running.trace_dir());
+        kill(&running, SIGKILL);
+        // The program is no child of ours, so only its trace shows when it has gone.
+        let deadline = std::time::Instant::now() + std::time::Duration::from_secs(90);
+        while trace.summary().unwrap().ending == Ending::Running {
+            assert!(
+                std::time::Instant::now() < deadline,
+                "the program outlived its launcher"
+            );
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        let outcome = running.wait();
+        assert_eq!(outcome.status.signal(), Some(SIGKILL));
+        assert_left(&outcome, Ending::CutShort, 1000, &["meet_word"]);
+    }
+}

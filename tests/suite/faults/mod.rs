@@ -1,0 +1,128 @@
+//! Do no harm: the ways in which tracers hang a job, crash it or lose its trace.
+//!
+//! The programs are in `tests/programs/faults`, and `docs/safety.md` states what is promised.
+
+mod disks;
+mod endings;
+mod files;
+mod neighbours;
+mod processes;
+mod real_programs;
+mod releases;
+mod times;
+mod traffic;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use aqltap_testbed::{Backend, Outcome, Program, Rocm, Run, Running};
+use aqltap_trace::model::{Packet, Summary};
+use aqltap_trace::read::{Trace, TraceSet};
+
+use crate::support::{BED, Traced, aborts_on_a_full_ring};
+
+fn source(name: &str) -> Program {
+    Program::new(format!("faults/{name}"))
+}
+
+fn scenario(program: &str, name: &str) -> Run {
+    BED.run(source(program)).arg(name)
+}
+
+fn library(name: &str) -> PathBuf {
+    source(name).library()
+}
+
+/// How far two runs of a program can be expected to agree.
+#[derive(Clone, Copy, PartialEq)]
+enum Load {
+    /// The same kernels run in the same order on each queue.
+    Light,
+    /// The same, and the ring fills, which some releases' own intercept queues do not survive.
+    FullRing,
+    /// What runs depends on timing, so only the status and the output are compared.
+    Racing,
+}
+
+/// The kernels that each queue of each process ran, in order.
+fn kernels_run(outcome: &Outcome) -> Vec<Vec<(String, [u32; 3])>> {
+    let mut queues = BTreeMap::<_, Vec<_>>::new();
+    for (process, log) in outcome.gpu_logs().iter().enumerate() {
+        assert!(log.queues.iter().all(|queue| queue.error.is_none()));
+        for packet in log.application_dispatches() {
+            let queue = queues.entry((process, packet.queue)).or_default();
+            queue.push((packet.name.clone(), packet.grid));
+        }
+    }
+    let mut queues: Vec<_> = queues.into_values().collect();
+    queues.sort();
+    queues
+}
+
+/// On each release, runs a program untraced and then with each back end. It must end the same way,
+/// print the same and run the same kernels. `check` then gets the traced run.
+fn unharmed(run: &Run, load: Load, check: impl Fn(&Outcome)) {
+    for rocm in Rocm::all() {
+        let run = run.clone().on(rocm);
+        let untraced = run.output();
+        assert_ne!(untraced.status.code(), Some(1), "it fails untraced");
+        for backend in Backend::ALL {
+            if load == Load::FullRing && aborts_on_a_full_ring(rocm, backend) {
+                continue;
+            }
+            println!("on ROCm {rocm}, with {backend:?}");
+            let traced = run.clone().traced(backend).output();
+            assert_eq!(traced.status, untraced.status);
+            assert_eq!(traced.stdout, untraced.stdout);
+            if load != Load::Racing {
+                let same = kernels_run(&traced) == kernels_run(&untraced);
+                assert!(same, "the GPU ran something else");
+            }
+            check(&traced);
+        }
+    }
+}
+
+/// The same, for a program that must succeed and leave a trace of `count` dispatches that equals
+/// what the GPU ran.
+fn traced_whole(run: &Run, load: Load, count: usize, check: impl Fn(&Outcome, &Traced)) {
+    unharmed(run, load, |outcome| {
+        assert!(outcome.status.success());
+        let trace = crate::support::assert_trace_equals_gpu_log(outcome);
+        assert_eq!(trace.dispatches().len(), count);
+        check(outcome, &trace);
+    });
+}
+
+fn only_trace(dir: &Path) -> Trace {
+    let mut traces = TraceSet::open([dir]).expect("there is a folder").traces;
+    assert_eq!(traces.len(), 1, "traces in the folder");
+    traces.remove(0)
+}
+
+/// Waits until the trace of a running program has seen the end of `count` dispatches.
+fn wait_until_finished(running: &Running, count: u64) {
+    let trace = only_trace(&running.trace_dir());
+    running.wait_until("the trace to catch up", || {
+        let ledger = trace.summary().expect("the trace is readable").ledger;
+        ledger.seen - ledger.in_flight >= count
+    });
+}
+
+/// The names of the kernels that were not seen to finish.
+fn unfinished(summary: &Summary) -> Vec<String> {
+    let name = |packet: &Packet| match packet {
+        Packet::Dispatch(dispatch) => {
+            let name = &summary.definitions.kernels[&dispatch.kernel].name;
+            Some(String::from_utf8_lossy(name).into_owned())
+        }
+        Packet::Barrier(_) => None,
+    };
+    summary.in_flight.packets.iter().filter_map(name).collect()
+}
+
+/// What `aqltap report --json` says of a folder.
+fn report(dir: &Path) -> serde_json::Value {
+    let report = BED.aqltap(["report", "--json"]).arg(dir).success();
+    serde_json::from_str(&report.stdout).expect("the report is JSON")
+}

@@ -1,0 +1,153 @@
+//! aqltap gets into a program, or says why not, whatever else is in the process.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use aqltap_testbed::{Backend, Outcome, Program, Rocm, Run};
+
+use super::{library, scenario, source};
+use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
+
+fn life(name: &str, rocm: &Rocm) -> Run {
+    scenario("lives.cpp", name).on(rocm)
+}
+
+fn dispatches(outcome: &Outcome) -> usize {
+    assert_trace_equals_gpu_log(outcome).dispatches().len()
+}
+
+/// The run says that the runtime started without aqltap, and what to do.
+#[track_caller]
+fn assert_explained(outcome: &Outcome) {
+    assert!(outcome.gpu_log().application_dispatches().count() > 0);
+    for words in ["nothing was", "never loaded aqltap", "HSA_TOOLS_LIB"] {
+        assert!(outcome.stderr.contains(words), "no word of {words:?}");
+    }
+}
+
+#[test]
+fn a_runtime_that_skips_tools_for_another_profiler_is_told_not_to() {
+    each_setup(|rocm, backend| {
+        let run = life("worker", rocm)
+            .arg("3")
+            .preload(library("skip_tools.c"));
+        let skipped = run.clone().traced(backend).success();
+        assert!(
+            !skipped.trace_dir().exists(),
+            "the stand-in skipped nothing"
+        );
+        let run = run.backend(backend);
+        assert_eq!(dispatches(&run.clone().preload(BED.tool).success()), 3);
+        assert_eq!(dispatches(&run.launched(&[]).success()), 3);
+    });
+}
+
+#[test]
+fn a_runtime_that_loads_no_tool_whatever_it_is_told_draws_an_explanation() {
+    for rocm in Rocm::all() {
+        let deaf = |run: Run| run.preload(library("skip_tools.c")).env("SKIP_ALWAYS", "1");
+        for shut_down in ["0", "1"] {
+            let run = deaf(life("overwrite_the_tools", rocm).arg(shut_down));
+            assert_explained(&run.launched(&[]).success());
+        }
+    }
+}
+
+#[test]
+fn a_program_that_overwrites_the_list_of_tools_is_traced_or_told() {
+    for rocm in Rocm::all() {
+        for shut_down in ["0", "1"] {
+            let run = life("overwrite_the_tools", rocm).arg(shut_down);
+            let outcome = run.launched(&[]).success();
+            match rocm.version {
+                // It does not look for tools among the loaded libraries.
+                [5, ..=2, _] => assert_explained(&outcome),
+                _ => assert_eq!(dispatches(&outcome), 1),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_run_without_gpu_work_says_how_far_it_got() {
+    for rocm in Rocm::all() {
+        let idle = life("no_runtime", rocm).launched(&[]).success();
+        assert!(idle.stderr.contains("runtime never started"));
+        let started = life("no_queue", rocm).launched(&[]).success();
+        assert!(started.stderr.contains("queue"));
+        assert!(!started.stderr.contains("never started"));
+    }
+}
+
+#[test]
+fn a_private_copy_of_the_runtime_is_traced_and_no_other_is_loaded() {
+    let linked = Rocm::installed()[0].runtime().display().to_string();
+    let program = Program::new("dispatch.cpp")
+        .flags([format!("-Wl,{linked}")])
+        .library();
+    for rocm in Rocm::all() {
+        let wheel = tempfile::tempdir().unwrap();
+        let private = wheel.path().join("libhsa-runtime64.so");
+        fs::copy(rocm.runtime(), &private).unwrap();
+        let run = BED.run(source("private_runtime.c")).on(rocm);
+        let run = run.args([&private, &program]).arg("shut_down");
+        let libraries =
+            |outcome: &Outcome| BTreeSet::from_iter(outcome.values::<String>("library"));
+        let untraced = libraries(&run.success());
+        assert_eq!(
+            untraced
+                .iter()
+                .filter(|path| path.contains("libhsa-runtime"))
+                .count(),
+            1
+        );
+
+        for backend in Backend::ALL {
+            for run in [
+                run.clone().traced(backend),
+                run.clone().backend(backend).preload(BED.tool),
+            ] {
+                let outcome = run.success();
+                let trace = assert_trace_equals_gpu_log(&outcome);
+                let queue = &trace.summary.definitions.queues[&1];
+                assert_eq!(queue.runtime_back_end, backend == Backend::Runtime);
+                assert_eq!(
+                    Vec::from_iter(libraries(&outcome).difference(&untraced)),
+                    [BED.tool]
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn another_intercepting_tool_and_ours_each_see_every_packet_once() {
+    let neighbour = library("neighbour.c");
+    each_setup(|rocm, backend| {
+        let run = life("worker", rocm)
+            .arg("40")
+            .env("NEIGHBOUR_INTERCEPTS", "1");
+        let alone = run.clone().tool(&neighbour).backend(backend);
+        let after_ours = run.traced(backend).tool(&neighbour);
+        let seen = |outcome: &Outcome| outcome.stderr.matches("neighbour=40\n").count();
+        assert_eq!(seen(&alone.success()), 40);
+        for run in [
+            alone.clone().tool(BED.tool),
+            after_ours,
+            alone.launched(&[]),
+        ] {
+            let outcome = run.success();
+            assert_eq!((seen(&outcome), dispatches(&outcome)), (40, 40));
+        }
+    });
+}
+
+#[test]
+fn the_launcher_inside_itself_records_nothing_twice() {
+    each_setup(|rocm, backend| {
+        let run = life("worker", rocm).arg("3").backend(backend);
+        let outcome = run.launched(&[]).launched(&[]).success();
+        assert_eq!(Traced::of(&outcome).dispatches().len(), 3);
+        assert_eq!(outcome.gpu_log().application_dispatches().count(), 3);
+    });
+}

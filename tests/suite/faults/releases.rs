@@ -1,0 +1,147 @@
+//! Runtimes that cannot be installed, as `present.c` shows their tables over the real one.
+
+use aqltap_testbed::{Backend, Rocm, Run};
+
+use super::{Load, library, scenario, traced_whole, unharmed};
+use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
+
+/// The AMD table's major version and entries, and the core table's entries.
+type Shape = (u32, u32, u32);
+
+const NEWEST_KNOWN: Shape = (2, 93, 125);
+const NEWER_THAN_KNOWN: Shape = (2, 140, 160);
+
+fn presented(run: Run, (major, amd, core): Shape) -> Run {
+    run.tool(library("present.c"))
+        .env("PRESENT", format!("{major}:{amd}:{core}"))
+}
+
+/// Between them, these use the entries on both sides of each place where the layouts differ.
+fn everything_works_on(shape: Shape) {
+    for (program, name) in [
+        ("queues.cpp", "cu_mask"),
+        ("queues.cpp", "priority"),
+        ("dispatch.cpp", "counted_signal"),
+    ] {
+        each_setup(|rocm, backend| {
+            let run = presented(BED.run(program).arg(name).on(rocm), shape);
+            let trace = assert_trace_equals_gpu_log(&run.traced(backend).success());
+            let queue = &trace.summary.definitions.queues[&1];
+            assert_eq!(queue.runtime_back_end, backend == Backend::Runtime);
+        });
+    }
+}
+
+#[test]
+fn the_table_of_rocm_5_5_is_understood() {
+    everything_works_on((1, 51, 125));
+}
+
+#[test]
+fn the_table_of_rocm_5_6_is_understood() {
+    everything_works_on((1, 55, 125));
+}
+
+#[test]
+fn a_longer_table_works_and_its_unknown_entries_are_left_alone() {
+    everything_works_on(NEWER_THAN_KNOWN);
+}
+
+#[test]
+fn nothing_past_the_end_of_a_short_table_is_touched() {
+    let worker = || scenario("lives.cpp", "worker").arg("5");
+    // This one ends just before the runtime's intercept queue, so the own ring stands in.
+    traced_whole(
+        &presented(worker(), (2, 37, 110)),
+        Load::Light,
+        5,
+        |_, trace| {
+            assert!(!trace.summary.definitions.queues[&1].runtime_back_end);
+        },
+    );
+    unharmed(&presented(worker(), (2, 20, 125)), Load::Light, |outcome| {
+        assert!(outcome.status.success());
+        assert!(outcome.stderr.contains("lacks hsa_amd_signal_create"));
+        assert!(
+            Traced::of(outcome).summary.definitions.notes[0].contains("nothing will be traced")
+        );
+    });
+}
+
+#[test]
+fn a_runtime_newer_than_we_know_draws_a_warning_if_no_queue_was_seen() {
+    for (name, argument, shape, warned) in [
+        ("no_queue", "0", NEWER_THAN_KNOWN, 1),
+        ("no_queue", "1", NEWER_THAN_KNOWN, 1),
+        ("no_queue", "1", NEWEST_KNOWN, 0),
+        ("worker", "1", NEWER_THAN_KNOWN, 0),
+    ] {
+        let run = presented(scenario("lives.cpp", name).arg(argument), shape);
+        let outcome = run.traced(Backend::OwnRing).success();
+        assert_eq!(
+            outcome.stderr.matches("newer than aqltap knows").count(),
+            warned
+        );
+    }
+}
+
+fn newer(name: &str) -> Run {
+    presented(scenario("newer.cpp", name), NEWEST_KNOWN)
+}
+
+#[test]
+fn queues_made_from_descriptors_are_traced_and_keep_their_settings() {
+    each_setup(|rocm, backend| {
+        let run = newer("descriptors").on(rocm);
+        let [untraced, traced] = [run.clone(), run.traced(backend)].map(|run| run.success());
+        let [before, after] = [&untraced, &traced].map(|outcome| {
+            let log = outcome.gpu_log();
+            let queue = &log.queues[log.application_dispatches().next().unwrap().queue as usize];
+            (queue.priority, queue.cu_mask.clone())
+        });
+        assert_eq!(after, before);
+        assert!(after.0 > 7 && after.1[0] == 0x0ff0);
+        let trace = assert_trace_equals_gpu_log(&traced);
+        assert_eq!(
+            (
+                trace.dispatches().len(),
+                trace.summary.definitions.queues.len()
+            ),
+            (10, 2)
+        );
+    });
+}
+
+#[test]
+fn users_of_a_counted_queue_keep_their_order_and_are_traced() {
+    unharmed(&newer("counted"), Load::Light, |outcome| {
+        assert!(outcome.status.success());
+        let (log, trace) = (outcome.gpu_log(), Traced::of(outcome));
+        assert_eq!(trace.dispatches().len(), 3 * 62);
+        for (ours, truth) in trace.dispatches().iter().zip(log.application_dispatches()) {
+            assert!(ours.grid == truth.grid && ours.end_ns.abs_diff(truth.end_ns) <= 1000);
+        }
+    });
+}
+
+#[test]
+fn what_was_submitted_to_a_counted_queue_still_runs_after_its_release() {
+    unharmed(&newer("released_while_busy"), Load::Light, |outcome| {
+        assert!(outcome.status.success());
+        let ledger = Traced::of(outcome).summary.ledger;
+        assert_eq!((ledger.seen, ledger.recorded), (60, 60));
+    });
+}
+
+#[test]
+fn the_presented_tables_alone_change_nothing() {
+    for rocm in Rocm::all() {
+        for shape in [(1, 48, 125), (1, 51, 125), (1, 55, 125), NEWER_THAN_KNOWN] {
+            let run = BED.run("queues.cpp").arg("cu_mask").on(rocm);
+            assert_eq!(
+                presented(run.clone(), shape).success().stdout,
+                run.success().stdout
+            );
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! No pattern of submission hangs, is reordered or goes unrecorded.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aqltap_softgpu::log::Kind;
+use aqltap_testbed::{Backend, Rocm, Run};
+use aqltap_trace::names::demangle;
+
+use super::{Load, kernels_run, library, only_trace, scenario, source, traced_whole, unharmed};
+use crate::support::{Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+
+fn traffic(name: &str) -> Run {
+    scenario("traffic.cpp", name)
+}
+
+#[test]
+fn no_queue_or_gpu_waits_for_another() {
+    let count = 1 + 7 * 53 + 8;
+    traced_whole(
+        &traffic("eight_gpus").gpus(8),
+        Load::Light,
+        count,
+        |_, trace| {
+            let met = trace.named("meet_word");
+            let last_start = met.iter().map(|d| d.start_ns).max().unwrap();
+            assert!(met.iter().all(|d| last_start <= d.end_ns + 1000));
+        },
+    );
+}
+
+#[test]
+fn switching_capture_under_load_runs_each_packet_once_and_records_it_whole_or_not_at_all() {
+    each_setup(|rocm, backend| {
+        let run = traffic("until_told").on(rocm).kernel_ns(0);
+        if backend == Backend::OwnRing {
+            let mut untraced = run.spawn();
+            untraced.send_line("stop");
+            assert!(untraced.wait().status.success());
+        }
+        let mut running = run.traced(backend).spawn();
+        running.wait_for_output("running=");
+        let live = only_trace(&running.trace_dir());
+        for switch in 0..2000 {
+            live.set_capturing(switch % 2 == 1).unwrap();
+            if switch == 1000 {
+                let filtered = || live.summary().unwrap().ledger.filtered;
+                running.wait_until("a dispatch to be left out", || filtered() > 0);
+            }
+        }
+        running.send_line("stop");
+        let outcome = running.wait();
+        assert!(outcome.status.success());
+
+        let (log, trace) = (outcome.gpu_log(), Traced::of(&outcome));
+        let ran: BTreeMap<_, _> = log.application_dispatches().map(|p| (p.grid, p)).collect();
+        let submitted = outcome.value::<u64>("submitted");
+        assert_eq!(log.application_dispatches().count() as u64, submitted);
+        assert_eq!(ran.len() as u64, submitted);
+
+        let ledger = trace.summary.ledger;
+        let recorded: BTreeSet<_> = trace.dispatches().iter().map(|d| d.grid).collect();
+        assert_eq!(
+            (ledger.seen, ledger.recorded),
+            (submitted, recorded.len() as u64)
+        );
+        assert_eq!(ledger.recorded + ledger.filtered, submitted);
+        assert!(ledger.recorded >= 32);
+        for ours in trace.dispatches() {
+            let truth = ran[&ours.grid];
+            let error = ours
+                .start_ns
+                .abs_diff(truth.start_ns)
+                .max(ours.end_ns.abs_diff(truth.end_ns));
+            assert!(error <= 1000 && !ours.suspect(), "{ours:?}\n{truth:?}");
+            assert_eq!(
+                (ours.thread, trace.name(ours)),
+                (ours.grid[0], truth.name.clone())
+            );
+        }
+    });
+}
+
+#[test]
+fn batches_that_wrap_or_fill_the_ring_run_in_order() {
+    let whole = traffic("wrapping_batches").kernel_ns(0);
+    let count = 4 * (200 + 257 + 1000 + 1024);
+    traced_whole(&whole, Load::FullRing, count, |_, trace| {
+        assert!(
+            (1..)
+                .zip(trace.dispatches())
+                .all(|(number, d)| d.grid[0] == number)
+        );
+    });
+    // With capture off, the interceptor changes nothing.
+    unharmed(
+        &whole.clone().env("AQLTAP_PAUSED", "1"),
+        Load::FullRing,
+        |outcome| {
+            assert_eq!(Traced::of(outcome).summary.ledger.filtered, count as u64);
+        },
+    );
+    for rocm in Rocm::all()
+        .iter()
+        .filter(|rocm| aborts_on_a_full_ring(rocm, Backend::Runtime))
+    {
+        // ROCr 7.2 does not survive a batch that wraps, however short.
+        if rocm.major() == 5 {
+            let short = whole.clone().arg("257").on(rocm).traced(Backend::Runtime);
+            assert_trace_equals_gpu_log(&short.success());
+        }
+    }
+}
+
+#[test]
+fn a_replayed_batch_is_recorded_each_time_and_never_gets_a_signal_of_ours() {
+    traced_whole(
+        &traffic("replay").kernel_ns(0),
+        Load::Light,
+        6400,
+        |_, trace| {
+            let signalled = trace.dispatches().iter().filter(|d| d.signal != 0);
+            assert_eq!(signalled.count(), 100);
+        },
+    );
+}
+
+#[test]
+fn the_cooperative_queue_is_shared_counted_and_traced() {
+    traced_whole(&traffic("cooperative"), Load::Light, 6, |outcome, trace| {
+        assert_eq!(outcome.values::<u32>("same"), [1, 1]);
+        let queues = &trace.summary.definitions.queues;
+        assert!(queues.len() == 2 && queues.values().all(|queue| queue.cooperative));
+    });
+}
+
+#[test]
+fn a_doorbell_that_a_kernel_rings_is_heard() {
+    let kernel = source("one_kernel.cl").code_object("gfx90a");
+    let run = traffic("rung_by_a_kernel").env("TEST_MORE_KERNELS", kernel);
+    // The runtime's intercept queue does not hear it, whichever tool asks for that queue.
+    for rocm in Rocm::all() {
+        let run = run.clone().on(rocm);
+        let traced = run.clone().traced(Backend::OwnRing).success();
+        assert_eq!(kernels_run(&traced), kernels_run(&run.success()));
+        assert_eq!(
+            assert_trace_equals_gpu_log(&traced).dispatches().len(),
+            30 * 4
+        );
+    }
+}
+
+#[test]
+fn hip_is_not_given_a_doorbell_that_bypasses_the_proxy() {
+    let run = traffic("direct_doorbell").env("DEBUG_CLR_DIRECT_DOORBELL", "1");
+    traced_whole(&run, Load::Light, 2, |_, _| {});
+}
+
+#[test]
+fn vendor_dispatches_are_timed_and_reach_the_gpu_as_they_are() {
+    unharmed(&traffic("vendor_dispatches"), Load::Light, |outcome| {
+        assert!(outcome.status.success());
+        let (log, trace) = (outcome.gpu_log(), Traced::of(outcome));
+        assert_eq!(trace.named("add_word").len(), 4);
+        for (ours, truth) in trace.dispatches().iter().zip(log.application_dispatches()) {
+            assert_eq!((truth.kind, truth.header & 0xff), (Kind::Dispatch, 0));
+            assert_eq!((ours.grid, ours.workgroup), ([80, 12, 16], [8, 4, 2]));
+            assert!(ours.end_ns.abs_diff(truth.end_ns) <= 1000 && !ours.suspect());
+        }
+    });
+}
+
+#[test]
+fn a_record_has_the_name_that_its_address_had_at_the_time() {
+    let code = |name| {
+        source("one_kernel.cl")
+            .flags([format!("-DNAME={name}")])
+            .code_object("gfx90a")
+    };
+    let run = traffic("reloads").env("TEST_KERNEL_A", code("kernel_a"));
+    unharmed(
+        &run.env("TEST_KERNEL_B", code("kernel_b")),
+        Load::Light,
+        |outcome| {
+            assert!(outcome.status.success());
+            let trace = Traced::of(outcome);
+            let kernel = |id| &trace.summary.definitions.kernels[&id];
+            let mut names_at = BTreeMap::<_, BTreeSet<_>>::new();
+            for dispatch in trace.dispatches() {
+                let address = kernel(dispatch.kernel).address;
+                let expected = match dispatch.grid[0] {
+                    99 => format!("<unknown kernel at {address:#x}>"),
+                    round => ["kernel_b", "kernel_a"][round as usize % 2].to_owned(),
+                };
+                assert_eq!(trace.name(dispatch), expected);
+                names_at.entry(address).or_default().insert(expected);
+            }
+            assert_eq!(trace.dispatches().len(), 8 * 15 + 3);
+            assert!(
+                names_at.values().any(|names| names.len() == 2),
+                "no address was reused"
+            );
+
+            let unknown: BTreeSet<_> = trace.named("unknown").iter().map(|d| d.kernel).collect();
+            let truth = outcome
+                .gpu_log()
+                .application_dispatches()
+                .last()
+                .unwrap()
+                .kernel_object;
+            assert_eq!(
+                Vec::from_iter(unknown.iter().map(|&id| kernel(id).address)),
+                [truth]
+            );
+        },
+    );
+}
+
+#[test]
+fn any_kernel_name_reaches_the_trace_and_the_report_whole() {
+    let run = traffic("every_kernel").env(
+        "TEST_MORE_KERNELS",
+        source("names.cl").code_object("gfx90a"),
+    );
+    let long = "longest".repeat(10_000);
+    let plain = [
+        "comma, \"quote\" and 'apostrophe';",
+        "first line\nsecond line\r\n\ttab",
+        "copy.kd.twice",
+        &long,
+    ];
+    let mangled = [
+        ("_Z4gemmIDF16_EvPT_", "_Float16"),
+        ("_Z4gemmIDF16bEvPT_", "bfloat16"),
+        ("_Z3addPf.jit.123", "add"),
+        ("_Z3addPf$jit$1$", "add"),
+        ("_Z5scaleIfLi2EEvPT_", "scale<float, 2>"),
+        ("_Z5scaleIfLi3EEvPT_", "scale<float, 3>"),
+    ];
+    let all = BTreeSet::from_iter(
+        plain
+            .into_iter()
+            .chain(mangled.map(|name| name.0))
+            .map(String::from),
+    );
+    // The runtime lists the kernels in an order of its own.
+    traced_whole(&run, Load::Racing, all.len(), |outcome, trace| {
+        assert!(BTreeSet::from_iter(trace.dispatches().iter().map(|d| trace.name(d))) == all);
+        let report = super::report(&outcome.trace_dir());
+        let rows = report["kernels"].as_array().unwrap();
+        assert_eq!(rows.len(), all.len());
+        assert!(
+            plain
+                .iter()
+                .all(|name| rows.iter().any(|row| row["name"] == *name))
+        );
+    });
+    for (symbol, part) in mangled {
+        assert!(demangle(symbol.as_bytes()).contains(part), "{symbol}");
+    }
+}
+
+#[test]
+fn memory_signals_and_files_level_off_as_threads_and_queues_come_and_go() {
+    let counter = library("neighbour.c");
+    let run = traffic("short_lived_threads").kernel_ns(0).gpu_log(false);
+    let run = run.preload(&counter).tool(&counter);
+    for rocm in Rocm::all() {
+        // A tool beneath ours sees our signals as well as the program's.
+        let growth = |run: Run| {
+            let outcome = run.on(rocm).success();
+            let growth = ["files", "signals", "resident_kib"].map(|key| {
+                let [first, .., last] = outcome.values::<i64>(key)[..] else {
+                    panic!("no {key}")
+                };
+                last - first
+            });
+            (outcome, growth)
+        };
+        let (_, [_, _, kib_untraced]) = growth(run.clone());
+        for backend in Backend::ALL {
+            let (outcome, [files, signals, kib]) = growth(run.clone().traced(backend));
+            println!("on ROCm {rocm}, with {backend:?}: {signals} signals, {kib} KiB");
+            assert_eq!(files, 0);
+            // A reaper that the machine holds up costs at most a ring's worth of signals, once.
+            assert!(signals <= 2 * 4096 + 512 && kib - kib_untraced < 8192);
+            let ledger = only_trace(&outcome.trace_dir()).summary().unwrap().ledger;
+            assert_eq!((ledger.seen, ledger.recorded), (3 * 440 * 50, ledger.seen));
+        }
+    }
+}
