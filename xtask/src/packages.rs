@@ -61,6 +61,6 @@ pub const PACKAGES: &[(Source, &str, &[Purpose])] = &[
     (Pip,     "viztracer==1.1.1",      &[Test]),
     (Pip,     "maturin",               &[Package]),
     (Pip,     "ziglang",               &[Package]),
-    (Pip,     "ruff",                  &[LintPython]),
-    (Pip,     "mypy",                  &[LintPython]),
+    (Pip,     "ruff==0.17.8",          &[LintPython]),
+    (Pip,     "mypy==2.5.0",           &[LintPython]),
 ];
