@@ -28,11 +28,14 @@
 
 pub mod aql;
 mod export;
+#[cfg(feature = "built-in")]
+mod ffi;
 mod handle_map;
 mod intercept;
 mod queue;
 mod runtime;
 mod sync;
+pub mod testing;
 mod timing;
 mod tools;
 pub mod trace;
@@ -57,4 +60,6 @@ pub mod internal {
     pub use crate::runtime::hooks::declared_hooks;
     pub use crate::runtime::life::{on_library_end, on_load, on_unload};
     pub use crate::runtime::preload::on_library_start;
+    #[cfg(feature = "built-in")]
+    pub use crate::tools::{kernel_match::Pattern, rules};
 }

@@ -9,7 +9,7 @@ use crate::figures::Figures;
 use crate::timing::SIGNALS;
 
 /// The workload switches both instrumentation and collection on, the latter for one thread only.
-const CALLGRIND: [&str; 7] = [
+pub const CALLGRIND: [&str; 7] = [
     "valgrind",
     "--quiet",
     "--tool=callgrind",
@@ -19,7 +19,7 @@ const CALLGRIND: [&str; 7] = [
     "--callgrind-out-file=callgrind.out",
 ];
 
-fn instructions_each(outcome: &Outcome) -> [f64; 1] {
+pub fn instructions_each(outcome: &Outcome) -> [f64; 1] {
     let profile = fs::read_to_string(outcome.dir().join("callgrind.out")).expect("callgrind ran");
     let total = profile
         .lines()

@@ -4,6 +4,7 @@
 //! machine's load falls on all alike, and targets are ratios within one run.
 
 mod bench;
+mod chain;
 mod exports;
 mod figures;
 mod footprint;
@@ -82,6 +83,11 @@ const SECTIONS: &[Section] = &[
         name: "instructions",
         about: "instructions added to the submitting thread, counted by callgrind",
         run: instructions::count,
+    },
+    Section {
+        name: "chain",
+        about: "each further interceptor that only forwards, in time and in instructions",
+        run: chain::forwarders,
     },
     Section {
         name: "exports",

@@ -20,7 +20,7 @@ pub(crate) mod at {
 }
 
 /// AMD's vendor packet formats.
-mod format {
+pub(crate) mod format {
     pub const BARRIER_VALUE: u8 = 2;
     pub const CLUSTER_DISPATCH: u8 = 3;
     /// A note from one tool to the runtime's intercept queue. It is not work for the GPU.
@@ -102,6 +102,12 @@ impl Packet {
                 .with_fences(header.acquire(), header.release()),
         );
         packet
+    }
+
+    /// The offset at which a barrier-AND has room for one more signal to wait for.
+    pub(crate) fn free_dependency(&self) -> Option<usize> {
+        let mut places = (0..5).map(|n| at::DEPENDENCIES + 8 * n);
+        places.find(|&place| self.header().kind() == Kind::BARRIER_AND && self.u64_at(place) == 0)
     }
 
     /// What must still run when this packet is dropped: its waits, its fences and its signal.

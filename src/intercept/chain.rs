@@ -1,6 +1,7 @@
 //! Takes a packet through one queue's interceptors.
 
-use std::mem;
+use std::any::Any;
+use std::mem::ManuallyDrop;
 
 use super::stack::Member;
 use super::work::{Item, Work};
@@ -12,7 +13,9 @@ use crate::{Interceptor, Kernel, Queue, Stack, Submission};
 pub(crate) trait Stage: Send {
     fn created(&mut self, queue: &Queue);
     fn packet(&mut self, work: &mut Work);
-    fn destroyed(self: Box<Self>, queue: &Queue);
+    fn destroyed(&mut self, queue: &Queue);
+    fn member(&self) -> &'static Member;
+    fn state(&mut self) -> &mut dyn Any;
 }
 
 pub(super) struct Bound<I: 'static, State> {
@@ -21,14 +24,16 @@ pub(super) struct Bound<I: 'static, State> {
     pub state: State,
 }
 
-impl<State: Send, I: Interceptor<State>> Stage for Bound<I, State> {
+impl<State: Send + 'static, I: Interceptor<State>> Stage for Bound<I, State> {
     fn created(&mut self, queue: &Queue) {
         self.interceptor.on_queue_created(queue, &mut self.state);
     }
 
+    // The panic hook knows it by its address, so there must be one copy, with a frame of its own.
+    #[inline(never)]
     fn packet(&mut self, work: &mut Work) {
         let (member, state) = (self.member, &mut self.state);
-        if member.guard(|| {
+        if member.guard_in_place(|| {
             self.interceptor.on_packet(&mut Submission {
                 work,
                 member,
@@ -39,18 +44,24 @@ impl<State: Send, I: Interceptor<State>> Stage for Bound<I, State> {
         }
     }
 
-    fn destroyed(self: Box<Self>, queue: &Queue) {
-        // The state's destructor is the author's code too: it runs under the guard, or not at all.
-        let mut this = mem::ManuallyDrop::new(Some(self));
-        let Some(member) = this.as_ref().map(|this| this.member) else {
-            return;
-        };
-        member.guard(|| {
-            if let Some(mut this) = this.take() {
-                this.interceptor.on_queue_destroyed(queue, &mut this.state);
-            }
-        });
+    fn destroyed(&mut self, queue: &Queue) {
+        self.interceptor.on_queue_destroyed(queue, &mut self.state);
     }
+
+    fn member(&self) -> &'static Member {
+        self.member
+    }
+
+    fn state(&mut self) -> &mut dyn Any {
+        &mut self.state
+    }
+}
+
+/// Drops an interceptor's state. Its destructor is the author's code too, so it runs under the
+/// guard or not at all; and never during a panic, where a second one would abort.
+fn retire(stage: Box<dyn Stage>) {
+    let (member, stage) = (stage.member(), ManuallyDrop::new(stage));
+    member.guard(|| drop(ManuallyDrop::into_inner(stage)));
 }
 
 /// Where packets go when they leave the chain.
@@ -70,12 +81,12 @@ pub(crate) struct Chain {
 impl Chain {
     /// Tells each interceptor of the new queue.
     pub(crate) fn new(stack: &Stack, queue: Queue, kernel_at: fn(u64) -> &'static Kernel) -> Self {
-        let mut stages = Vec::new();
+        let mut stages = Vec::<Box<dyn Stage>>::new();
         for &member in &stack.0 {
             member.guard(|| {
-                let mut stage = member.interceptor.stage(member);
-                stage.created(&queue);
-                stages.push(stage);
+                stages
+                    .push_mut(member.interceptor.stage(member))
+                    .created(&queue);
             });
         }
         Self {
@@ -146,8 +157,16 @@ impl Chain {
 
     /// Tells each interceptor that the queue is gone.
     pub(crate) fn close(self) {
-        for stage in self.stages {
-            stage.destroyed(&self.work.queue);
+        for mut stage in self.stages {
+            stage.member().guard(|| stage.destroyed(&self.work.queue));
+            retire(stage);
         }
+    }
+
+    /// The first state of this type.
+    pub(crate) fn state<State: Any>(&mut self) -> Option<&mut State> {
+        self.stages
+            .iter_mut()
+            .find_map(|stage| stage.state().downcast_mut())
     }
 }

@@ -5,6 +5,9 @@ pub(crate) mod chain;
 mod code_load;
 mod completion;
 pub(crate) mod gate;
+pub(crate) mod panics;
+#[cfg(all(test, not(loom)))]
+mod properties;
 pub(crate) mod stack;
 mod submission;
 pub(crate) mod work;
@@ -14,6 +17,8 @@ pub use code_load::CodeLoad;
 pub use completion::Completion;
 pub use gate::Gate;
 pub use stack::Stack;
+#[cfg(feature = "built-in")]
+pub(crate) use submission::Side;
 pub use submission::{CannotDefer, Submission};
 
 use crate::{CodeObject, Queue};
@@ -24,6 +29,13 @@ use crate::{CodeObject, Queue};
 /// `State` is kept for each queue, starting from its `Default`. One value of the implementing type
 /// serves all queues and threads. If a method panics, the interceptor is switched off, its gates
 /// open, and the packet in hand goes on as it came.
+///
+/// Queues on different threads share the value, so what it counts must be atomic or locked:
+///
+/// ```compile_fail,E0277
+/// struct Counter(std::cell::Cell<u64>);
+/// impl aqltap::Interceptor for Counter {}
+/// ```
 #[allow(unused_variables)]
 pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// The runtime is starting. This runs again if the program shuts it down and restarts it.

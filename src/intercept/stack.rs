@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::{fmt, mem};
 
 use super::chain::{Bound, Stage};
 use super::gate::Latch;
+use super::panics;
 use crate::runtime::log::warning;
 use crate::sync::Unpoison;
 use crate::{CodeLoad, CodeObject, Completion, Gate, Interceptor, Setup};
@@ -44,6 +45,8 @@ impl Stack {
             name: name.into(),
             interceptor: Box::new(Typed(interceptor, PhantomData)),
             off: AtomicBool::new(false),
+            failure: OnceLock::new(),
+            muted: AtomicBool::new(false),
             gates: Mutex::default(),
         })));
         self
@@ -54,6 +57,30 @@ impl Stack {
         for member in &self.0 {
             member.guard(|| call(&*member.interceptor));
         }
+    }
+}
+
+/// For the test kit.
+impl Stack {
+    /// Keeps failures off stderr, for a caller that reads [`Self::failures`].
+    pub(crate) fn mute(&self) {
+        self.0
+            .iter()
+            .for_each(|member| member.muted.store(true, Relaxed));
+    }
+
+    /// What switched interceptors off.
+    pub(crate) fn failures(&self) -> impl Iterator<Item = &'static str> {
+        self.0
+            .iter()
+            .filter_map(|member| Some(member.failure.get()?.as_str()))
+    }
+
+    /// The first interceptor of this type.
+    pub(crate) fn find<I: Any>(&self) -> Option<&'static I> {
+        self.0
+            .iter()
+            .find_map(|member| member.interceptor.as_any().downcast_ref())
     }
 }
 
@@ -71,34 +98,41 @@ pub(crate) struct Member {
     pub(super) interceptor: Box<dyn Events>,
     /// Relaxed throughout: a late sight of it only costs one more call.
     off: AtomicBool,
+    /// Why it is off.
+    failure: OnceLock<String>,
+    /// Relaxed: set before the stack is used.
+    muted: AtomicBool,
     /// The gates that it has put packets behind.
     gates: Mutex<Vec<Weak<Latch>>>,
 }
 
 impl Member {
-    /// Runs the interceptor's code unless it is off. Returns whether that code panicked.
+    /// Runs the interceptor's code unless it is off.
+    pub(super) fn guard(&self, call: impl FnOnce()) {
+        if !self.off.load(Relaxed)
+            && let Err(failure) = panics::contain(call)
+        {
+            self.switch_off(failure);
+        }
+    }
+
+    /// The same at no cost, for a function declared with [`panics::caught_by`]. Returns whether
+    /// the code panicked.
     #[inline(always)]
-    pub(super) fn guard(&self, call: impl FnOnce()) -> bool {
+    pub(super) fn guard_in_place(&self, call: impl FnOnce()) -> bool {
         !self.off.load(Relaxed)
             && panic::catch_unwind(AssertUnwindSafe(call))
-                .map_err(|panic| self.switch_off(panic))
+                .map_err(|panic| self.switch_off(panics::describe(panic)))
                 .is_err()
     }
 
     #[cold]
-    fn switch_off(&self, panic: Box<dyn Any + Send>) {
-        if !self.off.swap(true, Relaxed) {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text
-                .or(panic.downcast_ref::<&str>().copied())
-                .unwrap_or("no message");
-            warning!(
-                "the interceptor {} panicked ({text}) and is switched off; packets go on without it",
-                self.name
-            );
+    fn switch_off(&self, failure: String) {
+        self.off.store(true, Relaxed);
+        let message = format!("the interceptor {} {failure}", self.name);
+        if self.failure.set(message.clone()).is_ok() && !self.muted.load(Relaxed) {
+            warning!("{message} and is switched off; packets go on without it");
         }
-        // Its destructor could panic in turn.
-        mem::forget(panic);
         let gates = mem::take(&mut *self.gates.lock().unpoison());
         gates
             .iter()
@@ -138,6 +172,7 @@ pub(crate) trait Events: Send + Sync {
     fn on_code_loaded(&self, code: &CodeObject);
     fn on_code_unloaded(&self, code: &CodeObject);
     fn on_exit(&self);
+    fn as_any(&self) -> &dyn Any;
     /// The interceptor with fresh state, for one queue.
     fn stage(&'static self, member: &'static Member) -> Box<dyn Stage>;
 }
@@ -169,7 +204,12 @@ impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I,
         self.0.on_exit();
     }
 
+    fn as_any(&self) -> &dyn Any {
+        &self.0
+    }
+
     fn stage(&'static self, member: &'static Member) -> Box<dyn Stage> {
+        panics::caught_by(<Bound<I, State> as Stage>::packet as *const ());
         Box::new(Bound {
             interceptor: &self.0,
             member,

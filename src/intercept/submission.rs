@@ -13,10 +13,59 @@ use crate::{BackEnd, Barrier, Gate, Kernel, Label, Queue};
 ///
 /// The packet goes on exactly once, when [`on_packet`](crate::Interceptor::on_packet) returns.
 /// Later interceptors see it as it is left, and see what is inserted beside it.
+///
+/// It cannot be kept beyond that call:
+///
+/// ```compile_fail,E0521
+/// # use aqltap::{Interceptor, Submission};
+/// # struct Mine;
+/// impl Interceptor for Mine {
+///     fn on_packet(&self, packet: &mut Submission) {
+///         std::thread::spawn(move || packet.skip());
+///     }
+/// }
+/// ```
+///
+/// A view cannot outlive a change to what it shows:
+///
+/// ```compile_fail,E0502
+/// fn grid_after_skipping(packet: &mut aqltap::Submission) -> Option<[u32; 3]> {
+///     let dispatch = packet.packet().as_dispatch()?;
+///     packet.skip();
+///     Some(dispatch.grid())
+/// }
+/// ```
+///
+/// And no packet that a tool made up reaches the GPU without `unsafe`:
+///
+/// ```compile_fail,E0133
+/// fn forge(packet: &mut aqltap::Submission) {
+///     packet.replace(aqltap::aql::Packet::from_bytes([2; 64]));
+/// }
+/// ```
+///
+/// ```compile_fail,E0133
+/// fn run_twice(packet: &mut aqltap::Submission) {
+///     packet.insert_raw_after(*packet.packet());
+/// }
+/// ```
+///
+/// ```compile_fail,E0594
+/// fn overwrite(packet: &mut aqltap::Submission) {
+///     *packet.packet() = aqltap::aql::Packet::from_bytes([2; 64]);
+/// }
+/// ```
 pub struct Submission<'a, State = ()> {
     pub(super) work: &'a mut Work,
     pub(super) member: &'static Member,
     pub(super) state: &'a mut State,
+}
+
+/// Where to insert a packet.
+#[derive(Clone, Copy)]
+pub(crate) enum Side {
+    Before,
+    After,
 }
 
 /// Reading.
@@ -68,6 +117,22 @@ impl<State> Submission<'_, State> {
     pub fn state(&mut self) -> &mut State {
         self.state
     }
+
+    /// The packet and the state, to use at the same time.
+    #[cfg(feature = "built-in")]
+    #[inline]
+    pub(crate) fn split_state(&mut self) -> (Submission<'_>, &mut State) {
+        // A box of nothing allocates nothing.
+        let (work, state) = (&mut *self.work, Box::leak(Box::new(())));
+        (
+            Submission {
+                work,
+                member: self.member,
+                state,
+            },
+            self.state,
+        )
+    }
 }
 
 /// Editing, dropping and inserting.
@@ -116,28 +181,33 @@ impl<State> Submission<'_, State> {
 
     /// Inserts a barrier ahead of the packet, after any that this call has put there.
     pub fn insert_before(&mut self, barrier: Barrier) {
-        let item = self.build(barrier);
-        self.work.before.push(item);
+        self.insert(Side::Before, barrier);
     }
 
     /// Inserts a barrier behind the packet, after any that this call has put there.
     pub fn insert_after(&mut self, barrier: Barrier) {
-        let item = self.build(barrier);
-        self.work.after.push(item);
+        self.insert(Side::After, barrier);
     }
 
-    fn build(&mut self, barrier: Barrier) -> Item {
+    pub(crate) fn insert(&mut self, side: Side, barrier: Barrier) {
         let mut item = self.work.injected(Packet::barrier(barrier.header));
         item.flags |= barrier.labels;
-        let time = barrier.tag.map(|tag| Request::Time(self.member, tag));
         let wait = barrier
             .gate
             .map(|gate| Request::Wait(self.member.adopt(&gate)));
+        self.place(side, item, barrier.tag, wait);
+    }
+
+    fn place(&mut self, side: Side, mut item: Item, tag: Option<u64>, wait: Option<Request>) {
+        let time = tag.map(|tag| Request::Time(self.member, tag));
         for request in [time, wait].into_iter().flatten() {
             item.flags |= private::REQUESTED;
             self.work.requests.push((item.id, request));
         }
-        item
+        match side {
+            Side::Before => self.work.before.push(item),
+            Side::After => self.work.after.push(item),
+        }
     }
 
     /// Puts another packet in this one's place: another kernel, grid or arguments, say.
@@ -150,8 +220,14 @@ impl<State> Submission<'_, State> {
     pub unsafe fn replace(&mut self, packet: Packet) {
         let kernel = self.work.kernel_of(&packet);
         let item = self.edit();
-        (item.packet, item.kernel) = (packet, kernel);
-        item.flags &= !flag::DROPPED;
+        item.packet = packet;
+        if kernel.is_some() {
+            item.kernel = kernel;
+            item.flags &= !flag::DROPPED;
+        } else if item.kernel.is_some() {
+            // The ledger must still account for the dispatch that it was.
+            item.flags |= flag::DROPPED;
+        }
     }
 
     /// Inserts any packet ahead of this one.
@@ -159,8 +235,8 @@ impl<State> Submission<'_, State> {
     /// # Safety
     /// As for [`Self::replace`].
     pub unsafe fn insert_raw_before(&mut self, packet: Packet) {
-        let item = self.work.injected(packet);
-        self.work.before.push(item);
+        // SAFETY: the caller's promise.
+        unsafe { self.insert_raw(Side::Before, packet, None) }
     }
 
     /// Inserts any packet behind this one.
@@ -168,8 +244,17 @@ impl<State> Submission<'_, State> {
     /// # Safety
     /// As for [`Self::replace`].
     pub unsafe fn insert_raw_after(&mut self, packet: Packet) {
+        // SAFETY: the caller's promise.
+        unsafe { self.insert_raw(Side::After, packet, None) }
+    }
+
+    /// Inserts any packet, timed if it has a tag.
+    ///
+    /// # Safety
+    /// As for [`Self::replace`].
+    pub(crate) unsafe fn insert_raw(&mut self, side: Side, packet: Packet, tag: Option<u64>) {
         let item = self.work.injected(packet);
-        self.work.after.push(item);
+        self.place(side, item, tag, None);
     }
 }
 

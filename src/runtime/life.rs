@@ -1,7 +1,6 @@
 //! The life cycle: load, unload, exit and fork.
 
 use std::ffi::c_void;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Once, OnceLock, RwLock};
@@ -11,7 +10,7 @@ use super::origin::Origin;
 use super::session::{CURRENT, Session};
 use super::tables::{self, LiveTables, Tables, Unusable};
 use super::{agents, hooks, options, preload};
-use crate::intercept::{Setup, Stack};
+use crate::intercept::{Setup, Stack, panics};
 use crate::sync::Unpoison;
 use crate::timing::Reaper;
 use crate::{queue, trace};
@@ -32,8 +31,8 @@ fn loaded_here() -> bool {
 
 /// No panic may cross into the runtime or into libc.
 fn contain(what: &str, body: impl FnOnce()) {
-    if panic::catch_unwind(AssertUnwindSafe(body)).is_err() {
-        warning!("a panic cut {what} short; the program goes on");
+    if let Err(failure) = panics::contain(body) {
+        warning!("{what} {failure}; the program goes on");
     }
 }
 
@@ -47,7 +46,13 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
         contain("loading the tool", || {
             watch_process();
             trace::recorder().inspect(|recorder| recorder.set_resting(false));
-            let stack = STACK.get_or_init(make_stack);
+            let stack = STACK.get_or_init(|| {
+                let stack = make_stack();
+                // Only now, so that it runs before the destructors of a C++ tool's statics.
+                // SAFETY: the handler is in a library that is never unloaded.
+                unsafe { libc::atexit(on_exit) };
+                stack
+            });
             let mut setup = Setup::default();
             stack.each(|member| member.on_load(&mut setup));
             // SAFETY: the caller's promise.
@@ -70,11 +75,9 @@ fn watch_process() {
         if let Some(level) = options::log_level() {
             log::show_diagnostics(level);
         }
-        // SAFETY: both handlers are in a library that is never unloaded.
-        unsafe {
-            libc::atexit(on_exit);
-            libc::pthread_atfork(None, None, Some(in_forked_child));
-        }
+        panics::quieten_default_hook();
+        // SAFETY: the handler is in a library that is never unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
     });
 }
 

@@ -13,7 +13,7 @@ use super::callbacks::Watch;
 use super::lane::Lane;
 use super::signals::{self, KnownSignal};
 use super::ticket::{Spares, Ticket};
-use crate::aql::{Header, Kind, Packet, at};
+use crate::aql::{Header, Kind, Packet};
 use crate::intercept::work::{Request, Work, private};
 use crate::queue::Writer;
 use crate::runtime::log::warning_once;
@@ -90,13 +90,13 @@ impl Timer {
                     kernel: item.kernel,
                 },
                 Request::Wait(latch) => {
-                    // Only a barrier of our own making, or what a later interceptor left of one.
-                    let free = item.packet.header().kind() == Kind::BARRIER_AND
-                        && item.packet.u64_at(at::DEPENDENCIES) == 0;
-                    let Some(signal) = free.then(|| latch.signal(self.session)).flatten() else {
+                    // The barrier is ours, but a later interceptor may have rewritten it.
+                    let place = item.packet.free_dependency();
+                    let signal = place.and_then(|_| latch.signal(self.session));
+                    let Some((place, signal)) = place.zip(signal) else {
                         continue;
                     };
-                    item.packet.put(at::DEPENDENCIES, signal.to_le_bytes());
+                    item.packet.put(place, signal.to_le_bytes());
                     Watch::Keep(latch)
                 }
             };

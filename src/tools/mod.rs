@@ -1,7 +1,11 @@
 //! The interceptors that come with aqltap. They use the public API and nothing else.
 
 #[cfg(feature = "built-in")]
+pub(crate) mod kernel_match;
+#[cfg(feature = "built-in")]
 mod patcher;
+#[cfg(feature = "built-in")]
+pub mod rules;
 #[cfg(feature = "built-in")]
 mod stock;
 mod tracer;

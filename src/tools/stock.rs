@@ -3,6 +3,7 @@
 
 use super::Tracer;
 use super::patcher::Patcher;
+use super::rules::Rules;
 use crate::runtime::{options, preload};
 use crate::{Stack, trace};
 
@@ -12,7 +13,10 @@ use crate::{Stack, trace};
     expect(dead_code, reason = "only the shared library exports a tool")
 )]
 fn stack() -> Stack {
-    let mut stack = Stack::new();
+    let mut stack = crate::ffi::with_c_tools(Stack::new());
+    if let Some(rules) = Rules::from_environment() {
+        stack = stack.with_named("of the rules", rules);
+    }
     if let Some(patcher) = Patcher::from_environment(options::switch("AQLTAP_STRICT")) {
         stack = stack.with(patcher);
     }

@@ -14,3 +14,4 @@ mod patch_files;
 mod patch_loading;
 mod software_gpu;
 mod testbed;
+mod tools;

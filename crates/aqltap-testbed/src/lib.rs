@@ -3,6 +3,7 @@
 //!
 //! Everything here panics on failure, with a message meant for whoever reads the test's output.
 
+mod outside;
 mod places;
 #[cfg(feature = "run")]
 mod process;
@@ -12,6 +13,7 @@ mod rocm;
 #[cfg(feature = "run")]
 mod run;
 
+pub use outside::OutsideCrate;
 pub use places::{KERNEL_FLAGS, cache_dir, header_flags, in_ci, python_env, repository};
 #[cfg(feature = "run")]
 pub use process::{Outcome, Running};

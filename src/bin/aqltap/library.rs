@@ -12,9 +12,17 @@ pub struct Args {
     /// Print the software GPU's library instead, for LD_PRELOAD
     #[arg(long)]
     software_gpu: bool,
+
+    /// Print the text of aqltap.h instead, for writing a tool in C or C++
+    #[arg(long, conflicts_with = "software_gpu")]
+    header: bool,
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
+    if args.header {
+        io::stdout().write_all(include_bytes!("../../../include/aqltap.h"))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let library = if args.software_gpu {
         &SOFTWARE_GPU
     } else {

@@ -67,7 +67,7 @@ fn describe(
         value
     };
     if number(Info::HSA_EXECUTABLE_SYMBOL_INFO_TYPE)
-        != hsa_symbol_kind_t::HSA_SYMBOL_KIND_KERNEL.0.into()
+        != u64::from(hsa_symbol_kind_t::HSA_SYMBOL_KIND_KERNEL.0)
     {
         return None;
     }

@@ -48,6 +48,17 @@ impl Environment {
         self.set("HSA_TOOLS_LIB", append(entries, library, b' '));
     }
 
+    /// Adds a library of the user's to `HSA_TOOLS_LIB`, whatever its path holds.
+    pub fn add_tool(&mut self, library: &Path) {
+        let mut list = self.get("HSA_TOOLS_LIB").unwrap_or_default().into_vec();
+        list.push(b' ');
+        for &byte in library.as_os_str().as_bytes() {
+            list.extend(b" \"\\".contains(&byte).then_some(b'\\'));
+            list.push(byte);
+        }
+        self.set("HSA_TOOLS_LIB", OsString::from_vec(list));
+    }
+
     pub(super) fn apply(&self, command: &mut Command) {
         for (name, value) in &self.0 {
             match value {

@@ -9,6 +9,8 @@ mod patching;
 mod ranks;
 mod recording;
 mod refused;
+mod rules;
+mod tools;
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
@@ -79,6 +81,12 @@ pub struct Options {
     pub recording: recording::Recording,
 
     #[command(flatten)]
+    rules: rules::Rules,
+
+    #[command(flatten)]
+    tools: tools::Tools,
+
+    #[command(flatten)]
     patching: patching::Patching,
 
     #[command(flatten)]
@@ -93,7 +101,7 @@ pub struct Options {
 
 impl Options {
     fn topics(&self) -> Vec<&dyn Topic> {
-        vec![&self.refused, &self.recording, &self.patching]
+        vec![&self.refused, &self.recording, &self.patching, &self.rules]
     }
 }
 
@@ -113,6 +121,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     let tool = embedded::TOOL.unpack()?;
     environment.load_tool(&tool);
     environment.preload(&tool);
+    options.tools.load(&mut environment)?;
     environment.switch("HSA_TOOLS_ROCPROFILER_V1_TOOLS", true);
 
     let keys = Keys::new(&command);

@@ -1,0 +1,130 @@
+//! A crate outside the workspace that depends on aqltap as a tool's author would.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::repository;
+
+/// The source of the crate's own library.
+const LIBRARY: &str = "examples/counter.rs";
+/// Its test, which uses the test kit's end-to-end route.
+const TEST: &str = "tests/tools/counter_end_to_end.rs";
+/// Further tools. They are its examples, so that all share one build of the dependencies.
+const TOOLS: &[&str] = &[
+    "examples/barriers.rs",
+    "examples/timer.rs",
+    "tests/tools/exerciser.rs",
+    "benches/programs/forwarders.rs",
+];
+
+/// The crate. It keeps its own target folder, so only its first build is slow.
+#[derive(Clone, Debug)]
+pub struct OutsideCrate {
+    folder: PathBuf,
+    release: bool,
+}
+
+impl OutsideCrate {
+    /// Writes the crate under `scratch`, which should be `CARGO_TARGET_TMPDIR`.
+    pub fn new(scratch: impl AsRef<Path>, release: bool) -> Self {
+        let folder = scratch.as_ref().join(if release {
+            "outside-release"
+        } else {
+            "outside"
+        });
+        fs::create_dir_all(&folder).expect("the target folder is writable");
+        Self { folder, release }
+    }
+
+    fn manifest() -> String {
+        let (root, path) = (repository(), |file| repository().join(file));
+        let mut text = format!(
+            r#"[package]
+name = "counter"
+edition = "2024"
+
+[workspace]
+
+[dependencies]
+aqltap = {{ path = {root:?}, default-features = false }}
+
+[dev-dependencies]
+aqltap = {{ path = {root:?}, default-features = false, features = ["end-to-end"] }}
+
+[profile.dev]
+debug = false
+
+[lib]
+path = {:?}
+crate-type = ["cdylib"]
+
+[[test]]
+name = "end_to_end"
+path = {:?}
+"#,
+            path(LIBRARY),
+            path(TEST)
+        );
+        for tool in TOOLS {
+            let tool = path(tool);
+            let name = tool.file_stem().expect("a source has a name");
+            text += &format!(
+                "\n[[example]]\nname = {name:?}\npath = {tool:?}\ncrate-type = [\"cdylib\"]\n"
+            );
+        }
+        text
+    }
+
+    /// Runs `cargo ARGS` in the crate with these variables, demands success, and gives its stdout.
+    #[track_caller]
+    pub fn cargo(&self, args: &[&str], variables: &[(&str, &Path)]) -> String {
+        const WRITABLE: &str = "the target folder is writable";
+        let lock = File::create(self.folder.join(".lock")).expect(WRITABLE);
+        lock.lock().expect("the target folder supports locks");
+        let (manifest, text) = (self.folder.join("Cargo.toml"), Self::manifest());
+        if fs::read_to_string(&manifest).ok().as_ref() != Some(&text) {
+            fs::write(&manifest, text).expect(WRITABLE);
+        }
+        // The workspace's versions have been downloaded already.
+        fs::copy(
+            repository().join("Cargo.lock"),
+            self.folder.join("Cargo.lock"),
+        )
+        .expect(WRITABLE);
+
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo
+            .args(args)
+            .current_dir(&self.folder)
+            .envs(variables.iter().copied());
+        cargo
+            .env("CARGO_NET_OFFLINE", "true")
+            .env("CARGO_TARGET_DIR", self.folder.join("target"));
+        let output = cargo.output().expect("cargo can be started");
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert!(
+            output.status.success(),
+            "cargo {args:?} failed:\n{stdout}\n{stderr}"
+        );
+        stdout
+    }
+
+    /// Builds the tool whose source has this stem, and gives its path.
+    #[track_caller]
+    pub fn build(&self, name: &str) -> PathBuf {
+        let (profile, folder) = if self.release {
+            ("--profile=release", "release")
+        } else {
+            ("--profile=dev", "debug")
+        };
+        let built = self.folder.join("target").join(folder);
+        if Path::new(LIBRARY).file_stem() == Some(name.as_ref()) {
+            self.cargo(&["build", profile, "--lib"], &[]);
+            return built.join(format!("lib{name}.so"));
+        }
+        self.cargo(&["build", profile, "--example", name], &[]);
+        built.join(format!("examples/lib{name}.so"))
+    }
+}

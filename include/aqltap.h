@@ -1,0 +1,225 @@
+/* aqltap's C interface: see and rewrite the packets that a ROCm program sends to its GPUs.
+ *
+ * A tool is a shared library that defines aqltap_configure:
+ *
+ *     cc -shared -fPIC tool.c -o tool.so
+ *     aqltap run --tool ./tool.so -- ./app
+ *
+ * It links against nothing: aqltap provides these functions when it loads the tool. This header is
+ * valid C99 and C++11, and needs no ROCm header.
+ *
+ * Later versions only add functions, and fields at the ends of structs. Every struct begins with
+ * its size. Zero one that you pass in, and set `size` to its sizeof. In one that you are given,
+ * read no field that lies beyond `size`.
+ *
+ * Times are nanoseconds of CLOCK_BOOTTIME. Strings that aqltap gives out last until exit. */
+#ifndef AQLTAP_H
+#define AQLTAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#include <exception>
+extern "C" {
+#endif
+
+#define AQLTAP_API __attribute__((visibility("default")))
+
+/* Rises whenever something is added. */
+#define AQLTAP_ABI_VERSION 1
+
+/* The size of every AQL packet. */
+#define AQLTAP_PACKET_BYTES 64
+
+typedef enum aqltap_status_t {
+  AQLTAP_STATUS_SUCCESS = 0,
+  AQLTAP_STATUS_ERROR = 1,
+  AQLTAP_STATUS_INVALID_ARGUMENT = 2,
+  /* It is too late to register anything. */
+  AQLTAP_STATUS_CONFIGURATION_LOCKED = 3,
+  /* The function works only inside a submit callback, on its thread. */
+  AQLTAP_STATUS_NOT_IN_CALLBACK = 4
+} aqltap_status_t;
+
+/* A few words for a status, such as "configuration locked". */
+AQLTAP_API const char *aqltap_status_string(aqltap_status_t status);
+
+/* ---- The tool's entry point ---- */
+
+typedef struct aqltap_host_t {
+  size_t size;
+  /* The AQLTAP_ABI_VERSION of the aqltap that is running. */
+  uint32_t abi_version;
+  /* Its release, such as "0.1.0". */
+  const char *version;
+} aqltap_host_t;
+
+/* You define this. It is called once, inside the program's first hsa_init, so it must not call HSA
+ * or HIP. If it returns anything but success, the user is told and its interceptors are left out. */
+AQLTAP_API aqltap_status_t aqltap_configure(const aqltap_host_t *host);
+
+/* ---- What aqltap describes ---- */
+
+typedef struct aqltap_queue_t {
+  size_t size;
+  /* From 1, and never reused. */
+  uint32_t id;
+  /* How many packets the application's ring holds. */
+  uint32_t packets;
+  /* The handle of its GPU's hsa_agent_t. */
+  uint64_t agent;
+  /* The GPU's place among those that the process sees, from 0. */
+  uint32_t gpu_index;
+  /* The GPU's instruction set, such as "gfx90a". */
+  char gpu_name[68];
+} aqltap_queue_t;
+
+typedef struct aqltap_kernel_t {
+  size_t size;
+  /* The symbol, without ".kd". Code that aqltap did not see loaded is named after its address. */
+  const char *name;
+  const char *demangled_name;
+  uint64_t kernel_object;
+  /* From 1, and never reused, although a kernel_object may be. */
+  uint32_t id;
+  uint32_t kernarg_bytes;
+  /* Without what a dispatch adds. */
+  uint32_t static_lds_bytes;
+  uint32_t static_scratch_bytes;
+  uint32_t vgprs;
+  uint32_t accum_vgprs;
+  uint32_t sgprs;
+  uint32_t wave_size;
+} aqltap_kernel_t;
+
+typedef struct aqltap_completion_t {
+  size_t size;
+  /* What the packet was timed with. */
+  uint64_t tag;
+  /* Valid during the callback. The queue may have been destroyed. */
+  const aqltap_queue_t *queue;
+  /* NULL unless the packet was a dispatch. */
+  const aqltap_kernel_t *kernel;
+  uint64_t submit_ns;
+  /* Both 0 if the GPU's stamps cannot be trusted, or if the queue was destroyed first. */
+  uint64_t start_ns;
+  uint64_t end_ns;
+} aqltap_completion_t;
+
+/* ---- Interceptors ---- */
+
+/* These two are ROCr's hsa_amd_queue_intercept_packet_writer and hsa_amd_queue_intercept_handler.
+ *
+ * A submit callback gets `count` packets, the first of which has `index` in the application's
+ * queue. It calls `writer` any number of times before it returns, and what it writes goes on in
+ * their place. As under ROCr, a packet's completion signal is the callback's to complete if it
+ * writes nothing that carries it; aqltap_write_skipped drops a packet safely.
+ *
+ * Calls for one queue come in order and never overlap. They run in the application's doorbell, so
+ * be quick, and never wait for the GPU. */
+typedef void (*aqltap_writer_t)(const void *packets, uint64_t count);
+typedef void (*aqltap_submit_callback_t)(const void *packets, uint64_t count, uint64_t index,
+                                         void *data, aqltap_writer_t writer);
+
+/* Any callback may be NULL. */
+typedef struct aqltap_interceptor_t {
+  size_t size;
+  /* What messages call it; by default, the library's path. It is copied. */
+  const char *name;
+  /* Passed to every callback. */
+  void *data;
+  /* Its `data` is what on_queue_created returned, if there is such a callback. */
+  aqltap_submit_callback_t on_submit;
+  /* A timed packet is done. This runs on a thread of aqltap's that no packet waits for. */
+  void (*on_completion)(const aqltap_completion_t *completion, void *data);
+  /* Returns the tool's state for the queue. `queue` is valid during the callback. */
+  void *(*on_queue_created)(const aqltap_queue_t *queue, void *data);
+  /* A queue that is still alive at exit gets no call. */
+  void (*on_queue_destroyed)(const aqltap_queue_t *queue, void *state, void *data);
+  /* `executable` is the handle of an hsa_executable_t. The array is valid during the callback. */
+  void (*on_code_loaded)(uint64_t executable, const aqltap_kernel_t *const *kernels, size_t count,
+                         void *data);
+  void (*on_code_unloaded)(uint64_t executable, const aqltap_kernel_t *const *kernels, size_t count,
+                           void *data);
+  /* The process is exiting normally. The tool's C++ statics are still alive, save those first
+   * constructed after aqltap_configure returned. */
+  void (*on_exit)(void *data);
+} aqltap_interceptor_t;
+
+/* Adds an interceptor to every GPU queue. Call it from aqltap_configure; later, the configuration
+ * is locked. Interceptors see a packet in the order in which they were added, ahead of aqltap's
+ * rules and its tracer. */
+AQLTAP_API aqltap_status_t aqltap_add_interceptor(const aqltap_interceptor_t *interceptor);
+
+/* The same, for an interceptor with only on_submit. */
+AQLTAP_API aqltap_status_t aqltap_add_submit_callback(aqltap_submit_callback_t callback, void *data);
+
+/* ---- Names ---- */
+
+/* The kernel that is at this address now. Never NULL, and valid until exit. */
+AQLTAP_API const aqltap_kernel_t *aqltap_kernel_at(uint64_t kernel_object);
+
+/* The kernel of the AQL packet at `packet`, or NULL if that is no dispatch. */
+AQLTAP_API const aqltap_kernel_t *aqltap_kernel_of(const void *packet);
+
+/* The queue whose submit callback this thread is in, or NULL. Valid during the callback. */
+AQLTAP_API const aqltap_queue_t *aqltap_current_queue(void);
+
+/* ---- More ways to write, inside a submit callback. They keep their order with `writer`. ---- */
+
+/* Writes one packet, and has on_completion called with its times and `tag`. The packet's own
+ * completion signal, and the times that the application reads from it, stay what they were. */
+AQLTAP_API aqltap_status_t aqltap_write_timed(const void *packet, uint64_t tag);
+
+/* Writes a barrier that waits for all earlier packets of the queue, and has on_completion called
+ * with the time at which the GPU passed it. */
+AQLTAP_API aqltap_status_t aqltap_write_timing_packet(uint64_t tag);
+
+/* Writes what must be left of a dropped packet: a barrier with its barrier bit, its fences and its
+ * completion signal. */
+AQLTAP_API aqltap_status_t aqltap_write_skipped(const void *packet);
+
+/* ---- Gates ---- */
+
+typedef struct aqltap_gate_t aqltap_gate_t;
+
+/* A closed gate. It opens once, and for good. */
+AQLTAP_API aqltap_gate_t *aqltap_gate_create(void);
+
+/* Writes a barrier at which the GPU stops until `gate` is open. The application can go on
+ * submitting. Any number of queues may wait at one gate. */
+AQLTAP_API aqltap_status_t aqltap_write_gate(const aqltap_gate_t *gate);
+
+/* Lets everything behind it go on. Any thread may call this. */
+AQLTAP_API void aqltap_gate_open(const aqltap_gate_t *gate);
+
+/* Opens it and frees it. Packets may still be waiting at it. */
+AQLTAP_API void aqltap_gate_destroy(aqltap_gate_t *gate);
+
+/* The time now. */
+AQLTAP_API uint64_t aqltap_now_ns(void);
+
+/* ---- C++ exceptions ---- */
+
+#if defined(__cplusplus) && (defined(__cpp_exceptions) || defined(__EXCEPTIONS))
+/* Not for tools to call. aqltap calls a C++ tool's code through this, so that an exception
+ * switches the interceptor off, with one message, and does not end the program. */
+AQLTAP_API __attribute__((used)) inline void aqltap_guard(void (*call)(void *),
+                                                          void (*failed)(void *, const char *),
+                                                          void *context) {
+  try {
+    call(context);
+  } catch (const std::exception &exception) {
+    failed(context, exception.what());
+  } catch (...) {
+    failed(context, "no message");
+  }
+}
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

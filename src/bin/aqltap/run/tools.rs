@@ -1,0 +1,80 @@
+//! `--tool`: the user's own interceptors.
+
+use std::path::{self, Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSymbol};
+
+use super::Environment;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Your own tools")]
+pub struct Tools {
+    /// Load a tool written on aqltap.h, or built with export_tool!. It may be repeated: the first
+    /// sees a packet first
+    #[arg(
+        long = "tool",
+        env = "AQLTAP_TOOLS",
+        value_name = "LIB",
+        value_delimiter = ':'
+    )]
+    libraries: Vec<PathBuf>,
+}
+
+/// Who loads a tool.
+enum Loader {
+    /// Our library calls its `aqltap_configure`.
+    Aqltap,
+    /// The runtime calls its `OnLoad`.
+    Runtime,
+}
+
+impl Tools {
+    /// Checks the libraries and has them loaded. Our own must be in `HSA_TOOLS_LIB` by now: these
+    /// go after it, which is nearer the application, so that the trace shows what they do.
+    pub(super) fn load(&self, environment: &mut Environment) -> Result<()> {
+        let (mut ours, mut runtimes) = (Vec::new(), Vec::new());
+        for library in &self.libraries {
+            let context = || format!("cannot use {} as a tool", library.display());
+            let absolute = path::absolute(library).with_context(context)?;
+            match loader_of(&absolute).with_context(context)? {
+                Loader::Aqltap => ours.push(absolute),
+                Loader::Runtime => runtimes.push(absolute),
+            }
+        }
+        let list = env::join_paths(ours).context("a tool's path cannot hold a colon")?;
+        environment.set("AQLTAP_TOOLS", list);
+        runtimes
+            .iter()
+            .rev()
+            .for_each(|library| environment.add_tool(library));
+        Ok(())
+    }
+}
+
+fn loader_of(library: &Path) -> Result<Loader> {
+    if !fs::metadata(library)?.is_file() {
+        bail!("it is not a file");
+    }
+    let bytes = fs::read(library)?;
+    let Ok(elf) = ElfFile64::<LittleEndian>::parse(&*bytes) else {
+        bail!(
+            "it is not a shared library\n  Build it with `cc -shared -fPIC`, or as a Rust `cdylib`."
+        );
+    };
+    let exports = |name| {
+        elf.dynamic_symbols()
+            .any(|symbol| !symbol.is_undefined() && symbol.name() == Ok(name))
+    };
+    if exports("aqltap_configure") {
+        Ok(Loader::Aqltap)
+    } else if exports("OnLoad") {
+        Ok(Loader::Runtime)
+    } else {
+        bail!(
+            "it exports no `aqltap_configure`\n  Include aqltap.h, which `aqltap lib --header` prints, and define that function."
+        );
+    }
+}

@@ -1,0 +1,200 @@
+//! A set of C callbacks as an [`Interceptor`].
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::{self, offset_of};
+use std::{ptr, slice};
+
+use super::describe::{CCompletion, CKernel, CQueue};
+use super::submit::{Output, SubmitCallback};
+use super::{Guard, Status, load};
+use crate::{CodeObject, Completion, Interceptor, Queue, Submission};
+
+type Data = *mut c_void;
+type CodeCallback = unsafe extern "C-unwind" fn(u64, *const &CKernel, usize, Data);
+
+/// `aqltap_interceptor_t`.
+#[repr(C)]
+struct Callbacks {
+    size: usize,
+    name: *const c_char,
+    data: Data,
+    on_submit: Option<SubmitCallback>,
+    on_completion: Option<unsafe extern "C-unwind" fn(&CCompletion, Data)>,
+    on_queue_created: Option<unsafe extern "C-unwind" fn(&CQueue, Data) -> Data>,
+    on_queue_destroyed: Option<unsafe extern "C-unwind" fn(&CQueue, Data, Data)>,
+    on_code_loaded: Option<CodeCallback>,
+    on_code_unloaded: Option<CodeCallback>,
+    on_exit: Option<unsafe extern "C-unwind" fn(Data)>,
+}
+
+impl Callbacks {
+    // SAFETY: it holds only an integer, raw pointers and optional functions, for which 0 is valid.
+    const NONE: Self = unsafe { mem::zeroed() };
+    /// No struct of any version is larger, so a larger size is an uninitialised one.
+    const LARGEST: usize = 4096;
+
+    /// Reads the struct of any version of the header. What an older one lacks is null; what a
+    /// newer one adds must be, since we could not honour it.
+    ///
+    /// # Safety
+    /// `theirs` is null, or points to as many bytes as its first field says.
+    unsafe fn read(theirs: *const Self) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        let size = unsafe { *theirs.cast::<usize>().as_ref()? };
+        if !(offset_of!(Self, on_completion)..=Self::LARGEST).contains(&size)
+            || !size.is_multiple_of(align_of::<Self>())
+        {
+            return None;
+        }
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { slice::from_raw_parts(theirs.cast::<u8>(), size) };
+        let (known, newer) = bytes.split_at(size.min(size_of::<Self>()));
+        let mut ours = Self::NONE;
+        // SAFETY: whole fields are copied, and no more of them than there are.
+        unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut ours).cast(), known.len()) };
+        newer.iter().all(|&byte| byte == 0).then_some(ours)
+    }
+}
+
+pub(super) struct Foreign {
+    callbacks: Callbacks,
+    guard: Guard,
+}
+
+// SAFETY: we only pass `data` back, and the header tells tools which threads call them.
+unsafe impl Send for Foreign {}
+// SAFETY: as above.
+unsafe impl Sync for Foreign {}
+
+#[derive(Default)]
+pub(super) struct QueueState {
+    data: Data,
+    output: Output,
+}
+
+// SAFETY: as for `Foreign`.
+unsafe impl Send for QueueState {}
+
+impl Foreign {
+    fn tell_of(&self, code: &CodeObject, callback: Option<CodeCallback>) {
+        let Some(callback) = callback else { return };
+        let kernels: Vec<_> = code
+            .kernels()
+            .iter()
+            .map(|kernel| CKernel::of(kernel))
+            .collect();
+        let handle = code.handle();
+        // SAFETY: the tool's own function, called as the header says.
+        self.guard.call(|| unsafe {
+            callback(handle, kernels.as_ptr(), kernels.len(), self.callbacks.data)
+        });
+    }
+}
+
+impl Interceptor<QueueState> for Foreign {
+    #[inline]
+    fn on_packet(&self, packet: &mut Submission<'_, QueueState>) {
+        let Some(callback) = self.callbacks.on_submit else {
+            return;
+        };
+        let (mut packet, state) = packet.split_state();
+        // SAFETY: the tool's own function and data. What it writes is its responsibility, as under
+        // the runtime's intercept queue.
+        unsafe {
+            state
+                .output
+                .submit(&mut packet, self.guard, callback, state.data)
+        };
+    }
+
+    fn on_completion(&self, completion: &Completion) {
+        let Some(callback) = self.callbacks.on_completion else {
+            return;
+        };
+        let queue = CQueue::of(completion.queue());
+        let completion = CCompletion::of(completion, &queue);
+        // SAFETY: the tool's own function, called as the header says.
+        self.guard
+            .call(|| unsafe { callback(&completion, self.callbacks.data) });
+    }
+
+    fn on_queue_created(&self, queue: &Queue, state: &mut QueueState) {
+        state.data = self.callbacks.data;
+        let queue = state.output.connect(CQueue::of(queue));
+        if let Some(callback) = self.callbacks.on_queue_created {
+            // SAFETY: the tool's own function, called as the header says.
+            self.guard
+                .call(|| state.data = unsafe { callback(queue, self.callbacks.data) });
+        }
+    }
+
+    fn on_queue_destroyed(&self, queue: &Queue, state: &mut QueueState) {
+        let Some(callback) = self.callbacks.on_queue_destroyed else {
+            return;
+        };
+        let queue = CQueue::of(queue);
+        // SAFETY: the tool's own function, called as the header says.
+        self.guard
+            .call(|| unsafe { callback(&queue, state.data, self.callbacks.data) });
+    }
+
+    fn on_code_loaded(&self, code: &CodeObject) {
+        self.tell_of(code, self.callbacks.on_code_loaded);
+    }
+
+    fn on_code_unloaded(&self, code: &CodeObject) {
+        self.tell_of(code, self.callbacks.on_code_unloaded);
+    }
+
+    fn on_exit(&self) {
+        let Some(callback) = self.callbacks.on_exit else {
+            return;
+        };
+        // SAFETY: the tool's own function, called as the header says.
+        self.guard.call(|| unsafe { callback(self.callbacks.data) });
+    }
+}
+
+fn add(name: Option<String>, callbacks: Callbacks) -> Status {
+    let added = load::with_configuring(|tool| {
+        tool.add(
+            name,
+            Foreign {
+                callbacks,
+                guard: tool.guard,
+            },
+        )
+    });
+    added.map_or(Status::CONFIGURATION_LOCKED, |()| Status::SUCCESS)
+}
+
+/// # Safety
+/// As for [`Callbacks::read`], and its name is null or terminated.
+#[cfg_attr(payload, unsafe(no_mangle))]
+unsafe extern "C" fn aqltap_add_interceptor(interceptor: *const Callbacks) -> Status {
+    // SAFETY: the caller's promise.
+    let Some(callbacks) = (unsafe { Callbacks::read(interceptor) }) else {
+        return Status::INVALID_ARGUMENT;
+    };
+    // SAFETY: the caller's promise.
+    let name = (!callbacks.name.is_null()).then(|| unsafe { CStr::from_ptr(callbacks.name) });
+    add(
+        name.map(|name| name.to_string_lossy().into_owned()),
+        callbacks,
+    )
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_add_submit_callback(on_submit: Option<SubmitCallback>, data: Data) -> Status {
+    match on_submit {
+        Some(_) => add(
+            None,
+            Callbacks {
+                on_submit,
+                data,
+                ..Callbacks::NONE
+            },
+        ),
+        None => Status::INVALID_ARGUMENT,
+    }
+}

@@ -1,0 +1,145 @@
+//! Loading the libraries of `AQLTAP_TOOLS`.
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::{env, mem, ptr};
+
+use super::guard::TryBlock;
+use super::interceptor::Foreign;
+use super::{ABI_VERSION, Guard, Status, aqltap_status_string};
+use crate::Stack;
+use crate::intercept::panics;
+use crate::runtime::log::warning;
+use crate::runtime::preload::object_at;
+
+/// `aqltap_host_t`.
+#[repr(C)]
+struct Host {
+    size: usize,
+    abi_version: u32,
+    version: *const c_char,
+}
+
+type Configure = unsafe extern "C-unwind" fn(&Host) -> Status;
+
+/// A tool whose `aqltap_configure` is running.
+pub(super) struct Configuring {
+    path: String,
+    pub guard: Guard,
+    added: Vec<(String, Foreign)>,
+}
+
+impl Configuring {
+    pub(super) fn add(&mut self, name: Option<String>, interceptor: Foreign) {
+        self.added
+            .push((name.unwrap_or_else(|| self.path.clone()), interceptor));
+    }
+}
+
+thread_local! {
+    static CONFIGURING: Cell<*mut Configuring> = const { Cell::new(ptr::null_mut()) };
+}
+
+/// Gives `work`, which calls no tool, the tool that this thread is configuring.
+pub(super) fn with_configuring<R>(work: impl FnOnce(&mut Configuring) -> R) -> Option<R> {
+    // SAFETY: `configure` sets the pointer only while it leaves the value alone.
+    unsafe { CONFIGURING.get().as_mut() }.map(work)
+}
+
+/// Adds the interceptors of each tool in `AQLTAP_TOOLS`. One that fails is left out, with a warning.
+pub(crate) fn with_c_tools(mut stack: Stack) -> Stack {
+    let list = env::var_os("AQLTAP_TOOLS").unwrap_or_default();
+    let mut opened = Vec::new();
+    for path in list
+        .as_bytes()
+        .split(|&byte| byte == b':')
+        .filter(|path| !path.is_empty())
+    {
+        let shown = String::from_utf8_lossy(path);
+        let added = open(path).and_then(|library| {
+            if opened.contains(&library) {
+                return Ok(Vec::new());
+            }
+            opened.push(library);
+            configure(library, &shown)
+        });
+        match added {
+            Ok(added) => {
+                stack = added
+                    .into_iter()
+                    .fold(stack, |stack, (name, one)| stack.with_named(&name, one))
+            }
+            Err(why) => warning!("the tool {shown} is left out: {why}"),
+        }
+    }
+    stack
+}
+
+/// Opens a tool for good. It links nothing, so our functions must be in the global scope for it;
+/// the runtime opens us outside that.
+fn open(path: &[u8]) -> Result<*mut c_void, String> {
+    let path = CString::new(path).map_err(|error| error.to_string())?;
+    // SAFETY: the strings are terminated, and the user has asked for this library to be run.
+    // `dlerror` describes this thread's last failure.
+    unsafe {
+        if let Some(own) = object_at(open as *const c_void) {
+            libc::dlopen(
+                own.as_ptr(),
+                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL,
+            );
+        }
+        // Now, so that a function which this aqltap lacks is a message here, not a crash later.
+        let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NODELETE);
+        if library.is_null() {
+            return Err(CStr::from_ptr(libc::dlerror())
+                .to_string_lossy()
+                .into_owned());
+        }
+        Ok(library)
+    }
+}
+
+fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, Foreign)>, String> {
+    // SAFETY: the library is open, and the header gives both functions these types.
+    let (entry, guard) = unsafe {
+        let find = |name: &CStr| libc::dlsym(library, name.as_ptr());
+        (
+            mem::transmute::<*mut c_void, Option<Configure>>(find(c"aqltap_configure")),
+            Guard(mem::transmute::<*mut c_void, Option<TryBlock>>(find(
+                c"aqltap_guard",
+            ))),
+        )
+    };
+    let entry = entry.ok_or(
+        "it exports no aqltap_configure. A tool built with export_tool! belongs in HSA_TOOLS_LIB",
+    )?;
+    let version = concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast();
+    let host = Host {
+        size: size_of::<Host>(),
+        abi_version: ABI_VERSION,
+        version,
+    };
+
+    let mut tool = Configuring {
+        path: path.into(),
+        guard,
+        added: Vec::new(),
+    };
+    let mut status = Status::ERROR;
+    CONFIGURING.set(&raw mut tool);
+    // SAFETY: the tool's own function, called as the header says.
+    let returned = panics::contain(|| guard.call(|| status = unsafe { entry(&host) }));
+    CONFIGURING.set(ptr::null_mut());
+
+    returned.map_err(|what| format!("its aqltap_configure {what}"))?;
+    if status != Status::SUCCESS {
+        // SAFETY: every status has a static string.
+        let text = unsafe { CStr::from_ptr(aqltap_status_string(status)) }.to_string_lossy();
+        return Err(format!(
+            "its aqltap_configure returned {} ({text})",
+            status.0
+        ));
+    }
+    Ok(tool.added)
+}

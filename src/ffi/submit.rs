@@ -1,0 +1,241 @@
+//! Submit callbacks of ROCr's shape, which write packets where a Rust interceptor edits one.
+//!
+//! What a callback writes is collected. One of those packets then takes the place of the one that
+//! it was given, and so keeps its marks and whatever earlier interceptors asked for it; the others
+//! are inserted around that.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::{ptr, slice};
+
+use super::describe::{Bytes, CQueue};
+use super::{Guard, Status};
+use crate::aql::{Kind, Packet, at};
+use crate::intercept::Side;
+use crate::runtime::log::warning_once;
+use crate::{Barrier, Gate, Submission};
+
+type Writer = unsafe extern "C" fn(*const Bytes, u64);
+/// `aqltap_submit_callback_t`.
+pub(super) type SubmitCallback =
+    unsafe extern "C-unwind" fn(*mut Packet, u64, u64, *mut c_void, Writer);
+
+enum Written {
+    /// With its tag, if it is to be timed.
+    Packet(Packet, Option<u64>),
+    /// What is left of a dropped packet.
+    Skipped(Packet),
+    Barrier(Barrier),
+}
+
+/// A callback's own copy of its packet. Handlers for ROCr often cast the `const` away and edit it.
+#[repr(align(64))]
+struct Aligned(Packet);
+
+/// Where one interceptor's callback writes, for one queue.
+#[derive(Default)]
+pub(super) struct Output {
+    queue: Option<CQueue>,
+    written: Vec<Written>,
+}
+
+thread_local! {
+    /// A writer has no argument to find its queue by.
+    static CURRENT: Cell<*mut Output> = const { Cell::new(ptr::null_mut()) };
+}
+
+/// Puts the outer output back: a callback may ring another queue's doorbell.
+struct Entered<'a>(&'a Cell<*mut Output>, *mut Output);
+
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        self.0.set(self.1);
+    }
+}
+
+impl Output {
+    pub(super) fn connect(&mut self, queue: CQueue) -> &CQueue {
+        self.queue.insert(queue)
+    }
+
+    /// Has `callback` rewrite `packet`.
+    ///
+    /// # Safety
+    /// `callback` takes `data`, and writes only what [`Submission::replace`] allows.
+    #[inline]
+    pub(super) unsafe fn submit(
+        &mut self,
+        packet: &mut Submission,
+        guard: Guard,
+        callback: SubmitCallback,
+        data: *mut c_void,
+    ) {
+        let (mut copy, index) = (Aligned(*packet.packet()), packet.index());
+        CURRENT.with(|current| {
+            let _entered = Entered(current, current.replace(self));
+            // SAFETY: the caller's promise.
+            guard.call(|| unsafe { callback(&raw mut copy.0, 1, index, data, writer) });
+        });
+        match &self.written[..] {
+            [Written::Packet(only, None)] if only == packet.packet() => drop(self.written.pop()),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.rewrite(packet) },
+        }
+    }
+
+    /// # Safety
+    /// The GPU may be given what was written.
+    unsafe fn rewrite(&mut self, packet: &mut Submission) {
+        let given = *packet.packet();
+        let ranked = self
+            .written
+            .iter()
+            .map(|written| likeness(&given, written))
+            .enumerate();
+        let heir = ranked
+            .rev()
+            .max_by_key(|&(_, rank)| rank)
+            .filter(|&(_, rank)| rank > 0)
+            .map(|(place, _)| place);
+        if heir.is_none() {
+            leave_stand_in(packet, self.written.is_empty());
+        }
+        for (place, written) in self.written.drain(..).enumerate() {
+            let side = if heir.is_some_and(|heir| place < heir) {
+                Side::Before
+            } else {
+                Side::After
+            };
+            // SAFETY: the caller's promise.
+            unsafe {
+                match written {
+                    Written::Barrier(barrier) => packet.insert(side, barrier),
+                    Written::Packet(new, tag) if heir == Some(place) => {
+                        packet.replace(new);
+                        tag.inspect(|&tag| packet.time(tag));
+                    }
+                    Written::Skipped(new) if heir == Some(place) => {
+                        packet.replace(new);
+                        packet.skip();
+                    }
+                    Written::Packet(new, tag) => packet.insert_raw(side, new, tag),
+                    Written::Skipped(new) => packet.insert_raw(side, new.without_work(), None),
+                }
+            }
+        }
+    }
+}
+
+/// How surely `written` is the packet that the callback was `given`. 0 says that it is not.
+fn likeness(given: &Packet, written: &Written) -> u8 {
+    let (Written::Packet(new, _) | Written::Skipped(new)) = written else {
+        return 0;
+    };
+    let same_kind = new.header().kind() == given.header().kind();
+    let same_signal =
+        new.completion_signal().is_some() && new.completion_signal() == given.completion_signal();
+    let kernels = given.as_dispatch().zip(new.as_dispatch());
+    let body = 2..at::COMPLETION_SIGNAL;
+    match kernels.map(|(old, new)| old.kernel_object() == new.kernel_object()) {
+        _ if new == given => 5,
+        _ if same_kind && new.as_bytes()[body.clone()] == given.as_bytes()[body] => 4,
+        Some(true) => 3,
+        Some(false) => 2,
+        None => same_signal.into(),
+    }
+}
+
+/// Leaves an empty barrier to carry the marks of a packet that was not written. It has no signal:
+/// a handler for ROCr completes that itself, or writes the packet later.
+fn leave_stand_in(packet: &mut Submission, wrote_nothing: bool) {
+    if wrote_nothing && packet.packet().completion_signal().is_some() {
+        warning_once!(
+            "a submit callback wrote nothing for a packet with a completion signal, so the program waits until the tool \
+             completes that; aqltap_write_skipped drops a packet and still completes it"
+        );
+    }
+    // SAFETY: the barrier names no memory. The signal has passed to the tool.
+    unsafe { packet.replace(Packet::barrier(packet.packet().header())) };
+    packet.skip();
+}
+
+/// Gives `work`, which calls no tool, the output of the callback that this thread is in.
+#[inline(always)]
+fn with_output(work: impl FnOnce(&mut Output)) -> Status {
+    // SAFETY: `Output::submit` sets the pointer only while it leaves the output alone.
+    match unsafe { CURRENT.get().as_mut() } {
+        Some(output) => {
+            work(output);
+            Status::SUCCESS
+        }
+        None => Status::NOT_IN_CALLBACK,
+    }
+}
+
+/// The packet, unless it would stop a real queue.
+#[inline(always)]
+fn runnable(bytes: &Bytes) -> Option<Packet> {
+    Some(Packet::from_bytes(*bytes))
+        .filter(|packet| packet.header().kind() != Kind::INVALID && !packet.is_marker())
+}
+
+/// # Safety
+/// `packets` is null, or points to `count` packets.
+unsafe extern "C" fn writer(packets: *const Bytes, count: u64) {
+    if packets.is_null() {
+        return;
+    }
+    let status = with_output(|output| {
+        // SAFETY: the caller's promise.
+        for bytes in unsafe { slice::from_raw_parts(packets, count as usize) } {
+            match runnable(bytes) {
+                Some(packet) => output.written.push(Written::Packet(packet, None)),
+                None => warning_once!(
+                    "a submit callback wrote an INVALID packet or an intercept marker, which is left out"
+                ),
+            }
+        }
+    });
+    if status != Status::SUCCESS {
+        warning_once!(
+            "a tool called its packet writer outside its submit callback, so those packets are left out"
+        );
+    }
+}
+
+fn write(written: Option<Written>) -> Status {
+    written.map_or(Status::INVALID_ARGUMENT, |written| {
+        with_output(|output| output.written.push(written))
+    })
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_write_timed(packet: Option<&Bytes>, tag: u64) -> Status {
+    write(
+        packet
+            .and_then(runnable)
+            .map(|packet| Written::Packet(packet, Some(tag))),
+    )
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_write_timing_packet(tag: u64) -> Status {
+    write(Some(Written::Barrier(Barrier::new().timed(tag))))
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_write_skipped(packet: Option<&Bytes>) -> Status {
+    write(packet.and_then(runnable).map(Written::Skipped))
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_write_gate(gate: Option<&Gate>) -> Status {
+    write(gate.map(|gate| Written::Barrier(Barrier::new().unordered().until(gate))))
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_current_queue() -> *const CQueue {
+    let mut queue = ptr::null();
+    with_output(|output| queue = output.queue.as_ref().map_or(ptr::null(), ptr::from_ref));
+    queue
+}

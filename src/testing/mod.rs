@@ -1,0 +1,191 @@
+//! Testing an interceptor.
+//!
+//! A [`Rig`] takes plain [packets] through the chain that a real run uses, to a model of a GPU.
+//! It needs no ROCm, and runs everything on the calling thread:
+//!
+//! ```
+//! use aqltap::testing::{Rig, packets};
+//! use aqltap::{Interceptor, Submission};
+//!
+//! struct NoDebugKernels;
+//!
+//! impl Interceptor for NoDebugKernels {
+//!     fn on_packet(&self, packet: &mut Submission) {
+//!         if packet.kernel().is_some_and(|kernel| kernel.name().contains("debug")) {
+//!             packet.skip();
+//!         }
+//!     }
+//! }
+//!
+//! let rig = Rig::new(NoDebugKernels);
+//! let (gemm, dump) = (rig.load_kernel("gemm"), rig.load_kernel("debug_dump"));
+//! let mut queue = rig.queue();
+//! queue.submit(packets::dispatch(gemm));
+//! queue.submit(packets::dispatch(dump).signal(7));
+//!
+//! let ran = queue.run();
+//! assert_eq!(ran[0].kernel().unwrap().name(), "gemm");
+//! assert!(ran[1].is_skipped());
+//! assert_eq!(queue.completions_of(7), 1);
+//! ```
+//!
+//! With the `end-to-end` feature, `EndToEnd` runs the built tool in a real program on the software
+//! GPU.
+
+#[cfg(feature = "end-to-end")]
+mod end_to_end;
+mod kernels;
+pub mod packets;
+mod queue;
+#[cfg(all(test, not(loom)))]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use aqltap_trace::model;
+
+#[cfg(feature = "end-to-end")]
+pub use end_to_end::{EndToEnd, Outcome};
+pub use kernels::FakeKernel;
+pub use queue::{FakeQueue, Sent};
+
+use crate::queue::QueueInfo;
+use crate::runtime::agents::Agent;
+use crate::{BackEnd, CodeObject, Gpu, Interceptor, Kernel, Queue, Stack};
+
+/// Stands in for the runtime, the application and the GPU.
+///
+/// A panic in an interceptor fails the test, unless [`Self::allowing_panics`] was called.
+/// [`Interceptor::on_load`] is not called, since what it sets up belongs to a real runtime.
+#[derive(Debug)]
+pub struct Rig {
+    stack: Stack,
+    panics_allowed: bool,
+    /// Relaxed: the ids need only differ.
+    next_queue: AtomicU32,
+}
+
+impl Rig {
+    /// A rig with one interceptor.
+    pub fn new<State: Default + Send + 'static>(interceptor: impl Interceptor<State>) -> Self {
+        Self::stacked(Stack::new().with(interceptor))
+    }
+
+    /// A rig with several.
+    pub fn stacked(stack: Stack) -> Self {
+        stack.mute();
+        Self {
+            stack,
+            panics_allowed: false,
+            next_queue: AtomicU32::new(1),
+        }
+    }
+
+    /// Lets a panic switch its interceptor off and no more, as in a real run.
+    #[must_use]
+    pub fn allowing_panics(mut self) -> Self {
+        self.panics_allowed = true;
+        self
+    }
+
+    /// What the user would have been told of each interceptor that is switched off.
+    pub fn panics(&self) -> Vec<&str> {
+        self.stack.failures().collect()
+    }
+
+    /// The first interceptor of this type.
+    ///
+    /// # Panics
+    /// If there is none.
+    #[track_caller]
+    pub fn interceptor<I: 'static>(&self) -> &'static I {
+        self.stack
+            .find()
+            .expect("the rig has an interceptor of that type")
+    }
+
+    /// Loads a code object that holds one kernel. A mangled name converts to a [`FakeKernel`].
+    #[track_caller]
+    pub fn load_kernel(&self, kernel: impl Into<FakeKernel>) -> &'static Kernel {
+        self.load_code([kernel]).kernels()[0]
+    }
+
+    /// Loads a code object that holds these kernels.
+    #[track_caller]
+    pub fn load_code(
+        &self,
+        kernels: impl IntoIterator<Item = impl Into<FakeKernel>>,
+    ) -> CodeObject {
+        let kernels = kernels
+            .into_iter()
+            .map(|kernel| kernel.into().register())
+            .collect();
+        let code = CodeObject {
+            handle: kernels::fresh_address(),
+            kernels,
+        };
+        self.stack.each(|member| member.on_code_loaded(&code));
+        self.check();
+        code
+    }
+
+    /// Unloads a code object.
+    #[track_caller]
+    pub fn unload_code(&self, code: CodeObject) {
+        self.stack.each(|member| member.on_code_unloaded(&code));
+        self.check();
+    }
+
+    /// Creates a queue on GPU 0, with the default back end.
+    #[track_caller]
+    pub fn queue(&self) -> FakeQueue<'_> {
+        self.queue_on(0, BackEnd::OwnRing)
+    }
+
+    /// Creates a queue of 1,024 packets on the GPU with this index, which is a `gfx90a`.
+    #[track_caller]
+    pub fn queue_on(&self, gpu: u32, back_end: BackEnd) -> FakeQueue<'_> {
+        let queue = FakeQueue::new(
+            self,
+            fake_queue(self.next_queue.fetch_add(1, Relaxed), gpu, back_end),
+        );
+        self.check();
+        queue
+    }
+
+    /// Tells the interceptors that the process is exiting.
+    #[track_caller]
+    pub fn exit(&self) {
+        self.stack.each(|member| member.on_exit());
+        self.check();
+    }
+
+    #[track_caller]
+    fn check(&self) {
+        if let Some(failure) = self.stack.failures().find(|_| !self.panics_allowed) {
+            panic!("{failure}");
+        }
+    }
+}
+
+pub(crate) fn fake_queue(id: u32, gpu: u32, back_end: BackEnd) -> Queue {
+    let about = model::Agent {
+        gpu_index: Some(gpu),
+        name: "gfx90a".into(),
+        uuid: format!("GPU-{gpu:016x}"),
+        ..Default::default()
+    };
+    let gpu = Gpu(Arc::new(Agent {
+        handle: u64::from(gpu) + 1,
+        about,
+        ..Default::default()
+    }));
+    Queue(Arc::new(QueueInfo {
+        id,
+        gpu,
+        size: 1024,
+        back_end,
+    }))
+}

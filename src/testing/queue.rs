@@ -1,0 +1,245 @@
+//! A queue, and a GPU behind it that runs one packet at a time when it is told to.
+
+use std::collections::{HashMap, VecDeque};
+use std::fmt;
+use std::time::Duration;
+
+use aqltap_trace::slot::flag;
+
+use super::{Rig, kernels};
+use crate::aql::Packet;
+use crate::intercept::chain::{Chain, Sink};
+use crate::intercept::work::{Item, Request, Work};
+use crate::runtime::origin::Origin;
+use crate::{Completion, Kernel, Label, Queue, now_ns};
+
+/// A packet as it left the last interceptor.
+pub struct Sent {
+    item: Item,
+    requests: Vec<Request>,
+    submit_ns: u64,
+}
+
+impl Sent {
+    /// The packet, without the signals that timing it or holding it would add.
+    pub fn packet(&self) -> &Packet {
+        &self.item.packet
+    }
+
+    /// The kernel that it runs, if any.
+    pub fn kernel(&self) -> Option<&'static Kernel> {
+        self.item.kernel.filter(|_| !self.is_skipped())
+    }
+
+    /// Whether an interceptor inserted it.
+    pub fn is_injected(&self) -> bool {
+        self.item.flags & flag::INJECTED != 0
+    }
+
+    /// Whether it is what a skipped packet left.
+    pub fn is_skipped(&self) -> bool {
+        self.item.flags & flag::DROPPED != 0
+    }
+
+    /// Whether an interceptor asked for it to be in the trace.
+    pub fn is_recorded(&self) -> bool {
+        self.item.flags & flag::RECORDED != 0
+    }
+
+    /// Whether it has this label.
+    pub fn has_label(&self, label: Label) -> bool {
+        self.item.flags & label.flag() != 0
+    }
+
+    /// The tags that it is timed with.
+    pub fn tags(&self) -> Vec<u64> {
+        let tag = |request: &Request| match request {
+            Request::Time(_, tag) => Some(*tag),
+            _ => None,
+        };
+        self.requests.iter().filter_map(tag).collect()
+    }
+
+    /// Whether it waits for a gate that is closed.
+    pub fn is_held(&self) -> bool {
+        let closed = |request: &Request| matches!(request, Request::Wait(latch) | Request::Defer(latch) if !latch.is_open());
+        self.requests.iter().any(closed)
+    }
+
+    fn complete(&self, queue: &Queue, times: Option<[u64; 2]>) {
+        for request in &self.requests {
+            if let &Request::Time(member, tag) = request {
+                member.complete(&Completion {
+                    tag,
+                    queue: queue.clone(),
+                    kernel: self.item.kernel,
+                    submit_ns: self.submit_ns,
+                    times,
+                });
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Sent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Sent");
+        fields
+            .field("header", &self.packet().header())
+            .field("kernel", &self.kernel().map(Kernel::name));
+        fields
+            .field("injected", &self.is_injected())
+            .field("skipped", &self.is_skipped());
+        fields
+            .field("tags", &self.tags())
+            .field("held", &self.is_held())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Sink for VecDeque<Sent> {
+    fn take(&mut self, work: &mut Work) {
+        let item = work.item;
+        self.push_back(Sent {
+            item,
+            requests: work.take_requests().collect(),
+            submit_ns: now_ns(),
+        });
+    }
+}
+
+/// A queue of a [`Rig`]. Its GPU does nothing until [`Self::run`] or [`Self::step`].
+///
+/// Dropping it is a process's exit with the queue alive: interceptors hear nothing.
+pub struct FakeQueue<'a> {
+    rig: &'a Rig,
+    queue: Queue,
+    chain: Chain,
+    next_index: u64,
+    pending: VecDeque<Sent>,
+    kernel_time: Option<Duration>,
+    /// When the GPU finished its last packet.
+    free_ns: u64,
+    completions: HashMap<u64, u64>,
+}
+
+impl<'a> FakeQueue<'a> {
+    pub(super) fn new(rig: &'a Rig, queue: Queue) -> Self {
+        Self {
+            rig,
+            chain: Chain::new(&rig.stack, queue.clone(), kernels::at),
+            queue,
+            next_index: 0,
+            pending: VecDeque::new(),
+            kernel_time: Some(Duration::from_micros(10)),
+            free_ns: 0,
+            completions: HashMap::new(),
+        }
+    }
+
+    /// The queue as interceptors see it.
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    /// This queue's state for the first interceptor that keeps one of this type.
+    ///
+    /// # Panics
+    /// If none does.
+    #[track_caller]
+    pub fn state<State: 'static>(&mut self) -> &mut State {
+        self.chain
+            .state()
+            .expect("an interceptor keeps a state of that type")
+    }
+
+    /// Takes a packet through the interceptors, and gives what came of it.
+    #[track_caller]
+    pub fn submit(&mut self, packet: impl Into<Packet>) -> &[Sent] {
+        let (packet, before) = (packet.into(), self.pending.len());
+        let kernel = packet
+            .as_dispatch()
+            .map(|dispatch| kernels::at(dispatch.kernel_object()));
+        self.chain.run(
+            &packet,
+            kernel,
+            self.next_index,
+            Origin::current(),
+            &mut self.pending,
+        );
+        self.next_index += 1;
+        self.rig.check();
+        &self.pending.make_contiguous()[before..]
+    }
+
+    /// Sets how long kernels take from now on: 10 µs at first. Other packets take no time. With
+    /// `None`, completions have no times, as when a GPU's stamps cannot be trusted.
+    pub fn set_kernel_time(&mut self, time: Option<Duration>) {
+        self.kernel_time = time;
+    }
+
+    /// Runs the next packet and delivers its completions, unless a closed gate holds it. The
+    /// application's signals never hold a barrier.
+    ///
+    /// It starts when the last one ended, or when it is reached if the GPU had stopped.
+    #[track_caller]
+    pub fn step(&mut self) -> Option<Sent> {
+        let Some(sent) = self.pending.pop_front_if(|sent| !sent.is_held()) else {
+            self.free_ns = self.free_ns.max(now_ns());
+            return None;
+        };
+        let start = self.free_ns.max(sent.submit_ns);
+        let time = self
+            .kernel_time
+            .filter(|_| sent.kernel().is_some())
+            .unwrap_or_default();
+        self.free_ns = start + time.as_nanos() as u64;
+        if let Some(signal) = sent.packet().completion_signal() {
+            *self.completions.entry(signal).or_default() += 1;
+        }
+        sent.complete(&self.queue, self.kernel_time.map(|_| [start, self.free_ns]));
+        self.rig.check();
+        Some(sent)
+    }
+
+    /// Runs packets back to back until none is left or a closed gate holds the next, and gives them.
+    #[track_caller]
+    pub fn run(&mut self) -> Vec<Sent> {
+        self.free_ns = self.free_ns.max(now_ns());
+        let mut ran = Vec::new();
+        while let Some(sent) = self.step() {
+            ran.push(sent);
+        }
+        ran
+    }
+
+    /// How many packets have yet to run.
+    pub fn pending(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// How often the GPU has completed this signal.
+    pub fn completions_of(&self, signal: u64) -> u64 {
+        self.completions.get(&signal).copied().unwrap_or(0)
+    }
+
+    /// Destroys the queue. Timed packets that have not run get completions with no times.
+    #[track_caller]
+    pub fn destroy(self) {
+        self.pending
+            .iter()
+            .for_each(|sent| sent.complete(&self.queue, None));
+        self.chain.close();
+        self.rig.check();
+    }
+}
+
+impl fmt::Debug for FakeQueue<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("FakeQueue");
+        fields
+            .field("id", &self.queue.id())
+            .field("pending", &self.pending)
+            .finish_non_exhaustive()
+    }
+}

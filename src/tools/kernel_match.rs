@@ -1,0 +1,142 @@
+//! Choosing kernels by name, once for each kernel and not for each dispatch.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+use aqltap_trace::names::{decode, demangle};
+use regex_lite::{Regex, RegexBuilder};
+
+use crate::Kernel;
+
+/// The most bytes that a pattern may compile to.
+const SIZE_LIMIT: usize = 1 << 20;
+/// How deeply its groups may nest.
+const NEST_LIMIT: u32 = 50;
+
+/// A regular expression that is searched for in a kernel's demangled name, and in its mangled one.
+#[derive(Clone, Debug)]
+pub struct Pattern(Regex);
+
+impl Pattern {
+    pub(crate) fn matches(&self, names: &Names) -> bool {
+        self.0.is_match(&names.demangled) || self.0.is_match(&names.mangled)
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut builder = RegexBuilder::new(text);
+        let built = builder
+            .size_limit(SIZE_LIMIT)
+            .nest_limit(NEST_LIMIT)
+            .build();
+        built
+            .map(Self)
+            .map_err(|error| format!("not a regular expression: {error}"))
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A kernel's two names, as reports show them.
+pub(crate) struct Names<'a> {
+    mangled: Cow<'a, str>,
+    demangled: String,
+}
+
+impl<'a> Names<'a> {
+    pub(crate) fn of(kernel: &'a Kernel) -> Self {
+        let symbol = kernel.name_bytes();
+        Self {
+            mangled: decode(symbol),
+            demangled: demangle(symbol),
+        }
+    }
+}
+
+/// A value for each kernel, made when it is first asked for. Reading one takes no lock.
+pub(crate) struct PerKernel<T> {
+    /// Block `n` holds the ids from 2^n, so that the table grows and nothing in it moves.
+    blocks: [OnceLock<Box<[OnceLock<T>]>>; 32],
+}
+
+impl<T> Default for PerKernel<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for PerKernel<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PerKernel").finish_non_exhaustive()
+    }
+}
+
+impl<T> PerKernel<T> {
+    pub(crate) const fn new() -> Self {
+        Self {
+            blocks: [const { OnceLock::new() }; 32],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, kernel: &Kernel, make: impl FnOnce() -> T) -> &T {
+        let id = kernel.id().max(1) as usize;
+        let first = 1 << id.ilog2();
+        let block = self.blocks[id.ilog2() as usize]
+            .get_or_init(|| (0..first).map(|_| OnceLock::new()).collect());
+        block[id - first].get_or_init(make)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use aqltap_trace::model;
+
+    use super::*;
+
+    fn kernel(name: &str) -> &'static Kernel {
+        Kernel::register(model::Kernel {
+            name: name.into(),
+            ..Default::default()
+        })
+    }
+
+    #[test]
+    fn a_pattern_is_searched_for_in_both_names() {
+        let names = Names::of(kernel("_Z7diffusejPfPKf"));
+        let matches = |text: &str| text.parse::<Pattern>().unwrap().matches(&names);
+        assert!(matches(r"^diffuse\(unsigned int") && matches("^_Z7") && matches("ffu"));
+        assert!(!matches("^diffuse$") && !matches("residual"));
+    }
+
+    #[test]
+    fn a_malformed_huge_or_deep_pattern_is_refused() {
+        let deep = format!("{}a{}", "(".repeat(100), ")".repeat(100));
+        for text in ["(", "a{1000}{1000}{1000}", &deep] {
+            assert!(text.parse::<Pattern>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn each_kernel_has_its_own_value_made_once() {
+        let (table, mut made) = (PerKernel::new(), 0);
+        let kernels: Vec<_> = (0..100).map(|_| kernel("k")).collect();
+        for kernel in kernels.iter().cycle().take(300) {
+            let value = table.get(kernel, || {
+                made += 1;
+                kernel.id()
+            });
+            assert_eq!(*value, kernel.id());
+        }
+        assert_eq!(made, 100);
+    }
+}

@@ -1,0 +1,209 @@
+// A tool on aqltap.h that does whatever EXERCISE names. It is C++ so that it can throw.
+#include <aqltap.h>
+#include <hsa/hsa_api_trace.h>
+
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+#include "scenario.hpp"
+
+using namespace test;
+
+namespace {
+
+using Dispatch = hsa_kernel_dispatch_packet_t;
+// The callbacks are declared with ROCr's own types, which shows that the shapes are the same.
+using Writer = hsa_amd_queue_intercept_packet_writer;
+
+constexpr uint16_t BARRIER = HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER;
+
+bool is(const void *packet, const char *name) {
+  const aqltap_kernel_t *kernel = aqltap_kernel_of(packet);
+  return kernel != nullptr && std::strcmp(kernel->name, name) == 0;
+}
+
+// Writes none for `alpha`, many for `beta`, and one for anything else.
+void none_one_many(const void *packets, uint64_t count, uint64_t, void *, Writer writer) {
+  CHECK_EQ(count, 1);
+  if (is(packets, "alpha")) return;
+  if (!is(packets, "beta")) return writer(packets, count);
+  Dispatch many[3] = {{}, *static_cast<const Dispatch *>(packets), {}};
+  many[0].header = many[2].header = BARRIER;
+  writer(many, 2);
+  writer(nullptr, 0);
+  writer(&many[2], 1);
+}
+
+// As profilers do: the packet is edited in place, and a barrier takes its signal over.
+void moves_signal(const void *packets, uint64_t, uint64_t, void *, Writer writer) {
+  auto *packet = const_cast<Dispatch *>(static_cast<const Dispatch *>(packets));
+  hsa_barrier_and_packet_t barrier{};
+  barrier.header = BARRIER;
+  std::swap(barrier.completion_signal, packet->completion_signal);
+  writer(packet, 1);
+  writer(&barrier, 1);
+}
+
+void times(const void *packets, uint64_t, uint64_t index, void *, Writer) {
+  CHECK_EQ(aqltap_write_timed(packets, index), AQLTAP_STATUS_SUCCESS);
+}
+
+void brackets(const void *packets, uint64_t count, uint64_t index, void *, Writer writer) {
+  aqltap_write_timing_packet(2 * index);
+  writer(packets, count);
+  aqltap_write_timing_packet(2 * index + 1);
+}
+
+void on_completion(const aqltap_completion_t *done, void *) {
+  CHECK(done->size == sizeof *done && done->submit_ns != 0);
+  std::printf("timed=%u %lu %lu %lu %s\n", done->queue->id, done->tag, done->start_ns, done->end_ns,
+              done->kernel != nullptr ? done->kernel->name : "-");
+}
+
+void skips(const void *packets, uint64_t count, uint64_t, void *, Writer writer) {
+  if (aqltap_kernel_of(packets) == nullptr) return writer(packets, count);
+  CHECK_EQ(aqltap_write_skipped(packets), AQLTAP_STATUS_SUCCESS);
+}
+
+void holds(const void *packets, uint64_t count, uint64_t index, void *, Writer writer) {
+  if (index == 0) {
+    aqltap_gate_t *gate = aqltap_gate_create();
+    CHECK_EQ(aqltap_write_gate(gate), AQLTAP_STATUS_SUCCESS);
+    std::thread([gate, writer] {
+      CHECK_EQ(aqltap_write_gate(gate), AQLTAP_STATUS_NOT_IN_CALLBACK);
+      const Dispatch stray{};
+      writer(&stray, 1);
+      sleep_ms(40);
+      report("opened", aqltap_now_ns());
+      aqltap_gate_open(gate);
+      aqltap_gate_destroy(gate);
+    }).detach();
+  }
+  writer(packets, count);
+}
+
+void writes_rubbish(const void *packets, uint64_t count, uint64_t, void *, Writer writer) {
+  Dispatch invalid{}, marker{};
+  invalid.header = HSA_PACKET_TYPE_INVALID;
+  marker.setup = 0xFE;
+  writer(&invalid, 1);
+  writer(&marker, 1);
+  CHECK_EQ(aqltap_write_timed(&invalid, 0), AQLTAP_STATUS_INVALID_ARGUMENT);
+  CHECK_EQ(aqltap_write_skipped(nullptr), AQLTAP_STATUS_INVALID_ARGUMENT);
+  CHECK_EQ(aqltap_write_gate(nullptr), AQLTAP_STATUS_INVALID_ARGUMENT);
+  CHECK_EQ(aqltap_add_submit_callback(skips, nullptr), AQLTAP_STATUS_CONFIGURATION_LOCKED);
+  writer(packets, count);
+}
+
+void throws(const void *packets, uint64_t count, uint64_t index, void *, Writer writer) {
+  CHECK(index <= 5);
+  writer(packets, count);
+  if (index == 5) {
+    writer(packets, count);
+    throw std::runtime_error("out of cheese");
+  }
+}
+
+// Says at exit whether its destructor has run.
+struct Static {
+  bool alive = true;
+  ~Static() { *static_cast<volatile bool *>(&alive) = false; }
+} a_static;
+
+aqltap_interceptor_t events() {
+  aqltap_interceptor_t all{};
+  all.size = sizeof all;
+  all.data = &a_static;
+  all.on_queue_created = [](const aqltap_queue_t *queue, void *) -> void * {
+    CHECK(queue->size == sizeof *queue && queue->agent != 0);
+    std::printf("event=queue %u of %u on %s %u\n", queue->id, queue->packets, queue->gpu_name,
+                queue->gpu_index);
+    return new std::pair<uint32_t, unsigned>(queue->id, 0);
+  };
+  all.on_submit = [](const void *packets, uint64_t count, uint64_t, void *state, Writer writer) {
+    auto &[id, dispatches] = *static_cast<std::pair<uint32_t, unsigned> *>(state);
+    CHECK_EQ(aqltap_current_queue()->id, id);
+    if (const aqltap_kernel_t *kernel = aqltap_kernel_of(packets)) {
+      CHECK(kernel == aqltap_kernel_at(static_cast<const Dispatch *>(packets)->kernel_object));
+      ++dispatches;
+    }
+    writer(packets, count);
+  };
+  all.on_queue_destroyed = [](const aqltap_queue_t *queue, void *state, void *) {
+    const auto *counts = static_cast<std::pair<uint32_t, unsigned> *>(state);
+    std::printf("event=queue %u gone after %u\n", queue->id, counts->second);
+    delete counts;
+  };
+  all.on_code_loaded = [](uint64_t, const aqltap_kernel_t *const *kernels, size_t count, void *) {
+    for (size_t i = 0; i < count; ++i) {
+      CHECK(kernels[i]->size == sizeof *kernels[i] && kernels[i]->wave_size == 64);
+      if (std::strcmp(kernels[i]->demangled_name, "uses_lds") != 0) continue;
+      std::printf("event=code with LDS %u\n", kernels[i]->static_lds_bytes);
+    }
+  };
+  all.on_code_unloaded = [](uint64_t, const aqltap_kernel_t *const *, size_t, void *) {
+    std::puts("event=code gone");
+  };
+  all.on_exit = [](void *data) {
+    CHECK(static_cast<Static *>(data)->alive && aqltap_current_queue() == nullptr);
+    std::puts("event=exit");
+  };
+  return all;
+}
+
+void add(hsa_amd_queue_intercept_handler on_submit, bool timed = false) {
+  aqltap_interceptor_t interceptor{};
+  interceptor.size = sizeof interceptor;
+  interceptor.name = "Exercise";
+  interceptor.on_submit = on_submit;
+  interceptor.on_completion = timed ? on_completion : nullptr;
+  CHECK_EQ(aqltap_add_interceptor(&interceptor), AQLTAP_STATUS_SUCCESS);
+}
+
+// Structs as older and newer headers would have them.
+void other_versions() {
+  struct {
+    aqltap_interceptor_t known;
+    const void *added;
+  } newer{};
+  const auto add_sized = [&](size_t size) {
+    newer.known.size = size;
+    return aqltap_add_interceptor(&newer.known);
+  };
+  CHECK_EQ(aqltap_add_interceptor(nullptr), AQLTAP_STATUS_INVALID_ARGUMENT);
+  CHECK_EQ(aqltap_add_submit_callback(nullptr, nullptr), AQLTAP_STATUS_INVALID_ARGUMENT);
+  for (size_t size : {size_t{0}, size_t{8}, sizeof newer.known - 1, SIZE_MAX - 7}) {
+    CHECK_EQ(add_sized(size), AQLTAP_STATUS_INVALID_ARGUMENT);
+  }
+  CHECK_EQ(add_sized(sizeof newer), AQLTAP_STATUS_SUCCESS);
+  newer.added = &newer;
+  CHECK_EQ(add_sized(sizeof newer), AQLTAP_STATUS_INVALID_ARGUMENT);
+  newer.known.on_exit = [](void *) { CHECK(!"a field beyond the size was read"); };
+  CHECK_EQ(add_sized(offsetof(aqltap_interceptor_t, on_exit)), AQLTAP_STATUS_SUCCESS);
+}
+
+}  // namespace
+
+aqltap_status_t aqltap_configure(const aqltap_host_t *host) {
+  CHECK(host->size == sizeof *host && host->abi_version == AQLTAP_ABI_VERSION);
+  std::printf("version=%s\n", host->version);
+  const char *variable = std::getenv("EXERCISE");
+  const std::string exercise = variable != nullptr ? variable : "";
+  const auto has = [&](const char *word) { return exercise.find(word) != std::string::npos; };
+  if (has("time")) add(times, true);
+  if (has("hold")) add(holds);
+  if (has("bracket")) add(brackets, true);
+  if (has("none_one_many")) aqltap_add_submit_callback(none_one_many, nullptr);
+  if (has("move_signal")) add(moves_signal);
+  if (has("skip")) add(skips);
+  if (has("rubbish")) add(writes_rubbish);
+  if (has("throw_later")) add(throws);
+  if (has("versions")) other_versions();
+  if (has("events")) {
+    const aqltap_interceptor_t all = events();
+    aqltap_add_interceptor(&all);
+  }
+  if (has("throw_now")) throw 7;
+  return has("fail") ? AQLTAP_STATUS_ERROR : AQLTAP_STATUS_SUCCESS;
+}

@@ -1,0 +1,271 @@
+//! The C ABI in real programs, through `tests/programs/c_tool.cpp`.
+
+use std::fs;
+use std::process::Command;
+
+use aqltap_testbed::{Backend, Program, Run, repository};
+use aqltap_trace::slot::flag;
+
+use super::*;
+use crate::support::{Traced, assert_trace_equals_gpu_log, each_setup};
+
+fn c_tool() -> PathBuf {
+    Program::new("c_tool.cpp").library()
+}
+
+fn exercise(name: &str, what: &str, backend: Backend) -> Run {
+    scenario(name)
+        .traced(backend)
+        .env("AQLTAP_TOOLS", c_tool())
+        .env("EXERCISE", what)
+}
+
+#[test]
+fn the_header_is_valid_c_and_cpp() {
+    let dialects = [
+        ["gcc", "-xc", "-std=c99"],
+        ["g++", "-xc++", "-std=c++11"],
+        ["g++", "-xc++", "-fno-exceptions"],
+        ["clang-22", "-xc++", "-std=c++20"],
+    ];
+    for [compiler, flags @ ..] in dialects {
+        let mut check = Command::new(compiler);
+        check
+            .args(flags)
+            .args(["-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror"]);
+        let output = check
+            .arg(repository().join("include/aqltap.h"))
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
+}
+
+#[test]
+fn the_header_declares_what_the_library_exports() {
+    let header = BED.aqltap(["lib", "--header"]).success().stdout.clone();
+    let exports: Vec<_> = include_str!("../exports.txt").lines().collect();
+    let declarations = header
+        .lines()
+        .filter(|line| line.starts_with("AQLTAP_API") && !line.contains("inline"));
+    let name = |line: &'_ str| {
+        line.split('(')
+            .next()
+            .unwrap()
+            .rsplit([' ', '*'])
+            .next()
+            .unwrap()
+            .to_owned()
+    };
+    let declared: Vec<_> = declarations
+        .map(name)
+        .filter(|name| name != "aqltap_configure")
+        .collect();
+    assert!(
+        declared.len() > 10 && declared.iter().all(|name| exports.contains(&&**name)),
+        "{declared:?}"
+    );
+}
+
+#[test]
+fn a_handler_of_rocrs_shape_writes_none_one_or_many() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("no_signals", "none_one_many", backend)
+            .on(rocm)
+            .success();
+        assert_eq!(outline(&outcome), rounds("store_order | | beta |"));
+        assert_eq!(
+            outcome.value::<String>("version"),
+            env!("CARGO_PKG_VERSION")
+        );
+
+        let trace = Traced::of(&outcome);
+        let ledger = trace.summary.ledger;
+        assert_eq!(
+            (ledger.seen, ledger.recorded, ledger.filtered),
+            (300, 200, 100)
+        );
+        assert!(
+            trace
+                .dispatches()
+                .iter()
+                .all(|dispatch| dispatch.flags & flag::INJECTED == 0)
+        );
+        let marked = |mark| {
+            trace
+                .barriers()
+                .iter()
+                .filter(|barrier| barrier.flags & mark != 0)
+                .count()
+        };
+        assert_eq!([flag::DROPPED, flag::INJECTED].map(marked), [100, 200]);
+    });
+}
+
+#[test]
+fn a_packet_keeps_what_was_asked_for_it_through_a_handler_that_edits_it() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("signal_each", "time move_signal", backend)
+            .on(rocm)
+            .success();
+        assert_eq!(outline(&outcome), ["spin_ns |"; 50].join(" "));
+        assert_timed_as(&timed(&outcome), &dispatches(&outcome));
+        let trace = assert_trace_equals_gpu_log(&outcome);
+        assert!(
+            trace
+                .dispatches()
+                .iter()
+                .all(|dispatch| dispatch.flags & flag::INJECTED == 0)
+        );
+    });
+}
+
+#[test]
+fn timing_packets_keep_their_place_among_what_is_written() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("signal_each", "bracket", backend)
+            .on(rocm)
+            .success();
+        assert_eq!(outline(&outcome), ["| spin_ns |"; 50].join(" "));
+        let mut barriers = ran(&outcome);
+        barriers.retain(|packet| packet.kind == Kind::BarrierAnd);
+        assert_timed_as(&timed(&outcome), &barriers);
+    });
+}
+
+#[test]
+fn a_skipped_packet_still_completes_its_signal() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("short_lived_signals", "skip", backend)
+            .on(rocm)
+            .success();
+        assert_eq!(outline(&outcome), ["|"; 100].join(" "));
+        assert_eq!(Traced::of(&outcome).summary.ledger.filtered, 100);
+    });
+}
+
+#[test]
+fn a_gate_holds_even_when_a_later_handler_rewrites_its_barrier() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("no_signals", "hold move_signal", backend)
+            .on(rocm)
+            .success();
+        assert!(dispatches(&outcome)[0].start_ns + 1000 >= outcome.value("opened"));
+        assert_eq!(said(&outcome, "outside its submit callback").len(), 1);
+    });
+}
+
+#[test]
+fn a_c_tool_hears_of_queues_code_and_exit() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("two_gpus", "events", backend)
+            .gpus(2)
+            .on(rocm)
+            .success();
+        assert_eq!(outcome.values::<String>("event"), EVENTS_OF_TWO_GPUS);
+    });
+}
+
+#[test]
+fn what_would_stop_a_queue_is_left_out() {
+    let outcome = exercise("no_signals", "rubbish", Backend::OwnRing).success();
+    assert_eq!(outline(&outcome), rounds("store_order alpha beta"));
+    assert_eq!(said(&outcome, "INVALID").len(), 1);
+}
+
+#[test]
+fn a_handler_that_swallows_a_signal_draws_a_warning() {
+    let running = exercise("shut_down", "none_one_many", Backend::OwnRing).spawn();
+    running.wait_until("the warning", || {
+        running.stderr().contains("aqltap_write_skipped")
+    });
+    running.signal(libc::SIGKILL);
+    assert!(dispatches(&running.wait()).is_empty());
+}
+
+#[test]
+fn structs_of_older_and_newer_headers_are_read_by_their_size() {
+    assert_trace_equals_gpu_log(&exercise("shut_down", "versions", Backend::OwnRing).success());
+}
+
+#[test]
+fn an_exception_switches_the_interceptor_off_and_the_packet_goes_on_once() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("no_signals", "throw_later", backend)
+            .on(rocm)
+            .success();
+        assert_eq!(outline(&outcome), rounds("store_order alpha beta"));
+        assert_eq!(
+            said(
+                &outcome,
+                "Exercise threw an exception (out of cheese) and is switched off"
+            )
+            .len(),
+            1
+        );
+    });
+}
+
+#[test]
+fn a_tool_that_cannot_be_configured_is_left_out_and_the_trace_goes_on() {
+    let plain = Program::new("benches/programs/forward.c").library();
+    for (tool, what, cause) in [
+        (c_tool(), "skip fail", "returned 1 (error)"),
+        (c_tool(), "skip throw_now", "threw an exception"),
+        (plain, "", "exports no aqltap_configure"),
+        ("./missing.so".into(), "", "No such file"),
+    ] {
+        let outcome = exercise("shut_down", what, Backend::OwnRing)
+            .env("AQLTAP_TOOLS", tool)
+            .success();
+        assert!(
+            matches!(said(&outcome, "is left out")[..], [line] if line.contains(cause)),
+            "{cause}"
+        );
+        assert_trace_equals_gpu_log(&outcome);
+    }
+}
+
+#[test]
+fn tools_see_a_packet_in_the_order_given_and_each_is_configured_once() {
+    let tools = [c_tool(), Program::new("examples/slowest.c").library()];
+    let [skipper, timer] = tools.each_ref().map(|path| path.to_str().unwrap());
+    for (order, timed) in [([skipper, timer, skipper], 0), ([timer, skipper, timer], 1)] {
+        let options = order.map(|tool| ["--tool", tool]);
+        let outcome = scenario("restart")
+            .env("EXERCISE", "skip")
+            .launched(options.as_flattened())
+            .success();
+        assert_eq!(outcome.values::<String>("version").len(), 1);
+        assert_eq!(said(&outcome, "of 30 dispatches").len(), timed);
+    }
+}
+
+#[test]
+fn the_launcher_refuses_what_is_no_tool_before_the_program_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    let [text, missing] = ["tool.c", "missing.so"].map(|name| folder.path().join(name));
+    fs::write(&text, "int x;").unwrap();
+    for (tool, cause) in [
+        (text, "not a shared library"),
+        (missing, "No such file"),
+        (folder.path().into(), "not a file"),
+        (BED.softgpu.into(), "exports no `aqltap_configure`"),
+    ] {
+        let outcome = BED
+            .aqltap(["run", "--tool"])
+            .arg(tool)
+            .args(["--", "echo", "started"])
+            .output();
+        assert!(
+            !outcome.status.success()
+                && outcome.stdout.is_empty()
+                && outcome.stderr.contains(cause),
+            "{cause}"
+        );
+    }
+}

@@ -1,0 +1,202 @@
+//! Every example, and the life of a tool's crate outside the workspace.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use aqltap_testbed::{Program, Rocm, repository};
+
+use super::*;
+use crate::support::{assert_trace_equals_gpu_log, each_setup};
+
+#[test]
+fn a_counter_of_twenty_safe_lines_counts_right_everywhere() {
+    let source = include_str!("../../../examples/counter.rs");
+    assert!(source.lines().count() <= 20 && source.contains("#![forbid(unsafe_code)]"));
+    each_setup(|rocm, backend| {
+        for run in [
+            scenario("no_signals"),
+            scenario("four_threads"),
+            scenario("restart"),
+            BED.run("streams.hip"),
+        ] {
+            let outcome = run
+                .on(rocm)
+                .backend(backend)
+                .tool(rust_tool("counter"))
+                .success();
+            let count = dispatches(&outcome).len();
+            assert_eq!(
+                said(&outcome, "counter:"),
+                [format!("counter: {count} dispatches")]
+            );
+            assert!(count > 0 && !outcome.trace_dir().exists());
+        }
+    });
+}
+
+#[test]
+fn a_tool_pulls_in_nothing_of_the_command_lines() {
+    let tree = outside().cargo(&["tree", "--edges=normal,build", "--prefix=none"], &[]);
+    let crates: Vec<_> = tree
+        .lines()
+        .filter_map(|line| line.split(' ').next())
+        .collect();
+    assert!(crates.contains(&"hsa-sys"), "{tree}");
+    let manifest = fs::read_to_string(repository().join("Cargo.toml")).unwrap();
+    let optional = manifest
+        .lines()
+        .filter(|line| line.contains("optional = true"));
+    let optional: Vec<_> = optional.filter_map(|line| line.split(' ').next()).collect();
+    assert!(optional.contains(&"clap"));
+    assert!(!crates.iter().any(|name| optional.contains(name)), "{tree}");
+}
+
+#[test]
+fn a_tool_exports_the_runtimes_entry_points_and_none_of_the_c_abi() {
+    let mut nm = Command::new("nm");
+    let listing = nm
+        .args(["-D", "--defined-only", "-j"])
+        .arg(rust_tool("counter"))
+        .output()
+        .unwrap();
+    assert_eq!(
+        String::from_utf8_lossy(&listing.stdout),
+        "HSA_AMD_TOOL_PRIORITY\nOnLoad\nOnUnload\n"
+    );
+}
+
+#[test]
+fn an_outside_crate_can_test_itself_on_the_software_gpu() {
+    let variables = [
+        ("AQLTAP_COMMAND", Path::new(BED.aqltap)),
+        ("LD_LIBRARY_PATH", &Rocm::installed()[0].lib_dir),
+    ];
+    let report = outside().cargo(&["test", "--test=end_to_end"], &variables);
+    assert!(report.contains("1 passed"), "{report}");
+}
+
+#[test]
+fn the_manual_shows_the_counter_as_it_is() {
+    let manual = fs::read_to_string(repository().join("docs/writing-a-tool.md")).unwrap();
+    assert!(manual.contains(include_str!("../../../examples/counter.rs")));
+}
+
+#[test]
+fn the_injector_puts_a_flushing_barrier_after_every_tenth_kernel() {
+    each_setup(|rocm, backend| {
+        let outcome = scenario("no_signals")
+            .on(rocm)
+            .backend(backend)
+            .tool(rust_tool("barriers"))
+            .success();
+        let ran = ran(&outcome);
+        assert_eq!(ran.len(), 331);
+        for run in ran.chunks_exact(11) {
+            assert!(run[..10].iter().all(|packet| packet.kind == Kind::Dispatch));
+            assert_eq!(
+                (run[10].kind, run[10].header >> 8),
+                (Kind::BarrierAnd, 0b10101)
+            );
+        }
+    });
+}
+
+/// The first two numbers in the one line of stderr that starts with `tool`.
+fn two_numbers(outcome: &Outcome, tool: &str) -> [u64; 2] {
+    let [line] = said(outcome, tool)[..] else {
+        panic!("not one line from {tool}")
+    };
+    let mut numbers = line.split(' ').filter_map(|word| word.parse().ok());
+    [numbers.next().unwrap(), numbers.next().unwrap()]
+}
+
+#[test]
+fn the_timer_reports_the_time_between_its_brackets() {
+    each_setup(|rocm, backend| {
+        let outcome = scenario("signal_each")
+            .on(rocm)
+            .backend(backend)
+            .tool(rust_tool("timer"))
+            .success();
+        assert_eq!(outline(&outcome), ["| spin_ns |"; 50].join(" "));
+        let between_ns: u64 = ran(&outcome)
+            .chunks(3)
+            .map(|three| three[2].start_ns - three[0].end_ns)
+            .sum();
+        let [total_ns, count] = two_numbers(&outcome, "timer:");
+        assert!(
+            count == 50 && total_ns.abs_diff(between_ns) <= 50 * 1000,
+            "{between_ns}"
+        );
+    });
+}
+
+#[test]
+fn the_c_example_names_the_slowest_dispatch() {
+    let tool = Program::new("examples/slowest.c").library();
+    each_setup(|rocm, backend| {
+        let outcome = scenario("signal_each")
+            .on(rocm)
+            .backend(backend)
+            .launched(&["--tool", tool.to_str().unwrap()])
+            .success();
+        let last = dispatches(&outcome).pop().unwrap();
+        let [longest_ns, count] = two_numbers(&outcome, "slowest:");
+        assert!(count == 50 && longest_ns.abs_diff(last.end_ns - last.start_ns) <= 1000);
+        assert_eq!(said(&outcome, "packet 49, spin_ns").len(), 1);
+        assert_trace_equals_gpu_log(&outcome);
+    });
+}
+
+#[test]
+fn aqltap_and_a_tool_built_on_it_work_together_in_either_order() {
+    each_setup(|rocm, backend| {
+        for name in [
+            "no_signals",
+            "short_lived_signals",
+            "counted_signal",
+            "restart",
+        ] {
+            for tool in ["counter", "timer"] {
+                let (run, library) = (scenario(name).on(rocm), rust_tool(tool));
+                for run in [
+                    run.clone().tool(&library).traced(backend),
+                    run.traced(backend).tool(&library),
+                ] {
+                    let outcome = run.success();
+                    let count = assert_trace_equals_gpu_log(&outcome).dispatches().len();
+                    let lines = said(&outcome, &format!("{tool}:"));
+                    let counted = lines.iter().map(|line| {
+                        line.split(" dispatches")
+                            .next()
+                            .unwrap()
+                            .rsplit(' ')
+                            .next()
+                            .unwrap()
+                    });
+                    assert_eq!(
+                        counted
+                            .map(|count| count.parse::<usize>().unwrap())
+                            .sum::<usize>(),
+                        count
+                    );
+                }
+            }
+        }
+    });
+}
+
+#[test]
+fn the_launcher_puts_a_rust_tool_ahead_of_the_tracer() {
+    let folder = tempfile::tempdir().unwrap();
+    let tool = folder.path().join(r#"my "first" tool.so"#);
+    fs::copy(rust_tool("barriers"), &tool).unwrap();
+    for rocm in Rocm::all() {
+        let outcome = scenario("no_signals")
+            .on(rocm)
+            .launched(&["--tool", tool.to_str().unwrap()])
+            .success();
+        assert_eq!(assert_trace_equals_gpu_log(&outcome).barriers().len(), 31);
+    }
+}

@@ -1,0 +1,249 @@
+//! The Rust API in real programs, through `tests/tools/exerciser.rs`.
+
+use aqltap_testbed::{Backend, Rocm, Run};
+
+use super::*;
+use crate::support::{aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+
+fn exercise(name: &str, what: &str) -> Run {
+    scenario(name)
+        .tool(rust_tool("exerciser"))
+        .env("EXERCISE", what)
+}
+
+#[test]
+fn queues_and_code_are_announced_and_each_queue_has_its_own_state() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("two_gpus", "events")
+            .gpus(2)
+            .on(rocm)
+            .backend(backend)
+            .success();
+        let events = outcome.values::<String>("event");
+        assert_eq!(events[0], "load");
+        assert_eq!(events[1..], EVENTS_OF_TWO_GPUS);
+    });
+}
+
+#[test]
+fn an_interceptor_outlives_restarts_of_the_runtime() {
+    let events = exercise("restart", "events")
+        .success()
+        .values::<String>("event");
+    let count = |text| events.iter().filter(|event| event.contains(text)).count();
+    assert_eq!(["load", "gone after 10", "exit"].map(count), [3, 3, 1]);
+}
+
+#[test]
+fn a_timed_packet_is_reported_once_with_the_gpus_own_times() {
+    each_setup(|rocm, backend| {
+        for name in [
+            "no_signals",
+            "signal_each",
+            "short_lived_signals",
+            "counted_signal",
+            "overlap",
+            "no_shut_down",
+            "restart",
+        ] {
+            let outcome = exercise(name, "time").on(rocm).backend(backend).success();
+            assert_timed_as(&timed(&outcome), &dispatches(&outcome));
+        }
+    });
+}
+
+#[test]
+fn a_completion_has_no_times_when_the_stamps_cannot_be_trusted() {
+    let outcome = exercise("shut_down", "time")
+        .env("AQLTAP_SOFTGPU_INJECT", "zero@2,reversed@5")
+        .success();
+    let untimed: Vec<_> = timed(&outcome)
+        .iter()
+        .filter(|done| done.end_ns == 0)
+        .map(|done| done.tag)
+        .collect();
+    assert_eq!((untimed, timed(&outcome).len()), (vec![2, 5], 10));
+}
+
+#[track_caller]
+fn assert_nothing_ran_before_the_gate_opened(outcome: &Outcome) {
+    let opened_ns: u64 = outcome.value("opened");
+    let first_ns = dispatches(outcome)
+        .iter()
+        .map(|packet| packet.start_ns)
+        .min()
+        .unwrap();
+    assert!(
+        first_ns + 1000 >= opened_ns,
+        "a kernel started {} ns early",
+        opened_ns - first_ns
+    );
+}
+
+#[test]
+fn one_gate_holds_several_queues_until_another_thread_opens_it() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("two_gpus", "hold")
+            .gpus(2)
+            .on(rocm)
+            .backend(backend)
+            .success();
+        assert_nothing_ran_before_the_gate_opened(&outcome);
+    });
+}
+
+#[test]
+fn a_program_may_fill_its_ring_behind_a_gate() {
+    for rocm in Rocm::all() {
+        for what in ["hold", "defer"] {
+            assert_nothing_ran_before_the_gate_opened(
+                &exercise("slow_gpu", what).on(rocm).success(),
+            );
+        }
+    }
+}
+
+#[test]
+fn deferring_adds_no_packet_and_needs_the_own_ring() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("no_signals", "defer")
+            .on(rocm)
+            .backend(backend)
+            .success();
+        assert_eq!(outline(&outcome), rounds("store_order alpha beta"));
+        match backend {
+            Backend::OwnRing => assert_nothing_ran_before_the_gate_opened(&outcome),
+            Backend::Runtime => assert_eq!(outcome.values::<u8>("cannot_defer").len(), 300),
+        }
+    });
+}
+
+#[test]
+fn a_completion_can_release_the_next_packet() {
+    let outcome = exercise("signal_each", "pace").success();
+    assert_eq!(
+        (dispatches(&outcome).len(), said(&outcome, "aqltap:")),
+        (50, vec![])
+    );
+}
+
+#[test]
+fn raw_packets_go_where_they_are_put_and_the_tracer_sees_them() {
+    each_setup(|rocm, backend| {
+        let run = scenario("no_signals").on(rocm).traced(backend);
+        let outcome = run
+            .tool(rust_tool("exerciser"))
+            .env("EXERCISE", "raw")
+            .success();
+        assert_eq!(
+            outline(&outcome),
+            rounds("store_order alpha alpha alpha beta")
+        );
+        let trace = assert_trace_equals_gpu_log(&outcome);
+        assert!(
+            trace
+                .named("beta")
+                .iter()
+                .all(|beta| beta.grid == [8, 4, 2])
+        );
+    });
+}
+
+/// The programs check the order of their kernels and the value of every signal.
+#[test]
+fn programs_see_no_difference_under_random_chains() {
+    let mut seed = 0;
+    each_setup(|rocm, backend| {
+        for name in [
+            "no_signals",
+            "short_lived_signals",
+            "counted_signal",
+            "cross_queue",
+            "scratch",
+            "slow_gpu",
+            "full_ring",
+            "restart",
+        ] {
+            if aborts_on_a_full_ring(rocm, backend) && ["slow_gpu", "full_ring"].contains(&name) {
+                continue;
+            }
+            seed += 1;
+            let outcome = exercise(name, &format!("random:{seed}"))
+                .on(rocm)
+                .backend(backend)
+                .success();
+            assert_eq!(
+                outcome.values::<u64>("asked").len(),
+                4,
+                "an interceptor was switched off"
+            );
+            assert_eq!(
+                outcome.values::<u64>("asked"),
+                outcome.values::<u64>("told")
+            );
+        }
+    });
+}
+
+#[test]
+fn a_panic_makes_one_message_and_the_packet_goes_on_once_as_it_came() {
+    each_setup(|rocm, backend| {
+        let run = exercise("no_signals", "panic:on_packet").env("RUST_BACKTRACE", "1");
+        let outcome = run.on(rocm).backend(backend).success();
+        let [message] = said(&outcome, "panic")[..] else {
+            panic!("not one message")
+        };
+        for part in [
+            "exerciser::Panics",
+            "in on_packet",
+            "exerciser.rs:",
+            "switched off",
+        ] {
+            assert!(message.contains(part), "{message}");
+        }
+        // The one barrier is the gate from before the panic, which the panic opened.
+        assert_eq!(
+            outline(&outcome),
+            rounds("store_order alpha beta").replacen("beta", "| beta", 1)
+        );
+        assert!(!outcome.stdout.contains("called_again"));
+        assert_timed_as(&timed(&outcome), &dispatches(&outcome));
+    });
+}
+
+#[test]
+fn a_panic_anywhere_else_makes_one_message_and_spares_the_program() {
+    let places = "stack on_load on_completion on_queue_created on_queue_destroyed drop on_code_loaded on_code_unloaded on_exit";
+    for place in places.split(' ') {
+        let outcome = exercise("no_signals", &format!("panic:{place}")).success();
+        assert_eq!(outcome.stderr.lines().count(), 1);
+        assert!(outcome.stderr.contains(&format!("{place}, at ")), "{place}");
+        assert_eq!(dispatches(&outcome).len(), 300);
+        assert_eq!(
+            timed(&outcome).len(),
+            if place == "stack" { 0 } else { 300 }
+        );
+    }
+}
+
+#[test]
+fn a_panic_that_aqltap_does_not_catch_is_reported_as_ever() {
+    let outcome = exercise("shut_down", "panic:own_thread").success();
+    assert_eq!(said(&outcome, "panicked at").len(), 1);
+    assert_eq!(said(&outcome, "switched off").len(), 0);
+}
+
+#[test]
+fn a_panic_hook_of_the_authors_still_runs() {
+    let outcome = exercise("shut_down", "own_hook").success();
+    assert_eq!(outcome.values::<u8>("own_hook"), [1]);
+    assert_eq!(said(&outcome, "switched off").len(), 1);
+}
+
+#[test]
+fn debug_logging_brings_rusts_own_report_back() {
+    let outcome = exercise("shut_down", "panic:on_packet")
+        .env("AQLTAP_LOG", "debug")
+        .success();
+    assert_eq!(said(&outcome, "panicked at").len(), 1);
+}

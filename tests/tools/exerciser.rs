@@ -1,0 +1,320 @@
+//! A tool that uses whichever part of the API `EXERCISE` names. It reports on stdout, as the test
+//! programs do.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+use std::{env, panic, thread};
+
+use aqltap::aql::{Packet, Scope};
+use aqltap::{
+    Barrier, CodeObject, Completion, Gate, Interceptor, Queue, Setup, Stack, Submission, now_ns,
+};
+
+fn stack() -> Stack {
+    let exercise = env::var("EXERCISE").expect("EXERCISE is set");
+    let (name, detail) = exercise.split_once(':').unwrap_or((&exercise, ""));
+    let stack = Stack::new();
+    match name {
+        "events" => stack.with(Events),
+        "time" => stack.with(Times),
+        "hold" => stack.with(Holds {
+            defer: false,
+            gate: Mutex::default(),
+        }),
+        "defer" => stack.with(Holds {
+            defer: true,
+            gate: Mutex::default(),
+        }),
+        "pace" => stack.with(Paces::default()),
+        "raw" => stack.with(Raw),
+        "random" => (0..4).fold(stack, |stack, place| stack.with(Random::new(detail, place))),
+        "panic" => {
+            assert!(detail != "stack", "in the stack");
+            stack
+                .with(Panics {
+                    place: detail.into(),
+                    gate: Gate::new(),
+                })
+                .with(Times)
+        }
+        "own_hook" => {
+            panic::set_hook(Box::new(|_| println!("own_hook=1")));
+            stack.with(Panics {
+                place: "on_packet".into(),
+                gate: Gate::new(),
+            })
+        }
+        _ => panic!("no such exercise"),
+    }
+}
+
+aqltap::export_tool!(stack: stack());
+
+/// Says what it hears of, and counts each queue's dispatches in that queue's state.
+struct Events;
+
+impl Interceptor<u64> for Events {
+    fn on_load(&self, _: &mut Setup) {
+        println!("event=load");
+    }
+    fn on_packet(&self, packet: &mut Submission<u64>) {
+        *packet.state() += u64::from(packet.kernel().is_some());
+    }
+    fn on_queue_created(&self, queue: &Queue, _: &mut u64) {
+        println!(
+            "event=queue {} of {} on {} {}",
+            queue.id(),
+            queue.size(),
+            queue.gpu().name(),
+            queue.gpu().index()
+        );
+    }
+    fn on_queue_destroyed(&self, queue: &Queue, dispatches: &mut u64) {
+        println!("event=queue {} gone after {dispatches}", queue.id());
+    }
+    fn on_code_loaded(&self, code: &CodeObject) {
+        let lds = code
+            .kernels()
+            .iter()
+            .find(|kernel| kernel.name() == "uses_lds");
+        println!("event=code with LDS {}", lds.unwrap().static_lds_bytes());
+    }
+    fn on_code_unloaded(&self, _: &CodeObject) {
+        println!("event=code gone");
+    }
+    fn on_exit(&self) {
+        println!("event=exit");
+    }
+}
+
+/// Times every packet, with its index for a tag.
+struct Times;
+
+impl Interceptor for Times {
+    fn on_packet(&self, packet: &mut Submission) {
+        packet.time(packet.index());
+    }
+    fn on_completion(&self, done: &Completion) {
+        assert_eq!(thread::current().name(), Some("aqltap-callback"));
+        if let Some(kernel) = done.kernel() {
+            let [start, end] = [done.start_ns(), done.end_ns()].map(Option::unwrap_or_default);
+            println!(
+                "timed={} {} {start} {end} {}",
+                done.queue().id(),
+                done.tag(),
+                kernel.name()
+            );
+        }
+    }
+}
+
+/// Keeps every queue's dispatches behind one gate, which another thread opens.
+struct Holds {
+    defer: bool,
+    gate: Mutex<Option<Gate>>,
+}
+
+impl Interceptor for Holds {
+    fn on_packet(&self, packet: &mut Submission) {
+        if packet.kernel().is_none() {
+            return;
+        }
+        let mut gate = self.gate.lock().unwrap();
+        let gate = gate.get_or_insert_with(|| {
+            let gate = Gate::new();
+            let theirs = gate.clone();
+            thread::spawn(move || {
+                thread::sleep(Duration::from_millis(40));
+                println!("opened={}", now_ns());
+                theirs.open();
+            });
+            gate
+        });
+        if !self.defer {
+            packet.hold(gate);
+        } else if packet.defer(gate).is_err() {
+            println!("cannot_defer=1");
+        }
+    }
+}
+
+/// Keeps each dispatch on the host until the one before it is done.
+#[derive(Default)]
+struct Paces(Mutex<HashMap<(u32, u64), Gate>>);
+
+impl Interceptor<Option<Gate>> for Paces {
+    fn on_packet(&self, packet: &mut Submission<Option<Gate>>) {
+        if packet.kernel().is_some() {
+            let next = Gate::new();
+            self.0
+                .lock()
+                .unwrap()
+                .insert((packet.queue().id(), packet.index()), next.clone());
+            packet.time(packet.index());
+            if let Some(gate) = packet.state().replace(next) {
+                packet.defer(&gate).unwrap();
+            }
+        }
+    }
+    fn on_completion(&self, done: &Completion) {
+        self.0
+            .lock()
+            .unwrap()
+            .remove(&(done.queue().id(), done.tag()))
+            .unwrap()
+            .open();
+    }
+}
+
+/// Runs each `alpha` three times, and each `beta` on one workgroup.
+struct Raw;
+
+impl Interceptor for Raw {
+    fn on_packet(&self, packet: &mut Submission) {
+        let original = *packet.packet();
+        let mut bytes = *original.as_bytes();
+        // SAFETY: both kernels are empty, and the test submits them without signals.
+        unsafe {
+            match packet.kernel().map(|kernel| kernel.name()).as_deref() {
+                Some("alpha") => {
+                    packet.insert_raw_before(original);
+                    packet.insert_raw_after(original);
+                }
+                Some("beta") => {
+                    bytes[12..24]
+                        .copy_from_slice([8u32, 4, 2].map(u32::to_le_bytes).as_flattened());
+                    packet.replace(Packet::from_bytes(bytes));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Does at random whatever leaves a program's results as they are.
+#[derive(Default)]
+struct Random {
+    seed: (String, u32),
+    /// Gates that open when the timing packet with this tag is done.
+    gates: Mutex<HashMap<u64, Gate>>,
+    asked: AtomicU64,
+    told: AtomicU64,
+}
+
+impl Random {
+    fn new(seed: &str, place: u32) -> Self {
+        Self {
+            seed: (seed.into(), place),
+            ..Self::default()
+        }
+    }
+}
+
+impl Interceptor<u64> for Random {
+    fn on_packet(&self, packet: &mut Submission<u64>) {
+        *packet.state() += 1;
+        let mut dice = DefaultHasher::new();
+        (&self.seed, *packet.state()).hash(&mut dice);
+        let tag = || self.asked.fetch_add(1, Relaxed);
+        match dice.finish() % 24 {
+            0 | 1 => packet.time(tag()),
+            2 => packet.insert_before(Barrier::new()),
+            3 => packet.insert_after(Barrier::new().timed(tag())),
+            4 => packet.insert_before(Barrier::new().unordered().timed(tag())),
+            5 => packet.widen_fences(Scope::System, Scope::System),
+            6 => packet.set_barrier(true),
+            7 => packet.hold(&Gate::new()),
+            choice @ (8 | 9) => {
+                let (tag, gate) = (tag(), Gate::new());
+                self.gates.lock().unwrap().insert(tag, gate.clone());
+                packet.insert_before(Barrier::new().timed(tag));
+                if choice == 8 || packet.defer(&gate).is_err() {
+                    packet.hold(&gate);
+                }
+            }
+            _ => {}
+        }
+    }
+    fn on_completion(&self, done: &Completion) {
+        self.told.fetch_add(1, Relaxed);
+        // The last clone opens the gate as it goes.
+        self.gates.lock().unwrap().remove(&done.tag());
+    }
+    fn on_exit(&self) {
+        println!(
+            "asked={}\ntold={}",
+            self.asked.load(Relaxed),
+            self.told.load(Relaxed)
+        );
+    }
+}
+
+/// Panics in one place, with packets behind a gate that it never opens if that comes later.
+struct Panics {
+    place: String,
+    gate: Gate,
+}
+
+#[derive(Default)]
+struct Fragile(bool);
+
+impl Drop for Fragile {
+    fn drop(&mut self) {
+        assert!(!self.0, "in drop");
+    }
+}
+
+impl Panics {
+    fn at(&self, place: &str) {
+        assert!(self.place != place, "in {place}");
+    }
+}
+
+impl Interceptor<Fragile> for Panics {
+    fn on_load(&self, _: &mut Setup) {
+        self.at("on_load");
+        if self.place == "own_thread" {
+            thread::spawn(|| panic!("in a thread of its own"))
+                .join()
+                .unwrap_err();
+        }
+    }
+    fn on_packet(&self, packet: &mut Submission<Fragile>) {
+        match (self.place.as_str(), packet.index()) {
+            ("on_packet", 2) | ("on_completion", 4) => packet.hold(&self.gate),
+            ("on_completion", 1) => packet.time(0),
+            ("on_packet", 5) => {
+                packet.insert_before(Barrier::new().until(&self.gate));
+                packet.skip();
+                packet.insert_after(Barrier::new());
+                self.at("on_packet");
+            }
+            ("on_packet", 6..) => println!("called_again=1"),
+            _ => {}
+        }
+    }
+    fn on_completion(&self, _: &Completion) {
+        self.at("on_completion");
+    }
+    fn on_queue_created(&self, _: &Queue, state: &mut Fragile) {
+        // A second panic, from the state, must not abort the process.
+        state.0 = ["drop", "on_queue_created", "on_queue_destroyed"].contains(&&*self.place);
+        self.at("on_queue_created");
+    }
+    fn on_queue_destroyed(&self, _: &Queue, _: &mut Fragile) {
+        self.at("on_queue_destroyed");
+    }
+    fn on_code_loaded(&self, _: &CodeObject) {
+        self.at("on_code_loaded");
+    }
+    fn on_code_unloaded(&self, _: &CodeObject) {
+        self.at("on_code_unloaded");
+    }
+    fn on_exit(&self) {
+        self.at("on_exit");
+    }
+}
