@@ -27,7 +27,8 @@ impl<V: Default + Sync, const BUCKETS: usize> HandleMap<V, BUCKETS> {
 
     #[inline(always)]
     fn bucket(&self, handle: u64) -> &AtomicPtr<Node<V>> {
-        let hash = handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKETS.ilog2());
+        // The low half of an address tells handles apart, and takes one instruction to scramble.
+        let hash = (handle as u32).wrapping_mul(0x9e37_79b1) >> (32 - BUCKETS.ilog2());
         &self.0[hash as usize]
     }
 

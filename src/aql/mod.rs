@@ -123,11 +123,14 @@ impl Packet {
         barrier
     }
 
-    /// The ordinary dispatch that a vendor dispatch amounts to, for describing it.
-    #[cold]
+    /// The ordinary dispatch that a vendor dispatch amounts to, for describing it. Any other packet
+    /// stays as it is.
     pub(crate) fn as_ordinary(&self) -> Self {
         let mut plain = *self;
-        if let Some(dispatch) = self.as_dispatch() {
+        if let Some(dispatch) = self
+            .as_dispatch()
+            .filter(|dispatch| dispatch.is_clustered())
+        {
             plain.set_header(self.header().with_kind(Kind::KERNEL_DISPATCH));
             plain.put(2, u16::from(dispatch.dimensions()).to_le_bytes());
             for (axis, size) in dispatch.grid().into_iter().enumerate() {

@@ -96,63 +96,53 @@ impl Chain {
         }
     }
 
-    /// Gives `sink` all that comes of one of the application's packets, in order.
+    /// Gives `sink` all that comes of one of the application's packets, in order. `origin` writes
+    /// where it came from.
     #[inline(always)]
     pub(crate) fn run(
         &mut self,
         packet: &Packet,
         kernel: Option<&'static Kernel>,
         index: u64,
-        origin: Origin,
+        origin: impl FnOnce(&mut Origin),
         sink: &mut impl Sink,
     ) {
-        self.work.item = Item {
-            packet: *packet,
-            kernel,
-            flags: 0,
-            id: 0,
-        };
-        (self.work.index, self.work.origin) = (index, origin);
-        let mut from = 0;
-        loop {
-            match self.advance(from) {
-                None => sink.take(&mut self.work),
-                Some(next) => self.set_aside(next),
-            }
-            let Some(waiting) = self.waiting.pop() else {
-                return;
-            };
-            (self.work.item, from) = waiting;
+        let work = &mut self.work;
+        work.item.packet = *packet;
+        (work.item.kernel, work.item.flags, work.item.id) = (kernel, 0, 0);
+        work.index = index;
+        origin(&mut work.origin);
+        match advance(&mut self.stages, work) {
+            None => sink.take(work),
+            Some(left) => self.fan_out(left, sink),
         }
     }
 
-    /// Runs the stages from `from` on. Stops after one that inserts, and gives the one after it.
-    #[inline(always)]
-    fn advance(&mut self, from: usize) -> Option<usize> {
-        let work = &mut self.work;
-        let count = self.stages.len();
-        let mut stages = self.stages[from..].iter_mut();
-        while let Some(stage) = stages.next() {
-            stage.packet(work);
-            if work.touched {
-                work.touched = false;
-                if !(work.before.is_empty() && work.after.is_empty()) {
-                    return Some(count - stages.len());
+    /// Goes on after a stage has edited or inserted, with `left` stages behind it.
+    #[inline(never)]
+    fn fan_out(&mut self, left: usize, sink: &mut impl Sink) {
+        let (work, count) = (&mut self.work, self.stages.len());
+        let mut touched = Some(left);
+        loop {
+            match touched {
+                None => sink.take(work),
+                Some(left) => {
+                    work.touched = false;
+                    let items = work
+                        .before
+                        .drain(..)
+                        .chain([work.item])
+                        .chain(work.after.drain(..));
+                    self.waiting
+                        .extend(items.rev().map(|item| (item, count - left)));
                 }
             }
+            let Some((item, from)) = self.waiting.pop() else {
+                return;
+            };
+            work.item = item;
+            touched = advance(&mut self.stages[from..], work);
         }
-        None
-    }
-
-    #[cold]
-    fn set_aside(&mut self, next: usize) {
-        let work = &mut self.work;
-        let items = work
-            .before
-            .drain(..)
-            .chain([work.item])
-            .chain(work.after.drain(..));
-        self.waiting.extend(items.rev().map(|item| (item, next)));
     }
 
     /// Tells each interceptor that the queue is gone.
@@ -169,4 +159,17 @@ impl Chain {
             .iter_mut()
             .find_map(|stage| stage.state().downcast_mut())
     }
+}
+
+/// Runs `stages` in turn. Stops after one that edits or inserts, and says how many are left.
+#[inline(always)]
+fn advance(stages: &mut [Box<dyn Stage>], work: &mut Work) -> Option<usize> {
+    let mut stages = stages.iter_mut();
+    while let Some(stage) = stages.next() {
+        stage.packet(work);
+        if work.touched {
+            return Some(stages.len());
+        }
+    }
+    None
 }

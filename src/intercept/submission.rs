@@ -282,7 +282,7 @@ impl<State> Submission<'_, State> {
     /// Keeps this packet and all later ones on the host until `gate` is open.
     ///
     /// Unlike [`Self::hold`] this adds no packet, and later packets stay in the application's ring,
-    /// unseen, save those that came in the same batch. It suits pacing by measured times.
+    /// unseen. It suits pacing by measured times.
     ///
     /// # Errors
     /// Only the own ring has a backlog to keep packets in.

@@ -6,6 +6,7 @@ use std::{ptr, slice};
 
 use hsa_sys::{hsa_amd_queue_intercept_packet_writer, hsa_queue_t};
 
+use super::pipeline::Pipeline;
 use super::{SubmitCallback, Writer};
 use crate::runtime::session::Session;
 use crate::runtime::tables::{check, next};
@@ -16,7 +17,7 @@ pub(super) struct Handler(Box<Mutex<Connection>>);
 
 #[derive(Default)]
 struct Connection {
-    callback: Option<Box<dyn SubmitCallback>>,
+    callback: Option<Box<Pipeline>>,
     writer: Writer,
 }
 
@@ -32,11 +33,11 @@ impl Handler {
         Ok(handler)
     }
 
-    pub(super) fn set_callback(&self, callback: Box<dyn SubmitCallback>) {
+    pub(super) fn set_callback(&self, callback: Box<Pipeline>) {
         self.0.lock().unpoison().callback = Some(callback);
     }
 
-    pub(super) fn take_callback(&self) -> Option<Box<dyn SubmitCallback>> {
+    pub(super) fn take_callback(&self) -> Option<Box<Pipeline>> {
         self.0.lock().unpoison().callback.take()
     }
 }

@@ -22,7 +22,7 @@ pub(crate) use writer::Writer;
 use crate::Gpu;
 use crate::aql::Packet;
 use crate::runtime::log::{warning, warning_once};
-use crate::runtime::preload::object_at;
+use crate::runtime::preload::tool_at;
 use crate::runtime::session::Session;
 use crate::runtime::tables::Tables;
 
@@ -93,14 +93,8 @@ pub(crate) fn choose_back_end(asked: BackEnd, below: &Tables) -> BackEnd {
         warning!("this runtime has no intercept queue, so aqltap's own ring is used");
         return BackEnd::OwnRing;
     }
-    let creator = below
-        .core
-        .hsa_queue_create_fn
-        .and_then(|create| object_at(create as *const c_void));
-    if let Some(tool) = creator
-        .map(|file| file.to_string_lossy())
-        .filter(|file| !file.contains("libhsa-runtime64"))
-    {
+    let create = below.core.hsa_queue_create_fn;
+    if let Some(tool) = create.and_then(|create| tool_at(create as *const c_void)) {
         warning!(
             "the runtime's intercept queue would hide queues from {tool}, so aqltap's own ring is used"
         );

@@ -10,28 +10,30 @@ use crate::intercept::work::Work;
 use crate::runtime::kernels;
 use crate::timing::Timer;
 
-pub(super) struct Pipeline {
-    pub origins: Arc<Origins>,
-    pub chain: Chain,
-    pub timer: Timer,
+pub(crate) struct Pipeline {
+    pub(super) origins: Arc<Origins>,
+    pub(super) chain: Chain,
+    pub(super) timer: Timer,
 }
 
 impl SubmitCallback for Pipeline {
+    #[inline(always)]
     fn submit(&mut self, packets: &[Packet], first: u64, writer: &mut Writer) {
         for (packet, index) in packets.iter().zip(first..) {
-            let kernel = packet
-                .as_dispatch()
-                .map(|dispatch| kernels::at(dispatch.kernel_object()));
-            if kernel.is_none() && packet.is_marker() {
-                writer.write(*packet);
-                continue;
-            }
+            let kernel = match packet.as_dispatch() {
+                Some(dispatch) => Some(kernels::at(dispatch.kernel_object())),
+                None if packet.is_marker() => {
+                    writer.write(packet);
+                    continue;
+                }
+                None => None,
+            };
             let mut sink = Timed {
                 timer: &mut self.timer,
                 writer,
             };
-            self.chain
-                .run(packet, kernel, index, self.origins.of(index), &mut sink);
+            let origin = |origin: &mut _| self.origins.read(index, origin);
+            self.chain.run(packet, kernel, index, origin, &mut sink);
         }
     }
 

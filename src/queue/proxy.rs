@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use aqltap_trace::clock::boottime_ns;
@@ -71,6 +71,13 @@ pub(super) unsafe fn behind<'a>(handle: *const hsa_queue_t) -> Option<&'a Proxy>
 }
 
 impl Proxy {
+    /// The write index of an own ring. No tool below us knows that queue, so none need see it move.
+    #[inline(always)]
+    pub(super) fn own_write_index(&self) -> Option<&AtomicU64> {
+        // SAFETY: the soft queue lives as long as its proxy.
+        matches!(self.front, Front::OwnRing(_)).then(|| unsafe { own::write_index_of(self.handle) })
+    }
+
     fn publish(&self, live: bool) {
         let proxy = if live {
             ptr::from_ref(self).cast_mut()
@@ -81,7 +88,7 @@ impl Proxy {
         BY_HANDLE.entry(self.handle as u64).store(proxy, Release);
     }
 
-    fn set_callback(&self, callback: Box<dyn SubmitCallback>) {
+    fn set_callback(&self, callback: Box<Pipeline>) {
         match &self.front {
             Front::OwnRing(ring) => ring.set_callback(callback),
             Front::Runtime(handler) => handler.set_callback(callback),
@@ -90,7 +97,7 @@ impl Proxy {
 
     /// Stops passing packets on. Those that have not reached the real queue are dropped, as
     /// destroying a queue drops them without us.
-    fn disconnect(&self) -> Option<Box<dyn SubmitCallback>> {
+    fn disconnect(&self) -> Option<Box<Pipeline>> {
         self.publish(false);
         match &self.front {
             Front::OwnRing(ring) => ring.take_callback(),
@@ -99,7 +106,7 @@ impl Proxy {
     }
 
     /// `released` says that the runtime has taken the real queue back. A shared one may run on.
-    fn close(self, callback: Option<Box<dyn SubmitCallback>>, released: bool) {
+    fn close(self, callback: Option<Box<Pipeline>>, released: bool) {
         let stopped = released && !self.shared;
         if let Some(callback) = callback {
             callback.close(stopped);

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use hsa_sys::hsa_queue_t;
@@ -21,7 +21,7 @@ use crate::sync::Unpoison;
 /// Every access is relaxed: a producer writes here before its release-store of the packet's header,
 /// and the drain reads here after its acquire-load of that header.
 pub(super) struct Origins {
-    /// By index: [`HAS_CONTEXT`], the index's [`tag`], and the thread in the low half.
+    /// By index: the index's [`tag`], then [`HAS_CONTEXT`] and the thread in the low half.
     threads: Box<[AtomicU64]>,
     /// By index: stream, correlation and range. Only API tracing makes it needed.
     contexts: OnceLock<Box<[[AtomicU64; 3]]>>,
@@ -29,13 +29,13 @@ pub(super) struct Origins {
     long: Mutex<VecDeque<(Range<u64>, Origin)>>,
 }
 
-const HAS_CONTEXT: u64 = 1 << 63;
-const TAG: u64 = !HAS_CONTEXT & !0xffff_ffff;
+/// Linux keeps thread ids far below this.
+const HAS_CONTEXT: u64 = 1 << 31;
 const LONG: u64 = 256;
 
 #[inline(always)]
 fn tag(index: u64) -> u64 {
-    index << 32 & TAG
+    index << 32
 }
 
 impl Origins {
@@ -60,16 +60,17 @@ impl Origins {
 
     #[inline(always)]
     fn note(&self, first: u64, count: u64) {
-        let origin = Origin::current();
-        if count == 1 && !origin.has_context() {
-            self.threads[self.place(first)].store(tag(first) | u64::from(origin.thread), Relaxed);
-        } else {
-            self.note_in_full(first..first.saturating_add(count), origin);
+        match (Origin::bare_thread(), count) {
+            (Some(thread), 1) => {
+                self.threads[self.place(first)].store(tag(first) | u64::from(thread.get()), Relaxed)
+            }
+            _ => self.note_in_full(first, count),
         }
     }
 
     #[inline(never)]
-    fn note_in_full(&self, indices: Range<u64>, origin: Origin) {
+    fn note_in_full(&self, first: u64, count: u64) {
+        let (indices, origin) = (first..first.saturating_add(count), Origin::current());
         if indices.end - indices.start > LONG {
             return self.long.lock().unpoison().push_back((indices, origin));
         }
@@ -90,28 +91,29 @@ impl Origins {
         }
     }
 
-    /// The origin of the valid packet at `index`. Indices must be asked for in order.
+    /// Puts the origin of the valid packet at `index` in `origin`. Indices must come in order.
     #[inline(always)]
-    pub(super) fn of(&self, index: u64) -> Origin {
-        let entry = self.threads[self.place(index)].load(Relaxed);
-        if entry & (TAG | HAS_CONTEXT) == tag(index) {
-            Origin {
+    pub(super) fn read(&self, index: u64, origin: &mut Origin) {
+        let entry = self.threads[self.place(index)].load(Relaxed) ^ tag(index);
+        if entry < HAS_CONTEXT {
+            *origin = Origin {
                 thread: entry as u32,
                 ..Origin::default()
-            }
+            };
         } else {
-            self.in_full(index, entry)
+            *origin = self.in_full(index, entry);
         }
     }
 
+    /// The tag has been taken off `entry`, which leaves its high half 0 if it is that of `index`.
     #[inline(never)]
     fn in_full(&self, index: u64, entry: u64) -> Origin {
-        if let Some(contexts) = self.contexts.get().filter(|_| entry & TAG == tag(index)) {
+        if let Some(contexts) = self.contexts.get().filter(|_| entry >> 32 == 0) {
             let [stream, correlation, range] = contexts[self.place(index)]
                 .each_ref()
                 .map(|field| field.load(Relaxed));
             return Origin {
-                thread: entry as u32,
+                thread: (entry & !HAS_CONTEXT) as u32,
                 stream: stream as u32,
                 correlation,
                 range,
@@ -137,10 +139,19 @@ fn reserved(queue: *const hsa_queue_t, first: u64, count: u64) {
 macro_rules! reservation_hooks {
     (add: $($add:ident $add_entry:ident),+; cas: $($cas:ident $cas_entry:ident),+; store: $($store:ident $store_entry:ident),+;) => {
         $(pub(crate) unsafe extern "C-unwind" fn $add(queue: *const hsa_queue_t, count: u64) -> u64 {
-            // SAFETY: the application's own call.
-            let first = unsafe { next!(core.$add_entry(queue, count)) };
-            reserved(queue, first, count);
-            first
+            // SAFETY: the application's own call; it is using the queue, so is not destroying it.
+            unsafe {
+                let Some(proxy) = proxy::behind(queue) else {
+                    return next!(core.$add_entry(queue, count));
+                };
+                let first = match proxy.own_write_index() {
+                    // AcqRel: the strongest ordering that the application can have asked for.
+                    Some(index) => index.fetch_add(count, AcqRel),
+                    None => next!(core.$add_entry(queue, count)),
+                };
+                proxy.origins.note(first, count);
+                first
+            }
         })+
         $(pub(crate) unsafe extern "C-unwind" fn $cas(queue: *const hsa_queue_t, expected: u64, new: u64) -> u64 {
             // SAFETY: the application's own call.
@@ -204,10 +215,10 @@ mod tests {
         }
         from(99, 0).make_current();
         expected.push(from(99, 0));
-        assert!(
-            (0..)
-                .zip(&expected)
-                .all(|(index, origin)| origins.of(index) == *origin)
-        );
+        assert!((0..).zip(&expected).all(|(index, origin)| {
+            let mut found = Origin::default();
+            origins.read(index, &mut found);
+            found == *origin
+        }));
     }
 }

@@ -18,9 +18,13 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    #[inline]
-    pub(crate) fn write(&mut self, packet: Packet) {
-        self.packets.push(packet);
+    /// Appends a copy of `packet`, and gives that for a last edit.
+    #[inline(always)]
+    pub(crate) fn write(&mut self, packet: &Packet) -> &mut Packet {
+        // Unlike `push`, this copies the packet once, straight to its place.
+        let place = self.packets.len();
+        self.packets.extend_from_slice(std::slice::from_ref(packet));
+        &mut self.packets[place]
     }
 
     /// Keeps the next packet written, and all after it, until `latch` opens.
@@ -34,22 +38,41 @@ impl Writer {
         self.packets.is_empty()
     }
 
-    /// Offers the packets that may go to `send`, which says how many it took. Returns that number.
+    /// Whether it should be flushed before more is written. That bounds the backlog.
     #[inline]
-    pub(super) fn flush(&mut self, send: impl FnOnce(&[Packet]) -> usize) -> usize {
+    pub(super) fn is_full(&self) -> bool {
+        const BATCH: usize = 128;
+        self.packets.len() >= BATCH || !self.gates.is_empty()
+    }
+
+    /// Offers the packets that may go to `send`, which says how many it took.
+    #[inline(always)]
+    pub(super) fn flush(&mut self, mut send: impl FnMut(&[Packet]) -> usize) {
+        // The usual case, for which `send` is compiled apart. A lone packet cannot be half sent.
+        if let ([_], true) = (self.packets.as_slice(), self.gates.is_empty()) {
+            if send(&self.packets[..1]) == 1 {
+                self.packets.clear();
+            }
+        } else {
+            self.flush_many(send);
+        }
+    }
+
+    #[inline(never)]
+    fn flush_many(&mut self, mut send: impl FnMut(&[Packet]) -> usize) {
         let end = if self.gates.is_empty() {
             self.packets.len()
         } else {
             self.first_held()
         };
         let ready = &self.packets[self.sent..end];
-        let taken = if ready.is_empty() { 0 } else { send(ready) };
-        self.sent += taken;
+        if !ready.is_empty() {
+            self.sent += send(ready);
+        }
         if self.sent == self.packets.len() {
             self.packets.clear();
             self.sent = 0;
         }
-        taken
     }
 
     #[cold]

@@ -21,6 +21,7 @@ static STACK: OnceLock<Stack> = OnceLock::new();
 static LOADED_IN: AtomicU32 = AtomicU32::new(0);
 
 /// Whether a runtime has loaded us, here or in the process that this one was forked from.
+#[cfg(feature = "built-in")]
 pub(super) fn ever_loaded() -> bool {
     LOADED_IN.load(Relaxed) != 0
 }

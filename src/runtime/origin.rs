@@ -1,6 +1,7 @@
 //! Who is submitting: the calling thread, and the API call and range that it is in.
 
 use std::cell::Cell;
+use std::num::NonZeroU32;
 
 /// Where a packet comes from. Ids of 0 mean none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,6 +16,7 @@ thread_local! {
     // Constant and without `Drop`, so that hooks can use it while the thread or process exits.
     static CURRENT: Cell<Origin> =
         const { Cell::new(Origin { thread: 0, stream: 0, correlation: 0, range: 0 }) };
+    static BARE_THREAD: Cell<Option<NonZeroU32>> = const { Cell::new(None) };
 }
 
 impl Origin {
@@ -29,6 +31,12 @@ impl Origin {
         }
     }
 
+    /// The calling thread's id, if that is known already and is all there is to say.
+    #[inline(always)]
+    pub(crate) fn bare_thread() -> Option<NonZeroU32> {
+        BARE_THREAD.get()
+    }
+
     #[cold]
     fn identify(mut self) -> Self {
         // SAFETY: the call takes no argument and cannot fail. glibc has no wrapper before 2.30.
@@ -41,6 +49,7 @@ impl Origin {
     #[inline]
     pub(crate) fn make_current(self) {
         CURRENT.set(self);
+        BARE_THREAD.set(NonZeroU32::new(self.thread).filter(|_| !self.has_context()));
     }
 
     /// Whether it says more than the thread.

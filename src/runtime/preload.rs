@@ -1,5 +1,6 @@
 //! The library as the dynamic linker sees it: staying loaded, and getting in through `LD_PRELOAD`.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, OsStr, OsString, c_int, c_void};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
@@ -14,6 +15,12 @@ pub(crate) fn object_at(address: *const c_void) -> Option<&'static CStr> {
         let found = libc::dladdr(address, &mut info) != 0 && !info.dli_fname.is_null();
         found.then(|| CStr::from_ptr(info.dli_fname))
     }
+}
+
+/// The tool that a function in the runtime's table belongs to, or `None` if it is the runtime's.
+pub(crate) fn tool_at(function: *const c_void) -> Option<Cow<'static, str>> {
+    let file = object_at(function).map_or("another tool".into(), CStr::to_string_lossy);
+    (!file.contains("libhsa-runtime64")).then_some(file)
 }
 
 fn own_file() -> Option<&'static CStr> {

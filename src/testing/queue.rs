@@ -164,7 +164,7 @@ impl<'a> FakeQueue<'a> {
             &packet,
             kernel,
             self.next_index,
-            Origin::current(),
+            |origin| *origin = Origin::current(),
             &mut self.pending,
         );
         self.next_index += 1;

@@ -14,6 +14,7 @@ use hsa_sys::{
 use super::borrow;
 use crate::handle_map::{AtomicRef, HandleMap};
 use crate::runtime::session::Session;
+use crate::runtime::signal::SignalMemory;
 use crate::runtime::tables::{SUCCESS, next};
 use crate::sync::Unpoison;
 
@@ -38,33 +39,41 @@ impl KnownSignal {
         KNOWN.entry(signal)
     }
 
-    /// Gets ready for something new to complete the signal. Returns whether it may be borrowed.
+    /// Gets ready for something new to complete the signal. Returns the slot whose loan it ended.
     #[inline(always)]
-    pub(super) fn prepare(&self, signal: u64) -> bool {
+    fn prepare(&self, signal: u64) -> Option<&'static Slot> {
         self.forwarded.store(false, Relaxed);
-        if self
-            .lent_to
-            .get()
-            .is_some_and(|slot| !borrow::settle(slot, signal))
-        {
-            self.shared.store(true, Relaxed);
-        }
-        !self.shared.load(Relaxed)
+        self.lent_to.get().inspect(|slot| self.settle(slot, signal))
     }
 
-    /// Notes a loan to `slot`, which has been published.
     #[inline(always)]
-    pub(super) fn lend(&self, signal: u64, slot: &'static Slot) {
-        // Settling again does nothing, unless another thread has lent the signal since `prepare`.
-        if let Some(last) = self
-            .lent_to
-            .replace(Some(slot))
-            .filter(|&last| !std::ptr::eq(last, slot))
-            && !borrow::settle(last, signal)
-        {
+    fn settle(&self, slot: &Slot, signal: u64) {
+        if !borrow::settle(slot, signal) {
             self.shared.store(true, Relaxed);
-            borrow::settle(slot, signal);
         }
+    }
+
+    /// Lends the signal to `slot` unless it is counted or shared, and says whether it did.
+    /// `publish` makes the slot visible as a loan.
+    #[inline(always)]
+    pub(super) fn lend(&self, signal: u64, slot: &'static Slot, publish: impl FnOnce()) -> bool {
+        let settled = self.prepare(signal).map(std::ptr::from_ref);
+        // SAFETY: a packet's signal must live until the packet is done, and this one has not begun.
+        let memory = unsafe { SignalMemory::of(signal) };
+        if self.shared.load(Relaxed) || memory.value() != 1 {
+            return false;
+        }
+        borrow::begin(slot, memory);
+        publish();
+        let last = self.lent_to.replace(Some(slot));
+        if last.map(std::ptr::from_ref) != settled {
+            // Another thread lent it to another queue just now, so neither may trust its stamps.
+            std::hint::cold_path();
+            last.into_iter()
+                .chain([slot])
+                .for_each(|slot| self.settle(slot, signal));
+        }
+        true
     }
 
     pub(super) fn forward(&self) {

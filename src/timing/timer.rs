@@ -8,7 +8,6 @@ use aqltap_trace::clock::FastClock;
 use aqltap_trace::slot::{Slot, Tally, flag, state, word};
 use aqltap_trace::write::Recorder;
 
-use super::borrow;
 use super::callbacks::Watch;
 use super::lane::Lane;
 use super::signals::{self, KnownSignal};
@@ -18,9 +17,8 @@ use crate::intercept::work::{Request, Work, private};
 use crate::queue::Writer;
 use crate::runtime::log::warning_once;
 use crate::runtime::session::Session;
-use crate::runtime::signal::SignalMemory;
 use crate::sync::atomic::Ordering::{Relaxed, Release};
-use crate::{Queue, trace};
+use crate::{Kernel, Queue, trace};
 
 /// One queue's.
 pub(crate) struct Timer {
@@ -55,23 +53,47 @@ impl Timer {
     /// Writes `work.item`, timed if anyone asked for that.
     #[inline(always)]
     pub(crate) fn send(&mut self, work: &mut Work, writer: &mut Writer) {
+        const DECISIVE: u32 = private::ALL | flag::RECORDED | flag::DROPPED;
+        let item = &work.item;
+        // The usual case, for which `send_timed` is compiled apart.
+        if let (Some((recorder, tally)), Some(kernel)) = (self.trace, item.kernel)
+            && item.flags & DECISIVE == private::COUNTED | flag::RECORDED
+            && item.packet.header().kind() == Kind::KERNEL_DISPATCH
+            && self.next < self.tickets.len()
+        {
+            kernel.define_in(recorder);
+            self.send_timed(work, &item.packet, true, writer);
+            return count(tally, private::COUNTED | flag::RECORDED, true);
+        }
+        self.send_any(work, writer);
+    }
+
+    #[inline(never)]
+    fn send_any(&mut self, work: &mut Work, writer: &mut Writer) {
         if work.item.flags & private::REQUESTED != 0 {
             self.serve_requests(work, writer);
         }
         if self.trace.is_none() {
             work.item.flags &= !flag::RECORDED;
         }
-        let timed = work.item.flags & (flag::RECORDED | private::WATCHED) != 0
-            && self.send_timed(work, writer);
-        if !timed {
-            work.item
-                .packet
+        let item = &work.item;
+        let timed = item.flags & (flag::RECORDED | private::WATCHED) != 0 && self.has_ticket();
+        if timed {
+            let recorded = self
+                .trace
+                .zip(item.kernel)
+                .filter(|_| item.flags & flag::RECORDED != 0);
+            recorded.inspect(|((recorder, _), kernel)| kernel.define_in(recorder));
+            let numbered = recorded.is_some() && item.flags & flag::DROPPED == 0;
+            self.send_timed(work, &item.packet.as_ordinary(), numbered, writer);
+        } else {
+            item.packet
                 .completion_signal()
                 .inspect(|&signal| signals::before_reuse(signal));
-            writer.write(work.item.packet);
+            writer.write(&item.packet);
         }
-        if let (Some((_, tally)), Some(_)) = (self.trace, work.item.kernel) {
-            count(tally, work.item.flags, timed);
+        if let (Some((_, tally)), Some(_)) = (self.trace, item.kernel) {
+            count(tally, item.flags, timed);
         }
     }
 
@@ -106,85 +128,72 @@ impl Timer {
         work.item = item;
     }
 
-    /// Returns `false`, having written nothing, if there is no ticket to be had.
-    #[inline(always)]
-    fn send_timed(&mut self, work: &Work, writer: &mut Writer) -> bool {
-        let sequence = self.sequence;
-        self.sequence += 1;
-        let Some(ticket) = self.ticket() else {
-            self.lane
-                .watches
-                .give_up(sequence, &self.lane.queue, &self.session.reaper.callbacks);
-            return false;
-        };
-        self.describe(ticket.slot, sequence, work);
-        let mut packet = work.item.packet;
-        let flags = work.item.flags & !(private::COUNTED | private::REQUESTED);
-        match packet.completion_signal() {
-            None => {
-                publish(ticket.slot, flags, state::PENDING);
-                packet.set_completion_signal(ticket.handle());
-                writer.write(packet);
-            }
-            Some(signal) => send_signalled(packet, signal, ticket, flags, writer),
-        }
-        self.session.reaper.notice();
-        true
-    }
-
-    #[inline(always)]
-    fn ticket(&mut self) -> Option<Ticket> {
+    /// Fetches tickets if there is none. If none is to be had, the next packet's watches are ended.
+    fn has_ticket(&mut self) -> bool {
         if self.next == self.tickets.len() {
-            self.restock();
+            self.tickets.clear();
+            self.next = 0;
+            self.lane.restock(&mut self.tickets, &self.session.reaper);
         }
-        let ticket = *self.tickets.get(self.next)?;
-        self.next += 1;
-        if let Some(following) = self.tickets.get(self.next) {
-            prefetch(following.slot);
-        }
-        Some(ticket)
-    }
-
-    #[cold]
-    fn restock(&mut self) {
-        self.tickets.clear();
-        self.next = 0;
-        self.lane.restock(&mut self.tickets, &self.session.reaper);
         if self.tickets.is_empty() {
             warning_once!(
                 "some packets are not timed: too many are in flight, or the runtime has no signal left"
             );
+            self.lane.watches.give_up(
+                self.sequence,
+                &self.lane.queue,
+                &self.session.reaper.callbacks,
+            );
         }
+        !self.tickets.is_empty()
+    }
+
+    /// Uses the next ticket. The slot describes the packet as `described`, and gets a dispatch id
+    /// if it is `numbered`.
+    #[inline(always)]
+    fn send_timed(&mut self, work: &Work, described: &Packet, numbered: bool, writer: &mut Writer) {
+        let ticket = self.tickets[self.next];
+        let (slot, pooled) = (ticket.slot, ticket.handle());
+        self.next += 1;
+        if let Some(following) = self.tickets.get(self.next) {
+            prefetch(following.slot);
+        }
+        self.describe(slot, work, described, numbered);
+        let flags = work.item.flags & !(private::COUNTED | private::REQUESTED);
+        let packet = writer.write(&work.item.packet);
+        match work.item.packet.completion_signal() {
+            None => {
+                packet.set_completion_signal(pooled);
+                publish(slot, flags, state::PENDING);
+            }
+            Some(signal) if try_borrow(signal, slot, flags) => {}
+            Some(signal) => {
+                let barrier = forward(packet, signal, slot, pooled, flags);
+                writer.write(&barrier);
+            }
+        }
+        self.session.reaper.notice();
     }
 
     /// Fills in the slot. The stores are relaxed, as `publish` releases them.
     #[inline(always)]
-    fn describe(&mut self, slot: &Slot, sequence: u64, work: &Work) {
-        let (item, origin) = (&work.item, &work.origin);
-        let fill = |packet: &Packet| {
-            (0..8).for_each(|n| slot.packet[n].store(packet.u64_at(8 * n), Relaxed))
-        };
-        if item.packet.header().kind() == Kind::VENDOR {
-            fill(&item.packet.as_ordinary());
-        } else {
-            fill(&item.packet);
+    fn describe(&mut self, slot: &Slot, work: &Work, packet: &Packet, numbered: bool) {
+        let origin = &work.origin;
+        for n in 0..8 {
+            let word = match n {
+                word::DISPATCH_ID if numbered => self.dispatch_id(),
+                word::CORRELATION => origin.correlation,
+                _ => packet.u64_at(8 * n),
+            };
+            slot.packet[n].store(word, Relaxed);
         }
-        let mut kernel_id = 0;
-        if let Some(kernel) = item.kernel {
-            kernel_id = kernel.id();
-            if let Some((recorder, _)) = self.trace.filter(|_| item.flags & flag::RECORDED != 0) {
-                kernel.define_in(recorder);
-                if item.flags & flag::DROPPED == 0 {
-                    slot.packet[word::DISPATCH_ID].store(self.dispatch_id(), Relaxed);
-                }
-            }
-        }
-        slot.packet[word::CORRELATION].store(origin.correlation, Relaxed);
         slot.queue.store(self.queue, Relaxed);
-        slot.kernel.store(kernel_id, Relaxed);
+        slot.kernel
+            .store(work.item.kernel.map_or(0, Kernel::id), Relaxed);
         slot.thread.store(origin.thread, Relaxed);
         slot.stream.store(origin.stream, Relaxed);
-        slot.sequence.store(sequence, Relaxed);
+        slot.sequence.store(self.sequence, Relaxed);
+        self.sequence += 1;
         slot.range.store(origin.range, Relaxed);
         slot.submit_ns.store(self.clock.now(), Relaxed);
     }
@@ -216,37 +225,30 @@ fn publish(slot: &Slot, flags: u32, state: u32) {
     slot.state.store(state, Release);
 }
 
-#[inline]
-fn send_signalled(
-    mut packet: Packet,
-    signal: u64,
-    ticket: Ticket,
-    flags: u32,
-    writer: &mut Writer,
-) {
-    let known = KnownSignal::of(signal);
-    // SAFETY: a packet's signal must live until the packet is done, and this one has not begun.
-    let memory = unsafe { SignalMemory::of(signal) };
-    if known.prepare(signal) && memory.value() == 1 {
-        borrow::begin(ticket.slot, memory);
-        publish(ticket.slot, flags | flag::BORROWED, state::LENT);
-        known.lend(signal, ticket.slot);
-        return writer.write(packet);
-    }
+/// Publishes `slot` as a loan of the application's `signal`, unless that is counted or shared.
+#[inline(always)]
+fn try_borrow(signal: u64, slot: &'static Slot, flags: u32) -> bool {
+    KnownSignal::of(signal).lend(signal, slot, || {
+        publish(slot, flags | flag::BORROWED, state::LENT)
+    })
+}
+
+/// Gives `packet` the `pooled` signal, and returns the barrier that completes its own `signal`.
+#[inline(never)]
+fn forward(packet: &mut Packet, signal: u64, slot: &Slot, pooled: u64, flags: u32) -> Packet {
+    KnownSignal::of(signal).forward();
+    packet.set_completion_signal(pooled);
     // Nothing starts until a barrier is done, so only other packets need waiting for.
     let serialized = !packet.is_barrier();
-    known.forward();
     publish(
-        ticket.slot,
+        slot,
         flags | if serialized { flag::SERIALIZED } else { 0 },
         state::PENDING,
     );
-    packet.set_completion_signal(ticket.handle());
-    writer.write(packet);
     // It has no fence, as the packet keeps its own; and no dependency, which recycling would hang.
     let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(serialized));
     barrier.set_completion_signal(signal);
-    writer.write(barrier);
+    barrier
 }
 
 /// Enters a dispatch in the ledger. A tally has one writer, so no atomic addition is needed.

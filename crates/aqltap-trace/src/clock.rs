@@ -22,8 +22,9 @@ pub fn unix_ns() -> u64 {
 
 /// How long an anchor is used.
 const ANCHOR_NS: u64 = 200_000;
-/// An anchor is discarded if reading the clock took more ticks: the thread was interrupted.
-const MAX_READ_TICKS: u64 = 1_000;
+/// An anchor is discarded if reading the clock took this many ticks more than it ever has at best:
+/// the thread was interrupted.
+const MAX_DELAY_TICKS: u64 = 1_000;
 /// The rate is measured over at least this long, so that it is good to about 1 part in 5,000.
 const MIN_BASELINE_NS: u64 = 1_000_000;
 /// The rate is measured afresh after this long, to follow the kernel's adjustments.
@@ -45,6 +46,8 @@ pub struct FastClock {
     last_ns: u64,
     base_ticks: u64,
     base_ns: u64,
+    /// The fewest ticks that reading the clock has taken. 0 until it has been read.
+    best_read: u64,
 }
 
 impl FastClock {
@@ -58,6 +61,7 @@ impl FastClock {
             last_ns: 0,
             base_ticks: 0,
             base_ns: 0,
+            best_read: 0,
         }
     }
 
@@ -87,7 +91,12 @@ impl FastClock {
         let before = tsc::ticks();
         let ns = boottime_ns();
         let ticks = tsc::ticks();
-        if ticks.wrapping_sub(before) <= MAX_READ_TICKS {
+        let took = ticks.wrapping_sub(before);
+        let best = std::mem::replace(&mut self.best_read, took);
+        if best != 0 {
+            self.best_read = took.min(best);
+        }
+        if took <= best + MAX_DELAY_TICKS {
             self.anchor(ticks, ns);
         }
         ns

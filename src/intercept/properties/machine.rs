@@ -1,5 +1,6 @@
 //! An application and a GPU, with a relay between them.
 
+use std::borrow::Borrow;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
@@ -14,7 +15,6 @@ use crate::queue::own::relay::{Left, Relay};
 use crate::queue::own::ring::{Destination, RingSlot, Source, slot_at};
 use crate::queue::{SubmitCallback, Writer};
 use crate::runtime::kernels;
-use crate::runtime::origin::Origin;
 use crate::testing::fake_queue;
 use crate::{BackEnd, Gate, Kernel, Stack};
 
@@ -29,9 +29,7 @@ struct Ring {
 
 impl Ring {
     fn new(size: usize) -> Arc<Self> {
-        // SAFETY: a slot is plain bytes.
-        let slots: Vec<RingSlot> = (0..size).map(|_| unsafe { std::mem::zeroed() }).collect();
-        slots.iter().for_each(RingSlot::invalidate);
+        let slots = (0..size).map(|_| RingSlot::empty()).collect();
         Arc::new(Self {
             slots,
             read: 0.into(),
@@ -97,7 +95,7 @@ impl SubmitCallback for Callback {
                 packet,
                 kernel,
                 self.next_index,
-                Origin::default(),
+                |_| {},
                 &mut (&mut *writer, &self.asked),
             );
             self.next_index += 1;
@@ -114,7 +112,7 @@ impl Sink for (&mut Writer, &Asked) {
                 self.0.defer(latch.clone());
             }
         }
-        self.0.write(work.item.packet);
+        self.0.write(&work.item.packet);
         self.1.lock().unwrap().push_back(requests);
     }
 }
@@ -136,7 +134,7 @@ pub struct Machine<'a> {
     stream: &'a [Packet],
     soft: Arc<Ring>,
     real: Arc<Ring>,
-    relay: Relay<Arc<Ring>, Arc<Ring>>,
+    relay: Relay<Arc<Ring>, Arc<Ring>, Callback>,
     /// Whether the relay asked for another turn. It gets none otherwise, save from a doorbell.
     wants_retry: bool,
     reserved: Vec<Range<u64>>,
@@ -228,8 +226,10 @@ impl<'a> Machine<'a> {
         let index = self.real.read.load(Relaxed);
         (index < self.real.rung.load(Relaxed)).then_some(())?;
         let slot = slot_at(&self.real.slots, index);
+        // SAFETY: we are the real ring's one consumer, and copy the packet at once.
+        let packet = unsafe { slot.packet() }.map(|packet| *packet.borrow());
         let mut ran = Ran {
-            packet: slot.read().expect("a packet that was rung for is valid"),
+            packet: packet.expect("a packet that was rung for is valid"),
             tags: Vec::new(),
             gates: 0,
         };

@@ -11,11 +11,12 @@ use super::hardware::{RealQueue, SoftQueue};
 use super::relay::{Left, Relay};
 use super::turn::Turns;
 use crate::handle_map::{AtomicRef, HandleMap};
+use crate::queue::pipeline::Pipeline;
 use crate::runtime::session::Session;
 use crate::runtime::signal;
 use crate::runtime::tables::{check, next};
 
-type QueueRelay = Relay<SoftQueue, RealQueue>;
+type QueueRelay = Relay<SoftQueue, RealQueue, Pipeline>;
 
 /// What the signal holds. Hooked stores never reach it, so any other value was written past us.
 const SILENT: i64 = -1;
@@ -88,11 +89,14 @@ impl Doorbell {
             return;
         };
         let rung = last_index.cast_unsigned().saturating_add(1);
-        let more = self.relay.take(rung, |relay, rung| {
-            relay
-                .as_mut()
-                .is_some_and(|relay| relay.serve(rung) == Left::Work)
-        });
+        let more = self.relay.take(
+            rung,
+            #[inline(always)]
+            |relay, rung| match relay {
+                Some(relay) => relay.serve(rung) == Left::Work,
+                None => false,
+            },
+        );
         if more && self.start_watch() {
             session.pump.watch(self);
         }
@@ -103,9 +107,9 @@ impl Doorbell {
         let mut moved = false;
         let more = self.relay.take(0, |relay, rung| {
             relay.as_mut().is_some_and(|relay| {
-                let (before, rung) = (relay.sent(), rung.max(relay.overdue()));
+                let (before, rung) = (relay.progress(), rung.max(relay.overdue()));
                 let left = relay.serve(rung);
-                moved |= relay.sent() != before;
+                moved |= relay.progress() != before;
                 left == Left::Work
             })
         });

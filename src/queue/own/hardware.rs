@@ -1,19 +1,29 @@
 //! The runtime's queues, as the two ends of a relay.
 
+use std::ffi::c_void;
 use std::slice;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
 
 use super::ring::{Destination, RingSlot, Source};
-use crate::runtime::tables::next;
+use crate::runtime::preload::tool_at;
+use crate::runtime::tables::{next, saved};
 
 /// # Safety
 /// `queue` is live for as long as the result is used.
 unsafe fn ring_of(queue: *const hsa_queue_t) -> &'static [RingSlot] {
     // SAFETY: the caller's promise; a ring is `size` slots, aligned to a page.
     unsafe { slice::from_raw_parts((*queue).base_address.cast(), (*queue).size as usize) }
+}
+
+/// # Safety
+/// `queue` is one of the runtime's own objects, and is live for as long as the result is used.
+#[inline(always)]
+pub(crate) unsafe fn write_index_of<'a>(queue: *mut hsa_queue_t) -> &'a AtomicU64 {
+    // SAFETY: such a handle points to an `amd_queue_t`, whose indices are accessed atomically.
+    unsafe { AtomicU64::from_ptr(&raw mut (*queue.cast::<amd_queue_t>()).write_dispatch_id) }
 }
 
 /// The soft queue. It is ours, so its indices are read in place, as a GPU would read them.
@@ -32,7 +42,7 @@ impl SoftQueue {
         unsafe {
             Self {
                 slots: ring_of(queue),
-                write: AtomicU64::from_ptr(&raw mut (*fields).write_dispatch_id),
+                write: write_index_of(queue),
                 read: AtomicU64::from_ptr(&raw mut (*fields).read_dispatch_id),
             }
         }
@@ -64,6 +74,8 @@ pub(super) struct RealQueue {
     slots: &'static [RingSlot],
     doorbell: hsa_signal_t,
     shared: bool,
+    /// The write index itself, if nobody else moves it or watches it move.
+    own_index: Option<&'static AtomicU64>,
 }
 
 // SAFETY: any thread may use a queue's handle.
@@ -73,13 +85,16 @@ impl RealQueue {
     /// # Safety
     /// `queue` outlives the result. Unless it is `shared`, nobody else submits to it.
     pub(super) unsafe fn new(queue: *const hsa_queue_t, shared: bool) -> Self {
-        // SAFETY: the caller's promise.
+        let store = saved().core.hsa_queue_store_write_index_relaxed_fn;
+        let alone = !shared && store.is_some_and(|store| tool_at(store as *const c_void).is_none());
+        // SAFETY: the caller's promise. With no tool in the way, the handle is the runtime's own.
         unsafe {
             Self {
                 queue,
                 slots: ring_of(queue),
                 doorbell: (*queue).doorbell_signal,
                 shared,
+                own_index: alone.then(|| write_index_of(queue.cast_mut())),
             }
         }
     }
@@ -103,7 +118,12 @@ impl Destination for RealQueue {
 
     #[inline(always)]
     fn reserve(&self, from: u64, to: u64) -> bool {
-        // SAFETY: the queue is live; see `new`. The headers publish the packets, not the index.
+        // Relaxed: the headers publish the packets, not the index.
+        if let Some(index) = self.own_index {
+            index.store(to, Relaxed);
+            return true;
+        }
+        // SAFETY: the queue is live; see `new`.
         unsafe {
             if self.shared {
                 return next!(core.hsa_queue_cas_write_index_relaxed_fn(self.queue, from, to))

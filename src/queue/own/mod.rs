@@ -15,13 +15,14 @@ use std::ptr;
 pub(crate) use doorbell::{
     silent_store_relaxed, silent_store_screlease, store_relaxed, store_screlease,
 };
+pub(super) use hardware::write_index_of;
 use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_queue_type_t};
 pub(crate) use pump::Pump;
 
 use self::doorbell::Doorbell;
 use self::hardware::{RealQueue, SoftQueue};
 use self::relay::Relay;
-use super::SubmitCallback;
+use super::pipeline::Pipeline;
 use crate::Gpu;
 use crate::runtime::agents;
 use crate::runtime::session::Session;
@@ -96,7 +97,7 @@ impl OwnRing {
         self.soft
     }
 
-    pub(super) fn set_callback(&self, callback: Box<dyn SubmitCallback>) {
+    pub(super) fn set_callback(&self, callback: Box<Pipeline>) {
         // SAFETY: both queues live until `take_callback` drops the relay.
         let (soft, real) = unsafe {
             (
@@ -108,7 +109,7 @@ impl OwnRing {
             .connect(Some(Relay::new(soft, real, callback)));
     }
 
-    pub(super) fn take_callback(&self) -> Option<Box<dyn SubmitCallback>> {
+    pub(super) fn take_callback(&self) -> Option<Box<Pipeline>> {
         self.doorbell.connect(None).map(Relay::into_callback)
     }
 }

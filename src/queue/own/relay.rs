@@ -1,13 +1,12 @@
 //! Moves packets from the application's ring, through the callback, to the real ring.
 
+use std::borrow::Borrow;
+use std::slice;
+
 use aqltap_trace::clock::boottime_ns;
 
 use super::ring::{Destination, RealRing, Source, slot_at};
-use crate::aql::Packet;
 use crate::queue::{SubmitCallback, Writer};
-
-/// The most packets that a callback gets at once, which bounds the backlog.
-const BATCH: usize = 128;
 
 /// How long a reserved packet may lie unannounced before it is taken all the same.
 const UNRUNG_NS: u64 = 1_000_000;
@@ -20,7 +19,7 @@ pub(crate) enum Left {
     Work,
 }
 
-pub(crate) struct Relay<S, D> {
+pub(crate) struct Relay<S, D, C> {
     source: S,
     /// The application's read index.
     read: u64,
@@ -28,35 +27,31 @@ pub(crate) struct Relay<S, D> {
     rung: u64,
     /// A write index beyond `rung`, and when it was first seen.
     unrung: Option<(u64, u64)>,
-    batch: Vec<Packet>,
-    callback: Box<dyn SubmitCallback>,
+    callback: Box<C>,
     backlog: Writer,
     real: RealRing<D>,
-    sent: u64,
 }
 
-impl<S: Source, D: Destination> Relay<S, D> {
-    pub(crate) fn new(source: S, destination: D, callback: Box<dyn SubmitCallback>) -> Self {
+impl<S: Source, D: Destination, C: SubmitCallback> Relay<S, D, C> {
+    pub(crate) fn new(source: S, destination: D, callback: Box<C>) -> Self {
         Self {
             source,
             read: 0,
             rung: 0,
             unrung: None,
-            batch: Vec::with_capacity(BATCH),
             callback,
             backlog: Writer::default(),
             real: RealRing::new(destination),
-            sent: 0,
         }
     }
 
-    pub(crate) fn into_callback(self) -> Box<dyn SubmitCallback> {
+    pub(crate) fn into_callback(self) -> Box<C> {
         self.callback
     }
 
-    /// How many packets have reached the real queue.
-    pub(super) fn sent(&self) -> u64 {
-        self.sent
+    /// It rises whenever a packet reaches the real queue.
+    pub(super) fn progress(&self) -> u64 {
+        self.real.position()
     }
 
     /// Passes on what it can without waiting. A doorbell has announced the packets below `rung`.
@@ -67,43 +62,52 @@ impl<S: Source, D: Destination> Relay<S, D> {
     pub(crate) fn serve(&mut self, rung: u64) -> Left {
         let write = self.source.write_index();
         self.rung = self.rung.max(rung.min(write));
-        loop {
-            if !self.backlog.is_empty() {
-                self.sent += self.backlog.flush(|packets| self.real.submit(packets)) as u64;
-                if !self.backlog.is_empty() {
-                    return Left::Work;
-                }
-            }
-            if self.read >= self.rung || !self.consume() {
-                return if self.read >= write {
-                    Left::Nothing
-                } else {
-                    Left::Work
-                };
-            }
+        // Nothing more is taken in while a backlog stands.
+        let mut blocked = !self.backlog.is_empty() && !self.flush_backlog();
+        while !blocked && self.read < self.rung {
+            let stalled = !self.consume();
+            self.backlog.flush(
+                #[inline(always)]
+                |packets| self.real.submit(packets),
+            );
+            blocked = stalled || !self.backlog.is_empty();
+        }
+        if blocked || self.read < write {
+            Left::Work
+        } else {
+            Left::Nothing
         }
     }
 
-    /// Gives the callback the next run of valid packets. Returns whether there was one.
+    /// Returns whether all of it went.
+    #[inline(never)]
+    fn flush_backlog(&mut self) -> bool {
+        self.backlog.flush(|packets| self.real.submit(packets));
+        self.backlog.is_empty()
+    }
+
+    /// Gives the callback a batch of packets, in place. Returns `false` if it met one that its
+    /// producer is still writing.
     #[inline(always)]
     fn consume(&mut self) -> bool {
-        let slots = self.source.slots();
-        let first = self.read;
-        let end = self.rung.min(first + BATCH.min(slots.len()) as u64);
-        self.batch.clear();
-        for index in first..end {
-            let slot = slot_at(slots, index);
-            let Some(packet) = slot.read() else { break };
-            self.batch.push(packet);
+        loop {
+            let slot = slot_at(self.source.slots(), self.read);
+            // SAFETY: `&mut self` makes us the one consumer, and the packet's use ends here.
+            match unsafe { slot.packet() } {
+                Some(packet) => self.callback.submit(
+                    slice::from_ref(packet.borrow()),
+                    self.read,
+                    &mut self.backlog,
+                ),
+                None => return false,
+            }
             slot.invalidate();
+            self.read += 1;
+            self.source.set_read_index(self.read);
+            if self.read == self.rung || self.backlog.is_full() {
+                return true;
+            }
         }
-        if self.batch.is_empty() {
-            return false;
-        }
-        self.callback.submit(&self.batch, first, &mut self.backlog);
-        self.read = first + self.batch.len() as u64;
-        self.source.set_read_index(self.read);
-        true
     }
 
     /// Counts as announced what has been reserved for long enough. A program that rings with the

@@ -1,5 +1,7 @@
 //! The two rings of a proxy. Every access to a packet's memory, and its ordering, is here.
 
+use std::borrow::Borrow;
+
 use crate::aql::{Header, Kind, Packet};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::AtomicU32;
@@ -16,20 +18,39 @@ pub(crate) struct RingSlot {
 unsafe impl Sync for RingSlot {}
 
 impl RingSlot {
+    #[cfg(test)]
+    pub(crate) fn empty() -> Self {
+        let first = AtomicU32::new(Header::new(Kind::INVALID).bits().into());
+        Self {
+            first,
+            rest: UnsafeCell::new([0; 60]),
+        }
+    }
+
     /// The packet, if its producer has published it.
+    ///
+    /// # Safety
+    /// The caller is the ring's one consumer, and is done with the packet before it invalidates it.
     #[inline(always)]
-    pub(crate) fn read(&self) -> Option<Packet> {
+    pub(crate) unsafe fn packet(&self) -> Option<impl Borrow<Packet>> {
         // Acquire: pairs with the producer's release-store of the header.
         let first = self.first.load(Acquire);
         // Type 0 is a vendor packet, not an empty slot.
         if Header::from_bits(first as u16).kind() == Kind::INVALID {
             return None;
         }
-        let mut packet = Packet::from_bytes([0; 64]);
-        packet.put(0, first.to_le_bytes());
-        // SAFETY: a valid header gives the slot to the ring's one consumer.
-        packet.put(4, self.rest.with_mut(|rest| unsafe { *rest }));
-        Some(packet)
+        // SAFETY: a valid header gives the slot, which is laid out as a packet, to the consumer.
+        #[cfg(not(loom))]
+        return Some(unsafe { &*std::ptr::from_ref(self).cast::<Packet>() });
+        // The model checker's cells have another layout.
+        #[cfg(loom)]
+        Some(self.rest.with_mut(|rest| {
+            let mut packet = Packet::from_bytes([0; 64]);
+            packet.put(0, first.to_le_bytes());
+            // SAFETY: as above.
+            packet.put(4, unsafe { *rest });
+            packet
+        }))
     }
 
     /// Marks it empty. Its producer gets it back with the next release-store of the read index.
@@ -96,11 +117,44 @@ impl<D: Destination> RealRing<D> {
         }
     }
 
+    /// The index of the next packet.
+    pub(super) fn position(&self) -> u64 {
+        self.write
+    }
+
     /// Submits as many of `packets` as fit now, and says how many. It never waits for room: the
     /// GPU may be sitting on a barrier that only the calling thread will release.
     #[inline(always)]
     pub(super) fn submit(&mut self, packets: &[Packet]) -> usize {
-        let (first, packets) = self.reserve(packets);
+        let (first, end) = (self.write, self.write + packets.len() as u64);
+        if end <= self.free_below && self.queue.reserve(first, end) {
+            self.write = end;
+            self.fill(first, packets)
+        } else {
+            self.submit_what_fits(packets)
+        }
+    }
+
+    #[inline(never)]
+    fn submit_what_fits(&mut self, packets: &[Packet]) -> usize {
+        loop {
+            // One slot stays empty, as in HIP: to some GPUs a full ring looks like an empty one.
+            self.free_below = self.queue.read_index() + self.queue.slots().len() as u64 - 1;
+            let first = self.queue.write_index();
+            let end = self.free_below.min(first + packets.len() as u64);
+            if end <= first {
+                return 0;
+            }
+            if self.queue.reserve(first, end) {
+                self.write = end;
+                return self.fill(first, &packets[..(end - first) as usize]);
+            }
+        }
+    }
+
+    /// Writes `packets` to the slots reserved from `first` on, and rings.
+    #[inline(always)]
+    fn fill(&self, first: u64, packets: &[Packet]) -> usize {
         let Some((head, tail)) = packets.split_first() else {
             return 0;
         };
@@ -115,29 +169,8 @@ impl<D: Destination> RealRing<D> {
         }
         // Last, so that the GPU finds the whole batch at once.
         slot_at(slots, first).publish(head);
-        self.queue.ring_doorbell(self.write - 1);
+        self.queue.ring_doorbell(first + tail.len() as u64);
         packets.len()
-    }
-
-    #[inline(always)]
-    fn reserve<'p>(&mut self, packets: &'p [Packet]) -> (u64, &'p [Packet]) {
-        loop {
-            let first = self.write;
-            let mut end = first + packets.len() as u64;
-            if end > self.free_below {
-                // One slot stays empty, as in HIP: to some GPUs a full ring looks like an empty one.
-                self.free_below = self.queue.read_index() + self.queue.slots().len() as u64 - 1;
-                end = end.min(self.free_below);
-                if end <= first {
-                    return (first, &[]);
-                }
-            }
-            if self.queue.reserve(first, end) {
-                self.write = end;
-                return (first, &packets[..(end - first) as usize]);
-            }
-            self.write = self.queue.write_index();
-        }
     }
 }
 

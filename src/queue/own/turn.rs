@@ -31,57 +31,64 @@ impl<T> Turns<T> {
     /// Returns whether someone must come back for another turn: because the last call of `work`
     /// said so, or because requests kept coming.
     #[inline(always)]
-    pub(crate) fn take(&self, mut request: u64, mut work: impl FnMut(&mut T, u64) -> bool) -> bool {
+    pub(crate) fn take(&self, request: u64, mut work: impl FnMut(&mut T, u64) -> bool) -> bool {
         // Acquire: pairs with the release by which the last holder left.
         if self
             .state
             .compare_exchange(0, HELD, Acquire, Relaxed)
             .is_err()
         {
-            match self.leave_request(request) {
-                Some(largest) => request = largest,
-                None => return false,
-            }
+            return self.leave_request(request) && self.do_favours(work);
         }
-        let mut favours = FAVOURS;
-        loop {
+        // SAFETY: we set `HELD`.
+        let again = self.value.with_mut(
+            #[inline(always)]
+            |value| work(unsafe { &mut *value }, request),
+        );
+        if self.try_leave() {
+            again
+        } else {
+            self.do_favours(work)
+        }
+    }
+
+    /// Fails if someone has asked for a turn.
+    #[inline(always)]
+    fn try_leave(&self) -> bool {
+        // Release: pairs with the acquire of the next holder.
+        self.state
+            .compare_exchange(HELD, 0, Release, Relaxed)
+            .is_ok()
+    }
+
+    /// The holder takes the turns that were asked for, and leaves.
+    #[cold]
+    fn do_favours(&self, mut work: impl FnMut(&mut T, u64) -> bool) -> bool {
+        for _ in 0..FAVOURS {
+            // Acquire: pairs with the `fetch_or` in `leave_request`.
+            self.state.swap(HELD, Acquire);
+            let request = self.request.load(Relaxed);
             // SAFETY: we set `HELD`.
             let again = self
                 .value
                 .with_mut(|value| work(unsafe { &mut *value }, request));
-            // Release: pairs with the acquire of the next holder.
-            if self
-                .state
-                .compare_exchange(HELD, 0, Release, Relaxed)
-                .is_ok()
-            {
+            if self.try_leave() {
                 return again;
             }
-            if favours == 0 {
-                // Release: as above. `ASKED` stays, so that the next holder reads the request.
-                self.state.fetch_and(!HELD, Release);
-                return true;
-            }
-            favours -= 1;
-            // Acquire: pairs with the `fetch_or` in `leave_request`.
-            self.state.swap(HELD, Acquire);
-            request = self.request.load(Relaxed);
         }
+        // Release: as in `try_leave`. `ASKED` stays, so that the next holder reads the request.
+        self.state.fetch_and(!HELD, Release);
+        true
     }
 
-    /// Returns the largest request if that made us the holder after all.
+    /// Returns whether that made us the holder after all.
     #[cold]
-    fn leave_request(&self, request: u64) -> Option<u64> {
+    fn leave_request(&self, request: u64) -> bool {
         // Relaxed: the `fetch_or` publishes it.
         self.request.fetch_max(request, Relaxed);
         // AcqRel: gives the holder the request and the packets behind it, or takes over from the
         // last holder's release.
-        if self.state.fetch_or(HELD | ASKED, AcqRel) & HELD != 0 {
-            return None;
-        }
-        // Acquire: pairs with any `fetch_or` since ours.
-        self.state.swap(HELD, Acquire);
-        Some(self.request.load(Relaxed))
+        self.state.fetch_or(HELD | ASKED, AcqRel) & HELD == 0
     }
 
     /// Waits for the holder, then swaps the value and forgets all requests. Not for the doorbell.

@@ -101,6 +101,7 @@ impl Kernel {
     pub(crate) fn define_in(&self, recorder: &Recorder) {
         // Acquire and Release pair up, so that no thread records a dispatch ahead of the definition.
         if !self.defined.load(Acquire) {
+            std::hint::cold_path();
             recorder.kernel(&self.about);
             self.defined.store(true, Release);
         }

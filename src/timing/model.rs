@@ -1,0 +1,189 @@
+//! Model checks of the hand-offs between the doorbell, the GPU, the application and the reaper.
+//! loom runs the real lane, tickets and loans under every interleaving.
+
+use std::sync::Mutex;
+use std::{iter, ptr};
+
+use aqltap_trace::slot::{Slot, flag, state};
+use loom::thread;
+
+use super::borrow;
+use super::lane::{Lane, Search, Services};
+use super::ticket::{Ticket, Ticks};
+use super::timer::publish;
+use crate::aql::Kind;
+use crate::runtime::signal::SignalMemory;
+use crate::sync::atomic::Ordering::{Relaxed, Release};
+use crate::sync::model_check;
+
+fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+fn signal() -> &'static SignalMemory {
+    let signal = leak(SignalMemory::default());
+    signal.set(1);
+    signal
+}
+
+fn handle(signal: &SignalMemory) -> u64 {
+    ptr::from_ref(signal).expose_provenance() as u64
+}
+
+/// What the GPU does when a packet ends.
+fn complete(signal: &SignalMemory, ticks: [u64; 2]) {
+    signal.stamps[0].store(ticks[0], Relaxed);
+    signal.stamps[1].store(ticks[1], Relaxed);
+    signal.value.fetch_sub(1, Release);
+}
+
+/// One queue with a fixed number of tickets, and the records made of its packets.
+struct World {
+    lane: Lane,
+    unissued: Mutex<Vec<Ticket>>,
+    records: Mutex<Vec<(u64, Ticks, u32)>>,
+}
+
+impl Services for World {
+    fn more_tickets(&self) -> Vec<Ticket> {
+        std::mem::take(&mut self.unissued.lock().unwrap())
+    }
+
+    fn finished(&self, _: &Lane, packets: &[(Ticket, Ticks)]) {
+        for (ticket, ticks) in packets {
+            let (sequence, flags) = (ticket.slot.sequence.load(Relaxed), ticket.slot.flags.load(Relaxed));
+            // A loan that saw no stamps gives zeros.
+            self.records.lock().unwrap().push((sequence, ticks.filter(|ticks| ticks[1] != 0), flags));
+        }
+    }
+}
+
+impl World {
+    fn new(tickets: usize) -> &'static Self {
+        let ticket = || Ticket::new(leak(Slot::default()), signal());
+        leak(Self {
+            lane: Lane::new(crate::Queue::for_test(), 64),
+            unissued: Mutex::new(iter::repeat_with(ticket).take(tickets).collect()),
+            records: Mutex::default(),
+        })
+    }
+
+    /// The timer's next tickets.
+    fn tickets(&self) -> Vec<Ticket> {
+        let mut tickets = Vec::new();
+        self.lane.restock(&mut tickets, self);
+        tickets
+    }
+
+    fn reaper(&'static self) -> thread::JoinHandle<()> {
+        thread::spawn(move || _ = self.lane.harvest(Search::Quick, self))
+    }
+
+    /// Every record, after a last harvest.
+    fn records(&self) -> Vec<(u64, Ticks, u32)> {
+        assert!(!self.lane.harvest(Search::Thorough, self).in_flight);
+        let mut records = self.records.lock().unwrap().clone();
+        records.sort_unstable();
+        records
+    }
+}
+
+fn describe(slot: &Slot, sequence: u64, signal: u64) {
+    slot.packet[0].store(crate::aql::Header::new(Kind::KERNEL_DISPATCH).bits().into(), Relaxed);
+    slot.packet[7].store(signal, Relaxed);
+    slot.sequence.store(sequence, Relaxed);
+}
+
+fn submit_pooled(ticket: Ticket, sequence: u64) {
+    assert_eq!(ticket.signal.value(), 1, "the signal was not made ready");
+    describe(ticket.slot, sequence, 0);
+    publish(ticket.slot, 0, state::PENDING);
+}
+
+fn submit_borrowed(slot: &Slot, sequence: u64, signal: &SignalMemory) {
+    describe(slot, sequence, handle(signal));
+    borrow::begin(slot, signal);
+    publish(slot, 0, state::LENT);
+}
+
+#[test]
+fn a_ticket_comes_back_only_after_its_packet_is_recorded_with_its_own_stamps() {
+    model_check(|| {
+        let world = World::new(1);
+        let first = world.tickets()[0];
+        let reaper = world.reaper();
+        submit_pooled(first, 1);
+        let gpu = thread::spawn(move || complete(first.signal, [10, 11]));
+        let mut expected = vec![(1, Some([10, 11]), 0)];
+        if let Some(&again) = world.tickets().first() {
+            submit_pooled(again, 2);
+            complete(again.signal, [20, 21]);
+            expected.push((2, Some([20, 21]), 0));
+        }
+        gpu.join().unwrap();
+        reaper.join().unwrap();
+        assert_eq!(world.records(), expected);
+    });
+}
+
+#[test]
+fn a_borrowed_signal_that_is_reset_and_resubmitted_at_once_gives_each_packet_its_own_stamps() {
+    model_check(|| {
+        let (world, signal) = (World::new(2), signal());
+        let tickets = world.tickets();
+        submit_borrowed(tickets[0].slot, 1, signal);
+        let reaper = world.reaper();
+        complete(signal, [10, 11]);
+        signal.set(1);
+        assert!(borrow::settle(tickets[0].slot, handle(signal)));
+        submit_borrowed(tickets[1].slot, 2, signal);
+        complete(signal, [20, 21]);
+        reaper.join().unwrap();
+        assert_eq!(world.records(), [(1, Some([10, 11]), 0), (2, Some([20, 21]), 0)]);
+    });
+}
+
+#[test]
+fn a_borrowed_signal_is_not_read_after_it_is_destroyed() {
+    model_check(|| {
+        let (world, signal) = (World::new(1), signal());
+        let slot = world.tickets()[0].slot;
+        submit_borrowed(slot, 1, signal);
+        let reaper = world.reaper();
+        complete(signal, [10, 11]);
+        borrow::settle(slot, handle(signal));
+        // What the memory's next owner writes.
+        complete(signal, [666, 667]);
+        reaper.join().unwrap();
+        assert_eq!(world.records(), [(1, Some([10, 11]), 0)]);
+    });
+}
+
+#[test]
+fn a_signal_given_to_a_second_packet_in_flight_leaves_the_first_untimed_and_flagged() {
+    model_check(|| {
+        let (world, signal) = (World::new(1), signal());
+        let slot = world.tickets()[0].slot;
+        submit_borrowed(slot, 1, signal);
+        let reaper = world.reaper();
+        assert!(!borrow::settle(slot, handle(signal)));
+        complete(signal, [20, 21]);
+        reaper.join().unwrap();
+        assert_eq!(world.records(), [(1, None, flag::SHARED)]);
+    });
+}
+
+#[test]
+fn settling_a_slot_that_went_to_another_signal_leaves_that_loan_alone() {
+    model_check(|| {
+        let (world, signal, other) = (World::new(1), signal(), signal());
+        let slot = world.tickets()[0].slot;
+        submit_borrowed(slot, 1, signal);
+        let reaper = world.reaper();
+        let stale = thread::spawn(move || borrow::settle(slot, handle(other)));
+        complete(signal, [10, 11]);
+        assert!(stale.join().unwrap());
+        reaper.join().unwrap();
+        assert_eq!(world.records(), [(1, Some([10, 11]), 0)]);
+    });
+}
