@@ -83,6 +83,10 @@ hooks! {
         amd.hsa_amd_memory_async_copy_rect_fn      => signals::async_copy_rect,
         amd.hsa_amd_profiling_get_dispatch_time_fn => signals::get_dispatch_time,
     }
+    /// Convert the last ticks while the runtime still answers.
+    if always => {
+        core.hsa_shut_down_fn => super::life::shut_down,
+    }
     /// Know each kernel's name and resources.
     if always => {
         core.hsa_executable_freeze_fn  => kernels::freeze,

@@ -140,7 +140,16 @@ fn require(tables: &Tables) -> Result<(), Unusable> {
     Ok(())
 }
 
-/// The body of `OnUnload`. The runtime still works here; after it, every handle is dead.
+/// ROCr 7.2 refuses every call from within `OnUnload`, so what has finished is recorded before.
+pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_sys::hsa_status_t {
+    contain("the last harvest", || {
+        Session::current().inspect(|session| session.reaper.catch_up());
+    });
+    // SAFETY: the application's own call.
+    unsafe { tables::next!(core.hsa_shut_down_fn()) }
+}
+
+/// The body of `OnUnload`. Up to ROCm 6 the runtime still works here; after it, every handle is dead.
 pub fn on_unload() {
     contain("unloading the tool", || {
         if let Some(session) = Session::current() {

@@ -37,7 +37,7 @@ pub(crate) struct Reaper {
     /// How often an exiting thread has asked for a thorough harvest, and the last that was done.
     asked: AtomicU64,
     answered: AtomicU64,
-    /// Such a request went unanswered. Relaxed: exit handlers run on one thread.
+    /// Such a request went unanswered. Relaxed: it guards no data.
     stuck: AtomicBool,
     worker: Worker,
     lanes: Mutex<Vec<Arc<Lane>>>,

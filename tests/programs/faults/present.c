@@ -4,6 +4,8 @@
 // that cannot be touched, and the real tables' entries jump through the presented ones. The calls
 // that only later runtimes have are made from older ones. A program finds the presented AMD table
 // at the address in PRESENTED_TABLE.
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,6 +87,20 @@ static hsa_status_t counted_release(hsa_queue_t *handle) {
   return ours ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
 }
 
+// As in ROCr 7.2, the runtime counts as closed before its tools are unloaded.
+static _Atomic bool closed;
+static hsa_status_t (*real_shut_down)(void);
+static hsa_status_t (*real_convert)(hsa_agent_t, uint64_t, uint64_t *);
+
+static hsa_status_t shut_down(void) {
+  closed = true;
+  return real_shut_down();
+}
+
+static hsa_status_t convert(hsa_agent_t agent, uint64_t tick, uint64_t *time) {
+  return closed ? HSA_STATUS_ERROR_NOT_INITIALIZED : real_convert(agent, tick, time);
+}
+
 static struct table *new_table(uint32_t major, int entries) {
   char *pages = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED || entries > MOST || mprotect(pages + PAGE, PAGE, PROT_NONE) != 0) abort();
@@ -117,6 +133,9 @@ static void present(int which, void **calls) {
 }
 
 bool OnLoad(struct table *root) {
+  // The runtime closes its tools inside `shut_down`, which has yet to return.
+  Dl_info self;
+  if (dladdr(&closed, &self) == 0 || dlopen(self.dli_fname, RTLD_LAZY | RTLD_NODELETE) == NULL) abort();
   char *shape = getenv("PRESENT");
   if (shape == NULL) abort();
   root_table = root;
@@ -128,6 +147,10 @@ bool OnLoad(struct table *root) {
   amd_calls[AMD_QUEUE_CREATE] = amd_queue_create;
   amd_calls[COUNTED_ACQUIRE] = counted_acquire;
   amd_calls[COUNTED_RELEASE] = counted_release;
+  real_shut_down = real[CORE_TABLE]->slots[SHUT_DOWN];
+  real_convert = real[AMD_TABLE]->slots[CONVERT_TICK];
+  real[CORE_TABLE]->slots[SHUT_DOWN] = shut_down;
+  real[AMD_TABLE]->slots[CONVERT_TICK] = convert;
   present(CORE_TABLE, core_calls);
   present(AMD_TABLE, amd_calls);
   char address[32];
@@ -141,7 +164,7 @@ void OnUnload(void) {
     void **calls = which == CORE_TABLE ? core_calls : amd_calls;
     for (int entry = 0; entry < MOST; ++entry) {
       const int place = place_in(which, shown[which], entry);
-      if (place >= 0 && shown[which]->slots[place] != (calls[entry] ? calls[entry] : absent)) {
+      if (place >= 0 && shown[which]->slots[place] != (calls[entry] ? calls[entry] : (void *)absent)) {
         fprintf(stderr, "present: entry %d of table %d was not restored\n", entry, which);
         abort();
       }

@@ -1,5 +1,6 @@
 // The runtime's API tables as plain arrays, for tools that must not depend on one release's header.
-#pragma once
+#ifndef TABLES_H
+#define TABLES_H
 
 #include <hsa/hsa.h>
 #include <stdint.h>
@@ -12,10 +13,11 @@ struct table {
 enum { CORE_TABLE = 0, AMD_TABLE = 1 };
 
 // Entries of the core table.
-enum { QUEUE_CREATE = 7, QUEUE_DESTROY = 9, SIGNAL_CREATE = 37, SIGNAL_DESTROY = 38 };
+enum { SHUT_DOWN = 1, QUEUE_CREATE = 7, QUEUE_DESTROY = 9, SIGNAL_CREATE = 37, SIGNAL_DESTROY = 38 };
 
 // Entries of the AMD table, as it has been laid out since ROCm 5.6.
 enum {
+  CONVERT_TICK = 6,
   SET_CU_MASK = 10,
   AMD_SIGNAL_CREATE = 33,
   INTERCEPT_CREATE = 37,
@@ -45,7 +47,7 @@ static inline int place_of(int entry, uint32_t major, int entries) {
   return place < entries ? place : -1;
 }
 
-static inline void **amd_entry(struct table *amd, int entry) {
+__attribute__((unused)) static inline void **amd_entry(struct table *amd, int entry) {
   return &amd->slots[place_of(entry, amd->major, entries_of(amd))];
 }
 
@@ -65,3 +67,5 @@ struct queue_descriptor {
 };
 
 enum { COMPUTE_ENGINE = 0, COPY_ENGINE = 1, COPY_QUEUE_ID = 0x5d3a };
+
+#endif

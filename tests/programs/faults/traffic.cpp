@@ -17,9 +17,9 @@ namespace {
 void eight_gpus() {
   const Runtime runtime;
   std::vector<Gpu> gpus;
-  std::vector<Queue> queues;
+  std::vector<Queue> queues(8);
   for (size_t i = 0; i < 8; ++i) {
-    queues.push_back(gpus.emplace_back(i).queue());
+    queues[i] = gpus.emplace_back(i).queue();
   }
   uint32_t *words = gpus[0].allocate(2);
   const hsa_signal_t first = make_signal();

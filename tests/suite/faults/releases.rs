@@ -85,6 +85,12 @@ fn a_runtime_newer_than_we_know_draws_a_warning_if_no_queue_was_seen() {
     }
 }
 
+#[test]
+fn the_last_kernels_are_timed_though_the_runtime_closes_before_it_unloads_us() {
+    let run = presented(BED.run("dispatch.cpp").arg("shut_down"), NEWEST_KNOWN);
+    traced_whole(&run, Load::Light, 10, |_, _| {});
+}
+
 fn newer(name: &str) -> Run {
     presented(scenario("newer.cpp", name), NEWEST_KNOWN)
 }
