@@ -80,6 +80,7 @@ bool OnLoad(void) {
   if (address == NULL) abort();
   const struct snapshot *snapshot = (void *)strtoul(address, NULL, 16);
   if (snapshot->faked != NULL) *snapshot->faked = snapshot->true_value;
+  printf("amd_entries=%zu\n", snapshot->counts[2]);
   compare(snapshot, "changed");
   return true;
 }

@@ -8,10 +8,12 @@ use crate::support::{BED, assert_trace_equals_gpu_log};
 fn the_demo_traces_its_workload_on_every_release() {
     for rocm in Rocm::all() {
         for target in ["gfx900", "gfx90a", "gfx1030"] {
-            let demo = BED
-                .aqltap(["demo", "--software-gpu"])
-                .on(rocm)
-                .target(target);
+            let demo = match rocm.loader {
+                // Started through a loader, the command cannot find itself to run the workload.
+                Some(_) => BED.run(BED.aqltap).arg("demo-workload").launched(&[]),
+                None => BED.aqltap(["demo", "--software-gpu"]),
+            };
+            let demo = demo.on(rocm).target(target);
             let outcome = demo.kernel_ns(1000).success();
             let trace = assert_trace_equals_gpu_log(&outcome);
             for (name, count) in [
@@ -30,7 +32,11 @@ fn the_demo_traces_its_workload_on_every_release() {
 
 #[test]
 fn the_demo_never_takes_the_software_gpu_silently() {
-    let outcome = BED.aqltap(["demo"]).kernel_ns(1000).success();
+    let outcome = BED
+        .aqltap(["demo"])
+        .on(&Rocm::installed()[0])
+        .kernel_ns(1000)
+        .success();
     let said_so = outcome
         .stderr
         .contains("so the demo runs on the software GPU");

@@ -89,6 +89,9 @@ fn probed(rocm: &Rocm, backend: Backend) -> Run {
 
 /// The slots of the core and AMD tables, from the release's own header: the probe's tables 1 and 2.
 fn slot_names(rocm: &Rocm) -> [Vec<String>; 2] {
+    // Later releases are unpacked without headers, and their tables only differ in length.
+    let newest_installed = Rocm::installed().last().unwrap();
+    let rocm = rocm.loader.as_ref().map_or(rocm, |_| newest_installed);
     let header = fs::read_to_string(rocm.prefix.join("include/hsa/hsa_api_trace.h")).unwrap();
     ["CoreApiTable", "AmdExtTable"].map(|table| {
         let (_, rest) = header.split_once(&format!("struct {table} {{")).unwrap();
@@ -119,14 +122,16 @@ fn reported_slots(outcome: &Outcome, rocm: &Rocm, key: &str) -> BTreeSet<String>
 #[test]
 fn exactly_the_declared_hooks_are_installed_and_then_restored() {
     each_setup(|rocm, backend| {
-        let present = slot_names(rocm).concat();
+        let outcome = probed(rocm, backend).success();
+        let [core, mut amd] = slot_names(rocm);
+        amd.truncate(outcome.value("amd_entries"));
+        let present = [core, amd].concat();
         let declared = aqltap::internal::declared_hooks()
             .into_iter()
             .map(|name| name.to_string());
         let expected: BTreeSet<_> = declared.filter(|name| present.contains(name)).collect();
         assert!(expected.contains("hsa_queue_create"));
 
-        let outcome = probed(rocm, backend).success();
         assert_eq!(reported_slots(&outcome, rocm, "changed"), expected);
         assert_eq!(
             reported_slots(&outcome, rocm, "unrestored"),

@@ -241,8 +241,15 @@ impl Run {
 
         let mut words = self.wrapper.clone();
         let mut loading = vec![("HSA_TOOLS_LIB", self.tools.join(OsStr::new(" ")))];
-        let lib_dir = OsString::from(&self.rocm.lib_dir);
-        match &self.rocm.loader {
+        let executable = self.program.executable(&self.rocm);
+        // A loader searches no PATH, and a shell's children would not go through it.
+        let on_path = executable.components().count() == 1;
+        let rocm = match self.rocm.loader {
+            Some(_) if on_path => &Rocm::installed()[0],
+            _ => &self.rocm,
+        };
+        let lib_dir = OsString::from(&rocm.lib_dir);
+        match &rocm.loader {
             // As variables, these would give every child a C library that its loader cannot use.
             Some(loader) => words.extend([
                 loader.into(),
@@ -253,7 +260,7 @@ impl Run {
             ]),
             None => loading.extend([("LD_LIBRARY_PATH", lib_dir), ("LD_PRELOAD", preloads)]),
         }
-        words.push(self.program.executable(&self.rocm).into());
+        words.push(executable.into());
         words.extend(self.args.clone());
 
         let mut command = Command::new(&words[0]);

@@ -37,7 +37,12 @@ fn a_runtime_that_skips_tools_for_another_profiler_is_told_not_to() {
             "the stand-in skipped nothing"
         );
         let run = run.backend(backend);
-        assert_eq!(dispatches(&run.clone().preload(BED.tool).success()), 3);
+        let preloaded = match rocm.loader {
+            // The testbed would use the loader's own option, which the library cannot see.
+            Some(_) => run.clone().env("LD_PRELOAD", BED.tool),
+            None => run.clone().preload(BED.tool),
+        };
+        assert_eq!(dispatches(&preloaded.success()), 3);
         assert_eq!(dispatches(&run.launched(&[]).success()), 3);
     });
 }
