@@ -2,6 +2,7 @@
 //!
 //! It is a package of its own so that libclang is needed only here.
 
+mod apis;
 mod hsa_sys;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,13 @@ struct Output {
     text: String,
 }
 
+impl Output {
+    fn new(path: impl Into<PathBuf>, text: String) -> Self {
+        let path = path.into();
+        Self { path, text }
+    }
+}
+
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let (prefix, check) = match arguments.as_slice() {
@@ -24,7 +32,9 @@ fn main() -> Result<()> {
         _ => bail!("usage: aqltap-generate ROCM_6_3_3_PREFIX [--check]"),
     };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    for output in [hsa_sys::generate(&root, prefix)?] {
+    let mut outputs = apis::generate(&root, prefix)?;
+    outputs.push(hsa_sys::generate(&root, prefix)?);
+    for output in outputs {
         let (path, name) = (root.join(&output.path), output.path.display());
         if fs::read_to_string(&path).is_ok_and(|text| text == output.text) {
             continue;

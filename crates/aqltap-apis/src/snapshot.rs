@@ -1,0 +1,262 @@
+//! A call's arguments as bytes, taken in the process and printed anywhere.
+//!
+//! A snapshot holds each argument in turn, and then the result. Numbers and pointers are little
+//! endian, with no padding. A pointer that is followed is itself followed by one of the tags below
+//! and by what it pointed to.
+
+use std::fmt::{self, Write};
+
+use crate::Function;
+use crate::function::{Kind, Member};
+
+/// The most bytes of a string argument that are kept.
+pub const MAX_TEXT: usize = 256;
+
+/// The pointer was null or unreadable, or the call has not written there.
+const UNREAD: u8 = 0;
+const WHOLE: u8 = 1;
+/// The string went on, past [`MAX_TEXT`] or into unreadable memory.
+const CUT: u8 = 2;
+
+/// Copies from an address that may be invalid, and returns how many bytes it could. It may stop
+/// after a zero byte if `text` is set.
+pub type Peek = fn(address: u64, into: &mut [u8], text: bool) -> usize;
+
+struct Taking<'a> {
+    bytes: &'a mut Vec<u8>,
+    peek: Peek,
+    outputs: bool,
+}
+
+/// Appends a snapshot of a call to `bytes`. Outputs are read only once the call has succeeded.
+///
+/// # Safety
+/// `arguments` points to `function`'s record, and `result`, if any, to what it returned.
+pub unsafe fn take(
+    function: &Function,
+    arguments: *const u8,
+    result: Option<*const u8>,
+    peek: Peek,
+    bytes: &mut Vec<u8>,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let is_status = matches!(function.result, Kind::Enum(_));
+        let outputs = result.is_some_and(|result| !is_status || function.result_bits(result) == 0);
+        let mut taking = Taking {
+            bytes,
+            peek,
+            outputs,
+        };
+        taking.members(function.parameters, arguments);
+        if let Some(result) = result {
+            taking.value(&function.result, result);
+        }
+    }
+}
+
+impl Taking<'_> {
+    /// # Safety
+    /// `base` points to a struct with those members.
+    unsafe fn members(&mut self, members: &[Member], base: *const u8) {
+        for member in members {
+            // SAFETY: the caller's promise.
+            unsafe { self.value(&member.kind, base.add(member.offset)) }
+        }
+    }
+
+    /// # Safety
+    /// `at` points to a value of that kind.
+    unsafe fn value(&mut self, kind: &Kind, at: *const u8) {
+        if let Kind::Struct(fields) = kind {
+            // SAFETY: the caller's promise.
+            return unsafe { self.members(fields, at) };
+        }
+        // SAFETY: only structs have padding.
+        let own = unsafe { std::slice::from_raw_parts(at, kind.size()) };
+        self.bytes.extend_from_slice(own);
+        let address = number(own);
+        match kind {
+            Kind::Text if address != 0 => self.text(address),
+            Kind::TextOut if address != 0 && self.outputs => self.text(address),
+            Kind::Out(to) if address != 0 && self.outputs => {
+                let mut copy = [0; 64];
+                let copy = &mut copy[..to.size()];
+                let whole = (self.peek)(address, copy, false) == copy.len();
+                self.bytes.push(if whole { WHOLE } else { UNREAD });
+                if whole {
+                    // SAFETY: `copy` holds the bytes of such a value.
+                    unsafe { self.value(to, copy.as_ptr()) }
+                }
+            }
+            Kind::Text | Kind::TextOut | Kind::Out(_) => self.bytes.push(UNREAD),
+            _ => {}
+        }
+    }
+
+    fn text(&mut self, address: u64) {
+        let mut copy = [0; MAX_TEXT + 1];
+        let read = (self.peek)(address, &mut copy, true);
+        let (tag, length) = match copy[..read].iter().position(|&byte| byte == 0) {
+            Some(length) => (WHOLE, length),
+            None if read == 0 => return self.bytes.push(UNREAD),
+            None => (CUT, read.min(MAX_TEXT)),
+        };
+        self.bytes.push(tag);
+        self.bytes.extend_from_slice(&(length as u16).to_le_bytes());
+        self.bytes.extend_from_slice(&copy[..length]);
+    }
+}
+
+fn number(bytes: &[u8]) -> u64 {
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
+/// Prints `name(parameter=value, …) = result`. An output is shown in brackets.
+#[derive(Clone, Copy, Debug)]
+pub struct Printed<'a> {
+    /// The function called.
+    pub function: &'a Function,
+    /// From [`take`], or empty if arguments were not recorded. Damaged bytes print as `?`.
+    pub snapshot: &'a [u8],
+    /// The bits that the call returned, or `None` if it has not.
+    pub result: Option<u64>,
+}
+
+impl fmt::Display for Printed<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            function,
+            snapshot,
+            result,
+        } = *self;
+        let mut printing = Printing {
+            rest: snapshot,
+            out,
+        };
+        write!(printing.out, "{}(", function.name())?;
+        if snapshot.is_empty() && !function.parameters.is_empty() {
+            printing.out.write_str("...")?;
+        } else {
+            printing.members(function.parameters)?;
+        }
+        printing.out.write_char(')')?;
+        let Some(bits) = result.filter(|_| function.result.size() != 0) else {
+            return Ok(());
+        };
+        printing.out.write_str(" = ")?;
+        match function.result {
+            _ if !snapshot.is_empty() => printing.value(&function.result),
+            Kind::Struct(_) => printing.out.write_str("{...}"),
+            _ => printing.scalar(&function.result, bits),
+        }
+    }
+}
+
+struct Printing<'a, 'b> {
+    rest: &'a [u8],
+    out: &'a mut fmt::Formatter<'b>,
+}
+
+impl<'a> Printing<'a, '_> {
+    fn next(&mut self, length: usize) -> Option<&'a [u8]> {
+        let split = self.rest.split_at_checked(length);
+        self.rest = split.map_or(&[], |split| split.1);
+        Some(split?.0)
+    }
+
+    fn members(&mut self, members: &[Member]) -> fmt::Result {
+        for (n, member) in members.iter().enumerate() {
+            let comma = if n == 0 { "" } else { ", " };
+            write!(self.out, "{comma}{}=", member.name.trim_start_matches("r#"))?;
+            self.value(&member.kind)?;
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, kind: &Kind) -> fmt::Result {
+        if let Kind::Struct(fields) = kind {
+            self.out.write_char('{')?;
+            self.members(fields)?;
+            return self.out.write_char('}');
+        }
+        let Some(bits) = self.next(kind.size()).map(number) else {
+            return self.out.write_char('?');
+        };
+        let is_followed = matches!(kind, Kind::Text | Kind::TextOut | Kind::Out(_));
+        let tag = if is_followed {
+            self.next(1).map_or(UNREAD, |tag| tag[0])
+        } else {
+            UNREAD
+        };
+        match kind {
+            _ if tag == UNREAD => self.scalar(kind, bits),
+            Kind::Out(to) => {
+                self.out.write_char('[')?;
+                self.value(to)?;
+                self.out.write_char(']')
+            }
+            _ => match self
+                .next(2)
+                .map(number)
+                .and_then(|length| self.next(length as usize))
+            {
+                Some(text) => write!(
+                    self.out,
+                    "{}{}",
+                    Quoted(text),
+                    if tag == CUT { "..." } else { "" }
+                ),
+                None => self.out.write_char('?'),
+            },
+        }
+    }
+
+    fn scalar(&mut self, kind: &Kind, bits: u64) -> fmt::Result {
+        let out = &mut *self.out;
+        match *kind {
+            Kind::Bool => write!(out, "{}", bits != 0),
+            Kind::Int(bytes) => write!(
+                out,
+                "{}",
+                (bits as i64) << (64 - 8 * bytes) >> (64 - 8 * bytes)
+            ),
+            Kind::Uint(_) => write!(out, "{bits}"),
+            Kind::Float(4) => write!(out, "{:?}", f32::from_bits(bits as u32)),
+            Kind::Float(_) => write!(out, "{:?}", f64::from_bits(bits)),
+            Kind::Enum(names) => match names.iter().find(|name| u64::from(name.0) == bits) {
+                Some((_, name)) => out.write_str(name),
+                None => write!(out, "{bits}"),
+            },
+            Kind::Handle => write!(out, "{bits:#x}"),
+            _ if bits == 0 => out.write_str("NULL"),
+            _ => write!(out, "{bits:#x}"),
+        }
+    }
+}
+
+/// Prints bytes in double quotes, on one line, with nothing that a terminal would obey.
+#[derive(Clone, Copy, Debug)]
+pub struct Quoted<'a>(pub &'a [u8]);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_char('"')?;
+        for chunk in self.0.utf8_chunks() {
+            for c in chunk.valid().chars() {
+                match c {
+                    '\'' => out.write_char(c)?,
+                    _ => write!(out, "{}", c.escape_debug())?,
+                }
+            }
+            write!(out, "{}", chunk.invalid().escape_ascii())?;
+        }
+        out.write_char('"')
+    }
+}
+
+#[cfg(test)]
+mod tests;

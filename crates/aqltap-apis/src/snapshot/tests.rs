@@ -1,0 +1,134 @@
+use std::ptr::{null, null_mut, without_provenance, without_provenance_mut};
+
+use super::*;
+use crate::types::{dim3, hipError_t, hipMemcpyKind};
+use crate::{Arguments, args};
+
+/// The first page is unreadable, and every other address is trusted.
+fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
+    for (n, byte) in into.iter_mut().enumerate() {
+        if address < 4096 {
+            return 0;
+        }
+        // SAFETY: the tests pass live values and terminated strings.
+        *byte = unsafe { (address as *const u8).add(n).read() };
+        if text && *byte == 0 {
+            return n + 1;
+        }
+    }
+    into.len()
+}
+
+fn printed<A: Arguments>(arguments: A, result: A::Result) -> String {
+    let (function, mut snapshot) = (Function::with_id(A::ID).unwrap(), Vec::new());
+    let (arguments, result) = ((&raw const arguments).cast(), (&raw const result).cast());
+    // SAFETY: the trait ties both values to the function.
+    let result = unsafe {
+        take(function, arguments, Some(result), peek, &mut snapshot);
+        Some(function.result_bits(result))
+    };
+    Printed {
+        function,
+        snapshot: &snapshot,
+        result,
+    }
+    .to_string()
+}
+
+#[test]
+fn enums_and_structs_print_by_name() {
+    let copy = args::hipMemcpy {
+        dst: without_provenance_mut(0x10),
+        src: null(),
+        sizeBytes: 4,
+        kind: hipMemcpyKind::hipMemcpyHostToDevice,
+    };
+    assert_eq!(
+        printed(copy, hipError_t(77_777)),
+        "hipMemcpy(dst=0x10, src=NULL, sizeBytes=4, kind=hipMemcpyHostToDevice) = 77777"
+    );
+    let (grid, block) = (dim3 { x: 1, y: 2, z: 3 }, dim3 { x: 64, y: 1, z: 1 });
+    let push = args::__hipPushCallConfiguration {
+        gridDim: grid,
+        blockDim: block,
+        sharedMem: 8,
+        stream: null_mut(),
+    };
+    assert_eq!(
+        printed(push, hipError_t::hipSuccess),
+        "__hipPushCallConfiguration(gridDim={x=1, y=2, z=3}, blockDim={x=64, y=1, z=1}, sharedMem=8, stream=NULL) = hipSuccess"
+    );
+}
+
+#[test]
+fn an_output_is_shown_only_after_success() {
+    let mut device = -2;
+    let call = args::hipGetDevice {
+        deviceId: &raw mut device,
+    };
+    assert_eq!(
+        printed(call, hipError_t::hipSuccess),
+        "hipGetDevice(deviceId=[-2]) = hipSuccess"
+    );
+    assert_eq!(
+        printed(call, hipError_t::hipErrorNoDevice),
+        format!(
+            "hipGetDevice(deviceId={:p}) = hipErrorNoDevice",
+            call.deviceId
+        )
+    );
+}
+
+#[test]
+fn strings_are_escaped_cut_or_left_unread() {
+    let mark = |message| printed(args::roctxMarkA { message }, ());
+    assert_eq!(
+        mark(c"a\"\n\x1b\xffé".as_ptr()),
+        r#"roctxMarkA(message="a\"\n\u{1b}\xffé")"#
+    );
+    assert_eq!(mark(without_provenance(8)), "roctxMarkA(message=0x8)");
+    let text = "x".repeat(MAX_TEXT);
+    assert_eq!(
+        mark(format!("{text}\0").as_ptr().cast()),
+        format!("roctxMarkA(message=\"{text}\")")
+    );
+    assert_eq!(
+        mark(format!("{text}y\0").as_ptr().cast()),
+        format!("roctxMarkA(message=\"{text}\"...)")
+    );
+}
+
+#[test]
+fn every_function_survives_any_arguments_and_any_cut_of_its_snapshot() {
+    let everything_is_ones: Peek = |_, into, _| {
+        into.fill(1);
+        into.len()
+    };
+    let (arguments, result) = ([u64::MAX; 32], [0u64; 4]);
+    for function in Function::all() {
+        let mut whole = Vec::new();
+        let result = Some(result.as_ptr().cast());
+        // SAFETY: no record or result is larger than these, and any bits will do for either.
+        unsafe {
+            take(
+                function,
+                arguments.as_ptr().cast(),
+                result,
+                everything_is_ones,
+                &mut whole,
+            )
+        };
+        let print = |snapshot| {
+            Printed {
+                function,
+                snapshot,
+                result: Some(0),
+            }
+            .to_string()
+        };
+        assert!(!print(&whole).contains('?'), "{}", print(&whole));
+        for length in 0..whole.len().min(40) {
+            assert!(print(&whole[..length]).starts_with(function.name()));
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The rows of `aqltap-apis`: one for each function, enum and struct.
+
+use super::parse::Ty;
+use super::{Apis, COPYRIGHT, Function, NOTICE};
+use crate::Output;
+
+/// Parameters that point to arrays which the call only reads, although their types are not const.
+const NOT_OUTPUTS: &str = "agents args attributes conds data_sizes dependencies extra kernelParams \
+                           modules optionValues options params signals values";
+/// Enums that later releases renumbered, so that a name could mislead.
+const RENUMBERED: [&str; 2] = ["hipGraphNodeType", "hipJitOption"];
+/// Enums whose parameters also take the values of another.
+const EXTENDED: [(&str, &str); 2] = [
+    ("hsa_agent_info_t", "hsa_amd_agent_info_s"),
+    ("hsa_region_info_t", "hsa_amd_region_info_s"),
+];
+const KEYWORDS: [&str; 5] = ["fn", "in", "mod", "ref", "type"];
+const STREAM: &str = "ihipStream_t";
+
+fn is_hsa(name: &str) -> bool {
+    name.starts_with("hsa_")
+}
+
+fn is_text(ty: &Ty) -> bool {
+    matches!(ty, Ty::Pointer { constant: true, to } if **to == Ty::Char)
+}
+
+fn rust_type(ty: &Ty) -> String {
+    match ty {
+        Ty::Void => "()".into(),
+        Ty::Bool => "bool".into(),
+        Ty::Char => "c_char".into(),
+        Ty::Size => "usize".into(),
+        Ty::Int { signed, bytes } => format!("{}{}", if *signed { 'i' } else { 'u' }, bytes * 8),
+        Ty::Float { bytes } => format!("f{}", bytes * 8),
+        Ty::Opaque(name) if !is_hsa(name) => "c_void".into(),
+        Ty::Enum(name) | Ty::Struct(name) | Ty::Opaque(name) => name.clone(),
+        Ty::Pointer { constant, to } => {
+            let to = if **to == Ty::Void {
+                "c_void".into()
+            } else {
+                rust_type(to)
+            };
+            format!("*{} {to}", if *constant { "const" } else { "mut" })
+        }
+    }
+}
+
+/// The `Kind` of a value whose pointers are not followed.
+fn plain_kind(apis: &Apis, ty: &Ty) -> String {
+    match ty {
+        Ty::Void | Ty::Opaque(_) => "Void".into(),
+        Ty::Bool => "Bool".into(),
+        Ty::Char => "Int(1)".into(),
+        Ty::Size => "Uint(8)".into(),
+        Ty::Int {
+            signed: true,
+            bytes,
+        } => format!("Int({bytes})"),
+        Ty::Int { bytes, .. } => format!("Uint({bytes})"),
+        Ty::Float { bytes } => format!("Float({bytes})"),
+        Ty::Enum(name) => format!("Enum(&names::{name})"),
+        Ty::Struct(name) => match apis.headers.structs[name].as_slice() {
+            [(field, Ty::Int { bytes: 8, .. })] if field == "handle" => "Handle".into(),
+            _ => format!("Struct(&fields::{name})"),
+        },
+        Ty::Pointer { to, .. } if **to == Ty::Opaque(STREAM.into()) => "Stream".into(),
+        Ty::Pointer { .. } => "Address".into(),
+    }
+}
+
+fn parameter_kind(apis: &Apis, name: &str, ty: &Ty) -> String {
+    match ty {
+        _ if is_text(ty) => "Text".into(),
+        Ty::Pointer {
+            constant: false,
+            to,
+        } if !NOT_OUTPUTS.split(' ').any(|input| input == name) => match &**to {
+            Ty::Void | Ty::Opaque(_) => plain_kind(apis, ty),
+            Ty::Char => "TextOut".into(),
+            to if is_text(to) => "Out(&Text)".into(),
+            to => format!("Out(&{})", plain_kind(apis, to)),
+        },
+        _ => plain_kind(apis, ty),
+    }
+}
+
+fn member(name: &str, ty: &Ty, kind: &str) -> String {
+    let escape = if KEYWORDS.contains(&name) { "r#" } else { "" };
+    format!("{escape}{name}: {} = {kind}", rust_type(ty))
+}
+
+fn function_row(apis: &Apis, id: usize, function: &Function) -> String {
+    let Function {
+        name,
+        table,
+        slot,
+        declaration,
+    } = function;
+    let parameter = |(name, ty): &(String, Ty)| member(name, ty, &parameter_kind(apis, name, ty));
+    let parameters: Vec<_> = declaration.parameters.iter().map(parameter).collect();
+    let (parameters, result) = (parameters.join(", "), &declaration.result);
+    let (ty, kind) = (
+        rust_type(result),
+        if is_text(result) {
+            "Text".into()
+        } else {
+            plain_kind(apis, result)
+        },
+    );
+    format!("    {id} {table}[{slot}] {name}({parameters}) -> {ty} = {kind};\n")
+}
+
+/// `ours` rows define their type; `hsa` rows describe one of `hsa-sys`.
+fn owner(name: &str) -> &'static str {
+    if is_hsa(name) { "hsa" } else { "ours" }
+}
+
+fn types(apis: &Apis) -> String {
+    let (enums, structs) = apis.types();
+    let mut text = String::from("enums! {\n");
+    for name in enums {
+        let more = EXTENDED
+            .iter()
+            .filter(|pair| pair.0 == name)
+            .map(|pair| pair.1);
+        let constants = [name]
+            .into_iter()
+            .chain(more)
+            .flat_map(|name| &apis.headers.enums[name]);
+        // Some enums mark where a group of values begins and ends.
+        let is_mark = |constant: &str| constant.ends_with("Begin") || constant.ends_with("End");
+        let constants = constants.filter(|c| !RENUMBERED.contains(&name) && !is_mark(&c.0));
+        let constants: Vec<_> = constants
+            .map(|(name, value)| format!("{name} = {value}"))
+            .collect();
+        text += &format!(
+            "    {} {name} {{ {} }}\n",
+            owner(name),
+            constants.join(", ")
+        );
+    }
+    text += "}\n\nstructs! {\n";
+    for name in structs {
+        if plain_kind(apis, &Ty::Struct(name.into())) != "Handle" {
+            let field = |(name, ty): &(String, Ty)| member(name, ty, &plain_kind(apis, ty));
+            let fields: Vec<_> = apis.headers.structs[name].iter().map(field).collect();
+            text += &format!("    {} {name} {{ {} }}\n", owner(name), fields.join(", "));
+        }
+    }
+    text + "}\n"
+}
+
+pub(super) fn file(name: &str, body: &str) -> Output {
+    let text = format!("// {NOTICE}\n// {COPYRIGHT}\n\n{body}");
+    Output::new(format!("crates/aqltap-apis/src/generated/{name}.rs"), text)
+}
+
+pub(super) fn files(apis: &Apis) -> [Output; 2] {
+    let rows = apis.functions.iter().enumerate();
+    let rows: String = rows
+        .map(|(id, function)| function_row(apis, id, function))
+        .collect();
+    let count = apis.functions.len();
+    [
+        file(
+            "functions",
+            &format!("functions! {{\n    {count};\n{rows}}}\n"),
+        ),
+        file("types", &types(apis)),
+    ]
+}
