@@ -30,6 +30,21 @@ const PAYLOADS: &[Payload] = &[
         select: &["--package=aqltap-softgpu"],
         stem: "libaqltap_softgpu",
     },
+    Payload {
+        variable: "AQLTAP_HIP_LIB",
+        select: &["--package=aqltap-shim-hip"],
+        stem: "libaqltap_shim_hip",
+    },
+    Payload {
+        variable: "AQLTAP_ROCTX_LIB",
+        select: &["--package=aqltap-shim-roctx"],
+        stem: "libaqltap_shim_roctx",
+    },
+    Payload {
+        variable: "AQLTAP_REGISTER_LIB",
+        select: &["--package=aqltap-shim-register"],
+        stem: "libaqltap_shim_register",
+    },
 ];
 
 fn main() {

@@ -3,7 +3,7 @@
 /// Makes this `cdylib` a tool for `HSA_TOOLS_LIB` or `LD_PRELOAD`. Use it once.
 ///
 /// List the interceptors, nearest the application first; or write `stack:` and an expression that
-/// gives a [`Stack`](crate::Stack). They are evaluated once, when the runtime first loads the tool.
+/// gives a [`Stack`](crate::Stack). They are evaluated once, when the tool is first needed.
 ///
 /// ```
 /// struct Mine;
@@ -33,6 +33,11 @@ macro_rules! export_tool {
             #[unsafe(export_name = "OnUnload")]
             extern "C" fn aqltap_on_unload() {
                 $crate::internal::on_unload();
+            }
+
+            #[unsafe(export_name = "aqltap_attach")]
+            extern "C" fn aqltap_attach() {
+                $crate::internal::on_attach(aqltap_make_stack);
             }
 
             // From ROCm 5.3, the runtime takes any loaded library that has this for a tool.

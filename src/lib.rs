@@ -26,6 +26,7 @@
 //! Build it as a `cdylib`, and depend on this crate with `default-features = false`, which leaves
 //! the `aqltap` command out. The crate links no ROCm library: it calls the runtime that loads it.
 
+pub mod api;
 pub mod aql;
 mod export;
 #[cfg(feature = "built-in")]
@@ -58,7 +59,7 @@ pub fn now_ns() -> u64 {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::runtime::hooks::declared_hooks;
-    pub use crate::runtime::life::{on_library_end, on_load, on_unload};
+    pub use crate::runtime::life::{on_attach, on_library_end, on_load, on_unload};
     pub use crate::runtime::preload::on_library_start;
     #[cfg(feature = "built-in")]
     pub use crate::tools::{kernel_match::Pattern, rules};

@@ -4,6 +4,7 @@
 //! machine's load falls on all alike, and targets are ratios within one run.
 
 mod bench;
+mod calls;
 mod chain;
 mod exports;
 mod figures;
@@ -93,6 +94,11 @@ const SECTIONS: &[Section] = &[
         name: "exports",
         about: "time and memory of report and each export, on 1 and 10 million dispatches",
         run: exports::exports,
+    },
+    Section {
+        name: "calls",
+        about: "CPU time added to an API call, and memory over 10 million calls",
+        run: calls::calls,
     },
     Section {
         name: "patch",

@@ -13,7 +13,7 @@ use super::{agents, hooks, options, preload};
 use crate::intercept::{Setup, Stack, panics};
 use crate::sync::Unpoison;
 use crate::timing::Reaper;
-use crate::{queue, trace};
+use crate::{api, queue, trace};
 
 /// The tool's interceptors. They are made once, and outlive each run of the runtime.
 static STACK: OnceLock<Stack> = OnceLock::new();
@@ -26,12 +26,12 @@ pub(super) fn ever_loaded() -> bool {
     LOADED_IN.load(Relaxed) != 0
 }
 
-fn loaded_here() -> bool {
+pub(crate) fn loaded_here() -> bool {
     LOADED_IN.load(Relaxed) == std::process::id()
 }
 
 /// No panic may cross into the runtime or into libc.
-fn contain(what: &str, body: impl FnOnce()) {
+pub(crate) fn contain(what: &str, body: impl FnOnce()) {
     if let Err(failure) = panics::contain(body) {
         warning!("{what} {failure}; the program goes on");
     }
@@ -45,15 +45,12 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
     // The runtime may find one library both in its list and among those already loaded.
     if Session::current().is_none() {
         contain("loading the tool", || {
-            watch_process();
+            LOADED_IN.store(std::process::id(), Relaxed);
             trace::recorder().inspect(|recorder| recorder.set_resting(false));
-            let stack = STACK.get_or_init(|| {
-                let stack = make_stack();
-                // Only now, so that it runs before the destructors of a C++ tool's statics.
-                // SAFETY: the handler is in a library that is never unloaded.
-                unsafe { libc::atexit(on_exit) };
-                stack
-            });
+            api::routes::claim_start();
+            let stack = build_tool(make_stack);
+            // Only now, so that it runs before the destructors of a C++ tool's statics.
+            watch_exit();
             let mut setup = Setup::default();
             stack.each(|member| member.on_load(&mut setup));
             // SAFETY: the caller's promise.
@@ -68,10 +65,22 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
     true
 }
 
-fn watch_process() {
+/// The body of `aqltap_attach`, which a preload library calls when it has tables to offer. That is
+/// usually before the runtime starts.
+pub fn on_attach(make_stack: fn() -> Stack) {
+    if api::routes::claim_start() {
+        contain("loading the tool", || _ = build_tool(make_stack));
+    }
+}
+
+fn watch_exit() {
     static ONCE: Once = Once::new();
-    LOADED_IN.store(std::process::id(), Relaxed);
-    ONCE.call_once(|| {
+    // SAFETY: the handler is in a library that is never unloaded.
+    ONCE.call_once(|| _ = unsafe { libc::atexit(on_exit) });
+}
+
+fn build_tool(make_stack: fn() -> Stack) -> &'static Stack {
+    let stack = STACK.get_or_init(|| {
         preload::pin_library();
         if let Some(level) = options::log_level() {
             log::show_diagnostics(level);
@@ -79,7 +88,10 @@ fn watch_process() {
         panics::quieten_default_hook();
         // SAFETY: the handler is in a library that is never unloaded.
         unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+        make_stack()
     });
+    api::routes::open();
+    stack
 }
 
 /// # Safety
@@ -117,6 +129,8 @@ unsafe fn open_session(
     }
     CURRENT.replace(Some(session));
     session.tables.install(&session.hooks);
+    // SAFETY: the caller's promise.
+    unsafe { api::routes::hsa_started(table, &session.tables) };
     tracing::debug!(back_end = ?session.back_end, amd_table = ?below.amd.version, "loaded");
     Ok(())
 }
@@ -154,6 +168,7 @@ pub fn on_unload() {
     contain("unloading the tool", || {
         if let Some(session) = Session::current() {
             queue::explain_if_unused(session);
+            api::routes::hsa_stopping(&session.tables);
             session.pump.stop();
             session.proxies.forget_all();
             session.reaper.stop();

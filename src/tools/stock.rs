@@ -5,7 +5,7 @@ use super::Tracer;
 use super::patcher::Patcher;
 use super::rules::Rules;
 use crate::runtime::{options, preload};
-use crate::{Stack, trace};
+use crate::{Stack, api, trace};
 
 /// Nearest the application first.
 #[cfg_attr(
@@ -13,6 +13,7 @@ use crate::{Stack, trace};
     expect(dead_code, reason = "only the shared library exports a tool")
 )]
 fn stack() -> Stack {
+    api::stock::configure();
     let mut stack = crate::ffi::with_c_tools(Stack::new());
     if let Some(rules) = Rules::from_environment() {
         stack = stack.with_named("of the rules", rules);
@@ -20,7 +21,10 @@ fn stack() -> Stack {
     if let Some(patcher) = Patcher::from_environment(options::switch("AQLTAP_STRICT")) {
         stack = stack.with(patcher);
     }
-    stack.with(Tracer::new())
+    if api::stock::traces_kernels() {
+        stack = stack.with(Tracer::new());
+    }
+    stack
 }
 
 /// Leaves a trace that says why it is empty, if the program used a runtime that never loaded us.

@@ -2,6 +2,7 @@
 //!
 //! They form one binary because linking is dear. `docs/testing.md` says how to add one.
 
+mod api;
 mod demo;
 mod dispatch;
 mod faults;

@@ -61,6 +61,8 @@ fn rust(_files: &[&str]) -> Result<()> {
         "clippy --locked --workspace --all-targets --all-features -- -D warnings",
         // The shared libraries, whose exports exist only under this cfg.
         "clippy --locked -p aqltap --lib --no-default-features --features=built-in -- --cfg=payload -D warnings",
+        "clippy --locked -p aqltap-shim-hip -p aqltap-shim-roctx -p aqltap-shim-register -- --cfg=payload -D warnings",
+        "clippy --locked -p aqltap --lib --no-default-features --features=api-calls -- -D warnings",
         "clippy --locked -p aqltap-softgpu --lib -- --cfg=payload -D warnings",
     ]
     .map(|args| cargo(args).execute())

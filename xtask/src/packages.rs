@@ -40,6 +40,7 @@ pub const PACKAGES: &[(Source, &str, &[Purpose])] = &[
     (Conda,   "rocr-runtime=6.3.3",    &[Test, Bench, Generate]),
     (Conda,   "hip-runtime-amd=6.3.3", &[Test, Bench, Generate]),
     (Apt,     "g++",                   &[Demo, Test, Bench, Generate, LintC, PackageCheck]),
+    (Apt,     "python3",               &[Test]),
     (Apt,     "binutils",              &[Test, Package]),
     (Apt,     "clang-22",              &[Test, Bench, Generate]),
     (Apt,     "lld-22",                &[Test, Bench, Generate]),

@@ -35,6 +35,47 @@ pub static SOFTWARE_GPU: Library = Library {
     bytes: include_bytes!(env!("AQLTAP_SOFTGPU_LIB")),
 };
 
+/// The preload library for HIP calls.
+pub static HIP: Library = Library {
+    name: "libaqltap_shim_hip.so",
+    hash: env!("AQLTAP_HIP_LIB_HASH"),
+    bytes: include_bytes!(env!("AQLTAP_HIP_LIB")),
+};
+
+/// The receiver of rocprofiler-register's tables.
+pub static REGISTER: Library = Library {
+    name: "libaqltap_shim_register.so",
+    hash: env!("AQLTAP_REGISTER_LIB_HASH"),
+    bytes: include_bytes!(env!("AQLTAP_REGISTER_LIB")),
+};
+
+/// The preload library for roctx calls.
+static ROCTX: Library = Library {
+    name: "libaqltap_shim_roctx.so",
+    hash: env!("AQLTAP_ROCTX_LIB_HASH"),
+    bytes: include_bytes!(env!("AQLTAP_ROCTX_LIB")),
+};
+
+/// The names under which programs look for a roctx library.
+pub const ROCTX_NAMES: [&str; 5] = [
+    "libroctx64.so",
+    "libroctx64.so.4",
+    "librocprofiler-sdk-roctx.so",
+    "librocprofiler-sdk-roctx.so.0",
+    "librocprofiler-sdk-roctx.so.1",
+];
+
+/// Unpacks our roctx library, with a link beside it for each of [`ROCTX_NAMES`].
+pub fn roctx() -> Result<PathBuf> {
+    let path = ROCTX.unpack()?;
+    for link in ROCTX_NAMES.map(|name| path.with_file_name(name)) {
+        if let Err(error) = std::os::unix::fs::symlink(ROCTX.name, &link) {
+            ensure!(link.exists(), "cannot make {}: {error}", link.display());
+        }
+    }
+    Ok(path)
+}
+
 impl Library {
     /// Puts the library in the first cache that is fit for it, and returns its absolute path.
     pub fn unpack(&self) -> Result<PathBuf> {

@@ -1,11 +1,13 @@
 //! The `aqltap` command. Each subcommand is a module with an `Args` and a `main`.
 
+mod apis;
 mod demo;
 mod embedded;
 mod export;
 mod gpu;
 mod inspect;
 mod library;
+mod log;
 mod manual;
 mod patch;
 mod progress;
@@ -44,6 +46,10 @@ enum Command {
     /// The program that `demo` traces
     #[command(hide = true)]
     DemoWorkload,
+    /// Print a trace's API calls, as strace would
+    Log(log::Args),
+    /// List the functions of this machine's ROCm that are not traced, and why
+    Apis(apis::Args),
     /// Insert waits, nops or traps into the kernels of a file
     Patch(patch::Args),
     /// List the targets and kernels of a file, with their registers, LDS and scratch
@@ -67,6 +73,8 @@ impl Command {
             Self::Run(args) => run::main(*args),
             Self::Demo(args) => demo::main(*args),
             Self::DemoWorkload => demo::workload::main(),
+            Self::Log(args) => log::main(args),
+            Self::Apis(args) => apis::main(args),
             Self::Patch(args) => patch::main(args),
             Self::Inspect(args) => inspect::main(args),
             Self::Report(args) => report::main(args),

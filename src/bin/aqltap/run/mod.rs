@@ -11,6 +11,7 @@ mod recording;
 mod refused;
 mod rules;
 mod tools;
+pub mod tracing;
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
@@ -78,6 +79,9 @@ pub struct Options {
     summary: bool,
 
     #[command(flatten)]
+    tracing: tracing::Tracing,
+
+    #[command(flatten)]
     pub recording: recording::Recording,
 
     #[command(flatten)]
@@ -101,7 +105,13 @@ pub struct Options {
 
 impl Options {
     fn topics(&self) -> Vec<&dyn Topic> {
-        vec![&self.refused, &self.recording, &self.patching, &self.rules]
+        vec![
+            &self.refused,
+            &self.tracing,
+            &self.recording,
+            &self.patching,
+            &self.rules,
+        ]
     }
 }
 

@@ -1,0 +1,100 @@
+//! Hooks on the calls that a program makes to HSA, HIP and roctx.
+//!
+//! [`at_table_registration`] hands over each library's table of functions, to patch. With the
+//! `api-calls` feature, `on_call` runs a closure on entry to and exit from any function, with typed
+//! arguments. Register while the tool is being built, inside [`export_tool!`](crate::export_tool).
+//!
+//! HSA's table always arrives. Those of HIP and roctx arrive if their preload libraries are in the
+//! process; see `aqltap lib --help`.
+
+#[cfg(feature = "api-calls")]
+mod call;
+#[cfg(feature = "api-calls")]
+mod peek;
+mod registration;
+pub(crate) mod routes;
+#[cfg(feature = "built-in")]
+pub(crate) mod stock;
+#[cfg(feature = "api-calls")]
+mod streams;
+#[cfg(feature = "api-calls")]
+mod wrappers;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+use std::{fmt, mem};
+
+#[cfg(feature = "api-calls")]
+pub use aqltap_apis::{Arguments, Domain, Function, args, types};
+#[cfg(feature = "api-calls")]
+pub use call::{Call, Phase, Selection, on_call};
+pub use registration::{ApiTables, Libraries, at_table_registration};
+
+use crate::intercept::panics;
+use crate::runtime::log::warning;
+use crate::sync::Unpoison;
+
+/// The tool has been built, and tables may have been handed out: it is too late to register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ConfigurationLocked;
+
+impl fmt::Display for ConfigurationLocked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            "configuration locked: API callbacks must be registered while the tool is built",
+        )
+    }
+}
+
+impl std::error::Error for ConfigurationLocked {}
+
+/// Relaxed: each list's mutex orders a late `push` with the reading of the list.
+static LOCKED: AtomicBool = AtomicBool::new(false);
+
+/// A list that grows until the configuration is locked, and is then read with no lock.
+struct Registry<T> {
+    open: Mutex<Vec<T>>,
+    locked: OnceLock<Vec<T>>,
+}
+
+impl<T> Registry<T> {
+    const fn new() -> Self {
+        Self {
+            open: Mutex::new(Vec::new()),
+            locked: OnceLock::new(),
+        }
+    }
+
+    fn push(&self, item: T) -> Result<(), ConfigurationLocked> {
+        let mut open = self.open.lock().unpoison();
+        if LOCKED.load(Relaxed) {
+            return Err(ConfigurationLocked);
+        }
+        open.push(item);
+        Ok(())
+    }
+
+    /// For use once the configuration is locked.
+    #[inline]
+    fn all(&self) -> &[T] {
+        self.locked
+            .get_or_init(|| mem::take(&mut *self.open.lock().unpoison()))
+    }
+}
+
+/// Switches a tool's callback off when it panics.
+#[derive(Default)]
+struct Fuse(AtomicBool);
+
+impl Fuse {
+    fn run(&self, what: &str, callback: impl FnOnce()) {
+        // Relaxed: a late sight of it only costs one more call.
+        if !self.0.load(Relaxed)
+            && let Err(failure) = panics::contain(callback)
+            && !self.0.swap(true, Relaxed)
+        {
+            warning!("{what} {failure} and is switched off; the program goes on without it");
+        }
+    }
+}

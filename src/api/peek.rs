@@ -1,0 +1,151 @@
+//! Reads the application's memory through pointers that may be null, dangling or unterminated.
+//!
+//! The kernel does the reading, so a bad address is an error and never a fault.
+
+use std::ffi::{c_int, c_void};
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::runtime::origin::Origin;
+
+/// Memory is readable or not in pieces of at least this size.
+const PAGE: u64 = 4096;
+
+/// Copies from `address` as far as memory is readable, and returns how far that is. With `text` it
+/// may stop after a zero byte.
+pub(super) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
+    let mut done = 0;
+    while done < into.len() {
+        let from = address.wrapping_add(done as u64);
+        // Most strings are short.
+        let most = if text && done == 0 { 128 } else { usize::MAX };
+        let length = (into.len() - done)
+            .min((PAGE - from % PAGE) as usize)
+            .min(most);
+        let piece = &mut into[done..done + length];
+        if !(copy_constant(from, piece) || copy_by_kernel(from, piece)) {
+            break;
+        }
+        done += length;
+        if text && piece.contains(&0) {
+            break;
+        }
+    }
+    done
+}
+
+/// The program's own string literals need no system call: it is never unloaded.
+fn copy_constant(from: u64, piece: &mut [u8]) -> bool {
+    /// The start and end of its last read-only segment. Relaxed: every thread finds the same, and
+    /// one that sees only half of the result sees an empty range.
+    static CONSTANTS: [AtomicU64; 2] = [AtomicU64::new(u64::MAX), AtomicU64::new(0)];
+
+    unsafe extern "C" fn first_object(
+        program: *mut libc::dl_phdr_info,
+        _: usize,
+        _: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the dynamic linker describes a loaded object.
+        let (base, segments) = unsafe {
+            (
+                (*program).dlpi_addr,
+                std::slice::from_raw_parts((*program).dlpi_phdr, (*program).dlpi_phnum.into()),
+            )
+        };
+        let read_only = segments
+            .iter()
+            .rfind(|s| s.p_type == libc::PT_LOAD && s.p_flags == libc::PF_R);
+        let (start, length) =
+            read_only.map_or((1, 0), |s| (base.wrapping_add(s.p_vaddr), s.p_filesz));
+        CONSTANTS[0].store(start, Relaxed);
+        CONSTANTS[1].store(start + length, Relaxed);
+        1
+    }
+
+    if CONSTANTS[1].load(Relaxed) == 0 {
+        // SAFETY: the callback takes no data.
+        unsafe { libc::dl_iterate_phdr(Some(first_object), std::ptr::null_mut()) };
+    }
+    let is_constant = (CONSTANTS[0].load(Relaxed)..CONSTANTS[1].load(Relaxed)).contains(&from);
+    if is_constant {
+        // SAFETY: the piece lies within one page of that segment, which is mapped and never written.
+        unsafe {
+            piece
+                .as_mut_ptr()
+                .copy_from_nonoverlapping(from as *const u8, piece.len())
+        };
+    }
+    is_constant
+}
+
+fn copy_by_kernel(from: u64, piece: &mut [u8]) -> bool {
+    let ours = libc::iovec {
+        iov_base: piece.as_mut_ptr().cast(),
+        iov_len: piece.len(),
+    };
+    let theirs = libc::iovec {
+        iov_base: from as *mut c_void,
+        iov_len: piece.len(),
+    };
+    // SAFETY: the kernel checks the source, and writes only within `piece`.
+    let copied =
+        unsafe { libc::process_vm_readv(Origin::current().thread as i32, &ours, 1, &theirs, 1, 0) };
+    if copied < 0 && io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT) {
+        return copy_by_pipe(from, piece);
+    }
+    copied == piece.len() as isize
+}
+
+/// For containers that lack `process_vm_readv`. A pipe always has room for one page.
+fn copy_by_pipe(from: u64, piece: &mut [u8]) -> bool {
+    let mut ends = [0; 2];
+    // SAFETY: the kernel checks the source, and writes only within `ends` and `piece`.
+    unsafe {
+        if libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC | libc::O_NONBLOCK) != 0 {
+            return false;
+        }
+        let whole = libc::write(ends[1], from as *const c_void, piece.len())
+            == piece.len() as isize
+            && libc::read(ends[0], piece.as_mut_ptr().cast(), piece.len()) == piece.len() as isize;
+        libc::close(ends[0]);
+        libc::close(ends[1]);
+        whole
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reading_stops_where_memory_does() {
+        // SAFETY: a fresh mapping of two pages, of which only the first is written.
+        let end = unsafe {
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+            let pages = libc::mmap(
+                std::ptr::null_mut(),
+                8192,
+                libc::PROT_READ | libc::PROT_WRITE,
+                flags,
+                -1,
+                0,
+            );
+            assert_eq!(
+                libc::mprotect(pages.byte_add(4096), 4096, libc::PROT_NONE),
+                0
+            );
+            pages.write_bytes(b'x', 4096);
+            pages as u64 + 4096
+        };
+        let mut copy = [0; 300];
+        assert_eq!(peek(end - 200, &mut copy, true), 200);
+        assert_eq!(copy[..200], [b'x'; 200]);
+        for bad in [0, 1, end, u64::MAX, 1 << 63] {
+            assert_eq!(peek(bad, &mut copy, false), 0);
+            assert!(!copy_by_pipe(bad, &mut copy[..1]));
+        }
+        let mut three = [0; 3];
+        assert!(copy_by_pipe(end - 3, &mut three));
+        assert_eq!(&three, b"xxx");
+    }
+}

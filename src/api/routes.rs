@@ -1,0 +1,118 @@
+//! The ways by which tables reach us: HSA's through `OnLoad`, the others through preload libraries.
+
+use std::ffi::{CStr, c_void};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::{Mutex, OnceLock};
+use std::{mem, slice};
+
+use hsa_sys::HsaApiTable;
+
+use super::{ApiTables, LOCKED, Libraries, registration};
+use crate::runtime::life::contain;
+use crate::runtime::tables::{LiveTables, Tables};
+use crate::sync::Unpoison;
+
+/// Patches the tables before any registered callback does. It is for copy tracing.
+pub(super) static INNERMOST: OnceLock<fn(&ApiTables<'_>)> = OnceLock::new();
+/// Patches them after all have. A tool that never sets it links none of the generated wrappers.
+pub(super) static OUTERMOST: OnceLock<fn(&ApiTables<'_>)> = OnceLock::new();
+/// The libraries whose tables have appeared. Relaxed: it guards no data.
+pub(super) static SEEN: AtomicU32 = AtomicU32::new(0);
+
+fn appear(tables: &ApiTables<'_>) {
+    SEEN.fetch_or(tables.library.0, Relaxed);
+    INNERMOST.get().inspect(|patch| patch(tables));
+    registration::deliver(tables);
+    OUTERMOST.get().inspect(|patch| patch(tables));
+}
+
+type Receiver = unsafe extern "C" fn(u32, u64, u64, *mut *mut c_void, u64);
+
+/// # Safety
+/// `tables` holds `count` tables of that library.
+unsafe extern "C" fn receive(
+    library: u32,
+    version: u64,
+    instance: u64,
+    tables: *mut *mut c_void,
+    count: u64,
+) {
+    // SAFETY: the caller's promise.
+    let tables = unsafe { slice::from_raw_parts(tables, count as usize) };
+    contain("patching a library's table", || {
+        appear(&ApiTables {
+            library: Libraries(library),
+            version,
+            instance,
+            tables,
+        })
+    });
+}
+
+/// The address of a symbol in the process's global scope.
+pub(super) fn global(symbol: &CStr) -> *mut c_void {
+    // SAFETY: the name is terminated. The error of a failed look-up is not left for the program.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr());
+        libc::dlerror();
+        address
+    }
+}
+
+/// Ends registration, and asks each preload library in the process for its tables.
+pub(crate) fn open() {
+    if LOCKED.swap(true, Relaxed) {
+        return;
+    }
+    for name in [
+        c"aqltap_register_subscribe",
+        c"aqltap_hip_subscribe",
+        c"aqltap_roctx_subscribe",
+    ] {
+        // SAFETY: `aqltap-shim` gives each of these symbols that signature.
+        let subscribe =
+            unsafe { mem::transmute::<*mut c_void, Option<extern "C" fn(Receiver)>>(global(name)) };
+        subscribe.inspect(|subscribe| subscribe(receive));
+    }
+}
+
+/// Whether a preload library's request to start the tool should be obeyed: only the first is, as
+/// a later one may come from a call that the tool makes while it is being built.
+pub(crate) fn claim_start() -> bool {
+    // Relaxed: it guards no data.
+    static CLAIMED: AtomicBool = AtomicBool::new(false);
+    !CLAIMED.swap(true, Relaxed)
+}
+
+/// HSA's tables as they were after the patches, and before.
+static PATCHED: Mutex<Option<Box<[Tables; 2]>>> = Mutex::new(None);
+
+/// Hands out HSA's table, which has our hooks in it.
+///
+/// # Safety
+/// `root` is the table in which `live` was located, and `OnLoad` is running.
+pub(crate) unsafe fn hsa_started(root: *mut c_void, live: &LiveTables) {
+    // Relaxed: the runtime starts on one thread at a time.
+    static STARTS: AtomicU64 = AtomicU64::new(0);
+    let before = live.read();
+    // SAFETY: the caller's promise.
+    let major = unsafe { (*root.cast::<HsaApiTable>()).version.major_id };
+    let version = u64::from(major) * 10_000 + u64::from(before.amd.version.step_id) * 100;
+    appear(&ApiTables {
+        library: Libraries::HSA,
+        version,
+        instance: STARTS.fetch_add(1, Relaxed),
+        tables: &[root],
+    });
+    *PATCHED.lock().unpoison() = Some(Box::new([live.read(), before]));
+}
+
+/// Takes the patches out again, while the runtime still works.
+pub(crate) fn hsa_stopping(live: &LiveTables) {
+    #[cfg(feature = "built-in")]
+    super::stock::copies::stop();
+    if let Some(patched) = PATCHED.lock().unpoison().take() {
+        live.restore(&patched[0], &patched[1]);
+    }
+}

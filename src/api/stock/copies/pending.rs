@@ -1,0 +1,192 @@
+//! Copies in flight, by completion signal. The signal is the application's, and is only ever read:
+//! by a polling thread, and first thing when the application reuses, changes or destroys it.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, Once};
+use std::time::Duration;
+
+use aqltap_trace::model::MemoryCopy;
+use hsa_sys::{hsa_amd_profiling_async_copy_time_t, hsa_signal_t};
+
+use crate::handle_map::{AtomicRef, HandleMap};
+use crate::runtime::life::contain;
+use crate::runtime::log::warning_once;
+use crate::runtime::session::Session;
+use crate::runtime::signal::SignalMemory;
+use crate::runtime::tables::{SUCCESS, next};
+use crate::runtime::worker::Worker;
+use crate::sync::Unpoison;
+use crate::trace;
+
+/// The most copies that wait on one signal. Beyond it, the oldest are recorded with no times.
+const MAX_SHARING: usize = 4096;
+/// Delay costs no accuracy, as the GPU wrote the stamps.
+const NAP: Duration = Duration::from_millis(5);
+const IDLE: Duration = Duration::from_secs(3600);
+/// How far the GPU's clock, converted, may be from the host's.
+const SKEW_NS: u64 = 1_000_000;
+
+/// The copies that will complete one signal.
+struct Waiting {
+    /// The signal's value once they all have.
+    done_at: i64,
+    copies: Vec<MemoryCopy>,
+}
+
+#[derive(Default)]
+struct Pending {
+    by_signal: BTreeMap<u64, Waiting>,
+    /// The polling thread sleeps until it is woken.
+    parked: bool,
+}
+
+/// Its lock also keeps a signal from being destroyed while it is read.
+static PENDING: Mutex<Pending> = Mutex::new(Pending {
+    by_signal: BTreeMap::new(),
+    parked: false,
+});
+/// Whether a signal is in `PENDING`, for the many stores to other signals. Relaxed: the application
+/// orders its own uses of a signal, and a stale `true` only costs the lock.
+static WATCHED: HandleMap<AtomicBool, 1024> = HandleMap::new();
+static POLLER: AtomicRef<Worker> = AtomicRef::none();
+
+#[inline]
+fn lock_if_watched(signal: u64) -> Option<MutexGuard<'static, Pending>> {
+    // A forked child has no session, and may have inherited the lock held.
+    let watched = WATCHED.get(signal)?.load(Relaxed) && Session::current().is_some();
+    watched.then(|| PENDING.lock().unpoison())
+}
+
+/// Records copies. A signal holds one pair of stamps, so those that shared it are all suspect.
+fn record(copies: Vec<MemoryCopy>, times: Option<hsa_amd_profiling_async_copy_time_t>) {
+    let (shared, now) = (copies.len() > 1, crate::now_ns());
+    for mut copy in copies {
+        let times = times.map(|times| (times.start, times.end));
+        let is_sound = |&(start, end): &(u64, u64)| {
+            copy.submit_ns <= start.saturating_add(SKEW_NS) && start <= end && end <= now + SKEW_NS
+        };
+        let times = times.filter(is_sound);
+        copy.suspect |= shared || times.is_none();
+        (copy.start_ns, copy.end_ns) = times.unwrap_or((copy.submit_ns, copy.submit_ns));
+        trace::recorder().inspect(|recorder| recorder.copy_finished(&copy));
+    }
+}
+
+impl Waiting {
+    /// Records the copies and returns true, if they are done or if we must `give_up` on them.
+    fn settle(&mut self, signal: u64, give_up: bool) -> bool {
+        // SAFETY: the application has not destroyed the signal, as that removes it from `PENDING`.
+        let done = unsafe { SignalMemory::of(signal) }.value() <= self.done_at;
+        if done || give_up {
+            let (handle, mut times) = (hsa_signal_t { handle: signal }, Default::default());
+            // SAFETY: as above, and `times` takes the result.
+            let timed = done
+                && unsafe {
+                    next!(amd.hsa_amd_profiling_get_async_copy_time_fn(handle, &mut times))
+                } == SUCCESS;
+            record(std::mem::take(&mut self.copies), timed.then_some(times));
+            WATCHED.entry(signal).store(false, Relaxed);
+        }
+        done || give_up
+    }
+}
+
+impl Pending {
+    /// Returns what still waits on `signal`.
+    fn settle(&mut self, signal: u64, give_up: bool) -> Option<&mut Waiting> {
+        if self.by_signal.get_mut(&signal)?.settle(signal, give_up) {
+            self.by_signal.remove(&signal);
+        }
+        self.by_signal.get_mut(&signal)
+    }
+
+    fn poll(&mut self) {
+        self.by_signal
+            .retain(|&signal, waiting| !waiting.settle(signal, false));
+    }
+}
+
+/// The signal is about to be set or destroyed, and can then tell us nothing more.
+#[inline]
+pub(super) fn before_overwrite(signal: u64) {
+    if let Some(mut pending) = lock_if_watched(signal) {
+        pending.settle(signal, true);
+    }
+}
+
+/// The signal is about to be given to a copy. Returns whether others still wait on it.
+pub(super) fn before_reuse(signal: u64) -> bool {
+    lock_if_watched(signal).is_some_and(|mut pending| pending.settle(signal, false).is_some())
+}
+
+/// `add` adds `amount` to the signal. It runs under the lock, so that no poll sees half the change.
+#[inline]
+pub(super) fn around_add(signal: u64, amount: i64, add: impl FnOnce()) {
+    let mut pending = lock_if_watched(signal);
+    if let Some(waiting) = pending
+        .as_mut()
+        .and_then(|pending| pending.settle(signal, false))
+    {
+        waiting.done_at = waiting.done_at.wrapping_add(amount);
+    }
+    add();
+}
+
+/// Watches for the end of `copy`, whose signal had `value` just before it was submitted.
+pub(super) fn add(copy: MemoryCopy, value: i64) {
+    let mut pending = PENDING.lock().unpoison();
+    let waiting = pending.by_signal.entry(copy.signal).or_insert(Waiting {
+        done_at: value,
+        copies: Vec::new(),
+    });
+    waiting.done_at = waiting.done_at.wrapping_sub(1);
+    if waiting.copies.len() == MAX_SHARING {
+        record(waiting.copies.drain(..MAX_SHARING / 2).collect(), None);
+    }
+    waiting.copies.push(copy);
+    WATCHED.entry(copy.signal).store(true, Relaxed);
+    if let Some(poller) = POLLER.get().filter(|_| std::mem::take(&mut pending.parked)) {
+        poller.wake();
+    }
+}
+
+fn round() -> Duration {
+    let mut pending = PENDING.lock().unpoison();
+    // It parks only after a round that found nothing, so a stream of copies wakes nobody.
+    pending.parked = pending.by_signal.is_empty();
+    pending.poll();
+    if pending.parked { IDLE } else { NAP }
+}
+
+/// Starts polling, as the runtime starts.
+pub(super) fn start() {
+    static ONCE: Once = Once::new();
+    let poller: &'static Worker = Box::leak(Box::default());
+    POLLER.replace(Some(poller));
+    if let Err(error) = poller.start("aqltap-copies", round) {
+        warning_once!("cannot start a thread ({error}), so copies will be recorded late");
+    }
+    // SAFETY: the handler is in a library that is never unloaded.
+    ONCE.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+}
+
+extern "C" fn at_exit() {
+    contain("the exit handler", || {
+        Session::current()
+            .inspect(|session| session.while_running(|| PENDING.lock().unpoison().poll()));
+    });
+}
+
+/// Records what has finished, as the runtime shuts down. The rest stays in flight in the trace.
+pub(crate) fn stop() {
+    if let Some(poller) = POLLER.replace(None) {
+        poller.stop();
+        let mut pending = PENDING.lock().unpoison();
+        pending.poll();
+        *pending = Pending::default();
+        WATCHED
+            .values()
+            .for_each(|watched| watched.store(false, Relaxed));
+    }
+}

@@ -1,0 +1,162 @@
+//! roctx: marks, ranges, and pausing and resuming capture.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ffi::c_char;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use aqltap_apis::{Arguments, args};
+use aqltap_trace::model::{Mark, Range};
+use aqltap_trace::write::Recorder;
+
+use super::{now, record};
+use crate::api::{Call, peek};
+use crate::runtime::log::warning_once;
+use crate::runtime::origin::Origin;
+use crate::sync::Unpoison;
+
+/// The most bytes of a message that are kept.
+const MAX_MESSAGE: usize = 128 << 10;
+/// The deepest that a thread's ranges are recorded.
+const MAX_DEPTH: usize = 128;
+/// The most started ranges that are open at once.
+const MAX_STARTED: usize = 65_536;
+
+/// A thread's pushed ranges.
+struct Stack {
+    /// It goes on counting past [`MAX_DEPTH`], so that pops match their pushes.
+    depth: Cell<usize>,
+    /// What was the innermost range before each push.
+    outer: [Cell<u64>; MAX_DEPTH],
+}
+
+thread_local! {
+    // Constant and without `Drop`, so that ranges work while the thread or process exits.
+    static STACK: Stack = const { Stack { depth: Cell::new(0), outer: [const { Cell::new(0) }; MAX_DEPTH] } };
+}
+
+/// Our id for each started range, by the id that the application was given.
+static STARTED: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
+
+/// After a fork, the open ranges stay with the parent's trace.
+pub(super) extern "C" fn forget() {
+    STACK.with(|stack| stack.outer.iter().for_each(|outer| outer.set(0)));
+}
+
+/// A message, with `...` where it was cut. One that cannot be read is shown as its address.
+fn text(message: *const c_char) -> Vec<u8> {
+    let (mut text, mut piece) = (Vec::new(), [0; 512]);
+    while !message.is_null() && text.len() <= MAX_MESSAGE {
+        let read = peek::peek(
+            (message as u64).wrapping_add(text.len() as u64),
+            &mut piece,
+            true,
+        );
+        let end = piece[..read].iter().position(|&byte| byte == 0);
+        text.extend_from_slice(&piece[..end.unwrap_or(read)]);
+        if end.is_some() && text.len() <= MAX_MESSAGE {
+            return text;
+        }
+        if read < piece.len() {
+            break;
+        }
+    }
+    if text.is_empty() {
+        return format!("<unreadable {message:p}>").into_bytes();
+    }
+    text.truncate(MAX_MESSAGE);
+    text.extend_from_slice(b"...");
+    text
+}
+
+/// Acts on a roctx call that has returned. `range` is the thread's innermost.
+pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, range: u64) {
+    let (thread, correlation, capturing) = (call.thread, call.correlation, recorder.capturing());
+    let open = |message, detached| {
+        // Relaxed: the ids need only differ.
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let (id, text) = (NEXT.fetch_add(1, Relaxed), text(message));
+        recorder.range_opened(&Range {
+            id,
+            parent: range,
+            thread,
+            correlation,
+            detached,
+            start_ns,
+            end_ns: 0,
+            text,
+        });
+        id
+    };
+    let enter = |range| {
+        Origin {
+            range,
+            ..Origin::current()
+        }
+        .make_current()
+    };
+
+    if let Some(&args::roctxRangePushA { message }) = call.args() {
+        STACK.with(|stack| match stack.outer.get(stack.depth.replace(stack.depth.get() + 1)) {
+            Some(outer) => {
+                outer.set(range);
+                if capturing {
+                    enter(open(message, false));
+                }
+            }
+            None => warning_once!("roctx ranges nested more than {MAX_DEPTH} deep are not recorded; is a pop missing?"),
+        });
+    } else if let Some(args::roctxRangePop {}) = call.args() {
+        STACK.with(|stack| {
+            let Some(depth) = stack.depth.get().checked_sub(1) else {
+                return warning_once!("roctxRangePop was called on a thread with no open range");
+            };
+            stack.depth.set(depth);
+            // A push that was not recorded left the innermost range as it was.
+            if let Some(outer) = stack
+                .outer
+                .get(depth)
+                .map(Cell::get)
+                .filter(|&outer| outer != range)
+            {
+                recorder.range_closed(range, now());
+                enter(outer);
+            }
+        });
+    } else if let Some(&args::roctxRangeStartA { message }) = call.args() {
+        let mut started = STARTED.lock().unpoison();
+        if started.len() == MAX_STARTED {
+            drop(started);
+            warning_once!(
+                "{MAX_STARTED} roctx ranges are open, and no more are recorded; is a stop missing?"
+            );
+        } else if capturing {
+            started.insert(call.result_bits().unwrap_or(0), open(message, true));
+        }
+    } else if let Some(args::roctxRangeStop { id }) = call.args() {
+        let ours = STARTED.lock().unpoison().remove(id);
+        ours.inspect(|&ours| recorder.range_closed(ours, now()));
+    } else if let Some(&args::roctxMarkA { message }) = call.args() {
+        if capturing {
+            recorder.mark(&Mark {
+                thread,
+                correlation,
+                range,
+                at_ns: start_ns,
+                text: text(message),
+            });
+        }
+    } else {
+        let id = call.function.id();
+        if id == args::roctxProfilerResume::ID {
+            recorder.set_capturing(true);
+        }
+        if recorder.capturing() {
+            record(recorder, call, start_ns, range);
+        }
+        if id == args::roctxProfilerPause::ID {
+            recorder.set_capturing(false);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Options for what is traced, under rocprofv3's names.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::Result;
+use clap::ArgAction;
+use clap::builder::BoolishValueParser;
+
+use super::{Environment, Topic};
+use crate::embedded;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What to trace")]
+pub struct Tracing {
+    /// Kernel dispatches. On unless given as --kernel-trace=no
+    #[arg(long, env = "AQLTAP_KERNEL_TRACE", value_name = "BOOL", action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    kernel_trace: Option<bool>,
+
+    /// Asynchronous memory copies
+    #[arg(long, env = "AQLTAP_MEMORY_COPY_TRACE")]
+    memory_copy_trace: bool,
+
+    /// roctx marks and ranges
+    #[arg(long, env = "AQLTAP_MARKER_TRACE")]
+    marker_trace: bool,
+
+    /// HIP calls: both of the next two
+    #[arg(long, env = "AQLTAP_HIP_TRACE")]
+    hip_trace: bool,
+
+    /// Calls to the HIP runtime
+    #[arg(long, env = "AQLTAP_HIP_RUNTIME_TRACE")]
+    hip_runtime_trace: bool,
+
+    /// Calls that HIP's compiler generates
+    #[arg(long, env = "AQLTAP_HIP_COMPILER_TRACE")]
+    hip_compiler_trace: bool,
+
+    /// HSA calls: both of the next two
+    #[arg(long, env = "AQLTAP_HSA_TRACE")]
+    hsa_trace: bool,
+
+    /// Calls to HSA's core
+    #[arg(long, env = "AQLTAP_HSA_CORE_TRACE")]
+    hsa_core_trace: bool,
+
+    /// Calls to AMD's extensions of HSA
+    #[arg(long, env = "AQLTAP_HSA_AMD_TRACE")]
+    hsa_amd_trace: bool,
+
+    /// HIP runtime calls, markers and copies
+    #[arg(short = 'r', long, env = "AQLTAP_RUNTIME_TRACE")]
+    runtime_trace: bool,
+
+    /// All of the above
+    #[arg(short = 's', long, env = "AQLTAP_SYS_TRACE")]
+    sys_trace: bool,
+
+    /// Record each call's arguments, for `aqltap log`. Alone, it implies --hip-runtime-trace
+    #[arg(long = "args", env = "AQLTAP_ARGS")]
+    call_arguments: bool,
+
+    /// Take HIP's own dispatch tables where a build has them. This displaces rocprofiler-sdk
+    #[arg(long, env = "AQLTAP_HIP_TABLES")]
+    hip_tables: bool,
+}
+
+impl Topic for Tracing {
+    fn configure(&self, environment: &mut Environment) -> Result<()> {
+        let runtime = self.runtime_trace || self.sys_trace;
+        let (hip, hsa) = (
+            self.hip_trace || self.sys_trace,
+            self.hsa_trace || self.sys_trace,
+        );
+        let (core, amd) = (hsa || self.hsa_core_trace, hsa || self.hsa_amd_trace);
+        let (compiler, markers) = (hip || self.hip_compiler_trace, runtime || self.marker_trace);
+        let only_arguments = self.call_arguments && !(core || amd || compiler || markers);
+        let hip_runtime = hip || runtime || self.hip_runtime_trace || only_arguments;
+
+        let no_kernels = self.kernel_trace == Some(false);
+        environment.option("AQLTAP_KERNEL_TRACE", no_kernels.then_some(0));
+        for (variable, on) in [
+            (
+                "AQLTAP_MEMORY_COPY_TRACE",
+                runtime || self.memory_copy_trace,
+            ),
+            ("AQLTAP_HIP_RUNTIME_TRACE", hip_runtime),
+            ("AQLTAP_HIP_COMPILER_TRACE", compiler),
+            ("AQLTAP_HSA_CORE_TRACE", core),
+            ("AQLTAP_HSA_AMD_TRACE", amd),
+            ("AQLTAP_ARGS", self.call_arguments),
+            ("AQLTAP_HIP_TABLES", self.hip_tables),
+            // The groups have been spelled out.
+            ("AQLTAP_HIP_TRACE", false),
+            ("AQLTAP_HSA_TRACE", false),
+            ("AQLTAP_RUNTIME_TRACE", false),
+            ("AQLTAP_SYS_TRACE", false),
+            ("AQLTAP_MARKER_TRACE", false),
+        ] {
+            environment.switch(variable, on);
+        }
+        if hip_runtime || compiler || self.hip_tables {
+            environment.preload(&embedded::HIP.unpack()?);
+        }
+        if markers {
+            trace_markers(environment)?;
+        }
+        if self.hip_tables {
+            let receiver = embedded::REGISTER.unpack()?;
+            environment.preload(&receiver);
+            environment.set("ROCPROFILER_REGISTER_LIBRARY", receiver);
+        }
+        Ok(())
+    }
+}
+
+/// Switches marker tracing on. On a machine with no roctx library, the program finds ours.
+pub fn trace_markers(environment: &mut Environment) -> Result<()> {
+    let ours = embedded::roctx()?;
+    environment.switch("AQLTAP_MARKER_TRACE", true);
+    environment.preload(&ours);
+
+    let mut search = environment.get("LD_LIBRARY_PATH").unwrap_or_default();
+    let rocm = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
+    let system = [
+        "/usr/lib/x86_64-linux-gnu",
+        "/usr/lib64",
+        "/usr/lib",
+        "/usr/local/lib",
+    ]
+    .map(PathBuf::from);
+    if !env::split_paths(&search)
+        .chain(system)
+        .chain([rocm.join("lib")])
+        .any(|folder| has_roctx(&folder))
+    {
+        search.push(if search.is_empty() { "" } else { ":" });
+        search.push(ours.parent().unwrap_or(&ours));
+        environment.set("LD_LIBRARY_PATH", search);
+    }
+    Ok(())
+}
+
+fn has_roctx(folder: &Path) -> bool {
+    embedded::ROCTX_NAMES
+        .iter()
+        .any(|name| fs::metadata(folder.join(name)).is_ok())
+}
