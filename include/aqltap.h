@@ -55,8 +55,8 @@ typedef struct aqltap_host_t {
   const char *version;
 } aqltap_host_t;
 
-/* You define this. It is called once, inside the program's first hsa_init, so it must not call HSA
- * or HIP. If it returns anything but success, the user is told and its interceptors are left out. */
+/* You define this. It is called once, inside the program's first hsa_init or before it, and must not
+ * call HSA or HIP. If it returns anything but success, the user is told and the tool is left out. */
 AQLTAP_API aqltap_status_t aqltap_configure(const aqltap_host_t *host);
 
 /* ---- What aqltap describes ---- */
@@ -199,6 +199,36 @@ AQLTAP_API void aqltap_gate_destroy(aqltap_gate_t *gate);
 
 /* The time now. */
 AQLTAP_API uint64_t aqltap_now_ns(void);
+
+/* ---- API tables ---- */
+
+/* Bits of a mask of libraries. Each table begins with its size, and an older release's is shorter:
+ * touch no entry beyond it. */
+enum {
+  /* Every library, those that later versions add included. */
+  AQLTAP_ALL_TABLES = 0,
+  /* One table: ROCr's HsaApiTable. Entries of its AMD table moved in ROCm 5.5 and 5.6. */
+  AQLTAP_HSA_TABLE = 1,
+  /* One table: a HipDispatchTable. */
+  AQLTAP_HIP_RUNTIME_TABLE = 2,
+  /* One table: a HipCompilerDispatchTable. */
+  AQLTAP_HIP_COMPILER_TABLE = 4,
+  /* Three: roctx's core, control and name tables. */
+  AQLTAP_ROCTX_TABLE = 8
+};
+
+/* Gets the `count` tables of one library, and may patch them. `version` is major * 10000 +
+ * minor * 100 + patch, or 0 if it is not known. `instance` is how often the library has started
+ * before. It runs on the thread that is starting the library. */
+typedef void (*aqltap_table_callback_t)(uint32_t library, uint64_t version, uint64_t instance,
+                                        void **tables, uint64_t count, void *data);
+
+/* Has `callback` run as the tables of each of `libraries` appear, and again each time that the HSA
+ * runtime restarts. Callbacks run in the order of registration, so the last one's patch is nearest
+ * the program. A null callback or an unknown bit is an invalid argument. Call it from
+ * aqltap_configure; once all tools are configured, the configuration is locked. */
+AQLTAP_API aqltap_status_t aqltap_at_runtime_api_registration(aqltap_table_callback_t callback,
+                                                              uint32_t libraries, void *data);
 
 /* ---- C++ exceptions ---- */
 

@@ -41,6 +41,8 @@ mod timing;
 mod tools;
 pub mod trace;
 
+/// The runtime's own types, for a tool that patches its tables.
+pub use hsa_sys;
 pub use intercept::{
     Barrier, CannotDefer, CodeLoad, Completion, Gate, Interceptor, Setup, Stack, Submission,
 };

@@ -7,6 +7,7 @@ use std::{env, mem, ptr};
 
 use super::guard::TryBlock;
 use super::interceptor::Foreign;
+use super::tables::Registration;
 use super::{ABI_VERSION, Guard, Status, aqltap_status_string};
 use crate::Stack;
 use crate::intercept::panics;
@@ -28,6 +29,7 @@ pub(super) struct Configuring {
     path: String,
     pub guard: Guard,
     added: Vec<(String, Foreign)>,
+    pub registrations: Vec<Registration>,
 }
 
 impl Configuring {
@@ -125,6 +127,7 @@ fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, Foreign)>,
         path: path.into(),
         guard,
         added: Vec::new(),
+        registrations: Vec::new(),
     };
     let mut status = Status::ERROR;
     CONFIGURING.set(&raw mut tool);
@@ -140,6 +143,9 @@ fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, Foreign)>,
             "its aqltap_configure returned {} ({text})",
             status.0
         ));
+    }
+    for registration in tool.registrations {
+        registration.register();
     }
     Ok(tool.added)
 }

@@ -13,6 +13,7 @@ mod guard;
 mod interceptor;
 mod load;
 mod submit;
+mod tables;
 
 use std::ffi::{c_char, c_int};
 

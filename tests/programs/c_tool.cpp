@@ -161,6 +161,36 @@ void add(hsa_amd_queue_intercept_handler on_submit, bool timed = false) {
   CHECK_EQ(aqltap_add_interceptor(&interceptor), AQLTAP_STATUS_SUCCESS);
 }
 
+// The core table's hsa_queue_create, as each of two patches found it.
+decltype(hsa_queue_create) *next_create[2];
+
+template <int Patch>
+void patch(uint32_t library, uint64_t version, uint64_t instance, void **tables, uint64_t count,
+           void *data) {
+  if (library != AQLTAP_HSA_TABLE) return;
+  const auto *root = static_cast<HsaApiTable *>(tables[0]);
+  CHECK(count == 1 && data == &next_create[Patch] && version / 10000 == root->version.major_id);
+  std::printf("event=table %d of instance %lu\n", Patch, instance);
+  next_create[Patch] = root->core_->hsa_queue_create_fn;
+  root->core_->hsa_queue_create_fn = [](auto... arguments) {
+    CHECK_EQ(aqltap_at_runtime_api_registration(patch<Patch>, 0, nullptr),
+             AQLTAP_STATUS_CONFIGURATION_LOCKED);
+    std::printf("event=call %d\n", Patch);
+    return next_create[Patch](arguments...);
+  };
+}
+
+void register_patches() {
+  const auto add = aqltap_at_runtime_api_registration;
+  CHECK_EQ(add(nullptr, 0, nullptr), AQLTAP_STATUS_INVALID_ARGUMENT);
+  CHECK_EQ(add(patch<0>, AQLTAP_HSA_TABLE | 16, nullptr), AQLTAP_STATUS_INVALID_ARGUMENT);
+  CHECK_EQ(add(patch<0>, AQLTAP_HSA_TABLE, &next_create[0]), AQLTAP_STATUS_SUCCESS);
+  // It would fail its check of `data`, were it given HSA's table.
+  add(patch<0>, AQLTAP_HIP_RUNTIME_TABLE | AQLTAP_ROCTX_TABLE, nullptr);
+  add([](auto...) { throw std::runtime_error("no table wanted"); }, AQLTAP_HSA_TABLE, nullptr);
+  CHECK_EQ(add(patch<1>, AQLTAP_ALL_TABLES, &next_create[1]), AQLTAP_STATUS_SUCCESS);
+}
+
 // Structs as older and newer headers would have them.
 void other_versions() {
   struct {
@@ -199,6 +229,7 @@ aqltap_status_t aqltap_configure(const aqltap_host_t *host) {
   if (has("skip")) add(skips);
   if (has("rubbish")) add(writes_rubbish);
   if (has("throw_later")) add(throws);
+  if (has("tables")) register_patches();
   if (has("versions")) other_versions();
   if (has("events")) {
     const aqltap_interceptor_t all = events();

@@ -13,6 +13,7 @@ const TEST: &str = "tests/tools/counter_end_to_end.rs";
 /// Further tools. They are its examples, so that all share one build of the dependencies.
 const TOOLS: &[&str] = &[
     "examples/barriers.rs",
+    "examples/table_hook.rs",
     "examples/timer.rs",
     "tests/tools/exerciser.rs",
     "benches/programs/forwarders.rs",

@@ -171,6 +171,23 @@ fn a_c_tool_hears_of_queues_code_and_exit() {
 }
 
 #[test]
+fn table_callbacks_run_in_order_at_each_start_and_their_patches_take_effect() {
+    let start = |n| format!("table 0 of instance {n}, table 1 of instance {n}, call 1, call 0");
+    each_setup(|rocm, backend| {
+        let outcome = exercise("restart", "tables", backend).on(rocm).success();
+        assert_eq!(
+            outcome.values::<String>("event").join(", "),
+            [0, 1, 2].map(start).join(", ")
+        );
+        assert_eq!(
+            said(&outcome, "threw an exception (no table wanted)").len(),
+            1
+        );
+        assert_trace_equals_gpu_log(&outcome);
+    });
+}
+
+#[test]
 fn what_would_stop_a_queue_is_left_out() {
     let outcome = exercise("no_signals", "rubbish", Backend::OwnRing).success();
     assert_eq!(outline(&outcome), rounds("store_order alpha beta"));
@@ -214,7 +231,7 @@ fn an_exception_switches_the_interceptor_off_and_the_packet_goes_on_once() {
 fn a_tool_that_cannot_be_configured_is_left_out_and_the_trace_goes_on() {
     let plain = Program::new("benches/programs/forward.c").library();
     for (tool, what, cause) in [
-        (c_tool(), "skip fail", "returned 1 (error)"),
+        (c_tool(), "skip tables fail", "returned 1 (error)"),
         (c_tool(), "skip throw_now", "threw an exception"),
         (plain, "", "exports no aqltap_configure"),
         ("./missing.so".into(), "", "No such file"),
@@ -226,6 +243,7 @@ fn a_tool_that_cannot_be_configured_is_left_out_and_the_trace_goes_on() {
             matches!(said(&outcome, "is left out")[..], [line] if line.contains(cause)),
             "{cause}"
         );
+        assert!(outcome.values::<String>("event").is_empty());
         assert_trace_equals_gpu_log(&outcome);
     }
 }

@@ -62,7 +62,7 @@ fn a_tool_exports_the_runtimes_entry_points_and_none_of_the_c_abi() {
         .unwrap();
     assert_eq!(
         String::from_utf8_lossy(&listing.stdout),
-        "HSA_AMD_TOOL_PRIORITY\nOnLoad\nOnUnload\n"
+        "HSA_AMD_TOOL_PRIORITY\nOnLoad\nOnUnload\naqltap_attach\n"
     );
 }
 
@@ -100,6 +100,22 @@ fn the_injector_puts_a_flushing_barrier_after_every_tenth_kernel() {
             );
         }
     });
+}
+
+#[test]
+fn the_table_hook_shrinks_queues_in_every_run_of_the_runtime() {
+    for rocm in Rocm::all() {
+        let log = scenario("restart")
+            .on(rocm)
+            .tool(rust_tool("table_hook"))
+            .success()
+            .gpu_log();
+        // The real ring behind aqltap's own is twice as large.
+        let slots = log
+            .application_dispatches()
+            .map(|packet| log.queues[packet.queue as usize].slots);
+        assert_eq!(slots.collect::<Vec<_>>(), [2 * 128; 30]);
+    }
 }
 
 /// The first two numbers in the one line of stderr that starts with `tool`.
