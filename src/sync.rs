@@ -37,3 +37,12 @@ impl<T> Unpoison<T> for LockResult<T> {
         self.unwrap_or_else(PoisonError::into_inner)
     }
 }
+
+/// Runs `model` under every interleaving with up to three preemptions, and every outcome of each
+/// that the orderings allow.
+#[cfg(all(test, loom))]
+pub(crate) fn model_check(model: impl Fn() + Send + Sync + 'static) {
+    let mut checker = loom::model::Builder::new();
+    checker.preemption_bound.get_or_insert(3);
+    checker.check(model);
+}

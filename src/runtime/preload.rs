@@ -1,7 +1,7 @@
 //! The library as the dynamic linker sees it: staying loaded, and getting in through `LD_PRELOAD`.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, OsStr, OsString, c_int, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_void};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::{env, mem};
@@ -97,7 +97,7 @@ pub(crate) fn runtime_passed_us_over() -> bool {
         object: *mut libc::dl_phdr_info,
         _: usize,
         found: *mut c_void,
-    ) -> c_int {
+    ) -> libc::c_int {
         // SAFETY: the dynamic linker passes a valid object, and `found` is the variable below.
         unsafe {
             let file = CStr::from_ptr((*object).dlpi_name);

@@ -1,8 +1,6 @@
 //! Direct access to a signal's memory, as the GPU has it.
 
-use std::mem::offset_of;
-
-use hsa_sys::{amd_signal_t, hsa_amd_signal_attribute_t, hsa_signal_t};
+use hsa_sys::{hsa_amd_signal_attribute_t, hsa_signal_t};
 
 use super::tables::{check, next};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -20,7 +18,10 @@ pub(crate) struct SignalMemory {
 }
 
 #[cfg(not(loom))]
-const _: () = assert!(offset_of!(SignalMemory, stamps) == offset_of!(amd_signal_t, start_ts));
+const _: () = assert!(
+    std::mem::offset_of!(SignalMemory, stamps)
+        == std::mem::offset_of!(hsa_sys::amd_signal_t, start_ts)
+);
 
 impl SignalMemory {
     /// # Safety

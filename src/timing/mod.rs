@@ -16,6 +16,8 @@ mod borrow;
 mod callbacks;
 mod convert;
 mod lane;
+#[cfg(all(test, loom))]
+mod model;
 mod reaper;
 pub(crate) mod signals;
 mod ticket;

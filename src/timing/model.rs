@@ -51,9 +51,16 @@ impl Services for World {
 
     fn finished(&self, _: &Lane, packets: &[(Ticket, Ticks)]) {
         for (ticket, ticks) in packets {
-            let (sequence, flags) = (ticket.slot.sequence.load(Relaxed), ticket.slot.flags.load(Relaxed));
+            let (sequence, flags) = (
+                ticket.slot.sequence.load(Relaxed),
+                ticket.slot.flags.load(Relaxed),
+            );
             // A loan that saw no stamps gives zeros.
-            self.records.lock().unwrap().push((sequence, ticks.filter(|ticks| ticks[1] != 0), flags));
+            self.records.lock().unwrap().push((
+                sequence,
+                ticks.filter(|ticks| ticks[1] != 0),
+                flags,
+            ));
         }
     }
 }
@@ -62,7 +69,10 @@ impl World {
     fn new(tickets: usize) -> &'static Self {
         let ticket = || Ticket::new(leak(Slot::default()), signal());
         leak(Self {
-            lane: Lane::new(crate::Queue::for_test(), 64),
+            lane: Lane::new(
+                crate::testing::fake_queue(1, 0, crate::BackEnd::OwnRing),
+                64,
+            ),
             unissued: Mutex::new(iter::repeat_with(ticket).take(tickets).collect()),
             records: Mutex::default(),
         })
@@ -89,7 +99,10 @@ impl World {
 }
 
 fn describe(slot: &Slot, sequence: u64, signal: u64) {
-    slot.packet[0].store(crate::aql::Header::new(Kind::KERNEL_DISPATCH).bits().into(), Relaxed);
+    slot.packet[0].store(
+        crate::aql::Header::new(Kind::KERNEL_DISPATCH).bits().into(),
+        Relaxed,
+    );
     slot.packet[7].store(signal, Relaxed);
     slot.sequence.store(sequence, Relaxed);
 }
@@ -139,7 +152,10 @@ fn a_borrowed_signal_that_is_reset_and_resubmitted_at_once_gives_each_packet_its
         submit_borrowed(tickets[1].slot, 2, signal);
         complete(signal, [20, 21]);
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, Some([10, 11]), 0), (2, Some([20, 21]), 0)]);
+        assert_eq!(
+            world.records(),
+            [(1, Some([10, 11]), 0), (2, Some([20, 21]), 0)]
+        );
     });
 }
 

@@ -142,11 +142,10 @@ impl Pool {
             .take(BLOCK)
             .collect();
         Spares::with(|spares| {
-            // SAFETY: a ticket's signal is destroyed only in `close`, with the ticket.
-            let ticket = |signal| {
-                Some(Ticket::new(spares.slot()?, unsafe {
-                    SignalMemory::of(signal)
-                }))
+            let ticket = |handle| {
+                // SAFETY: a ticket's signal is destroyed only in `close`, with the ticket.
+                let signal = unsafe { SignalMemory::of(handle) };
+                Some(Ticket::new(spares.slot()?, signal))
             };
             signals.into_iter().filter_map(ticket).collect()
         })

@@ -219,7 +219,7 @@ impl Timer {
 }
 
 #[inline(always)]
-fn publish(slot: &Slot, flags: u32, state: u32) {
+pub(super) fn publish(slot: &Slot, flags: u32, state: u32) {
     slot.flags.store(flags, Relaxed);
     // Release: pairs with `Ticket::is_used`, and with readers of the live segment.
     slot.state.store(state, Release);

@@ -13,6 +13,7 @@ mod support;
 mod formats;
 mod patch_files;
 mod patch_loading;
+mod soak;
 mod software_gpu;
 mod testbed;
 mod tools;

@@ -89,9 +89,22 @@ fn test(args: &[String]) -> Result<()> {
     } else {
         later::test(&args)
     };
+    let models = model_check(&args);
     // Last, so that it is not lost above the tests' output.
     setup::warn_of_missing_release();
-    outcome.and(later)
+    outcome.and(later).and(models)
+}
+
+/// The loom models. They need a build of their own, in which the atomics are the checker's.
+fn model_check(filters: &[String]) -> Result<()> {
+    const MODELS: &str = "::model::";
+    if !filters.is_empty() && !filters.iter().any(|filter| filter.contains("model")) {
+        return Ok(());
+    }
+    cargo("test --locked --lib --no-default-features --target-dir target/loom")
+        .arg(MODELS)
+        .env("RUSTFLAGS", "--cfg=loom")
+        .execute()
 }
 
 fn bench(args: &[String]) -> Result<()> {

@@ -5,6 +5,8 @@
 
 mod doorbell;
 mod hardware;
+#[cfg(all(test, loom))]
+mod model;
 mod pump;
 pub(crate) mod relay;
 pub(crate) mod ring;

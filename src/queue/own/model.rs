@@ -1,0 +1,225 @@
+//! Model checks of the own ring. loom runs the real relay, rings and turns under every
+//! interleaving, and reports any access to a packet's body that the orderings do not protect.
+
+use std::borrow::Borrow;
+
+use loom::thread;
+
+use super::relay::{Left, Relay};
+use super::ring::{Destination, RingSlot, Source, slot_at};
+use super::turn::Turns;
+use crate::aql::{Header, Kind, Packet};
+use crate::queue::{SubmitCallback, Writer};
+use crate::sync::atomic::AtomicU64;
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::model_check;
+
+/// A queue, with the orderings that the HSA specification asks of its two sides.
+struct Ring {
+    slots: Vec<RingSlot>,
+    write: AtomicU64,
+    read: AtomicU64,
+    /// One more than the last index rung.
+    rung: AtomicU64,
+}
+
+impl Ring {
+    fn new(size: usize) -> &'static Self {
+        let slots = (0..size).map(|_| RingSlot::empty()).collect();
+        let [write, read, rung] = [0; 3].map(AtomicU64::new);
+        Box::leak(Box::new(Self {
+            slots,
+            write,
+            read,
+            rung,
+        }))
+    }
+
+    /// Does what a program does, up to the doorbell. Returns the packet's index.
+    fn produce(&self, number: u64) -> u64 {
+        let index = self.write.fetch_add(1, Relaxed);
+        while index >= self.read.load(Acquire) + self.slots.len() as u64 {
+            thread::yield_now();
+        }
+        let mut packet = Packet::barrier(Header::new(Kind::BARRIER_AND));
+        packet.set_completion_signal(number);
+        slot_at(&self.slots, index).write_body(&packet);
+        slot_at(&self.slots, index).publish(&packet);
+        index
+    }
+
+    /// Takes the next packet if it is valid, doorbell or not, as a GPU may.
+    fn consume(&self) -> Option<u64> {
+        let index = self.read.load(Relaxed);
+        let slot = slot_at(&self.slots, index);
+        // SAFETY: each model has one consumer of a ring at a time.
+        let number = unsafe { slot.packet() }?.borrow().completion_signal();
+        slot.invalidate();
+        self.read.store(index + 1, Release);
+        number
+    }
+}
+
+impl Source for &Ring {
+    fn slots(&self) -> &[RingSlot] {
+        &self.slots
+    }
+    fn write_index(&self) -> u64 {
+        self.write.load(Acquire)
+    }
+    fn set_read_index(&self, index: u64) {
+        self.read.store(index, Release);
+    }
+}
+
+impl Destination for &Ring {
+    fn slots(&self) -> &[RingSlot] {
+        &self.slots
+    }
+    fn read_index(&self) -> u64 {
+        self.read.load(Acquire)
+    }
+    fn write_index(&self) -> u64 {
+        self.write.load(Relaxed)
+    }
+    fn reserve(&self, from: u64, to: u64) -> bool {
+        self.write
+            .compare_exchange(from, to, Relaxed, Relaxed)
+            .is_ok()
+    }
+    fn ring_doorbell(&self, last_index: u64) {
+        self.rung.store(last_index + 1, Release);
+    }
+}
+
+/// Writes each packet this many times.
+struct Repeat(usize);
+
+impl SubmitCallback for Repeat {
+    fn submit(&mut self, packets: &[Packet], _: u64, writer: &mut Writer) {
+        for packet in packets {
+            (0..self.0).for_each(|_| _ = writer.write(packet));
+        }
+    }
+    fn close(self: Box<Self>, _: bool) {}
+}
+
+/// A doorbell as `Doorbell` puts it together.
+struct Proxy(Turns<Option<Relay<&'static Ring, &'static Ring, Repeat>>>);
+
+impl Proxy {
+    fn new(soft: &'static Ring, real: &'static Ring, repeat: usize) -> &'static Self {
+        let turns = Turns::default();
+        turns.replace(Some(Relay::new(soft, real, Box::new(Repeat(repeat)))));
+        Box::leak(Box::new(Self(turns)))
+    }
+
+    /// Returns whether the pump is needed.
+    fn turn(&self, rung: u64) -> bool {
+        self.0.take(rung, |relay, rung| {
+            relay
+                .as_mut()
+                .is_some_and(|relay| relay.serve(rung) == Left::Work)
+        })
+    }
+}
+
+#[test]
+fn the_gpu_sees_whole_packets_in_order_while_a_backlog_drains() {
+    model_check(|| {
+        let (soft, real) = (Ring::new(2), Ring::new(2));
+        let proxy = Proxy::new(soft, real, 1);
+        let gpu = thread::spawn(move || {
+            let mut seen = Vec::new();
+            while seen.len() < 3 {
+                match real.consume() {
+                    Some(number) => seen.push(number),
+                    None => thread::yield_now(),
+                }
+            }
+            seen
+        });
+        let mut more = false;
+        for number in 1..=3 {
+            more = proxy.turn(soft.produce(number) + 1);
+        }
+        while more {
+            thread::yield_now();
+            more = proxy.turn(0);
+        }
+        assert_eq!(gpu.join().unwrap(), [1, 2, 3]);
+        assert_eq!(real.rung.load(Acquire), 3);
+    });
+}
+
+#[test]
+fn the_gpu_sees_whole_packets_of_a_batch() {
+    model_check(|| {
+        let (soft, real) = (Ring::new(2), Ring::new(4));
+        let proxy = Proxy::new(soft, real, 3);
+        let gpu = thread::spawn(move || std::iter::from_fn(|| real.consume()).collect::<Vec<_>>());
+        assert!(!proxy.turn(soft.produce(7) + 1));
+        // The first header goes last, so the batch appears all at once.
+        let seen = gpu.join().unwrap();
+        assert!(seen.is_empty() || seen == [7; 3], "{seen:?}");
+        assert_eq!(real.rung.load(Acquire), 3);
+    });
+}
+
+#[test]
+fn no_doorbell_is_missed_among_producers_and_the_pump() {
+    model_check(|| {
+        let (soft, real) = (Ring::new(2), Ring::new(4));
+        let proxy = Proxy::new(soft, real, 1);
+        let producers = [1, 2].map(|number| {
+            thread::spawn(move || {
+                let index = soft.produce(number);
+                ((index, number), proxy.turn(index + 1))
+            })
+        });
+        let pumped = proxy.turn(0);
+        let mut results = producers.map(|producer| producer.join().unwrap());
+        // The pump comes back only if someone asked for it.
+        if pumped || results.iter().any(|&(_, more)| more) {
+            assert!(!proxy.turn(0));
+        }
+        results.sort_unstable();
+        let seen: Vec<_> = std::iter::from_fn(|| real.consume()).collect();
+        assert_eq!(seen, results.map(|((_, number), _)| number));
+        assert_eq!(real.rung.load(Acquire), 2);
+    });
+}
+
+#[test]
+fn a_slot_is_not_rewritten_while_the_relay_reads_it() {
+    model_check(|| {
+        let (soft, real) = (Ring::new(1), Ring::new(4));
+        let proxy = Proxy::new(soft, real, 1);
+        let first = soft.produce(1);
+        let second = thread::spawn(move || proxy.turn(soft.produce(2) + 1));
+        if proxy.turn(first + 1) | second.join().unwrap() {
+            proxy.turn(0);
+        }
+        assert_eq!(
+            std::iter::from_fn(|| real.consume()).collect::<Vec<_>>(),
+            [1, 2]
+        );
+    });
+}
+
+#[test]
+fn a_queue_can_be_destroyed_under_a_late_doorbell() {
+    model_check(|| {
+        let (soft, real) = (Ring::new(2), Ring::new(4));
+        let proxy = Proxy::new(soft, real, 1);
+        let late = thread::spawn(move || proxy.turn(soft.produce(1) + 1));
+        assert!(proxy.0.replace(None).is_some());
+        let written = real.write.load(Relaxed);
+        late.join().unwrap();
+        assert_eq!(
+            real.write.load(Relaxed),
+            written,
+            "the real queue was used afterwards"
+        );
+    });
+}

@@ -1,0 +1,169 @@
+// Does everything at once, at random, for as long as it is asked to: threads come and go, share
+// queues and make their own, load code, fork and stall the GPUs. Arguments: seed, seconds.
+#include <dlfcn.h>
+#include <sys/wait.h>
+
+#include <atomic>
+#include <mutex>
+#include <random>
+#include <thread>
+
+#include "harness.hpp"
+
+using namespace test;
+
+namespace {
+
+constexpr uint32_t MOST_STEPS = 200;
+constexpr int LANES = 4;
+
+std::atomic<uint64_t> dispatches{0};
+// Queues are made one at a time, so that the trace and the GPU's log number them alike.
+std::mutex making_queues;
+
+struct Random {
+  std::mt19937_64 engine;
+  uint64_t below(uint64_t limit) { return engine() % limit; }
+};
+
+// What one thread at a time needs on one GPU. Kernel arguments are never freed, so it is made once.
+struct Bench {
+  const Gpu &gpu;
+  Queue shared;
+  uint32_t *order = gpu.allocate(MOST_STEPS + 1);
+  std::vector<Packet> steps;
+
+  Bench(const Gpu &gpu, Queue shared) : gpu(gpu), shared(shared) {
+    for (uint32_t i = 1; i <= MOST_STEPS; ++i) {
+      steps.push_back(gpu.call("store_order", order, order + i));
+    }
+  }
+};
+
+// Submits a run of kernels with every kind of signal, and checks their order and the signals.
+void run_in_order(Bench &bench, const Queue &queue, Random &random) {
+  const uint32_t count = 1 + random.below(MOST_STEPS);
+  std::fill_n(bench.order, MOST_STEPS + 1, 0);
+  const hsa_signal_t counted = make_signal(MOST_STEPS + 1);
+  const hsa_signal_t reused = make_signal(0);
+  hsa_signal_value_t left = MOST_STEPS + 1;
+  for (uint32_t i = 0; i < count;) {
+    const uint32_t size = std::min<uint32_t>(count - i, random.below(3) == 0 ? 1 + random.below(32) : 1);
+    std::vector<Packet> batch(bench.steps.begin() + i, bench.steps.begin() + i + size);
+    i += size;
+    for (Packet &packet : batch) {
+      packet = packet.grid(1 + random.below(100000));
+      if (random.below(8) == 0 && &packet != &batch.back()) {
+        packet = packet.signal(counted);
+        --left;
+      }
+    }
+    const uint64_t ending = random.below(12);
+    if (ending == 0) {
+      hsa_signal_silent_store_relaxed(reused, 1);
+      batch.back() = batch.back().signal(reused);
+    }
+    if (ending == 1 && size == 1) {
+      queue.run(batch[0]);
+    } else {
+      queue.submit(batch);
+    }
+    if (ending == 0) wait(reused);
+  }
+  queue.finish();
+  for (uint32_t i = 0; i < count; ++i) {
+    CHECK_EQ(load(bench.order + 1 + i), i);
+  }
+  CHECK_EQ(value_of(counted), left);
+  HSA(hsa_signal_destroy(counted));
+  HSA(hsa_signal_destroy(reused));
+  dispatches += count;
+}
+
+void use_a_queue_of_its_own(Bench &bench, Random &random) {
+  making_queues.lock();
+  const Queue queue = bench.gpu.queue(64 << random.below(4));
+  making_queues.unlock();
+  // It starts only once the shared queue has caught up.
+  const hsa_signal_t caught_up = make_signal();
+  queue.submit(barrier({caught_up}));
+  bench.shared.submit(barrier().signal(caught_up));
+  run_in_order(bench, queue, random);
+  queue.destroy();
+  HSA(hsa_signal_destroy(caught_up));
+}
+
+void load_code_and_run_it(Bench &bench, Random &random) {
+  const char *names[] = {"alpha", "beta", "gamma"};
+  const Executable code(bench.gpu.agent, std::getenv("TEST_KERNELS"));
+  bench.shared.run(dispatch(code.kernel(names[random.below(3)])));
+  code.destroy();
+  ++dispatches;
+}
+
+void fork_and_wait() {
+  const pid_t child = fork();
+  CHECK(child >= 0);
+  if (child == 0) _exit(7);
+  int status = 0;
+  CHECK_EQ(waitpid(child, &status, 0), child);
+  CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 7);
+}
+
+void one_threads_life(Bench &bench, Random &random) {
+  for (uint64_t turns = 1 + random.below(6); turns > 0; --turns) {
+    const uint64_t choice = random.below(16);
+    if (choice < 2) {
+      use_a_queue_of_its_own(bench, random);
+    } else if (choice < 4) {
+      load_code_and_run_it(bench, random);
+    } else if (choice < 5) {
+      fork_and_wait();
+    } else {
+      run_in_order(bench, bench.shared, random);
+    }
+  }
+}
+
+void soak() {
+  const Runtime runtime;
+  const Gpu gpus[] = {Gpu(0), Gpu(1)};
+  const Queue shared[] = {gpus[0].queue(64), gpus[1].queue(1024)};
+  const uint64_t seed = number(0, 1);
+  const uint64_t end = now_ns() + number(1, 1) * 1000000000;
+
+  std::vector<std::thread> lanes;
+  lanes.reserve(LANES);
+  for (int lane = 0; lane < LANES; ++lane) {
+    lanes.emplace_back([&, lane] {
+      Bench bench(gpus[lane % 2], shared[lane % 2]);
+      Random random{std::mt19937_64(seed * LANES + lane)};
+      do {
+        std::thread([&] { one_threads_life(bench, random); }).join();
+        // Sometimes all rest for long enough that a tool's threads park.
+        sleep_ms(random.below(2) == 0 ? random.below(600) : 0);
+      } while (now_ns() < end);
+    });
+  }
+
+  using Switch = void (*)(int);
+  const auto stall = reinterpret_cast<Switch>(dlsym(RTLD_DEFAULT, "aqltap_softgpu_stall"));
+  const auto resume = reinterpret_cast<Switch>(dlsym(RTLD_DEFAULT, "aqltap_softgpu_resume"));
+  CHECK(stall != nullptr && resume != nullptr);
+  Random random{std::mt19937_64(~seed)};
+  while (now_ns() < end) {
+    const int gpu = int(random.below(2));
+    stall(gpu);
+    sleep_ms(random.below(60));
+    resume(gpu);
+    sleep_ms(random.below(100));
+  }
+  for (std::thread &lane : lanes) {
+    lane.join();
+  }
+  report("dispatches", dispatches);
+}
+
+}  // namespace
+
+int main(int argc, char **argv) { return run_scenario(argc, argv, {SCENARIO(soak)}); }

@@ -1,0 +1,46 @@
+//! Random threads, queues, stalls, forks and code loads, all at once.
+//!
+//! `AQLTAP_TEST_SOAK_SECONDS` and `AQLTAP_TEST_SOAK_SEED` make it a real soak.
+
+use std::time::Duration;
+use std::{env, thread};
+
+use aqltap_testbed::{Backend, Rocm};
+
+use crate::support::{BED, aborts_on_a_full_ring, assert_trace_equals_gpu_log};
+
+fn setting(name: &str) -> u64 {
+    env::var(name).map_or(1, |text| text.parse().expect("a whole number"))
+}
+
+fn soak(rocm: &Rocm, backend: Backend) {
+    let (seed, seconds) = (
+        setting("AQLTAP_TEST_SOAK_SEED"),
+        setting("AQLTAP_TEST_SOAK_SECONDS"),
+    );
+    let run = BED
+        .run("soak.cpp")
+        .args(["soak".into(), seed.to_string(), seconds.to_string()]);
+    let run = run.on(rocm).gpus(2).kernel_ns(2000).traced(backend);
+    let outcome = run.timeout(Duration::from_secs(seconds + 90)).success();
+    let dispatches = assert_trace_equals_gpu_log(&outcome).dispatches().len();
+    assert_eq!(dispatches, outcome.value::<usize>("dispatches"));
+    println!(
+        "ROCm {rocm}, {}: {dispatches} dispatches in {seconds} s",
+        backend.name()
+    );
+}
+
+#[test]
+fn everything_at_once_keeps_order_and_signals_and_is_traced_whole() {
+    thread::scope(|scope| {
+        for rocm in Rocm::all() {
+            for backend in Backend::ALL
+                .into_iter()
+                .filter(|&backend| !aborts_on_a_full_ring(rocm, backend))
+            {
+                scope.spawn(move || soak(rocm, backend));
+            }
+        }
+    });
+}
