@@ -55,8 +55,9 @@ typedef struct aqltap_host_t {
   const char *version;
 } aqltap_host_t;
 
-/* You define this. It is called once, inside the program's first hsa_init or before it, and must not
- * call HSA or HIP. If it returns anything but success, the user is told and the tool is left out. */
+/* You define this. It is called once, inside the program's first hsa_init or first traced HIP or
+ * roctx call, and must not call HSA or HIP. If it returns anything but success, the user is told
+ * and the tool is left out. */
 AQLTAP_API aqltap_status_t aqltap_configure(const aqltap_host_t *host);
 
 /* ---- What aqltap describes ---- */
@@ -229,6 +230,55 @@ typedef void (*aqltap_table_callback_t)(uint32_t library, uint64_t version, uint
  * aqltap_configure; once all tools are configured, the configuration is locked. */
 AQLTAP_API aqltap_status_t aqltap_at_runtime_api_registration(aqltap_table_callback_t callback,
                                                               uint32_t libraries, void *data);
+
+/* ---- API calls ---- */
+
+/* Families of functions. HIP's and roctx's calls are seen only if their preload libraries are in
+ * the process, as with `aqltap run --hip-trace --marker-trace`; see `aqltap lib --help`. */
+enum {
+  AQLTAP_DOMAIN_HSA_CORE = 1,
+  AQLTAP_DOMAIN_HSA_AMD = 2,
+  AQLTAP_DOMAIN_HIP_RUNTIME = 4,
+  AQLTAP_DOMAIN_HIP_COMPILER = 8,
+  AQLTAP_DOMAIN_MARKER = 16
+};
+
+enum { AQLTAP_PHASE_ENTER = 0, AQLTAP_PHASE_EXIT = 1 };
+
+/* It and what it points to are valid during the callback. */
+typedef struct aqltap_call_t {
+  size_t size;
+  /* An AQLTAP_ID_F of aqltap_functions.h. No version of aqltap changes one. */
+  uint32_t function;
+  uint32_t domain;
+  uint32_t phase;
+  uint32_t thread;
+  /* The same on entry and exit. The call's packets and copies carry it. */
+  uint64_t correlation;
+  /* The function's aqltap_F_args, of aqltap_functions.h. */
+  const void *args;
+  /* What the function returned, in its own type. NULL on entry. */
+  const void *result;
+} aqltap_call_t;
+
+/* It runs on the calling thread, before and after the call: in the order of registration on entry,
+ * and in the reverse order on exit. Calls that it makes are not reported. */
+typedef void (*aqltap_call_callback_t)(const aqltap_call_t *call, void *data);
+
+/* Adds a callback for a mask of domains, where 0 means all, or for one function. Call these from
+ * aqltap_configure; later, the configuration is locked. */
+AQLTAP_API aqltap_status_t aqltap_on_domain_call(uint32_t domains, aqltap_call_callback_t callback,
+                                                 void *data);
+AQLTAP_API aqltap_status_t aqltap_on_function_call(uint32_t function, aqltap_call_callback_t callback,
+                                                   void *data);
+
+/* A function's name, or NULL; and its id, or UINT32_MAX. */
+AQLTAP_API const char *aqltap_function_name(uint32_t function);
+AQLTAP_API uint32_t aqltap_function_id(const char *name);
+
+/* Prints `name(parameter=value, ...) = result` as snprintf would, and returns the whole length.
+ * `call` is the very pointer that the callback was given. No bad argument can crash this. */
+AQLTAP_API size_t aqltap_call_format(const aqltap_call_t *call, char *buffer, size_t size);
 
 /* ---- C++ exceptions ---- */
 

@@ -30,6 +30,8 @@ pub(super) struct Configuring {
     pub guard: Guard,
     added: Vec<(String, Foreign)>,
     pub registrations: Vec<Registration>,
+    /// Set once its `aqltap_configure` has succeeded.
+    pub accepted: &'static std::sync::OnceLock<()>,
 }
 
 impl Configuring {
@@ -128,6 +130,7 @@ fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, Foreign)>,
         guard,
         added: Vec::new(),
         registrations: Vec::new(),
+        accepted: Box::leak(Box::default()),
     };
     let mut status = Status::ERROR;
     CONFIGURING.set(&raw mut tool);
@@ -147,5 +150,6 @@ fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, Foreign)>,
     for registration in tool.registrations {
         registration.register();
     }
+    tool.accepted.get_or_init(|| ());
     Ok(tool.added)
 }

@@ -7,6 +7,7 @@
     expect(dead_code, reason = "only the shared library exports the C ABI")
 )]
 
+mod calls;
 mod describe;
 mod gates;
 mod guard;

@@ -40,6 +40,7 @@ impl OutsideCrate {
 
     fn manifest() -> String {
         let (root, path) = (repository(), |file| repository().join(file));
+        let api_tool = path("tests/tools/api_tool.rs");
         let mut text = format!(
             r#"[package]
 name = "counter"
@@ -52,6 +53,15 @@ aqltap = {{ path = {root:?}, default-features = false }}
 
 [dev-dependencies]
 aqltap = {{ path = {root:?}, default-features = false, features = ["end-to-end"] }}
+
+[features]
+api-calls = ["aqltap/api-calls"]
+
+[[example]]
+name = "api_tool"
+path = {api_tool:?}
+crate-type = ["cdylib"]
+required-features = ["api-calls"]
 
 [profile.dev]
 debug = false
@@ -125,7 +135,11 @@ path = {:?}
             self.cargo(&["build", profile, "--lib"], &[]);
             return built.join(format!("lib{name}.so"));
         }
-        self.cargo(&["build", profile, "--example", name], &[]);
+        let features = if name == "api_tool" { "api-calls" } else { "" };
+        self.cargo(
+            &["build", profile, "--example", name, "--features", features],
+            &[],
+        );
         built.join(format!("examples/lib{name}.so"))
     }
 }

@@ -5,6 +5,7 @@ mod copies;
 mod correlation;
 mod markers;
 mod routes;
+mod tools;
 
 use std::fs;
 use std::path::{Path, PathBuf};
