@@ -64,5 +64,7 @@ pub mod internal {
     pub use crate::runtime::life::{on_attach, on_library_end, on_load, on_unload};
     pub use crate::runtime::preload::on_library_start;
     #[cfg(feature = "built-in")]
+    pub use crate::tools::selection::periods::{Periods, Unit};
+    #[cfg(feature = "built-in")]
     pub use crate::tools::{kernel_match::Pattern, rules};
 }

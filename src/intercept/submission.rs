@@ -107,6 +107,12 @@ impl<State> Submission<'_, State> {
         self.work.origin.thread
     }
 
+    /// The id of the innermost roctx range around its launch, or 0.
+    #[cfg(feature = "built-in")]
+    pub(crate) fn range(&self) -> u64 {
+        self.work.origin.range
+    }
+
     /// Whether an earlier interceptor inserted it.
     pub fn is_injected(&self) -> bool {
         self.work.item.flags & flag::INJECTED != 0

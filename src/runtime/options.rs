@@ -30,9 +30,9 @@ pub(crate) fn max_size() -> Option<u64> {
     parsed("AQLTAP_MAX_SIZE", "a number of bytes")
 }
 
-/// `AQLTAP_PAUSED`: start with capture off.
+/// `AQLTAP_PAUSED` and `AQLTAP_SELECTED_REGIONS`: start with capture off.
 pub(crate) fn paused() -> bool {
-    switch("AQLTAP_PAUSED")
+    switch("AQLTAP_PAUSED") || switch("AQLTAP_SELECTED_REGIONS")
 }
 
 /// `AQLTAP_MODELLED_TIMES`: copied into the trace, so that reports can say so.

@@ -20,6 +20,10 @@ const NEST_LIMIT: u32 = 50;
 pub struct Pattern(Regex);
 
 impl Pattern {
+    pub(crate) fn is_in(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+
     pub(crate) fn matches(&self, names: &Names) -> bool {
         self.0.is_match(&names.demangled) || self.0.is_match(&names.mangled)
     }

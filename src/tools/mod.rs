@@ -7,6 +7,8 @@ mod patcher;
 #[cfg(feature = "built-in")]
 pub mod rules;
 #[cfg(feature = "built-in")]
+pub(crate) mod selection;
+#[cfg(feature = "built-in")]
 mod stock;
 mod tracer;
 

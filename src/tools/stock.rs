@@ -4,6 +4,7 @@
 use super::Tracer;
 use super::patcher::Patcher;
 use super::rules::Rules;
+use super::selection::{Selection, periods::Schedule};
 use crate::runtime::{options, preload};
 use crate::{Stack, api, trace};
 
@@ -21,8 +22,14 @@ fn stack() -> Stack {
     if let Some(patcher) = Patcher::from_environment(options::switch("AQLTAP_STRICT")) {
         stack = stack.with(patcher);
     }
+    if let Some(schedule) = Schedule::from_environment() {
+        stack = stack.with(schedule);
+    }
     if api::stock::traces_kernels() {
-        stack = stack.with(Tracer::new());
+        stack = match Selection::from_environment() {
+            Some(selection) => stack.with(selection),
+            None => stack.with(Tracer::new()),
+        };
     }
     stack
 }

@@ -15,6 +15,15 @@ impl Tracer {
     pub fn new() -> Self {
         Self::default()
     }
+
+    #[inline]
+    pub(super) fn trace<State>(packet: &mut Submission<'_, State>) {
+        if !trace::is_capturing() {
+            packet.leave_out();
+        } else if !matches!(packet.view(), View::Other(_)) {
+            packet.record();
+        }
+    }
 }
 
 impl Interceptor for Tracer {
@@ -24,10 +33,6 @@ impl Interceptor for Tracer {
 
     #[inline]
     fn on_packet(&self, packet: &mut Submission) {
-        if !trace::is_capturing() {
-            packet.leave_out();
-        } else if !matches!(packet.view(), View::Other(_)) {
-            packet.record();
-        }
+        Self::trace(packet);
     }
 }

@@ -15,6 +15,7 @@ use crate::api::{Call, peek};
 use crate::runtime::log::warning_once;
 use crate::runtime::origin::Origin;
 use crate::sync::Unpoison;
+use crate::tools::selection::ranges;
 
 /// The most bytes of a message that are kept.
 const MAX_MESSAGE: usize = 128 << 10;
@@ -73,10 +74,13 @@ fn text(message: *const c_char) -> Vec<u8> {
 /// Acts on a roctx call that has returned. `range` is the thread's innermost.
 pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, range: u64) {
     let (thread, correlation, capturing) = (call.thread, call.correlation, recorder.capturing());
+    // A range that selects dispatches must be known by the time that capture comes on.
+    let follows_ranges = capturing || ranges::pattern().is_some();
     let open = |message, detached| {
         // Relaxed: the ids need only differ.
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let (id, text) = (NEXT.fetch_add(1, Relaxed), text(message));
+        let text = text(message);
+        let id = ranges::opened(NEXT.fetch_add(1, Relaxed), range, &text, detached);
         recorder.range_opened(&Range {
             id,
             parent: range,
@@ -101,7 +105,7 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
         STACK.with(|stack| match stack.outer.get(stack.depth.replace(stack.depth.get() + 1)) {
             Some(outer) => {
                 outer.set(range);
-                if capturing {
+                if follows_ranges {
                     enter(open(message, false));
                 }
             }
@@ -131,12 +135,15 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
             warning_once!(
                 "{MAX_STARTED} roctx ranges are open, and no more are recorded; is a stop missing?"
             );
-        } else if capturing {
+        } else if follows_ranges {
             started.insert(call.result_bits().unwrap_or(0), open(message, true));
         }
     } else if let Some(args::roctxRangeStop { id }) = call.args() {
         let ours = STARTED.lock().unpoison().remove(id);
-        ours.inspect(|&ours| recorder.range_closed(ours, now()));
+        if let Some(ours) = ours {
+            ranges::stopped(ours);
+            recorder.range_closed(ours, now());
+        }
     } else if let Some(&args::roctxMarkA { message }) = call.args() {
         if capturing {
             recorder.mark(&Mark {

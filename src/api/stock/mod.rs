@@ -51,7 +51,9 @@ pub(crate) fn configure() {
         options::switch("AQLTAP_RUNTIME_TRACE"),
     );
     let is_on = |&(domain, own, group): &(Domain, &str, &str)| {
-        let implied = system || runtime && matches!(domain, Domain::HipRuntime | Domain::Marker);
+        let implied = system
+            || runtime && matches!(domain, Domain::HipRuntime | Domain::Marker)
+            || domain == Domain::Marker && crate::tools::selection::needs_markers();
         implied || options::switch(own) || own != group && options::switch(group)
     };
     let domains: Vec<_> = VARIABLES

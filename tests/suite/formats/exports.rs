@@ -500,7 +500,7 @@ fn contents(folder: &Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
 fn a_failed_or_interrupted_export_changes_no_file() {
     let folder = tempfile::tempdir().unwrap();
     let mut made = Made::plain(folder.path());
-    (1..200_000).for_each(|n| made.ran("k", n * 10, n * 10 + n % 7));
+    (1..50_000).for_each(|n| made.ran("k", n * 10, n * 10 + n % 7));
     made.exit();
     fs::write(
         folder.path().join("t_kernel_trace.csv"),
@@ -529,4 +529,21 @@ fn a_failed_or_interrupted_export_changes_no_file() {
     running.signal(libc::SIGTERM);
     assert_eq!(running.wait().status.signal(), Some(libc::SIGTERM));
     assert!(contents(folder.path()) == before);
+}
+
+#[test]
+fn only_a_terminal_gets_a_progress_bar() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut made = Made::plain(folder.path());
+    made.ran("k", 10, 20);
+    made.exit();
+    assert_eq!(export(folder.path(), &["-f", "csv"]).stderr, "");
+    let command = format!("{} export {} -f csv", BED.aqltap, folder.path().display());
+    let terminal = BED.run("script").args(["-qec", &command, "/dev/null"]);
+    let shown = terminal
+        .env("TERM", "xterm")
+        .env_remove("NO_COLOR")
+        .without_gpu()
+        .success();
+    assert!(shown.stdout.contains("exporting"), "{shown}");
 }

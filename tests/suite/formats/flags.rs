@@ -32,7 +32,7 @@ fn rows(file: &Path) -> usize {
 #[test]
 fn files_get_the_names_that_rocprofv3_gives_them() {
     let outcome = ten_kernels()
-        .launched(&["--stats", "-S", "-d", "out"])
+        .launched(&["--kernel-trace", "--stats", "-S", "-d", "out"])
         .success();
     let process = &report(&outcome.dir().join("out"), &[])["processes"][0];
     let folder = outcome
@@ -67,6 +67,36 @@ fn files_get_the_names_that_rocprofv3_gives_them() {
         ]
     );
     assert!(!outcome.stderr.contains("ledger"), "{outcome}");
+}
+
+#[test]
+fn a_trace_option_alone_asks_for_csv() {
+    let outcome = BED
+        .run("streams.hip")
+        .launched(&["--hip-trace", "yes"])
+        .success();
+    let process = &report(&outcome.trace_dir(), &[])["processes"][0];
+    let folder = outcome.trace_dir().join(process["host"].as_str().unwrap());
+    let files = ["agent_info", "hip_api_trace", "kernel_trace"];
+    assert_eq!(
+        exports_in(&folder),
+        files.map(|name| format!("{}_{name}.csv", process["pid"]))
+    );
+    assert!(outcome.stderr.contains("%  hip"), "{outcome}");
+}
+
+#[test]
+fn strict_fails_a_run_that_lost_records() {
+    let flood = BED
+        .run("selection.cpp")
+        .args(["many", "40000"])
+        .kernel_ns(0);
+    let run = |options: &[&str]| flood.clone().launched(options).output();
+    let strict = run(&["--max-size=64K", "--strict"]);
+    assert_eq!(strict.status.code(), Some(1), "{strict}");
+    assert!(strict.stderr.contains("records were lost"), "{strict}");
+    assert!(run(&["--max-size=64K"]).status.success());
+    ten_kernels().launched(&["--strict"]).success();
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The summary, the exports, and rocprofv3's command line.
 
 mod exports;
+mod filters;
 mod flags;
 mod launcher;
 mod made;

@@ -10,6 +10,7 @@ mod ranks;
 mod recording;
 mod refused;
 mod rules;
+mod selection;
 mod tools;
 pub mod tracing;
 
@@ -94,6 +95,9 @@ pub struct Options {
     patching: patching::Patching,
 
     #[command(flatten)]
+    selection: selection::Selection,
+
+    #[command(flatten)]
     files: files::Files,
 
     #[command(flatten)]
@@ -109,9 +113,20 @@ impl Options {
             &self.refused,
             &self.tracing,
             &self.recording,
+            &self.selection,
+            &self.names,
             &self.patching,
             &self.rules,
         ]
+    }
+}
+
+impl Topic for NameOptions {
+    fn configure(&self, environment: &mut Environment) -> Result<()> {
+        match self.kernel_rename {
+            true => tracing::trace_markers(environment),
+            false => Ok(()),
+        }
     }
 }
 
@@ -142,7 +157,11 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     environment.set("AQLTAP_OUTPUT", prepare_folder(&folder)?);
 
     let naming = options.names.naming();
-    let plan = (options.files).plan(&options.output_directory, naming, false);
+    let plan = (options.files).plan(
+        &options.output_directory,
+        naming,
+        options.tracing.is_given(),
+    );
     let shared_name = plan.as_ref().and_then(|plan| plan.name(&keys));
     let job = shared_name.and_then(ranks::job);
     let membership = job.as_ref().map(|job| Membership::join(&folder, job));

@@ -68,6 +68,21 @@ pub struct Tracing {
     hip_tables: bool,
 }
 
+impl Tracing {
+    /// Whether any kind of trace was asked for by name, as in a script written for rocprofv3.
+    pub fn is_given(&self) -> bool {
+        [
+            self.kernel_trace == Some(true),
+            self.memory_copy_trace,
+            self.marker_trace,
+            self.hip_trace || self.hip_runtime_trace || self.hip_compiler_trace,
+            self.hsa_trace || self.hsa_core_trace || self.hsa_amd_trace,
+            self.runtime_trace || self.sys_trace,
+        ]
+        .contains(&true)
+    }
+}
+
 impl Topic for Tracing {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         let runtime = self.runtime_trace || self.sys_trace;

@@ -1,0 +1,78 @@
+//! Options that leave dispatches out of the trace.
+
+use std::num::NonZeroU64;
+
+use anyhow::Result;
+use aqltap::internal::{Pattern, Periods, Unit};
+
+use super::{Environment, Topic};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Selection {
+    /// Record only the kernels whose demangled or mangled name has a match
+    #[arg(long, env = "AQLTAP_KERNEL_INCLUDE_REGEX", value_name = "REGEX")]
+    kernel_include_regex: Option<Pattern>,
+
+    /// Leave out the kernels whose demangled or mangled name has a match
+    #[arg(long, env = "AQLTAP_KERNEL_EXCLUDE_REGEX", value_name = "REGEX")]
+    kernel_exclude_regex: Option<Pattern>,
+
+    /// Record only what is launched inside a roctx range whose text has a match
+    #[arg(long, env = "AQLTAP_RANGE", value_name = "REGEX")]
+    range: Option<Pattern>,
+
+    /// Time one dispatch in N, at random, and leave the rest untouched
+    #[arg(long, env = "AQLTAP_SAMPLE", value_name = "N")]
+    sample: Option<NonZeroU64>,
+
+    /// Record for LENGTH after each DELAY, REPEAT times (0 is for ever)
+    #[arg(short = 'P', short_alias = 'p', long, env = "AQLTAP_COLLECTION_PERIOD")]
+    #[arg(value_name = "DELAY:LENGTH:REPEAT", num_args = 1.., value_parser = checked::<Periods>)]
+    collection_period: Vec<String>,
+
+    /// The unit of those times: hour, min, sec, msec, usec or nsec
+    #[arg(long, env = "AQLTAP_COLLECTION_PERIOD_UNIT", value_name = "UNIT")]
+    #[arg(default_value = "sec", value_parser = checked::<Unit>)]
+    collection_period_unit: String,
+
+    /// Record only between roctxProfilerResume and roctxProfilerPause
+    #[arg(long, env = "AQLTAP_SELECTED_REGIONS")]
+    selected_regions: bool,
+}
+
+/// Keeps text as it is, once the tool library's own parser has accepted it.
+fn checked<T: std::str::FromStr<Err = &'static str>>(text: &str) -> Result<String, String> {
+    let parsed = text.parse::<T>();
+    parsed
+        .map(|_| text.to_owned())
+        .map_err(|expected| format!("expected {expected}"))
+}
+
+impl Topic for Selection {
+    fn configure(&self, environment: &mut Environment) -> Result<()> {
+        let periods = Some(self.collection_period.join(" ")).filter(|text| !text.is_empty());
+        anyhow::ensure!(
+            periods.is_none() || !self.selected_regions,
+            "--collection-period and --selected-regions both switch capture; choose one"
+        );
+        let unit = periods.as_ref().map(|_| &self.collection_period_unit);
+        environment.option("AQLTAP_COLLECTION_PERIOD_UNIT", unit);
+        environment.option("AQLTAP_COLLECTION_PERIOD", periods);
+        environment.option(
+            "AQLTAP_KERNEL_INCLUDE_REGEX",
+            self.kernel_include_regex.as_ref(),
+        );
+        environment.option(
+            "AQLTAP_KERNEL_EXCLUDE_REGEX",
+            self.kernel_exclude_regex.as_ref(),
+        );
+        environment.option("AQLTAP_RANGE", self.range.as_ref());
+        environment.option("AQLTAP_SAMPLE", self.sample);
+        environment.switch("AQLTAP_SELECTED_REGIONS", self.selected_regions);
+        if self.range.is_some() || self.selected_regions {
+            super::tracing::trace_markers(environment)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+// Dispatches for the filters to choose from. aqltap's own roctx library is preloaded.
+#include <dlfcn.h>
+
+#include "harness.hpp"
+
+using namespace test;
+
+namespace {
+
+template <class... Args>
+uint64_t roctx(const char *name, Args... args) {
+  void *function = dlsym(RTLD_DEFAULT, name);
+  CHECK(function != nullptr);
+  return reinterpret_cast<uint64_t (*)(Args...)>(function)(args...);
+}
+
+// Each dispatch has its number as its grid. With an argument of 1, capture is never paused.
+void phases() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  const auto launch = [&](uint32_t grid) { queue.run(gpu.call("alpha").grid(grid)); };
+  launch(1);
+  roctx("roctxRangePushA", "train step");
+  launch(2);
+  roctx("roctxProfilerResume", uint64_t{0});
+  roctx("roctxRangePushA", "layer");
+  launch(3);
+  roctx("roctxRangePop");
+  launch(4);
+  roctx("roctxRangePop");
+  if (number(0, 0) == 0) roctx("roctxProfilerPause", uint64_t{0});
+  launch(5);
+  const uint64_t id = roctx("roctxRangeStartA", "evaluate");
+  launch(6);
+  roctx("roctxRangeStop", id);
+  launch(7);
+}
+
+void many() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  for (uint64_t i = 1; i < number(0, 4000); ++i) {
+    queue.submit(gpu.call("alpha"));
+  }
+  queue.run(gpu.call("alpha"));
+}
+
+// A dispatch every few milliseconds, for a second and a half.
+void steady() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  for (const uint64_t began = now_ns(); now_ns() - began < 1500000000; sleep_ms(3)) {
+    queue.run(gpu.call("alpha"));
+  }
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return run_scenario(argc, argv, {SCENARIO(phases), SCENARIO(many), SCENARIO(steady)});
+}

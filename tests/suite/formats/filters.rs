@@ -1,0 +1,125 @@
+//! The options that leave dispatches out.
+
+use aqltap_testbed::{Backend, Outcome};
+use serde_json::json;
+
+use super::made::{columns, report};
+use crate::support::{BED, Traced, each_setup};
+
+/// The trace, after checking that the ledger accounts for all that the GPU ran.
+#[track_caller]
+fn balanced(outcome: &Outcome) -> Traced {
+    let traced = Traced::of(outcome);
+    let ran = outcome.gpu_log().application_dispatches().count() as u64;
+    let ledger = traced.summary.ledger;
+    assert_eq!((ledger.seen, ledger.recorded + ledger.filtered), (ran, ran));
+    assert_eq!(ledger.recorded, traced.dispatches().len() as u64);
+    traced
+}
+
+#[test]
+fn kernel_regexes_filter_the_trace_by_demangled_name() {
+    let options = [
+        "--kernel-include-regex=^void scale<|^add_word\\(",
+        "--kernel-exclude-regex=<int, ",
+    ];
+    let outcome = BED.run("streams.hip").launched(&options).success();
+    let traced = balanced(&outcome);
+    let counts = ["scaleIf", "add_word", ""].map(|name| traced.named(name).len());
+    assert_eq!(counts, [5, 12, 17]);
+}
+
+#[test]
+fn sampling_leaves_the_other_dispatches_untouched() {
+    each_setup(|rocm, backend| {
+        if crate::support::aborts_on_a_full_ring(rocm, backend) {
+            return;
+        }
+        let run = BED.run("selection.cpp").arg("many").on(rocm).kernel_ns(0);
+        let outcome = run.traced(backend).env("AQLTAP_SAMPLE", "8").success();
+        let sampled = balanced(&outcome).dispatches().len();
+        // Seven standard deviations.
+        assert!((350..650).contains(&sampled), "{sampled}");
+        let log = outcome.gpu_log();
+        let signalled = log
+            .application_dispatches()
+            .filter(|p| p.completion_signal != 0);
+        // The last has a signal of the application's.
+        assert!((sampled..=sampled + 1).contains(&signalled.count()));
+    });
+}
+
+#[test]
+fn ranges_and_regions_select_what_is_launched_in_them() {
+    let phases = BED.run("selection.cpp").arg("phases");
+    let selected = |option| {
+        let traced = balanced(&phases.clone().launched(&[option]).success());
+        traced
+            .dispatches()
+            .iter()
+            .map(|d| d.grid[0])
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(selected("--range=^train"), [2, 3, 4]);
+    assert_eq!(selected("--range=layer"), [3]);
+    assert_eq!(selected("--selected-regions"), [3, 4]);
+
+    let unpaused = phases.clone().arg("1");
+    let traced = balanced(&unpaused.clone().launched(&["--range=eval"]).success());
+    assert_eq!(
+        traced
+            .dispatches()
+            .iter()
+            .map(|d| d.grid[0])
+            .collect::<Vec<_>>(),
+        [6]
+    );
+
+    let renamed = unpaused.launched(&["--kernel-rename"]).success();
+    let kernels = &report(&renamed.trace_dir(), &["--kernel-rename"])["kernels"];
+    let rows = columns(kernels, &["name", "calls"]);
+    for row in [
+        json!(["train step", 2]),
+        json!(["layer", 1]),
+        json!(["alpha", 4]),
+    ] {
+        assert!(rows.as_array().unwrap().contains(&row), "{rows}");
+    }
+    assert!(renamed.stderr.contains("%  train step"), "{renamed}");
+}
+
+#[test]
+fn a_collection_period_records_one_stretch_after_its_delay() {
+    let options = ["-P", "500:500:1", "--collection-period-unit", "msec"];
+    let run = BED
+        .run("selection.cpp")
+        .arg("steady")
+        .backend(Backend::OwnRing);
+    let outcome = run.launched(&options).success();
+    let traced = balanced(&outcome);
+    let (first, last) = (traced.dispatches()[0], traced.dispatches().last().unwrap());
+    assert!(first.submit_ns - traced.summary.definitions.process.start_ns >= 500_000_000);
+
+    let log = outcome.gpu_log();
+    let ran = || log.application_dispatches().map(|packet| packet.start_ns);
+    let within = ran().filter(|ns| (first.start_ns - 1000..last.start_ns + 1000).contains(ns));
+    assert_eq!(within.count(), traced.dispatches().len());
+    assert!(ran().any(|ns| ns > last.end_ns), "capture never went off");
+}
+
+#[test]
+fn a_malformed_filter_stops_the_run_before_it_starts() {
+    for (option, complaint) in [
+        ("--kernel-include-regex=(", "not a regular expression"),
+        ("--sample=0", "--sample"),
+        ("--collection-period=1:2", "DELAY:LENGTH:REPEAT"),
+        ("--collection-period-unit=day", "msec"),
+    ] {
+        let outcome = BED.run("echo").launched(&[option]).output();
+        assert_eq!(outcome.status.code(), Some(2), "{outcome}");
+        assert!(
+            outcome.stderr.contains(complaint) && outcome.stdout.is_empty(),
+            "{outcome}"
+        );
+    }
+}
