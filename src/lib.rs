@@ -40,11 +40,14 @@ pub mod testing;
 mod timing;
 mod tools;
 pub mod trace;
+#[cfg(feature = "built-in")]
+mod units;
 
 /// The runtime's own types, for a tool that patches its tables.
 pub use hsa_sys;
 pub use intercept::{
-    Barrier, CannotDefer, CodeLoad, Completion, Gate, Interceptor, Setup, Stack, Submission,
+    Allocation, Barrier, CannotDefer, CodeLoad, Completion, ComputeUnits, Gate, Interceptor,
+    MemoryQuery, Setup, Stack, Submission,
 };
 pub use queue::{BackEnd, Queue};
 pub use runtime::agents::Gpu;
@@ -67,4 +70,18 @@ pub mod internal {
     pub use crate::tools::selection::periods::{Periods, Unit};
     #[cfg(feature = "built-in")]
     pub use crate::tools::{kernel_match::Pattern, rules};
+
+    /// What the command shares with the library's limits.
+    #[cfg(feature = "built-in")]
+    pub mod limits {
+        pub use crate::tools::limits::{
+            CuMask, GroupName, Membership, NEEDS_OWN_RING, Percent, Ranges, Size,
+        };
+    }
+
+    /// Parsers for quantities.
+    #[cfg(feature = "built-in")]
+    pub mod units {
+        pub use crate::units::*;
+    }
 }

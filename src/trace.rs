@@ -1,10 +1,13 @@
 //! The process's trace, which [`Setup::open_trace`](crate::Setup::open_trace) opens.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use aqltap_trace::slot::flag;
 use aqltap_trace::write::{Options, Recorder};
 
+use crate::Gpu;
 use crate::handle_map::AtomicRef;
 use crate::runtime::log::{say, warning};
 use crate::runtime::options;
@@ -69,6 +72,30 @@ pub fn note(text: &str) {
 pub fn warn(text: &str) {
     say(text);
     note(text);
+}
+
+/// A named number that the trace keeps and its summary shows. It starts at 0.
+// Relaxed throughout: it guards no data.
+#[derive(Clone, Copy, Debug)]
+pub struct Counter(Option<&'static AtomicU64>);
+
+impl Counter {
+    /// The counter with this name, of one GPU or of the process. It is kept only if the trace is
+    /// open by now, and has fewer than 128.
+    pub fn new(name: &str, gpu: Option<&Gpu>) -> Self {
+        let agent = gpu.map(|gpu| gpu.0.about.logical_node);
+        Self(recorder().map(|recorder| recorder.counter(name, agent)))
+    }
+
+    /// Adds to it.
+    pub fn add(self, amount: u64) {
+        self.0.inspect(|value| _ = value.fetch_add(amount, Relaxed));
+    }
+
+    /// Makes it at least `least`.
+    pub fn raise_to(self, least: u64) {
+        self.0.inspect(|value| _ = value.fetch_max(least, Relaxed));
+    }
 }
 
 /// A mark on packets that the trace keeps and its summary counts, such as a rule's name.

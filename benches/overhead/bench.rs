@@ -9,7 +9,7 @@ use aqltap_testbed::{Backend, Outcome, Program, Run, Testbed};
 use crate::Args;
 use crate::figures::{Figures, number};
 
-const BED: Testbed = aqltap_testbed::testbed!();
+pub const BED: Testbed = aqltap_testbed::testbed!();
 
 /// What is loaded into the workload.
 #[derive(Clone, PartialEq)]

@@ -11,6 +11,7 @@ mod figures;
 mod footprint;
 mod instructions;
 mod life;
+mod limits;
 mod patching;
 mod timing;
 
@@ -89,6 +90,16 @@ const SECTIONS: &[Section] = &[
         name: "chain",
         about: "each further interceptor that only forwards, in time and in instructions",
         run: chain::forwarders,
+    },
+    Section {
+        name: "limits",
+        about: "instructions that limits add while they are not reached",
+        run: limits::unreached,
+    },
+    Section {
+        name: "gpu-time",
+        about: "the GPU's busy share under --gpu-time, over five seconds",
+        run: limits::busy_shares,
     },
     Section {
         name: "exports",

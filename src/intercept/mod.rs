@@ -4,7 +4,9 @@ mod barrier;
 pub(crate) mod chain;
 mod code_load;
 mod completion;
+mod compute_units;
 pub(crate) mod gate;
+mod memory;
 pub(crate) mod panics;
 #[cfg(all(test, not(loom)))]
 mod properties;
@@ -15,7 +17,9 @@ pub(crate) mod work;
 pub use barrier::Barrier;
 pub use code_load::CodeLoad;
 pub use completion::Completion;
+pub use compute_units::ComputeUnits;
 pub use gate::Gate;
+pub use memory::{Allocation, MemoryQuery};
 pub use stack::Stack;
 #[cfg(feature = "built-in")]
 pub(crate) use submission::Side;
@@ -68,6 +72,26 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// Code is about to be unloaded.
     fn on_code_unloaded(&self, code: &CodeObject) {}
 
+    /// A queue is being created, and can be kept from some compute units. Masks that the
+    /// application sets later are narrowed to the rest. It needs [`Setup::intercept_compute_units`].
+    fn on_compute_units(&self, units: &mut ComputeUnits) {}
+
+    /// The application wants device memory, and can still be refused. Unless this call refuses,
+    /// [`Self::on_freed`] follows exactly once, at the latest when the runtime shuts down.
+    ///
+    /// This and the next three need [`Setup::intercept_memory`], and run on the application's
+    /// threads. Host memory, imported memory and the runtime's own are not shown.
+    fn on_allocating(&self, allocation: &mut Allocation) {}
+
+    /// The allocation was made.
+    fn on_allocated(&self, allocation: &Allocation) {}
+
+    /// The memory is free again, or the allocation failed after all.
+    fn on_freed(&self, allocation: &Allocation) {}
+
+    /// The application asks how much memory a GPU has, or has left.
+    fn on_memory_query(&self, query: &mut MemoryQuery) {}
+
     /// The process is exiting normally. Completions of what has finished have been delivered.
     fn on_exit(&self) {}
 }
@@ -77,12 +101,25 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
 #[non_exhaustive]
 pub struct Setup {
     pub(crate) code: bool,
+    pub(crate) memory: bool,
+    pub(crate) compute_units: bool,
 }
 
 impl Setup {
     /// Has [`Interceptor::on_code_loading`] called. Without this, the loader is left alone.
     pub fn intercept_code(&mut self) {
         self.code = true;
+    }
+
+    /// Has [`Interceptor::on_allocating`] and its companions called. Without this, memory is left
+    /// alone.
+    pub fn intercept_memory(&mut self) {
+        self.memory = true;
+    }
+
+    /// Has [`Interceptor::on_compute_units`] called.
+    pub fn intercept_compute_units(&mut self) {
+        self.compute_units = true;
     }
 
     /// Opens this process's trace in `AQLTAP_OUTPUT`, for [`Submission::record`] to write to.

@@ -13,7 +13,10 @@ use super::gate::Latch;
 use super::panics;
 use crate::runtime::log::warning;
 use crate::sync::Unpoison;
-use crate::{CodeLoad, CodeObject, Completion, Gate, Interceptor, Setup};
+use crate::{
+    Allocation, CodeLoad, CodeObject, Completion, ComputeUnits, Gate, Interceptor, MemoryQuery,
+    Setup,
+};
 
 /// Interceptors in the order in which they see a packet: the first is nearest the application,
 /// and the last nearest the GPU.
@@ -171,6 +174,11 @@ pub(crate) trait Events: Send + Sync {
     fn on_code_loading(&self, code: &mut CodeLoad);
     fn on_code_loaded(&self, code: &CodeObject);
     fn on_code_unloaded(&self, code: &CodeObject);
+    fn on_compute_units(&self, units: &mut ComputeUnits);
+    fn on_allocating(&self, allocation: &mut Allocation);
+    fn on_allocated(&self, allocation: &Allocation);
+    fn on_freed(&self, allocation: &Allocation);
+    fn on_memory_query(&self, query: &mut MemoryQuery);
     fn on_exit(&self);
     fn as_any(&self) -> &dyn Any;
     /// The interceptor with fresh state, for one queue.
@@ -198,6 +206,26 @@ impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I,
 
     fn on_code_unloaded(&self, code: &CodeObject) {
         self.0.on_code_unloaded(code);
+    }
+
+    fn on_compute_units(&self, units: &mut ComputeUnits) {
+        self.0.on_compute_units(units);
+    }
+
+    fn on_allocating(&self, allocation: &mut Allocation) {
+        self.0.on_allocating(allocation);
+    }
+
+    fn on_allocated(&self, allocation: &Allocation) {
+        self.0.on_allocated(allocation);
+    }
+
+    fn on_freed(&self, allocation: &Allocation) {
+        self.0.on_freed(allocation);
+    }
+
+    fn on_memory_query(&self, query: &mut MemoryQuery) {
+        self.0.on_memory_query(query);
     }
 
     fn on_exit(&self) {

@@ -173,6 +173,10 @@ impl Proxies {
             return proxy.handle;
         }
         self.used.store(true, Relaxed);
+        if let Some(masks) = &session.cu_masks {
+            // SAFETY: the caller's promise.
+            unsafe { masks.restrict(session, &gpu, real) };
+        }
 
         // SAFETY: the caller's promise.
         let (handle, front) = match unsafe { attach(session, &gpu, real, size, back_end, shared) } {

@@ -11,7 +11,7 @@ use crate::runtime::tables::{SUCCESS, next};
 
 /// # Safety
 /// The application is using `queue`, and so not destroying it.
-unsafe fn real(queue: *const hsa_queue_t) -> *mut hsa_queue_t {
+pub(crate) unsafe fn real(queue: *const hsa_queue_t) -> *mut hsa_queue_t {
     // SAFETY: the caller's promise.
     unsafe { proxy::behind(queue) }.map_or(queue.cast_mut(), |proxy| proxy.real)
 }

@@ -32,6 +32,13 @@ impl Gpu {
         &self.0.about.uuid
     }
 
+    /// Where it is on the PCI bus, as in `0000:c1:00.0`.
+    pub fn pci_address(&self) -> String {
+        let (domain, bdf) = (self.0.about.pci_domain, self.0.about.pci_bdf);
+        let (bus, device, function) = (bdf >> 8, bdf >> 3 & 0x1f, bdf & 7);
+        format!("{domain:04x}:{bus:02x}:{device:02x}.{function}")
+    }
+
     /// The runtime's `hsa_agent_t` for it.
     pub fn handle(&self) -> u64 {
         self.0.handle
@@ -51,6 +58,7 @@ pub(crate) struct Agent {
     pub about: model::Agent,
     /// The fewest and the most packets that a queue of its can hold.
     pub queue_sizes: (u32, u32),
+    pub compute_units: u32,
 }
 
 /// A visitor for the runtime's `iterate` functions that pushes each item on a `Vec<T>`.
@@ -89,6 +97,7 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
             handle: agent.handle,
             about,
             queue_sizes,
+            compute_units: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT.0),
         })
     };
     handles.into_iter().enumerate().map(describe).collect()
@@ -124,10 +133,7 @@ impl Agent {
         };
         let mut properties = self.topology();
         let mut add = |name: &str, value: u32| properties.push((name.into(), value.into()));
-        add(
-            "cu_count",
-            number(agent, AmdInfo::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT.0),
-        );
+        add("cu_count", self.compute_units);
         add(
             "workgroup_max_size",
             number(agent, Info::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE.0),

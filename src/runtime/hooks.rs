@@ -1,8 +1,9 @@
 //! Every entry of the HSA tables that we replace. Installing, restoring and listing derive from it.
 
-use super::kernels;
 use super::loader::{self, sources};
+use super::memory::{self, queries, virtual_memory};
 use super::tables::Tables;
+use super::{cu_masks, kernels};
 use crate::intercept::Setup;
 use crate::queue::{create, own, redirect, reserve};
 use crate::timing::signals;
@@ -104,6 +105,25 @@ hooks! {
         core.hsa_executable_load_agent_code_object_fn     => loader::load_agent_code_object,
         core.hsa_executable_load_program_code_object_fn   => loader::load_program_code_object,
         core.hsa_executable_load_code_object_fn           => loader::load_code_object,
+    }
+    /// Let interceptors follow, refuse and understate device memory.
+    if |setup| setup.memory => {
+        amd.hsa_amd_memory_pool_allocate_fn     => memory::pool_allocate,
+        amd.hsa_amd_memory_pool_free_fn         => memory::pool_free,
+        core.hsa_memory_allocate_fn             => memory::region_allocate,
+        core.hsa_memory_free_fn                 => memory::region_free,
+        amd.hsa_amd_vmem_handle_create_fn       => virtual_memory::create,
+        amd.hsa_amd_vmem_handle_release_fn      => virtual_memory::release,
+        amd.hsa_amd_vmem_retain_alloc_handle_fn => virtual_memory::retain,
+        amd.hsa_amd_vmem_map_fn                 => virtual_memory::map,
+        amd.hsa_amd_vmem_unmap_fn               => virtual_memory::unmap,
+        amd.hsa_amd_memory_pool_get_info_fn     => queries::pool_info,
+        core.hsa_region_get_info_fn             => queries::region_info,
+        core.hsa_agent_get_info_fn              => queries::agent_info,
+    }
+    /// Narrow the application's CU masks. This takes the place of the plain redirection above.
+    if |setup| setup.compute_units => {
+        amd.hsa_amd_queue_cu_set_mask_fn => cu_masks::set_mask,
     }
 }
 

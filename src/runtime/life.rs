@@ -114,6 +114,8 @@ unsafe fn open_session(
         agents: agents::discover(),
         code: Default::default(),
         loader: Default::default(),
+        memory: Default::default(),
+        cu_masks: setup.compute_units.then(Default::default),
         proxies: Default::default(),
         pump: Default::default(),
         reaper: Reaper::new(),
@@ -173,6 +175,7 @@ pub fn on_unload() {
             session.proxies.forget_all();
             session.reaper.stop();
             session.code.clear(session);
+            session.memory.clear(session);
             *session.running.write().unpoison() = false;
             session.tables.restore(&session.hooks, tables::saved());
             CURRENT.replace(None);

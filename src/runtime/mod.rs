@@ -1,11 +1,13 @@
 //! Our side of the runtime's tool interface: its tables, our hooks in them, and the life cycle.
 
 pub(crate) mod agents;
+pub(crate) mod cu_masks;
 pub(crate) mod hooks;
 pub(crate) mod kernels;
 pub(crate) mod life;
 pub(crate) mod loader;
 pub(crate) mod log;
+pub(crate) mod memory;
 pub(crate) mod options;
 pub(crate) mod origin;
 pub(crate) mod preload;

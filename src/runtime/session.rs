@@ -3,8 +3,10 @@
 use std::sync::{Arc, RwLock};
 
 use super::agents::{Agent, Gpu};
+use super::cu_masks::CuMasks;
 use super::kernels::LoadedCode;
 use super::loader::Loader;
+use super::memory::Memory;
 use super::tables::{LiveTables, Tables};
 use crate::handle_map::AtomicRef;
 use crate::intercept::Stack;
@@ -19,6 +21,9 @@ pub(crate) struct Session {
     pub agents: Vec<Arc<Agent>>,
     pub code: LoadedCode,
     pub loader: Loader,
+    pub memory: Memory,
+    /// Only if an interceptor asked to restrict compute units.
+    pub cu_masks: Option<CuMasks>,
     pub proxies: Proxies,
     pub pump: own::Pump,
     pub reaper: Reaper,

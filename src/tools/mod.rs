@@ -3,6 +3,8 @@
 #[cfg(feature = "built-in")]
 pub(crate) mod kernel_match;
 #[cfg(feature = "built-in")]
+pub(crate) mod limits;
+#[cfg(feature = "built-in")]
 mod patcher;
 #[cfg(feature = "built-in")]
 pub mod rules;

@@ -2,6 +2,7 @@
 //! environment asks for them.
 
 use super::Tracer;
+use super::limits::Limits;
 use super::patcher::Patcher;
 use super::rules::Rules;
 use super::selection::{Selection, periods::Schedule};
@@ -21,6 +22,9 @@ fn stack() -> Stack {
     }
     if let Some(patcher) = Patcher::from_environment(options::switch("AQLTAP_STRICT")) {
         stack = stack.with(patcher);
+    }
+    if let Some(limits) = Limits::from_environment() {
+        stack = stack.with(limits);
     }
     if let Some(schedule) = Schedule::from_environment() {
         stack = stack.with(schedule);

@@ -11,6 +11,7 @@ mod queues;
 mod support;
 
 mod formats;
+mod limits;
 mod patch_files;
 mod patch_loading;
 mod soak;

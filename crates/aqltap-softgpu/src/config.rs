@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::clock::{Counter, Nanos, TICK};
 
+/// How many compute units each GPU has.
 pub const COMPUTE_UNITS: u32 = 16;
 pub const LDS_BYTES: u32 = 64 << 10;
 const MAX_GPUS: u64 = 32;

@@ -20,6 +20,8 @@ mod packet;
 mod preload;
 mod report;
 
+pub use config::COMPUTE_UNITS;
+
 /// The names that `AQLTAP_SOFTGPU_TARGET` accepts, the default first.
 pub fn targets() -> impl Iterator<Item = &'static str> {
     config::TARGETS.iter().map(|target| target.name)

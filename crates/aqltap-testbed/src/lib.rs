@@ -3,6 +3,8 @@
 //!
 //! Everything here panics on failure, with a message meant for whoever reads the test's output.
 
+#[cfg(feature = "run")]
+mod duty_cycle;
 mod outside;
 mod places;
 #[cfg(feature = "run")]
@@ -13,6 +15,8 @@ mod rocm;
 #[cfg(feature = "run")]
 mod run;
 
+#[cfg(feature = "run")]
+pub use duty_cycle::Launches;
 pub use outside::OutsideCrate;
 pub use places::{KERNEL_FLAGS, cache_dir, header_flags, in_ci, python_env, repository};
 #[cfg(feature = "run")]

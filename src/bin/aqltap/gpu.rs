@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use anyhow::{Result, anyhow, bail, ensure};
 
 const DEVICE: &str = "/dev/kfd";
-const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
+pub const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 /// Under WSL the runtime reaches the GPU through this device instead.
 const WSL_DEVICE: &str = "/dev/dxg";
 

@@ -15,11 +15,11 @@ mod report;
 mod run;
 mod switches;
 mod traces;
-mod units;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use aqltap::internal::units;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 const EXAMPLES: &str = "\

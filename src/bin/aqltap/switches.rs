@@ -5,11 +5,12 @@ use std::ffi::{OsStr, OsString};
 
 use clap::{Arg, ArgAction, Command};
 
-/// rocprofv3's variables, which count where ours are not set.
+/// rocprofv3's and HAMi's variables, which count where ours are not set.
 const STAND_INS: &[(&str, &str)] = &[
     ("AQLTAP_OUTPUT", "ROCPROF_OUTPUT_PATH"),
     ("AQLTAP_OUTPUT_FILE", "ROCPROF_OUTPUT_FILE_NAME"),
     ("AQLTAP_OUTPUT_FORMAT", "ROCPROF_OUTPUT_FORMAT"),
+    ("AQLTAP_MEMORY_LIMIT", "HIP_DEVICE_MEMORY_LIMIT"),
 ];
 
 pub fn truth(word: &str) -> Result<bool, &'static str> {

@@ -4,6 +4,7 @@ mod child;
 mod environment;
 mod files;
 mod keys;
+mod limits;
 mod outcome;
 mod patching;
 mod ranks;
@@ -98,6 +99,9 @@ pub struct Options {
     selection: selection::Selection,
 
     #[command(flatten)]
+    limits: limits::Limits,
+
+    #[command(flatten)]
     files: files::Files,
 
     #[command(flatten)]
@@ -117,6 +121,7 @@ impl Options {
             &self.names,
             &self.patching,
             &self.rules,
+            &self.limits,
         ]
     }
 }

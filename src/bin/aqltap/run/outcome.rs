@@ -78,6 +78,10 @@ pub fn no_trace(environment: &Environment, folder: &Path) -> bool {
         say(format_args!("error: nothing was traced: {absence}"));
         return true;
     }
+    // Limits and rules work without one.
+    if environment.get("AQLTAP_KERNEL_TRACE").is_some() {
+        return false;
+    }
     if let Err(error) = tempfile::tempfile_in(folder).and_then(|file| file.set_len(1)) {
         say(format_args!(
             "error: nothing was traced: cannot write to {folder:?} any more: {error}"

@@ -1,4 +1,4 @@
-//! Parsers for quantities on the command line.
+//! Parsers for quantities on the command line and in variables.
 
 /// Splits `1.5GiB` into its number and its unit, and multiplies the number by the unit's worth.
 fn scaled(text: &str, worth: impl Fn(&str) -> Option<u64>) -> Option<u64> {

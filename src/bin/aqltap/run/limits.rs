@@ -1,0 +1,122 @@
+//! Options that limit the program's share of each GPU.
+
+use std::fs;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use aqltap::internal::limits::{
+    CuMask, GroupName, Membership, NEEDS_OWN_RING, Percent, Ranges, Size,
+};
+
+use super::{Environment, Topic};
+use crate::gpu;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// The most memory to allocate on each GPU, as in 8G or 8192M
+    #[arg(long, env = "AQLTAP_MEMORY_LIMIT", value_name = "SIZE")]
+    memory_limit: Option<Size>,
+
+    /// Share that memory with this user's other processes that give the same name
+    #[arg(long, env = "AQLTAP_LIMIT_GROUP", value_name = "NAME")]
+    limit_group: Option<GroupName>,
+
+    /// Use only these compute units, as in '0-15, 32-47', or for each GPU '0:0-15; 1:16-31'
+    #[arg(long, env = "AQLTAP_CU_MASK", value_name = "RANGES")]
+    cu_mask: Option<CuMask>,
+
+    /// Use only the first PERCENT of each GPU's compute units
+    #[arg(long, env = "AQLTAP_CU_SHARE", value_name = "PERCENT")]
+    cu_share: Option<Percent>,
+
+    /// Keep each GPU busy for at most PERCENT of the time
+    #[arg(long, env = "AQLTAP_GPU_TIME", value_name = "PERCENT")]
+    gpu_time: Option<Percent>,
+}
+
+impl Topic for Limits {
+    fn configure(&self, environment: &mut Environment) -> Result<()> {
+        if let Some(name) = &self.limit_group {
+            ensure!(
+                self.memory_limit.is_some(),
+                "--limit-group shares a memory budget, so it needs --memory-limit"
+            );
+            Membership::join(name).map_err(|why| anyhow!("--limit-group: {why}"))?;
+        }
+        let back_end = environment.get("ROCP_PROXY_QUEUE").unwrap_or_default();
+        let own_ring = back_end.is_empty() || back_end.as_encoded_bytes().starts_with(b"rocp");
+        ensure!(
+            own_ring || self.gpu_time.is_none(),
+            "--gpu-time cannot work here: {NEEDS_OWN_RING}."
+        );
+        // The runtime's own queues, which run some copies and fills, obey only its own variable.
+        if let Some(mask) = self.mask_for_the_runtime(environment)?
+            && environment.get("HSA_CU_MASK").is_none()
+        {
+            environment.set("HSA_CU_MASK", mask.to_string());
+        }
+        environment.option("AQLTAP_MEMORY_LIMIT", self.memory_limit);
+        environment.option("AQLTAP_LIMIT_GROUP", self.limit_group.as_ref());
+        environment.option("AQLTAP_CU_MASK", self.cu_mask.as_ref());
+        environment.option("AQLTAP_CU_SHARE", self.cu_share);
+        environment.option("AQLTAP_GPU_TIME", self.gpu_time);
+        Ok(())
+    }
+}
+
+impl Limits {
+    /// Checks the choice of compute units, and gives it in the runtime's form if that is sure to
+    /// suit every GPU.
+    fn mask_for_the_runtime(&self, environment: &Environment) -> Result<Option<CuMask>> {
+        if self.cu_mask.is_none() && self.cu_share.is_none() {
+            return Ok(None);
+        }
+        let counts = compute_units(environment);
+        let (Some(&fewest), Some(&most)) = (counts.iter().min(), counts.iter().max()) else {
+            return Ok(None);
+        };
+        let parts = match (&self.cu_mask, self.cu_share) {
+            (Some(mask), None) => mask.0.clone(),
+            (None, Some(share)) => vec![(None, Ranges::first(share.of_units(most)))],
+            _ => bail!("give either --cu-mask or --cu-share: both choose compute units"),
+        };
+        if let Some((_, units)) = parts.iter().find(|(_, units)| units.last() >= most) {
+            bail!(
+                "--cu-mask names compute unit {}, but those of this machine's GPUs are 0-{}",
+                units.last(),
+                most - 1
+            );
+        }
+        let mut named = parts.iter().filter_map(|(gpus, _)| gpus.as_ref());
+        if let Some(gpus) = named.find(|gpus| gpus.last() as usize >= counts.len()) {
+            bail!(
+                "--cu-mask names GPU {}, but this machine's are 0-{}",
+                gpus.last(),
+                counts.len() - 1
+            );
+        }
+        let safe = fewest == most && parts.iter().all(|(_, units)| units.is_paired());
+        // The runtime skips the numbers of GPUs that it does not have.
+        let named = |(gpus, units): (Option<Ranges>, _)| (gpus.or(Some(Ranges::first(256))), units);
+        Ok(safe.then(|| CuMask(parts.into_iter().map(named).collect())))
+    }
+}
+
+/// How many compute units each GPU has, as far as can be told without starting the runtime.
+fn compute_units(environment: &Environment) -> Vec<u32> {
+    if environment.get("AQLTAP_SOFTWARE_GPU").is_some() {
+        let gpus = environment.get("AQLTAP_SOFTGPU_GPUS");
+        let gpus = gpus.and_then(|text| text.to_str()?.trim().parse::<u8>().ok());
+        return vec![aqltap_softgpu::COMPUTE_UNITS; gpus.unwrap_or(1).into()];
+    }
+    let nodes = fs::read_dir(gpu::NODES).into_iter().flatten().flatten();
+    let counts = nodes.filter_map(|node| {
+        let properties = fs::read_to_string(node.path().join("properties")).ok()?;
+        let get = |name: &str| {
+            let mut pairs = properties.lines().filter_map(|line| line.split_once(' '));
+            pairs.find(|pair| pair.0 == name)?.1.parse::<u32>().ok()
+        };
+        get("simd_count")?.checked_div(get("simd_per_cu")?)
+    });
+    counts.filter(|&count| count > 0).collect()
+}

@@ -1,0 +1,32 @@
+//! The compute units that a queue may use.
+
+use crate::Gpu;
+
+/// The compute units of a new queue. See [`Interceptor::on_compute_units`](crate::Interceptor::on_compute_units).
+#[derive(Clone, Debug)]
+pub struct ComputeUnits {
+    pub(crate) gpu: Gpu,
+    pub(crate) allowed: Vec<bool>,
+}
+
+impl ComputeUnits {
+    /// The queue's GPU.
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// How many the GPU has. They are numbered from 0, as the bits of a CU mask are.
+    pub fn count(&self) -> u32 {
+        self.allowed.len() as u32
+    }
+
+    /// Takes away each one for which `keep` says no.
+    ///
+    /// From gfx10 on they go in aligned pairs, so each takes its partner with it. If none is left
+    /// in the end, the user is told and the queue is not restricted.
+    pub fn retain(&mut self, mut keep: impl FnMut(u32) -> bool) {
+        for (unit, allowed) in (0..).zip(&mut self.allowed) {
+            *allowed &= keep(unit);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Limits on a GPU's memory, compute units and time, for sharing it.
+
+mod group;
+mod memory;
+mod time;
+mod values;
+
+use std::env;
+use std::str::FromStr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use group::Membership;
+pub use values::{CuMask, GroupName, Percent, Ranges, Size};
+
+use self::memory::MemoryLimit;
+use self::time::{Pace, TimeLimit};
+use crate::{
+    Allocation, Completion, ComputeUnits, Interceptor, MemoryQuery, Queue, Setup, Submission, trace,
+};
+
+/// Why a limit on time needs the own ring.
+pub const NEEDS_OWN_RING: &str = "ROCP_PROXY_QUEUE chooses the runtime's intercept queue, which \
+     cannot keep packets waiting without blocking the program. Unset it to use aqltap's own ring";
+
+/// One interceptor for all, so that a packet pays for one call.
+pub(super) struct Limits {
+    memory: Option<MemoryLimit>,
+    cu_mask: Option<CuMask>,
+    cu_share: Option<Percent>,
+    time: Option<TimeLimit>,
+}
+
+impl Limits {
+    /// `None` unless a limit is set.
+    pub(super) fn from_environment() -> Option<Self> {
+        let memory = setting("AQLTAP_MEMORY_LIMIT").or_else(|| setting("HIP_DEVICE_MEMORY_LIMIT"));
+        let group = setting("AQLTAP_LIMIT_GROUP");
+        if memory.is_none() && group.is_some() {
+            trace::warn("AQLTAP_LIMIT_GROUP is ignored: it needs AQLTAP_MEMORY_LIMIT");
+        }
+        let time = setting("AQLTAP_GPU_TIME").map(Percent::fraction);
+        let this = Self {
+            memory: memory.map(|Size(bytes)| MemoryLimit::new(bytes, group)),
+            cu_mask: setting("AQLTAP_CU_MASK"),
+            cu_share: setting("AQLTAP_CU_SHARE"),
+            time: time.filter(|&share| share < 1.0).map(TimeLimit::new),
+        };
+        (this.memory.is_some() || this.limits_units() || this.time.is_some()).then_some(this)
+    }
+
+    fn limits_units(&self) -> bool {
+        self.cu_mask.is_some() || self.cu_share.is_some()
+    }
+}
+
+/// A variable's value. One that cannot be read draws a warning and counts as unset.
+fn setting<T: FromStr<Err = String>>(name: &str) -> Option<T> {
+    let value = env::var_os(name).filter(|value| !value.is_empty())?;
+    let value = value.to_string_lossy();
+    let ignore = |why| trace::warn(&format!("{name}={value} is ignored: {why}"));
+    value.parse().map_err(ignore).ok()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Interceptor<Option<Pace>> for Limits {
+    fn on_load(&self, setup: &mut Setup) {
+        if let Some(memory) = &self.memory {
+            memory.start();
+            setup.intercept_memory();
+        }
+        if self.limits_units() {
+            setup.intercept_compute_units();
+        }
+    }
+
+    fn on_allocating(&self, allocation: &mut Allocation) {
+        if let Some(memory) = &self.memory {
+            memory.charge(allocation);
+        }
+    }
+
+    fn on_allocated(&self, allocation: &Allocation) {
+        if let Some(memory) = &self.memory {
+            memory.note_peak(allocation.gpu());
+        }
+    }
+
+    fn on_freed(&self, allocation: &Allocation) {
+        if let Some(memory) = &self.memory {
+            memory.refund(allocation);
+        }
+    }
+
+    fn on_memory_query(&self, query: &mut MemoryQuery) {
+        if let Some(memory) = &self.memory {
+            memory.answer(query);
+        }
+    }
+
+    fn on_compute_units(&self, units: &mut ComputeUnits) {
+        let gpu = units.gpu().index();
+        if let Some(ranges) = self.cu_mask.as_ref().and_then(|mask| mask.of_gpu(gpu)) {
+            units.retain(|unit| ranges.contains(unit));
+        }
+        if let Some(share) = self.cu_share {
+            let count = share.of_units(units.count());
+            units.retain(|unit| unit < count);
+        }
+    }
+
+    fn on_queue_created(&self, queue: &Queue, pace: &mut Option<Pace>) {
+        *pace = self.time.as_ref().and_then(|time| time.open(queue));
+    }
+
+    #[inline]
+    fn on_packet(&self, packet: &mut Submission<'_, Option<Pace>>) {
+        time::pace(packet);
+    }
+
+    fn on_completion(&self, completion: &Completion) {
+        if let Some(time) = &self.time {
+            time.complete(completion);
+        }
+    }
+
+    fn on_queue_destroyed(&self, queue: &Queue, pace: &mut Option<Pace>) {
+        if let Some(pace) = pace.take() {
+            pace.close(queue);
+        }
+    }
+
+    fn on_exit(&self) {
+        if let Some(time) = &self.time {
+            time.lift();
+        }
+    }
+}

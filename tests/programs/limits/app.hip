@@ -1,0 +1,57 @@
+// A HIP program under limits.
+#include <hip/hip_runtime.h>
+
+#include "scenario.hpp"
+
+#define HIP(call) CHECK_EQ(call, hipSuccess)
+
+using namespace test;
+
+__global__ void spin_ns(uint64_t ns) {
+  const uint64_t start = __builtin_amdgcn_s_memrealtime();
+  while ((__builtin_amdgcn_s_memrealtime() - start) * 10 < ns) {
+  }
+}
+
+namespace {
+
+// For a limit of 256 MiB.
+void memory() {
+  constexpr size_t LIMIT = 256 << 20, PIECE = 160 << 20;
+  const auto left = [&] {
+    size_t free = 0, total = 0;
+    HIP(hipMemGetInfo(&free, &total));
+    CHECK_EQ(total, LIMIT);
+    return free;
+  };
+  const size_t before = left();
+  CHECK(before >= PIECE && before <= LIMIT);
+  void *first = nullptr, *second = nullptr;
+  HIP(hipMalloc(&first, PIECE));
+  CHECK(left() <= before - PIECE);
+  CHECK_EQ(hipMalloc(&second, PIECE), hipErrorOutOfMemory);
+  HIP(hipFree(first));
+  HIP(hipMalloc(&second, PIECE));
+  HIP(hipFree(second));
+}
+
+// The arguments are a kernel's time and how many there are. They go in graphs of 25.
+void graphs() {
+  constexpr uint64_t NODES = 25;
+  hipStream_t stream = nullptr;
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t ready = nullptr;
+  HIP(hipStreamCreate(&stream));
+  HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  for (uint64_t node = 0; node < NODES; ++node) spin_ns<<<1, 1, 0, stream>>>(number(0, 10000));
+  HIP(hipStreamEndCapture(stream, &graph));
+  HIP(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0));
+  for (uint64_t sent = 0; sent < number(1, 1); sent += NODES) HIP(hipGraphLaunch(ready, stream));
+  HIP(hipStreamSynchronize(stream));
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return run_scenario(argc, argv, {SCENARIO(memory), SCENARIO(graphs)});
+}

@@ -1,0 +1,69 @@
+//! How the limits' values reach the library, and which are refused.
+
+use aqltap_testbed::{Backend, Run};
+
+use crate::support::BED;
+
+fn assert_refused(run: Run, cause: &str) {
+    let outcome = run.output();
+    assert!(!outcome.status.success());
+    assert_eq!(outcome.stdout, "", "the program started");
+    assert!(outcome.stderr.contains(cause), "{}", outcome.stderr);
+}
+
+#[test]
+fn an_ambiguous_or_impossible_value_is_refused_before_the_program_starts() {
+    let echo = || BED.run("echo").arg("started");
+    for (options, cause) in [
+        (&["--memory-limit", "8"][..], "8M or 8G"),
+        (&["--gpu-time", "0.5"], "50% or 0.5%"),
+        (&["--cu-share", "101"], "at most 100%"),
+        (&["--cu-mask", "8"], "0-7 or 8-8"),
+        (&["--cu-mask", "0-16"], "are 0-15"),
+        (&["--cu-mask", "1:0-3"], "names GPU 1"),
+        (&["--cu-mask", "0-3", "--cu-share", "50"], "either"),
+        (&["--limit-group", "team"], "needs --memory-limit"),
+        (&["--limit-group", "a/b", "--memory-limit", "1G"], "slash"),
+    ] {
+        assert_refused(echo().launched(options), cause);
+    }
+    let hami = echo().env("HIP_DEVICE_MEMORY_LIMIT", "8192");
+    assert_refused(hami.launched(&[]), "needs a unit");
+}
+
+#[test]
+fn a_limit_on_time_is_refused_on_the_runtimes_back_end_with_the_reason() {
+    const REASON: &str = "cannot keep packets waiting";
+    let echo = BED.run("echo").arg("started").backend(Backend::Runtime);
+    assert_refused(echo.launched(&["--gpu-time", "50"]), REASON);
+    let run = BED.run("limits/queues.cpp").arg("barriers");
+    let outcome = run.env("AQLTAP_GPU_TIME", "50").traced(Backend::Runtime);
+    assert_eq!(outcome.success().stderr.matches(REASON).count(), 1);
+}
+
+#[test]
+fn with_no_launcher_a_bad_value_is_named_and_the_program_runs() {
+    let run = BED.run("limits/queues.cpp").arg("busy");
+    let run = run.env("AQLTAP_GPU_TIME", "half").traced(Backend::OwnRing);
+    let said = run.success().stderr;
+    assert!(said.contains("AQLTAP_GPU_TIME=half is ignored: expected a percentage"));
+}
+
+#[test]
+fn limits_hold_with_no_trace() {
+    let untraced = |run: Run, options: &[&str]| {
+        let outcome = run.launched(&[options, &["--kernel-trace=no"]].concat());
+        let outcome = outcome.success();
+        let files = std::fs::read_dir(outcome.trace_dir()).into_iter().flatten();
+        assert_eq!(files.count(), 0);
+        assert!(!outcome.stderr.contains("never started"));
+        outcome
+    };
+    let memory = BED.run("limits/memory.cpp").arg("sizes").gpus(2);
+    untraced(memory, &["--memory-limit", "64M"]);
+    let busy = BED.run("limits/queues.cpp").args(["busy", "5000000", "60"]);
+    let outcome = untraced(busy, &["--gpu-time", "25", "--cu-share", "50"]);
+    assert!(outcome.busy_percent() < 30.0);
+    let queues = outcome.gpu_log().queues;
+    assert!(queues.iter().all(|queue| queue.cu_mask == [0xff]));
+}
