@@ -58,3 +58,13 @@ KERNEL void matrix_product(unsigned side, float *out, const float *left, const f
   }
   out[global_y() * side + global_x()] = sum;
 }
+
+// For `aqltap doctor`: its table is indexed at run time, and so lies in scratch memory.
+KERNEL void spill(unsigned side, float *out, const float *in) {
+  constexpr unsigned ROWS = 64;
+  volatile float column[ROWS];
+  for (unsigned row = 0; row < ROWS; ++row) {
+    column[row] = in[(row % side) * side + global_x()];
+  }
+  out[global_y() * side + global_x()] = column[global_y() % ROWS];
+}

@@ -10,6 +10,7 @@ mod loading;
 mod queues;
 mod support;
 
+mod diagnosing;
 mod formats;
 mod limits;
 mod patch_files;

@@ -20,6 +20,7 @@ const LINTERS: &[(&str, Linter)] = &[
     ("c", c),
     ("shell", shell),
     ("python", python),
+    ("javascript", javascript),
 ];
 
 pub fn run(names: &[String]) -> Result<()> {
@@ -173,4 +174,19 @@ fn python(files: &[&str]) -> Result<()> {
             "--cache-dir=target/mypy",
         ],
     )
+}
+
+fn javascript(files: &[&str]) -> Result<()> {
+    setup::ensure(Purpose::LintJavaScript)?;
+    let sources = files.iter().filter(|file| extension(file) == "js");
+    // Debian's packages lie where only its own Node looks unasked.
+    command("eslint")
+        .env("NODE_PATH", "/usr/share/nodejs")
+        .args(sources.clone())
+        .execute()?;
+    command("tsc")
+        .args(["--allowJs", "--checkJs", "--strict", "--noEmit"])
+        .args(["--target", "es2020", "--skipLibCheck"])
+        .args(sources.filter(|file| !file.starts_with("tests/")))
+        .execute()
 }

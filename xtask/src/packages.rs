@@ -12,6 +12,7 @@ pub enum Purpose {
     LintC,
     LintShell,
     LintPython,
+    LintJavaScript,
 }
 
 /// Where a package comes from.
@@ -53,6 +54,10 @@ pub const PACKAGES: &[(Source, &str, &[Purpose])] = &[
     (Apt,     "valgrind",              &[Test, Bench, LintC]),
     (Apt,     "clang-tidy-22",         &[LintC]),
     (Apt,     "shellcheck",            &[LintShell]),
+    (Apt,     "eslint",                &[LintJavaScript]),
+    (Apt,     "node-typescript",       &[LintJavaScript]),
+    (Apt,     "chromium",              &[Test]),
+    (Apt,     "tmux",                  &[Test]),
     (Apt,     "nodejs",                &[Test]),
     (Apt,     "openmpi-bin",           &[Test]),
     (Apt,     "pkgconf",               &[PackageCheck]),

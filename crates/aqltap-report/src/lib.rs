@@ -4,9 +4,14 @@
 #![forbid(unsafe_code)]
 
 pub mod busy;
+pub mod diff;
 pub mod durations;
+pub mod explain;
 pub mod export;
 mod files;
+pub mod html;
+pub mod idle;
+pub mod live;
 pub mod machines;
 pub mod names;
 pub mod ranges;

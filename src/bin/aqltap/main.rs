@@ -1,8 +1,12 @@
 //! The `aqltap` command. Each subcommand is a module with an `Args` and a `main`.
 
 mod apis;
+mod capture;
 mod demo;
+mod diff;
+mod doctor;
 mod embedded;
+mod explain;
 mod export;
 mod gpu;
 mod inspect;
@@ -14,6 +18,7 @@ mod progress;
 mod report;
 mod run;
 mod switches;
+mod top;
 mod traces;
 
 use std::io::{self, Write};
@@ -27,6 +32,7 @@ Examples:
   aqltap demo                        trace a built-in workload
   aqltap run -- python train.py      trace a program, and print a summary
   aqltap report aqltap-out           print the summary again
+  aqltap explain aqltap-out          say why a job hangs
   aqltap export aqltap-out -f csv    write rocprofv3's CSV files";
 
 /// Trace and rewrite the packets that ROCm programs send to AMD GPUs.
@@ -58,6 +64,21 @@ enum Command {
     Report(report::Args),
     /// Write traces as CSV, JSON, Perfetto, SQLite or Parquet
     Export(export::Args),
+    /// Compare each kernel's time in two runs
+    Diff(diff::Args),
+    /// Say what a live, hung or dead job's queues wait for
+    Explain(explain::Args),
+    /// Watch running jobs' GPUs, queues and kernels
+    Top(top::Args),
+    /// Switch capture on in a running job
+    Start(capture::Args),
+    /// Switch capture off in a running job
+    Stop(capture::Args),
+    /// Check the set-up, and test aqltap on this machine's GPU
+    Doctor(doctor::Args),
+    /// The program that `doctor` runs
+    #[command(hide = true)]
+    DoctorWorkload,
     /// Print the tool library's path, for HSA_TOOLS_LIB or LD_PRELOAD
     Lib(library::Args),
     /// Print a script that makes a shell complete aqltap's options
@@ -79,6 +100,13 @@ impl Command {
             Self::Inspect(args) => inspect::main(args),
             Self::Report(args) => report::main(args),
             Self::Export(args) => export::main(args),
+            Self::Diff(args) => diff::main(args),
+            Self::Explain(args) => explain::main(args),
+            Self::Top(args) => top::main(args),
+            Self::Start(args) => capture::main(args, true),
+            Self::Stop(args) => capture::main(args, false),
+            Self::Doctor(args) => doctor::main(args),
+            Self::DoctorWorkload => doctor::workload::main(),
             Self::Lib(args) => library::main(args),
             Self::Completions { shell } => manual::completions(shell),
             Self::Manual { folder } => manual::pages(&folder),

@@ -1,24 +1,25 @@
 //! `aqltap report`: the summary of traces.
 
-use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use aqltap_report::summary::{Layout, summarize};
+use aqltap_report::html;
+use aqltap_report::summary::summarize;
 
-use crate::traces::{Input, NameOptions, terminal_width};
+use crate::say;
+use crate::traces::{Input, NameOptions, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     input: Input,
 
-    /// Print JSON, with every row and whole names
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    output: Output,
 
-    /// Show at most N rows of each table, or all with 0 [default: 30 on a terminal, else all]
-    #[arg(long, value_name = "N", conflicts_with = "json")]
-    top: Option<usize>,
+    /// Write one page with a timeline, histograms and idle gaps instead. It needs no network
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "top"])]
+    html: Option<PathBuf>,
 
     #[command(flatten)]
     names: NameOptions,
@@ -28,23 +29,23 @@ pub struct Args {
 pub const ROWS: usize = 30;
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
-    let report = summarize(&args.input.open()?, args.names.naming());
+    if let Some(file) = &args.html {
+        anyhow::ensure!(
+            file.extension().is_none_or(|end| end != "aqltap"),
+            "{file:?} is the name of a trace; --html takes that of the page to write"
+        );
+    }
+    let (set, naming) = (args.input.open()?, args.names.naming());
+    let report = summarize(&set, naming);
     if report.processes.is_empty() {
         anyhow::bail!("{}", report.unreadable.join("\n  "));
     }
-    let mut out = BufWriter::new(io::stdout().lock());
-    if args.json {
-        serde_json::to_writer_pretty(&mut out, &report).map_err(io::Error::from)?;
-        writeln!(out)?;
-    } else {
-        let width = terminal_width(io::stdout());
-        let rows = args.top.or(width.map(|_| ROWS)).filter(|&rows| rows > 0);
-        let layout = Layout {
-            width: width.unwrap_or(usize::MAX),
-            rows: rows.unwrap_or(usize::MAX),
-        };
-        write!(out, "{}", report.display(layout))?;
+    match &args.html {
+        Some(file) => {
+            html::write(file, &set, &report, naming)?;
+            say(format_args!("aqltap: wrote {file:?}"));
+        }
+        None => (args.output).print(&report, |layout| report.display(layout))?,
     }
-    out.flush()?;
     Ok(ExitCode::SUCCESS)
 }

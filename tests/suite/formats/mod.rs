@@ -4,6 +4,6 @@ mod exports;
 mod filters;
 mod flags;
 mod launcher;
-mod made;
+pub mod made;
 mod readers;
 mod summary;

@@ -13,6 +13,7 @@ use super::{Copies, Extreme, Gpu, GpuUse, Kernel, Range, Rank, Report, Timed, pr
 use crate::busy::Busy;
 use crate::durations::Durations;
 use crate::export::direction_name;
+use crate::idle::{Gaps, KernelId, Waits};
 use crate::machines::Devices;
 use crate::names::{Names, Naming, entry};
 use crate::ranges::Ranges;
@@ -25,6 +26,7 @@ pub fn summarize(set: &TraceSet, naming: Naming) -> Report {
     };
     all.report.unreadable = set.unreadable.iter().map(ToString::to_string).collect();
     for (index, trace) in set.traces.iter().enumerate() {
+        all.waits = Waits::read(trace, all.report.processes.len());
         match trace.read(&mut all) {
             Ok(summary) => all.end_process(trace, &summary),
             Err(error) => all.report.unreadable.push(error.to_string()),
@@ -66,7 +68,7 @@ struct KernelTotals {
 #[derive(Default)]
 struct Current {
     /// By logical node.
-    agents: Vec<(u32, u64, Busy)>,
+    agents: Vec<(u32, u64, Busy, Gaps)>,
     /// Places in `agents`, by queue.
     queues: FxHashMap<u32, usize>,
     apis: FxHashMap<(Domain, u32), usize>,
@@ -78,6 +80,7 @@ struct Current {
 struct Gatherer<'a> {
     report: Report,
     current: Current,
+    waits: Waits,
     names: Names,
     kernels: Vec<KernelTotals>,
     api_names: BTreeMap<String, usize>,
@@ -90,6 +93,8 @@ struct Gatherer<'a> {
     devices: Devices,
     /// Who used each device.
     shares: Vec<Vec<Share<'a>>>,
+    /// For each process, the places of its kernels among `names`.
+    kernel_names: Vec<FxHashMap<u32, usize>>,
     loaded: bool,
     queues: bool,
 }
@@ -114,7 +119,7 @@ impl Visitor for Gatherer<'_> {
         for queue in definitions.queues.values() {
             let known = agents.iter().position(|agent| agent.0 == queue.agent);
             let place = known.unwrap_or_else(|| {
-                agents.push((queue.agent, 0, Busy::default()));
+                agents.push((queue.agent, 0, Busy::default(), Gaps::default()));
                 agents.len() - 1
             });
             queues.insert(queue.id, place);
@@ -126,10 +131,11 @@ impl Visitor for Gatherer<'_> {
         self.count_labels(d.flags);
         self.report.serialized += u64::from(d.flags & flag::SERIALIZED != 0);
         if let Some(&place) = self.current.queues.get(&d.queue) {
-            let (_, dispatches, busy) = &mut self.current.agents[place];
+            let (_, dispatches, busy, gaps) = &mut self.current.agents[place];
             *dispatches += 1;
             if !d.suspect() {
                 busy.add(d.start_ns, d.end_ns);
+                gaps.add(&self.waits.run(d));
             }
         }
         if d.suspect() {
@@ -186,7 +192,10 @@ impl<'a> Gatherer<'a> {
         let current = std::mem::take(&mut self.current);
         let mut process = process::describe(trace, summary, &mut self.names);
         process.kernel_ns = current.kernel_ns;
-        for (node, dispatches, busy) in current.agents {
+        let place = |&id: &u32| (id, self.names.of_kernel(definitions, id).index);
+        let places = definitions.kernels.keys().map(place).collect();
+        self.kernel_names.push(places);
+        for (node, dispatches, busy, gaps) in current.agents {
             let Some(agent) = definitions.agents.get(&node) else {
                 continue;
             };
@@ -206,6 +215,8 @@ impl<'a> Gatherer<'a> {
                     node,
                     busy_ns,
                     span,
+                    process: self.report.processes.len(),
+                    idle: gaps.finish(),
                 });
             }
         }
@@ -274,9 +285,13 @@ impl<'a> Gatherer<'a> {
             .copies
             .sort_by_key(|copies| Reverse(copies.timed.total_ns));
 
+        let name = |id: KernelId| match self.kernel_names[id.process as usize].get(&id.kernel) {
+            Some(&place) => self.names.all()[place].shown.clone(),
+            None => format!("unknown kernel {}", id.kernel),
+        };
         let used = self.devices.all().iter().zip(&mut self.shares);
         for (gpu, (device, shares)) in report.gpus.iter_mut().zip(used) {
-            let (busy_ns, span_ns) = shared_gpu::busy_and_span(shares);
+            let (busy_ns, span_ns, idle) = shared_gpu::busy_and_idle(shares);
             *gpu = Gpu {
                 host: device.host.clone(),
                 node: device.agent.node,
@@ -288,6 +303,7 @@ impl<'a> Gatherer<'a> {
                 busy_ns,
                 span_ns,
                 busy_percent: 100.0 * (busy_ns as f64 / span_ns.max(1) as f64),
+                idle: idle.describe(name),
             };
         }
         report

@@ -12,6 +12,7 @@ use aqltap_trace::model;
 use serde::Serialize;
 
 use crate::durations::Durations;
+use crate::idle::{Idle, LargeGap};
 
 pub use gather::summarize;
 pub use show::Layout;
@@ -51,6 +52,15 @@ pub struct Report {
 }
 
 impl Report {
+    /// The listed gaps of all GPUs, longest first.
+    pub fn largest_gaps(&self) -> impl Iterator<Item = (&Gpu, &LargeGap)> {
+        let gpus = self.gpus.iter();
+        let gaps = gpus.flat_map(|gpu| gpu.idle.largest.iter().map(move |gap| (gpu, gap)));
+        let mut gaps: Vec<_> = gaps.collect();
+        gaps.sort_by_key(|(_, gap)| std::cmp::Reverse(gap.length_ns));
+        gaps.into_iter()
+    }
+
     /// Whether any record is known to be missing.
     pub fn lost_anything(&self) -> bool {
         let incomplete =
@@ -145,6 +155,8 @@ pub struct Gpu {
     /// From its first kernel's start to its last one's end.
     pub span_ns: u64,
     pub busy_percent: f64,
+    /// The rest of that span, by cause.
+    pub idle: Idle,
 }
 
 /// The processes of one rank together.

@@ -1,4 +1,4 @@
-//! The busy time of a GPU that several processes used.
+//! The busy and idle time of a GPU that several processes used.
 //!
 //! Their kernels interleave, so the traces are read again side by side, each on a thread, and merged
 //! by time. Only processes that were on the GPU at the same time are open together.
@@ -13,8 +13,9 @@ use aqltap_trace::model::{Definitions, Dispatch};
 use aqltap_trace::read::{Trace, Visitor, Wants};
 
 use crate::busy::Busy;
+use crate::idle::{Gaps, Run, Stretch, Waits};
 
-const BATCH: usize = 4096;
+const BATCH: usize = 1024;
 
 /// One process's use of the GPU.
 pub struct Share<'a> {
@@ -23,10 +24,14 @@ pub struct Share<'a> {
     pub node: u32,
     pub busy_ns: u64,
     pub span: Range<u64>,
+    /// The process's place in the report.
+    pub process: usize,
+    pub idle: Stretch,
 }
 
-/// The time during which any kernel ran, and that from the first's start to the last's end.
-pub fn busy_and_span(shares: &mut [Share<'_>]) -> (u64, u64) {
+/// The time during which any kernel ran, that from the first's start to the last's end, and the rest.
+pub fn busy_and_idle(shares: &mut [Share<'_>]) -> (u64, u64, Stretch) {
+    let mut idle = Stretch::default();
     shares.sort_by_key(|share| share.span.start);
     let start = shares.first().map_or(0, |share| share.span.start);
     let (mut busy, mut end, mut rest) = (0, start, &*shares);
@@ -38,25 +43,29 @@ pub fn busy_and_span(shares: &mut [Share<'_>]) -> (u64, u64) {
             apart
         });
         let (together, later) = rest.split_at(apart.unwrap_or(rest.len()));
-        busy += match together {
-            [alone] => alone.busy_ns,
+        let (busy_ns, stretch) = match together {
+            [alone] => (alone.busy_ns, alone.idle.clone()),
             _ => merge(together),
         };
+        busy += busy_ns;
+        idle.append(&stretch);
         rest = later;
     }
-    (busy, end - start)
+    (busy, end - start, idle)
 }
 
-fn merge(shares: &[Share<'_>]) -> u64 {
-    let mut busy = Busy::default();
+fn merge(shares: &[Share<'_>]) -> (u64, Stretch) {
+    let (mut busy, mut gaps) = (Busy::default(), Gaps::default());
     thread::scope(|scope| {
         let mut readers: Vec<_> = shares.iter().map(|_| None).collect();
         // An empty interval stands for each process until its turn comes.
+        let mut runs = vec![Run::default(); shares.len()];
         let mut next: BinaryHeap<_> = (shares.iter().enumerate())
-            .map(|(index, share)| Reverse((share.span.start, share.span.start, index)))
+            .map(|(index, share)| Reverse((share.span.start, index)))
             .collect();
-        while let Some(Reverse((end, start, index))) = next.pop() {
-            busy.add(start, end);
+        while let Some(Reverse((_, index))) = next.pop() {
+            busy.add(runs[index].start, runs[index].end);
+            gaps.add(&runs[index]);
             let reader = readers[index].get_or_insert_with(|| {
                 let (sender, batches) = sync_channel(1);
                 let share = &shares[index];
@@ -64,27 +73,32 @@ fn merge(shares: &[Share<'_>]) -> u64 {
                 batches.into_iter().flatten()
             });
             match reader.next() {
-                Some((start, end)) => next.push(Reverse((end, start, index))),
+                Some(run) => {
+                    runs[index] = run;
+                    next.push(Reverse((run.end, index)));
+                }
                 None => readers[index] = None,
             }
         }
     });
     // A trace that has gone since the first reading still counts for what it showed then.
     let least = shares.iter().map(|share| share.busy_ns).max();
-    busy.total().max(least.unwrap_or(0))
+    (busy.total().max(least.unwrap_or(0)), gaps.finish())
 }
 
 struct Intervals<'a> {
     share: &'a Share<'a>,
-    batch: Vec<(u64, u64)>,
-    sender: SyncSender<Vec<(u64, u64)>>,
+    waits: Waits,
+    batch: Vec<Run>,
+    sender: SyncSender<Vec<Run>>,
 }
 
 impl<'a> Intervals<'a> {
-    fn send_all(share: &'a Share<'a>, sender: SyncSender<Vec<(u64, u64)>>) {
+    fn send_all(share: &'a Share<'a>, sender: SyncSender<Vec<Run>>) {
         let batch = Vec::new();
         let mut intervals = Self {
             share,
+            waits: Waits::read(share.trace, share.process),
             batch,
             sender,
         };
@@ -108,7 +122,7 @@ impl Visitor for Intervals<'_> {
         // A running process may have recorded more since the first reading.
         let counted = span.start <= d.start_ns && d.end_ns <= span.end;
         if counted && !d.suspect() && queue.is_some_and(|queue| queue.agent == *node) {
-            self.batch.push((d.start_ns, d.end_ns));
+            self.batch.push(self.waits.run(d));
             if self.batch.len() == BATCH {
                 self.send();
             }

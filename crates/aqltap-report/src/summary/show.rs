@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
-use super::{Extreme, Process, Report, Timed};
+use super::{Extreme, Gpu, Process, Report, Timed};
+use crate::idle::Cause;
 use crate::machines::describe;
 use crate::table::Table;
 use crate::text::{count, duration, printable, shorten};
@@ -18,6 +19,16 @@ pub struct Layout {
 }
 
 impl Report {
+    pub(crate) fn headline(&self) -> String {
+        format!(
+            "aqltap: {} of {} on {}, from {}",
+            count(self.ledger.recorded, "dispatch"),
+            count(self.kernels.len() as u64, "kernel"),
+            count(self.gpus.len() as u64, "GPU"),
+            count(self.processes.len() as u64, "process"),
+        )
+    }
+
     /// The summary for people. Nothing in it can drive a terminal.
     pub fn display(&self, layout: Layout) -> impl fmt::Display {
         fmt::from_fn(move |f| {
@@ -29,6 +40,7 @@ impl Report {
             page.heading()?;
             page.times()?;
             page.gpus()?;
+            page.idle_time()?;
             page.processes()?;
             page.extras()?;
             page.ledger()?;
@@ -92,13 +104,7 @@ impl Page<'_, '_> {
 
     fn heading(&mut self) -> fmt::Result {
         let report = self.report;
-        self.line(&format!(
-            "aqltap: {} of {} on {}, from {}",
-            count(report.ledger.recorded, "dispatch"),
-            count(report.kernels.len() as u64, "kernel"),
-            count(report.gpus.len() as u64, "GPU"),
-            count(report.processes.len() as u64, "process"),
-        ))?;
+        self.line(&report.headline())?;
         if report.modelled_times {
             self.line("The times are modelled: the software GPU does not execute kernels.")?;
         }
@@ -150,6 +156,30 @@ impl Page<'_, '_> {
             ]
         });
         self.table(&["dispatches", "busy", "out of", "share", "GPU"], gpus)
+    }
+
+    fn idle_time(&mut self) -> fmt::Result {
+        let report = self.report;
+        let name = |gpu: &Gpu| format!("node {} on {}", gpu.node, gpu.host);
+        let idle = report.gpus.iter().filter(|gpu| gpu.idle.total_ns > 0);
+        let totals = idle.map(|gpu| {
+            let times = [gpu.idle.total_ns]
+                .into_iter()
+                .chain(gpu.idle.causes.parts());
+            times.map(ns).chain([name(gpu)]).collect()
+        });
+        let causes = Cause::ALL.map(Cause::name);
+        self.table(&[&["idle"], &causes[..], &["GPU"]].concat(), totals)?;
+
+        let room = self.layout.width.saturating_sub(GAP_FIGURES) / 2;
+        let shown = GAPS.min(self.layout.rows);
+        let gaps = report.largest_gaps().take(shown).map(|(gpu, gap)| {
+            let [before, after] = [&gap.before, &gap.after].map(|name| shorten(name, room.max(12)));
+            let cause = gap.cause.name().to_owned();
+            let between = format!("{before} → {after}");
+            vec![ns(gap.length_ns), cause, gpu.node.to_string(), between]
+        });
+        self.table(&["largest gaps", "cause", "node", "between"], gaps)
     }
 
     fn processes(&mut self) -> fmt::Result {
@@ -298,6 +328,10 @@ impl Page<'_, '_> {
         Ok(())
     }
 }
+
+/// How many idle gaps are shown, and the characters that a row takes without its two names.
+const GAPS: usize = 5;
+const GAP_FIGURES: usize = 36;
 
 /// How many different kernels in flight are named for each queue.
 const IN_FLIGHT_RUNS: usize = 5;

@@ -251,7 +251,8 @@ impl Drop for Runtime {
     }
 }
 
-fn open_library() -> Result<NonNull<c_void>> {
+/// Loads the runtime, without starting it.
+pub fn open_library() -> Result<NonNull<c_void>> {
     let rocm = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
     let mut reasons = String::new();
     for path in [LIBRARY.into(), rocm.join("lib").join(LIBRARY)] {

@@ -1,7 +1,7 @@
 //! `aqltap demo`: traces a built-in workload, on the GPU if there is one.
 
 pub mod hsa;
-mod queue;
+pub mod queue;
 pub mod workload;
 
 use std::env;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{mem, ptr, thread};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hsa_sys::*;
 
 use super::hsa::{Gpu, Kernel, Runtime, call, function};
@@ -21,7 +21,7 @@ type Packet = [u32; 16];
 pub struct Queue<'r> {
     runtime: &'r Runtime,
     raw: *mut hsa_queue_t,
-    /// Those of its barriers, which live as long as it does.
+    /// They live as long as it does.
     signals: RefCell<Vec<hsa_signal_t>>,
 }
 
@@ -54,6 +54,22 @@ impl<'r> Queue<'r> {
         tile: u16,
         arguments: *mut c_void,
     ) -> Result<()> {
+        // SAFETY: the caller's promise, and there is no signal.
+        unsafe { self.dispatch_signalled(kernel, side, tile, arguments, Default::default()) }
+    }
+
+    /// The same, and takes 1 from `done` when the kernel ends.
+    ///
+    /// # Safety
+    /// As for [`Self::dispatch`]. `done` is null, or lives until then.
+    pub unsafe fn dispatch_signalled(
+        &self,
+        kernel: Kernel,
+        side: u32,
+        tile: u16,
+        arguments: *mut c_void,
+        done: hsa_signal_t,
+    ) -> Result<()> {
         let packet = hsa_kernel_dispatch_packet_t {
             header: hsa_packet_type_t::HSA_PACKET_TYPE_KERNEL_DISPATCH.0 as u16 | IN_ORDER,
             setup: 2,
@@ -67,6 +83,7 @@ impl<'r> Queue<'r> {
             group_segment_size: kernel.lds_bytes,
             kernel_object: kernel.object,
             kernarg_address: arguments,
+            completion_signal: done,
             ..Default::default()
         };
         // SAFETY: the packet is 64 bytes with no padding.
@@ -81,13 +98,45 @@ impl<'r> Queue<'r> {
             ..Default::default()
         };
         packet.dep_signal[0] = after.unwrap_or_default();
-        let done = &raw mut packet.completion_signal;
-        // SAFETY: an empty list of consumers may be null, and it writes one handle.
-        unsafe { call!(self.runtime, hsa_signal_create_fn(1, 0, ptr::null(), done)) }?;
-        self.signals.borrow_mut().push(packet.completion_signal);
+        packet.completion_signal = self.signal(1)?;
         // SAFETY: the packet is 64 bytes with no padding.
         self.submit(unsafe { mem::transmute::<hsa_barrier_and_packet_t, Packet>(packet) })?;
         Ok(packet.completion_signal)
+    }
+
+    /// Makes a signal that lives as long as the queue.
+    pub fn signal(&self, value: hsa_signal_value_t) -> Result<hsa_signal_t> {
+        let mut signal = hsa_signal_t::default();
+        // SAFETY: an empty list of consumers may be null, and it writes one handle.
+        unsafe {
+            call!(
+                self.runtime,
+                hsa_signal_create_fn(value, 0, ptr::null(), &mut signal)
+            )
+        }?;
+        self.signals.borrow_mut().push(signal);
+        Ok(signal)
+    }
+
+    /// The value of one of its signals.
+    pub fn value(&self, signal: hsa_signal_t) -> Result<hsa_signal_value_t> {
+        self.check_own(signal)?;
+        // SAFETY: the signal lives as long as `self`.
+        Ok(unsafe { function!(self.runtime, hsa_signal_load_scacquire_fn)?(signal) })
+    }
+
+    /// Sets one of its signals.
+    pub fn set(&self, signal: hsa_signal_t, value: hsa_signal_value_t) -> Result<()> {
+        self.check_own(signal)?;
+        // SAFETY: the signal lives as long as `self`.
+        unsafe { function!(self.runtime, hsa_signal_store_screlease_fn)?(signal, value) };
+        Ok(())
+    }
+
+    fn check_own(&self, signal: hsa_signal_t) -> Result<()> {
+        let known = (self.signals.borrow().iter()).any(|own| own.handle == signal.handle);
+        ensure!(known, "the signal belongs to another queue");
+        Ok(())
     }
 
     /// Waits for everything submitted so far.

@@ -15,13 +15,13 @@ use super::queue::Queue;
 /// Each supported target, with its code object.
 const CODE_OBJECTS: &[(&str, &[u8])] = include!("../../../../kernels/built/table.rs");
 
-const HEAT_EDGE: &CStr = c"_Z9heat_edgejPf.kd";
-const DIFFUSE: &CStr = c"_Z7diffusejPfPKf.kd";
+pub const HEAT_EDGE: &CStr = c"_Z9heat_edgejPf.kd";
+pub const DIFFUSE: &CStr = c"_Z7diffusejPfPKf.kd";
 const RESIDUAL: &CStr = c"_Z8residualjPfPKfS1_.kd";
 const MATRIX_PRODUCT: &CStr = c"_Z14matrix_productjPfPKfS1_.kd";
 
 /// The side of a workgroup, which the kernels were compiled for.
-const TILE: u16 = 16;
+pub const TILE: u16 = 16;
 const PLATE_SIDE: u32 = 1024;
 const MATRIX_SIDE: u32 = 2048;
 const ROUNDS: u32 = 10;
@@ -29,10 +29,10 @@ const STEPS_PER_ROUND: u32 = 40;
 
 /// The arguments of every kernel. Those with fewer inputs read only the start.
 #[repr(C, align(16))]
-struct Arguments {
-    side: u32,
-    out: *mut f32,
-    inputs: [*mut f32; 2],
+pub struct Arguments {
+    pub side: u32,
+    pub out: *mut f32,
+    pub inputs: [*mut f32; 2],
 }
 
 pub fn main() -> Result<ExitCode> {
@@ -84,7 +84,7 @@ pub fn main() -> Result<ExitCode> {
 }
 
 /// The first GPU for which there is a code object.
-fn pick_gpu(gpus: Vec<Gpu>) -> Result<(Gpu, &'static [u8])> {
+pub fn pick_gpu(gpus: Vec<Gpu>) -> Result<(Gpu, &'static [u8])> {
     ensure!(!gpus.is_empty(), "the ROCm runtime lists no GPU");
     let mut refused = Vec::new();
     for gpu in gpus {

@@ -97,7 +97,7 @@ impl Signals {
     }
 }
 
-/// Runs `command` to its end. The calling thread must be the only one.
+/// Runs `command` to its end. Any other thread must block all signals.
 pub fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
     use libc::{SIGABRT, SIGALRM, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGPROF, SIGPWR, SIGQUIT};
     use libc::{SIGTERM, SIGTSTP, SIGURG, SIGUSR1, SIGUSR2, SIGVTALRM, SIGWINCH, SIGXCPU};

@@ -59,7 +59,8 @@ impl Environment {
         self.set("HSA_TOOLS_LIB", OsString::from_vec(list));
     }
 
-    pub(super) fn apply(&self, command: &mut Command) {
+    /// Makes the changes for `command`.
+    pub fn apply(&self, command: &mut Command) {
         for (name, value) in &self.0 {
             match value {
                 Some(value) => command.env(name, value),

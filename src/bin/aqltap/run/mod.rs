@@ -14,6 +14,7 @@ mod rules;
 mod selection;
 mod tools;
 pub mod tracing;
+mod watching;
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
@@ -99,6 +100,9 @@ pub struct Options {
     selection: selection::Selection,
 
     #[command(flatten)]
+    watching: watching::Watching,
+
+    #[command(flatten)]
     limits: limits::Limits,
 
     #[command(flatten)]
@@ -118,6 +122,7 @@ impl Options {
             &self.tracing,
             &self.recording,
             &self.selection,
+            &self.watching,
             &self.names,
             &self.patching,
             &self.rules,
@@ -179,7 +184,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     environment.set("AQLTAP_RUN_ID", &id);
 
     environment.apply(&mut command);
-    let status = child::run(&mut command)?;
+    let status = (options.watching).during(&folder, &id, naming, || child::run(&mut command))?;
 
     let ours = outcome::of_run(&outcome::traces_in(&folder), &id);
     for error in ours

@@ -1,0 +1,158 @@
+//! What the finished records say about the work that is still in flight.
+
+use aqltap_trace::model::{
+    Barrier, Call, Definitions, Dispatch, MemoryCopy, Packet, Range, Summary,
+};
+use aqltap_trace::read::{Error, Trace, Visitor, Wants};
+use aqltap_trace::slot::flag;
+use rustc_hash::FxHashMap;
+
+use crate::ranges::Ranges;
+
+#[derive(Default)]
+pub struct History {
+    /// When each queue last finished a packet.
+    pub queues: FxHashMap<u32, u64>,
+    /// When any packet or copy last finished.
+    pub last_end: u64,
+    /// The end and the kernel of the dispatch that finished last.
+    pub last_kernel: Option<(u64, u32)>,
+    /// Each kernel's calls, and its longest time.
+    pub kernels: FxHashMap<u32, (u64, u64)>,
+    pub ranges: Ranges,
+    pub sought: Sought,
+}
+
+/// What is looked up in a second reading, once the work in flight is known.
+#[derive(Default)]
+pub struct Sought {
+    /// The names of calls, by correlation id.
+    pub calls: FxHashMap<u64, Option<String>>,
+    /// When each signal was last completed.
+    pub signals: FxHashMap<u64, Option<u64>>,
+    as_of: u64,
+}
+
+pub fn read(trace: &Trace) -> Result<(Summary, History), Error> {
+    let mut history = History::default();
+    let summary = trace.read(&mut history)?;
+    let sought = &mut history.sought;
+    sought.as_of = summary.as_of_ns;
+    for queue in by_queue(&summary) {
+        match &queue[0] {
+            Packet::Dispatch(d) => sought.seek(d.correlation, []),
+            Packet::Barrier(b) => sought.seek(b.correlation, b.dependencies()),
+        }
+    }
+    for copy in &summary.in_flight.copies {
+        sought.seek(copy.correlation, copy.dependencies);
+    }
+    if sought.wants() != Wants::NONE {
+        trace.read(sought)?;
+    }
+    Ok((summary, history))
+}
+
+/// The packets in flight on each queue that has any, oldest first.
+pub fn by_queue(summary: &Summary) -> impl Iterator<Item = &[Packet]> {
+    (summary.in_flight.packets).chunk_by(|a, b| a.place().0 == b.place().0)
+}
+
+/// A time by which a packet had certainly not ended, and as late a one as can be trusted.
+fn end_of(flags: u32, submit_ns: u64, end_ns: u64) -> u64 {
+    match flags & flag::SUSPECT {
+        0 => end_ns.max(submit_ns),
+        _ => submit_ns,
+    }
+}
+
+impl History {
+    #[inline]
+    fn finished(&mut self, queue: u32, end: u64) {
+        let last = self.queues.entry(queue).or_default();
+        *last = end.max(*last);
+        self.last_end = end.max(self.last_end);
+    }
+}
+
+impl Visitor for History {
+    fn wants(&self) -> Wants {
+        Wants {
+            calls: false,
+            ..Wants::ALL
+        }
+    }
+
+    fn dispatch(&mut self, _: &Definitions, d: &Dispatch) {
+        let end = end_of(d.flags, d.submit_ns, d.end_ns);
+        self.finished(d.queue, end);
+        self.last_kernel = self.last_kernel.max(Some((end, d.kernel)));
+        if !d.suspect() {
+            let (calls, longest) = self.kernels.entry(d.kernel).or_default();
+            (*calls, *longest) = (*calls + 1, d.duration_ns().max(*longest));
+        }
+    }
+
+    fn barrier(&mut self, _: &Definitions, b: &Barrier) {
+        self.finished(b.queue, end_of(b.flags, b.submit_ns, b.end_ns));
+    }
+
+    fn copy(&mut self, _: &Definitions, copy: &MemoryCopy) {
+        self.last_end = self.last_end.max(end_of_copy(copy));
+    }
+
+    fn range_opened(&mut self, _: &Definitions, range: &Range) {
+        self.ranges.open(range);
+    }
+}
+
+fn end_of_copy(copy: &MemoryCopy) -> u64 {
+    let flags = if copy.suspect { flag::SUSPECT } else { 0 };
+    end_of(flags, copy.submit_ns, copy.end_ns)
+}
+
+impl Sought {
+    fn seek(&mut self, correlation: u64, signals: impl IntoIterator<Item = u64>) {
+        if correlation != 0 {
+            self.calls.insert(correlation, None);
+        }
+        let signals = signals.into_iter().filter(|&signal| signal != 0);
+        self.signals.extend(signals.map(|signal| (signal, None)));
+    }
+
+    #[inline]
+    fn completed(&mut self, signal: u64, end: u64) {
+        // A running process has gone on since the first reading.
+        if let Some(last) = self.signals.get_mut(&signal).filter(|_| end <= self.as_of) {
+            *last = Some(end).max(*last);
+        }
+    }
+}
+
+impl Visitor for Sought {
+    fn wants(&self) -> Wants {
+        Wants {
+            dispatches: !self.signals.is_empty(),
+            barriers: !self.signals.is_empty(),
+            calls: !self.calls.is_empty(),
+        }
+    }
+
+    fn dispatch(&mut self, _: &Definitions, d: &Dispatch) {
+        self.completed(d.signal, end_of(d.flags, d.submit_ns, d.end_ns));
+    }
+
+    fn barrier(&mut self, _: &Definitions, b: &Barrier) {
+        self.completed(b.signal, end_of(b.flags, b.submit_ns, b.end_ns));
+    }
+
+    fn copy(&mut self, _: &Definitions, copy: &MemoryCopy) {
+        self.completed(copy.signal, end_of_copy(copy));
+    }
+
+    fn call(&mut self, definitions: &Definitions, call: &Call<'_>) {
+        if let Some(name) = self.calls.get_mut(&call.correlation) {
+            *name = definitions.api_name(call.domain, call.api).map(Into::into);
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Describes one process's work in flight, and who would complete what it waits for.
+
+use aqltap_trace::model::{self, Barrier, BarrierKind, Ending, MemoryCopy, Summary};
+use aqltap_trace::names::decode;
+use aqltap_trace::slot::flag;
+use rustc_hash::FxHashMap;
+
+use super::history::{History, by_queue};
+use super::{Cause, Completer, Kernel, Packet, PendingCopy, Place, Process, Queue};
+use super::{Signal, State, Waiting, cycles};
+use crate::export::direction_name;
+use crate::names::Names;
+
+/// The most that are listed: runs behind a queue's oldest packet, copies, and open ranges.
+const RUNS: usize = 32;
+const COPIES: usize = 256;
+const OPEN_RANGES: usize = 16;
+
+struct Describer<'a> {
+    summary: &'a Summary,
+    history: &'a History,
+    names: &'a mut Names,
+    /// For each signal, the first work in each place that completes it. `None` is a copy.
+    completers: FxHashMap<u64, Vec<(Place, u64, Option<&'a model::Packet>)>>,
+}
+
+pub fn describe(
+    summary: &Summary,
+    history: &History,
+    names: &mut Names,
+    timeout_ns: u64,
+) -> Process {
+    let (definitions, in_flight) = (&summary.definitions, &summary.in_flight);
+    let mut describer = Describer::new(summary, history, names);
+    let queues: Vec<_> = by_queue(summary).map(|q| describer.queue(q)).collect();
+    let copies = in_flight.copies.iter().take(COPIES);
+    let copies: Vec<_> = copies.map(|copy| describer.copy(copy)).collect();
+
+    let ages = queues.iter().map(|queue| queue.oldest.age_ns);
+    let oldest = ages.chain(copies.iter().map(|c| c.packet.age_ns)).max();
+    let stalled_ns = oldest.map(|age| age.min(summary.as_of_ns.saturating_sub(history.last_end)));
+    let last_kernel =
+        (history.last_kernel).map(|(_, kernel)| names.of_kernel(definitions, kernel).shown.clone());
+    let open = &in_flight.ranges[in_flight.ranges.len().saturating_sub(OPEN_RANGES)..];
+    let mut process = Process {
+        rank: definitions.process.rank,
+        pid: definitions.process.pid,
+        host: definitions.process.host.clone(),
+        state: match (summary.ending, stalled_ns) {
+            (Ending::Exited, _) => State::Exited,
+            (Ending::CutShort, _) => State::CutShort,
+            (Ending::Running, None) => State::Idle,
+            (Ending::Running, Some(ns)) if ns < timeout_ns => State::Busy,
+            (Ending::Running, Some(_)) => State::Hung,
+        },
+        capturing: summary.capturing,
+        launched: summary.ledger.seen,
+        finished: summary.ledger.seen.saturating_sub(summary.ledger.in_flight),
+        stalled_ns: stalled_ns.unwrap_or(0),
+        last_kernel,
+        queues,
+        copies,
+        cycles: Vec::new(),
+        open_ranges: open.iter().map(|r| decode(&r.text).into()).collect(),
+        notes: definitions.notes.clone(),
+    };
+    // Where packets are finishing, what looks like a cycle is a signal that is being reused.
+    if process.state != State::Busy {
+        cycles::mark(&mut process);
+    }
+    process
+}
+
+impl<'a> Describer<'a> {
+    fn new(summary: &'a Summary, history: &'a History, names: &'a mut Names) -> Self {
+        let packets = summary.in_flight.packets.iter().map(|packet| {
+            let (queue, sequence) = packet.place();
+            (packet.signal(), Place::Queue(queue), sequence, Some(packet))
+        });
+        let copies = summary.in_flight.copies.iter();
+        let copies = copies.map(|copy| (copy.signal, Place::Copy(copy.id), copy.id, None));
+        let mut completers = FxHashMap::<_, Vec<(Place, _, _)>>::default();
+        for (signal, place, sequence, packet) in packets.chain(copies) {
+            if history.sought.signals.contains_key(&signal) {
+                let known = completers.entry(signal).or_default();
+                if known.len() < COPIES && known.last().is_none_or(|last| last.0 != place) {
+                    known.push((place, sequence, packet));
+                }
+            }
+        }
+        Self {
+            summary,
+            history,
+            names,
+            completers,
+        }
+    }
+
+    fn since(&self, ns: u64) -> u64 {
+        self.summary.as_of_ns.saturating_sub(ns)
+    }
+
+    fn name(&mut self, packet: &model::Packet) -> String {
+        let definitions = &self.summary.definitions;
+        match packet {
+            model::Packet::Dispatch(d) => self.names.of_kernel(definitions, d.kernel).shown.clone(),
+            model::Packet::Barrier(_) => "barrier".into(),
+        }
+    }
+
+    fn queue(&mut self, packets: &[model::Packet]) -> Queue {
+        let (id, _) = packets[0].place();
+        let (cause, oldest) = match &packets[0] {
+            model::Packet::Dispatch(d) => self.dispatch(d),
+            model::Packet::Barrier(b) => self.barrier(b),
+        };
+        let kernel = |packet: &model::Packet| match packet {
+            model::Packet::Dispatch(d) => Some(d.kernel),
+            model::Packet::Barrier(_) => None,
+        };
+        let runs = packets[1..].chunk_by(|a, b| kernel(a) == kernel(b));
+        let behind = runs.take(RUNS).map(|run| Waiting {
+            name: self.name(&run[0]),
+            count: run.len() as u64,
+        });
+        let behind = behind.collect();
+        let last_end = self.history.queues.get(&id).copied().unwrap_or(0);
+        let agent = self.summary.definitions.agent_of_queue(id);
+        Queue {
+            id,
+            gpu_index: agent.and_then(|agent| agent.gpu_index),
+            depth: self.summary.in_flight.depths.get(&id).copied().unwrap_or(0),
+            cause,
+            stalled_ns: oldest.age_ns.min(self.since(last_end)),
+            oldest,
+            behind,
+        }
+    }
+
+    /// The fields that say where a packet came from.
+    fn origin(&self, submit_ns: u64, thread: u32, correlation: u64, range: u64) -> Packet {
+        let (ranges, calls) = (&self.history.ranges, &self.history.sought.calls);
+        let enclosing = ranges.enclosing(ranges.path(range)).into_iter().rev();
+        Packet {
+            kind: "other",
+            sequence: 0,
+            age_ns: self.since(submit_ns),
+            thread,
+            call: calls.get(&correlation).cloned().flatten(),
+            ranges: enclosing.map(|n| ranges.names()[n].to_string()).collect(),
+            kernel: None,
+            waits_for: Vec::new(),
+        }
+    }
+
+    fn dispatch(&mut self, d: &model::Dispatch) -> (Cause, Packet) {
+        let earlier = self.history.kernels.get(&d.kernel);
+        let (earlier_calls, longest_ns) = earlier.copied().unwrap_or_default();
+        let packet = Packet {
+            kind: "dispatch",
+            sequence: d.sequence,
+            kernel: Some(Kernel {
+                name: self.name(&model::Packet::Dispatch(*d)),
+                dispatch_id: d.id,
+                grid: d.grid,
+                workgroup: d.workgroup,
+                earlier_calls,
+                longest_ns,
+            }),
+            ..self.origin(d.submit_ns, d.thread, d.correlation, d.range)
+        };
+        match d.flags & flag::DEFERRED {
+            0 => (Cause::Kernel, packet),
+            _ => (Cause::Throttled, packet),
+        }
+    }
+
+    fn barrier(&mut self, b: &Barrier) -> (Cause, Packet) {
+        let mut waits_for: Vec<_> = b.dependencies().map(|s| self.signal(s)).collect();
+        let kind = match b.kind() {
+            BarrierKind::And => "barrier_and",
+            BarrierKind::Or => "barrier_or",
+            BarrierKind::Value => "barrier_value",
+            BarrierKind::Other => "other",
+        };
+        if let (BarrierKind::Value, [signal]) = (b.kind(), &mut waits_for[..]) {
+            signal.condition = Some(condition(b));
+        }
+        let cause = match cause_of_wait(&waits_for, b.kind() == BarrierKind::Or) {
+            Some(Cause::HostSignal) if b.flags & flag::INJECTED != 0 => Cause::Throttled,
+            Some(cause) => cause,
+            None if b.flags & flag::DEFERRED != 0 => Cause::Throttled,
+            None => Cause::Queued,
+        };
+        let packet = Packet {
+            kind,
+            sequence: b.sequence,
+            waits_for,
+            ..self.origin(b.submit_ns, b.thread, b.correlation, b.range)
+        };
+        (cause, packet)
+    }
+
+    fn copy(&mut self, copy: &MemoryCopy) -> PendingCopy {
+        let signals = copy.dependencies.into_iter().filter(|&signal| signal != 0);
+        let waits_for: Vec<_> = signals.map(|signal| self.signal(signal)).collect();
+        let met = |s: &Signal| s.completed_by.is_empty() && s.last_completed_ns.is_some();
+        let waiting = cause_of_wait(&waits_for, false).filter(|_| !waits_for.iter().all(met));
+        PendingCopy {
+            direction: direction_name(copy.direction),
+            bytes: copy.bytes,
+            cause: waiting.unwrap_or(Cause::Copy),
+            packet: Packet {
+                kind: "copy",
+                sequence: copy.id,
+                waits_for,
+                ..self.origin(copy.submit_ns, copy.thread, copy.correlation, copy.range)
+            },
+        }
+    }
+
+    fn signal(&mut self, handle: u64) -> Signal {
+        let completers = self.completers.get(&handle).cloned().unwrap_or_default();
+        let completed_by = completers
+            .into_iter()
+            .map(|(place, sequence, packet)| Completer {
+                place,
+                sequence,
+                name: packet.map_or("copy".into(), |packet| self.name(packet)),
+            })
+            .collect();
+        let last = self.history.sought.signals.get(&handle).copied().flatten();
+        Signal {
+            handle: format!("{handle:#x}"),
+            condition: None,
+            completed_by,
+            last_completed_ns: last.map(|end| self.since(end)),
+        }
+    }
+}
+
+/// Work in flight is blamed before the host, whose signals may have been set already. Where `any`
+/// signal will do, none has been, so the host is as much to blame.
+fn cause_of_wait(signals: &[Signal], any: bool) -> Option<Cause> {
+    let mut pending = signals.iter().map(|s| !s.completed_by.is_empty());
+    let on_work = match any {
+        true => pending.all(|pending| pending),
+        false => pending.any(|pending| pending),
+    };
+    let cause = match on_work {
+        true => Cause::Dependency,
+        false => Cause::HostSignal,
+    };
+    (!signals.is_empty()).then_some(cause)
+}
+
+fn condition(barrier: &Barrier) -> String {
+    let [_, value, mask, test, _] = barrier.words;
+    let test = ["==", "!=", "<", ">="].get(test as u32 as usize);
+    let comparison = format!("{} {}", test.unwrap_or(&"?"), value as i64);
+    match mask {
+        u64::MAX => comparison,
+        _ => format!("& {mask:#x} {comparison}"),
+    }
+}

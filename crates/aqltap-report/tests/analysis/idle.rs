@@ -1,0 +1,82 @@
+use aqltap_report::idle::Cause;
+use aqltap_trace::slot::flag;
+
+use super::*;
+
+#[test]
+fn each_part_of_a_gap_goes_to_what_held_the_next_kernel() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut trace = made(folder.path(), 1, None);
+    trace.dispatch(&dispatch(1, A, [1, 10, 100]));
+    trace.dispatch(&dispatch(1, B, [5100, 5110, 6000]));
+    trace.barrier(&barrier(1, &[64], [5200, 6001, 8001]));
+    trace.barrier(&barrier(1, &[128], [5201, 8001, 10_001]));
+    trace.dispatch(&dispatch(1, C, [5300, 10_003, 11_000]));
+    // Neither a barrier without dependencies nor one on another queue is to blame.
+    trace.barrier(&barrier(1, &[], [5400, 11_000, 13_990]));
+    trace.barrier(&barrier(2, &[64], [5400, 11_000, 13_990]));
+    trace.dispatch(&dispatch(1, A, [5500, 14_000, 15_000]));
+    trace.dispatch(&Dispatch {
+        flags: flag::DEFERRED,
+        ..dispatch(1, B, [5600, 17_000, 18_000])
+    });
+    trace.barrier(&Barrier {
+        flags: flag::INJECTED,
+        ..barrier(1, &[192], [5700, 18_000, 19_000])
+    });
+    trace.dispatch(&dispatch(1, B, [5800, 19_000, 20_000]));
+    exit(trace);
+
+    let report = report(folder.path());
+    let gpu = &report.gpus[0];
+    assert_eq!(gpu.idle.causes.parts(), [5000, 4000, 3000, 10 + 3 + 3000]);
+    assert_eq!(gpu.idle.total_ns, gpu.span_ns - gpu.busy_ns);
+    let gaps = gpu.idle.largest.iter();
+    let gaps: Vec<_> = gaps.map(|g| (g.length_ns, g.cause, &*g.before)).collect();
+    let expected = [
+        (5010, Cause::Host, "first"),
+        (4003, Cause::Barrier, "second"),
+        (3000, Cause::Queued, KERNELS[2]),
+        (2000, Cause::Throttled, "first"),
+        (1000, Cause::Throttled, "second"),
+    ];
+    assert_eq!(gaps, expected);
+    let text = report.display(WIDE).to_string();
+    assert!(text.contains("first → second") && !text.contains('\x1b'));
+}
+
+#[test]
+fn a_gpu_is_idle_only_while_no_process_uses_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let [mut one, mut two, mut later] = [1, 2, 3].map(|pid| made(folder.path(), pid, None));
+    for n in 0..50_000 {
+        let at = 100 + 100 * n;
+        one.dispatch(&dispatch(1, A, [at, at, at + 40]));
+        two.barrier(&barrier(1, &[64], [2 * n + 1, at, at + 50]));
+        two.dispatch(&dispatch(1, B, [2 * n + 2, at + 50, at + 70]));
+    }
+    later.dispatch(&dispatch(1, C, [6_000_070, 6_000_070, 6_000_080]));
+    [one, two, later].into_iter().for_each(exit);
+
+    let idle = &report(folder.path()).gpus[0].idle;
+    let host = 49_999 * 30 + 1_000_000;
+    assert_eq!(idle.causes.parts(), [host, 50_000 * 10, 0, 0]);
+    let gap = &idle.largest[0];
+    assert_eq!((&*gap.before, &*gap.after), ("second", KERNELS[2]));
+    assert_eq!((gap.length_ns, gap.process), (1_000_000, 2));
+}
+
+#[test]
+fn a_long_wait_is_found_among_more_than_are_kept_however_late_it_is_recorded() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut trace = made(folder.path(), 1, None);
+    trace.dispatch(&dispatch(1, A, [1, 1, 2]));
+    for n in 0..40_000 {
+        trace.dispatch(&dispatch(1, B, [4 + n, SECOND + 2 * n, SECOND + 2 * n + 1]));
+    }
+    trace.barrier(&barrier(1, &[64], [3, 4, SECOND]));
+    (0..600_000).for_each(|n| trace.barrier(&barrier(2, &[64], [2 * n, 9 * n, 9 * n + 1 + n % 7])));
+    exit(trace);
+    let idle = &report(folder.path()).gpus[0].idle;
+    assert_eq!(idle.causes.parts(), [2, SECOND - 4, 0, 39_999]);
+}

@@ -1,0 +1,95 @@
+//! Idle gaps, explanations and comparisons, on traces made from plain data.
+
+mod diff;
+mod explain;
+mod idle;
+
+use std::path::Path;
+
+use aqltap_report::names::Naming;
+use aqltap_report::summary::{Layout, Report, summarize};
+use aqltap_trace::build::Builder;
+use aqltap_trace::model::{Agent, Barrier, Dispatch, Ending, Kernel, Process, Queue};
+use aqltap_trace::read::TraceSet;
+
+const SECOND: u64 = 1_000_000_000;
+const WIDE: Layout = Layout {
+    width: usize::MAX,
+    rows: usize::MAX,
+};
+
+/// The kernels of every made process, whose ids are `A`, `B` and `C`.
+const KERNELS: [&str; 3] = ["first", "second", "third\x1b[2J"];
+const A: u32 = 1;
+const B: u32 = 2;
+const C: u32 = 3;
+
+/// A process that starts at time 0, with queues 1 to 4 on one GPU.
+fn made(folder: &Path, pid: u32, rank: Option<u32>) -> Builder {
+    let process = Process {
+        pid,
+        rank,
+        host: "node".into(),
+        ..Process::default()
+    };
+    made_as(folder, &process)
+}
+
+fn made_as(folder: &Path, process: &Process) -> Builder {
+    let file = folder.join(format!("{}.aqltap", process.pid));
+    let mut builder = Builder::create(file, process).unwrap();
+    builder.agent(&Agent {
+        gpu_index: Some(0),
+        ..Agent::default()
+    });
+    for id in 1..=4 {
+        builder.queue(&Queue {
+            id,
+            ..Queue::default()
+        });
+    }
+    for (id, name) in (1..).zip(KERNELS) {
+        builder.kernel(&Kernel {
+            id,
+            name: name.into(),
+            ..Kernel::default()
+        });
+    }
+    builder
+}
+
+/// Its sequence is its time of submission.
+fn dispatch(queue: u32, kernel: u32, [submit_ns, start_ns, end_ns]: [u64; 3]) -> Dispatch {
+    Dispatch {
+        queue,
+        sequence: submit_ns,
+        kernel,
+        header: 2,
+        submit_ns,
+        start_ns,
+        end_ns,
+        ..Dispatch::default()
+    }
+}
+
+/// A barrier-AND. Its sequence is its time of submission.
+fn barrier(queue: u32, signals: &[u64], [submit_ns, start_ns, end_ns]: [u64; 3]) -> Barrier {
+    Barrier {
+        queue,
+        sequence: submit_ns,
+        header: 3,
+        words: std::array::from_fn(|n| signals.get(n).copied().unwrap_or(0)),
+        submit_ns,
+        start_ns,
+        end_ns,
+        ..Barrier::default()
+    }
+}
+
+fn exit(builder: Builder) {
+    builder.finish(Ending::Exited, 10 * SECOND).unwrap();
+}
+
+fn report(folder: &Path) -> Report {
+    summarize(&TraceSet::open([folder]).unwrap(), Naming::default())
+}

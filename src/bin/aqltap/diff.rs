@@ -1,0 +1,78 @@
+//! `aqltap diff`: how each kernel's time changed between two runs.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use aqltap_report::diff::compare;
+use aqltap_report::summary::summarize;
+use aqltap_report::text::{count, printable, shorten};
+
+use crate::traces::{Input, NameOptions, Output};
+
+/// The most kernels that a failure names, and the longest name.
+const NAMED: usize = 10;
+const NAME: usize = 160;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run to compare with: a folder of traces, or one trace
+    #[arg(value_name = "A")]
+    before: PathBuf,
+
+    /// The run to judge
+    #[arg(value_name = "B")]
+    after: PathBuf,
+
+    /// Fail if a kernel's mean time rose by more than this, and by more than its margin
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_above: Option<f64>,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    names: NameOptions,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    let number = number.filter(|number| number.is_finite() && *number >= 0.0);
+    number.ok_or("expected a percentage that is not negative, such as 5 or 2.5%")
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let read = |path: &PathBuf| {
+        let paths = vec![path.clone()];
+        let report = summarize(&Input { paths }.open()?, args.names.naming());
+        let why = report.empty_because.as_deref();
+        ensure!(
+            !report.kernels.is_empty(),
+            "{path:?} has no kernel to compare: {}",
+            why.unwrap_or("all its times are suspect")
+        );
+        Ok(report)
+    };
+    let diff = compare(read(&args.before)?, read(&args.after)?);
+    let printed = args.output.print(&diff, |layout| diff.display(layout));
+
+    // A closed pipe must not open the gate.
+    if let Some(limit) = args.fail_above {
+        ensure!(
+            diff.kernels.iter().any(|k| k.change_percent.is_some()),
+            "the runs have no kernel in common, so --fail-above has nothing to judge"
+        );
+        let slower = diff.kernels.iter().filter(|k| k.rose_above(limit));
+        let lines = slower.clone().take(NAMED).map(|kernel| {
+            let (change, name) = (kernel.change_percent, shorten(&kernel.name, NAME));
+            format!("\n  {:+.1}% {}", change.unwrap_or(0.0), printable(&name))
+        });
+        let lines: String = lines.collect();
+        ensure!(
+            lines.is_empty(),
+            "{} slowed by more than {limit}%{lines}",
+            count(slower.count() as u64, "kernel")
+        );
+    }
+    printed.map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,87 @@
+//! `aqltap doctor`: checks the set-up, then tests aqltap on the GPU. It prints a bug report.
+
+mod self_test;
+mod setup;
+pub mod workload;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::{env, result};
+
+use anyhow::Result;
+use aqltap_report::text::{count, printable};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run the self-test on the software GPU, which says nothing about your hardware
+    #[arg(long, env = "AQLTAP_SOFTWARE_GPU")]
+    software_gpu: bool,
+}
+
+/// Prints the checks as they are made, and counts those that fail.
+#[derive(Default)]
+struct Sheet {
+    failures: u64,
+    warnings: u64,
+}
+
+impl Sheet {
+    /// The verdict is in the exit status too, so output that fails is no reason to stop.
+    fn print(&self, line: impl Display) {
+        let _ = writeln!(io::stdout(), "{line}");
+    }
+
+    fn section(&self, title: impl Display) {
+        self.print(format_args!("\n{title}"));
+    }
+
+    fn row(&self, verdict: &str, what: &str, text: impl Display) {
+        // The report is meant to be pasted in public.
+        let mut text = text.to_string();
+        if let Some(home) = env::var("HOME").ok().filter(|home| home.len() > 1) {
+            text = text.replace(&format!("{}/", home.trim_end_matches('/')), "~/");
+        }
+        let mut head = format!("{verdict:4}  {}", printable(what));
+        for line in text.lines() {
+            self.print(format_args!("  {head:17} {}", printable(line.trim())));
+            head.clear();
+        }
+    }
+
+    fn note(&self, what: &str, text: impl Display) {
+        self.row("", what, text);
+    }
+
+    fn warn(&mut self, what: &str, text: impl Display) {
+        self.warnings += 1;
+        self.row("warn", what, text);
+    }
+
+    /// Returns whether it passed.
+    fn check(&mut self, what: &str, result: result::Result<String, impl Display>) -> bool {
+        match &result {
+            Ok(text) => self.row("ok", what, text),
+            Err(error) => self.row("FAIL", what, format_args!("{error:#}")),
+        }
+        self.failures += u64::from(result.is_err());
+        result.is_ok()
+    }
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let mut sheet = Sheet::default();
+    sheet.print(concat!("aqltap ", env!("CARGO_PKG_VERSION"), " doctor"));
+    let ready = setup::check(&mut sheet, args.software_gpu);
+    if ready {
+        self_test::run(&mut sheet, args.software_gpu)?;
+    } else {
+        sheet.section("The self-test cannot run until that is mended.");
+    }
+    sheet.section(format_args!(
+        "{} failed, with {}.",
+        count(sheet.failures, "check"),
+        count(sheet.warnings, "warning")
+    ));
+    Ok(ExitCode::from(u8::from(sheet.failures > 0)))
+}

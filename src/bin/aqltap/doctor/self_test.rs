@@ -1,0 +1,282 @@
+//! Runs the workload untraced and through each back end, and compares what the three saw.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use aqltap_report::explain::{Options, explain};
+use aqltap_report::summary::Layout;
+use aqltap_report::text::duration;
+use aqltap_trace::fold::fold;
+use aqltap_trace::model::{Dispatch, Summary};
+use aqltap_trace::read::TraceSet;
+use aqltap_trace::slot::flag;
+
+use super::Sheet;
+use super::workload::{BURST, BURSTS, COUNTED, STEPS, Seen};
+use crate::embedded;
+use crate::run::Environment;
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// By how much the GPU's clock, once converted, may differ from the host's.
+const CLOCK_TOLERANCE_NS: u64 = 100_000;
+/// By how much a kernel's start stamp may precede the end stamp of the one that it waited for.
+const OVERLAP_TOLERANCE_NS: u64 = 5_000;
+/// The most lines of a failed run's messages that are shown.
+const LAST_LINES: usize = 8;
+
+/// A value of `ROCP_PROXY_QUEUE`, and the name of that back end.
+const BACK_ENDS: [(&str, &str); 2] = [
+    ("rocp", "aqltap's own ring, the default"),
+    ("hsa", "the runtime's intercept queue"),
+];
+
+pub fn run(sheet: &mut Sheet, software_gpu: bool) -> Result<()> {
+    let scratch = tempfile::tempdir().context("cannot make a folder for the self-test")?;
+    sheet.section("Self-test without aqltap");
+    let plain = launch(&scratch.path().join("plain"), software_gpu, None);
+    let summary = plain.as_ref().map(|seen| {
+        let targets = seen.targets.join(", ");
+        format!("ran on {}; the GPUs are {targets}", seen.target)
+    });
+    sheet.check("run", summary);
+    let Ok(plain) = plain else {
+        return Ok(());
+    };
+    sheet.check("signals", signals(&plain));
+
+    for (value, name) in BACK_ENDS {
+        sheet.section(format_args!("Self-test through {name}"));
+        let folder = scratch.path().join(value);
+        let seen = launch(&folder, software_gpu, Some(value));
+        let traced = seen.and_then(|seen| Traced::read(&folder, seen));
+        let traced = match traced {
+            Ok(traced) => traced,
+            Err(error) => {
+                sheet.check("run", Err(error));
+                continue;
+            }
+        };
+        sheet.check("trace", traced.completeness(value == "hsa"));
+        sheet.check("order", traced.order(&plain));
+        sheet.check("signals", signals(&traced.seen));
+        sheet.check("times", traced.times());
+        sheet.check("scratch", traced.scratch(&plain));
+        let (with, without) = (traced.seen.submit_ns as f64, plain.submit_ns as f64);
+        let (added, without) = (duration(with - without), duration(without));
+        sheet.note(
+            "cost",
+            format_args!("{added} added to the {without} that a submission takes"),
+        );
+        for note in &traced.summary.definitions.notes {
+            sheet.note("note", note);
+        }
+    }
+    Ok(())
+}
+
+/// Runs the workload, traced into `folder` if there is a back end.
+fn launch(folder: &Path, software_gpu: bool, back_end: Option<&str>) -> Result<Seen> {
+    fs::create_dir(folder)?;
+    let mut command = Command::new(env::current_exe().context("cannot find our own program")?);
+    command.arg("doctor-workload").stdin(Stdio::null());
+    command.stdout(File::create(folder.join("out"))?);
+    command.stderr(File::create(folder.join("err"))?);
+    // The caller's filters, rules and limits are no part of the test.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("AQLTAP_") && !text.starts_with("AQLTAP_SOFTGPU_") {
+            command.env_remove(name);
+        }
+    }
+    let mut environment = Environment::default();
+    environment.set("AQLTAP_OUTPUT", folder);
+    environment.option("ROCP_PROXY_QUEUE", back_end);
+    if software_gpu {
+        environment.preload(&embedded::SOFTWARE_GPU.unpack()?);
+    }
+    if back_end.is_some() {
+        let tool = embedded::TOOL.unpack()?;
+        environment.load_tool(&tool);
+        environment.preload(&tool);
+        environment.switch("HSA_TOOLS_ROCPROFILER_V1_TOOLS", true);
+    } else {
+        environment.switch("HSA_TOOLS_LIB", false);
+    }
+    environment.apply(&mut command);
+
+    let mut child = command.spawn().context("cannot start the workload")?;
+    let deadline = Instant::now() + TIME_LIMIT;
+    let status = loop {
+        match child.try_wait()? {
+            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(10)),
+            status => break status,
+        }
+    };
+    let stuck = status.is_none().then(|| why_stuck(folder));
+    // Not waited for: a process that hangs in the driver may never end.
+    let _ = child.kill();
+    fold(folder);
+    let said = String::from_utf8_lossy(&fs::read(folder.join("err"))?).into_owned();
+    let said: Vec<_> = said.lines().collect();
+    let said = said[said.len().saturating_sub(LAST_LINES)..].join("\n");
+    match status {
+        None => bail!(
+            "it hung for {TIME_LIMIT:?}\n{said}\n{}",
+            stuck.unwrap_or_default()
+        ),
+        Some(status) => ensure!(status.success(), "it ended with {status}\n{said}"),
+    }
+    // Other tools may print too.
+    let out = String::from_utf8_lossy(&fs::read(folder.join("out"))?).into_owned();
+    let seen = out.lines().find_map(|line| serde_json::from_str(line).ok());
+    seen.context("it reported nothing")
+}
+
+fn why_stuck(folder: &Path) -> String {
+    let set = TraceSet::open([folder]).unwrap_or_default();
+    let options = Options {
+        hang_timeout: TIME_LIMIT / 2,
+        all: true,
+        naming: Default::default(),
+    };
+    let layout = Layout {
+        width: usize::MAX,
+        rows: LAST_LINES,
+    };
+    match set.traces.is_empty() {
+        true => String::new(),
+        false => explain(&set, options).display(layout).to_string(),
+    }
+}
+
+fn signals(seen: &Seen) -> Result<String> {
+    let expected = [1, COUNTED as i64 + 1, 1, 0, 1, 0];
+    for ((name, value), expected) in seen.signals.iter().zip(expected) {
+        ensure!(*value == expected, "signal {name}: {value}, not {expected}");
+    }
+    Ok("own, counted and cross-queue signals fell neither early nor twice".into())
+}
+
+struct Traced {
+    seen: Seen,
+    summary: Summary,
+    /// In the order of submission: one to heat the plate, the steps, one with scratch, the bursts.
+    dispatches: Vec<Dispatch>,
+}
+
+impl Traced {
+    fn read(folder: &Path, seen: Seen) -> Result<Self> {
+        let set = TraceSet::open([folder])?;
+        let trace = set.traces.first();
+        let (records, summary) = trace.context("the runtime did not load aqltap")?.load()?;
+        let mut dispatches = records.dispatches;
+        dispatches.sort_by_key(|d| (d.queue, d.sequence));
+        let expected = 1 + STEPS + 1 + BURST * BURSTS;
+        ensure!(
+            dispatches.len() == expected,
+            "the trace has {} dispatches, not {expected}: {:?}\n{}",
+            dispatches.len(),
+            summary.ledger,
+            summary.definitions.notes.join("\n")
+        );
+        Ok(Self {
+            seen,
+            summary,
+            dispatches,
+        })
+    }
+
+    fn completeness(&self, runtime_back_end: bool) -> Result<String> {
+        let Summary {
+            ledger,
+            definitions,
+            ..
+        } = &self.summary;
+        ensure!(
+            ledger.balances() && ledger.seen == ledger.recorded,
+            "{ledger:?}"
+        );
+        let mut queues = definitions.queues.values();
+        ensure!(
+            queues.all(|queue| queue.runtime_back_end == runtime_back_end),
+            "the queues went through the other back end"
+        );
+        Ok(format!("all {} dispatches are recorded", ledger.recorded))
+    }
+
+    fn name(&self, dispatch: &Dispatch) -> String {
+        let kernel = self.summary.definitions.kernels.get(&dispatch.kernel);
+        String::from_utf8_lossy(kernel.map_or(&[], |kernel| &kernel.name)).into_owned()
+    }
+
+    fn order(&self, plain: &Seen) -> Result<String> {
+        ensure!(
+            self.seen.plate == plain.plate,
+            "the kernels computed something else than without aqltap"
+        );
+        let steps = &self.dispatches[1..=STEPS];
+        let stray = steps.iter().find(|d| !self.name(d).contains("diffuse"));
+        ensure!(stray.is_none(), "a step has the wrong name: {stray:?}");
+        let pairs = self.dispatches.windows(2);
+        let trusted = pairs.filter(|pair| !pair.iter().any(Dispatch::suspect));
+        let overlaps = trusted.map(|pair| pair[0].end_ns.saturating_sub(pair[1].start_ns));
+        let overlap = overlaps.max().unwrap_or(0);
+        ensure!(
+            overlap <= OVERLAP_TOLERANCE_NS,
+            "a kernel is stamped as starting {overlap} ns before the previous one ended"
+        );
+        Ok(format!(
+            "the result is the same; stamps overlap by {overlap} ns at most"
+        ))
+    }
+
+    fn times(&self) -> Result<String> {
+        let flagged = |bit| {
+            self.dispatches
+                .iter()
+                .filter(|d| d.flags & bit != 0)
+                .count()
+        };
+        ensure!(
+            flagged(flag::SUSPECT) == 0,
+            "suspect times: {} without stamps, {} skewed, {} through a shared signal",
+            flagged(flag::UNSTAMPED),
+            flagged(flag::SKEWED),
+            flagged(flag::SHARED)
+        );
+        let ([released, seen], first, last) = (
+            self.seen.steps_ns,
+            self.dispatches[0],
+            self.dispatches[STEPS],
+        );
+        let lead = first.start_ns as f64 - released as f64;
+        let lag = seen as f64 - last.end_ns as f64;
+        let text = format!(
+            "the first kernel started {} after its release; the last was seen {} after its end",
+            duration(lead),
+            duration(lag)
+        );
+        ensure!(lead.min(lag) >= -(CLOCK_TOLERANCE_NS as f64), "{text}");
+        Ok(text)
+    }
+
+    fn scratch(&self, plain: &Seen) -> Result<String> {
+        let (recorded, bytes) = (self.dispatches[1 + STEPS].scratch, self.seen.scratch_bytes);
+        ensure!(bytes > 0, "the test's kernel uses no scratch on this GPU");
+        ensure!(
+            recorded == bytes,
+            "{recorded} bytes are recorded, not {bytes}"
+        );
+        ensure!(
+            self.seen.spilled == plain.spilled,
+            "the kernel computed something else than without aqltap"
+        );
+        Ok(format!(
+            "a kernel with {bytes} bytes a work-item gave the same result"
+        ))
+    }
+}

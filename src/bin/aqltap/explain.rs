@@ -1,0 +1,43 @@
+//! `aqltap explain`: what a live, hung or dead job's queues wait for.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use aqltap_report::explain::{Options, explain};
+
+use crate::traces::{Input, NameOptions, Output};
+use crate::units;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    /// Call a process hung once it has had work pending, and finished none, for this long
+    #[arg(long, value_name = "TIME", value_parser = units::duration, default_value = "1s")]
+    hang_timeout: Duration,
+
+    /// Include the folder's earlier runs
+    #[arg(long)]
+    all: bool,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    names: NameOptions,
+}
+
+pub fn main(args: Args) -> anyhow::Result<ExitCode> {
+    let options = Options {
+        hang_timeout: args.hang_timeout,
+        all: args.all,
+        naming: args.names.naming(),
+    };
+    let explanation = explain(&args.input.open()?, options);
+    if explanation.processes.is_empty() {
+        anyhow::bail!("{}", explanation.unreadable.join("\n  "));
+    }
+    (args.output).print(&explanation, |layout| explanation.display(layout))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,89 @@
+//! `aqltap top`: a live view of every process that writes to a folder.
+
+mod screen;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::Result;
+use aqltap_report::live::{Frame, Monitor};
+use aqltap_trace::read::TraceSet;
+
+use crate::traces::{Input, NameOptions, terminal_width};
+use crate::units;
+use screen::{Event, Screen};
+
+/// The first frame comes no later than this.
+const FIRST_INTERVAL: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+
+    /// Watch for one interval, print one plain frame, and end. So it is without a terminal
+    #[arg(long)]
+    once: bool,
+
+    /// The time between frames, over which shares and rates are taken
+    #[arg(long, value_name = "TIME", value_parser = interval, default_value = "1s")]
+    interval: Duration,
+
+    #[command(flatten)]
+    names: NameOptions,
+}
+
+fn interval(text: &str) -> Result<Duration, String> {
+    let time = units::duration(text)?;
+    let sensible = Duration::from_millis(50)..=Duration::from_secs(60);
+    (sensible.contains(&time).then_some(time)).ok_or("it must be from 50ms to 1min".into())
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    allow_many_files();
+    let mut monitor = Monitor::new(args.names.naming());
+    let mut look = || -> Result<Frame> {
+        // The folder is searched anew, since processes come and go.
+        Ok(monitor.frame(&TraceSet::open(&args.input.paths)?.traces))
+    };
+    let mut frame = look()?;
+
+    let dumb = env::var_os("TERM").is_some_and(|term| term == "dumb");
+    if args.once || dumb || !io::stdout().is_terminal() {
+        thread::sleep(args.interval);
+        let width = terminal_width(io::stdout()).unwrap_or(usize::MAX);
+        let mut out = io::stdout().lock();
+        for line in look()?.lines(width, usize::MAX) {
+            writeln!(out, "{}", line.text)?;
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let mut screen = Screen::open()?;
+    let mut due = Instant::now() + args.interval.min(FIRST_INTERVAL);
+    loop {
+        screen.draw(&frame)?;
+        match screen.wait(due)? {
+            Event::Quit => return Ok(ExitCode::SUCCESS),
+            Event::Redraw => {}
+            Event::Due => (frame, due) = (look()?, Instant::now() + args.interval),
+        }
+    }
+}
+
+/// Each process that is followed takes two descriptors, and a job may have thousands.
+fn allow_many_files() {
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: both calls touch only `limit`.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+            limit.rlim_cur = limit.rlim_max;
+            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+// Jobs that hang, idle or keep busy on purpose. Those that say "ready" go on at a line of input.
+#include <dlfcn.h>
+#include <poll.h>
+
+#include "harness.hpp"
+
+using namespace test;
+
+namespace {
+
+constexpr uint64_t MILLISECOND = 1000000;
+
+bool told_to_go_on(int timeout_ms) {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return poll(&input, 1, timeout_ms) > 0;
+}
+
+void ready_and_wait() {
+  report("ready", 1);
+  while (!told_to_go_on(-1)) {
+  }
+}
+
+void endless_kernel() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  uint32_t *word = gpu.allocate();
+  queue.run(gpu.call("alpha"));
+  queue.submit({gpu.call("wait_word", word, 1), gpu.call("beta"), gpu.call("beta")});
+  ready_and_wait();
+  store(word, 1);
+  queue.finish();
+}
+
+void unset_signal() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  const hsa_signal_t gate = queue.hold();
+  queue.submit(gpu.call("alpha"));
+  report("signal", gate.handle);
+  ready_and_wait();
+  hsa_signal_store_screlease(gate, 0);
+  queue.finish();
+}
+
+void cycle() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue left = gpu.queue();
+  const Queue right = gpu.queue();
+  const hsa_signal_t left_done = make_signal();
+  const hsa_signal_t right_done = make_signal();
+  left.submit({barrier({right_done}), gpu.call("alpha").signal(left_done)});
+  right.submit({barrier({left_done}), gpu.call("beta").signal(right_done)});
+  ready_and_wait();
+  _exit(0);
+}
+
+// The argument says whether this rank never reaches the collective that the others wait in.
+void rank() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  uint32_t *word = gpu.allocate();
+  for (int step = 0; step < 10; ++step) {
+    queue.run(gpu.call("alpha"));
+  }
+  if (number(0, 0) == 0) queue.submit(gpu.call("wait_word", word, 1));
+  ready_and_wait();
+  store(word, 1);
+  queue.finish();
+}
+
+// Keeps a queue full of kernels that last as many nanoseconds as the argument says. Each has a
+// larger grid than the one before.
+void busy() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue(128);
+  const Packet spin = gpu.call("spin_ns", number(0, MILLISECOND));
+  const hsa_signal_t done = make_signal(0);
+  uint32_t count = 0;
+  while (count == 0 || !told_to_go_on(0)) {
+    // Half of them are still queued when this ends, and the ring never fills.
+    wait(done);
+    hsa_signal_store_screlease(done, 1);
+    for (int n = 0; n < 32; ++n) {
+      queue.submit(spin.grid(++count).signal(n == 16 ? done : NO_SIGNAL));
+    }
+    if (count == 32) report("ready", 1);
+  }
+  queue.finish();
+  report("dispatches", count);
+}
+
+// Leaves the GPU idle before beta for want of work, before gamma at a barrier, and before
+// uses_registers by stalling it.
+void gaps() {
+  const auto control = [](const char *name) {
+    const auto function = reinterpret_cast<int (*)(int)>(dlsym(RTLD_DEFAULT, name));
+    CHECK(function != nullptr && function(-1) == 0);
+  };
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  uint32_t *word = gpu.allocate();
+  const hsa_signal_t gate = make_signal();
+  const hsa_signal_t done = make_signal(3);
+  const Packet beta = gpu.call("beta");
+  const Packet last = gpu.call("uses_registers");
+  queue.run(gpu.call("alpha"));
+  sleep_ms(600);
+  report("beta_submitted", now_ns());
+  queue.submit({beta, gpu.call("wait_word", word, 1).signal(done), barrier({gate}),
+                gpu.call("gamma").signal(done)});
+  store(word, 1);
+  wait(done, 2);
+  sleep_ms(400);
+  hsa_signal_store_screlease(gate, 0);
+  wait(done, 1);
+  control("aqltap_softgpu_stall");
+  report("last_submitted", now_ns());
+  queue.submit(last.signal(done));
+  sleep_ms(500);
+  control("aqltap_softgpu_resume");
+  wait(done);
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return run_scenario(argc, argv,
+                      {SCENARIO(endless_kernel), SCENARIO(unset_signal), SCENARIO(cycle),
+                       SCENARIO(rank), SCENARIO(busy), SCENARIO(gaps)});
+}

@@ -1,0 +1,69 @@
+use super::*;
+use crate::formats::made::Made;
+
+#[test]
+fn planted_gaps_come_back_within_five_percent() {
+    let outcome = traced("gaps").success();
+    let log = outcome.gpu_log();
+    let ran: Vec<_> = log.application_dispatches().into_iter().collect();
+    let [alpha, beta, held, gamma, last] = ran[..] else {
+        panic!("{ran:?}");
+    };
+    // A busy machine oversleeps, so the lengths are those that the program and the GPU saw.
+    let [first, second] = ["beta_submitted", "last_submitted"].map(|key| outcome.value::<u64>(key));
+    let host = (first - alpha.end_ns) + (second - gamma.end_ns);
+    let barrier = gamma.start_ns - held.end_ns;
+    let queued = (beta.start_ns - first) + (last.start_ns - second);
+
+    let report = json(&["report"], &outcome.trace_dir());
+    let idle = &report["gpus"][0]["idle"];
+    let near = |found: &Value, planted: u64| {
+        let error = found.as_u64().unwrap().abs_diff(planted);
+        println!("{found} for {planted}");
+        assert!(error * 20 <= planted, "{idle:#}");
+    };
+    for (cause, total, nominal_ms, before, after) in [
+        ("host", host, 600, alpha, beta),
+        ("barrier", barrier, 400, held, gamma),
+        ("queued", queued, 500, gamma, last),
+    ] {
+        assert!(total >= nominal_ms * 1_000_000);
+        near(&idle[format!("{cause}_ns")], total);
+        let mut gaps = idle["largest"].as_array().unwrap().iter();
+        let gap = gaps.find(|gap| gap["after"] == *after.name).unwrap();
+        assert_eq!([&gap["cause"], &gap["before"]], [cause, &before.name]);
+        near(&gap["length_ns"], after.start_ns - before.end_ns);
+    }
+    let text = BED.aqltap(["report"]).arg(outcome.trace_dir()).success();
+    assert!(text.stdout.contains("wait_word → gamma"));
+}
+
+#[test]
+fn the_gate_of_diff_fails_on_a_slower_kernel_and_on_nothing_to_compare() {
+    let run = |name: &str, ns: u64, calls: u64| {
+        let folder = tempfile::tempdir().unwrap();
+        let mut made = Made::plain(folder.path());
+        (1..=calls).for_each(|n| made.ran(name, n * 10_000, n * 10_000 + ns + n % 3));
+        made.exit();
+        folder
+    };
+    let (before, slower) = (run("step", 1000, 30), run("step", 1200, 50));
+    let diff = |a: &Path, b: &Path, limit| {
+        let command = BED.aqltap(["diff", "--fail-above", limit]);
+        let outcome = command.args([a, b]).output();
+        (
+            outcome.status.code().unwrap(),
+            outcome.stdout.clone() + &outcome.stderr,
+        )
+    };
+    let (status, text) = diff(before.path(), slower.path(), "10");
+    assert!(status == 1 && text.contains("+20.0% step"), "{text}");
+    assert_eq!(diff(before.path(), slower.path(), "25%").0, 0);
+    assert_eq!(diff(slower.path(), before.path(), "0").0, 0);
+    assert_eq!(diff(before.path(), run("other", 1, 1).path(), "10").0, 1);
+    assert_eq!(diff(before.path(), run("step", 1, 0).path(), "10").0, 1);
+    assert_eq!(diff(before.path(), slower.path(), "NaN").0, 2);
+
+    let changes = json(&["diff", before.path().to_str().unwrap()], slower.path());
+    assert_eq!(changes["kernels"][0]["after"]["calls"], 50);
+}

@@ -1,0 +1,58 @@
+use aqltap_testbed::Rocm;
+
+use super::*;
+
+fn doctor() -> Run {
+    BED.aqltap(["doctor", "--software-gpu"]).gpu_log(false)
+}
+
+/// The checks that have this verdict.
+fn checks<'a>(outcome: &'a Outcome, verdict: &str) -> Vec<&'a str> {
+    let rest = |line: &'a str| line.strip_prefix("  ")?.strip_prefix(verdict);
+    let lines = outcome.stdout.lines().filter_map(rest);
+    lines
+        .filter_map(|line| line.split_whitespace().next())
+        .collect()
+}
+
+#[test]
+fn the_self_test_passes_through_both_back_ends_on_every_release() {
+    for rocm in Rocm::all() {
+        // The caller's own settings are reported, and kept out of the test.
+        let outcome = doctor().on(rocm).env("AQLTAP_PAUSED", "1").success();
+        let each = ["trace", "order", "signals", "times", "scratch"];
+        assert!(checks(&outcome, "ok").ends_with(&[each, each].concat()));
+        assert_eq!(outcome.stdout.matches(" added to the ").count(), 2);
+        assert!(outcome.stdout.contains("libhsa-runtime64.so.1."));
+        assert!(outcome.stdout.contains("until `aqltap start`"));
+    }
+}
+
+#[test]
+fn the_self_test_fails_on_a_gpu_that_misbehaves() {
+    for (fault, failed) in [("zero@5", &["times", "times"][..]), ("fault@5", &["run"])] {
+        let outcome = doctor().env("AQLTAP_SOFTGPU_INJECT", fault).output();
+        assert_eq!(checks(&outcome, "FAIL"), failed);
+        assert_eq!(outcome.status.code(), Some(1));
+    }
+}
+
+#[test]
+fn what_would_keep_aqltap_from_loading_is_named_with_its_fix() {
+    let outcome = BED
+        .aqltap(["doctor"])
+        .env("AQLTAP_CACHE_DIR", "/dev/null/cache")
+        .env("HSA_TOOLS_LIB", "/nowhere/tool.so")
+        .env("ROCP_TOOL_LIBRARIES", "\x1b[2J")
+        .env("UNRELATED_SETTING", "private")
+        .output();
+    assert_eq!(outcome.status.code(), Some(1));
+    let (failed, text) = (checks(&outcome, "FAIL"), &outcome.stdout);
+    assert!(failed.contains(&"library") && text.contains("Set AQLTAP_CACHE_DIR"));
+    if !Path::new("/dev/kfd").exists() {
+        assert!(failed.contains(&"GPU") && text.contains("--device /dev/kfd"));
+    }
+    assert!(text.contains("a file that does not exist"));
+    assert!(text.contains("HSA_TOOLS_ROCPROFILER_V1_TOOLS=1"));
+    assert!(!text.contains('\x1b') && !text.contains("private"));
+}

@@ -1,0 +1,147 @@
+use serde_json::json;
+
+use super::*;
+use crate::formats::made::columns;
+use crate::support::each_setup;
+
+const EXPLAIN: [&str; 3] = ["explain", "--hang-timeout", "200ms"];
+
+/// Waits until `explain` gives these findings, as causes and queues.
+#[track_caller]
+fn await_findings(job: &Running, folder: &Path, expected: Value) -> Value {
+    let mut explanation = Value::Null;
+    job.wait_until("the expected findings", || {
+        let next = json(&EXPLAIN, folder);
+        let found = columns(&next["findings"], &["cause", "queues"]);
+        if next["findings"].as_array().map(Vec::len)
+            != explanation["findings"].as_array().map(Vec::len)
+        {
+            println!("{found}");
+        }
+        explanation = next;
+        found == expected
+    });
+    explanation
+}
+
+#[test]
+fn a_kernel_that_never_ends_is_named_with_what_waits_behind_it() {
+    each_setup(|rocm, backend| {
+        let job = start(trouble("endless_kernel").on(rocm).traced(backend));
+        let explanation = await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
+        assert_eq!(explanation["state"], "hung");
+        let queue = &explanation["processes"][0]["queues"][0];
+        assert_eq!(queue["oldest"]["kernel"]["name"], "wait_word");
+        assert!(queue["oldest"]["age_ns"].as_u64().unwrap() >= 200_000_000);
+        assert_eq!(queue["behind"], json!([{"name": "beta", "count": 2}]));
+        let outcome = finish(job);
+        assert_eq!(json(&EXPLAIN, &outcome.trace_dir())["state"], "exited");
+    });
+}
+
+#[test]
+fn a_signal_that_nobody_sets_is_put_down_to_the_host() {
+    let job = start(traced("unset_signal"));
+    await_findings(&job, &job.trace_dir(), json!([["host_signal", [1]]]));
+    let text = BED.aqltap(EXPLAIN).arg(job.trace_dir()).success();
+    let signal: u64 = finish(job).value("signal");
+    let line = format!("signal {signal:#x}, which only the host can set");
+    assert!(text.stdout.contains(&line));
+    assert!(text.stdout.contains("What the trace cannot tell"));
+}
+
+#[test]
+fn two_queues_that_wait_for_each_other_are_a_cycle() {
+    let job = start(traced("cycle"));
+    let explanation = await_findings(&job, &job.trace_dir(), json!([["cycle", [1, 2]]]));
+    let signal = &explanation["processes"][0]["queues"][0]["oldest"]["waits_for"][0];
+    let completer = json!([{"queue": 2, "sequence": 1, "name": "beta"}]);
+    assert_eq!(signal["completed_by"], completer);
+    aqltap_trace::fold::fold(&finish(job).trace_dir());
+}
+
+#[test]
+fn the_one_rank_of_four_that_lags_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let ranks = ["0", "1", "2", "3"].map(|rank| {
+        let run = traced("rank").arg(if rank == "2" { "1" } else { "0" });
+        start(run.env("RANK", rank).env("AQLTAP_OUTPUT", folder.path()))
+    });
+    let stuck = json!(["kernel", [1]]);
+    let expected = json!([["rank_behind", []], stuck, stuck, stuck]);
+    let explanation = await_findings(&ranks[0], folder.path(), expected);
+    assert_eq!(explanation["behind"]["ranks"], json!([2]));
+    let text = explanation["findings"][0]["text"].as_str().unwrap();
+    assert!(text.starts_with("Rank 2 is behind") && text.contains("host code"));
+    ranks.map(finish);
+}
+
+#[test]
+fn a_process_killed_mid_kernel_leaves_what_was_in_flight() {
+    let job = start(traced("endless_kernel"));
+    await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
+    job.signal(9);
+    let outcome = job.wait();
+    // First from the segment that it left, then from the file alone.
+    for _ in 0..2 {
+        let explanation = json(&["explain"], &outcome.trace_dir());
+        let causes = columns(&explanation["findings"], &["cause"]);
+        assert_eq!(causes, json!([["cut_short"], ["kernel"]]));
+        let queue = &explanation["processes"][0]["queues"][0];
+        assert_eq!(queue["oldest"]["kernel"]["name"], "wait_word");
+        assert_eq!(queue["depth"], 3);
+        assert!(aqltap_trace::fold::fold(&outcome.trace_dir()).is_empty());
+    }
+}
+
+#[test]
+fn a_gpu_fault_leaves_the_kernel_that_raised_it() {
+    let run = trouble("endless_kernel").env("AQLTAP_SOFTGPU_INJECT", "fault@0");
+    let outcome = run.launched(&[]).output();
+    let explanation = json(&["explain"], &outcome.trace_dir());
+    assert_eq!(explanation["state"], "cut_short");
+    let oldest = &explanation["processes"][0]["queues"][0]["oldest"];
+    assert_eq!(oldest["kernel"]["name"], "alpha");
+}
+
+#[test]
+fn a_healthy_busy_job_has_no_hang() {
+    // Its queue is hardly ever empty, and it lives for longer than the timeout.
+    let job = start(trouble("busy").launched(&["--hang-timeout", "3s"]));
+    let mut busy = 0;
+    job.wait_until("four seconds of kernels", || {
+        let explanation = json(&["explain", "--hang-timeout", "3s"], &job.trace_dir());
+        assert_eq!(explanation["findings"], json!([]));
+        busy += u32::from(explanation["state"] == "busy");
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        busy > 0 && explanation["processes"][0]["finished"].as_u64() > Some(4000)
+    });
+    assert!(!finish(job).stderr.contains("Hung"));
+}
+
+#[test]
+fn run_explains_a_hang_once_and_leaves_the_program_running() {
+    let job = start(trouble("unset_signal").launched(&["--hang-timeout", "200ms"]));
+    job.wait_until("the explanation", || {
+        job.stderr().contains("only the host can")
+    });
+    // Long enough for the watcher to have looked several times more.
+    job.wait_until("a second of hanging", || {
+        json(&["explain", "--hang-timeout", "1s"], &job.trace_dir())["state"] == "hung"
+    });
+    assert_eq!(job.stderr().matches("aqltap: Hung").count(), 1);
+    finish(job);
+}
+
+#[test]
+fn the_watcher_takes_no_signal_from_the_program() {
+    use std::os::unix::process::ExitStatusExt;
+    let job = start(trouble("unset_signal").launched(&["--hang-timeout", "1h"]));
+    job.signal(15);
+    let outcome = job.wait();
+    assert_eq!(outcome.status.signal(), Some(15));
+    assert!(
+        outcome.stderr.contains("ledger:"),
+        "the launcher died first"
+    );
+}
