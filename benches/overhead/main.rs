@@ -14,6 +14,7 @@ mod life;
 mod limits;
 mod patching;
 mod timing;
+mod watching;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -110,6 +111,16 @@ const SECTIONS: &[Section] = &[
         name: "calls",
         about: "CPU time added to an API call, and memory over 10 million calls",
         run: calls::calls,
+    },
+    Section {
+        name: "watching",
+        about: "CPU time added to each dispatch while paused, and under `aqltap top`",
+        run: watching::watching,
+    },
+    Section {
+        name: "page",
+        about: "size of the HTML page for 10 million dispatches",
+        run: watching::page,
     },
     Section {
         name: "patch",

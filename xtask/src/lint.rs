@@ -182,6 +182,7 @@ fn javascript(files: &[&str]) -> Result<()> {
     // Debian's packages lie where only its own Node looks unasked.
     command("eslint")
         .env("NODE_PATH", "/usr/share/nodejs")
+        .args(["--format", "unix"])
         .args(sources.clone())
         .execute()?;
     command("tsc")

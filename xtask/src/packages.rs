@@ -57,7 +57,7 @@ pub const PACKAGES: &[(Source, &str, &[Purpose])] = &[
     (Apt,     "eslint",                &[LintJavaScript]),
     (Apt,     "node-typescript",       &[LintJavaScript]),
     (Apt,     "chromium",              &[Test]),
-    (Apt,     "tmux",                  &[Test]),
+    (Apt,     "tmux",                  &[Test, Bench]),
     (Apt,     "nodejs",                &[Test]),
     (Apt,     "openmpi-bin",           &[Test]),
     (Apt,     "pkgconf",               &[PackageCheck]),

@@ -73,7 +73,7 @@ fn the_one_rank_of_four_that_lags_is_named() {
     assert_eq!(explanation["behind"]["ranks"], json!([2]));
     let text = explanation["findings"][0]["text"].as_str().unwrap();
     assert!(text.starts_with("Rank 2 is behind") && text.contains("host code"));
-    ranks.map(finish);
+    drop(ranks.map(finish));
 }
 
 #[test]

@@ -129,7 +129,10 @@ function* barsIn(lane, from, to) {
   }
 }
 
-/** Clears a canvas, and sizes it for the screen. @param {HTMLElement} element @param {number} height */
+/**
+ * Clears a canvas, and sizes it for the screen.
+ * @param {HTMLElement} element @param {number} height
+ */
 function penOf(element, height) {
   const canvas = /** @type {HTMLCanvasElement} */ (element);
   // Browsers refuse a canvas much taller than this.
@@ -175,7 +178,10 @@ class Timeline {
     };
   }
 
-  /** How far across the canvas the pointer is, from 0 to 1. @param {MouseEvent} event */
+  /**
+   * How far across the canvas the pointer is, from 0 to 1.
+   * @param {MouseEvent} event
+   */
   placeOf(event) {
     return (event.clientX - this.canvas.getBoundingClientRect().left) / this.canvas.clientWidth;
   }
@@ -262,7 +268,10 @@ class Timeline {
     heaviest.forEach((bar, x) => box(x, 1, filled[x], bar.kernel));
   }
 
-  /** Says what lies under the pointer. @param {MouseEvent} event */
+  /**
+   * Says what lies under the pointer.
+   * @param {MouseEvent} event
+   */
   describe(event) {
     const lane = this.lanes[Math.floor((event.clientY - this.canvas.getBoundingClientRect().top) / LANE_HEIGHT)];
     const at = this.from + this.span * this.placeOf(event);
