@@ -302,7 +302,7 @@ impl Queue {
             if let Effect::Signal { handle, .. } = **effect
                 && let Ok(signal) = Signal::at(view, handle, "signal in a kernel")
             {
-                signal.announce(&shared.events)?;
+                signal.announce(shared.events)?;
             }
             if self.is_runtimes {
                 // The copy may have been of code.
