@@ -60,7 +60,10 @@ fn cost(contender: &Contender, workload: &Run) -> f64 {
 fn cost_under_top(workload: &Run) -> f64 {
     let traces = tempfile::tempdir().expect("there is a temporary folder");
     let top = Top::start(traces.path());
-    let ns = cost(&DEFAULT, &workload.clone().env("AQLTAP_OUTPUT", traces.path()));
+    let ns = cost(
+        &DEFAULT,
+        &workload.clone().env("AQLTAP_OUTPUT", traces.path()),
+    );
     top.await_text("1 ended");
     ns
 }
@@ -86,11 +89,22 @@ pub fn watching(bench: &Bench) {
         println!("  {name:24}{}", spread(values));
     }
     let [_, baseline, paused, traced, watched] = rounds.each_ref().map(|values| {
-        let added = values.iter().zip(&rounds[0]).map(|(ns, untraced)| ns - untraced);
+        let added = values
+            .iter()
+            .zip(&rounds[0])
+            .map(|(ns, untraced)| ns - untraced);
         quartiles(&added.collect::<Vec<_>>())[1]
     });
-    bench.target("added when paused, over the baseline's", ratio(paused, baseline), 1.0);
-    bench.target("added under top, over that without", ratio(watched, traced), 1.05);
+    bench.target(
+        "added when paused, over the baseline's",
+        ratio(paused, baseline),
+        1.0,
+    );
+    bench.target(
+        "added under top, over that without",
+        ratio(watched, traced),
+        1.05,
+    );
 }
 
 pub fn page(bench: &Bench) {
@@ -98,7 +112,10 @@ pub fn page(bench: &Bench) {
     let run = DEFAULT.run(&load("flat_out", count).env("LOAD_VARIED", "1"));
     let (file, began) = (run.dir().join("report.html"), Instant::now());
     let mut report = Command::new(AQLTAP);
-    report.args(["report", "--html"]).arg(&file).arg(run.trace_dir());
+    report
+        .args(["report", "--html"])
+        .arg(&file)
+        .arg(run.trace_dir());
     assert!(report.status().expect("aqltap starts").success());
     let seconds = number(began.elapsed().as_secs_f64());
     println!("\n  {count} dispatches took {seconds} s");
