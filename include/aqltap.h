@@ -143,8 +143,8 @@ typedef struct aqltap_interceptor_t {
                          void *data);
   void (*on_code_unloaded)(uint64_t executable, const aqltap_kernel_t *const *kernels, size_t count,
                            void *data);
-  /* The process is exiting normally. The tool's C++ statics are still alive, save those first
-   * constructed after aqltap_configure returned. */
+  /* A process that started the HSA runtime is exiting normally. The tool's C++ statics are still
+   * alive, save those first constructed after aqltap_configure returned. */
   void (*on_exit)(void *data);
 } aqltap_interceptor_t;
 
@@ -166,6 +166,10 @@ AQLTAP_API const aqltap_kernel_t *aqltap_kernel_of(const void *packet);
 
 /* The queue whose submit callback this thread is in, or NULL. Valid during the callback. */
 AQLTAP_API const aqltap_queue_t *aqltap_current_queue(void);
+
+/* Inside a submit callback, the correlation id of the call that launched its packet. It is 0 unless
+ * that call is traced or has a callback. */
+AQLTAP_API uint64_t aqltap_current_correlation(void);
 
 /* ---- More ways to write, inside a submit callback. They keep their order with `writer`. ---- */
 

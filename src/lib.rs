@@ -40,7 +40,6 @@ pub mod testing;
 mod timing;
 mod tools;
 pub mod trace;
-#[cfg(feature = "built-in")]
 mod units;
 
 /// The runtime's own types, for a tool that patches its tables.
@@ -65,6 +64,7 @@ pub fn now_ns() -> u64 {
 pub mod internal {
     pub use crate::runtime::hooks::declared_hooks;
     pub use crate::runtime::life::{on_attach, on_library_end, on_load, on_unload};
+    pub use crate::runtime::options::back_end_named;
     pub use crate::runtime::preload::on_library_start;
     #[cfg(feature = "built-in")]
     pub use crate::tools::selection::periods::{Periods, Unit};
@@ -80,7 +80,6 @@ pub mod internal {
     }
 
     /// Parsers for quantities.
-    #[cfg(feature = "built-in")]
     pub mod units {
         pub use crate::units::*;
     }

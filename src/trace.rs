@@ -1,8 +1,8 @@
 //! The process's trace, which [`Setup::open_trace`](crate::Setup::open_trace) opens.
 
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use aqltap_trace::slot::flag;
 use aqltap_trace::write::{Options, Recorder};
@@ -56,6 +56,15 @@ pub(crate) fn forget() {
 #[inline]
 pub fn is_capturing() -> bool {
     recorder().is_some_and(Recorder::capturing)
+}
+
+/// The trace's capture switch, or one that is `fixed`.
+pub(crate) fn switch(fixed: Option<bool>) -> &'static AtomicU32 {
+    static FIXED: [AtomicU32; 2] = [AtomicU32::new(0), AtomicU32::new(1)];
+    match (fixed, recorder()) {
+        (None, Some(recorder)) => recorder.switch(),
+        _ => &FIXED[usize::from(fixed == Some(true))],
+    }
 }
 
 /// Switches capture on or off, as `aqltap start` and `aqltap stop` do.

@@ -33,10 +33,6 @@ struct Cost {
     mib: f64,
 }
 
-#[expect(
-    clippy::zombie_processes,
-    reason = "wait4 reaps it, and tells its peak memory"
-)]
 fn aqltap(args: &[&OsStr]) -> Cost {
     let began = Instant::now();
     let mut command = Command::new(env!("CARGO_BIN_EXE_aqltap"));
@@ -80,7 +76,14 @@ pub fn exports(bench: &Bench) {
         let _ = fs::remove_dir_all(&out);
         let export = ["export", "--format", command, "-d"].map(OsStr::new);
         match command {
-            "report" => aqltap(&[command.as_ref(), trace.as_ref()]),
+            "report" | "explain" => aqltap(&[command.as_ref(), trace.as_ref()]),
+            "diff" => aqltap(&[command.as_ref(), trace.as_ref(), trace.as_ref()]),
+            "html" => aqltap(&[
+                "report".as_ref(),
+                trace.as_ref(),
+                "--html".as_ref(),
+                out.join("page.html").as_ref(),
+            ]),
             _ => aqltap(&[&export[..], &[out.as_ref(), trace.as_ref()]].concat()),
         }
     };
@@ -92,7 +95,10 @@ pub fn exports(bench: &Bench) {
         "", "1 M, s", "10 M, s", "MiB"
     );
     let (mut worst_mib, mut worst_growth) = (0.0f64, 0.0f64);
-    for command in ["report"].into_iter().chain(FORMATS) {
+    for command in ["report", "explain", "diff", "html"]
+        .into_iter()
+        .chain(FORMATS)
+    {
         let costs = (0..rounds).map(|_| traces.each_ref().map(|trace| run(command, trace)));
         let costs: Vec<_> = costs.collect();
         let [short, long] = [0, 1].map(|n| median(costs.iter().map(|c| c[n].seconds).collect()));

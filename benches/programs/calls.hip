@@ -14,7 +14,8 @@ using namespace test;
 template <class Call>
 static void measure(const char *key, uint64_t count, Call call) {
   constexpr uint64_t BATCHES = 101;
-  const uint64_t each = (count / BATCHES) + 1;
+  const uint64_t each = count / BATCHES + 1;
+  CHECK(each > 0);
   uint64_t times[BATCHES];
   for (uint64_t &time : times) {
     const uint64_t start = now_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -83,7 +83,8 @@ impl Call {
         }
     }
 
-    /// The same on entry and exit, and unique in the process. The call's packets and copies carry it.
+    /// The same on entry and exit. The call's packets [carry it](crate::Submission::correlation).
+    /// Each tool library numbers calls for itself.
     pub fn correlation(&self) -> u64 {
         self.correlation
     }

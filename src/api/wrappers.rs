@@ -41,7 +41,7 @@ pub(super) fn enable() {
     routes::OUTERMOST.get_or_init(|| install);
 }
 
-fn needs(function: &Function) -> u8 {
+pub(super) fn needs(function: &Function) -> u8 {
     #[cfg(feature = "built-in")]
     let recorded = super::stock::records(function);
     #[cfg(not(feature = "built-in"))]

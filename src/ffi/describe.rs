@@ -2,8 +2,6 @@
 
 use std::ffi::{CString, c_char};
 
-use aqltap_trace::names::demangle;
-
 use crate::aql::Packet;
 use crate::runtime::kernels;
 use crate::tools::kernel_match::PerKernel;
@@ -64,7 +62,7 @@ impl CKernel {
             Box::leak(Box::new(Self {
                 size: size_of::<Self>(),
                 name: lasting(kernel.name_bytes()),
-                demangled_name: lasting(demangle(kernel.name_bytes()).as_bytes()),
+                demangled_name: lasting(kernel.demangled_name().as_bytes()),
                 kernel_object: kernel.address(),
                 id: kernel.id(),
                 kernarg_bytes: kernel.kernarg_bytes(),

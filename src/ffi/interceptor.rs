@@ -123,8 +123,8 @@ impl Interceptor<QueueState> for Foreign {
         let queue = state.output.connect(CQueue::of(queue));
         if let Some(callback) = self.callbacks.on_queue_created {
             // SAFETY: the tool's own function, called as the header says.
-            self.guard
-                .call(|| state.data = unsafe { callback(queue, self.callbacks.data) });
+            let created = || state.data = unsafe { callback(queue, self.callbacks.data) };
+            self.guard.call(created);
         }
     }
 

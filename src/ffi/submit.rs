@@ -36,6 +36,8 @@ struct Aligned(Packet);
 #[derive(Default)]
 pub(super) struct Output {
     queue: Option<CQueue>,
+    /// That of the packet in hand.
+    correlation: u64,
     written: Vec<Written>,
 }
 
@@ -71,6 +73,7 @@ impl Output {
         data: *mut c_void,
     ) {
         let (mut copy, index) = (Aligned(*packet.packet()), packet.index());
+        self.correlation = packet.correlation();
         CURRENT.with(|current| {
             let _entered = Entered(current, current.replace(self));
             // SAFETY: the caller's promise.
@@ -238,4 +241,11 @@ extern "C" fn aqltap_current_queue() -> *const CQueue {
     let mut queue = ptr::null();
     with_output(|output| queue = output.queue.as_ref().map_or(ptr::null(), ptr::from_ref));
     queue
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_current_correlation() -> u64 {
+    let mut correlation = 0;
+    with_output(|output| correlation = output.correlation);
+    correlation
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::mem::ManuallyDrop;
 
 use super::stack::Member;
-use super::work::{Item, Work};
+use super::work::{Item, Moment, Work};
 use crate::aql::Packet;
 use crate::runtime::origin::Origin;
 use crate::{Interceptor, Kernel, Queue, Stack, Submission};
@@ -116,6 +116,11 @@ impl Chain {
             None => sink.take(work),
             Some(left) => self.fan_out(left, sink),
         }
+    }
+
+    /// Has the next packets count as submitted at `moment`; with `None`, as they come.
+    pub(crate) fn date(&mut self, moment: Option<Moment>) {
+        self.work.date(moment);
     }
 
     /// Goes on after a stage has edited or inserted, with `left` stages behind it.

@@ -31,10 +31,12 @@ impl CodeLoad<'_> {
 
     /// Loads `bytes` instead. They are kept until the executable is destroyed.
     ///
+    /// If the runtime rejects them, the user is told and the original is loaded.
+    ///
+    /// # Safety
     /// They must be a whole code object, as the runtime trusts the sizes in one. Kernels must keep
-    /// their names and arguments, which HIP takes from the original. If the runtime rejects them,
-    /// the user is told and the original is loaded.
-    pub fn replace(&mut self, bytes: Vec<u8>) {
+    /// their names and arguments, which HIP takes from the original, and stay within their memory.
+    pub unsafe fn replace(&mut self, bytes: Vec<u8>) {
         self.replacement = Some(bytes);
     }
 

@@ -1,12 +1,13 @@
 //! A packet in an interceptor's hands.
 
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 
 use aqltap_trace::slot::flag;
 
 use super::stack::Member;
 use super::work::{Item, Request, Work, private};
-use crate::aql::{Packet, Scope, View, at};
+use crate::aql::{Packet, Scope, View};
 use crate::{BackEnd, Barrier, Gate, Kernel, Label, Queue};
 
 /// A packet on its way to the GPU, and the means to change its way.
@@ -107,7 +108,25 @@ impl<State> Submission<'_, State> {
         self.work.origin.thread
     }
 
-    /// The id of the innermost roctx range around its launch, or 0.
+    /// When it was submitted. That is now, unless it had to wait behind a full or deferred queue.
+    pub fn submit_ns(&self) -> u64 {
+        self.work.submit_ns.unwrap_or_else(crate::now_ns)
+    }
+
+    /// Whether the [trace](crate::trace) was capturing at that time.
+    #[inline]
+    pub fn is_captured(&self) -> bool {
+        // Relaxed: the switch guards no data.
+        self.work.capture.load(Relaxed) != 0
+    }
+
+    /// The [id](crate::api) of the call that launched it, or 0 unless this tool watches that call.
+    pub fn correlation(&self) -> u64 {
+        self.work.origin.correlation
+    }
+
+    /// The id of the innermost roctx range around its launch, or 0. Only the stock library follows
+    /// ranges.
     #[cfg(feature = "built-in")]
     pub(crate) fn range(&self) -> u64 {
         self.work.origin.range
@@ -148,10 +167,10 @@ impl<State> Submission<'_, State> {
         &mut self.work.item
     }
 
-    /// Sets whether the packet waits for all earlier packets of its queue.
-    pub fn set_barrier(&mut self, barrier: bool) {
+    /// Has the packet wait for all earlier packets of its queue.
+    pub fn set_barrier(&mut self) {
         let packet = &mut self.edit().packet;
-        packet.set_header(packet.header().with_barrier(barrier));
+        packet.set_header(packet.header().with_barrier(true));
     }
 
     /// Widens the packet's memory fences to at least these scopes.
@@ -161,20 +180,6 @@ impl<State> Submission<'_, State> {
         packet.set_header(
             header.with_fences(header.acquire().max(acquire), header.release().max(release)),
         );
-    }
-
-    /// Gives a dispatch at least this much LDS for each workgroup, which can lower its occupancy.
-    /// Other packets stay as they are.
-    pub fn reserve_lds(&mut self, bytes: u32) {
-        if let Some(now) = self
-            .packet()
-            .as_dispatch()
-            .map(|dispatch| dispatch.lds_bytes())
-        {
-            self.edit()
-                .packet
-                .put(at::LDS, now.max(bytes).to_le_bytes());
-        }
     }
 
     /// Drops the packet's work. What is left is a barrier with the same barrier bit, fences and

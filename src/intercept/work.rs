@@ -1,6 +1,7 @@
 //! A packet in the chain, with all that interceptors have asked for it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use aqltap_trace::slot::flag;
 
@@ -8,7 +9,7 @@ use super::gate::Latch;
 use super::stack::Member;
 use crate::aql::Packet;
 use crate::runtime::origin::Origin;
-use crate::{Kernel, Queue};
+use crate::{Kernel, Queue, trace};
 
 /// Flags of an [`Item`] that mean nothing to a trace. They lie between its own and its labels.
 pub(crate) mod private {
@@ -43,6 +44,22 @@ pub(crate) enum Request {
     Defer(Arc<Latch>),
 }
 
+/// How things stood when a doorbell announced packets that had to wait in the application's ring.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment {
+    pub ns: u64,
+    pub capturing: bool,
+}
+
+impl Moment {
+    pub(crate) fn now() -> Self {
+        Self {
+            ns: crate::now_ns(),
+            capturing: trace::is_capturing(),
+        }
+    }
+}
+
 /// One queue's workbench. Its vectors are reused, so that steady state allocates nothing.
 pub(crate) struct Work {
     pub queue: Queue,
@@ -51,6 +68,10 @@ pub(crate) struct Work {
     /// The application packet's place in its queue.
     pub index: u64,
     pub origin: Origin,
+    /// When it was submitted, unless that is now.
+    pub submit_ns: Option<u64>,
+    /// Not 0 if capture was on then. As a rule this is the trace's own switch.
+    pub capture: &'static AtomicU32,
     pub item: Item,
     /// Whether the current interceptor has edited `item` or inserted beside it.
     pub touched: bool,
@@ -76,6 +97,8 @@ impl Work {
             kernel_at,
             index: 0,
             origin: Origin::default(),
+            submit_ns: None,
+            capture: trace::switch(None),
             item,
             touched: false,
             untouched: (item, 0),
@@ -84,6 +107,11 @@ impl Work {
             requests: Vec::new(),
             last_id: 0,
         }
+    }
+
+    pub(super) fn date(&mut self, moment: Option<Moment>) {
+        self.submit_ns = moment.map(|moment| moment.ns);
+        self.capture = trace::switch(moment.map(|moment| moment.capturing));
     }
 
     /// Notes how things stand before an interceptor first changes them.

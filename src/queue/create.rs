@@ -12,6 +12,7 @@ use super::errors::ErrorRelay;
 use super::proxy::{self, LastUse, NewQueue};
 use crate::Gpu;
 use crate::aql::Packet;
+use crate::runtime::cu_masks;
 use crate::runtime::log::warning_once;
 use crate::runtime::session::Session;
 use crate::runtime::tables::{SUCCESS, next};
@@ -196,6 +197,10 @@ pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
                 let size =
                     (asked.queue_type != COOPERATIVE).then_some(asked.size_bytes / PACKET_BYTES);
                 asked.queue = creation.finish(made.queue, size, BackEnd::OwnRing, errors);
+                // A limit's mask has just taken the place of the application's.
+                if creation.session.cu_masks.is_some() && !asked.cu_mask.is_null() {
+                    cu_masks::set_mask(asked.queue, asked.cu_mask_bits, asked.cu_mask);
+                }
             }
         }
         status

@@ -21,6 +21,7 @@ pub(crate) use writer::Writer;
 
 use crate::Gpu;
 use crate::aql::Packet;
+use crate::intercept::work::Moment;
 use crate::runtime::log::{warning, warning_once};
 use crate::runtime::preload::tool_at;
 use crate::runtime::session::Session;
@@ -75,6 +76,11 @@ pub(crate) trait SubmitCallback: Send {
     /// Takes `packets`, the first of which has `index` in the application's queue, and writes
     /// none, one or many in their place.
     fn submit(&mut self, packets: &[Packet], index: u64, writer: &mut Writer);
+
+    /// The same, for packets that were announced at an earlier moment.
+    fn submit_late(&mut self, packets: &[Packet], index: u64, _: Moment, writer: &mut Writer) {
+        self.submit(packets, index, writer);
+    }
 
     /// The proxy is gone. `stopped` says that the GPU will touch none of its packets again.
     fn close(self: Box<Self>, stopped: bool);

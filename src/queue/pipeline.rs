@@ -6,7 +6,7 @@ use super::reserve::Origins;
 use super::{SubmitCallback, Writer};
 use crate::aql::Packet;
 use crate::intercept::chain::{Chain, Sink};
-use crate::intercept::work::Work;
+use crate::intercept::work::{Moment, Work};
 use crate::runtime::kernels;
 use crate::timing::Timer;
 
@@ -19,6 +19,24 @@ pub(crate) struct Pipeline {
 impl SubmitCallback for Pipeline {
     #[inline(always)]
     fn submit(&mut self, packets: &[Packet], first: u64, writer: &mut Writer) {
+        self.run::<false>(packets, first, writer);
+    }
+
+    fn submit_late(&mut self, packets: &[Packet], first: u64, moment: Moment, writer: &mut Writer) {
+        self.chain.date(Some(moment));
+        self.run::<true>(packets, first, writer);
+        self.chain.date(None);
+    }
+
+    fn close(self: Box<Self>, stopped: bool) {
+        self.timer.close(stopped);
+        self.chain.close();
+    }
+}
+
+impl Pipeline {
+    #[inline(always)]
+    fn run<const LATE: bool>(&mut self, packets: &[Packet], first: u64, writer: &mut Writer) {
         for (packet, index) in packets.iter().zip(first..) {
             let kernel = match packet.as_dispatch() {
                 Some(dispatch) => Some(kernels::at(dispatch.kernel_object())),
@@ -28,7 +46,7 @@ impl SubmitCallback for Pipeline {
                 }
                 None => None,
             };
-            let mut sink = Timed {
+            let mut sink = Timed::<LATE> {
                 timer: &mut self.timer,
                 writer,
             };
@@ -36,21 +54,20 @@ impl SubmitCallback for Pipeline {
             self.chain.run(packet, kernel, index, origin, &mut sink);
         }
     }
-
-    fn close(self: Box<Self>, stopped: bool) {
-        self.timer.close(stopped);
-        self.chain.close();
-    }
 }
 
-struct Timed<'a> {
+struct Timed<'a, const LATE: bool> {
     timer: &'a mut Timer,
     writer: &'a mut Writer,
 }
 
-impl Sink for Timed<'_> {
+impl<const LATE: bool> Sink for Timed<'_, LATE> {
     #[inline(always)]
     fn take(&mut self, work: &mut Work) {
-        self.timer.send(work, self.writer);
+        if LATE {
+            self.timer.send_any(work, self.writer);
+        } else {
+            self.timer.send(work, self.writer);
+        }
     }
 }

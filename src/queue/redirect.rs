@@ -47,6 +47,26 @@ pub(crate) unsafe extern "C-unwind" fn cu_get_mask(
     unsafe { next!(amd.hsa_amd_queue_cu_get_mask_fn(real(queue), bits, mask)) }
 }
 
+pub(crate) unsafe extern "C-unwind" fn signal_semaphore(
+    queue: *mut hsa_queue_t,
+    semaphore: u64,
+    value: u64,
+) -> hsa_status_t {
+    // SAFETY: the application's own call, on the real queue.
+    unsafe {
+        next!(newer.hsa_amd_queue_signal_external_semaphore_fn(real(queue), semaphore, value))
+    }
+}
+
+pub(crate) unsafe extern "C-unwind" fn wait_semaphore(
+    queue: *mut hsa_queue_t,
+    semaphore: u64,
+    value: u64,
+) -> hsa_status_t {
+    // SAFETY: the application's own call, on the real queue.
+    unsafe { next!(newer.hsa_amd_queue_wait_external_semaphore_fn(real(queue), semaphore, value)) }
+}
+
 /// Whether HIP would write the real doorbell, whose address is its id, and so hang behind a proxy.
 /// If it is refused the id, it rings through the runtime.
 fn hip_rings_directly() -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::aql::Packet;
 use crate::intercept::gate::Latch;
+use crate::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Collects what a submit callback writes; the back end sends it once the callback has returned.
 /// What the real queue has no room for stays here, as the backlog.
@@ -13,8 +14,15 @@ pub(crate) struct Writer {
     packets: Vec<Packet>,
     /// How many of `packets` have been sent.
     sent: usize,
-    /// Positions in `packets` from which nothing is sent until a gate opens.
-    gates: VecDeque<(usize, Arc<Latch>)>,
+    gates: VecDeque<Hold>,
+}
+
+/// Nothing is sent from `position` in the packets on, until `latch` opens.
+struct Hold {
+    position: usize,
+    latch: Arc<Latch>,
+    /// Where to write the time at which it did.
+    released: Option<&'static AtomicU64>,
 }
 
 impl Writer {
@@ -30,7 +38,18 @@ impl Writer {
     /// Keeps the next packet written, and all after it, until `latch` opens.
     pub(crate) fn defer(&mut self, latch: Arc<Latch>) {
         latch.expect_backlog();
-        self.gates.push_back((self.packets.len(), latch));
+        self.gates.push_back(Hold {
+            position: self.packets.len(),
+            latch,
+            released: None,
+        });
+    }
+
+    /// Has `word` get the time at which the packet that was last deferred goes on.
+    pub(crate) fn note_release_in(&mut self, word: &'static AtomicU64) {
+        if let Some(hold) = self.gates.back_mut() {
+            hold.released = Some(word);
+        }
     }
 
     #[inline]
@@ -77,13 +96,13 @@ impl Writer {
 
     #[cold]
     fn first_held(&mut self) -> usize {
-        while self
-            .gates
-            .pop_front_if(|(_, latch)| latch.is_open())
-            .is_some()
-        {}
+        while let Some(hold) = self.gates.pop_front_if(|hold| hold.latch.is_open()) {
+            // Relaxed: it only informs readers of the live trace.
+            hold.released
+                .inspect(|word| word.store(crate::now_ns(), Relaxed));
+        }
         self.gates
             .front()
-            .map_or(self.packets.len(), |&(position, _)| position)
+            .map_or(self.packets.len(), |hold| hold.position)
     }
 }

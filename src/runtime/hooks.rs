@@ -51,6 +51,8 @@ hooks! {
         amd.hsa_amd_queue_cu_get_mask_fn              => redirect::cu_get_mask,
         amd.hsa_amd_queue_get_info_fn                 => redirect::get_info,
         amd.hsa_amd_profiling_set_profiler_enabled_fn => redirect::set_profiler_enabled,
+        newer.hsa_amd_queue_signal_external_semaphore_fn => redirect::signal_semaphore,
+        newer.hsa_amd_queue_wait_external_semaphore_fn   => redirect::wait_semaphore,
     }
     /// Hear the own ring's doorbell.
     if always => {
@@ -74,6 +76,9 @@ hooks! {
     }
     /// Read a borrowed signal's stamps before they go, and keep the application's own times true.
     if always => {
+        core.hsa_signal_create_fn                  => signals::create,
+        amd.hsa_amd_signal_create_fn               => signals::amd_create,
+        amd.hsa_amd_ipc_signal_attach_fn           => signals::ipc_attach,
         core.hsa_signal_destroy_fn                 => signals::destroy,
         core.hsa_signal_add_relaxed_fn             => signals::add_relaxed,
         core.hsa_signal_add_scacquire_fn           => signals::add_scacquire,

@@ -9,7 +9,7 @@ use super::log::{self, warning};
 use super::origin::Origin;
 use super::session::{CURRENT, Session};
 use super::tables::{self, LiveTables, Tables, Unusable};
-use super::{agents, hooks, options, preload};
+use super::{agents, hooks, options, per_process, preload};
 use crate::intercept::{Setup, Stack, panics};
 use crate::sync::Unpoison;
 use crate::timing::Reaper;
@@ -228,6 +228,7 @@ fn flush() {
 extern "C" fn in_forked_child() {
     CURRENT.replace(None);
     trace::forget();
+    per_process::forked();
     Origin::default().make_current();
     EXITING.store(false, Relaxed);
 }

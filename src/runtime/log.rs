@@ -19,27 +19,23 @@ pub(crate) fn say(text: &str) {
         }
     }
     line.push('\n');
-    write_without_sigpipe(line.as_bytes());
+    write_without_signal(line.as_bytes());
 }
 
-/// A closed pipe on stderr must not kill a program that would never have written to it.
-fn write_without_sigpipe(bytes: &[u8]) {
+/// A closed pipe on stderr, or a file at its size limit, must not kill a program that would never
+/// have written to it.
+fn write_without_signal(bytes: &[u8]) {
     // SAFETY: the sets are initialised before use, and `bytes` is valid for its length.
     unsafe {
-        let (mut pipe, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigemptyset(&mut pipe);
-        libc::sigaddset(&mut pipe, libc::SIGPIPE);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &pipe, &mut before);
+        let (mut fatal, mut before) = (mem::zeroed(), mem::zeroed());
+        libc::sigemptyset(&mut fatal);
+        libc::sigaddset(&mut fatal, libc::SIGPIPE);
+        libc::sigaddset(&mut fatal, libc::SIGXFSZ);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &fatal, &mut before);
         let written = libc::write(libc::STDERR_FILENO, bytes.as_ptr().cast(), bytes.len());
-        if written < 0 && *libc::__errno_location() == libc::EPIPE {
-            libc::sigtimedwait(
-                &pipe,
-                ptr::null_mut(),
-                &libc::timespec {
-                    tv_sec: 0,
-                    tv_nsec: 0,
-                },
-            );
+        if written < 0 && matches!(*libc::__errno_location(), libc::EPIPE | libc::EFBIG) {
+            let at_once: libc::timespec = mem::zeroed();
+            libc::sigtimedwait(&fatal, ptr::null_mut(), &at_once);
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
     }

@@ -10,6 +10,7 @@ pub(crate) mod log;
 pub(crate) mod memory;
 pub(crate) mod options;
 pub(crate) mod origin;
+pub(crate) mod per_process;
 pub(crate) mod preload;
 pub(crate) mod session;
 pub(crate) mod signal;

@@ -1,6 +1,7 @@
 //! The environment variables that every tool built on this crate reads.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -9,9 +10,13 @@ use tracing::level_filters::LevelFilter;
 use super::log::warning;
 use crate::queue::BackEnd;
 
-/// `ROCP_PROXY_QUEUE`: the own ring if it is unset, empty or starts with `rocp`.
+/// `ROCP_PROXY_QUEUE`.
 pub(crate) fn back_end() -> BackEnd {
-    let value = env::var_os("ROCP_PROXY_QUEUE").unwrap_or_default();
+    back_end_named(&env::var_os("ROCP_PROXY_QUEUE").unwrap_or_default())
+}
+
+/// The own ring if that variable's `value` is empty or starts with `rocp`.
+pub fn back_end_named(value: &OsStr) -> BackEnd {
     if value.is_empty() || value.as_encoded_bytes().starts_with(b"rocp") {
         BackEnd::OwnRing
     } else {
@@ -27,7 +32,14 @@ pub(crate) fn output() -> PathBuf {
 
 /// `AQLTAP_MAX_SIZE`: the most bytes that this process's trace may take.
 pub(crate) fn max_size() -> Option<u64> {
-    parsed("AQLTAP_MAX_SIZE", "a number of bytes")
+    struct Size(u64);
+    impl FromStr for Size {
+        type Err = String;
+        fn from_str(text: &str) -> Result<Self, String> {
+            crate::units::size(text).map(Self)
+        }
+    }
+    parsed("AQLTAP_MAX_SIZE", "a size such as 64M").map(|Size(bytes)| bytes)
 }
 
 /// `AQLTAP_PAUSED` and `AQLTAP_SELECTED_REGIONS`: start with capture off.

@@ -115,13 +115,9 @@ impl Lane {
 
     /// Makes tickets ahead of need, so that the doorbell does not have to.
     pub(super) fn top_up(&self, services: &impl Services) {
-        let books = self.books.lock().unpoison();
-        let short =
-            books.issued.len() < books.in_flight.len() / 2 && books.population() < self.ample;
-        drop(books);
-        if short {
-            let tickets = services.more_tickets();
-            self.issue(&mut self.books.lock().unpoison(), tickets.into_iter());
+        let mut books = self.books.lock().unpoison();
+        if books.issued.len() < books.in_flight.len() / 2 && books.population() < self.ample {
+            self.issue(&mut books, services.more_tickets().into_iter());
         }
     }
 

@@ -2,12 +2,12 @@
 
 use std::ffi::c_void;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8};
 
 use aqltap_trace::slot::Slot;
 use hsa_sys::{
-    hsa_agent_t, hsa_amd_copy_direction_t, hsa_amd_profiling_dispatch_time_t,
+    hsa_agent_t, hsa_amd_copy_direction_t, hsa_amd_ipc_signal_t, hsa_amd_profiling_dispatch_time_t,
     hsa_amd_sdma_engine_id_t, hsa_dim3_t, hsa_pitched_ptr_t, hsa_signal_t, hsa_status_t,
 };
 
@@ -23,12 +23,21 @@ use crate::sync::Unpoison;
 pub(super) struct KnownSignal {
     /// The slot that it was last lent to. That may have finished and gone to another packet.
     lent_to: AtomicRef<Slot>,
-    /// It counts packets, or was seen in two at once; so it is never borrowed.
-    shared: AtomicBool,
+    /// One of [`class`].
+    class: AtomicU8,
     /// It was last completed by a barrier of ours, so its stamps are not the packet's.
     forwarded: AtomicBool,
     /// The times, in the system's domain, of the last packet to finish that it was forwarded for.
     times: Mutex<[u64; 2]>,
+}
+
+mod class {
+    /// The runtime did not make it. It may lie in memory that only the GPU can read, and its owner
+    /// may read its stamps or free it with no call that we see. So it is left alone.
+    pub const FOREIGN: u8 = 0;
+    pub const ORDINARY: u8 = 1;
+    /// It counts packets, or was seen in two at once; so it is never borrowed.
+    pub const SHARED: u8 = 2;
 }
 
 static KNOWN: HandleMap<KnownSignal, 16384> = HandleMap::new();
@@ -49,7 +58,7 @@ impl KnownSignal {
     #[inline(always)]
     fn settle(&self, slot: &Slot, signal: u64) {
         if !borrow::settle(slot, signal) {
-            self.shared.store(true, Relaxed);
+            self.class.store(class::SHARED, Relaxed);
         }
     }
 
@@ -58,9 +67,12 @@ impl KnownSignal {
     #[inline(always)]
     pub(super) fn lend(&self, signal: u64, slot: &'static Slot, publish: impl FnOnce()) -> bool {
         let settled = self.prepare(signal).map(std::ptr::from_ref);
+        if self.class.load(Relaxed) != class::ORDINARY {
+            return false;
+        }
         // SAFETY: a packet's signal must live until the packet is done, and this one has not begun.
         let memory = unsafe { SignalMemory::of(signal) };
-        if self.shared.load(Relaxed) || memory.value() != 1 {
+        if memory.value() != 1 {
             return false;
         }
         borrow::begin(slot, memory);
@@ -76,10 +88,15 @@ impl KnownSignal {
         true
     }
 
-    pub(super) fn forward(&self) {
+    /// Notes that a barrier of ours will complete it. Returns `false` if none may.
+    pub(super) fn forward(&self) -> bool {
+        if self.class.load(Relaxed) == class::FOREIGN {
+            return false;
+        }
         self.forwarded.store(true, Relaxed);
         // It may fall to 1 while our barrier, which would stamp it, is still to come.
-        self.shared.store(true, Relaxed);
+        self.class.store(class::SHARED, Relaxed);
+        true
     }
 
     /// Keeps the times that the GPU would have left in the signal.
@@ -91,7 +108,7 @@ impl KnownSignal {
     }
 
     fn reset(&self) {
-        if self.shared.swap(false, Relaxed) {
+        if self.class.swap(class::FOREIGN, Relaxed) == class::SHARED {
             *self.times.lock().unpoison() = [0; 2];
         }
         self.forwarded.store(false, Relaxed);
@@ -101,9 +118,15 @@ impl KnownSignal {
 /// To be called before anything that we do not time is given `signal` to complete.
 #[inline]
 pub(crate) fn before_reuse(signal: u64) {
-    if let Some(known) = KNOWN.get(signal).filter(|_| Session::current().is_some()) {
+    if let Some(known) = known(signal) {
         known.prepare(signal);
     }
+}
+
+/// A forked child knows none, as it may have inherited a held lock or claim.
+#[inline]
+fn known(signal: u64) -> Option<&'static KnownSignal> {
+    KNOWN.get(signal).filter(|_| Session::current().is_some())
 }
 
 /// Forgets every signal, as the runtime shuts down.
@@ -114,9 +137,33 @@ pub(super) fn forget_all() {
     }
 }
 
+macro_rules! creation_hooks {
+    ($($hook:ident $table:ident.$entry:ident($($parameter:ident: $type:ty),+),)+) => {$(
+        pub(crate) unsafe extern "C-unwind" fn $hook($($parameter: $type,)+ signal: *mut hsa_signal_t) -> hsa_status_t {
+            // SAFETY: the application's own call. `signal` is read once the runtime has written it.
+            unsafe {
+                let status = next!($table.$entry($($parameter,)+ signal));
+                if status == SUCCESS {
+                    // An IPC signal may be attached again while it is in use.
+                    KnownSignal::of((*signal).handle).class.fetch_max(class::ORDINARY, Relaxed);
+                }
+                status
+            }
+        }
+    )+};
+}
+
+creation_hooks! {
+    create core.hsa_signal_create_fn(value: i64, count: u32, consumers: *const hsa_agent_t),
+    amd_create amd.hsa_amd_signal_create_fn(value: i64, count: u32, consumers: *const hsa_agent_t, attributes: u64),
+    ipc_attach amd.hsa_amd_ipc_signal_attach_fn(handle: *const hsa_amd_ipc_signal_t),
+}
+
 pub(crate) unsafe extern "C-unwind" fn destroy(signal: hsa_signal_t) -> hsa_status_t {
-    before_reuse(signal.handle);
-    KNOWN.get(signal.handle).inspect(|known| known.reset());
+    if let Some(known) = known(signal.handle) {
+        known.prepare(signal.handle);
+        known.reset();
+    }
     // SAFETY: the application's own call.
     unsafe { next!(core.hsa_signal_destroy_fn(signal)) }
 }
@@ -126,7 +173,7 @@ macro_rules! add_hooks {
     ($($hook:ident $entry:ident,)+) => {$(
         pub(crate) unsafe extern "C-unwind" fn $hook(signal: hsa_signal_t, amount: i64) {
             if amount > 0 {
-                KnownSignal::of(signal.handle).shared.store(true, Relaxed);
+                KnownSignal::of(signal.handle).class.store(class::SHARED, Relaxed);
             }
             // SAFETY: the application's own call.
             unsafe { next!(core.$entry(signal, amount)) }

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use aqltap_trace::slot::{Slot, Tally, state};
 
 use super::borrow;
+use crate::runtime::per_process::PerProcess;
 use crate::runtime::signal::{self, SignalMemory};
 use crate::sync::Unpoison;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -89,18 +90,8 @@ pub(crate) struct Spares {
 
 impl Spares {
     fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
-        static SPARES: Mutex<(u32, Spares)> = Mutex::new((
-            0,
-            Spares {
-                slots: Vec::new(),
-                tallies: Vec::new(),
-            },
-        ));
-        let mut spares = SPARES.lock().unpoison();
-        if spares.0 != std::process::id() {
-            *spares = (std::process::id(), Self::default());
-        }
-        work(&mut spares.1)
+        static SPARES: PerProcess<Spares> = PerProcess::new();
+        work(&mut SPARES.lock())
     }
 
     fn slot(&mut self) -> Option<&'static Slot> {

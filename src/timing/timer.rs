@@ -50,7 +50,7 @@ impl Timer {
         }
     }
 
-    /// Writes `work.item`, timed if anyone asked for that.
+    /// [`Self::send_any`] for a packet that has just been submitted.
     #[inline(always)]
     pub(crate) fn send(&mut self, work: &mut Work, writer: &mut Writer) {
         const DECISIVE: u32 = private::ALL | flag::RECORDED | flag::DROPPED;
@@ -62,14 +62,15 @@ impl Timer {
             && self.next < self.tickets.len()
         {
             kernel.define_in(recorder);
-            self.send_timed(work, &item.packet, true, writer);
+            self.send_timed(work, &item.packet, true, None, writer);
             return count(tally, private::COUNTED | flag::RECORDED, true);
         }
         self.send_any(work, writer);
     }
 
+    /// Writes `work.item`, timed if anyone asked for that.
     #[inline(never)]
-    fn send_any(&mut self, work: &mut Work, writer: &mut Writer) {
+    pub(crate) fn send_any(&mut self, work: &mut Work, writer: &mut Writer) {
         if work.item.flags & private::REQUESTED != 0 {
             self.serve_requests(work, writer);
         }
@@ -85,7 +86,11 @@ impl Timer {
                 .filter(|_| item.flags & flag::RECORDED != 0);
             recorded.inspect(|((recorder, _), kernel)| kernel.define_in(recorder));
             let numbered = recorded.is_some() && item.flags & flag::DROPPED == 0;
-            self.send_timed(work, &item.packet.as_ordinary(), numbered, writer);
+            let (described, slot) = (item.packet.as_ordinary(), self.tickets[self.next].slot);
+            self.send_timed(work, &described, numbered, work.submit_ns, writer);
+            if numbered && item.flags & flag::DEFERRED != 0 {
+                writer.note_release_in(&slot.packet[word::RELEASED]);
+            }
         } else {
             item.packet
                 .completion_signal()
@@ -149,9 +154,16 @@ impl Timer {
     }
 
     /// Uses the next ticket. The slot describes the packet as `described`, and gets a dispatch id
-    /// if it is `numbered`.
+    /// if it is `numbered`. It was submitted now, unless `submit_ns` says otherwise.
     #[inline(always)]
-    fn send_timed(&mut self, work: &Work, described: &Packet, numbered: bool, writer: &mut Writer) {
+    fn send_timed(
+        &mut self,
+        work: &Work,
+        described: &Packet,
+        numbered: bool,
+        submit_ns: Option<u64>,
+        writer: &mut Writer,
+    ) {
         let ticket = self.tickets[self.next];
         let (slot, pooled) = (ticket.slot, ticket.handle());
         self.next += 1;
@@ -159,6 +171,9 @@ impl Timer {
             prefetch(following.slot);
         }
         self.describe(slot, work, described, numbered);
+        let submit_ns = submit_ns.unwrap_or_else(|| self.clock.now());
+        // Relaxed: as in `describe`.
+        slot.submit_ns.store(submit_ns, Relaxed);
         let flags = work.item.flags & !(private::COUNTED | private::REQUESTED);
         let packet = writer.write(&work.item.packet);
         match work.item.packet.completion_signal() {
@@ -168,8 +183,9 @@ impl Timer {
             }
             Some(signal) if try_borrow(signal, slot, flags) => {}
             Some(signal) => {
-                let barrier = forward(packet, signal, slot, pooled, flags);
-                writer.write(&barrier);
+                if let Some(barrier) = forward(packet, signal, slot, pooled, flags) {
+                    writer.write(&barrier);
+                }
             }
         }
         self.session.reaper.notice();
@@ -181,6 +197,7 @@ impl Timer {
         let origin = &work.origin;
         for n in 0..8 {
             let word = match n {
+                word::RELEASED if numbered => 0,
                 word::DISPATCH_ID if numbered => self.dispatch_id(),
                 word::CORRELATION => origin.correlation,
                 _ => packet.u64_at(8 * n),
@@ -195,7 +212,6 @@ impl Timer {
         slot.sequence.store(self.sequence, Relaxed);
         self.sequence += 1;
         slot.range.store(origin.range, Relaxed);
-        slot.submit_ns.store(self.clock.now(), Relaxed);
     }
 
     /// Queues take ids in runs, so that they share no counter in the doorbell.
@@ -234,9 +250,22 @@ fn try_borrow(signal: u64, slot: &'static Slot, flags: u32) -> bool {
 }
 
 /// Gives `packet` the `pooled` signal, and returns the barrier that completes its own `signal`.
+/// A signal that the runtime did not make stays, and the packet is recorded with no times.
 #[inline(never)]
-fn forward(packet: &mut Packet, signal: u64, slot: &Slot, pooled: u64, flags: u32) -> Packet {
-    KnownSignal::of(signal).forward();
+fn forward(
+    packet: &mut Packet,
+    signal: u64,
+    slot: &Slot,
+    pooled: u64,
+    flags: u32,
+) -> Option<Packet> {
+    if !KnownSignal::of(signal).forward() {
+        warning_once!("packets whose completion signals the program made by hand are not timed");
+        // Relaxed: `publish` releases them.
+        slot.stamps.iter().for_each(|stamp| stamp.store(0, Relaxed));
+        publish(slot, flags | flag::BORROWED, state::STAMPED);
+        return None;
+    }
     packet.set_completion_signal(pooled);
     // Nothing starts until a barrier is done, so only other packets need waiting for.
     let serialized = !packet.is_barrier();
@@ -246,9 +275,10 @@ fn forward(packet: &mut Packet, signal: u64, slot: &Slot, pooled: u64, flags: u3
         state::PENDING,
     );
     // It has no fence, as the packet keeps its own; and no dependency, which recycling would hang.
-    let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(serialized));
+    let ordered = serialized || packet.header().barrier();
+    let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(ordered));
     barrier.set_completion_signal(signal);
-    barrier
+    Some(barrier)
 }
 
 /// Enters a dispatch in the ledger. A tally has one writer, so no atomic addition is needed.

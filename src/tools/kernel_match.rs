@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use aqltap_trace::names::{decode, demangle};
+use aqltap_trace::names::decode;
 use regex_lite::{Regex, RegexBuilder};
 
 use crate::Kernel;
@@ -58,10 +58,9 @@ pub(crate) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub(crate) fn of(kernel: &'a Kernel) -> Self {
-        let symbol = kernel.name_bytes();
         Self {
-            mangled: decode(symbol),
-            demangled: demangle(symbol),
+            mangled: decode(kernel.name_bytes()),
+            demangled: kernel.demangled_name(),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The interceptors that come with aqltap. They use the public API and nothing else.
+//! The interceptors that come with aqltap. They reach packets, code and memory through the public
+//! API, and share only plumbing with the rest: variables, threads and warnings.
 
 #[cfg(feature = "built-in")]
 pub(crate) mod kernel_match;

@@ -91,7 +91,8 @@ impl Patcher {
             check_fit(code.bytes(), &bytes)?;
             self.say_once(format!("replacing a code object with {}", path.display()));
             self.replaced.store(true, Relaxed);
-            code.replace(bytes);
+            // SAFETY: `check_fit` has parsed it and matched its kernels; the user vouches for their code.
+            unsafe { code.replace(bytes) };
         }
         Ok(())
     }
@@ -124,7 +125,8 @@ impl Patcher {
             ));
         }
         if done > 0 {
-            code.replace(patched.bytes.into_owned());
+            // SAFETY: a patch only inserts waits, nops and traps into the same kernels.
+            unsafe { code.replace(patched.bytes.into_owned()) };
         }
         Ok(done > 0)
     }

@@ -1,7 +1,7 @@
 //! The kernel tracer.
 
 use crate::aql::View;
-use crate::{Interceptor, Setup, Submission, trace};
+use crate::{Interceptor, Setup, Submission};
 
 /// Times every dispatch and barrier, and writes them to the process's [trace](crate::trace).
 ///
@@ -18,7 +18,7 @@ impl Tracer {
 
     #[inline]
     pub(super) fn trace<State>(packet: &mut Submission<'_, State>) {
-        if !trace::is_capturing() {
+        if !packet.is_captured() {
             packet.leave_out();
         } else if !matches!(packet.view(), View::Other(_)) {
             packet.record();

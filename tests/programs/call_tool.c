@@ -38,6 +38,15 @@ static void on_launch(const aqltap_call_t *call, void *data) {
   printf("launch=%llu\ndepth=%u\n", (unsigned long long)call->correlation, args->dimBlocks.z);
 }
 
+static void on_submit(const void *packets, uint64_t count, uint64_t index, void *data, aqltap_writer_t writer) {
+  const aqltap_kernel_t *kernel = aqltap_kernel_of(packets);
+  (void)index, (void)data;
+  if (kernel != NULL && strstr(kernel->name, "add_word") != NULL) {
+    printf("launch=%llu\n", (unsigned long long)aqltap_current_correlation());
+  }
+  writer(packets, count);
+}
+
 aqltap_status_t aqltap_configure(const aqltap_host_t *host) {
   (void)host;
   REQUIRE(aqltap_function_id("hipMalloc") == AQLTAP_ID_hipMalloc);
@@ -49,5 +58,6 @@ aqltap_status_t aqltap_configure(const aqltap_host_t *host) {
   aqltap_on_function_call(AQLTAP_ID_hipMalloc, on_malloc, "one");
   aqltap_on_function_call(AQLTAP_ID_hipLaunchKernel, on_launch, NULL);
   aqltap_on_domain_call(AQLTAP_DOMAIN_HIP_RUNTIME, print, "all");
+  aqltap_add_submit_callback(on_submit, NULL);
   return getenv("FAIL") == NULL ? AQLTAP_STATUS_SUCCESS : AQLTAP_STATUS_ERROR;
 }

@@ -1,4 +1,7 @@
 // HSA calls that a test knows: above all, copies with each way of treating the completion signal.
+#include <atomic>
+#include <thread>
+
 #include "harness.hpp"
 
 using namespace test;
@@ -49,6 +52,26 @@ void reused() {
   }
   HSA(hsa_signal_destroy(done));
   CHECK_EQ(at.host[(2 * BYTES) - 9], 9);
+}
+
+// Another thread waits for each copy and resets its signal, at times before the call has returned.
+void handed_over() {
+  constexpr int COUNT = 1500;
+  const Buffers at;
+  const hsa_signal_t done = make_signal();
+  std::atomic<int> reset{0};
+  std::thread waiter([&] {
+    for (int n = 1; n <= COUNT; ++n) {
+      wait(done);
+      hsa_signal_store_screlease(done, 1);
+      reset = n;
+    }
+  });
+  for (int n = 1; n <= COUNT; ++n) {
+    at.upload(64, done);
+    while (reset < n) std::this_thread::yield();
+  }
+  waiter.join();
 }
 
 // A copy with a signal of its own, three that share one, one that is refused, and one that never runs.
@@ -106,5 +129,6 @@ void calls() {
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(reused), SCENARIO(awkward), SCENARIO(rectangle), SCENARIO(calls)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(reused), SCENARIO(handed_over), SCENARIO(awkward), SCENARIO(rectangle), SCENARIO(calls)});
 }

@@ -37,6 +37,27 @@ void phases() {
   launch(7);
 }
 
+// Three times ten kernels of 10 ms, all submitted at once. The second ten are in a started range and,
+// with an argument of 1, between a resume and a pause. Each has its number as its grid.
+void up_front() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  uint32_t grid = 0;
+  const auto launch_ten = [&] {
+    for (int i = 0; i < 10; ++i) queue.submit(gpu.call("spin_ns", uint64_t{10000000}).grid(++grid));
+  };
+  launch_ten();
+  const uint64_t id = roctx("roctxRangeStartA", "middle");
+  if (number(0, 0) == 1) roctx("roctxProfilerResume", uint64_t{0});
+  launch_ten();
+  if (number(0, 0) == 1) roctx("roctxProfilerPause", uint64_t{0});
+  roctx("roctxRangeStop", id);
+  report("stopped_ns", now_ns(CLOCK_BOOTTIME));
+  launch_ten();
+  queue.finish();
+}
+
 void many() {
   const Runtime runtime;
   const Gpu gpu;
@@ -60,5 +81,5 @@ void steady() {
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(phases), SCENARIO(many), SCENARIO(steady)});
+  return run_scenario(argc, argv, {SCENARIO(phases), SCENARIO(up_front), SCENARIO(many), SCENARIO(steady)});
 }

@@ -1,4 +1,4 @@
-// An ordinary HIP program: template kernels, streams, events, copies and a graph. It keeps to
+// An ordinary HIP program: template kernels, streams, callbacks, events, copies and a graph. It keeps to
 // calls whose ABI is the same in every release, so that one object file links against any.
 #include <hip/hip_runtime.h>
 
@@ -73,6 +73,21 @@ void events(hipStream_t first, hipStream_t second) {
   CHECK(elapsed_ms > 4.99F && elapsed_ms < 90000);
 }
 
+// HIP counts a host callback's signal up, and then reuses that signal for events.
+void callbacks(hipStream_t stream) {
+  const auto copy = [](hipStream_t, hipError_t, void *data) {
+    auto *words = static_cast<uint32_t *>(data);
+    words[2] += words[0];
+  };
+  uint32_t *words = shared_words(3);
+  for (uint32_t round = 1; round <= 3; ++round) {
+    store_order<<<1, 1, 0, stream>>>(words, words + 1);
+    HIP(hipStreamAddCallback(stream, copy, words, 0));
+  }
+  HIP(hipStreamSynchronize(stream));
+  CHECK_EQ(words[2], 1 + 2 + 3);
+}
+
 void graph(hipStream_t stream) {
   uint32_t *sum = shared_words(1);
   hipGraph_t captured = nullptr;
@@ -98,6 +113,7 @@ int main() {
   HIP(hipStreamCreate(&first));
   HIP(hipStreamCreate(&second));
   templates_and_copies();
+  callbacks(first);
   events(first, second);
   graph(first);
   HIP(hipDeviceSynchronize());

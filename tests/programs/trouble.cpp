@@ -33,6 +33,21 @@ void endless_kernel() {
   queue.finish();
 }
 
+// Under a limit on GPU time, the endless kernel has to wait out the pause that the first one earns.
+void endless_after_a_pause() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  uint32_t *word = gpu.allocate();
+  queue.run(gpu.call("spin_ns", 300 * MILLISECOND));
+  // The limit hears of that kernel's end a little later.
+  sleep_ms(200);
+  queue.submit(gpu.call("wait_word", word, 1));
+  ready_and_wait();
+  store(word, 1);
+  queue.finish();
+}
+
 void unset_signal() {
   const Runtime runtime;
   const Gpu gpu;
@@ -132,6 +147,6 @@ void gaps() {
 
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
-                      {SCENARIO(endless_kernel), SCENARIO(unset_signal), SCENARIO(cycle),
-                       SCENARIO(rank), SCENARIO(busy), SCENARIO(gaps)});
+                      {SCENARIO(endless_kernel), SCENARIO(endless_after_a_pause), SCENARIO(unset_signal),
+                       SCENARIO(cycle), SCENARIO(rank), SCENARIO(busy), SCENARIO(gaps)});
 }

@@ -87,7 +87,9 @@ class TraceProcessor:
         self.requests.flush()
 
     def call(self, request: str, **fields: bytes) -> None:
-        stream = self.protos.TraceProcessorRpcStream(msg=[dict(fields, request=request)])
+        stream = self.protos.TraceProcessorRpcStream(
+            msg=[dict(fields, request=request)]
+        )
         self.send(stream.SerializeToString())
         answer = self.protos.TraceProcessorRpc.FromString(self.rpc._read_payload())
         assert not answer.append_result.error, answer

@@ -260,7 +260,7 @@ fn a_hip_program_with_templates_streams_events_and_a_graph_is_traced_whole() {
             ("_Z5scaleIfLi2EEvPT_", 5),
             ("_Z5scaleIiLi3EEvPT_", 5),
             ("spin_ns", 1),
-            ("store_order", 2),
+            ("store_order", 5),
             ("add_word", 12),
         ] {
             assert_eq!(trace.named(name).len(), count, "{name}");

@@ -226,7 +226,7 @@ impl Interceptor<u64> for Random {
             3 => packet.insert_after(Barrier::new().timed(tag())),
             4 => packet.insert_before(Barrier::new().unordered().timed(tag())),
             5 => packet.widen_fences(Scope::System, Scope::System),
-            6 => packet.set_barrier(true),
+            6 => packet.set_barrier(),
             7 => packet.hold(&Gate::new()),
             choice @ (8 | 9) => {
                 let (tag, gate) = (tag(), Gate::new());

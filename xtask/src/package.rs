@@ -127,6 +127,7 @@ fn lay_out(program: &Path, prefix: &Path, cache: &Path) -> Result<()> {
     install(&tool, "lib/libaqltap.so", "755")?;
     for (from, to) in [
         ("include/aqltap.h", "include/aqltap.h"),
+        ("include/aqltap_functions.h", "include/aqltap_functions.h"),
         ("LICENSE", "share/doc/aqltap/LICENSE"),
         (
             "crates/hsa-sys/LICENSE-NCSA",

@@ -49,6 +49,7 @@ pub fn duration(ns: f64) -> String {
 pub fn count(n: u64, noun: &str) -> String {
     let ending = match noun {
         _ if n == 1 => "",
+        "copy" => return format!("{n} copies"),
         _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
         _ => "s",
     };

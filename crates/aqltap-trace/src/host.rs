@@ -9,19 +9,6 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const MAX_COMMAND: u64 = 16 << 10;
-/// MPI's own come first: under `mpirun` within a Slurm job, all of a node's ranks inherit one
-/// `SLURM_PROCID`.
-const RANK_VARIABLES: [&str; 9] = [
-    "OMPI_COMM_WORLD_RANK",
-    "MV2_COMM_WORLD_RANK",
-    "PMI_RANK",
-    "PMIX_RANK",
-    "MPI_RANKID",
-    "MPI_RANK",
-    "RANK",
-    "SLURM_PROCID",
-    "MPI_LOCALRANKID",
-];
 
 /// A number that no other trace has.
 pub fn random_id() -> u128 {
@@ -89,9 +76,7 @@ pub fn this_process() -> Process {
         ppid: std::os::unix::process::parent_id(),
         host: host_name(),
         boot_id: boot_id(),
-        rank: RANK_VARIABLES
-            .iter()
-            .find_map(|name| std::env::var(name).ok()?.trim().parse().ok()),
+        rank: crate::job::rank(),
         run: std::env::var("AQLTAP_RUN_ID")
             .unwrap_or_default()
             .chars()

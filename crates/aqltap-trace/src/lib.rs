@@ -10,6 +10,7 @@ pub mod clock;
 pub mod fold;
 mod format;
 mod host;
+pub mod job;
 pub mod model;
 pub mod names;
 pub mod read;

@@ -41,6 +41,8 @@ pub struct Slot {
 
 /// Words of [`Slot::packet`] that hold something other than the packet's own bytes.
 pub mod word {
+    /// In dispatches only: when one that was deferred went on to the GPU, or 0.
+    pub const RELEASED: usize = 4;
     /// The dispatch id, in dispatches only: unique in the process, and rising along a queue.
     pub const DISPATCH_ID: usize = 5;
     /// The correlation id of the call that launched the packet, or 0.

@@ -40,7 +40,15 @@ pub struct AmdExtTail {
             u32,
         ) -> hsa_status_t,
     >,
+    /// Has a queue signal another API's semaphore.
+    pub hsa_amd_queue_signal_external_semaphore_fn: SemaphoreCall,
+    /// Has a queue wait for one.
+    pub hsa_amd_queue_wait_external_semaphore_fn: SemaphoreCall,
 }
+
+/// Takes a queue, a semaphore's handle and a value.
+pub type SemaphoreCall =
+    Option<unsafe extern "C-unwind" fn(*mut hsa_queue_t, u64, u64) -> hsa_status_t>;
 
 /// One queue asked of `hsa_amd_queue_create`.
 #[derive(Clone, Copy, Debug)]

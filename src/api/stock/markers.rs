@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::c_char;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use aqltap_apis::{Arguments, args};
@@ -14,7 +13,7 @@ use super::{now, record};
 use crate::api::{Call, peek};
 use crate::runtime::log::warning_once;
 use crate::runtime::origin::Origin;
-use crate::sync::Unpoison;
+use crate::runtime::per_process::PerProcess;
 use crate::tools::selection::ranges;
 
 /// The most bytes of a message that are kept.
@@ -38,10 +37,10 @@ thread_local! {
 }
 
 /// Our id for each started range, by the id that the application was given.
-static STARTED: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
+static STARTED: PerProcess<BTreeMap<u64, u64>> = PerProcess::new();
 
 /// After a fork, the open ranges stay with the parent's trace.
-pub(super) extern "C" fn forget() {
+pub(super) fn forget() {
     STACK.with(|stack| stack.outer.iter().for_each(|outer| outer.set(0)));
 }
 
@@ -129,7 +128,7 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
             }
         });
     } else if let Some(&args::roctxRangeStartA { message }) = call.args() {
-        let mut started = STARTED.lock().unpoison();
+        let mut started = STARTED.lock();
         if started.len() == MAX_STARTED {
             drop(started);
             warning_once!(
@@ -139,7 +138,7 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
             started.insert(call.result_bits().unwrap_or(0), open(message, true));
         }
     } else if let Some(args::roctxRangeStop { id }) = call.args() {
-        let ours = STARTED.lock().unpoison().remove(id);
+        let ours = STARTED.lock().remove(id);
         if let Some(ours) = ours {
             ranges::stopped(ours);
             recorder.range_closed(ours, now());

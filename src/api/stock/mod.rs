@@ -5,7 +5,7 @@ mod markers;
 
 use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_int, c_void};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
 use std::{env, ptr};
 
@@ -72,6 +72,8 @@ pub(crate) fn configure() {
         wrappers::enable();
         _ = super::at_table_registration(Libraries::ALL, |tables| start(tables.library()));
     }
+    // SAFETY: the handler is in a library that is never unloaded.
+    unsafe { libc::atexit(at_exit) };
 }
 
 /// Whether dispatches are wanted: they are unless `AQLTAP_KERNEL_TRACE` says no.
@@ -94,11 +96,8 @@ pub(super) fn records(function: &Function) -> bool {
 fn start(library: Libraries) {
     static ONCE: Once = Once::new();
     trace::open();
-    // SAFETY: both handlers are in a library that is never unloaded.
-    ONCE.call_once(|| unsafe {
-        libc::atexit(at_exit);
-        libc::pthread_atfork(None, None, Some(markers::forget));
-    });
+    // SAFETY: the handler is in a library that is never unloaded.
+    ONCE.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) });
     let worker_threads =
         env::var_os("AMD_DIRECT_DISPATCH").is_some_and(|value| value == "0" || value == "false");
     if library == Libraries::HSA && worker_threads {
@@ -108,40 +107,63 @@ fn start(library: Libraries) {
     }
 }
 
+/// Whether this is a forked child with no trace yet. Relaxed: it guards no data.
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn in_forked_child() {
+    markers::forget();
+    FORKED.store(true, Relaxed);
+}
+
+/// A child gets a trace of its own at its first HIP or roctx call. Exit handlers make the others.
+#[cold]
+fn open_in_child(domain: Domain) {
+    if matches!(domain, Domain::HipRuntime | Domain::Marker) && FORKED.swap(false, Relaxed) {
+        wrappers::aside(trace::open);
+    }
+}
+
 extern "C" fn at_exit() {
     life::contain("the exit handler", || {
-        let Some(recorder) = trace::recorder() else {
-            return;
-        };
-        let has_come = |library: Libraries| routes::SEEN.load(Relaxed) & library.bits() != 0;
-        let wants_hip = is_on(Domain::HipRuntime) || is_on(Domain::HipCompiler);
-        let hip_has_come = has_come(Libraries::HIP_RUNTIME | Libraries::HIP_COMPILER);
-        if wants_hip && !hip_has_come && is_loaded(b"libamdhip64") {
-            if routes::global(c"aqltap_hip_subscribe").is_null() {
-                warning!(
-                    "HIP calls cannot be seen: use `aqltap run --hip-trace`, or add `aqltap lib --hip` to LD_PRELOAD"
-                );
-            } else {
-                warning!(
-                    "HIP is loaded, but no call to it was seen; calls from a library opened with RTLD_DEEPBIND or dlmopen cannot be"
-                );
-            }
-        }
-        let has_roctx = || is_loaded(b"libroctx64") || is_loaded(b"librocprofiler-sdk-roctx");
-        if is_on(Domain::Marker)
-            && !has_come(Libraries::ROCTX)
-            && routes::global(c"aqltap_roctx_subscribe").is_null()
-            && has_roctx()
-        {
-            warning!(
-                "roctx calls cannot be seen: use `aqltap run --marker-trace`, or add `aqltap lib --roctx` to LD_PRELOAD"
-            );
+        if life::loaded_here() || trace::recorder().is_some() {
+            warn_of_unseen_calls();
         }
         // Once the runtime has loaded us, the tool's own handlers do this.
-        if !life::loaded_here() {
+        if let Some(recorder) = trace::recorder().filter(|_| !life::loaded_here()) {
             recorder.flush(true);
         }
     });
+}
+
+fn warn_of_unseen_calls() {
+    let is_wanted = |domain| {
+        let mut functions = Function::all().iter().filter(|f| f.domain() == domain);
+        functions.any(|function| wrappers::needs(function) != 0)
+    };
+    let has_come = |library: Libraries| routes::SEEN.load(Relaxed) & library.bits() != 0;
+    if (is_wanted(Domain::HipRuntime) || is_wanted(Domain::HipCompiler))
+        && !has_come(Libraries::HIP_RUNTIME | Libraries::HIP_COMPILER)
+        && is_loaded(b"libamdhip64")
+    {
+        if routes::global(c"aqltap_hip_subscribe").is_null() {
+            warning!(
+                "HIP calls cannot be seen: use `aqltap run --hip-trace`, or add `aqltap lib --hip` to LD_PRELOAD"
+            );
+        } else {
+            warning!(
+                "HIP is loaded, but no call to it was seen; calls from a library opened with RTLD_DEEPBIND or dlmopen cannot be"
+            );
+        }
+    }
+    if is_wanted(Domain::Marker)
+        && !has_come(Libraries::ROCTX)
+        && routes::global(c"aqltap_roctx_subscribe").is_null()
+        && (is_loaded(b"libroctx64") || is_loaded(b"librocprofiler-sdk-roctx"))
+    {
+        warning!(
+            "roctx calls cannot be seen: use `aqltap run --marker-trace`, or add `aqltap lib --roctx` to LD_PRELOAD"
+        );
+    }
 }
 
 /// Whether the process has loaded a library whose file's name begins with `name`.
@@ -179,6 +201,9 @@ pub(super) struct Entered(Option<u64>);
 
 #[inline]
 pub(super) fn enter(function: &Function) -> Entered {
+    if trace::recorder().is_none() {
+        open_in_child(function.domain());
+    }
     // Ranges must balance, and a resume must be heard, while capture is off.
     Entered((trace::is_capturing() || function.domain() == Domain::Marker).then(now))
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use aqltap_report::text::count;
 use aqltap_trace::model::Ending;
 use aqltap_trace::read::{ErrorKind, Trace};
@@ -18,7 +18,10 @@ pub struct Args {
 
 pub fn main(args: Args, on: bool) -> Result<ExitCode> {
     let (mut reached, mut unchanged, mut failed) = (0, 0, false);
-    for trace in &args.input.open()?.traces {
+    let set = args.input.open().map_err(|error| {
+        anyhow!("{error:#}\n  A job can be switched only once it has started the ROCm runtime.")
+    })?;
+    for trace in &set.traces {
         match trace.set_capturing(on) {
             Ok(was) => (reached, unchanged) = (reached + 1, unchanged + u64::from(was == on)),
             Err(error) if matches!(error.kind, ErrorKind::NotRunning) || has_ended(trace) => {}

@@ -36,7 +36,12 @@ pub struct Args {
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
-    let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    let number = text
+        .strip_suffix('%')
+        .unwrap_or(text)
+        .trim()
+        .parse::<f64>()
+        .ok();
     let number = number.filter(|number| number.is_finite() && *number >= 0.0);
     number.ok_or("expected a percentage that is not negative, such as 5 or 2.5%")
 }

@@ -101,7 +101,7 @@ pub fn write(traces: &[Trace], options: &export::Options) -> Result<Exported> {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let set = args.input.open()?;
+    let set = args.input.open_to_merge()?;
     let first = &args.input.paths[0];
     let beside = match first.is_dir() {
         true => first,

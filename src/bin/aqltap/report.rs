@@ -35,7 +35,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
             "{file:?} is the name of a trace; --html takes that of the page to write"
         );
     }
-    let (set, naming) = (args.input.open()?, args.names.naming());
+    let (set, naming) = (args.input.open_to_merge()?, args.names.naming());
     let report = summarize(&set, naming);
     if report.processes.is_empty() {
         anyhow::bail!("{}", report.unreadable.join("\n  "));

@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use aqltap_report::explain::latest_job;
 use aqltap_report::names::Naming;
 use aqltap_report::summary::Layout;
 use aqltap_trace::read::TraceSet;
@@ -36,6 +37,17 @@ impl Input {
              A process writes a *.aqltap file once it starts the ROCm runtime under aqltap.",
             paths.join(" or ")
         )
+    }
+
+    /// The same, for a command that adds all traces up. It says so if they are of several runs.
+    pub fn open_to_merge(&self) -> Result<TraceSet> {
+        let set = self.open()?;
+        if self.paths.len() == 1 && latest_job(&set.traces).len() < set.traces.len() {
+            crate::say(
+                "note: the folder holds more than one run, and all count. `run -d DIR` keeps runs apart.",
+            );
+        }
+        Ok(set)
     }
 }
 

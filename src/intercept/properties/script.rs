@@ -49,7 +49,7 @@ impl Interceptor<usize> for Scripted {
         for (n, step) in self.script[seen % self.script.len()].iter().enumerate() {
             let tag = tag(self.place, seen, n);
             match step {
-                Step::Order => packet.set_barrier(true),
+                Step::Order => packet.set_barrier(),
                 Step::Fence => packet.widen_fences(Scope::Agent, Scope::System),
                 Step::Skip => packet.skip(),
                 Step::Before => packet.insert_before(Barrier::new().timed(tag)),

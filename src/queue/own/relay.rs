@@ -1,11 +1,13 @@
 //! Moves packets from the application's ring, through the callback, to the real ring.
 
 use std::borrow::Borrow;
+use std::collections::VecDeque;
 use std::slice;
 
 use aqltap_trace::clock::boottime_ns;
 
 use super::ring::{Destination, RealRing, Source, slot_at};
+use crate::intercept::work::Moment;
 use crate::queue::{SubmitCallback, Writer};
 
 /// How long a reserved packet may lie unannounced before it is taken all the same.
@@ -27,6 +29,10 @@ pub(crate) struct Relay<S, D, C> {
     rung: u64,
     /// A write index beyond `rung`, and when it was first seen.
     unrung: Option<(u64, u64)>,
+    /// Whether the last turn left a backlog, or packets that had been announced.
+    behind: bool,
+    /// When those were announced: each moment is for the packets below its index.
+    announced: VecDeque<(u64, Moment)>,
     callback: Box<C>,
     backlog: Writer,
     real: RealRing<D>,
@@ -39,6 +45,8 @@ impl<S: Source, D: Destination, C: SubmitCallback> Relay<S, D, C> {
             read: 0,
             rung: 0,
             unrung: None,
+            behind: false,
+            announced: VecDeque::new(),
             callback,
             backlog: Writer::default(),
             real: RealRing::new(destination),
@@ -56,50 +64,79 @@ impl<S: Source, D: Destination, C: SubmitCallback> Relay<S, D, C> {
 
     /// Passes on what it can without waiting. A doorbell has announced the packets below `rung`.
     ///
-    /// Like a GPU, it takes nothing beyond the doorbell: HIP 6.2 replays a graph by copying packets
-    /// whose headers are valid already, so an unannounced one may be half written.
+    /// Like a GPU, it takes nothing beyond the doorbell: HIP 6.1 and 6.2 replay a graph by copying
+    /// packets whose headers are valid already, so an unannounced one may be half written.
     #[inline(always)]
     pub(crate) fn serve(&mut self, rung: u64) -> Left {
         let write = self.source.write_index();
         self.rung = self.rung.max(rung.min(write));
-        // Nothing more is taken in while a backlog stands.
-        let mut blocked = !self.backlog.is_empty() && !self.flush_backlog();
-        while !blocked && self.read < self.rung {
-            let stalled = !self.consume();
+        let done = if self.behind {
+            self.catch_up()
+        } else {
+            self.drain::<false>() || self.fall_behind()
+        };
+        // A program may ring first, and move its write index after.
+        if done && self.read >= write.max(rung) {
+            Left::Nothing
+        } else {
+            Left::Work
+        }
+    }
+
+    /// Notes when the packets that must wait were announced. Returns `false`, for not done.
+    #[cold]
+    fn fall_behind(&mut self) -> bool {
+        self.behind = true;
+        if self.rung > self.announced.back().map_or(self.read, |last| last.0) {
+            self.announced.push_back((self.rung, Moment::now()));
+        }
+        false
+    }
+
+    /// Nothing more is taken in while a backlog stands. Returns whether all has gone.
+    #[inline(never)]
+    fn catch_up(&mut self) -> bool {
+        self.fall_behind();
+        self.backlog.flush(|packets| self.real.submit(packets));
+        self.behind = !(self.backlog.is_empty() && self.drain::<true>());
+        !self.behind
+    }
+
+    /// Passes on every announced packet, or else returns `false`.
+    #[inline(always)]
+    fn drain<const LATE: bool>(&mut self) -> bool {
+        while self.read < self.rung {
+            let whole = self.consume::<LATE>();
             self.backlog.flush(
                 #[inline(always)]
                 |packets| self.real.submit(packets),
             );
-            blocked = stalled || !self.backlog.is_empty();
+            if !whole || !self.backlog.is_empty() {
+                return false;
+            }
         }
-        if blocked || self.read < write {
-            Left::Work
-        } else {
-            Left::Nothing
-        }
-    }
-
-    /// Returns whether all of it went.
-    #[inline(never)]
-    fn flush_backlog(&mut self) -> bool {
-        self.backlog.flush(|packets| self.real.submit(packets));
-        self.backlog.is_empty()
+        true
     }
 
     /// Gives the callback a batch of packets, in place. Returns `false` if it met one that its
     /// producer is still writing.
     #[inline(always)]
-    fn consume(&mut self) -> bool {
+    fn consume<const LATE: bool>(&mut self) -> bool {
         loop {
             let slot = slot_at(self.source.slots(), self.read);
             // SAFETY: `&mut self` makes us the one consumer, and the packet's use ends here.
-            match unsafe { slot.packet() } {
-                Some(packet) => self.callback.submit(
-                    slice::from_ref(packet.borrow()),
-                    self.read,
-                    &mut self.backlog,
-                ),
-                None => return false,
+            let Some(packet) = (unsafe { slot.packet() }) else {
+                return false;
+            };
+            let (packets, writer) = (slice::from_ref(packet.borrow()), &mut self.backlog);
+            match self.announced.front().filter(|_| LATE) {
+                Some(&(_, moment)) => {
+                    self.callback
+                        .submit_late(packets, self.read, moment, writer);
+                    self.announced
+                        .pop_front_if(|first| first.0 == self.read + 1);
+                }
+                None => self.callback.submit(packets, self.read, writer),
             }
             slot.invalidate();
             self.read += 1;

@@ -51,7 +51,12 @@ impl Kernel {
         String::from_utf8_lossy(&self.about.name)
     }
 
-    /// The same as bytes, for the rare name that is not UTF-8.
+    /// Its name as reports show it, such as `gemm<float>(float*)`. Keep the result: it is slow.
+    pub fn demangled_name(&self) -> String {
+        aqltap_trace::names::demangle(&self.about.name)
+    }
+
+    /// Its symbol's name as bytes, for the rare one that is not UTF-8.
     pub fn name_bytes(&self) -> &[u8] {
         &self.about.name
     }

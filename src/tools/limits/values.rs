@@ -110,6 +110,11 @@ impl Ranges {
         (self.0.iter()).all(|range| range.start() % 2 == 0 && range.end() % 2 == 1)
     }
 
+    /// Whether it holds both an even number and the next.
+    pub fn has_pair(&self) -> bool {
+        (self.0.iter()).any(|range| range.start().next_multiple_of(2) < *range.end())
+    }
+
     fn joined(mut ranges: Vec<RangeInclusive<u32>>) -> Result<Self, String> {
         ranges.sort_by_key(|range| *range.start());
         ranges.dedup_by(|next, kept| {

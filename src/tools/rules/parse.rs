@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::tools::kernel_match::Pattern;
+use crate::units;
 
 /// How many rules a run can have: each takes one of the trace's labels.
 pub const MOST_RULES: usize = 16;
@@ -138,22 +139,10 @@ fn parse_range(text: &str) -> Result<RangeInclusive<u64>, String> {
 }
 
 fn parse_time(text: &str) -> Result<Duration, String> {
-    let malformed =
-        || format!("expected a time with a unit, such as 200us, 5ms or 1.5s, but found `{text}`");
-    let unit_at = text.find(|c: char| !c.is_ascii_digit() && c != '.');
-    let (number, unit) = text.split_at(unit_at.ok_or_else(malformed)?);
-    let unit_ns = match unit {
-        "ns" => 1.0,
-        "us" | "µs" => 1e3,
-        "ms" => 1e6,
-        "s" => 1e9,
-        "m" | "min" => 60e9,
-        "h" => 3600e9,
-        _ => return Err(malformed()),
-    };
-    let ns = number.parse::<f64>().map_err(|_| malformed())? * unit_ns;
-    let time = Some(Duration::from_nanos(ns.round() as u64)).filter(|&time| time <= LONGEST_DELAY);
-    time.ok_or_else(|| "a delay is an hour at most".into())
+    match units::duration(text) {
+        Ok(time) if time > LONGEST_DELAY => Err("a delay is an hour at most".into()),
+        time => time.map_err(|expected| format!("{expected}, but found `{text}`")),
+    }
 }
 
 #[cfg(test)]
@@ -215,7 +204,7 @@ mod tests {
             (Action::Delay, "k=5", "unit"),
             (Action::Delay, "k=-5ms", "unit"),
             (Action::Delay, "k=1.2.3s", "unit"),
-            (Action::Delay, "k=99999999999999999999999h", "an hour"),
+            (Action::Delay, "k=61min", "an hour"),
             (Action::Delay, "k@1=5ms@2", "one range"),
         ] {
             let error = Rule::parse(action, text).unwrap_err();

@@ -90,7 +90,7 @@ impl Interceptor<Dice> for Selection {
 
     #[inline]
     fn on_packet(&self, packet: &mut Submission<'_, Dice>) {
-        let chosen = (!self.by_range || ranges::selects(packet.range()))
+        let chosen = (!self.by_range || ranges::selects(packet.range(), || packet.submit_ns()))
             && packet.kernel().is_none_or(|kernel| {
                 self.wants(kernel) && self.one_in.is_none_or(|n| packet.state().one_in(n))
             });

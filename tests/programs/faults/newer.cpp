@@ -49,6 +49,8 @@ void descriptors() {
   const Queue first{asked[0].queue};
   first.submit(std::vector<Packet>(9, gpu.call("alpha")));
   first.run(gpu.call("beta"));
+  HSA(call(SIGNAL_SEMAPHORE, first.raw, uint64_t(5), uint64_t(7)));
+  HSA(call(WAIT_SEMAPHORE, first.raw, uint64_t(5), uint64_t(7)));
   first.destroy();
   const Queue last{asked[3].queue};
   last.submit(Packet::of_type(hsa_packet_type_t(7)));

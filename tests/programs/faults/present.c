@@ -87,6 +87,12 @@ static hsa_status_t counted_release(hsa_queue_t *handle) {
   return ours ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
 }
 
+// Only a hardware queue's doorbell is of the kind DOORBELL (-1) or LEGACY_DOORBELL (-2).
+static hsa_status_t semaphore(hsa_queue_t *queue, uint64_t handle, uint64_t value) {
+  const bool real_queue = *(const int64_t *)queue->doorbell_signal.handle < 0;
+  return real_queue && handle == 5 && value == 7 ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
+}
+
 // As in ROCr 7.2, the runtime counts as closed before its tools are unloaded.
 static _Atomic bool closed;
 static hsa_status_t (*real_shut_down)(void);
@@ -147,6 +153,7 @@ bool OnLoad(struct table *root) {
   amd_calls[AMD_QUEUE_CREATE] = amd_queue_create;
   amd_calls[COUNTED_ACQUIRE] = counted_acquire;
   amd_calls[COUNTED_RELEASE] = counted_release;
+  amd_calls[SIGNAL_SEMAPHORE] = amd_calls[WAIT_SEMAPHORE] = semaphore;
   real_shut_down = real[CORE_TABLE]->slots[SHUT_DOWN];
   real_convert = real[AMD_TABLE]->slots[CONVERT_TICK];
   real[CORE_TABLE]->slots[SHUT_DOWN] = shut_down;

@@ -179,11 +179,33 @@ void eight_in_a_row() {
   bench.queue.finish();
 }
 
+// A signal that the program builds itself, in device memory, as IREE does. Only the GPU touches it.
+void hand_made() {
+  Bench bench;
+  const auto find = [](hsa_amd_memory_pool_t pool, void *found) {
+    *static_cast<hsa_amd_memory_pool_t *>(found) = pool;
+    return HSA_STATUS_INFO_BREAK;
+  };
+  hsa_amd_memory_pool_t pool{};
+  CHECK_EQ(hsa_amd_agent_iterate_memory_pools(bench.gpu.agent, find, &pool), HSA_STATUS_INFO_BREAK);
+  void *device = nullptr;
+  HSA(hsa_amd_memory_pool_allocate(pool, 64, 0, &device));
+  // Its kind is "user", and its value 1.
+  uint64_t *words = bench.gpu.allocate<uint64_t>(8);
+  words[0] = words[1] = 1;
+  HSA(hsa_memory_copy(device, words, 64));
+  bench.queue.submit(bench.kernel({reinterpret_cast<uint64_t>(device)}));
+  bench.queue.finish();
+  HSA(hsa_memory_copy(words, device, 64));
+  CHECK_EQ(words[1], 0);
+  HSA(hsa_amd_memory_pool_free(device));
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(reset), SCENARIO(resubmitted), SCENARIO(given_to_a_copy),
                        SCENARIO(destroyed), SCENARIO(counted_up), SCENARIO(counted_down),
-                       SCENARIO(shared), SCENARIO(own_times), SCENARIO(eight_in_a_row)});
+                       SCENARIO(shared), SCENARIO(own_times), SCENARIO(eight_in_a_row), SCENARIO(hand_made)});
 }

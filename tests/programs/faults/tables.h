@@ -26,6 +26,8 @@ enum {
   COUNTED_ACQUIRE = 76,
   COUNTED_RELEASE = 77,
   AMD_QUEUE_CREATE = 86,
+  SIGNAL_SEMAPHORE = 87,
+  WAIT_SEMAPHORE = 88,
 };
 
 // How many entries the AMD table has in ROCm 5.0 to 5.4, and in 5.5.

@@ -2,6 +2,7 @@
 
 use aqltap_testbed::{Outcome, Rocm};
 use aqltap_trace::model::Direction::{DeviceToDevice, DeviceToHost, HostToDevice};
+use aqltap_trace::model::MemoryCopy;
 
 use super::{call, name, range};
 use crate::support::{BED, Traced};
@@ -41,6 +42,14 @@ fn copies_on_a_signal_that_is_reused_at_once_keep_their_own_times() {
 }
 
 #[test]
+fn a_copy_keeps_its_times_when_another_thread_resets_its_signal() {
+    let trace = traced("handed_over", Rocm::newest(), false).0;
+    let timed = |copy: &&MemoryCopy| !copy.suspect && copy.start_ns < copy.end_ns;
+    assert_eq!(trace.records.copies.iter().filter(timed).count(), 1500);
+    assert_eq!(trace.summary.in_flight.copies, []);
+}
+
+#[test]
 fn shared_signals_are_suspect_and_refused_or_unfinished_copies_are_not_recorded_as_done() {
     for rocm in Rocm::all() {
         let (trace, outcome) = traced("awkward", rocm, false);
@@ -50,6 +59,7 @@ fn shared_signals_are_suspect_and_refused_or_unfinished_copies_are_not_recorded_
             .map(|copy| (copy.bytes, copy.suspect))
             .collect();
         assert_eq!(found, [(100, false), (200, true), (300, true), (400, true)]);
+        assert!(outcome.stderr.contains("suspect times: 3 copies"));
         assert_eq!(copies[0].dependencies, [outcome.value("gate"), 0, 0, 0, 0]);
         assert_eq!(
             Vec::from_iter(trace.summary.in_flight.copies.iter().map(|copy| copy.bytes)),

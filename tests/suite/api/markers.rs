@@ -103,7 +103,14 @@ fn nothing_is_recorded_between_a_pause_and_a_resume_and_ranges_still_balance() {
 #[test]
 fn bad_pointers_and_unbalanced_ranges_harm_nothing() {
     let outcome = traced("abuse", ours());
-    let records = Traced::of(&outcome).records;
+    let mut traces = Traced::all(&outcome.trace_dir());
+    traces.sort_by_key(|trace| trace.records.marks.len());
+    // The forked child has a trace of its own.
+    let [child, parent] = &traces[..] else {
+        panic!("{} traces", traces.len())
+    };
+    assert_eq!(child.records.marks[0].text, b"child");
+    let records = &parent.records;
     let texts = records
         .marks
         .iter()

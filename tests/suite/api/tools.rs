@@ -40,7 +40,7 @@ fn a_c_tool_gets_typed_calls_in_order_with_the_ids_that_kernels_carry() {
     let trace = Traced::of(&outcome);
     assert_eq!(
         outcome.values::<u64>("launch"),
-        [trace.named("add_word")[0].correlation; 2]
+        [trace.named("add_word")[0].correlation; 3]
     );
     assert!(!names(&trace).contains(&"hipGetDevice") && !outcome.stdout.contains("hipGetDevice("));
 }
@@ -53,6 +53,14 @@ fn a_c_tool_that_fails_to_configure_gets_no_calls() {
         .launched(&["--hip-trace", "--tool", tool.to_str().unwrap()])
         .success();
     assert!(outcome.stderr.contains("is left out") && !outcome.stdout.contains("call="));
+}
+
+#[test]
+fn a_tool_that_watches_hip_is_told_when_it_cannot() {
+    let tool = Program::new("call_tool.c").library();
+    let run = BED.run("api_calls.hip").arg("sequence");
+    let outcome = run.launched(&["--tool", tool.to_str().unwrap()]).success();
+    assert!(outcome.stderr.contains("HIP calls cannot be seen"));
 }
 
 fn rust_tool() -> std::path::PathBuf {

@@ -5,7 +5,7 @@ use crate::formats::made::Made;
 fn planted_gaps_come_back_within_five_percent() {
     let outcome = traced("gaps").success();
     let log = outcome.gpu_log();
-    let ran: Vec<_> = log.application_dispatches().into_iter().collect();
+    let ran: Vec<_> = log.application_dispatches().collect();
     let [alpha, beta, held, gamma, last] = ran[..] else {
         panic!("{ran:?}");
     };

@@ -56,7 +56,7 @@ fn a_thousand_switches_under_load_lose_and_double_no_packet() {
         let outcome = finish(job);
         let count: u32 = outcome.value("dispatches");
         let log = outcome.gpu_log();
-        let ran: Vec<_> = log.application_dispatches().into_iter().collect();
+        let ran: Vec<_> = log.application_dispatches().collect();
         assert!(ran.iter().map(|packet| packet.grid[0]).eq(1..=count));
 
         let traced = Traced::of(&outcome);

@@ -40,6 +40,14 @@ fn a_kernel_that_never_ends_is_named_with_what_waits_behind_it() {
 }
 
 #[test]
+fn a_limit_is_blamed_only_while_it_holds_the_kernel() {
+    let job = start(traced("endless_after_a_pause").env("AQLTAP_GPU_TIME", "5"));
+    await_findings(&job, &job.trace_dir(), json!([["throttled", [1]]]));
+    await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
+    finish(job);
+}
+
+#[test]
 fn a_signal_that_nobody_sets_is_put_down_to_the_host() {
     let job = start(traced("unset_signal"));
     await_findings(&job, &job.trace_dir(), json!([["host_signal", [1]]]));

@@ -231,6 +231,15 @@ fn a_vanished_folder_is_reported_and_the_program_carries_on() {
 }
 
 #[test]
+fn a_warning_that_passes_the_file_size_limit_does_not_kill_the_program() {
+    let past_the_limit = "head -c 2M /dev/zero > log; ulimit -f 2048; exec \"$@\" 2>> log";
+    let run = in_steps(Rocm::newest(), Backend::OwnRing).traced(Backend::OwnRing);
+    let run = run.under(["sh", "-c", past_the_limit, "sh"]);
+    let outcome = in_one_step(&run.env("AQLTAP_OUTPUT", "stdout/traces"), 300);
+    assert!(outcome.status.success(), "{}", outcome.status);
+}
+
+#[test]
 fn a_folder_that_cannot_be_made_leaves_the_program_untraced_and_says_so() {
     each_setup(|rocm, backend| {
         let run = in_steps(rocm, backend).traced(backend);

@@ -119,6 +119,14 @@ fn queues_made_from_descriptors_are_traced_and_keep_their_settings() {
 }
 
 #[test]
+fn a_limit_narrows_a_descriptors_mask() {
+    let run = newer("descriptors").env("AQLTAP_CU_MASK", "0-7");
+    let log = run.traced(Backend::OwnRing).success().gpu_log();
+    let queue = log.application_dispatches().next().unwrap().queue;
+    assert_eq!(log.queues[queue as usize].cu_mask[0], 0x00f0);
+}
+
+#[test]
 fn users_of_a_counted_queue_keep_their_order_and_are_traced() {
     unharmed(&newer("counted"), Load::Light, |outcome| {
         assert!(outcome.status.success());

@@ -141,3 +141,13 @@ fn the_program_reads_its_own_kernels_times_and_its_signal_falls_by_one_a_packet(
         assert!(trace.dispatches()[0].duration_ns().abs_diff(5_000_000) <= 1000);
     });
 }
+
+#[test]
+fn a_signal_that_the_program_built_by_hand_is_never_touched() {
+    let run = signals("hand_made").env("AQLTAP_SOFTGPU_LARGE_BAR", "0");
+    unharmed(&run, Load::Light, |outcome| {
+        assert!(outcome.status.success());
+        assert_eq!(suspicions(outcome), [flag::UNSTAMPED]);
+        assert!(outcome.stderr.contains("made by hand"));
+    });
+}

@@ -89,6 +89,18 @@ fn ranges_and_regions_select_what_is_launched_in_them() {
 }
 
 #[test]
+fn what_waits_behind_a_limit_is_selected_and_dated_as_it_was_submitted() {
+    for (option, argument) in [("--range=middle", "0"), ("--selected-regions", "1")] {
+        let run = BED.run("selection.cpp").args(["up_front", argument]);
+        let outcome = run.launched(&[option, "--gpu-time=50"]).success();
+        let traced = balanced(&outcome);
+        let grids = traced.dispatches().iter().map(|d| d.grid[0]);
+        assert_eq!(Vec::from_iter(grids), Vec::from_iter(11..=20), "{option}");
+        assert!(traced.dispatches()[9].submit_ns <= outcome.value("stopped_ns"));
+    }
+}
+
+#[test]
 fn a_collection_period_records_one_stretch_after_its_delay() {
     let options = ["-P", "500:500:1", "--collection-period-unit", "msec"];
     let run = BED

@@ -143,13 +143,32 @@ fn ranks_with_one_output_name_share_its_files() {
 
 #[test]
 fn a_second_run_of_a_rank_takes_the_place_of_the_first() {
-    let folder = tempfile::tempdir().unwrap();
-    let options = ["-d", folder.path().to_str().unwrap(), "-o", "job"];
-    for (rank, expected) in [("0", 10), ("1", 20), ("0", 20), ("2", 30)] {
-        ten_kernels()
-            .env("SLURM_PROCID", rank)
-            .launched(&options)
-            .success();
-        assert_eq!(rows(&folder.path().join("job_kernel_trace.csv")), expected);
+    // Under torchrun or mpirun within a Slurm job, every rank inherits one `SLURM_PROCID`.
+    for variable in ["SLURM_PROCID", "RANK", "OMPI_COMM_WORLD_RANK"] {
+        let folder = tempfile::tempdir().unwrap();
+        let options = ["-d", folder.path().to_str().unwrap(), "-o", "job"];
+        for (rank, expected) in [("0", 10), ("1", 20), ("0", 20), ("2", 30)] {
+            let run = ten_kernels().env("SLURM_PROCID", "0").env(variable, rank);
+            run.launched(&options).success();
+            assert_eq!(rows(&folder.path().join("job_kernel_trace.csv")), expected);
+        }
     }
+}
+
+#[test]
+fn a_report_on_several_runs_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    for expected in [false, true] {
+        let options = ["-d", folder.path().to_str().unwrap()];
+        ten_kernels().launched(&options).success();
+        let said = BED.aqltap(["report"]).arg(folder.path()).success();
+        assert_eq!(said.stderr.contains("more than one run"), expected);
+    }
+}
+
+#[test]
+fn the_size_limits_variable_takes_units_with_no_launcher() {
+    let run = ten_kernels().env("AQLTAP_MAX_SIZE", "1 MiB");
+    let outcome = run.traced(aqltap_testbed::Backend::OwnRing).success();
+    assert!(!outcome.stderr.contains("is ignored"), "{outcome}");
 }

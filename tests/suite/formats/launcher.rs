@@ -77,7 +77,7 @@ fn what_keeps_a_run_from_starting_is_named() {
             1,
             "--pmc is for hardware counters",
         ),
-        (&["--att", "--", "echo"], 1, "Use rocprofv3"),
+        (&["--att", "--", "echo"], 1, "use rocprofv3"),
         (
             &["--pc-sampling-interval=1", "--", "echo"],
             1,

@@ -27,6 +27,8 @@ fn an_ambiguous_or_impossible_value_is_refused_before_the_program_starts() {
     ] {
         assert_refused(echo().launched(options), cause);
     }
+    let halves = echo().target("gfx1030").launched(&["--cu-mask", "1-2"]);
+    assert_refused(halves, "go in pairs");
     let hami = echo().env("HIP_DEVICE_MEMORY_LIMIT", "8192");
     assert_refused(hami.launched(&[]), "needs a unit");
 }

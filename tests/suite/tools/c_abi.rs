@@ -34,7 +34,8 @@ fn the_header_is_valid_c_and_cpp() {
             .args(flags)
             .args(["-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror"]);
         let output = check
-            .arg(repository().join("include/aqltap.h"))
+            .args(["aqltap.h", "aqltap_functions.h"])
+            .current_dir(repository().join("include"))
             .output()
             .unwrap();
         assert!(
@@ -48,7 +49,8 @@ fn the_header_is_valid_c_and_cpp() {
 #[test]
 fn the_header_declares_what_the_library_exports() {
     let header = BED.aqltap(["lib", "--header"]).success().stdout.clone();
-    let exports: Vec<_> = include_str!("../exports.txt").lines().collect();
+    let exports = include_str!("../exports.txt").lines();
+    let exports: Vec<_> = exports.filter(|name| name.starts_with("aqltap_")).collect();
     let declarations = header
         .lines()
         .filter(|line| line.starts_with("AQLTAP_API") && !line.contains("inline"));
@@ -61,14 +63,12 @@ fn the_header_declares_what_the_library_exports() {
             .unwrap()
             .to_owned()
     };
-    let declared: Vec<_> = declarations
-        .map(name)
-        .filter(|name| name != "aqltap_configure")
-        .collect();
-    assert!(
-        declared.len() > 10 && declared.iter().all(|name| exports.contains(&&**name)),
-        "{declared:?}"
-    );
+    let mut declared: Vec<_> = declarations.map(name).collect();
+    // A tool defines the one, and only our preload libraries call the other.
+    declared.retain(|name| name != "aqltap_configure");
+    declared.push("aqltap_attach".into());
+    declared.sort();
+    assert_eq!(declared, exports);
 }
 
 #[test]

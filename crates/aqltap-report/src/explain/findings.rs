@@ -1,6 +1,6 @@
 //! Picks out the root causes, and says what the traces leave open.
 
-use aqltap_trace::model::Summary;
+use aqltap_trace::model::{self, Summary};
 
 use super::{Cause, Finding, Packet, Place, Process, State};
 use crate::text::{count, duration, shorten};
@@ -66,7 +66,7 @@ fn death(process: &Process) -> String {
         0 => "nothing".to_owned(),
         _ => count(packets, "packet"),
     };
-    format!("The process was killed or crashed, with {pending} in flight.")
+    format!("The process was killed, crashed or called _exit, with {pending} in flight.")
 }
 
 fn root_cause(place: Place, cause: Cause, packet: &Packet, stalled_ns: u64) -> Option<String> {
@@ -102,7 +102,7 @@ fn root_cause(place: Place, cause: Cause, packet: &Packet, stalled_ns: u64) -> O
         }
         (Cause::Throttled, _) => format!(
             "For {time}, {place} has stood at a packet that a GPU-time limit or another \
-             interceptor held back."
+             interceptor is holding back."
         ),
         (Cause::Queued, _) => format!(
             "For {time}, {place} has stood at a barrier that waits for no signal: the GPU is not \
@@ -119,6 +119,8 @@ pub fn unknown(summary: &Summary, process: &Process) -> Vec<&'static str> {
         queues.chain(process.copies.iter().map(|copy| &copy.packet))
     };
     let running = !matches!(process.state, State::Exited | State::CutShort);
+    let is_held =
+        |packet: &_| matches!(packet, model::Packet::Dispatch(d) if d.sent_ns().is_none());
     let signals = || packets().flat_map(|packet| &packet.waits_for);
     [
         (
@@ -148,6 +150,10 @@ pub fn unknown(summary: &Summary, process: &Process) -> Vec<&'static str> {
         (
             summary.ledger.filtered > 0 || running && !summary.capturing,
             "Packets that were filtered out, or came while capture was off. They may stand ahead of those listed.",
+        ),
+        (
+            summary.in_flight.packets.iter().any(is_held),
+            "What waits in the program's own ring, behind a packet that was held back. It is neither listed nor counted.",
         ),
         (
             summary.ledger.lost > 0 || !summary.damage.is_empty(),

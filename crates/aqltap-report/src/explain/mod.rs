@@ -277,7 +277,12 @@ pub fn explain(set: &TraceSet, options: Options) -> Explanation {
             Err(error) => unreadable.push(error.to_string()),
         }
     }
-    let state = processes.iter().map(|process| process.state).max();
+    // Python's workers end by `_exit`. One that left nothing undone is no news while others work.
+    let is_busy = processes.iter().any(|process| process.state == State::Busy);
+    let states = processes
+        .iter()
+        .filter(|process| !(is_busy && process.queues.is_empty() && process.copies.is_empty()));
+    let state = states.map(|process| process.state).max();
     let state = state.unwrap_or(State::Exited);
     let behind = ranks::behind(&processes);
     let mut findings = findings::of(&processes);
@@ -302,7 +307,7 @@ pub fn explain(set: &TraceSet, options: Options) -> Explanation {
 
 /// A folder keeps earlier runs too. The latest job is what still runs or ended last, and whatever
 /// lived at the same time or under the same launcher.
-fn latest_job(traces: &[Trace]) -> Vec<&Trace> {
+pub fn latest_job(traces: &[Trace]) -> Vec<&Trace> {
     if traces.len() < 2 {
         return traces.iter().collect();
     }

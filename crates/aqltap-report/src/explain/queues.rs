@@ -20,9 +20,12 @@ struct Describer<'a> {
     summary: &'a Summary,
     history: &'a History,
     names: &'a mut Names,
-    /// For each signal, the first work in each place that completes it. `None` is a copy.
-    completers: FxHashMap<u64, Vec<(Place, u64, Option<&'a model::Packet>)>>,
+    /// For each signal, the first work in each place that completes it.
+    completers: FxHashMap<u64, Vec<Work<'a>>>,
 }
+
+/// A place, a sequence number, and the packet there; `None` is a copy.
+type Work<'a> = (Place, u64, Option<&'a model::Packet>);
 
 pub fn describe(
     summary: &Summary,
@@ -36,7 +39,7 @@ pub fn describe(
     let copies = in_flight.copies.iter().take(COPIES);
     let copies: Vec<_> = copies.map(|copy| describer.copy(copy)).collect();
 
-    let ages = queues.iter().map(|queue| queue.oldest.age_ns);
+    let ages = queues.iter().map(|queue| queue.stalled_ns);
     let oldest = ages.chain(copies.iter().map(|c| c.packet.age_ns)).max();
     let stalled_ns = oldest.map(|age| age.min(summary.as_of_ns.saturating_sub(history.last_end)));
     let last_kernel =
@@ -79,7 +82,7 @@ impl<'a> Describer<'a> {
         });
         let copies = summary.in_flight.copies.iter();
         let copies = copies.map(|copy| (copy.signal, Place::Copy(copy.id), copy.id, None));
-        let mut completers = FxHashMap::<_, Vec<(Place, _, _)>>::default();
+        let mut completers = FxHashMap::<_, Vec<Work>>::default();
         for (signal, place, sequence, packet) in packets.chain(copies) {
             if history.sought.signals.contains_key(&signal) {
                 let known = completers.entry(signal).or_default();
@@ -124,7 +127,10 @@ impl<'a> Describer<'a> {
             count: run.len() as u64,
         });
         let behind = behind.collect();
-        let last_end = self.history.queues.get(&id).copied().unwrap_or(0);
+        let mut last_end = self.history.queues.get(&id).copied().unwrap_or(0);
+        if let model::Packet::Dispatch(d) = &packets[0] {
+            last_end = last_end.max(d.sent_ns().unwrap_or(0));
+        }
         let agent = self.summary.definitions.agent_of_queue(id);
         Queue {
             id,
@@ -169,9 +175,9 @@ impl<'a> Describer<'a> {
             }),
             ..self.origin(d.submit_ns, d.thread, d.correlation, d.range)
         };
-        match d.flags & flag::DEFERRED {
-            0 => (Cause::Kernel, packet),
-            _ => (Cause::Throttled, packet),
+        match d.sent_ns() {
+            Some(_) => (Cause::Kernel, packet),
+            None => (Cause::Throttled, packet),
         }
     }
 

@@ -247,9 +247,13 @@ impl Window<'_> {
                 continue;
             };
             let last_end = self.last_ends.get(&queue).copied().unwrap_or(0);
-            let start = oldest.submit_ns().max(last_end);
+            let sent_ns = match oldest {
+                Packet::Dispatch(d) => d.sent_ns(),
+                Packet::Barrier(_) => None,
+            };
+            let start = sent_ns.unwrap_or(oldest.submit_ns()).max(last_end);
             let doing = match oldest {
-                Packet::Dispatch(d) if d.flags & flag::DEFERRED != 0 => {
+                Packet::Dispatch(d) if sent_ns.is_none() => {
                     let name = &names.of_kernel(definitions, d.kernel).shown;
                     format!("(throttled) {name}")
                 }

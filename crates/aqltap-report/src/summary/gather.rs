@@ -165,7 +165,9 @@ impl Visitor for Gatherer<'_> {
     }
 
     fn copy(&mut self, _: &Definitions, copy: &model::MemoryCopy) {
-        if !copy.suspect {
+        if copy.suspect {
+            self.report.suspect_copies += 1;
+        } else {
             let (durations, bytes) = self.copies.entry(copy.direction).or_default();
             durations.add(copy.end_ns.saturating_sub(copy.start_ns));
             *bytes = bytes.saturating_add(copy.bytes);

@@ -25,6 +25,8 @@ pub struct Report {
     pub ledger: model::Ledger,
     /// Recorded dispatches whose times cannot be trusted. They stay out of all statistics.
     pub suspect_times: u64,
+    /// The same for memory copies.
+    pub suspect_copies: u64,
     /// Dispatches that later packets had to wait for because they were timed.
     pub serialized: u64,
     /// Some times come from a model of a GPU.

@@ -179,7 +179,11 @@ impl Page<'_, '_> {
             let between = format!("{before} → {after}");
             vec![ns(gap.length_ns), cause, gpu.node.to_string(), between]
         });
-        self.table(&["largest gaps", "cause", "node", "between"], gaps)
+        self.table(&["largest gaps", "cause", "node", "between"], gaps)?;
+        if report.ledger.filtered > 0 && report.largest_gaps().next().is_some() {
+            self.line("Filtered kernels may have run in these gaps, whatever cause is shown.")?;
+        }
+        Ok(())
     }
 
     fn processes(&mut self) -> fmt::Result {
@@ -268,6 +272,7 @@ impl Page<'_, '_> {
         let Report {
             ledger,
             suspect_times,
+            suspect_copies,
             serialized,
             ..
         } = *self.report;
@@ -276,11 +281,13 @@ impl Page<'_, '_> {
             "\nledger: {} seen = {} recorded + {} filtered + {} in flight + {} lost",
             ledger.seen, ledger.recorded, ledger.filtered, ledger.in_flight, ledger.lost
         )?;
-        if suspect_times > 0 {
-            self.line(&format!(
-                "suspect times: {}, kept in exports and left out of the statistics",
-                count(suspect_times, "dispatch")
-            ))?;
+        for (suspects, what) in [(suspect_times, "dispatch"), (suspect_copies, "copy")] {
+            if suspects > 0 {
+                self.line(&format!(
+                    "suspect times: {}, kept in exports and left out of the statistics",
+                    count(suspects, what)
+                ))?;
+            }
         }
         if serialized > 0 {
             self.line(&format!(

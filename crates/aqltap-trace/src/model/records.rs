@@ -40,7 +40,7 @@ pub struct Dispatch {
     pub signal: u64,
     /// When it was submitted.
     pub submit_ns: u64,
-    /// When it started, as the GPU reported.
+    /// When it started, as the GPU reported. In flight it is 0, or when a deferred one went on.
     pub start_ns: u64,
     /// When it ended, as the GPU reported.
     pub end_ns: u64,
@@ -50,6 +50,12 @@ impl Dispatch {
     /// How long it ran, or 0 if it ends before it starts.
     pub fn duration_ns(&self) -> u64 {
         self.end_ns.saturating_sub(self.start_ns)
+    }
+
+    /// For one in flight: since when the GPU has had it. `None` while it is kept on the host.
+    pub fn sent_ns(&self) -> Option<u64> {
+        (self.flags & flag::DEFERRED == 0 || self.start_ns != 0)
+            .then(|| self.submit_ns.max(self.start_ns))
     }
 
     /// Whether its times cannot be trusted.

@@ -121,7 +121,11 @@ fn in_flight(slot: &Slot, has_left: bool) -> Option<Packet> {
     if !filled || flags & flag::RECORDED == 0 || (flags & LEAVING != 0 && has_left) {
         return None;
     }
-    let packet = packet(slot, flags & !PRIVATE_FLAGS, 0, 0);
+    let released_ns = match is_dispatch(slot) && flags & flag::DEFERRED != 0 {
+        true => slot.packet[word::RELEASED].load(Relaxed),
+        false => 0,
+    };
+    let packet = packet(slot, flags & !PRIVATE_FLAGS, released_ns, released_ns);
     // Keeps the copy before the second look.
     fence(Acquire);
     (slot.state.load(Acquire) != state::FREE && place() == before).then_some(packet)

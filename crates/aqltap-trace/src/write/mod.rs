@@ -31,8 +31,8 @@ use pool::{Outlet, Pool, lock};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 /// The least [`Options::max_size`]. A smaller one is raised to this.
 pub const MIN_SIZE: u64 = header::MIN_SIZE;
@@ -217,6 +217,11 @@ impl Recorder {
     pub fn capturing(&self) -> bool {
         // Relaxed: the switch guards no data.
         self.control.capturing.load(Relaxed) != 0
+    }
+
+    /// What [`Self::capturing`] reads, for a caller that counts instructions.
+    pub fn switch(&self) -> &AtomicU32 {
+        &self.control.capturing
     }
 
     /// Switches capture.

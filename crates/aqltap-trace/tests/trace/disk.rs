@@ -165,7 +165,8 @@ fn a_file_size_limit_raises_no_signal_and_its_losses_are_counted() {
     for limit in [20_000, 40_000, 300_000] {
         let mut child = Child::spawn(limit, |dir, limit| {
             set_file_size_limit(limit);
-            let mut tracer = Tracer::start(dir, |_| {});
+            // The test's own stderr may be a file that is past the limit.
+            let mut tracer = Tracer::start(dir, |options| options.warn = None);
             tracer.run_steady(0..100);
             tracer.recorder.flush(false);
             tracer.run_steady(100..60_000);

@@ -60,7 +60,7 @@ hooks! {
         dst: *mut c_void, dst_agent: hsa_agent_t, src: *const c_void, src_agent: hsa_agent_t, size: usize,
         num_dep_signals: u32, dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t
     ) -> hsa_status_t => {
-        let describe = || ([(src, src_agent), (dst, dst_agent)], size as u64);
+        let describe = || Some(([(src, src_agent), (dst, dst_agent)], size as u64));
         submit(completion_signal, (dep_signals, num_dep_signals), describe, call)
     }
     hsa_amd_memory_async_copy_on_engine: (
@@ -68,7 +68,7 @@ hooks! {
         num_dep_signals: u32, dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t,
         engine_id: hsa_amd_sdma_engine_id_t, force_copy_on_sdma: bool
     ) -> hsa_status_t => {
-        let describe = || ([(src, src_agent), (dst, dst_agent)], size as u64);
+        let describe = || Some(([(src, src_agent), (dst, dst_agent)], size as u64));
         submit(completion_signal, (dep_signals, num_dep_signals), describe, call)
     }
     hsa_amd_memory_async_copy_rect: (
@@ -76,10 +76,11 @@ hooks! {
         src_offset: *const hsa_dim3_t, range: *const hsa_dim3_t, copy_agent: hsa_agent_t, dir: hsa_amd_copy_direction_t,
         num_dep_signals: u32, dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t
     ) -> hsa_status_t => {
-        // SAFETY: this runs only once the runtime has accepted the call, and so has read all three.
+        // SAFETY: the runtime too reads each of the three that is not null.
         let describe = || unsafe {
-            let bytes = [(*range).x, (*range).y, (*range).z].into_iter().fold(1u64, |all, n| all.saturating_mul(n.into()));
-            ([((*src).base.cast_const(), copy_agent), ((*dst).base, copy_agent)], bytes)
+            let (src, dst, range) = (src.as_ref()?, dst.as_ref()?, range.as_ref()?);
+            let bytes = [range.x, range.y, range.z].into_iter().fold(1u64, |all, n| all.saturating_mul(n.into()));
+            Some(([(src.base.cast_const(), copy_agent), (dst.base, copy_agent)], bytes))
         };
         submit(completion_signal, (dep_signals, num_dep_signals), describe, call)
     }
@@ -134,10 +135,13 @@ pub(super) fn install(tables: &ApiTables<'_>) {
 type Ends = [(*const c_void, hsa_agent_t); 2];
 
 /// Makes the call and, if the runtime accepts it, has the copy recorded when its signal completes.
+///
+/// The signal is watched from before the call, as another thread may see it fire, and reset or
+/// destroy it, before the call returns.
 fn submit(
     signal: hsa_signal_t,
     (dependencies, count): (*const hsa_signal_t, u32),
-    describe: impl FnOnce() -> (Ends, u64),
+    describe: impl FnOnce() -> Option<(Ends, u64)>,
     call: impl FnOnce() -> hsa_status_t,
 ) -> hsa_status_t {
     // Relaxed: the ids need only differ.
@@ -147,23 +151,11 @@ fn submit(
     };
     // The runtime clears the signal's stamps, even for a copy that we do not record.
     let joins = pending::before_reuse(signal.handle);
-    if !trace::is_capturing() {
+    // The runtime does nothing for an empty copy, and never completes its signal.
+    let described = describe().filter(|&(_, bytes)| bytes > 0 && trace::is_capturing());
+    let Some((ends, bytes)) = described else {
         return call();
-    }
-    // SAFETY: the runtime too reads any signal that is not null.
-    let (value, submit_ns) = (
-        unsafe { SignalMemory::of(signal.handle) }.value(),
-        crate::now_ns(),
-    );
-    let status = call();
-    let (true, Some(recorder)) = (status == SUCCESS, trace::recorder()) else {
-        return status;
     };
-    let (ends, bytes) = describe();
-    if bytes == 0 {
-        // The runtime does nothing, and never completes the signal.
-        return status;
-    }
     let [source, destination] = ends.map(|(address, named)| owner(session, address, named));
     let is_gpu = |agent: Option<&Agent>| Some(agent?.about.gpu_index.is_some());
     let node = |agent: Option<&Agent>| agent.map_or(0, |agent| agent.about.logical_node);
@@ -191,19 +183,21 @@ fn submit(
         range,
         signal: signal.handle,
         dependencies: std::array::from_fn(|n| {
-            if n < count as usize {
-                // SAFETY: the runtime has just read `count` of them.
+            if n < count as usize && !dependencies.is_null() {
+                // SAFETY: the runtime too reads `count` of them.
                 unsafe { (*dependencies.add(n)).handle }
             } else {
                 0
             }
         }),
-        submit_ns,
+        submit_ns: crate::now_ns(),
         suspect: joins,
         ..Default::default()
     };
-    recorder.copy_submitted(&copy);
-    pending::add(copy, value);
+    // SAFETY: the runtime too reads any signal that is not null.
+    pending::add(copy, unsafe { SignalMemory::of(signal.handle) }.value());
+    let status = call();
+    pending::conclude(&copy, status == SUCCESS);
     status
 }
 

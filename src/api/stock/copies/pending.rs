@@ -133,7 +133,7 @@ pub(super) fn around_add(signal: u64, amount: i64, add: impl FnOnce()) {
     add();
 }
 
-/// Watches for the end of `copy`, whose signal had `value` just before it was submitted.
+/// Watches for the end of `copy`, which is about to be submitted. Its signal has `value` now.
 pub(super) fn add(copy: MemoryCopy, value: i64) {
     let mut pending = PENDING.lock().unpoison();
     let waiting = pending.by_signal.entry(copy.signal).or_insert(Waiting {
@@ -148,6 +148,28 @@ pub(super) fn add(copy: MemoryCopy, value: i64) {
     WATCHED.entry(copy.signal).store(true, Relaxed);
     if let Some(poller) = POLLER.get().filter(|_| std::mem::take(&mut pending.parked)) {
         poller.wake();
+    }
+}
+
+/// Enters `copy` in the trace as in flight, or withdraws it if the runtime has not `accepted` it.
+pub(super) fn conclude(copy: &MemoryCopy, accepted: bool) {
+    let mut pending = PENDING.lock().unpoison();
+    // If it is gone, it has finished and been recorded already.
+    let Some(waiting) = pending.by_signal.get_mut(&copy.signal) else {
+        return;
+    };
+    let Some(place) = waiting.copies.iter().rposition(|other| other.id == copy.id) else {
+        return;
+    };
+    if accepted {
+        trace::recorder().inspect(|recorder| recorder.copy_submitted(copy));
+        return;
+    }
+    waiting.copies.remove(place);
+    waiting.done_at = waiting.done_at.wrapping_add(1);
+    if waiting.copies.is_empty() {
+        pending.by_signal.remove(&copy.signal);
+        WATCHED.entry(copy.signal).store(false, Relaxed);
     }
 }
 

@@ -8,6 +8,9 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail};
 
 use super::Sheet;
+use aqltap::BackEnd;
+use aqltap::internal::back_end_named;
+
 use crate::demo::hsa;
 use crate::{embedded, gpu, switches};
 
@@ -153,7 +156,7 @@ fn objection(name: &str, value: &str) -> Option<&'static str> {
         "HSA_TOOLS_LIB" | "LD_PRELOAD" if files().any(is_profiler) => {
             "Another profiler is loaded too, and may take the queues or the runtime's tool slot."
         }
-        "ROCP_PROXY_QUEUE" if !value.starts_with("rocp") => {
+        "ROCP_PROXY_QUEUE" if back_end_named(value.as_ref()) != BackEnd::OwnRing => {
             "It selects the runtime's intercept queue, which aborts on a full ring in some \
              releases. Unset it for aqltap's own."
         }

@@ -6,37 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, mem};
 
+use aqltap_trace::job;
 use aqltap_trace::model::Process;
-
-/// The variables that give a process's rank, the one that wins first.
-const RANK: &[&str] = &[
-    "SLURM_PROCID",
-    "OMPI_COMM_WORLD_RANK",
-    "MV2_COMM_WORLD_RANK",
-    "PMIX_RANK",
-    "PMI_RANK",
-    "MPI_RANKID",
-    "MPI_LOCALRANKID",
-    "MPI_RANK",
-];
-const SIZE: &[&str] = &[
-    "SLURM_NTASKS",
-    "OMPI_COMM_WORLD_SIZE",
-    "MV2_COMM_WORLD_SIZE",
-    "PMI_SIZE",
-    "MPI_NRANKS",
-    "MPI_SIZE",
-];
-
-fn first_set(names: &[&str]) -> Option<String> {
-    let mut values = names.iter().filter_map(|name| env::var(name).ok());
-    values.find(|value| !value.is_empty())
-}
-
-/// The launcher's own rank, if it runs under MPI or Slurm.
-pub fn rank() -> Option<u32> {
-    first_set(RANK)?.parse().ok()
-}
 
 /// What the keys stand for.
 pub struct Keys {
@@ -66,7 +37,7 @@ impl Keys {
         };
         Self {
             host,
-            rank: rank().unwrap_or(0),
+            rank: job::rank().unwrap_or(0),
             command,
             pids: None,
             launched,
@@ -103,9 +74,11 @@ impl Keys {
             "psize" => siblings().to_string(),
             "hostname" | "h" => self.host.clone(),
             "rank" | "r" => self.rank.to_string(),
-            "size" | "s" => first_set(SIZE).unwrap_or("1".into()),
-            "job" | "j" => first_set(&["SLURM_JOB_ID"]).unwrap_or("0".into()),
-            "nid" if rank().is_some() => self.rank.to_string(),
+            "size" | "s" => job::size().unwrap_or(1).to_string(),
+            "job" | "j" => {
+                (env::var("SLURM_JOB_ID").ok().filter(|id| !id.is_empty())).unwrap_or("0".into())
+            }
+            "nid" if job::rank().is_some() => self.rank.to_string(),
             "nid" => return self.value("pid"),
             "launch_date" => {
                 let (year, month) = (time.tm_year + 1900, time.tm_mon + 1);

@@ -3,6 +3,8 @@
 use std::fs;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use aqltap::BackEnd;
+use aqltap::internal::back_end_named;
 use aqltap::internal::limits::{
     CuMask, GroupName, Membership, NEEDS_OWN_RING, Percent, Ranges, Size,
 };
@@ -44,9 +46,8 @@ impl Topic for Limits {
             Membership::join(name).map_err(|why| anyhow!("--limit-group: {why}"))?;
         }
         let back_end = environment.get("ROCP_PROXY_QUEUE").unwrap_or_default();
-        let own_ring = back_end.is_empty() || back_end.as_encoded_bytes().starts_with(b"rocp");
         ensure!(
-            own_ring || self.gpu_time.is_none(),
+            back_end_named(&back_end) == BackEnd::OwnRing || self.gpu_time.is_none(),
             "--gpu-time cannot work here: {NEEDS_OWN_RING}."
         );
         // The runtime's own queues, which run some copies and fills, obey only its own variable.
@@ -71,7 +72,7 @@ impl Limits {
         if self.cu_mask.is_none() && self.cu_share.is_none() {
             return Ok(None);
         }
-        let counts = compute_units(environment);
+        let (counts, in_pairs): (Vec<_>, Vec<_>) = compute_units(environment).into_iter().unzip();
         let (Some(&fewest), Some(&most)) = (counts.iter().min(), counts.iter().max()) else {
             return Ok(None);
         };
@@ -85,6 +86,11 @@ impl Limits {
                 "--cu-mask names compute unit {}, but those of this machine's GPUs are 0-{}",
                 units.last(),
                 most - 1
+            );
+        }
+        if !in_pairs.contains(&false) && !parts.iter().all(|(_, units)| units.has_pair()) {
+            bail!(
+                "--cu-mask leaves no compute unit: this machine's go in pairs, such as 0-1 and 2-3"
             );
         }
         let mut named = parts.iter().filter_map(|(gpus, _)| gpus.as_ref());
@@ -102,12 +108,15 @@ impl Limits {
     }
 }
 
-/// How many compute units each GPU has, as far as can be told without starting the runtime.
-fn compute_units(environment: &Environment) -> Vec<u32> {
+/// How many compute units each GPU has and whether they go in pairs, as from gfx10 on, as far as can
+/// be told without starting the runtime.
+fn compute_units(environment: &Environment) -> Vec<(u32, bool)> {
     if environment.get("AQLTAP_SOFTWARE_GPU").is_some() {
         let gpus = environment.get("AQLTAP_SOFTGPU_GPUS");
         let gpus = gpus.and_then(|text| text.to_str()?.trim().parse::<u8>().ok());
-        return vec![aqltap_softgpu::COMPUTE_UNITS; gpus.unwrap_or(1).into()];
+        let target = environment.get("AQLTAP_SOFTGPU_TARGET").unwrap_or_default();
+        let in_pairs = target.as_encoded_bytes().starts_with(b"gfx1");
+        return vec![(aqltap_softgpu::COMPUTE_UNITS, in_pairs); gpus.unwrap_or(1).into()];
     }
     let nodes = fs::read_dir(gpu::NODES).into_iter().flatten().flatten();
     let counts = nodes.filter_map(|node| {
@@ -116,7 +125,11 @@ fn compute_units(environment: &Environment) -> Vec<u32> {
             let mut pairs = properties.lines().filter_map(|line| line.split_once(' '));
             pairs.find(|pair| pair.0 == name)?.1.parse::<u32>().ok()
         };
-        get("simd_count")?.checked_div(get("simd_per_cu")?)
+        let in_pairs = get("gfx_target_version").is_some_and(|version| version >= 100_000);
+        Some((
+            get("simd_count")?.checked_div(get("simd_per_cu")?)?,
+            in_pairs,
+        ))
     });
-    counts.filter(|&count| count > 0).collect()
+    counts.filter(|&(count, _)| count > 0).collect()
 }

@@ -21,7 +21,7 @@ const LAUNCH: &[&[&str]] = &[
 
 /// A mark for the ranks of this job that export under `name`, or `None` outside such a job.
 pub fn job(name: impl Hash) -> Option<String> {
-    super::keys::rank()?;
+    aqltap_trace::job::rank()?;
     let values = |names: &&[&str]| names.iter().map(env::var_os).collect::<Option<Vec<_>>>();
     let mut hash = DefaultHasher::new();
     name.hash(&mut hash);

@@ -23,6 +23,11 @@ const REFUSED: &[(&str, &[&str])] = &[
         "memory-allocation-trace", "scratch-memory-trace", "rccl-trace", "kokkos-trace",
         "rocdecode-trace", "rocjpeg-trace", "hsa-image-trace", "hsa-finalizer-trace",
     ]),
+    ("a setting of rocprofv3's own", &[
+        "summary-units", "summary-per-domain", "summary-groups", "summary-output-file", "log-level",
+        "preload", "perfetto-backend", "perfetto-buffer-size", "perfetto-buffer-fill-policy",
+        "perfetto-shmem-size-hint",
+    ]),
 ];
 
 fn short(long: &str) -> Option<char> {
@@ -30,6 +35,8 @@ fn short(long: &str) -> Option<char> {
         "input" => Some('i'),
         "list-avail" => Some('L'),
         "extra-counters" => Some('E'),
+        "summary-units" => Some('u'),
+        "summary-per-domain" => Some('D'),
         _ => None,
     }
 }
@@ -74,8 +81,8 @@ impl Topic for Refused {
     fn configure(&self, _: &mut Environment) -> Result<()> {
         match self.0 {
             Some((option, what)) => bail!(
-                "--{option} is for {what}, which aqltap does not collect\n  \
-                 Use rocprofv3 for that run."
+                "--{option} is for {what}, which aqltap does not have\n  \
+                 Leave it out, or use rocprofv3 for that run."
             ),
             None => Ok(()),
         }
