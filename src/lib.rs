@@ -28,6 +28,7 @@
 
 pub mod api;
 pub mod aql;
+mod circle;
 mod export;
 #[cfg(feature = "built-in")]
 mod ffi;

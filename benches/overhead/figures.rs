@@ -47,10 +47,15 @@ impl Figures {
         ratio(self.added(&DEFAULT), self.added(other))
     }
 
-    /// aqltap's median, over that of the untraced runs.
+    /// The median over the rounds of aqltap's value, over that of the untraced run.
     pub fn over_untraced(&self) -> f64 {
-        let median = |contender| quartiles(self.rounds(contender))[1];
-        ratio(median(&DEFAULT), median(&Contender::Untraced))
+        let pairs = self
+            .rounds(&DEFAULT)
+            .iter()
+            .zip(self.rounds(&Contender::Untraced));
+        quartiles(&Vec::from_iter(
+            pairs.map(|(&ours, &none)| ratio(ours, none)),
+        ))[1]
     }
 
     pub fn print(&self, title: &str) {

@@ -35,17 +35,24 @@ fn measure(bench: &Bench, workload: Run) -> Figures {
 }
 
 pub fn count(bench: &Bench) {
-    for (kind, mode) in SIGNALS {
+    judge(bench, [1.0, 1.0]);
+}
+
+/// For CI: the counts as they stand, with a twentieth to spare for another compiler or machine.
+pub fn guard(bench: &Bench) {
+    judge(bench, [0.92, 1.04]);
+}
+
+/// `limits` are for the two kinds of burst, as shares of what the baseline adds.
+fn judge(bench: &Bench, limits: [f64; 2]) {
+    for ((kind, mode), limit) in SIGNALS.into_iter().zip(limits) {
         let figures = measure(
             bench,
             load("bursts", bench.sized(10)).env("LOAD_SIGNALS", mode),
         );
         figures.print(&format!("Instructions a dispatch, {kind}"));
-        bench.target(
-            "added, over the baseline's",
-            figures.added_over(&Contender::Baseline),
-            1.0,
-        );
+        let added = figures.added_over(&Contender::Baseline);
+        bench.target("added, over the baseline's", added, limit);
     }
     let figures = measure(bench, load("stores", 10));
     figures.print("Instructions in a signal store that is no doorbell");

@@ -70,8 +70,10 @@ pub fn scale(bench: &Bench) {
 }
 
 pub fn wait(bench: &Bench) {
-    let workloads = [load("round_trips", bench.sized(20_000))];
-    let [[trip]] = bench.interleave(bench.rounds, &workloads, |outcome| {
+    // A trip's length jumps with the distance between the two cores, which a virtual machine changes
+    // every few seconds. Many short runs let most rounds see one distance.
+    let workloads = [load("round_trips", bench.sized(2_000))];
+    let [[trip]] = bench.interleave(bench.rounds * 5, &workloads, |outcome| {
         [outcome.value("trip_ns")]
     });
     trip.print("From submission until the signal is seen: ns");

@@ -23,6 +23,7 @@ impl Libraries {
     /// roctx: its core, control and name tables.
     pub const ROCTX: Self = Self(8);
     /// The preload library's table for HIP functions that HIP's own tables lack.
+    #[cfg(feature = "api-calls")]
     pub(super) const HIP_OTHER: Self = Self(1 << 31);
 
     /// The set with this mask, or `None` if it has an unknown bit.

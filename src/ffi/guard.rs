@@ -30,7 +30,11 @@ impl Guard {
     pub(crate) fn call(self, mut call: impl FnMut()) {
         match self.0 {
             None => call(),
-            Some(try_block) => through(try_block, &mut call),
+            Some(try_block) => {
+                std::hint::cold_path();
+                let mut call = call;
+                through(try_block, &mut call)
+            }
         }
     }
 }

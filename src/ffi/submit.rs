@@ -38,6 +38,10 @@ pub(super) struct Output {
     queue: Option<CQueue>,
     /// That of the packet in hand.
     correlation: u64,
+    /// The address of that packet, which stays put and unchanged during the callback.
+    given: usize,
+    /// It was written first, as it came, and is not in `written`.
+    forwarded: bool,
     written: Vec<Written>,
 }
 
@@ -72,24 +76,30 @@ impl Output {
         callback: SubmitCallback,
         data: *mut c_void,
     ) {
-        let (mut copy, index) = (Aligned(*packet.packet()), packet.index());
+        let mut copy = Aligned(*packet.packet());
+        let (copy, index) = (&raw mut copy.0, packet.index());
         self.correlation = packet.correlation();
+        self.given = ptr::from_ref(packet.packet()).expose_provenance();
+        self.forwarded = false;
         CURRENT.with(|current| {
             let _entered = Entered(current, current.replace(self));
             // SAFETY: the caller's promise.
-            guard.call(|| unsafe { callback(&raw mut copy.0, 1, index, data, writer) });
+            guard.call(move || unsafe { callback(copy, 1, index, data, writer) });
         });
-        match &self.written[..] {
-            [Written::Packet(only, None)] if only == packet.packet() => drop(self.written.pop()),
+        if !(self.forwarded && self.written.is_empty()) {
             // SAFETY: the caller's promise.
-            _ => unsafe { self.rewrite(packet) },
+            unsafe { self.rewrite(packet) };
         }
     }
 
     /// # Safety
     /// The GPU may be given what was written.
+    #[inline(never)]
     unsafe fn rewrite(&mut self, packet: &mut Submission) {
         let given = *packet.packet();
+        if self.forwarded {
+            self.written.insert(0, Written::Packet(given, None));
+        }
         let ranked = self
             .written
             .iter()
@@ -185,6 +195,35 @@ fn runnable(bytes: &Bytes) -> Option<Packet> {
 /// # Safety
 /// `packets` is null, or points to `count` packets.
 unsafe extern "C" fn writer(packets: *const Bytes, count: u64) {
+    // SAFETY: the caller's promise, and that of `Output::submit` as in `with_output`.
+    unsafe {
+        if count == 1
+            && let Some(output) = CURRENT.get().as_mut()
+            && let Some(packet) = packets.as_ref()
+            && !output.forwarded
+            && output.written.is_empty()
+            && is_same(packet, &*ptr::with_exposed_provenance(output.given))
+        {
+            output.forwarded = true;
+        } else {
+            collect(packets, count);
+        }
+    }
+}
+
+/// Unlike `==`, this makes no call.
+#[inline(always)]
+fn is_same(one: &Bytes, other: &Bytes) -> bool {
+    one.iter()
+        .zip(other)
+        .fold(0, |differ, (a, b)| differ | (a ^ b))
+        == 0
+}
+
+/// # Safety
+/// As for [`writer`].
+#[inline(never)]
+unsafe fn collect(packets: *const Bytes, count: u64) {
     if packets.is_null() {
         return;
     }

@@ -12,6 +12,7 @@ use std::sync::{Mutex, OnceLock};
 use hsa_sys::hsa_queue_t;
 
 use super::proxy;
+use crate::circle::{Circle, prefetch};
 use crate::runtime::origin::Origin;
 use crate::runtime::tables::next;
 use crate::sync::Unpoison;
@@ -22,9 +23,9 @@ use crate::sync::Unpoison;
 /// and the drain reads here after its acquire-load of that header.
 pub(super) struct Origins {
     /// By index: the index's [`tag`], then [`HAS_CONTEXT`] and the thread in the low half.
-    threads: Box<[AtomicU64]>,
+    threads: Circle<Box<[AtomicU64]>>,
     /// By index: stream, correlation and range. Only API tracing makes it needed.
-    contexts: OnceLock<Box<[[AtomicU64; 3]]>>,
+    contexts: OnceLock<Circle<Box<[[AtomicU64; 3]]>>>,
     /// Reservations too long for `threads`. HIP reserves a whole graph at once.
     long: Mutex<VecDeque<(Range<u64>, Origin)>>,
 }
@@ -47,22 +48,19 @@ impl Origins {
             .map(|index| AtomicU64::new(tag(index + 1)))
             .collect();
         Self {
-            threads,
+            threads: Circle::owning(threads),
             contexts: OnceLock::new(),
             long: Mutex::default(),
         }
     }
 
     #[inline(always)]
-    fn place(&self, index: u64) -> usize {
-        index as usize & (self.threads.len() - 1)
-    }
-
-    #[inline(always)]
     fn note(&self, first: u64, count: u64) {
         match (Origin::bare_thread(), count) {
             (Some(thread), 1) => {
-                self.threads[self.place(first)].store(tag(first) | u64::from(thread.get()), Relaxed)
+                let entry = self.threads.at(first);
+                entry.store(tag(first) | u64::from(thread.get()), Relaxed);
+                prefetch::<64>(entry);
             }
             _ => self.note_in_full(first, count),
         }
@@ -77,24 +75,29 @@ impl Origins {
         for index in indices {
             let mut entry = tag(index) | u64::from(origin.thread);
             if origin.has_context() {
-                let contexts = self
-                    .contexts
-                    .get_or_init(|| self.threads.iter().map(|_| Default::default()).collect());
+                let contexts = self.contexts.get_or_init(|| {
+                    Circle::owning(
+                        (0..self.threads.len())
+                            .map(|_| Default::default())
+                            .collect(),
+                    )
+                });
                 let values = [origin.stream.into(), origin.correlation, origin.range];
-                contexts[self.place(index)]
+                contexts
+                    .at(index)
                     .iter()
                     .zip(values)
                     .for_each(|(field, value)| field.store(value, Relaxed));
                 entry |= HAS_CONTEXT;
             }
-            self.threads[self.place(index)].store(entry, Relaxed);
+            self.threads.at(index).store(entry, Relaxed);
         }
     }
 
     /// Puts the origin of the valid packet at `index` in `origin`. Indices must come in order.
     #[inline(always)]
     pub(super) fn read(&self, index: u64, origin: &mut Origin) {
-        let entry = self.threads[self.place(index)].load(Relaxed) ^ tag(index);
+        let entry = self.threads.at(index).load(Relaxed) ^ tag(index);
         if entry < HAS_CONTEXT {
             *origin = Origin {
                 thread: entry as u32,
@@ -109,7 +112,8 @@ impl Origins {
     #[inline(never)]
     fn in_full(&self, index: u64, entry: u64) -> Origin {
         if let Some(contexts) = self.contexts.get().filter(|_| entry >> 32 == 0) {
-            let [stream, correlation, range] = contexts[self.place(index)]
+            let [stream, correlation, range] = contexts
+                .at(index)
                 .each_ref()
                 .map(|field| field.load(Relaxed));
             return Origin {

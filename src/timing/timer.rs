@@ -13,6 +13,7 @@ use super::lane::Lane;
 use super::signals::{self, KnownSignal};
 use super::ticket::{Spares, Ticket};
 use crate::aql::{Header, Kind, Packet};
+use crate::circle::prefetch;
 use crate::intercept::work::{Request, Work, private};
 use crate::queue::Writer;
 use crate::runtime::log::warning_once;
@@ -56,12 +57,12 @@ impl Timer {
         const DECISIVE: u32 = private::ALL | flag::RECORDED | flag::DROPPED;
         let item = &work.item;
         // The usual case, for which `send_timed` is compiled apart.
-        if let (Some((recorder, tally)), Some(kernel)) = (self.trace, item.kernel)
+        if let (Some((_, tally)), Some(kernel)) = (self.trace, item.kernel)
+            && kernel.is_defined()
             && item.flags & DECISIVE == private::COUNTED | flag::RECORDED
             && item.packet.header().kind() == Kind::KERNEL_DISPATCH
             && self.next < self.tickets.len()
         {
-            kernel.define_in(recorder);
             self.send_timed(work, &item.packet, true, None, writer);
             return count(tally, private::COUNTED | flag::RECORDED, true);
         }
@@ -168,7 +169,10 @@ impl Timer {
         let (slot, pooled) = (ticket.slot, ticket.handle());
         self.next += 1;
         if let Some(following) = self.tickets.get(self.next) {
-            prefetch(following.slot);
+            // The reaper wrote these last, so they are in another core's cache.
+            prefetch::<64>(following);
+            prefetch::<0>(following.slot);
+            prefetch::<64>(following.slot);
         }
         self.describe(slot, work, described, numbered);
         let submit_ns = submit_ns.unwrap_or_else(|| self.clock.now());
@@ -296,16 +300,4 @@ fn count(tally: &Tally, flags: u32, timed: bool) {
     }
     // Release: a reader that sees the dispatch counted also sees what became of it.
     tally.seen.store(tally.seen.load(Relaxed) + 1, Release);
-}
-
-/// The reaper wrote the slot last, so it is in another core's cache.
-#[inline(always)]
-fn prefetch(slot: &Slot) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch changes no state, and processors that lack this one ignore it.
-    unsafe {
-        std::arch::asm!("prefetchw [{0}]", "prefetchw [{0} + 64]", in(reg) slot, options(nostack, preserves_flags, readonly));
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = slot;
 }

@@ -248,6 +248,13 @@ impl Run {
             Some(_) if on_path => &Rocm::installed()[0],
             _ => &self.rocm,
         };
+        if let Some(logs) = env::var_os("AQLTAP_TEST_VALGRIND")
+            && !on_path
+            && !self.tools.is_empty()
+        {
+            let log = format!("--log-file={}/%p.log", logs.display());
+            words.extend(owned(["valgrind", "--quiet", "--fair-sched=yes", &log]));
+        }
         let lib_dir = OsString::from(&rocm.lib_dir);
         match &rocm.loader {
             // As variables, these would give every child a C library that its loader cannot use.

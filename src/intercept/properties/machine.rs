@@ -9,10 +9,11 @@ use std::sync::{Arc, Mutex};
 
 use super::script::{Ran, Script, Scripted};
 use crate::aql::Packet;
+use crate::circle::Circle;
 use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Request, Work};
 use crate::queue::own::relay::{Left, Relay};
-use crate::queue::own::ring::{Destination, RingSlot, Source, slot_at};
+use crate::queue::own::ring::{Destination, RingSlot, Source};
 use crate::queue::{SubmitCallback, Writer};
 use crate::runtime::kernels;
 use crate::testing::fake_queue;
@@ -40,8 +41,8 @@ impl Ring {
 }
 
 impl Source for Arc<Ring> {
-    fn slots(&self) -> &[RingSlot] {
-        &self.slots
+    fn slots(&self) -> Circle<&[RingSlot]> {
+        Circle::of(&self.slots)
     }
     fn write_index(&self) -> u64 {
         self.write.load(Relaxed)
@@ -52,8 +53,8 @@ impl Source for Arc<Ring> {
 }
 
 impl Destination for Arc<Ring> {
-    fn slots(&self) -> &[RingSlot] {
-        &self.slots
+    fn slots(&self) -> Circle<&[RingSlot]> {
+        Circle::of(&self.slots)
     }
     fn read_index(&self) -> u64 {
         self.read.load(Relaxed)
@@ -200,10 +201,8 @@ impl<'a> Machine<'a> {
             Turn::Write(which) if !self.reserved.is_empty() => {
                 let range = self.reserved.remove(which % self.reserved.len());
                 for index in range.clone() {
-                    let (slot, packet) = (
-                        slot_at(&self.soft.slots, index),
-                        &self.stream[index as usize],
-                    );
+                    let slots = Circle::of(&self.soft.slots);
+                    let (slot, packet) = (slots.at(index), &self.stream[index as usize]);
                     slot.write_body(packet);
                     slot.publish(packet);
                 }
@@ -225,7 +224,8 @@ impl<'a> Machine<'a> {
     fn run_one(&mut self) -> Option<()> {
         let index = self.real.read.load(Relaxed);
         (index < self.real.rung.load(Relaxed)).then_some(())?;
-        let slot = slot_at(&self.real.slots, index);
+        let slots = Circle::of(&self.real.slots);
+        let slot = slots.at(index);
         // SAFETY: we are the real ring's one consumer, and copy the packet at once.
         let packet = unsafe { slot.packet() }.map(|packet| *packet.borrow());
         let mut ran = Ran {

@@ -8,14 +8,17 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
 
 use super::ring::{Destination, RingSlot, Source};
+use crate::circle::Circle;
 use crate::runtime::preload::tool_at;
 use crate::runtime::tables::{next, saved};
 
 /// # Safety
 /// `queue` is live for as long as the result is used.
-unsafe fn ring_of(queue: *const hsa_queue_t) -> &'static [RingSlot] {
+unsafe fn ring_of(queue: *const hsa_queue_t) -> Circle<&'static [RingSlot]> {
     // SAFETY: the caller's promise; a ring is `size` slots, aligned to a page.
-    unsafe { slice::from_raw_parts((*queue).base_address.cast(), (*queue).size as usize) }
+    Circle::of(unsafe {
+        slice::from_raw_parts((*queue).base_address.cast(), (*queue).size as usize)
+    })
 }
 
 /// # Safety
@@ -28,7 +31,7 @@ pub(crate) unsafe fn write_index_of<'a>(queue: *mut hsa_queue_t) -> &'a AtomicU6
 
 /// The soft queue. It is ours, so its indices are read in place, as a GPU would read them.
 pub(super) struct SoftQueue {
-    slots: &'static [RingSlot],
+    slots: Circle<&'static [RingSlot]>,
     write: &'static AtomicU64,
     read: &'static AtomicU64,
 }
@@ -51,7 +54,7 @@ impl SoftQueue {
 
 impl Source for SoftQueue {
     #[inline(always)]
-    fn slots(&self) -> &[RingSlot] {
+    fn slots(&self) -> Circle<&[RingSlot]> {
         self.slots
     }
 
@@ -71,7 +74,7 @@ impl Source for SoftQueue {
 /// The real queue. It may be another tool's proxy, so its indices go through the table.
 pub(super) struct RealQueue {
     queue: *const hsa_queue_t,
-    slots: &'static [RingSlot],
+    slots: Circle<&'static [RingSlot]>,
     doorbell: hsa_signal_t,
     shared: bool,
     /// The write index itself, if nobody else moves it or watches it move.
@@ -102,7 +105,7 @@ impl RealQueue {
 
 impl Destination for RealQueue {
     #[inline(always)]
-    fn slots(&self) -> &[RingSlot] {
+    fn slots(&self) -> Circle<&[RingSlot]> {
         self.slots
     }
 

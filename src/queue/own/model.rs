@@ -6,9 +6,10 @@ use std::borrow::Borrow;
 use loom::thread;
 
 use super::relay::{Left, Relay};
-use super::ring::{Destination, RingSlot, Source, slot_at};
+use super::ring::{Destination, RingSlot, Source};
 use super::turn::Turns;
 use crate::aql::{Header, Kind, Packet};
+use crate::circle::Circle;
 use crate::queue::{SubmitCallback, Writer};
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -43,15 +44,16 @@ impl Ring {
         }
         let mut packet = Packet::barrier(Header::new(Kind::BARRIER_AND));
         packet.set_completion_signal(number);
-        slot_at(&self.slots, index).write_body(&packet);
-        slot_at(&self.slots, index).publish(&packet);
+        Circle::of(&self.slots).at(index).write_body(&packet);
+        Circle::of(&self.slots).at(index).publish(&packet);
         index
     }
 
     /// Takes the next packet if it is valid, doorbell or not, as a GPU may.
     fn consume(&self) -> Option<u64> {
         let index = self.read.load(Relaxed);
-        let slot = slot_at(&self.slots, index);
+        let slots = Circle::of(&self.slots);
+        let slot = slots.at(index);
         // SAFETY: each model has one consumer of a ring at a time.
         let number = unsafe { slot.packet() }?.borrow().completion_signal();
         slot.invalidate();
@@ -61,8 +63,8 @@ impl Ring {
 }
 
 impl Source for &Ring {
-    fn slots(&self) -> &[RingSlot] {
-        &self.slots
+    fn slots(&self) -> Circle<&[RingSlot]> {
+        Circle::of(&self.slots)
     }
     fn write_index(&self) -> u64 {
         self.write.load(Acquire)
@@ -73,8 +75,8 @@ impl Source for &Ring {
 }
 
 impl Destination for &Ring {
-    fn slots(&self) -> &[RingSlot] {
-        &self.slots
+    fn slots(&self) -> Circle<&[RingSlot]> {
+        Circle::of(&self.slots)
     }
     fn read_index(&self) -> u64 {
         self.read.load(Acquire)

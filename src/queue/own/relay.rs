@@ -6,7 +6,8 @@ use std::slice;
 
 use aqltap_trace::clock::boottime_ns;
 
-use super::ring::{Destination, RealRing, Source, slot_at};
+use super::ring::{Destination, RealRing, Source};
+use crate::circle::prefetch;
 use crate::intercept::work::Moment;
 use crate::queue::{SubmitCallback, Writer};
 
@@ -123,7 +124,9 @@ impl<S: Source, D: Destination, C: SubmitCallback> Relay<S, D, C> {
     #[inline(always)]
     fn consume<const LATE: bool>(&mut self) -> bool {
         loop {
-            let slot = slot_at(self.source.slots(), self.read);
+            let slots = self.source.slots();
+            let slot = slots.at(self.read);
+            prefetch::<64>(slot);
             // SAFETY: `&mut self` makes us the one consumer, and the packet's use ends here.
             let Some(packet) = (unsafe { slot.packet() }) else {
                 return false;

@@ -1,8 +1,10 @@
 //! The two rings of a proxy. Every access to a packet's memory, and its ordering, is here.
 
 use std::borrow::Borrow;
+use std::sync::atomic::compiler_fence;
 
 use crate::aql::{Header, Kind, Packet};
+use crate::circle::{Circle, prefetch};
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::AtomicU32;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -62,9 +64,16 @@ impl RingSlot {
 
     #[inline(always)]
     pub(crate) fn write_body(&self, packet: &Packet) {
-        // SAFETY: the producer has reserved the slot, and has seen the read index pass it.
-        self.rest
-            .with_mut(|rest| unsafe { (*rest).copy_from_slice(&packet.as_bytes()[4..]) });
+        self.rest.with_mut(|rest| {
+            // SAFETY: the producer has reserved the slot, and has seen the read index pass it.
+            let rest = unsafe { &mut *rest };
+            // Each load lies within one of the stores that have just built the packet. One that
+            // straddled two would stall, and the fence keeps the compiler from merging them so.
+            for piece in [4..8, 8..16, 16..48, 48..56, 56..64] {
+                rest[piece.start - 4..piece.end - 4].copy_from_slice(&packet.as_bytes()[piece]);
+                compiler_fence(Release);
+            }
+        });
     }
 
     #[inline(always)]
@@ -76,8 +85,7 @@ impl RingSlot {
 
 /// The application's queue, of which we are the consumer.
 pub(crate) trait Source: Send {
-    /// Its ring, whose length is a power of two.
-    fn slots(&self) -> &[RingSlot];
+    fn slots(&self) -> Circle<&[RingSlot]>;
     fn write_index(&self) -> u64;
     /// Release-stores the read index.
     fn set_read_index(&self, index: u64);
@@ -85,19 +93,13 @@ pub(crate) trait Source: Send {
 
 /// The real queue, of which we are a producer.
 pub(crate) trait Destination: Send {
-    /// Its ring, whose length is a power of two.
-    fn slots(&self) -> &[RingSlot];
+    fn slots(&self) -> Circle<&[RingSlot]>;
     /// Acquire-loads the read index.
     fn read_index(&self) -> u64;
     fn write_index(&self) -> u64;
     /// Moves the write index from `from` to `to`. Fails if another producer has moved it.
     fn reserve(&self, from: u64, to: u64) -> bool;
     fn ring_doorbell(&self, last_index: u64);
-}
-
-#[inline(always)]
-pub(crate) fn slot_at(slots: &[RingSlot], index: u64) -> &RingSlot {
-    &slots[index as usize & slots.len().wrapping_sub(1)]
 }
 
 /// The producer's side of a real queue.
@@ -139,7 +141,7 @@ impl<D: Destination> RealRing<D> {
     fn submit_what_fits(&mut self, packets: &[Packet]) -> usize {
         loop {
             // One slot stays empty, as in HIP: to some GPUs a full ring looks like an empty one.
-            self.free_below = self.queue.read_index() + self.queue.slots().len() as u64 - 1;
+            self.free_below = self.queue.read_index() + self.queue.slots().len() - 1;
             let first = self.queue.write_index();
             let end = self.free_below.min(first + packets.len() as u64);
             if end <= first {
@@ -159,16 +161,17 @@ impl<D: Destination> RealRing<D> {
             return 0;
         };
         let slots = self.queue.slots();
-        slot_at(slots, first).write_body(head);
+        slots.at(first).write_body(head);
+        prefetch::<64>(slots.at(first));
         for (packet, index) in tail.iter().zip(first + 1..) {
-            slot_at(slots, index).write_body(packet);
+            slots.at(index).write_body(packet);
         }
         drain_write_combining();
         for (packet, index) in tail.iter().zip(first + 1..) {
-            slot_at(slots, index).publish(packet);
+            slots.at(index).publish(packet);
         }
         // Last, so that the GPU finds the whole batch at once.
-        slot_at(slots, first).publish(head);
+        slots.at(first).publish(head);
         self.queue.ring_doorbell(first + tail.len() as u64);
         packets.len()
     }

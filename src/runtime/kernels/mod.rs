@@ -23,7 +23,6 @@ use crate::sync::Unpoison;
 #[derive(Debug)]
 pub struct Kernel {
     about: model::Kernel,
-    /// Whether the trace has its definition.
     defined: AtomicBool,
 }
 
@@ -101,13 +100,18 @@ impl Kernel {
         self.about.wave_size
     }
 
+    /// Whether the trace has its definition.
+    #[inline(always)]
+    pub(crate) fn is_defined(&self) -> bool {
+        // Acquire: pairs with `define_in`, so that no thread records a dispatch ahead of the definition.
+        self.defined.load(Acquire)
+    }
+
     /// Puts the kernel's definition in the trace, once. Libraries hold thousands that never run.
-    #[inline]
     pub(crate) fn define_in(&self, recorder: &Recorder) {
-        // Acquire and Release pair up, so that no thread records a dispatch ahead of the definition.
-        if !self.defined.load(Acquire) {
-            std::hint::cold_path();
+        if !self.is_defined() {
             recorder.kernel(&self.about);
+            // Release: see `is_defined`.
             self.defined.store(true, Release);
         }
     }
