@@ -1,8 +1,8 @@
 //! Keeps each queue within the compute units that the interceptors allow it.
 
 use std::collections::HashMap;
+use std::slice;
 use std::sync::Mutex;
-use std::{env, slice};
 
 use hsa_sys::{HSA_STATUS_CU_MASK_REDUCED, hsa_queue_t, hsa_status_t};
 
@@ -25,18 +25,10 @@ impl CuMasks {
     /// `real` is a live queue of `gpu`, whose mask the application has not set.
     pub(crate) unsafe fn restrict(&self, session: &Session, gpu: &Gpu, real: *mut hsa_queue_t) {
         self.0.lock().unpoison().remove(&real.addr());
-        let Some(mut mask) = choose(session, gpu) else {
+        let Some(mask) = choose(session, gpu) else {
             return;
         };
         let bits = 32 * mask.len() as u32;
-        // The runtime narrows each mask to that variable's. If told to skip that for new queues, it
-        // has no mask to give.
-        if env::var_os("HSA_CU_MASK").is_some() && env::var_os("HSA_CU_MASK_SKIP_INIT").is_none() {
-            let mut theirs = vec![u32::MAX; mask.len()];
-            // SAFETY: the caller's promise, and `theirs` has room for `bits`.
-            unsafe { next!(amd.hsa_amd_queue_cu_get_mask_fn(real, bits, theirs.as_mut_ptr())) };
-            mask = both(&mask, &theirs);
-        }
         if is_empty(&mask) {
             return warning_once!(
                 "compute units are not limited on GPU {}: none of those chosen is usable. It has {}, \

@@ -160,6 +160,8 @@ fn require(tables: &Tables) -> Result<(), Unusable> {
 pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_sys::hsa_status_t {
     contain("the last harvest", || {
         Session::current().inspect(|session| session.reaper.catch_up());
+        #[cfg(feature = "built-in")]
+        api::stock::copies::catch_up();
     });
     // SAFETY: the application's own call.
     unsafe { tables::next!(core.hsa_shut_down_fn()) }

@@ -59,7 +59,8 @@ void abuse() {
   constexpr size_t END = 132 << 10;
   char *pages = static_cast<char *>(mmap(nullptr, END + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   std::memset(pages, 'x', END);
-  CHECK_EQ(munmap(pages + END, 4096), 0);
+  // Not unmapped, or another thread could map something there.
+  CHECK_EQ(mprotect(pages + END, 4096, PROT_NONE), 0);
   const auto bare_mark = find<void(const char *)>("roctxMarkA");
   for (const char *text : {static_cast<char *>(nullptr), pages + END, pages + END - 5, pages}) {
     errno = EDOM;

@@ -126,7 +126,18 @@ impl Running {
             .stdin(Stdio::piped())
             .stdout(file("stdout"))
             .stderr(file("stderr"));
-        let child = command.process_group(0).spawn();
+        // A shell that started the tests in the background, or `nohup`, has had these ignored.
+        let restore_signals = || {
+            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
+                // SAFETY: the default action runs no code of ours.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
+            Ok(())
+        };
+        // SAFETY: `signal` may be called between fork and exec.
+        let child = unsafe { command.pre_exec(restore_signals) }
+            .process_group(0)
+            .spawn();
         Self {
             group: Group {
                 leader: child.unwrap_or_else(|error| panic!("{command_line}: {error}")),

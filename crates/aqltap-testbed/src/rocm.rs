@@ -54,6 +54,15 @@ impl Rocm {
         Self::all().last().expect("`all` is never empty")
     }
 
+    /// This release, or else an installed one, for a test that needs the system's own dynamic loader: one that relies on
+    /// `LD_LIBRARY_PATH`, changes user, or has the program start itself.
+    pub fn or_installed(&'static self) -> &'static Rocm {
+        match self.loader {
+            Some(_) => &Self::installed()[0],
+            None => self,
+        }
+    }
+
     /// Every release that was found, oldest first. Programs are compiled against the first.
     pub fn installed() -> &'static [Rocm] {
         static INSTALLED: OnceLock<Vec<Rocm>> = OnceLock::new();

@@ -1,6 +1,6 @@
 //! The stock tool library's tracing of API calls, roctx ranges and copies.
 
-pub(super) mod copies;
+pub(crate) mod copies;
 mod markers;
 
 use std::cell::UnsafeCell;

@@ -27,6 +27,9 @@ pub(super) struct Limits {
     memory: Option<MemoryLimit>,
     cu_mask: Option<CuMask>,
     cu_share: Option<Percent>,
+    /// `HSA_CU_MASK`, to which the runtime narrows every mask, even to nothing. ROCr 7.2 aborts if
+    /// it is asked for a new queue's.
+    runtimes_mask: Option<CuMask>,
     time: Option<TimeLimit>,
 }
 
@@ -43,6 +46,9 @@ impl Limits {
             memory: memory.map(|Size(bytes)| MemoryLimit::new(bytes, group)),
             cu_mask: setting("AQLTAP_CU_MASK"),
             cu_share: setting("AQLTAP_CU_SHARE"),
+            runtimes_mask: env::var("HSA_CU_MASK")
+                .ok()
+                .and_then(|text| text.parse().ok()),
             time: time.filter(|&share| share < 1.0).map(TimeLimit::new),
         };
         (this.memory.is_some() || this.limits_units() || this.time.is_some()).then_some(this)
@@ -102,12 +108,14 @@ impl Interceptor<Option<Pace>> for Limits {
 
     fn on_compute_units(&self, units: &mut ComputeUnits) {
         let gpu = units.gpu().index();
-        if let Some(ranges) = self.cu_mask.as_ref().and_then(|mask| mask.of_gpu(gpu)) {
-            units.retain(|unit| ranges.contains(unit));
-        }
-        if let Some(share) = self.cu_share {
-            let count = share.of_units(units.count());
-            units.retain(|unit| unit < count);
+        let [ours, theirs] =
+            [&self.cu_mask, &self.runtimes_mask].map(|mask| mask.as_ref()?.of_gpu(gpu));
+        let count = self.cu_share.map(|share| share.of_units(units.count()));
+        if ours.is_some() || count.is_some() {
+            units.retain(|unit| {
+                let mut masks = [ours, theirs].into_iter().flatten();
+                masks.all(|mask| mask.contains(unit)) && count.is_none_or(|count| unit < count)
+            });
         }
     }
 

@@ -219,8 +219,8 @@ fn each_domain_is_exported_under_rocprofv3s_name() {
         ("marker_api", r#","transfer","#, r#""transfer",1,"#),
         (
             "memory_copy",
-            "MEMORY_COPY_DEVICE_TO_HOST",
-            r#""MEMORY_COPY_DEVICE_TO_HOST",1,"#,
+            "MEMORY_COPY_HOST_TO_DEVICE",
+            r#""MEMORY_COPY_HOST_TO_DEVICE","#,
         ),
     ] {
         for (kind, row) in [("trace", trace), ("stats", stats)] {

@@ -97,7 +97,9 @@ fn a_hip_copy_carries_its_call_stream_and_range() {
             .iter()
             .map(|copy| (copy.direction, copy.bytes))
             .collect();
-        assert_eq!(found, [(HostToDevice, 4 << 20), (DeviceToHost, 2 << 20)]);
+        let both = [(HostToDevice, 4 << 20), (DeviceToHost, 2 << 20)];
+        // HIP 7 does the second with a kernel.
+        assert_eq!(found, both[..if rocm.major() < 7 { 2 } else { 1 }]);
         for copy in &trace.records.copies {
             let made_by = call(&trace, copy.correlation);
             assert_eq!(

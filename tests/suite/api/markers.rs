@@ -1,6 +1,6 @@
 //! roctx.
 
-use aqltap_testbed::{Outcome, Program};
+use aqltap_testbed::{Outcome, Program, Rocm};
 
 use super::{assert_lines, install, log, range};
 use crate::support::{BED, Traced};
@@ -9,6 +9,7 @@ fn traced(scenario: &str, library: impl AsRef<std::ffi::OsStr>) -> Outcome {
     let run = BED
         .run("markers.cpp")
         .arg(scenario)
+        .on(Rocm::newest().or_installed())
         .env("ROCTX_LIBRARY", library);
     run.launched(&["--marker-trace", "--args"]).success()
 }

@@ -54,6 +54,7 @@ fn the_user_is_told_of_hip_calls_that_cannot_be_seen() {
     install(stubs, folder.path(), "libamdhip64.so.0");
     let library = extension(Rocm::newest());
     let bound_first = python("deepbind", &on_stubs)
+        .on(Rocm::newest().or_installed())
         .env("LD_LIBRARY_PATH", folder.path())
         .launched(&["--hip-trace"])
         .success();

@@ -100,6 +100,7 @@ fn only_the_owner_can_switch_capture() {
         set_mode(trace.path(), 0o644);
         let stranger = BED
             .run(command.to_str().unwrap())
+            .on(aqltap_testbed::Rocm::newest().or_installed())
             .without_gpu()
             .under(AS_NOBODY);
         let refused = stranger.arg("stop").arg(folder.path()).output();

@@ -3,7 +3,9 @@ use aqltap_testbed::Rocm;
 use super::*;
 
 fn doctor() -> Run {
-    BED.aqltap(["doctor", "--software-gpu"]).gpu_log(false)
+    BED.aqltap(["doctor", "--software-gpu"])
+        .gpu_log(false)
+        .on(Rocm::newest().or_installed())
 }
 
 /// The checks that have this verdict.
@@ -19,7 +21,10 @@ fn checks<'a>(outcome: &'a Outcome, verdict: &str) -> Vec<&'a str> {
 fn the_self_test_passes_through_both_back_ends_on_every_release() {
     for rocm in Rocm::all() {
         // The caller's own settings are reported, and kept out of the test.
-        let outcome = doctor().on(rocm).env("AQLTAP_PAUSED", "1").success();
+        let outcome = doctor()
+            .on(rocm.or_installed())
+            .env("AQLTAP_PAUSED", "1")
+            .success();
         let each = ["trace", "order", "signals", "times", "scratch"];
         assert!(checks(&outcome, "ok").ends_with(&[each, each].concat()));
         assert_eq!(outcome.stdout.matches(" added to the ").count(), 2);

@@ -233,10 +233,14 @@ fn a_vanished_folder_is_reported_and_the_program_carries_on() {
 #[test]
 fn a_warning_that_passes_the_file_size_limit_does_not_kill_the_program() {
     let past_the_limit = "head -c 2M /dev/zero > log; ulimit -f 2048; exec \"$@\" 2>> log";
-    let run = in_steps(Rocm::newest(), Backend::OwnRing).traced(Backend::OwnRing);
+    let run = in_steps(Rocm::newest(), Backend::OwnRing).env("AQLTAP_OUTPUT", "stdout/traces");
     let run = run.under(["sh", "-c", past_the_limit, "sh"]);
-    let outcome = in_one_step(&run.env("AQLTAP_OUTPUT", "stdout/traces"), 300);
-    assert!(outcome.status.success(), "{}", outcome.status);
+    // Some of Debian's runtimes write to stderr themselves.
+    let untraced = in_one_step(&run, 300).status;
+    assert_eq!(
+        in_one_step(&run.traced(Backend::OwnRing), 300).status,
+        untraced
+    );
 }
 
 #[test]

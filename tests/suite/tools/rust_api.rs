@@ -216,7 +216,9 @@ fn a_panic_anywhere_else_makes_one_message_and_spares_the_program() {
     let places = "stack on_load on_completion on_queue_created on_queue_destroyed drop on_code_loaded on_code_unloaded on_exit";
     for place in places.split(' ') {
         let outcome = exercise("no_signals", &format!("panic:{place}")).success();
-        assert_eq!(outcome.stderr.lines().count(), 1);
+        // Debian's later runtimes report the program's own leaks.
+        let ours = |line: &&str| !line.starts_with("Warning: Resource leak");
+        assert_eq!(outcome.stderr.lines().filter(ours).count(), 1);
         assert!(outcome.stderr.contains(&format!("{place}, at ")), "{place}");
         assert_eq!(dispatches(&outcome).len(), 300);
         assert_eq!(

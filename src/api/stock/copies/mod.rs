@@ -14,7 +14,7 @@ use hsa_sys::{
     hsa_amd_sdma_engine_id_t, hsa_dim3_t, hsa_pitched_ptr_t, hsa_signal_t, hsa_status_t,
 };
 
-pub(crate) use pending::stop;
+pub(crate) use pending::{catch_up, stop};
 
 use crate::api::{ApiTables, Libraries};
 use crate::runtime::agents::Agent;

@@ -194,10 +194,13 @@ pub(super) fn start() {
 }
 
 extern "C" fn at_exit() {
-    contain("the exit handler", || {
-        Session::current()
-            .inspect(|session| session.while_running(|| PENDING.lock().unpoison().poll()));
-    });
+    contain("the exit handler", catch_up);
+}
+
+/// Records what has finished.
+pub(crate) fn catch_up() {
+    Session::current()
+        .inspect(|session| session.while_running(|| PENDING.lock().unpoison().poll()));
 }
 
 /// Records what has finished, as the runtime shuts down. The rest stays in flight in the trace.
