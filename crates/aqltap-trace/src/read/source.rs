@@ -15,6 +15,7 @@ use std::path::Path;
 
 /// The least that is read at a time, so that a run of small chunks takes few calls.
 const WINDOW: usize = 4096;
+const PAGE: u64 = 4096;
 
 #[derive(Debug)]
 pub struct Source {
@@ -162,6 +163,22 @@ impl Source {
         Ok(end)
     }
 
+    /// Whether [`END_OF_CELL`] is at `offset`. Where it spans two pages, a kill may have cut its
+    /// writing or its overwriting short between them.
+    fn ends_cell(&mut self, offset: u64) -> io::Result<bool> {
+        let is_header = self.chunk_header(offset)?.is_some();
+        let bytes = self.bytes(offset, END_OF_CELL.len())?;
+        let is_mark = |part: &[u8]| part.iter().all(|&byte| byte == END_OF_CELL[0]);
+        let in_page = (PAGE - offset % PAGE) as usize;
+        Ok(match bytes.split_at_checked(in_page) {
+            Some((first, second)) if in_page < END_OF_CELL.len() && !is_header => {
+                // Bytes 5 to 7 are zero in every header, so they prove nothing.
+                is_mark(first) || in_page < 5 && !second.is_empty() && is_mark(second)
+            }
+            _ => bytes == END_OF_CELL,
+        })
+    }
+
     /// The cells, oldest first. A file without a size limit is one cell.
     pub fn cells(&mut self) -> io::Result<Vec<Cell>> {
         let data = self.layout.data;
@@ -178,7 +195,7 @@ impl Source {
         for index in 0..self.len.saturating_sub(data).div_ceil(ring.cell_size) {
             let start = data + index * ring.cell_size;
             let end = self.len.min(start + ring.cell_size);
-            let first = match self.bytes(start, END_OF_CELL.len())? == END_OF_CELL {
+            let first = match self.ends_cell(start)? {
                 true => None,
                 false => self
                     .find_chunk(start, end)
@@ -220,11 +237,7 @@ impl Source {
             Some(header) if header.serial >= cell.next_serial => return Ok(Found::End),
             Some(header) if header.size() <= rest => return Ok(Found::Chunk(header)),
             Some(_) if cell.end == self.len => return Ok(cut_short),
-            None if self.layout.ring.is_some()
-                && self.bytes(offset, END_OF_CELL.len())? == END_OF_CELL =>
-            {
-                return Ok(Found::End);
-            }
+            None if self.layout.ring.is_some() && self.ends_cell(offset)? => return Ok(Found::End),
             None if rest < HEADER_LEN as u64 && cell.end == self.len => return Ok(cut_short),
             _ => {}
         }
@@ -307,5 +320,52 @@ impl Walk {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::chunk::Span;
+
+    /// Whether a cell ends with `bytes`, the first three of which lie in one page.
+    fn ends_with(source: &mut Source, bytes: &[u8]) -> bool {
+        let offset = 4 * PAGE - 3;
+        source.file.set_len(offset).unwrap();
+        source.file.write_all_at(bytes, offset).unwrap();
+        source.refresh().unwrap();
+        source.ends_cell(offset).unwrap()
+    }
+
+    #[test]
+    fn a_mark_that_a_kill_tore_between_pages_still_ends_its_cell() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("sample.aqltap");
+        std::fs::write(
+            &path,
+            include_bytes!("../../../../tests/samples/version-1.aqltap"),
+        )
+        .unwrap();
+        let mut source = Source::open(&path, true).unwrap();
+        let span = Span {
+            stream: stream::DISPATCHES,
+            first: 1,
+            count: 1,
+        };
+        let header = chunk::Header {
+            span,
+            serial: 1,
+            len: 0,
+            checksum: 0,
+        };
+        let whole = header.encode(source.layout.seed);
+        assert!(!ends_with(&mut source, &whole));
+        assert!(!ends_with(&mut source, &whole[..3]));
+        assert!(ends_with(&mut source, &[0; 3]));
+        for zeros in [0..3, 3..8, 0..8] {
+            let mut torn = whole;
+            torn[zeros].fill(0);
+            assert!(ends_with(&mut source, &torn));
+        }
     }
 }
