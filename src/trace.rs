@@ -11,6 +11,7 @@ use crate::Gpu;
 use crate::handle_map::AtomicRef;
 use crate::runtime::log::{say, warning};
 use crate::runtime::options;
+use crate::runtime::per_process::PerProcess;
 use crate::sync::Unpoison;
 
 static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
@@ -23,6 +24,8 @@ pub(crate) fn recorder() -> Option<&'static Recorder> {
 
 /// Opens the trace unless it is open. One trace spans every run of the runtime in a process.
 pub(crate) fn open() {
+    static OPENING: PerProcess<()> = PerProcess::new();
+    let _opening = OPENING.lock();
     if recorder().is_some() {
         return;
     }

@@ -24,6 +24,8 @@ impl ComputeUnits {
     ///
     /// From gfx10 on they go in aligned pairs, so each takes its partner with it. If none is left
     /// in the end, the user is told and the queue is not restricted.
+    ///
+    /// The runtime narrows the result to `HSA_CU_MASK`, so leave some unit of that.
     pub fn retain(&mut self, mut keep: impl FnMut(u32) -> bool) {
         for (unit, allowed) in (0..).zip(&mut self.allowed) {
             *allowed &= keep(unit);

@@ -226,7 +226,9 @@ impl Services for Reaper {
         for &(Ticket { slot, .. }, ticks) in packets {
             let (mut flags, submit_ns) = (slot.flags.load(Relaxed), slot.submit_ns.load(Relaxed));
             let mut times = [0; 2];
-            if let Some(ticks) = ticks.filter(|ticks| !ticks.contains(&0)) {
+            if let Some(ticks) =
+                ticks.filter(|ticks| !ticks.contains(&0) && flags & flag::UNSTAMPED == 0)
+            {
                 let system = converter.both(ticks);
                 times = system.map(|time| self.clock.to_ns(time));
                 flags |= convert::skew(times, submit_ns, now_ns);

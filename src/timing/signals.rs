@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use aqltap_trace::slot::Slot;
 use hsa_sys::{
@@ -25,6 +25,8 @@ pub(super) struct KnownSignal {
     lent_to: AtomicRef<Slot>,
     /// One of [`class`].
     class: AtomicU8,
+    /// How often it is yet to be destroyed. Only an IPC signal can be attached more than once.
+    holders: AtomicU32,
     /// It was last completed by a barrier of ours, so its stamps are not the packet's.
     forwarded: AtomicBool,
     /// The times, in the system's domain, of the last packet to finish that it was forwarded for.
@@ -108,6 +110,7 @@ impl KnownSignal {
     }
 
     fn reset(&self) {
+        self.holders.store(0, Relaxed);
         if self.class.swap(class::FOREIGN, Relaxed) == class::SHARED {
             *self.times.lock().unpoison() = [0; 2];
         }
@@ -144,8 +147,9 @@ macro_rules! creation_hooks {
             unsafe {
                 let status = next!($table.$entry($($parameter,)+ signal));
                 if status == SUCCESS {
-                    // An IPC signal may be attached again while it is in use.
-                    KnownSignal::of((*signal).handle).class.fetch_max(class::ORDINARY, Relaxed);
+                    let known = KnownSignal::of((*signal).handle);
+                    known.holders.fetch_add(1, Relaxed);
+                    known.class.fetch_max(class::ORDINARY, Relaxed);
                 }
                 status
             }
@@ -162,7 +166,9 @@ creation_hooks! {
 pub(crate) unsafe extern "C-unwind" fn destroy(signal: hsa_signal_t) -> hsa_status_t {
     if let Some(known) = known(signal.handle) {
         known.prepare(signal.handle);
-        known.reset();
+        if known.holders.fetch_sub(1, Relaxed) <= 1 {
+            known.reset();
+        }
     }
     // SAFETY: the application's own call.
     unsafe { next!(core.hsa_signal_destroy_fn(signal)) }

@@ -265,10 +265,7 @@ fn forward(
 ) -> Option<Packet> {
     if !KnownSignal::of(signal).forward() {
         warning_once!("packets whose completion signals the program made by hand are not timed");
-        // Relaxed: `publish` releases them.
-        slot.stamps.iter().for_each(|stamp| stamp.store(0, Relaxed));
-        publish(slot, flags | flag::BORROWED, state::STAMPED);
-        return None;
+        return leave_alone(slot, pooled, flags | flag::BORROWED | flag::UNSTAMPED);
     }
     packet.set_completion_signal(pooled);
     // Nothing starts until a barrier is done, so only other packets need waiting for.
@@ -282,6 +279,21 @@ fn forward(
     let ordered = serialized || packet.header().barrier();
     let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(ordered));
     barrier.set_completion_signal(signal);
+    Some(barrier)
+}
+
+/// For a packet that cannot be timed. It counts as finished at once, unless an interceptor waits
+/// for it; then the barrier that this returns shows when it is.
+fn leave_alone(slot: &Slot, pooled: u64, flags: u32) -> Option<Packet> {
+    if flags & private::WATCHED == 0 {
+        // Relaxed: `publish` releases them.
+        slot.stamps.iter().for_each(|stamp| stamp.store(0, Relaxed));
+        publish(slot, flags, state::STAMPED);
+        return None;
+    }
+    publish(slot, flags | flag::SERIALIZED, state::PENDING);
+    let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(true));
+    barrier.set_completion_signal(pooled);
     Some(barrier)
 }
 

@@ -76,7 +76,7 @@ impl<S: Source, D: Destination, C: SubmitCallback> Relay<S, D, C> {
         } else {
             self.drain::<false>() || self.fall_behind()
         };
-        // A program may ring first, and move its write index after.
+        // A program may ring just before it moves its write index. The pump then looks for a while.
         if done && self.read >= write.max(rung) {
             Left::Nothing
         } else {

@@ -48,7 +48,7 @@ impl Limits {
             cu_share: setting("AQLTAP_CU_SHARE"),
             runtimes_mask: env::var("HSA_CU_MASK")
                 .ok()
-                .and_then(|text| text.parse().ok()),
+                .and_then(|text| CuMask::as_the_runtime_reads(&text)),
             time: time.filter(|&share| share < 1.0).map(TimeLimit::new),
         };
         (this.memory.is_some() || this.limits_units() || this.time.is_some()).then_some(this)

@@ -179,6 +179,18 @@ impl fmt::Display for Ranges {
 pub struct CuMask(pub Vec<(Option<Ranges>, Ranges)>);
 
 impl CuMask {
+    /// The runtime takes only parts that name their GPUs, and stops at the first that is bad.
+    pub(super) fn as_the_runtime_reads(text: &str) -> Option<Self> {
+        let ends = text
+            .match_indices(';')
+            .map(|(end, _)| end)
+            .chain([text.len()]);
+        let masks = ends.map_while(|end| text[..end].parse::<Self>().ok());
+        masks
+            .last()
+            .filter(|mask| mask.0.iter().all(|(gpus, _)| gpus.is_some()))
+    }
+
     /// The units of the GPU with this index, unless it keeps them all.
     pub(super) fn of_gpu(&self, index: u32) -> Option<&Ranges> {
         let mut parts = self.0.iter();

@@ -150,4 +150,11 @@ fn a_signal_that_the_program_built_by_hand_is_never_touched() {
         assert_eq!(suspicions(outcome), [flag::UNSTAMPED]);
         assert!(outcome.stderr.contains("made by hand"));
     });
+    // The limit asks to hear of the kernel's end.
+    let watched = run
+        .env("AQLTAP_GPU_TIME", "50")
+        .traced(aqltap_testbed::Backend::OwnRing);
+    let dispatch = crate::support::Traced::of(&watched.success()).dispatches()[0];
+    let expected = flag::UNSTAMPED | flag::SERIALIZED;
+    assert_eq!((dispatch.flags & expected, dispatch.end_ns), (expected, 0));
 }

@@ -1,9 +1,10 @@
 //! Copies in flight, by completion signal. The signal is the application's, and is only ever read:
 //! by a polling thread, and first thing when the application reuses, changes or destroys it.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, Once};
+use std::sync::{Mutex, Once};
 use std::time::Duration;
 
 use aqltap_trace::model::MemoryCopy;
@@ -51,11 +52,27 @@ static PENDING: Mutex<Pending> = Mutex::new(Pending {
 static WATCHED: HandleMap<AtomicBool, 1024> = HandleMap::new();
 static POLLER: AtomicRef<Worker> = AtomicRef::none();
 
+thread_local! {
+    /// Whether this thread holds `PENDING`, or is about to.
+    static HOLDING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work` under the lock. It does nothing in a signal handler, or an `exit` from one, that
+/// interrupted such work on this thread.
+fn with_pending<R>(work: impl FnOnce(&mut Pending) -> R) -> Option<R> {
+    if HOLDING.replace(true) {
+        return None;
+    }
+    let result = work(&mut PENDING.lock().unpoison());
+    HOLDING.set(false);
+    Some(result)
+}
+
 #[inline]
-fn lock_if_watched(signal: u64) -> Option<MutexGuard<'static, Pending>> {
+fn if_watched<R>(signal: u64, work: impl FnOnce(&mut Pending) -> R) -> Option<R> {
     // A forked child has no session, and may have inherited the lock held.
     let watched = WATCHED.get(signal)?.load(Relaxed) && Session::current().is_some();
-    watched.then(|| PENDING.lock().unpoison())
+    watched.then(|| with_pending(work))?
 }
 
 /// Records copies. A signal holds one pair of stamps, so those that shared it are all suspect.
@@ -110,32 +127,32 @@ impl Pending {
 /// The signal is about to be set or destroyed, and can then tell us nothing more.
 #[inline]
 pub(super) fn before_overwrite(signal: u64) {
-    if let Some(mut pending) = lock_if_watched(signal) {
-        pending.settle(signal, true);
-    }
+    if_watched(signal, |pending| _ = pending.settle(signal, true));
 }
 
 /// The signal is about to be given to a copy. Returns whether others still wait on it.
 pub(super) fn before_reuse(signal: u64) -> bool {
-    lock_if_watched(signal).is_some_and(|mut pending| pending.settle(signal, false).is_some())
+    if_watched(signal, |pending| pending.settle(signal, false).is_some()) == Some(true)
 }
 
 /// `add` adds `amount` to the signal. It runs under the lock, so that no poll sees half the change.
 #[inline]
-pub(super) fn around_add(signal: u64, amount: i64, add: impl FnOnce()) {
-    let mut pending = lock_if_watched(signal);
-    if let Some(waiting) = pending
-        .as_mut()
-        .and_then(|pending| pending.settle(signal, false))
-    {
-        waiting.done_at = waiting.done_at.wrapping_add(amount);
-    }
-    add();
+pub(super) fn around_add(signal: u64, amount: i64, add: impl Fn()) {
+    let counted = if_watched(signal, |pending| {
+        if let Some(waiting) = pending.settle(signal, false) {
+            waiting.done_at = waiting.done_at.wrapping_add(amount);
+        }
+        add();
+    });
+    counted.unwrap_or_else(add);
 }
 
 /// Watches for the end of `copy`, which is about to be submitted. Its signal has `value` now.
 pub(super) fn add(copy: MemoryCopy, value: i64) {
-    let mut pending = PENDING.lock().unpoison();
+    with_pending(|pending| watch(pending, copy, value));
+}
+
+fn watch(pending: &mut Pending, copy: MemoryCopy, value: i64) {
     let waiting = pending.by_signal.entry(copy.signal).or_insert(Waiting {
         done_at: value,
         copies: Vec::new(),
@@ -153,7 +170,10 @@ pub(super) fn add(copy: MemoryCopy, value: i64) {
 
 /// Enters `copy` in the trace as in flight, or withdraws it if the runtime has not `accepted` it.
 pub(super) fn conclude(copy: &MemoryCopy, accepted: bool) {
-    let mut pending = PENDING.lock().unpoison();
+    with_pending(|pending| enter_or_withdraw(pending, copy, accepted));
+}
+
+fn enter_or_withdraw(pending: &mut Pending, copy: &MemoryCopy, accepted: bool) {
     // If it is gone, it has finished and been recorded already.
     let Some(waiting) = pending.by_signal.get_mut(&copy.signal) else {
         return;
@@ -199,13 +219,13 @@ extern "C" fn at_exit() {
 
 /// Records what has finished.
 pub(crate) fn catch_up() {
-    Session::current()
-        .inspect(|session| session.while_running(|| PENDING.lock().unpoison().poll()));
+    Session::current().inspect(|session| session.while_running(|| _ = with_pending(Pending::poll)));
 }
 
 /// Records what has finished, as the runtime shuts down. The rest stays in flight in the trace.
 pub(crate) fn stop() {
-    if let Some(poller) = POLLER.replace(None) {
+    // The polling thread could not end while this one holds the lock.
+    if let Some(poller) = POLLER.replace(None).filter(|_| !HOLDING.get()) {
         poller.stop();
         let mut pending = PENDING.lock().unpoison();
         pending.poll();
@@ -213,5 +233,16 @@ pub(crate) fn stop() {
         WATCHED
             .values()
             .for_each(|watched| watched.store(false, Relaxed));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handler_that_interrupts_the_locks_holder_does_not_wait_for_it() {
+        assert_eq!(with_pending(|_| with_pending(|_| 1)), Some(None));
+        assert_eq!(with_pending(|_| 2), Some(2));
     }
 }
