@@ -283,6 +283,14 @@ mod tests {
     }
 
     #[test]
+    fn the_runtimes_variable_counts_up_to_its_first_bad_part() {
+        for text in ["0:8-15", "0:8-15;1:", "0:8-15;0:2-3;1:0-1"] {
+            assert_eq!(CuMask::as_the_runtime_reads(text), "0:8-15".parse().ok());
+        }
+        assert_eq!(CuMask::as_the_runtime_reads("0xff00"), None);
+    }
+
+    #[test]
     fn sizes_are_read_as_people_type_them() {
         let binary = [
             "8G", "8g", "8GiB", "8Gi", "8192m", " 8 GiB\r", "8\u{a0}G", "8.0G",

@@ -70,8 +70,8 @@ fn from_gfx10_on_half_a_pair_is_left_out() {
 
 #[test]
 fn the_runtimes_own_variable_narrows_the_mask_further() {
-    // The runtime stops at a bad part, and ignores one that names no GPU.
-    for (theirs, first) in [("0:4-15", 0xf0), ("0:8-15;1:", 0xff00), ("8-15", 0xff)] {
+    // The runtime ignores a mask that names no GPU.
+    for (theirs, first) in [("0:4-15", 0xf0), ("8-15", 0xff)] {
         let run = masks().env("HSA_CU_MASK", theirs);
         let outcome = run.launched(&["--cu-share", "50"]).success();
         assert_eq!(masks_used(&outcome, 0)[0], first, "{theirs}");
