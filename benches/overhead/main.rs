@@ -145,7 +145,7 @@ struct Args {
     #[arg(long = "peer", value_name = "LIB", value_parser = |path: &str| std::fs::canonicalize(path))]
     peers: Vec<PathBuf>,
     /// How often each contender runs
-    #[arg(long, default_value_t = 21, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
     /// One round at a hundredth of the size: shows that it works, and little else
     #[arg(long)]

@@ -41,7 +41,7 @@ void endless_after_a_pause() {
   uint32_t *word = gpu.allocate();
   queue.run(gpu.call("spin_ns", 300 * MILLISECOND));
   // The limit hears of that kernel's end a little later.
-  sleep_ms(200);
+  sleep_ms(500);
   queue.submit(gpu.call("wait_word", word, 1));
   ready_and_wait();
   store(word, 1);

@@ -269,5 +269,10 @@ fn a_hip_program_with_templates_streams_events_and_a_graph_is_traced_whole() {
         assert_eq!(trace.named("scaleIi")[4].grid, [160, 8, 1]);
         assert!(trace.named("spin_ns")[0].duration_ns().abs_diff(5_000_000) <= 2000);
         assert!(!trace.barriers().is_empty());
+        let by_value =
+            |barrier: &&aqltap_trace::model::Barrier| barrier.kind() == BarrierKind::Value;
+        for barrier in trace.barriers().iter().filter(by_value) {
+            assert_eq!([barrier.words[3] >> 32, barrier.words[4]], [0, 0]);
+        }
     });
 }

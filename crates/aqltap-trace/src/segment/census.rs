@@ -4,7 +4,7 @@ use super::{Control, SlotBlock, TallyBlock};
 use crate::clock;
 use crate::format::checkpoint::Checkpoint;
 use crate::format::{PerStream, stream};
-use crate::model::{Barrier, Dispatch, Ending, Packet};
+use crate::model::{Barrier, BarrierKind, Dispatch, Ending, Packet};
 use crate::slot::{Slot, flag, state, word};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -88,7 +88,7 @@ pub fn packet(slot: &Slot, flags: u32, start_ns: u64, end_ns: u64) -> Packet {
         ..
     } = dispatch;
     let words = std::array::from_fn(|index| slot.packet[1 + index].load(Relaxed));
-    Packet::Barrier(Barrier {
+    let mut barrier = Barrier {
         queue,
         sequence,
         kernel,
@@ -104,7 +104,14 @@ pub fn packet(slot: &Slot, flags: u32, start_ns: u64, end_ns: u64) -> Packet {
         submit_ns,
         start_ns,
         end_ns,
-    })
+    };
+    // HIP leaves bytes of its stack in the reserved fields.
+    if barrier.kind() == BarrierKind::Value {
+        barrier.setup &= 0xff;
+        barrier.words[3] &= u64::from(u32::MAX);
+        barrier.words[4] = 0;
+    }
+    Packet::Barrier(barrier)
 }
 
 /// The slot's packet, if it has one that belongs to the trace and it held still.
