@@ -79,7 +79,8 @@ pub fn watching(bench: &Bench) {
         ("aqltap, under top", &|| cost_under_top(&bursts)),
     ];
     let mut rounds = [const { Vec::new() }; 5];
-    for round in 0..bench.rounds as usize {
+    // A twentieth is less than two runs differ by, so this takes more of them.
+    for round in 0..3 * bench.rounds as usize {
         for case in (0..cases.len()).map(|n| (n + round) % cases.len()) {
             rounds[case].push(cases[case].1());
         }

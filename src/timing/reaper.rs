@@ -69,7 +69,7 @@ impl Reaper {
             // Acquire: pairs with `catch_up`, so that the harvest sees what its caller saw finish.
             let asked = self.asked.load(Acquire);
             if asked != self.answered.load(Relaxed) {
-                self.harvest_all();
+                self.harvest_all(Search::Thorough);
                 // Release: pairs with `catch_up`, whose caller goes on to flush the records.
                 self.answered.store(asked, Release);
             }
@@ -166,11 +166,11 @@ impl Reaper {
         }
     }
 
-    /// Records everything that has finished by now.
-    pub(super) fn harvest_all(&self) {
+    /// Records what has finished by now.
+    pub(super) fn harvest_all(&self, search: Search) {
         let lanes = self.lanes.lock().unpoison().clone();
         for lane in lanes {
-            lane.harvest(Search::Thorough, self);
+            lane.harvest(search, self);
         }
     }
 

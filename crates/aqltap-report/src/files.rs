@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use rustix::fs::{Advice, fadvise};
 use tempfile::TempPath;
 
 /// Files being written under hidden names. Dropping it removes them.
@@ -23,7 +24,12 @@ pub type Writer = BufWriter<Named>;
 pub struct Named {
     file: File,
     path: PathBuf,
+    written: u64,
 }
+
+/// Each time that this much is written, the kernel is told to write it out and forget it. An export
+/// of gigabytes would otherwise push the job's own data out of the page cache.
+const CACHED: u64 = 32 << 20;
 
 fn failed(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(
@@ -34,9 +40,13 @@ fn failed(path: &Path, error: io::Error) -> io::Error {
 
 impl Write for Named {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file
-            .write(bytes)
-            .map_err(|error| failed(&self.path, error))
+        let count = (self.file.write(bytes)).map_err(|error| failed(&self.path, error))?;
+        let before = self.written;
+        self.written += count as u64;
+        if before / CACHED != self.written / CACHED {
+            let _ = fadvise(&self.file, 0, None, Advice::DontNeed);
+        }
+        Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -47,7 +57,14 @@ impl Write for Named {
 impl Named {
     fn buffered(file: File, path: &Path) -> Writer {
         let path = path.to_owned();
-        BufWriter::with_capacity(256 << 10, Self { file, path })
+        BufWriter::with_capacity(
+            256 << 10,
+            Self {
+                file,
+                path,
+                written: 0,
+            },
+        )
     }
 }
 

@@ -35,18 +35,19 @@ void memory() {
   HIP(hipFree(second));
 }
 
-// The arguments are a kernel's time and how many there are. They go in graphs of 25.
+// The arguments are a kernel's time and how many there are. They go in graphs of 25, or of 250 if
+// they are short: HIP makes the GPU wait for the host after each graph.
 void graphs() {
-  constexpr uint64_t NODES = 25;
+  const uint64_t nodes = number(0, 10000) < 100000 ? 250 : 25;
   hipStream_t stream = nullptr;
   hipGraph_t graph = nullptr;
   hipGraphExec_t ready = nullptr;
   HIP(hipStreamCreate(&stream));
   HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-  for (uint64_t node = 0; node < NODES; ++node) spin_ns<<<1, 1, 0, stream>>>(number(0, 10000));
+  for (uint64_t node = 0; node < nodes; ++node) spin_ns<<<1, 1, 0, stream>>>(number(0, 10000));
   HIP(hipStreamEndCapture(stream, &graph));
   HIP(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0));
-  for (uint64_t sent = 0; sent < number(1, 1); sent += NODES) HIP(hipGraphLaunch(ready, stream));
+  for (uint64_t sent = 0; sent < number(1, 1); sent += nodes) HIP(hipGraphLaunch(ready, stream));
   HIP(hipStreamSynchronize(stream));
 }
 
