@@ -11,14 +11,12 @@ use super::BackEnd;
 use super::errors::ErrorRelay;
 use super::proxy::{self, LastUse, NewQueue};
 use crate::Gpu;
-use crate::aql::Packet;
 use crate::runtime::cu_masks;
 use crate::runtime::log::warning_once;
 use crate::runtime::session::Session;
 use crate::runtime::tables::{SUCCESS, next};
 
 const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
-const PACKET_BYTES: u32 = size_of::<Packet>() as u32;
 
 thread_local! {
     static CREATING: Cell<bool> = const { Cell::new(false) };
@@ -38,40 +36,24 @@ impl Creation {
         (!CREATING.replace(true)).then(|| Self { session, gpu })
     }
 
-    /// The size of the real ring behind an own ring of `size`: twice that, as room for what is
-    /// injected. A size that the runtime would refuse is left for it to refuse.
-    fn real_size(&self, size: u32) -> u32 {
-        let (least, most) = self.gpu.0.queue_sizes;
-        if size.is_power_of_two() && (least..=most / 2).contains(&size) {
-            size * 2
-        } else {
-            size
-        }
-    }
-
     /// # Safety
     /// `real` was just made, by `hsa_amd_queue_intercept_create` if `back_end` is the runtime's.
-    /// `asked` is the size that the application asked for, unless the queue is a shared one.
+    /// `shared` says that the runtime hands it to others too.
     unsafe fn finish(
         &self,
         real: *mut hsa_queue_t,
-        asked: Option<u32>,
+        shared: bool,
         back_end: BackEnd,
         errors: Option<Box<ErrorRelay>>,
     ) -> *mut hsa_queue_t {
         // SAFETY: the caller's promise.
         unsafe {
-            // The runtime may round a size up, or ignore it.
-            let made = (*real).size;
-            let size = asked
-                .filter(|&asked| made == self.real_size(asked))
-                .unwrap_or(made);
             let new = NewQueue {
                 gpu: self.gpu.clone(),
                 real,
-                size,
+                size: (*real).size,
                 back_end,
-                shared: asked.is_none(),
+                shared,
                 errors,
             };
             self.session.proxies.open(self.session, new)
@@ -95,7 +77,7 @@ pub(crate) unsafe extern "C-unwind" fn queue_create(
     lds: u32,
     queue: *mut *mut hsa_queue_t,
 ) -> hsa_status_t {
-    // SAFETY: the application's own arguments, save the size and a relay that outlives the queue.
+    // SAFETY: the application's own arguments, save a relay that outlives the queue.
     // `queue` is written only after the runtime has accepted it.
     unsafe {
         let Some(creation) = Creation::begin(agent) else {
@@ -109,20 +91,12 @@ pub(crate) unsafe extern "C-unwind" fn queue_create(
             return intercept_create(agent, size, kind, callback, data, scratch, lds, queue);
         }
         let (errors, callback, data) = ErrorRelay::new(callback, data);
-        let create = |size| {
-            next!(core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue))
-        };
-        let mut status = create(creation.real_size(size));
-        if status != SUCCESS && creation.real_size(size) != size {
-            status = create(size);
-        }
+        // The real ring is no larger than the program's. HIP keeps signals for each graph that it
+        // has queued, and with three rings' worth of those the runtime runs out of events and crawls.
+        let status =
+            next!(core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue));
         if status == SUCCESS {
-            *queue = creation.finish(
-                *queue,
-                (kind != COOPERATIVE).then_some(size),
-                BackEnd::OwnRing,
-                errors,
-            );
+            *queue = creation.finish(*queue, kind == COOPERATIVE, BackEnd::OwnRing, errors);
         }
         status
     }
@@ -147,7 +121,7 @@ pub(crate) unsafe extern "C-unwind" fn intercept_create(
             agent, size, kind, callback, data, scratch, lds, queue
         ));
         if let (SUCCESS, Some(creation)) = (status, creation) {
-            creation.finish(*queue, Some((**queue).size), BackEnd::Runtime, None);
+            creation.finish(*queue, false, BackEnd::Runtime, None);
         }
         status
     }
@@ -183,10 +157,6 @@ pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
             if ours(descriptor) {
                 (errors, descriptor.callback, descriptor.callback_data) =
                     ErrorRelay::new(descriptor.callback, descriptor.callback_data);
-                if descriptor.size_bytes.is_multiple_of(PACKET_BYTES) {
-                    descriptor.size_bytes =
-                        creation.real_size(descriptor.size_bytes / PACKET_BYTES) * PACKET_BYTES;
-                }
             }
             relays.push(errors);
         }
@@ -194,9 +164,8 @@ pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
         for ((asked, made), errors) in asked.iter_mut().zip(passed).zip(relays) {
             asked.queue = made.queue;
             if ours(asked) && !made.queue.is_null() {
-                let size =
-                    (asked.queue_type != COOPERATIVE).then_some(asked.size_bytes / PACKET_BYTES);
-                asked.queue = creation.finish(made.queue, size, BackEnd::OwnRing, errors);
+                let shared = asked.queue_type == COOPERATIVE;
+                asked.queue = creation.finish(made.queue, shared, BackEnd::OwnRing, errors);
                 // A limit's mask has just taken the place of the application's.
                 if creation.session.cu_masks.is_some() && !asked.cu_mask.is_null() {
                     cu_masks::set_mask(asked.queue, asked.cu_mask_bits, asked.cu_mask);
@@ -229,7 +198,7 @@ pub(crate) unsafe extern "C-unwind" fn counted_acquire(
         let (errors, callback, data) = ErrorRelay::new(callback, data);
         let status = acquire(callback, data);
         if status == SUCCESS {
-            *queue = creation.finish(*queue, None, BackEnd::OwnRing, errors);
+            *queue = creation.finish(*queue, true, BackEnd::OwnRing, errors);
         }
         status
     }

@@ -56,8 +56,6 @@ impl Gpu {
 pub(crate) struct Agent {
     pub handle: u64,
     pub about: model::Agent,
-    /// The fewest and the most packets that a queue of its can hold.
-    pub queue_sizes: (u32, u32),
     pub compute_units: u32,
 }
 
@@ -89,14 +87,9 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
             pci_bdf: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_BDFID.0),
             ..Default::default()
         };
-        let queue_sizes = (
-            number(agent, Info::HSA_AGENT_INFO_QUEUE_MIN_SIZE.0),
-            number(agent, Info::HSA_AGENT_INFO_QUEUE_MAX_SIZE.0),
-        );
         Arc::new(Agent {
             handle: agent.handle,
             about,
-            queue_sizes,
             compute_units: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT.0),
         })
     };

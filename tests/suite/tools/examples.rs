@@ -110,11 +110,10 @@ fn the_table_hook_shrinks_queues_in_every_run_of_the_runtime() {
             .tool(rust_tool("table_hook"))
             .success()
             .gpu_log();
-        // The real ring behind aqltap's own is twice as large.
         let slots = log
             .application_dispatches()
             .map(|packet| log.queues[packet.queue as usize].slots);
-        assert_eq!(slots.collect::<Vec<_>>(), [2 * 128; 30]);
+        assert_eq!(slots.collect::<Vec<_>>(), [128; 30]);
     }
 }
 
