@@ -47,7 +47,7 @@ fn any_records_come_back_from_a_recorder_before_and_after_its_end() {
         let dir = tempfile::tempdir().unwrap();
         let mut tracer = Tracer::start(dir.path(), |options| options.max_size = max_size);
         let recorder = tracer.recorder;
-        let all = Random(seed).records(1500);
+        let mut all = Random(seed).records(1500);
         for i in 0..1500 {
             tracer.run(Packet::Dispatch(all.dispatches[i]));
             tracer.run(Packet::Barrier(all.barriers[i]));
@@ -60,6 +60,14 @@ fn any_records_come_back_from_a_recorder_before_and_after_its_end() {
             recorder.mark(&all.marks[i]);
             recorder.range_opened(&all.ranges[i]);
             recorder.range_closed(all.ranges[i].id, all.ranges[i].end_ns);
+        }
+        // All but the reserved fields of a barrier-value packet.
+        for barrier in &mut all.barriers {
+            if barrier.kind() == BarrierKind::Value {
+                barrier.setup &= 0xff;
+                barrier.words[3] &= 0xffff_ffff;
+                barrier.words[4] = 0;
+            }
         }
         let agent = Agent {
             node: 9,
