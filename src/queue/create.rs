@@ -92,7 +92,7 @@ pub(crate) unsafe extern "C-unwind" fn queue_create(
         }
         let (errors, callback, data) = ErrorRelay::new(callback, data);
         // The real ring is no larger than the program's. HIP keeps signals for each graph that it
-        // has queued, and with three rings' worth of those the runtime runs out of events and crawls.
+        // has queued, and with three rings' worth of those, replay is five times slower.
         let status =
             next!(core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue));
         if status == SUCCESS {

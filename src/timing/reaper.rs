@@ -69,7 +69,7 @@ impl Reaper {
             // Acquire: pairs with `catch_up`, so that the harvest sees what its caller saw finish.
             let asked = self.asked.load(Acquire);
             if asked != self.answered.load(Relaxed) {
-                self.harvest_all(Search::Thorough);
+                self.harvest_all();
                 // Release: pairs with `catch_up`, whose caller goes on to flush the records.
                 self.answered.store(asked, Release);
             }
@@ -166,11 +166,11 @@ impl Reaper {
         }
     }
 
-    /// Records what has finished by now.
-    pub(super) fn harvest_all(&self, search: Search) {
+    /// Records everything that has finished by now.
+    pub(super) fn harvest_all(&self) {
         let lanes = self.lanes.lock().unpoison().clone();
         for lane in lanes {
-            lane.harvest(search, self);
+            lane.harvest(Search::Thorough, self);
         }
     }
 

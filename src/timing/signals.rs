@@ -12,7 +12,6 @@ use hsa_sys::{
 };
 
 use super::borrow;
-use super::lane::Search;
 use crate::handle_map::{AtomicRef, HandleMap};
 use crate::runtime::session::Session;
 use crate::runtime::signal::SignalMemory;
@@ -30,8 +29,6 @@ pub(super) struct KnownSignal {
     holders: AtomicU32,
     /// It was last completed by a barrier of ours, so its stamps are not the packet's.
     forwarded: AtomicBool,
-    /// How many packets that it was forwarded for have not been seen to finish.
-    awaited: AtomicU32,
     /// The times, in the system's domain, of the last packet to finish that it was forwarded for.
     times: Mutex<[u64; 2]>,
 }
@@ -99,7 +96,6 @@ impl KnownSignal {
             return false;
         }
         self.forwarded.store(true, Relaxed);
-        self.awaited.fetch_add(1, Relaxed);
         // It may fall to 1 while our barrier, which would stamp it, is still to come.
         self.class.store(class::SHARED, Relaxed);
         true
@@ -111,15 +107,10 @@ impl KnownSignal {
         if times[1] >= kept[1] {
             *kept = times;
         }
-        // Relaxed: whoever finds 0 takes the lock next.
-        _ = self
-            .awaited
-            .fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
     }
 
     fn reset(&self) {
         self.holders.store(0, Relaxed);
-        self.awaited.store(0, Relaxed);
         if self.class.swap(class::FOREIGN, Relaxed) == class::SHARED {
             *self.times.lock().unpoison() = [0; 2];
         }
@@ -243,12 +234,7 @@ pub(crate) unsafe extern "C-unwind" fn get_dispatch_time(
         .get(signal.handle)
         .filter(|known| known.forwarded.load(Relaxed));
     if let (SUCCESS, Some(known), Some(session)) = (status, forwarded, Session::current()) {
-        // HIP asks after each graph, with thousands of packets in flight behind it.
-        for search in [Search::Quick, Search::Thorough] {
-            if known.awaited.load(Relaxed) > 0 {
-                session.reaper.harvest_all(search);
-            }
-        }
+        session.reaper.harvest_all();
         let [start, end] = *known.times.lock().unpoison();
         if end != 0 {
             // SAFETY: the runtime has just written through the pointer.
