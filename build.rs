@@ -52,7 +52,12 @@ fn main() {
     if env::var_os("CARGO_FEATURE_CLI").is_none() {
         return;
     }
-    println!("cargo::rerun-if-changed=Cargo.toml");
+    // The lists of sources below name no manifest and no dependency.
+    let members = fs::read_dir("crates").into_iter().flatten().flatten();
+    let manifests = members.map(|member| member.path().join("Cargo.toml"));
+    for file in manifests.chain(["Cargo.toml", "Cargo.lock"].map(PathBuf::from)) {
+        println!("cargo::rerun-if-changed={}", file.display());
+    }
     for payload in PAYLOADS {
         let library = build(payload);
         watch_sources(&library.with_extension("d"));

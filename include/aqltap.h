@@ -12,7 +12,8 @@
  * its size. Zero one that you pass in, and set `size` to its sizeof. In one that you are given,
  * read no field that lies beyond `size`.
  *
- * Times are nanoseconds of CLOCK_BOOTTIME. Strings that aqltap gives out last until exit. */
+ * Times are nanoseconds of CLOCK_BOOTTIME. Every `const char *` that aqltap gives out is valid until
+ * exit. */
 #ifndef AQLTAP_H
 #define AQLTAP_H
 
@@ -39,7 +40,9 @@ typedef enum aqltap_status_t {
   /* It is too late to register anything. */
   AQLTAP_STATUS_CONFIGURATION_LOCKED = 3,
   /* The function works only inside a submit callback, on its thread. */
-  AQLTAP_STATUS_NOT_IN_CALLBACK = 4
+  AQLTAP_STATUS_NOT_IN_CALLBACK = 4,
+  /* No status. It leaves room for later ones. */
+  AQLTAP_STATUS_FORCE_INT = 0x7fffffff
 } aqltap_status_t;
 
 /* A few words for a status, such as "configuration locked". */
@@ -100,10 +103,11 @@ typedef struct aqltap_completion_t {
   uint64_t tag;
   /* Valid during the callback. The queue may have been destroyed. */
   const aqltap_queue_t *queue;
-  /* NULL unless the packet was a dispatch. */
+  /* NULL unless the packet was a dispatch that no interceptor skipped. */
   const aqltap_kernel_t *kernel;
   uint64_t submit_ns;
-  /* Both 0 if the GPU's stamps cannot be trusted, or if the queue was destroyed first. */
+  /* Both 0 if the GPU's stamps cannot be trusted, if the queue was destroyed first, or if too many
+   * packets were in flight to time it. In the last case the packet may not have run yet. */
   uint64_t start_ns;
   uint64_t end_ns;
 } aqltap_completion_t;

@@ -53,7 +53,6 @@ pub use queue::{BackEnd, Queue};
 pub use runtime::agents::Gpu;
 pub use runtime::kernels::{CodeObject, Kernel};
 pub use tools::Tracer;
-pub use trace::Label;
 
 /// The time on the clock that all of aqltap's times use: nanoseconds of `CLOCK_BOOTTIME`.
 pub fn now_ns() -> u64 {

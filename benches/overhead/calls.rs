@@ -80,11 +80,34 @@ pub fn calls(bench: &Bench) {
             );
         }
     }
-    for (what, key) in [("a literal", "literal_ps"), ("made at run time", "made_ps")] {
-        println!(
-            "  a roctx mark whose text is {what}: {} ns",
-            spread(&ns(5, key))
-        );
+    // Untraced, the program has no roctx library, so the whole of each call counts as added.
+    for (what, key, calls, judged) in [
+        (
+            "a roctx mark, with a library's literal",
+            "literal_ps",
+            1.0,
+            true,
+        ),
+        ("the same, with text on the stack", "stack_ps", 1.0, true),
+        ("the same, on the main heap", "heap_ps", 1.0, true),
+        (
+            "the same, where the kernel must read it",
+            "mapped_ps",
+            1.0,
+            false,
+        ),
+        ("a push or a pop", "push_pop_ps", 2.0, true),
+        ("a start or a stop", "start_stop_ps", 2.0, true),
+    ] {
+        let each = Vec::from_iter(ns(5, key).iter().map(|ns| ns / calls));
+        println!("  {what}: {} ns", spread(&each));
+        if judged {
+            bench.target(
+                "over one clock_gettime",
+                ratio(quartiles(&each)[1], clock),
+                4.0,
+            );
+        }
     }
 
     let [short, long] = [1_000_000, 10_000_000].map(|count| {

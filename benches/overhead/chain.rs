@@ -63,15 +63,10 @@ pub fn forwarders(bench: &Bench) {
             number(rust),
             number(c)
         );
-        bench.target(
-            "each further one in Rust, over the baseline's",
-            ratio(rust, baseline),
-            0.1,
-        );
-        println!(
-            "         each further one in C, over the baseline's: {}",
-            number(ratio(c, baseline))
-        );
+        for (language, added) in [("Rust", rust), ("C", c)] {
+            let what = format!("each further one in {language}, over the baseline's");
+            bench.target(&what, ratio(added, baseline), 0.1);
+        }
     };
     measure(
         "ns",

@@ -2,9 +2,12 @@
 #include <dlfcn.h>
 #include <hip/hip_runtime.h>
 #include <hsa/hsa.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstring>
+#include <string>
 
 #include "scenario.hpp"
 
@@ -47,9 +50,22 @@ int main() {
   measure("hip_ps", count, [&] { CHECK_EQ(hipGetDevice(&device), hipSuccess); });
   measure("hsa_ps", count, [&] { load(signal); });
   if (const auto mark = find<void(const char *)>("roctxMarkA")) {
-    char made[] = "made at run time";
-    measure("literal_ps", count / 10, [&] { mark("a literal"); });
-    measure("made_ps", count / 10, [&] { mark(made); });
+    const auto push = find<int(const char *)>("roctxRangePushA");
+    const auto pop = find<int()>("roctxRangePop");
+    const auto start = find<uint64_t(const char *)>("roctxRangeStartA");
+    const auto stop = find<void(uint64_t)>("roctxRangeStop");
+    char on_stack[] = "aten::addmm, seq = 1024, op_id = 77";
+    const std::string on_heap = on_stack;
+    void *page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(page != MAP_FAILED);
+    const auto *mapped = static_cast<const char *>(std::memcpy(page, on_stack, sizeof on_stack));
+    const char *in_library = hipGetErrorName(hipErrorInvalidDevicePointer);
+    measure("literal_ps", count / 10, [&] { mark(in_library); });
+    measure("stack_ps", count / 10, [&] { mark(on_stack); });
+    measure("heap_ps", count / 10, [&] { mark(on_heap.c_str()); });
+    measure("mapped_ps", count / 10, [&] { mark(mapped); });
+    measure("push_pop_ps", count / 10, [&] { push(on_heap.c_str()), pop(); });
+    measure("start_stop_ps", count / 10, [&] { stop(start(on_heap.c_str())); });
   }
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);

@@ -10,6 +10,8 @@
 #[cfg(feature = "api-calls")]
 mod call;
 #[cfg(feature = "api-calls")]
+mod mapped;
+#[cfg(feature = "api-calls")]
 mod peek;
 mod registration;
 pub(crate) mod routes;

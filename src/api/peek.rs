@@ -1,11 +1,12 @@
 //! Reads the application's memory through pointers that may be null, dangling or unterminated.
 //!
-//! The kernel does the reading, so a bad address is an error and never a fault.
+//! Save where memory is [known to be there](mapped), the kernel does the reading, so that a bad
+//! address is an error and never a fault.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::mapped;
 use crate::runtime::origin::Origin;
 
 /// Memory is readable or not in pieces of at least this size.
@@ -19,11 +20,18 @@ pub(super) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
         let from = address.wrapping_add(done as u64);
         // Most strings are short.
         let most = if text && done == 0 { 128 } else { usize::MAX };
-        let length = (into.len() - done)
-            .min((PAGE - from % PAGE) as usize)
-            .min(most);
+        let known = mapped::bytes_at(from as usize);
+        let there = if known > 0 {
+            known
+        } else {
+            (PAGE - from % PAGE) as usize
+        };
+        let length = (into.len() - done).min(there).min(most);
         let piece = &mut into[done..done + length];
-        if !(copy_constant(from, piece) || copy_by_kernel(from, piece)) {
+        if known > 0 {
+            // SAFETY: that many bytes are readable. They may hold the piece, if they are the stack.
+            unsafe { piece.as_mut_ptr().copy_from(from as *const u8, length) };
+        } else if !copy_by_kernel(from, piece) {
             break;
         }
         done += length;
@@ -32,50 +40,6 @@ pub(super) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
         }
     }
     done
-}
-
-/// The program's own string literals need no system call: it is never unloaded.
-fn copy_constant(from: u64, piece: &mut [u8]) -> bool {
-    /// The start and end of its last read-only segment. Relaxed: every thread finds the same, and
-    /// one that sees only half of the result sees an empty range.
-    static CONSTANTS: [AtomicU64; 2] = [AtomicU64::new(u64::MAX), AtomicU64::new(0)];
-
-    unsafe extern "C" fn first_object(
-        program: *mut libc::dl_phdr_info,
-        _: usize,
-        _: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the dynamic linker describes a loaded object.
-        let (base, segments) = unsafe {
-            (
-                (*program).dlpi_addr,
-                std::slice::from_raw_parts((*program).dlpi_phdr, (*program).dlpi_phnum.into()),
-            )
-        };
-        let read_only = segments
-            .iter()
-            .rfind(|s| s.p_type == libc::PT_LOAD && s.p_flags == libc::PF_R);
-        let (start, length) =
-            read_only.map_or((1, 0), |s| (base.wrapping_add(s.p_vaddr), s.p_filesz));
-        CONSTANTS[0].store(start, Relaxed);
-        CONSTANTS[1].store(start + length, Relaxed);
-        1
-    }
-
-    if CONSTANTS[1].load(Relaxed) == 0 {
-        // SAFETY: the callback takes no data.
-        unsafe { libc::dl_iterate_phdr(Some(first_object), std::ptr::null_mut()) };
-    }
-    let is_constant = (CONSTANTS[0].load(Relaxed)..CONSTANTS[1].load(Relaxed)).contains(&from);
-    if is_constant {
-        // SAFETY: the piece lies within one page of that segment, which is mapped and never written.
-        unsafe {
-            piece
-                .as_mut_ptr()
-                .copy_from_nonoverlapping(from as *const u8, piece.len())
-        };
-    }
-    is_constant
 }
 
 fn copy_by_kernel(from: u64, piece: &mut [u8]) -> bool {

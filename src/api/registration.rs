@@ -27,7 +27,7 @@ impl Libraries {
     pub(super) const HIP_OTHER: Self = Self(1 << 31);
 
     /// The set with this mask, or `None` if it has an unknown bit.
-    pub const fn from_bits(bits: u32) -> Option<Self> {
+    pub(crate) const fn from_bits(bits: u32) -> Option<Self> {
         if bits < 2 * Self::ROCTX.0 {
             Some(Self(bits))
         } else {

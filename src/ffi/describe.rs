@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char};
 
 use crate::aql::Packet;
 use crate::runtime::kernels;
-use crate::tools::kernel_match::PerKernel;
+use crate::runtime::kernels::PerKernel;
 use crate::{Completion, Kernel, Queue};
 
 /// `aqltap_queue_t`.

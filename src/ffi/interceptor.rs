@@ -1,18 +1,21 @@
-//! A set of C callbacks as an [`Interceptor`].
+//! One interceptor in C: its callbacks, and how a tool adds it.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::{self, offset_of};
 use std::{ptr, slice};
 
-use super::describe::{CCompletion, CKernel, CQueue};
-use super::submit::{Output, SubmitCallback};
+use super::describe::{Bytes, CCompletion, CKernel, CQueue};
+use super::output::Writer;
 use super::{Guard, Status, load};
-use crate::{CodeObject, Completion, Interceptor, Queue, Submission};
+use crate::{CodeObject, Completion, Interceptor};
 
-type Data = *mut c_void;
+pub(super) type Data = *mut c_void;
+/// `aqltap_submit_callback_t`.
+pub(super) type SubmitCallback = unsafe extern "C-unwind" fn(*mut Bytes, u64, u64, Data, Writer);
 type CodeCallback = unsafe extern "C-unwind" fn(u64, *const &CKernel, usize, Data);
 
 /// `aqltap_interceptor_t`.
+#[derive(Clone, Copy)]
 #[repr(C)]
 struct Callbacks {
     size: usize,
@@ -56,9 +59,11 @@ impl Callbacks {
     }
 }
 
+/// What concerns a queue reaches it through the [`Row`](super::row::Row).
+#[derive(Clone, Copy)]
 pub(super) struct Foreign {
     callbacks: Callbacks,
-    guard: Guard,
+    pub guard: Guard,
 }
 
 // SAFETY: we only pass `data` back, and the header tells tools which threads call them.
@@ -66,16 +71,34 @@ unsafe impl Send for Foreign {}
 // SAFETY: as above.
 unsafe impl Sync for Foreign {}
 
-#[derive(Default)]
-pub(super) struct QueueState {
-    data: Data,
-    output: Output,
-}
-
-// SAFETY: as for `Foreign`.
-unsafe impl Send for QueueState {}
-
 impl Foreign {
+    pub(super) fn data(&self) -> Data {
+        self.callbacks.data
+    }
+
+    pub(super) fn on_submit(&self) -> Option<SubmitCallback> {
+        self.callbacks.on_submit
+    }
+
+    /// Returns what the tool keeps for the queue.
+    pub(super) fn queue_created(&self, queue: &CQueue) -> Data {
+        let mut kept = self.data();
+        if let Some(callback) = self.callbacks.on_queue_created {
+            // SAFETY: the tool's own function, called as the header says.
+            self.guard
+                .call(|| kept = unsafe { callback(queue, self.data()) });
+        }
+        kept
+    }
+
+    pub(super) fn queue_destroyed(&self, queue: &CQueue, kept: Data) {
+        if let Some(callback) = self.callbacks.on_queue_destroyed {
+            // SAFETY: the tool's own function, called as the header says.
+            self.guard
+                .call(|| unsafe { callback(queue, kept, self.data()) });
+        }
+    }
+
     fn tell_of(&self, code: &CodeObject, callback: Option<CodeCallback>) {
         let Some(callback) = callback else { return };
         let kernels: Vec<_> = code
@@ -91,22 +114,7 @@ impl Foreign {
     }
 }
 
-impl Interceptor<QueueState> for Foreign {
-    #[inline]
-    fn on_packet(&self, packet: &mut Submission<'_, QueueState>) {
-        let Some(callback) = self.callbacks.on_submit else {
-            return;
-        };
-        let (mut packet, state) = packet.split_state();
-        // SAFETY: the tool's own function and data. What it writes is its responsibility, as under
-        // the runtime's intercept queue.
-        unsafe {
-            state
-                .output
-                .submit(&mut packet, self.guard, callback, state.data)
-        };
-    }
-
+impl Interceptor for Foreign {
     fn on_completion(&self, completion: &Completion) {
         let Some(callback) = self.callbacks.on_completion else {
             return;
@@ -116,26 +124,6 @@ impl Interceptor<QueueState> for Foreign {
         // SAFETY: the tool's own function, called as the header says.
         self.guard
             .call(|| unsafe { callback(&completion, self.callbacks.data) });
-    }
-
-    fn on_queue_created(&self, queue: &Queue, state: &mut QueueState) {
-        state.data = self.callbacks.data;
-        let queue = state.output.connect(CQueue::of(queue));
-        if let Some(callback) = self.callbacks.on_queue_created {
-            // SAFETY: the tool's own function, called as the header says.
-            let created = || state.data = unsafe { callback(queue, self.callbacks.data) };
-            self.guard.call(created);
-        }
-    }
-
-    fn on_queue_destroyed(&self, queue: &Queue, state: &mut QueueState) {
-        let Some(callback) = self.callbacks.on_queue_destroyed else {
-            return;
-        };
-        let queue = CQueue::of(queue);
-        // SAFETY: the tool's own function, called as the header says.
-        self.guard
-            .call(|| unsafe { callback(&queue, state.data, self.callbacks.data) });
     }
 
     fn on_code_loaded(&self, code: &CodeObject) {

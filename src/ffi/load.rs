@@ -7,6 +7,7 @@ use std::{env, mem, ptr};
 
 use super::guard::TryBlock;
 use super::interceptor::Foreign;
+use super::row::Row;
 use super::tables::Registration;
 use super::{ABI_VERSION, Guard, Status, aqltap_status_string};
 use crate::Stack;
@@ -52,9 +53,9 @@ pub(super) fn with_configuring<R>(work: impl FnOnce(&mut Configuring) -> R) -> O
 }
 
 /// Adds the interceptors of each tool in `AQLTAP_TOOLS`. One that fails is left out, with a warning.
-pub(crate) fn with_c_tools(mut stack: Stack) -> Stack {
+pub(crate) fn with_c_tools(stack: Stack) -> Stack {
     let list = env::var_os("AQLTAP_TOOLS").unwrap_or_default();
-    let mut opened = Vec::new();
+    let (mut opened, mut all) = (Vec::new(), Vec::new());
     for path in list
         .as_bytes()
         .split(|&byte| byte == b':')
@@ -69,15 +70,14 @@ pub(crate) fn with_c_tools(mut stack: Stack) -> Stack {
             configure(library, &shown)
         });
         match added {
-            Ok(added) => {
-                stack = added
-                    .into_iter()
-                    .fold(stack, |stack, (name, one)| stack.with_named(&name, one))
-            }
+            Ok(added) => all.extend(added),
             Err(why) => warning!("the tool {shown} is left out: {why}"),
         }
     }
-    stack
+    if all.is_empty() {
+        return stack;
+    }
+    stack.with_named("of the C tools", Row::new(all))
 }
 
 /// Opens a tool for good. It links nothing, so our functions must be in the global scope for it;

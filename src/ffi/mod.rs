@@ -13,7 +13,9 @@ mod gates;
 mod guard;
 mod interceptor;
 mod load;
-mod submit;
+mod loan;
+mod output;
+mod row;
 mod tables;
 
 use std::ffi::{c_char, c_int};

@@ -1,7 +1,8 @@
 //! Barriers for interceptors to insert.
 
+use crate::Gate;
 use crate::aql::{Header, Kind, Scope};
-use crate::{Gate, Label};
+use crate::trace::Label;
 
 /// A barrier-AND packet to insert. No later packet of its queue starts until it is done.
 #[derive(Clone, Debug)]

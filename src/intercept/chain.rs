@@ -33,13 +33,14 @@ impl<State: Send + 'static, I: Interceptor<State>> Stage for Bound<I, State> {
     #[inline(never)]
     fn packet(&mut self, work: &mut Work) {
         let (member, state) = (self.member, &mut self.state);
-        if member.guard_in_place(|| {
+        let outcome = member.guard_in_place(|| {
             self.interceptor.on_packet(&mut Submission {
                 work,
                 member,
                 state,
             })
-        }) {
+        });
+        if outcome.is_err() {
             work.undo();
         }
     }
@@ -74,8 +75,8 @@ pub(crate) trait Sink {
 pub(crate) struct Chain {
     stages: Vec<Box<dyn Stage>>,
     work: Work,
-    /// Items that wait their turn, last first, each with the stage that it goes on from.
-    waiting: Vec<(Item, usize)>,
+    /// Items that wait their turn, last first, each with the stage and step that it goes on from.
+    waiting: Vec<(Item, usize, usize)>,
 }
 
 impl Chain {
@@ -133,20 +134,24 @@ impl Chain {
                 None => sink.take(work),
                 Some(left) => {
                     work.touched = false;
+                    let (stage, step) = match work.next_step.take() {
+                        Some(step) => (count - left - 1, step),
+                        None => (count - left, 0),
+                    };
                     let items = work
                         .before
                         .drain(..)
                         .chain([work.item])
                         .chain(work.after.drain(..));
                     self.waiting
-                        .extend(items.rev().map(|item| (item, count - left)));
+                        .extend(items.rev().map(|item| (item, stage, step)));
                 }
             }
-            let Some((item, from)) = self.waiting.pop() else {
+            let Some((item, stage, step)) = self.waiting.pop() else {
                 return;
             };
-            work.item = item;
-            touched = advance(&mut self.stages[from..], work);
+            (work.item, work.first_step) = (item, step);
+            touched = advance(&mut self.stages[stage..], work);
         }
     }
 

@@ -27,7 +27,7 @@ impl Completion {
         &self.queue
     }
 
-    /// The kernel, if the packet was a dispatch.
+    /// The kernel, if the packet was a dispatch that no interceptor skipped.
     pub fn kernel(&self) -> Option<&'static Kernel> {
         self.kernel
     }
@@ -37,8 +37,9 @@ impl Completion {
         self.submit_ns
     }
 
-    /// When the GPU started it. `None` if the GPU's stamps cannot be trusted, or if the queue was
-    /// destroyed first.
+    /// When the GPU started it. `None` if the GPU's stamps cannot be trusted, if the queue was
+    /// destroyed first, or if too many packets were in flight to time it. In the last case the
+    /// packet may not have run yet.
     pub fn start_ns(&self) -> Option<u64> {
         self.times.map(|[start, _]| start)
     }

@@ -3,7 +3,7 @@
 use crate::Gpu;
 
 /// The compute units of a new queue. See [`Interceptor::on_compute_units`](crate::Interceptor::on_compute_units).
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct ComputeUnits {
     pub(crate) gpu: Gpu,
     pub(crate) allowed: Vec<bool>,

@@ -28,7 +28,7 @@ impl Allocation {
 }
 
 /// A question about a GPU's memory. The answer is the least of the runtime's own and the caps.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct MemoryQuery {
     pub(crate) gpu: Gpu,
     pub(crate) total: u64,

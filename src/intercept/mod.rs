@@ -66,7 +66,7 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// each GPU.
     fn on_code_loading(&self, code: &mut CodeLoad<'_>) {}
 
-    /// Code was loaded. None of its kernels has been dispatched yet.
+    /// An executable, of one or more code objects, was loaded. None of its kernels has been dispatched yet.
     fn on_code_loaded(&self, code: &CodeObject) {}
 
     /// Code is about to be unloaded.
@@ -92,12 +92,16 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// The application asks how much memory a GPU has, or has left.
     fn on_memory_query(&self, query: &mut MemoryQuery) {}
 
+    /// The runtime is shutting down, and its queues and code are gone. End your threads here: one
+    /// that is left keeps alive a program which ends with its last thread.
+    fn on_unload(&self) {}
+
     /// The process is exiting normally. Completions of what has finished have been delivered.
     fn on_exit(&self) {}
 }
 
 /// What an interceptor can ask for as the runtime starts.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Setup {
     pub(crate) code: bool,
@@ -106,6 +110,12 @@ pub struct Setup {
 }
 
 impl Setup {
+    pub(crate) const NOTHING: Self = Self {
+        code: false,
+        memory: false,
+        compute_units: false,
+    };
+
     /// Has [`Interceptor::on_code_loading`] called. Without this, the loader is left alone.
     pub fn intercept_code(&mut self) {
         self.code = true;
@@ -122,9 +132,9 @@ impl Setup {
         self.compute_units = true;
     }
 
-    /// Opens this process's trace in `AQLTAP_OUTPUT`, for [`Submission::record`] to write to.
+    /// Opens this library's [trace](crate::trace) in `AQLTAP_OUTPUT`, for [`Submission::record`] to write to.
     /// If that fails, the user is told and nothing is recorded.
     pub fn open_trace(&mut self) {
-        crate::trace::open();
+        crate::trace::plan();
     }
 }

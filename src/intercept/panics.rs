@@ -46,7 +46,7 @@ pub(super) fn caught_by(function: *const ()) {
 
 /// What [`contain`] says of a panic that this thread has just caught.
 #[cold]
-pub(super) fn describe(panic: Box<dyn Any + Send>) -> String {
+pub(crate) fn describe(panic: Box<dyn Any + Send>) -> String {
     let text = match (keep_back(None), panic.downcast_ref()) {
         (_, Some(Thrown(what))) => format!("threw an exception ({what})"),
         (Some(placed), None) => format!("panicked ({placed})"),

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::{fmt, mem};
 
@@ -44,14 +44,7 @@ impl Stack {
         name: &str,
         interceptor: impl Interceptor<State>,
     ) -> Self {
-        self.0.push(Box::leak(Box::new(Member {
-            name: name.into(),
-            interceptor: Box::new(Typed(interceptor, PhantomData)),
-            off: AtomicBool::new(false),
-            failure: OnceLock::new(),
-            muted: AtomicBool::new(false),
-            gates: Mutex::default(),
-        })));
+        self.0.push(Member::new(name, interceptor));
         self
     }
 
@@ -107,30 +100,53 @@ pub(crate) struct Member {
     muted: AtomicBool,
     /// The gates that it has put packets behind.
     gates: Mutex<Vec<Weak<Latch>>>,
+    /// How many completions wait for it. Relaxed: it is only a count.
+    pub(crate) behind: AtomicUsize,
 }
 
 impl Member {
+    pub(crate) fn new<State: Default + Send + 'static>(
+        name: &str,
+        interceptor: impl Interceptor<State>,
+    ) -> &'static Self {
+        Box::leak(Box::new(Self {
+            name: name.into(),
+            interceptor: Box::new(Typed(interceptor, PhantomData)),
+            off: AtomicBool::new(false),
+            failure: OnceLock::new(),
+            muted: AtomicBool::new(false),
+            gates: Mutex::default(),
+            behind: AtomicUsize::new(0),
+        }))
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_off(&self) -> bool {
+        self.off.load(Relaxed)
+    }
+
     /// Runs the interceptor's code unless it is off.
-    pub(super) fn guard(&self, call: impl FnOnce()) {
-        if !self.off.load(Relaxed)
+    pub(crate) fn guard(&self, call: impl FnOnce()) {
+        if !self.is_off()
             && let Err(failure) = panics::contain(call)
         {
             self.switch_off(failure);
         }
     }
 
-    /// The same at no cost, for a function declared with [`panics::caught_by`]. Returns whether
+    /// The same at no cost, for a function declared with [`panics::caught_by`]. An error says that
     /// the code panicked.
     #[inline(always)]
-    pub(super) fn guard_in_place(&self, call: impl FnOnce()) -> bool {
-        !self.off.load(Relaxed)
-            && panic::catch_unwind(AssertUnwindSafe(call))
-                .map_err(|panic| self.switch_off(panics::describe(panic)))
-                .is_err()
+    pub(super) fn guard_in_place(&self, call: impl FnOnce()) -> Result<(), ()> {
+        if self.is_off() {
+            return Ok(());
+        }
+        panic::catch_unwind(AssertUnwindSafe(call))
+            .map_err(|panic| self.switch_off(panics::describe(panic)))
     }
 
     #[cold]
-    fn switch_off(&self, failure: String) {
+    pub(crate) fn switch_off(&self, failure: String) {
         self.off.store(true, Relaxed);
         let message = format!("the interceptor {} {failure}", self.name);
         if self.failure.set(message.clone()).is_ok() && !self.muted.load(Relaxed) {
@@ -147,7 +163,7 @@ impl Member {
     pub(super) fn adopt(&self, gate: &Gate) -> Arc<Latch> {
         let mut gates = self.gates.lock().unpoison();
         // The lock orders this with the emptying of the list in `switch_off`.
-        if self.off.load(Relaxed) {
+        if self.is_off() {
             gate.open();
         }
         if gates.len() == gates.capacity() {
@@ -179,6 +195,7 @@ pub(crate) trait Events: Send + Sync {
     fn on_allocated(&self, allocation: &Allocation);
     fn on_freed(&self, allocation: &Allocation);
     fn on_memory_query(&self, query: &mut MemoryQuery);
+    fn on_unload(&self);
     fn on_exit(&self);
     fn as_any(&self) -> &dyn Any;
     /// The interceptor with fresh state, for one queue.
@@ -226,6 +243,10 @@ impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I,
 
     fn on_memory_query(&self, query: &mut MemoryQuery) {
         self.0.on_memory_query(query);
+    }
+
+    fn on_unload(&self) {
+        self.0.on_unload();
     }
 
     fn on_exit(&self) {

@@ -8,7 +8,8 @@ use aqltap_trace::slot::flag;
 use super::stack::Member;
 use super::work::{Item, Request, Work, private};
 use crate::aql::{Packet, Scope, View};
-use crate::{BackEnd, Barrier, Gate, Kernel, Label, Queue};
+use crate::trace::Label;
+use crate::{BackEnd, Barrier, Gate, Kernel, Queue};
 
 /// A packet on its way to the GPU, and the means to change its way.
 ///
@@ -86,10 +87,7 @@ impl<State> Submission<'_, State> {
     /// The kernel, if the packet is a dispatch.
     #[inline]
     pub fn kernel(&self) -> Option<&'static Kernel> {
-        self.work
-            .item
-            .kernel
-            .filter(|_| self.work.item.flags & flag::DROPPED == 0)
+        self.work.item.running_kernel()
     }
 
     /// The queue that it was submitted to.
@@ -142,9 +140,12 @@ impl<State> Submission<'_, State> {
     pub fn state(&mut self) -> &mut State {
         self.state
     }
+}
 
+/// For a stage that runs several interceptors, as its steps.
+#[cfg(feature = "built-in")]
+impl<State> Submission<'_, State> {
     /// The packet and the state, to use at the same time.
-    #[cfg(feature = "built-in")]
     #[inline]
     pub(crate) fn split_state(&mut self) -> (Submission<'_>, &mut State) {
         // A box of nothing allocates nothing.
@@ -157,6 +158,18 @@ impl<State> Submission<'_, State> {
             },
             self.state,
         )
+    }
+
+    /// The first step that has not seen the packet. Ask once.
+    #[inline]
+    pub(crate) fn first_step(&mut self) -> usize {
+        std::mem::take(&mut self.work.first_step)
+    }
+
+    /// What follows is `member`'s doing, and all that comes of it goes on from `step`.
+    pub(crate) fn stop_before_step(&mut self, step: usize, member: &'static Member) {
+        self.work.touch();
+        (self.work.next_step, self.member) = (Some(step), member);
     }
 }
 

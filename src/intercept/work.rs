@@ -34,6 +34,14 @@ pub(crate) struct Item {
     pub id: u32,
 }
 
+impl Item {
+    /// The kernel that it will run.
+    #[inline]
+    pub(crate) fn running_kernel(&self) -> Option<&'static Kernel> {
+        self.kernel.filter(|_| self.flags & flag::DROPPED == 0)
+    }
+}
+
 /// Something to do for an item once it has left the chain.
 pub(crate) enum Request {
     /// Report its times to this member, with this tag.
@@ -77,6 +85,10 @@ pub(crate) struct Work {
     pub touched: bool,
     /// `item` before that, and the first `requests` that were there then.
     pub untouched: (Item, usize),
+    /// A stage may be made of steps. If one has touched `item`, this is the step that follows.
+    pub next_step: Option<usize>,
+    /// The step at which such a stage takes `item` up.
+    pub first_step: usize,
     pub before: Vec<Item>,
     pub after: Vec<Item>,
     /// By item id.
@@ -102,6 +114,8 @@ impl Work {
             item,
             touched: false,
             untouched: (item, 0),
+            next_step: None,
+            first_step: 0,
             before: Vec::new(),
             after: Vec::new(),
             requests: Vec::new(),
@@ -124,6 +138,7 @@ impl Work {
 
     /// Undoes what the current interceptor did, after it panicked.
     pub(super) fn undo(&mut self) {
+        self.next_step = None;
         if self.touched {
             self.item = self.untouched.0;
             self.requests.truncate(self.untouched.1);

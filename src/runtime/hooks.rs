@@ -145,7 +145,6 @@ pub(crate) fn select(setup: &Setup) -> Tables {
 
 /// The names of the functions that every tool hooks, where the runtime has them.
 pub fn declared_hooks() -> Vec<&'static str> {
-    let setup = Setup::default();
-    let names = wanted(&setup).flat_map(|group| group.names);
+    let names = wanted(&Setup::NOTHING).flat_map(|group| group.names);
     names.map(|name| name.trim_end_matches("_fn")).collect()
 }

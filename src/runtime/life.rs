@@ -51,7 +51,7 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
             let stack = build_tool(make_stack);
             // Only now, so that it runs before the destructors of a C++ tool's statics.
             watch_exit();
-            let mut setup = Setup::default();
+            let mut setup = Setup::NOTHING;
             stack.each(|member| member.on_load(&mut setup));
             // SAFETY: the caller's promise.
             if let Err(why) = unsafe { open_session(table, stack, &setup) } {
@@ -59,6 +59,7 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
                     "{why}, so nothing is patched and nothing will be traced; a newer aqltap may know this ROCm"
                 );
             }
+            trace::hasten();
         });
     }
     // Given `false`, the runtime closes the library, and ROCm 5 then calls into it all the same.
@@ -86,8 +87,8 @@ fn build_tool(make_stack: fn() -> Stack) -> &'static Stack {
             log::show_diagnostics(level);
         }
         panics::quieten_default_hook();
-        // SAFETY: the handler is in a library that is never unloaded.
-        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+        // SAFETY: the handlers are in a library that is never unloaded.
+        unsafe { libc::pthread_atfork(Some(before_fork), None, Some(in_forked_child)) };
         make_stack()
     });
     api::routes::open();
@@ -108,7 +109,7 @@ unsafe fn open_session(
     // SAFETY: the runtime is starting, so no other thread is using it.
     unsafe { tables::save(below) };
 
-    let session = Box::leak(Box::new(Session {
+    let session: &Session = Box::leak(Box::new(Session {
         stack,
         back_end: queue::choose_back_end(options::back_end(), &below),
         agents: agents::discover(),
@@ -123,12 +124,12 @@ unsafe fn open_session(
         hooks: hooks::select(setup),
         running: RwLock::new(true),
     }));
-    if let Some(recorder) = trace::recorder() {
-        session
-            .agents
-            .iter()
-            .for_each(|agent| recorder.agent(&agent.with_properties()));
-    }
+    let agents = &session.agents;
+    trace::when_open(move |recorder| {
+        for agent in agents {
+            recorder.agent(&agent.with_properties());
+        }
+    });
     CURRENT.replace(Some(session));
     session.tables.install(&session.hooks);
     // SAFETY: the caller's promise.
@@ -159,6 +160,8 @@ fn require(tables: &Tables) -> Result<(), Unusable> {
 /// ROCr 7.2 refuses every call from within `OnUnload`, so what has finished is recorded before.
 pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_sys::hsa_status_t {
     contain("the last harvest", || {
+        // A trace that is still being opened has questions for the runtime.
+        trace::recorder();
         Session::current().inspect(|session| session.reaper.catch_up());
         #[cfg(feature = "built-in")]
         api::stock::copies::catch_up();
@@ -178,6 +181,7 @@ pub fn on_unload() {
             session.reaper.stop();
             session.code.clear(session);
             session.memory.clear(session);
+            session.stack.each(|member| member.on_unload());
             *session.running.write().unpoison() = false;
             session.tables.restore(&session.hooks, tables::saved());
             CURRENT.replace(None);
@@ -224,6 +228,11 @@ fn flush() {
     if let Some(recorder) = trace::recorder() {
         recorder.flush(EXITING.load(Relaxed));
     }
+}
+
+/// A child must not inherit half of a trace.
+extern "C" fn before_fork() {
+    contain("opening the trace", || _ = trace::recorder());
 }
 
 /// Cuts the child loose from its parent's state, taking no lock.

@@ -8,11 +8,11 @@ use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
 
-/// Writes `aqltap: TEXT` to stderr, with control characters escaped.
+/// Writes `aqltap: TEXT` to stderr, with control characters and direction marks escaped.
 pub(crate) fn say(text: &str) {
     let mut line = String::from("aqltap: ");
     for c in text.chars() {
-        if c.is_control() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
             line.extend(c.escape_default());
         } else {
             line.push(c);

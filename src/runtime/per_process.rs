@@ -3,8 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::handle_map::AtomicRef;
-use crate::sync::Unpoison;
+use crate::sync::{AtomicRef, Unpoison};
 
 /// How many forks lie between this process and the one that loaded us. Relaxed: it changes only
 /// while the process has one thread.

@@ -23,7 +23,7 @@ pub(crate) fn tool_at(function: *const c_void) -> Option<Cow<'static, str>> {
     (!file.contains("libhsa-runtime64")).then_some(file)
 }
 
-fn own_file() -> Option<&'static CStr> {
+pub(crate) fn own_file() -> Option<&'static CStr> {
     object_at(own_file as *const c_void)
 }
 
@@ -90,31 +90,41 @@ fn with_tool(list: OsString, file: &[u8]) -> OsString {
     OsString::from_vec(list)
 }
 
-/// Whether an HSA runtime is running in this process without having loaded us.
+/// The path of a loaded library whose file's name begins with `name`.
 #[cfg(feature = "built-in")]
-pub(crate) fn runtime_passed_us_over() -> bool {
+pub(crate) fn loaded_library(name: &str) -> Option<std::ffi::CString> {
+    type Search<'a> = (&'a str, Option<std::ffi::CString>);
     unsafe extern "C" fn visit(
         object: *mut libc::dl_phdr_info,
         _: usize,
-        found: *mut c_void,
+        search: *mut c_void,
     ) -> libc::c_int {
-        // SAFETY: the dynamic linker passes a valid object, and `found` is the variable below.
-        unsafe {
-            let file = CStr::from_ptr((*object).dlpi_name);
-            let name = as_path(file.to_bytes()).file_name().unwrap_or_default();
-            if name.as_bytes().starts_with(b"libhsa-runtime64") {
-                *found.cast() = Some(file.to_owned());
-            }
-        }
-        0
+        // SAFETY: the dynamic linker describes a loaded object, and `search` is the variable below.
+        let (path, (name, found)) = unsafe {
+            (
+                CStr::from_ptr((*object).dlpi_name),
+                &mut *search.cast::<Search>(),
+            )
+        };
+        let file = as_path(path.to_bytes()).file_name().unwrap_or_default();
+        *found = (file.as_bytes().starts_with(name.as_bytes())).then(|| path.to_owned());
+        found.is_some().into()
     }
+    let mut search: Search = (name, None);
+    // SAFETY: `visit` gets the variable that it expects.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    search.1
+}
+
+/// Whether an HSA runtime is running in this process without having loaded us.
+#[cfg(feature = "built-in")]
+pub(crate) fn runtime_passed_us_over() -> bool {
     if super::life::ever_loaded() {
         return false;
     }
-    let mut runtime: Option<std::ffi::CString> = None;
-    // SAFETY: `visit` gets the variable that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut runtime).cast()) };
-    let Some(runtime) = runtime else { return false };
+    let Some(runtime) = loaded_library("libhsa-runtime64") else {
+        return false;
+    };
     type GetInfo = unsafe extern "C" fn(u32, *mut u16) -> u32;
     // SAFETY: the library is loaded already, and the function has that signature. Attribute 0, the
     // major version, is 16 bits wide; a runtime that is not running answers with an error.

@@ -8,10 +8,9 @@ use super::kernels::LoadedCode;
 use super::loader::Loader;
 use super::memory::Memory;
 use super::tables::{LiveTables, Tables};
-use crate::handle_map::AtomicRef;
 use crate::intercept::Stack;
 use crate::queue::{BackEnd, Proxies, own};
-use crate::sync::Unpoison;
+use crate::sync::{AtomicRef, Unpoison};
 use crate::timing::Reaper;
 
 /// It is never freed, as hooks may be running on any thread; closing it empties it.

@@ -1,30 +1,15 @@
 //! Our background threads.
 
+use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::Duration;
-use std::{io, mem, ptr};
+
+use aqltap_trace::threads::spawn;
 
 use crate::sync::Unpoison;
-
-/// Starts a thread that no signal is delivered to, so that the application's handlers and
-/// `sigwait` calls get what they would get without us.
-pub(crate) fn spawn(
-    name: &str,
-    body: impl FnOnce() + Send + 'static,
-) -> io::Result<JoinHandle<()>> {
-    // SAFETY: both sets are initialised before use, and the caller's mask is put back.
-    unsafe {
-        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let thread = thread::Builder::new().name(name.into()).spawn(body);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-        thread
-    }
-}
 
 /// A thread that is started when first needed, does rounds of work, and naps between them.
 #[derive(Default)]

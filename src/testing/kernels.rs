@@ -32,13 +32,13 @@ impl FakeKernel {
     }
 
     /// Sets its static LDS.
-    pub fn lds_bytes(mut self, bytes: u32) -> Self {
+    pub fn static_lds_bytes(mut self, bytes: u32) -> Self {
         self.0.static_lds = bytes;
         self
     }
 
     /// Sets its static scratch memory.
-    pub fn scratch_bytes(mut self, bytes: u32) -> Self {
+    pub fn static_scratch_bytes(mut self, bytes: u32) -> Self {
         self.0.static_scratch = bytes;
         self
     }
@@ -66,6 +66,10 @@ pub(super) fn fresh_address() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0x7000_0000_0000);
     // Relaxed: the addresses need only differ.
     NEXT.fetch_add(256, Relaxed)
+}
+
+pub(super) fn forget(kernel: &Kernel) {
+    LOADED.lock().unpoison().remove(&kernel.address());
 }
 
 /// Names a `kernel_object` as a real run would, known or not.

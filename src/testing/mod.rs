@@ -46,6 +46,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use aqltap_trace::model;
 
+/// The types of [`Outcome::gpu_logs`].
+#[cfg(feature = "end-to-end")]
+pub use aqltap_softgpu::log as gpu_log;
 #[cfg(feature = "end-to-end")]
 pub use end_to_end::{EndToEnd, Outcome};
 pub use kernels::FakeKernel;
@@ -58,7 +61,8 @@ use crate::{BackEnd, CodeObject, Gpu, Interceptor, Kernel, Queue, Stack};
 /// Stands in for the runtime, the application and the GPU.
 ///
 /// A panic in an interceptor fails the test, unless [`Self::allowing_panics`] was called.
-/// [`Interceptor::on_load`] is not called, since what it sets up belongs to a real runtime.
+/// What belongs to a real runtime is not called: `on_load`, `on_unload`, and the methods that need
+/// a [`Setup`](crate::Setup).
 #[derive(Debug)]
 pub struct Rig {
     stack: Stack,
@@ -135,6 +139,7 @@ impl Rig {
     #[track_caller]
     pub fn unload_code(&self, code: CodeObject) {
         self.stack.each(|member| member.on_code_unloaded(&code));
+        code.kernels.iter().copied().for_each(kernels::forget);
         self.check();
     }
 

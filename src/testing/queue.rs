@@ -11,11 +11,13 @@ use crate::aql::Packet;
 use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Item, Request, Work};
 use crate::runtime::origin::Origin;
-use crate::{Completion, Kernel, Label, Queue, now_ns};
+use crate::trace::Label;
+use crate::{Completion, Kernel, Queue, now_ns};
 
 /// A packet as it left the last interceptor.
 pub struct Sent {
     item: Item,
+    index: u64,
     requests: Vec<Request>,
     submit_ns: u64,
 }
@@ -28,7 +30,7 @@ impl Sent {
 
     /// The kernel that it runs, if any.
     pub fn kernel(&self) -> Option<&'static Kernel> {
-        self.item.kernel.filter(|_| !self.is_skipped())
+        self.item.running_kernel()
     }
 
     /// Whether an interceptor inserted it.
@@ -66,13 +68,19 @@ impl Sent {
         self.requests.iter().any(closed)
     }
 
+    fn is_deferred(&self) -> bool {
+        let closed =
+            |request: &Request| matches!(request, Request::Defer(latch) if !latch.is_open());
+        self.requests.iter().any(closed)
+    }
+
     fn complete(&self, queue: &Queue, times: Option<[u64; 2]>) {
         for request in &self.requests {
             if let &Request::Time(member, tag) = request {
                 member.complete(&Completion {
                     tag,
                     queue: queue.clone(),
-                    kernel: self.item.kernel,
+                    kernel: self.kernel(),
                     submit_ns: self.submit_ns,
                     times,
                 });
@@ -102,6 +110,7 @@ impl Sink for VecDeque<Sent> {
         let item = work.item;
         self.push_back(Sent {
             item,
+            index: work.index,
             requests: work.take_requests().collect(),
             submit_ns: now_ns(),
         });
@@ -116,6 +125,8 @@ pub struct FakeQueue<'a> {
     queue: Queue,
     chain: Chain,
     next_index: u64,
+    /// What waits in the application's ring, behind a deferred packet.
+    unseen: VecDeque<Packet>,
     pending: VecDeque<Sent>,
     kernel_time: Option<Duration>,
     /// When the GPU finished its last packet.
@@ -130,6 +141,7 @@ impl<'a> FakeQueue<'a> {
             chain: Chain::new(&rig.stack, queue.clone(), kernels::at),
             queue,
             next_index: 0,
+            unseen: VecDeque::new(),
             pending: VecDeque::new(),
             kernel_time: Some(Duration::from_micros(10)),
             free_ns: 0,
@@ -153,23 +165,43 @@ impl<'a> FakeQueue<'a> {
             .expect("an interceptor keeps a state of that type")
     }
 
-    /// Takes a packet through the interceptors, and gives what came of it.
+    /// Takes a packet through the interceptors, and gives what came of it. Behind a deferred packet
+    /// that is nothing yet.
     #[track_caller]
     pub fn submit(&mut self, packet: impl Into<Packet>) -> &[Sent] {
-        let (packet, before) = (packet.into(), self.pending.len());
-        let kernel = packet
-            .as_dispatch()
-            .map(|dispatch| kernels::at(dispatch.kernel_object()));
-        self.chain.run(
-            &packet,
-            kernel,
-            self.next_index,
-            |origin| *origin = Origin::current(),
-            &mut self.pending,
-        );
-        self.next_index += 1;
-        self.rig.check();
+        self.drain();
+        let before = self.pending.len();
+        self.unseen.push_back(packet.into());
+        self.drain();
         &self.pending.make_contiguous()[before..]
+    }
+
+    #[track_caller]
+    fn drain(&mut self) {
+        // Only what came of the last packet can be deferred still.
+        let is_free = |pending: &VecDeque<Sent>, last| {
+            let mut newest = pending
+                .iter()
+                .rev()
+                .take_while(|sent| sent.index + 1 == last);
+            !newest.any(Sent::is_deferred)
+        };
+        while let Some(packet) =
+            (self.unseen).pop_front_if(|_| is_free(&self.pending, self.next_index))
+        {
+            let kernel = packet
+                .as_dispatch()
+                .map(|dispatch| kernels::at(dispatch.kernel_object()));
+            self.chain.run(
+                &packet,
+                kernel,
+                self.next_index,
+                |origin| *origin = Origin::current(),
+                &mut self.pending,
+            );
+            self.next_index += 1;
+            self.rig.check();
+        }
     }
 
     /// Sets how long kernels take from now on: 10 µs at first. Other packets take no time. With
@@ -184,6 +216,7 @@ impl<'a> FakeQueue<'a> {
     /// It starts when the last one ended, or when it is reached if the GPU had stopped.
     #[track_caller]
     pub fn step(&mut self) -> Option<Sent> {
+        self.drain();
         let Some(sent) = self.pending.pop_front_if(|sent| !sent.is_held()) else {
             self.free_ns = self.free_ns.max(now_ns());
             return None;
@@ -215,7 +248,7 @@ impl<'a> FakeQueue<'a> {
 
     /// How many packets have yet to run.
     pub fn pending(&self) -> usize {
-        self.pending.len()
+        self.pending.len() + self.unseen.len()
     }
 
     /// How often the GPU has completed this signal.

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use super::{FakeKernel, Rig, Sent, packets};
 use crate::aql::{Packet, Scope, View};
+use crate::trace::Label;
 use crate::{BackEnd, Barrier, Completion, Gate, Interceptor, Queue, Stack, Submission, Tracer};
 
 /// Does to each packet what its function does, and keeps its completions.
@@ -37,8 +38,8 @@ fn built_packets_read_back_through_their_views() {
     let rig = Rig::stacked(Stack::new());
     let kernel = rig.load_kernel(
         FakeKernel::new("k")
-            .lds_bytes(512)
-            .scratch_bytes(16)
+            .static_lds_bytes(512)
+            .static_scratch_bytes(16)
             .registers(40, 24),
     );
     let packet = Packet::from(
@@ -210,4 +211,66 @@ fn an_allowed_panic_undoes_the_call_that_it_ends() {
     };
     assert!(*sent.packet() == packet.into() && sent.tags().is_empty());
     assert!(matches!(rig.panics()[..], [message] if message.contains("half way")));
+}
+
+#[test]
+fn packets_behind_a_deferred_one_stay_unseen_until_its_gate_opens() {
+    let gate = Gate::new();
+    let theirs = gate.clone();
+    let rig = Rig::new(does(move |packet| {
+        if packet.index() == 0 {
+            packet.defer(&theirs).unwrap();
+        }
+    }));
+    let mut queue = rig.queue();
+    let seen = [0; 3].map(|_| queue.submit(packets::barrier_and(&[])).len());
+    assert_eq!((seen, queue.pending()), ([1, 0, 0], 3));
+    assert!(queue.run().is_empty());
+    gate.open();
+    assert_eq!(queue.run().len(), 3);
+}
+
+#[test]
+fn the_completion_of_a_skipped_dispatch_names_no_kernel() {
+    let stack = Stack::new().with(does(|packet| packet.time(1)));
+    let rig = Rig::stacked(stack.with(does(|packet| packet.skip())));
+    let mut queue = rig.queue();
+    queue.submit(packets::dispatch(rig.load_kernel("k")));
+    queue.run();
+    let completions = rig.interceptor::<Does>().1.lock().unwrap();
+    assert!(matches!(&completions[..], [done] if done.kernel().is_none()));
+}
+
+#[test]
+fn a_later_interceptor_knows_an_inserted_packet_and_its_thread() {
+    let label = Label::new("inserted");
+    let inserts = does(move |packet| packet.insert_after(Barrier::new().label(label)));
+    let looks = does(|packet| {
+        packet.time(u64::from(packet.thread()) << 1 | u64::from(packet.is_injected()))
+    });
+    let rig = Rig::stacked(Stack::new().with(inserts).with(looks));
+    let mut queue = rig.queue();
+    let sent = queue.submit(packets::barrier_and(&[]));
+    let thread = std::fs::read_link("/proc/thread-self").unwrap();
+    let thread: u64 = thread
+        .file_name()
+        .unwrap()
+        .to_str()
+        .unwrap()
+        .parse()
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(sent.iter().map(|sent| (sent.tags(), sent.has_label(label)))),
+        [(vec![thread << 1], false), (vec![thread << 1 | 1], true)]
+    );
+}
+
+#[test]
+fn an_unloaded_kernel_is_no_longer_known() {
+    let rig = Rig::stacked(Stack::new());
+    let code = rig.load_code(["gone"]);
+    let dispatch = Packet::from(packets::dispatch(code.kernels()[0]));
+    rig.unload_code(code);
+    let name = rig.queue().submit(dispatch)[0].kernel().unwrap().name();
+    assert!(name.starts_with("<unknown kernel"), "{name}");
 }

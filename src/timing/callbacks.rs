@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use crossbeam_queue::ArrayQueue;
+use crossbeam_queue::SegQueue;
 
 use crate::intercept::gate::Latch;
 use crate::intercept::stack::Member;
@@ -97,7 +97,7 @@ impl Watches {
     }
 }
 
-/// How many completions may wait for their callbacks.
+/// How many completions may wait for one interceptor. A slow one costs the others none.
 const BACKLOG: usize = 1 << 16;
 /// How long an exit waits for callbacks that are making no progress.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -105,7 +105,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// The thread, and its queue, exist only once an interceptor has asked for times.
 #[derive(Default)]
 pub(super) struct Callbacks {
-    waiting: OnceLock<ArrayQueue<(&'static Member, Completion)>>,
+    waiting: OnceLock<SegQueue<(&'static Member, Completion)>>,
     worker: Worker,
     posted: AtomicU64,
     delivered: AtomicU64,
@@ -119,10 +119,12 @@ impl Callbacks {
             {
                 warning_once!("interceptors get no completions: cannot start a thread: {error}");
             }
-            ArrayQueue::new(BACKLOG)
+            SegQueue::new()
         });
-        if waiting.push((member, completion)).is_ok() {
-            // Relaxed: the queue publishes the completion; this is only a count.
+        // Relaxed, throughout: the queue publishes the completion; these are only counts.
+        if member.behind.load(Relaxed) < BACKLOG {
+            member.behind.fetch_add(1, Relaxed);
+            waiting.push((member, completion));
             self.posted.fetch_add(1, Relaxed);
         } else {
             warning_once!(
@@ -136,6 +138,7 @@ impl Callbacks {
         self.worker.start("aqltap-callback", move || {
             while let Some((member, completion)) = self.waiting.wait().pop() {
                 member.complete(&completion);
+                member.behind.fetch_sub(1, Relaxed);
                 // Release: pairs with `wait`, so that `on_exit` sees what the callbacks did.
                 self.delivered.fetch_add(1, Release);
             }

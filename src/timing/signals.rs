@@ -12,11 +12,11 @@ use hsa_sys::{
 };
 
 use super::borrow;
-use crate::handle_map::{AtomicRef, HandleMap};
+use crate::handle_map::HandleMap;
 use crate::runtime::session::Session;
 use crate::runtime::signal::SignalMemory;
 use crate::runtime::tables::{SUCCESS, next};
-use crate::sync::Unpoison;
+use crate::sync::{AtomicRef, Unpoison};
 
 /// The flags are relaxed: the application orders its own uses of a signal, and with them these.
 #[derive(Default)]

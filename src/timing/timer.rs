@@ -115,7 +115,7 @@ impl Timer {
                 Request::Time(member, tag) => Watch::Time {
                     member,
                     tag,
-                    kernel: item.kernel,
+                    kernel: item.running_kernel(),
                 },
                 Request::Wait(latch) => {
                     // The barrier is ours, but a later interceptor may have rewritten it.

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::OnceLock;
 
 use aqltap_trace::names::decode;
 use regex_lite::{Regex, RegexBuilder};
@@ -65,41 +64,6 @@ impl<'a> Names<'a> {
     }
 }
 
-/// A value for each kernel, made when it is first asked for. Reading one takes no lock.
-pub(crate) struct PerKernel<T> {
-    /// Block `n` holds the ids from 2^n, so that the table grows and nothing in it moves.
-    blocks: [OnceLock<Box<[OnceLock<T>]>>; 32],
-}
-
-impl<T> Default for PerKernel<T> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl<T> fmt::Debug for PerKernel<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PerKernel").finish_non_exhaustive()
-    }
-}
-
-impl<T> PerKernel<T> {
-    pub(crate) const fn new() -> Self {
-        Self {
-            blocks: [const { OnceLock::new() }; 32],
-        }
-    }
-
-    #[inline]
-    pub(crate) fn get(&self, kernel: &Kernel, make: impl FnOnce() -> T) -> &T {
-        let id = kernel.id().max(1) as usize;
-        let first = 1 << id.ilog2();
-        let block = self.blocks[id.ilog2() as usize]
-            .get_or_init(|| (0..first).map(|_| OnceLock::new()).collect());
-        block[id - first].get_or_init(make)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use aqltap_trace::model;
@@ -127,19 +91,5 @@ mod tests {
         for text in ["(", "a{1000}{1000}{1000}", &deep] {
             assert!(text.parse::<Pattern>().is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn each_kernel_has_its_own_value_made_once() {
-        let (table, mut made) = (PerKernel::new(), 0);
-        let kernels: Vec<_> = (0..100).map(|_| kernel("k")).collect();
-        for kernel in kernels.iter().cycle().take(300) {
-            let value = table.get(kernel, || {
-                made += 1;
-                kernel.id()
-            });
-            assert_eq!(*value, kernel.id());
-        }
-        assert_eq!(made, 100);
     }
 }

@@ -1,5 +1,6 @@
 //! The interceptors that come with aqltap. They reach packets, code and memory through the public
-//! API, and share only plumbing with the rest: variables, threads and warnings.
+//! API, and share only plumbing with the rest: variables, threads, warnings, and the roctx
+//! range of a packet.
 
 #[cfg(feature = "built-in")]
 pub(crate) mod kernel_match;

@@ -10,6 +10,7 @@ use std::{env, fs, io, process};
 
 use aqltap_codeobj::{CodeObject, Rules, file_name};
 
+use crate::sync::Unpoison;
 use crate::{CodeLoad, Interceptor, Setup, trace};
 
 type Refusal = Box<dyn Error>;
@@ -57,11 +58,7 @@ impl Patcher {
     }
 
     fn say_once(&self, text: String) {
-        if self
-            .said
-            .lock()
-            .is_ok_and(|mut said| said.insert(text.clone()))
-        {
+        if self.said.lock().unpoison().insert(text.clone()) {
             trace::warn(&text);
         }
     }
@@ -91,7 +88,8 @@ impl Patcher {
             check_fit(code.bytes(), &bytes)?;
             self.say_once(format!("replacing a code object with {}", path.display()));
             self.replaced.store(true, Relaxed);
-            // SAFETY: `check_fit` has parsed it and matched its kernels; the user vouches for their code.
+            // SAFETY: `check_fit` has matched it with any original that we can parse. The user
+            // vouches for the rest.
             unsafe { code.replace(bytes) };
         }
         Ok(())

@@ -5,7 +5,7 @@ use super::Tracer;
 use super::limits::Limits;
 use super::patcher::Patcher;
 use super::rules::Rules;
-use super::selection::{Selection, periods::Schedule};
+use super::selection::{FilteredTracer, periods::Collector};
 use crate::runtime::{options, preload};
 use crate::{Stack, api, trace};
 
@@ -26,14 +26,17 @@ fn stack() -> Stack {
     if let Some(limits) = Limits::from_environment() {
         stack = stack.with(limits);
     }
-    if let Some(schedule) = Schedule::from_environment() {
-        stack = stack.with(schedule);
+    if let Some(collector) = Collector::from_environment() {
+        stack = stack.with(collector);
     }
     if api::stock::traces_kernels() {
-        stack = match Selection::from_environment() {
+        stack = match FilteredTracer::from_environment() {
             Some(selection) => stack.with(selection),
             None => stack.with(Tracer::new()),
         };
+    } else {
+        // Reports know this text, and then give no other reason for an empty trace.
+        trace::note("kernel tracing was off");
     }
     stack
 }

@@ -3,7 +3,8 @@
 use crate::aql::View;
 use crate::{Interceptor, Setup, Submission};
 
-/// Times every dispatch and barrier, and writes them to the process's [trace](crate::trace).
+/// Times every dispatch and barrier, and writes them to this library's [trace](crate::trace).
+/// Leave it out of a tool for `aqltap run --tool`, where aqltap's own tracer runs too.
 ///
 /// It sees what interceptors ahead of it have inserted, and not what those behind it insert.
 #[derive(Debug, Default)]

@@ -16,4 +16,5 @@ pub mod names;
 pub mod read;
 mod segment;
 pub mod slot;
+pub mod threads;
 pub mod write;

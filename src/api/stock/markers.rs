@@ -1,5 +1,6 @@
 //! roctx: marks, ranges, and pausing and resuming capture.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::c_char;
@@ -10,7 +11,7 @@ use aqltap_trace::model::{Mark, Range};
 use aqltap_trace::write::Recorder;
 
 use super::{now, record};
-use crate::api::{Call, peek};
+use crate::api::{Call, mapped, peek};
 use crate::runtime::log::warning_once;
 use crate::runtime::origin::Origin;
 use crate::runtime::per_process::PerProcess;
@@ -44,8 +45,27 @@ pub(super) fn forget() {
     STACK.with(|stack| stack.outer.iter().for_each(|outer| outer.set(0)));
 }
 
+/// The message that `call` was given, where it lies if that is safe.
+#[inline]
+fn text(_call: &Call, message: *const c_char) -> Cow<'_, [u8]> {
+    let known = mapped::bytes_at(message.addr()).min(MAX_MESSAGE + 1);
+    // SAFETY: that many bytes are readable, and the application leaves them alone during its call.
+    unsafe {
+        let length = if known > 0 {
+            libc::strnlen(message, known)
+        } else {
+            0
+        };
+        if length < known {
+            return Cow::Borrowed(std::slice::from_raw_parts(message.cast(), length));
+        }
+    }
+    Cow::Owned(copy_of(message))
+}
+
 /// A message, with `...` where it was cut. One that cannot be read is shown as its address.
-fn text(message: *const c_char) -> Vec<u8> {
+#[cold]
+fn copy_of(message: *const c_char) -> Vec<u8> {
     let (mut text, mut piece) = (Vec::new(), [0; 512]);
     while !message.is_null() && text.len() <= MAX_MESSAGE {
         let read = peek::peek(
@@ -78,7 +98,7 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
     let open = |message, detached| {
         // Relaxed: the ids need only differ.
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let text = text(message);
+        let text = text(call, message);
         let id = ranges::opened(NEXT.fetch_add(1, Relaxed), range, &text, detached);
         recorder.range_opened(&Range {
             id,
@@ -150,7 +170,7 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
                 correlation,
                 range,
                 at_ns: start_ns,
-                text: text(message),
+                text: text(call, message),
             });
         }
     } else {

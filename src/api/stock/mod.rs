@@ -4,7 +4,6 @@ pub(crate) mod copies;
 mod markers;
 
 use std::cell::UnsafeCell;
-use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
 use std::{env, ptr};
@@ -15,9 +14,9 @@ use aqltap_trace::model;
 use aqltap_trace::write::Recorder;
 
 use super::{Call, Libraries, routes, wrappers};
-use crate::handle_map::AtomicRef;
 use crate::runtime::log::warning;
-use crate::runtime::{life, options};
+use crate::runtime::{life, options, preload};
+use crate::sync::AtomicRef;
 use crate::trace;
 
 /// For each domain: its variable, and the one for the group that it is part of.
@@ -140,10 +139,11 @@ fn warn_of_unseen_calls() {
         let mut functions = Function::all().iter().filter(|f| f.domain() == domain);
         functions.any(|function| wrappers::needs(function) != 0)
     };
+    let is_loaded = |name| preload::loaded_library(name).is_some();
     let has_come = |library: Libraries| routes::SEEN.load(Relaxed) & library.bits() != 0;
     if (is_wanted(Domain::HipRuntime) || is_wanted(Domain::HipCompiler))
         && !has_come(Libraries::HIP_RUNTIME | Libraries::HIP_COMPILER)
-        && is_loaded(b"libamdhip64")
+        && is_loaded("libamdhip64")
     {
         if routes::global(c"aqltap_hip_subscribe").is_null() {
             warning!(
@@ -158,31 +158,12 @@ fn warn_of_unseen_calls() {
     if is_wanted(Domain::Marker)
         && !has_come(Libraries::ROCTX)
         && routes::global(c"aqltap_roctx_subscribe").is_null()
-        && (is_loaded(b"libroctx64") || is_loaded(b"librocprofiler-sdk-roctx"))
+        && (is_loaded("libroctx64") || is_loaded("librocprofiler-sdk-roctx"))
     {
         warning!(
             "roctx calls cannot be seen: use `aqltap run --marker-trace`, or add `aqltap lib --roctx` to LD_PRELOAD"
         );
     }
-}
-
-/// Whether the process has loaded a library whose file's name begins with `name`.
-fn is_loaded(mut name: &[u8]) -> bool {
-    unsafe extern "C" fn visit(
-        object: *mut libc::dl_phdr_info,
-        _: usize,
-        name: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the dynamic linker describes a loaded object, and `name` is the slice below.
-        let (path, name) = unsafe { (CStr::from_ptr((*object).dlpi_name), *name.cast::<&[u8]>()) };
-        path.to_bytes()
-            .rsplit(|&byte| byte == b'/')
-            .next()
-            .is_some_and(|file| file.starts_with(name))
-            .into()
-    }
-    // SAFETY: `visit` gets the slice that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut name).cast()) != 0 }
 }
 
 thread_local! {

@@ -10,11 +10,12 @@ use hsa_sys::{hsa_signal_condition_t, hsa_signal_t};
 use super::hardware::{RealQueue, SoftQueue};
 use super::relay::{Left, Relay};
 use super::turn::Turns;
-use crate::handle_map::{AtomicRef, HandleMap};
+use crate::handle_map::HandleMap;
 use crate::queue::pipeline::Pipeline;
 use crate::runtime::session::Session;
 use crate::runtime::signal;
 use crate::runtime::tables::{check, next};
+use crate::sync::AtomicRef;
 
 type QueueRelay = Relay<SoftQueue, RealQueue, Pipeline>;
 

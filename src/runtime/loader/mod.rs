@@ -38,15 +38,12 @@ struct Replacement {
 }
 
 pub(crate) fn asic_revision(gpu: &Gpu) -> Option<u32> {
-    const HSA_AMD_AGENT_INFO_ASIC_REVISION: hsa_agent_info_t = hsa_agent_info_t(0xa012);
+    const REVISION: hsa_agent_info_t =
+        hsa_agent_info_t(hsa_sys::hsa_amd_agent_info_t::HSA_AMD_AGENT_INFO_ASIC_REVISION.0);
     let mut revision = 0u32;
     // SAFETY: the attribute is 32 bits wide.
     let status = unsafe {
-        next!(core.hsa_agent_get_info_fn(
-            gpu.agent(),
-            HSA_AMD_AGENT_INFO_ASIC_REVISION,
-            (&raw mut revision).cast()
-        ))
+        next!(core.hsa_agent_get_info_fn(gpu.agent(), REVISION, (&raw mut revision).cast()))
     };
     (status == SUCCESS).then_some(revision)
 }

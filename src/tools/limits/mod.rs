@@ -7,13 +7,14 @@ mod values;
 
 use std::env;
 use std::str::FromStr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 pub use group::Membership;
 pub use values::{CuMask, GroupName, Percent, Ranges, Size};
 
 use self::memory::MemoryLimit;
 use self::time::{Pace, TimeLimit};
+use crate::sync::Unpoison;
 use crate::{
     Allocation, Completion, ComputeUnits, Interceptor, MemoryQuery, Queue, Setup, Submission, trace,
 };
@@ -68,7 +69,7 @@ fn setting<T: FromStr<Err = String>>(name: &str) -> Option<T> {
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    mutex.lock().unpoison()
 }
 
 impl Interceptor<Option<Pace>> for Limits {

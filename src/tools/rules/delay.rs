@@ -2,10 +2,11 @@
 //! its submission, it would pass unseen while the dispatch waited in a deep queue.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 use std::{process, thread};
 
+use crate::sync::Unpoison;
 use crate::{Barrier, Completion, Gate, Submission, now_ns};
 
 #[derive(Default)]
@@ -47,6 +48,13 @@ impl Delays {
         packet.hold(&gate);
     }
 
+    /// Ends every delay, and with that the thread.
+    pub(super) fn end(&self) {
+        // Dropping a gate opens it.
+        self.0.lock().reached.clear();
+        self.0.changed.notify_one();
+    }
+
     /// The GPU has passed a timing packet of [`Self::hold`].
     pub(super) fn reached(&self, arrival: &Completion) {
         let mut gates = self.0.lock();
@@ -68,7 +76,6 @@ impl Delays {
             .spawn(move || shared.serve())
             .is_err()
         {
-            // Dropping a gate opens it.
             gates.reached.clear();
             gates.served_in = None;
             crate::trace::warn("a delay was cut short: no thread can be started");
@@ -78,7 +85,7 @@ impl Delays {
 
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, Gates> {
-        self.gates.lock().unwrap_or_else(PoisonError::into_inner)
+        self.gates.lock().unpoison()
     }
 
     /// Opens each gate at its time, until none is left.
@@ -89,11 +96,7 @@ impl Shared {
             if left.is_zero() {
                 first.remove().open();
             } else {
-                gates = self
-                    .changed
-                    .wait_timeout(gates, left)
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .0;
+                gates = self.changed.wait_timeout(gates, left).unpoison().0;
             }
         }
         gates.served_in = None;

@@ -10,9 +10,11 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use parse::{Action, MOST_RULES, Rule};
 
 use self::delay::Delays;
-use super::kernel_match::{Names, PerKernel};
+use super::kernel_match::Names;
 use crate::aql::Scope;
-use crate::{Barrier, Completion, Interceptor, Kernel, Label, Submission, trace};
+use crate::runtime::kernels::PerKernel;
+use crate::trace::{self, Label};
+use crate::{Barrier, Completion, Interceptor, Kernel, Submission};
 
 /// Applies every rule that picks a dispatch.
 pub(super) struct Rules {
@@ -122,6 +124,10 @@ impl Interceptor for Rules {
 
     fn on_completion(&self, completion: &Completion) {
         self.delays.reached(completion);
+    }
+
+    fn on_unload(&self) {
+        self.delays.end();
     }
 
     fn on_exit(&self) {

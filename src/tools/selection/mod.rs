@@ -7,7 +7,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU64;
 
 use super::Tracer;
-use super::kernel_match::{Names, Pattern, PerKernel};
+use super::kernel_match::{Names, Pattern};
+use crate::runtime::kernels::PerKernel;
 use crate::runtime::options;
 use crate::{Interceptor, Kernel, Queue, Setup, Submission, trace};
 
@@ -19,7 +20,7 @@ pub(crate) fn needs_markers() -> bool {
 }
 
 /// Leaves out the dispatches that fail a filter, and records the rest as [`Tracer`] does.
-pub(crate) struct Selection {
+pub(crate) struct FilteredTracer {
     include: Option<Pattern>,
     exclude: Option<Pattern>,
     wanted: PerKernel<bool>,
@@ -42,7 +43,7 @@ impl Dice {
     }
 }
 
-impl Selection {
+impl FilteredTracer {
     /// `None` if the environment sets no filter.
     pub(crate) fn from_environment() -> Option<Self> {
         let one_in = options::parsed("AQLTAP_SAMPLE", "a whole number from 1");
@@ -73,7 +74,7 @@ impl Selection {
     }
 }
 
-impl Interceptor<Dice> for Selection {
+impl Interceptor<Dice> for FilteredTracer {
     fn on_load(&self, setup: &mut Setup) {
         Tracer::new().on_load(setup);
         if let Some(n) = self.one_in {

@@ -1,12 +1,12 @@
 //! `AQLTAP_COLLECTION_PERIOD`: switches capture on and off by the clock.
 
 use std::str::FromStr;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
-use std::{process, thread};
 
 use crate::runtime::log::warning;
-use crate::runtime::{options, worker};
+use crate::runtime::options;
+use crate::runtime::per_process::PerProcess;
+use crate::runtime::worker::Worker;
 use crate::{Interceptor, Setup, now_ns, trace};
 
 /// The shortest nap, so that periods of nanoseconds do not take a core from the program.
@@ -103,48 +103,52 @@ impl Periods {
 }
 
 /// Follows the periods, from the runtime's first start in each process.
-pub(crate) struct Schedule {
+pub(crate) struct Collector {
     periods: Periods,
     unit: Unit,
-    /// The process that has a thread doing so. Relaxed: the runtime's start-up is under its lock.
-    followed_in: AtomicU32,
 }
 
-impl Schedule {
+impl Collector {
     pub(crate) fn from_environment() -> Option<Self> {
         Some(Self {
             periods: options::parsed("AQLTAP_COLLECTION_PERIOD", Periods::EXPECTED)?,
             unit: options::parsed("AQLTAP_COLLECTION_PERIOD_UNIT", Unit::EXPECTED)
                 .unwrap_or(Unit(1e9)),
-            followed_in: AtomicU32::new(0),
         })
     }
 }
 
-impl Interceptor for Schedule {
+/// When the periods began, and the thread that follows them while the runtime is up.
+static FOLLOWING: PerProcess<(Option<u64>, Option<&Worker>)> = PerProcess::new();
+
+impl Interceptor for Collector {
     fn on_load(&self, setup: &mut Setup) {
-        if self.followed_in.swap(process::id(), Relaxed) == process::id() {
-            return;
-        }
         setup.open_trace();
-        let (periods, unit, began) = (self.periods.clone(), self.unit, now_ns());
-        let (mut on, mut left) = periods.at(0, unit);
-        trace::set_capturing(on);
-        let follow = move || {
-            while let Some(ns) = left {
-                thread::sleep(Duration::from_nanos(ns).max(RESOLUTION));
-                let was = on;
-                (on, left) = periods.at(now_ns() - began, unit);
-                // Between changes, `aqltap start` and `aqltap stop` have their say.
-                if on != was {
-                    trace::set_capturing(on);
-                }
+        let (began, worker) = &mut *FOLLOWING.lock();
+        let (periods, unit, began) = (
+            self.periods.clone(),
+            self.unit,
+            *began.get_or_insert_with(now_ns),
+        );
+        let mut was = None;
+        let mut follow = move || {
+            let (on, left) = periods.at(now_ns() - began, unit);
+            // Between changes, `aqltap start` and `aqltap stop` have their say.
+            if was.replace(on) != Some(on) {
+                trace::set_capturing(on);
             }
+            Duration::from_nanos(left.unwrap_or(u64::MAX)).max(RESOLUTION)
         };
-        if let Err(error) = worker::spawn("aqltap-periods", follow) {
+        follow();
+        let worker = worker.insert(Box::leak(Box::default()));
+        if let Err(error) = worker.start("aqltap-periods", follow) {
             warning!("collection periods are ignored, for want of a thread: {error}");
             trace::set_capturing(true);
         }
+    }
+
+    fn on_unload(&self) {
+        FOLLOWING.lock().1.take().inspect(|worker| worker.stop());
     }
 }
 

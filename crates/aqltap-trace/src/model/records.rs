@@ -195,7 +195,7 @@ pub struct Call<'a> {
 
 /// An instant that the application named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Mark {
+pub struct Mark<Text = Vec<u8>> {
     /// The thread that made it.
     pub thread: u32,
     /// The correlation id of the call that made it, or 0.
@@ -205,12 +205,12 @@ pub struct Mark {
     /// When it was made.
     pub at_ns: u64,
     /// It may be invalid UTF-8.
-    pub text: Vec<u8>,
+    pub text: Text,
 }
 
 /// A span of time that the application named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Range {
+pub struct Range<Text = Vec<u8>> {
     /// From 1, and unique in the process.
     pub id: u64,
     /// The range that enclosed it, or 0.
@@ -226,7 +226,7 @@ pub struct Range {
     /// When it was closed, or 0 while it is open.
     pub end_ns: u64,
     /// It may be invalid UTF-8.
-    pub text: Vec<u8>,
+    pub text: Text,
 }
 
 /// Which way a copy goes.

@@ -3,18 +3,17 @@
 use super::Recorder;
 use super::output::Output;
 use super::pool::{Pool, lock};
-use crate::clock;
 use crate::format::checkpoint::Checkpoint;
 use crate::format::chunk::{Chunk, Span};
 use crate::format::file::TraceFile;
 use crate::format::{PerStream, stream};
 use crate::model::Ending;
 use crate::segment::census::Census;
-use std::mem::MaybeUninit;
+use crate::{clock, threads};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
-use std::{io, ptr, thread};
+use std::{io, thread};
 
 const MILLISECOND: u64 = 1_000_000;
 const PERIOD: u64 = 100 * MILLISECOND;
@@ -58,8 +57,7 @@ struct FlushState {
 }
 
 impl FlushState {
-    /// Starts a thread for an idle log, with every signal blocked: the application's signals are
-    /// not for it, and SIGXFSZ must end in an error, not in the process's death.
+    /// Starts a thread for an idle log.
     fn start(&mut self) -> io::Result<()> {
         let Some(recorder) = self.idle.as_ref().map(|log| log.recorder) else {
             return Ok(());
@@ -68,20 +66,12 @@ impl FlushState {
         if self.thread.is_some() {
             return Ok(());
         }
-        let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        // SAFETY: the first call fills `all`, and the second fills `before`.
-        unsafe {
-            libc::sigfillset(all.as_mut_ptr());
-            libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-        }
-        let spawned = thread::Builder::new().name("aqltap-log".into()).spawn(|| {
+        let spawned = threads::spawn("aqltap-log", || {
             let log = lock(&recorder.flushes.state).idle.take();
             if let Some(log) = log {
                 log.run();
             }
         });
-        // SAFETY: `before` was filled above.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
         *lock(&recorder.pool.log_thread) = Some(self.thread.insert(spawned?).thread().clone());
         Ok(())
     }

@@ -2,30 +2,26 @@
 //!
 //! Records are encoded straight into buffers in the live segment, where they can be read at once
 //! and outlive the process. One thread copies them to the file. No other waits for the disk, save
-//! in [`Recorder::start`] and, for a bounded time, in [`Recorder::flush`].
+//! in [`Plan::carry_out`] and, for a bounded time, in [`Recorder::flush`].
 
 mod lanes;
 mod log;
 mod output;
 mod packets;
+mod plan;
 mod pool;
 
 pub use packets::PacketWriter;
+pub use plan::{MIN_SIZE, Options, Plan};
 
-use crate::format::checkpoint::{Checkpoint, MAX_COUNTERS};
+use crate::format::checkpoint::MAX_COUNTERS;
 use crate::format::definition::Definition;
-use crate::format::event::{CopyEvent, CopyRow, Marker, MarkerRow};
-use crate::format::file::{TraceFile, beginning};
-use crate::format::header::{self, Header};
+use crate::format::event::{BorrowedMarker, CopyEvent, CopyRow, Marker, MarkerRow};
 use crate::format::record::put;
-use crate::format::stream;
-use crate::host;
-use crate::model::{Agent, Api, Call, Kernel, Mark, MemoryCopy, Process, Queue, Range};
-use crate::segment::owner::Segment;
-use crate::segment::{self, Control, SlotBlock, TallyBlock};
+use crate::model::{Agent, Api, Call, Kernel, Mark, MemoryCopy, Queue, Range};
+use crate::segment::{Control, SlotBlock, TallyBlock};
 use crate::slot::{Slot, Tally};
 use lanes::Lanes;
-use output::Output;
 use packets::Packets;
 use pool::{Outlet, Pool, lock};
 use std::io;
@@ -33,27 +29,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
-
-/// The least [`Options::max_size`]. A smaller one is raised to this.
-pub const MIN_SIZE: u64 = header::MIN_SIZE;
-
-/// How to record.
-#[non_exhaustive]
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The folder for the trace. It is made if it is missing.
-    pub dir: PathBuf,
-    /// Keep the file within this many bytes, by overwriting its oldest records.
-    pub max_size: Option<u64>,
-    /// Start with capture off.
-    pub paused: bool,
-    /// The times come from a model of a GPU.
-    pub modelled_times: bool,
-    /// Told what the user should know, from within `start` and `flush`.
-    pub warn: Option<fn(&str)>,
-    /// A folder on tmpfs for the live segment, in place of `/dev/shm`.
-    pub segment_dir: Option<PathBuf>,
-}
 
 /// The blocks and counters that have been handed out.
 #[derive(Default)]
@@ -81,74 +56,10 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Creates a trace file that no other process overwrites, and starts the log thread.
+    /// Makes a [`Plan`] and carries it out.
     pub fn start(options: Options) -> io::Result<&'static Self> {
-        let (dir, exposed) = output::prepare_folder(&options.dir)?;
-        let segment_dir = options
-            .segment_dir
-            .as_deref()
-            .unwrap_or(Path::new(segment::DEFAULT_DIR));
-        let header = Header {
-            id: host::random_id(),
-            max_size: options.max_size.map(|size| size.max(MIN_SIZE)),
-            segment_dir: std::path::absolute(segment_dir)?,
-            pid_namespace: host::pid_namespace(),
-            start_ticks: host::start_ticks("self").unwrap_or(0),
-            process: Process {
-                modelled_times: options.modelled_times,
-                ..host::this_process()
-            },
-        };
-        let path = dir.join(output::file_name(&header.process, header.id));
-        let first = Checkpoint {
-            at_ns: header.process.start_ns,
-            unix_ns: header.process.start_unix_ns,
-            capturing: !options.paused,
-            ..Checkpoint::default()
-        };
-        let (bytes, layout) = beginning(&header, &first);
-
-        // The segment comes first, so that whoever finds the file finds it too.
-        let segment = Segment::create(segment::path(&header.segment_dir, header.id), &path)?;
-        let control = segment.control();
-        // Relaxed, twice: readers come by way of the file, which does not exist yet.
-        control.capturing.store(first.capturing.into(), Relaxed);
-        control.alive_ns.store(first.at_ns, Relaxed);
-        let output = Output::create(&path, &bytes).inspect_err(|_| segment.unlink())?;
-        let pool = Box::leak(Box::new(Pool::new(
-            segment,
-            layout.capacity(),
-            layout.ring.is_some(),
-        )));
-        let recorder: &Self = Box::leak(Box::new(Self {
-            control,
-            pool,
-            lanes: Lanes::new(pool),
-            pid: header.process.pid,
-            path,
-            warn: options.warn,
-            packets: Mutex::new(Packets::new(pool)),
-            definitions: Mutex::new(Outlet::new(pool, stream::DEFINITIONS)),
-            markers: Mutex::new((Outlet::new(pool, stream::MARKERS), MarkerRow::default())),
-            copies: Mutex::new((Outlet::new(pool, stream::COPIES), CopyRow::default())),
-            inventory: Mutex::default(),
-            flushes: log::Flushes::default(),
-        }));
-        log::spawn(recorder, TraceFile::new(output, layout), first).inspect_err(|_| {
-            pool.segment.unlink();
-            let _ = std::fs::remove_file(&recorder.path);
-        })?;
-
-        if exposed {
-            recorder.warn(&format!(
-                "any user can replace the traces in {dir:?}; `chmod +t` on it prevents that"
-            ));
-        }
-        if pool.segment.path.is_none() {
-            recorder.note(&format!(
-                "{segment_dir:?} could not be used, so capture cannot be switched from outside and a kill costs the last 100 ms"
-            ));
-        }
+        let (recorder, warning) = Plan::new(options)?.carry_out()?;
+        warning.inspect(|text| recorder.warn(text));
         Ok(recorder)
     }
 
@@ -283,18 +194,18 @@ impl Recorder {
     }
 
     /// Records a mark.
-    pub fn mark(&self, mark: &Mark) {
+    pub fn mark(&self, mark: &Mark<impl AsRef<[u8]>>) {
         self.marker(Marker::Mark(mark));
     }
 
     /// Records that a range has opened, before anything refers to it. Its end is ignored.
-    pub fn range_opened(&self, range: &Range) {
+    pub fn range_opened(&self, range: &Range<impl AsRef<[u8]>>) {
         self.marker(Marker::Opened(range));
     }
 
     /// Records that a range has closed. Readers ignore an id that is not open.
     pub fn range_closed(&self, id: u64, end_ns: u64) {
-        self.marker(Marker::Closed { id, end_ns });
+        self.marker::<&[u8]>(Marker::Closed { id, end_ns });
     }
 
     /// Records that a copy is in flight. Its start and end are ignored.
@@ -360,7 +271,8 @@ impl Recorder {
         }
     }
 
-    fn marker(&self, marker: Marker<&Mark, &Range>) {
+    #[inline(always)]
+    fn marker<Text: AsRef<[u8]>>(&self, marker: BorrowedMarker<'_, Text>) {
         if self.control.is_real() {
             let (outlet, row) = &mut *lock(&self.markers);
             put(outlet, row, &marker);

@@ -10,14 +10,14 @@ use std::time::Duration;
 use aqltap_trace::model::MemoryCopy;
 use hsa_sys::{hsa_amd_profiling_async_copy_time_t, hsa_signal_t};
 
-use crate::handle_map::{AtomicRef, HandleMap};
+use crate::handle_map::HandleMap;
 use crate::runtime::life::contain;
 use crate::runtime::log::warning_once;
 use crate::runtime::session::Session;
 use crate::runtime::signal::SignalMemory;
 use crate::runtime::tables::{SUCCESS, next};
 use crate::runtime::worker::Worker;
-use crate::sync::Unpoison;
+use crate::sync::{AtomicRef, Unpoison};
 use crate::trace;
 
 /// The most copies that wait on one signal. Beyond it, the oldest are recorded with no times.

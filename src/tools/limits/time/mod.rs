@@ -14,7 +14,7 @@ mod schedule;
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, Once};
 use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{io, mem};
@@ -22,7 +22,7 @@ use std::{io, mem};
 use self::estimates::Estimates;
 use self::schedule::{Finished, Schedule, Slice};
 use super::{NEEDS_OWN_RING, lock};
-use crate::runtime::worker;
+use crate::sync::Unpoison;
 use crate::{BackEnd, Completion, Gate, Kernel, Queue, Submission, now_ns, trace};
 
 const MS: u64 = 1_000_000;
@@ -162,7 +162,9 @@ impl Pacer {
         let mut schedule = lock(&self.schedule);
         if timer.is_none() {
             let this = self.clone();
-            *timer = Some(worker::spawn("aqltap-limit", move || this.keep_time())?);
+            *timer = Some(aqltap_trace::threads::spawn("aqltap-limit", move || {
+                this.keep_time()
+            })?);
         }
         schedule.add_queue(queue);
         Ok(())
@@ -189,7 +191,7 @@ impl Pacer {
             schedule.alarm = schedule.release(now).unwrap_or(now + 3_600_000 * MS);
             let nap = Duration::from_nanos(schedule.alarm.saturating_sub(now));
             let woken = self.changed.wait_timeout(schedule, nap);
-            schedule = woken.unwrap_or_else(PoisonError::into_inner).0;
+            schedule = woken.unpoison().0;
         }
     }
 }

@@ -1,24 +1,22 @@
-//! Submit callbacks of ROCr's shape, which write packets where a Rust interceptor edits one.
+//! Where submit callbacks write. They write packets where a Rust interceptor edits one.
 //!
 //! What a callback writes is collected. One of those packets then takes the place of the one that
 //! it was given, and so keeps its marks and whatever earlier interceptors asked for it; the others
 //! are inserted around that.
 
 use std::cell::Cell;
-use std::ffi::c_void;
 use std::{ptr, slice};
 
+use super::Status;
 use super::describe::{Bytes, CQueue};
-use super::{Guard, Status};
+use super::loan::{Loan, OwnLoan};
 use crate::aql::{Kind, Packet, at};
 use crate::intercept::Side;
 use crate::runtime::log::warning_once;
 use crate::{Barrier, Gate, Submission};
 
-type Writer = unsafe extern "C" fn(*const Bytes, u64);
-/// `aqltap_submit_callback_t`.
-pub(super) type SubmitCallback =
-    unsafe extern "C-unwind" fn(*mut Packet, u64, u64, *mut c_void, Writer);
+/// `aqltap_writer_t`.
+pub(super) type Writer = unsafe extern "C" fn(*const Bytes, u64);
 
 enum Written {
     /// With its tag, if it is to be timed.
@@ -28,20 +26,14 @@ enum Written {
     Barrier(Barrier),
 }
 
-/// A callback's own copy of its packet. Handlers for ROCr often cast the `const` away and edit it.
-#[repr(align(64))]
-struct Aligned(Packet);
-
-/// Where one interceptor's callback writes, for one queue.
+/// Where one queue's callbacks write.
 #[derive(Default)]
 pub(super) struct Output {
     queue: Option<CQueue>,
     /// That of the packet in hand.
     correlation: u64,
-    /// The address of that packet, which stays put and unchanged during the callback.
-    given: usize,
-    /// It was written first, as it came, and is not in `written`.
-    forwarded: bool,
+    loan: OwnLoan,
+    /// All but a packet that the loan has taken back.
     written: Vec<Written>,
 }
 
@@ -64,40 +56,45 @@ impl Output {
         self.queue.insert(queue)
     }
 
-    /// Has `callback` rewrite `packet`.
-    ///
-    /// # Safety
-    /// `callback` takes `data`, and writes only what [`Submission::replace`] allows.
-    #[inline]
-    pub(super) unsafe fn submit(
+    /// Has writers write here during `callbacks`, which gets the loan of `packet`.
+    #[inline(always)]
+    pub(super) fn during<R>(
         &mut self,
-        packet: &mut Submission,
-        guard: Guard,
-        callback: SubmitCallback,
-        data: *mut c_void,
-    ) {
-        let mut copy = Aligned(*packet.packet());
-        let (copy, index) = (&raw mut copy.0, packet.index());
+        packet: &Submission,
+        callbacks: impl FnOnce(&Loan) -> R,
+    ) -> R {
+        let loan = self.loan.0;
+        loan.begin(packet.packet());
         self.correlation = packet.correlation();
-        self.given = ptr::from_ref(packet.packet()).expose_provenance();
-        self.forwarded = false;
         CURRENT.with(|current| {
-            let _entered = Entered(current, current.replace(self));
-            // SAFETY: the caller's promise.
-            guard.call(move || unsafe { callback(copy, 1, index, data, writer) });
-        });
-        if !(self.forwarded && self.written.is_empty()) {
-            // SAFETY: the caller's promise.
-            unsafe { self.rewrite(packet) };
-        }
+            let entered = Entered(current, current.replace(self));
+            // SAFETY: as in `with_output`. What is written now is for this queue, even the outer
+            // queue's copy.
+            unsafe { entered.1.as_ref() }.inspect(|outer| outer.loan.close());
+            callbacks(loan)
+        })
     }
 
+    /// Forgets what the last callback wrote.
+    pub(super) fn discard(&mut self) {
+        self.loan.close();
+        self.written.clear();
+    }
+
+    fn push(&mut self, written: Written) {
+        self.loan.close();
+        self.written.push(written);
+    }
+
+    /// Does to `packet` what the last callback asked for.
+    ///
     /// # Safety
     /// The GPU may be given what was written.
     #[inline(never)]
-    unsafe fn rewrite(&mut self, packet: &mut Submission) {
+    pub(super) unsafe fn rewrite(&mut self, packet: &mut Submission) {
         let given = *packet.packet();
-        if self.forwarded {
+        self.loan.close();
+        if self.loan.came_back() {
             self.written.insert(0, Written::Packet(given, None));
         }
         let ranked = self
@@ -175,7 +172,7 @@ fn leave_stand_in(packet: &mut Submission, wrote_nothing: bool) {
 /// Gives `work`, which calls no tool, the output of the callback that this thread is in.
 #[inline(always)]
 fn with_output(work: impl FnOnce(&mut Output)) -> Status {
-    // SAFETY: `Output::submit` sets the pointer only while it leaves the output alone.
+    // SAFETY: `Output::during` sets the pointer only while it leaves the output alone.
     match unsafe { CURRENT.get().as_mut() } {
         Some(output) => {
             work(output);
@@ -192,46 +189,36 @@ fn runnable(bytes: &Bytes) -> Option<Packet> {
         .filter(|packet| packet.header().kind() != Kind::INVALID && !packet.is_marker())
 }
 
+/// The body of a [`Writer`].
+///
 /// # Safety
 /// `packets` is null, or points to `count` packets.
-unsafe extern "C" fn writer(packets: *const Bytes, count: u64) {
-    // SAFETY: the caller's promise, and that of `Output::submit` as in `with_output`.
+#[inline(always)]
+pub(super) unsafe fn write_packets(packets: *const Bytes, count: u64) {
+    // SAFETY: the caller's promise. A loan's address is not null.
     unsafe {
-        if count == 1
-            && let Some(output) = CURRENT.get().as_mut()
-            && let Some(packet) = packets.as_ref()
-            && !output.forwarded
-            && output.written.is_empty()
-            && is_same(packet, &*ptr::with_exposed_provenance(output.given))
-        {
-            output.forwarded = true;
-        } else {
+        if !(count == 1 && Loan::at(packets).is_some_and(|loan| loan.take_back(&*packets))) {
             collect(packets, count);
         }
     }
 }
 
-/// Unlike `==`, this makes no call.
-#[inline(always)]
-fn is_same(one: &Bytes, other: &Bytes) -> bool {
-    one.iter()
-        .zip(other)
-        .fold(0, |differ, (a, b)| differ | (a ^ b))
-        == 0
-}
-
 /// # Safety
-/// As for [`writer`].
+/// As for [`write_packets`].
+#[cold]
 #[inline(never)]
-unsafe fn collect(packets: *const Bytes, count: u64) {
+unsafe extern "C" fn collect(packets: *const Bytes, count: u64) {
     if packets.is_null() {
         return;
     }
     let status = with_output(|output| {
         // SAFETY: the caller's promise.
         for bytes in unsafe { slice::from_raw_parts(packets, count as usize) } {
+            if output.loan.take_back(bytes) {
+                continue;
+            }
             match runnable(bytes) {
-                Some(packet) => output.written.push(Written::Packet(packet, None)),
+                Some(packet) => output.push(Written::Packet(packet, None)),
                 None => warning_once!(
                     "a submit callback wrote an INVALID packet or an intercept marker, which is left out"
                 ),
@@ -247,7 +234,7 @@ unsafe fn collect(packets: *const Bytes, count: u64) {
 
 fn write(written: Option<Written>) -> Status {
     written.map_or(Status::INVALID_ARGUMENT, |written| {
-        with_output(|output| output.written.push(written))
+        with_output(|output| output.push(written))
     })
 }
 

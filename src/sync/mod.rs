@@ -1,5 +1,8 @@
 //! The primitives of the concurrent core. Under `--cfg=loom` they are the model checker's.
 
+mod atomic_ref;
+
+pub(crate) use atomic_ref::AtomicRef;
 #[cfg(loom)]
 pub(crate) use loom::{cell::UnsafeCell, sync::Mutex, sync::atomic, thread::yield_now};
 #[cfg(not(loom))]

@@ -1,58 +1,48 @@
-//! The process's trace, which [`Setup::open_trace`](crate::Setup::open_trace) opens.
+//! This tool library's trace, which [`Setup::open_trace`](crate::Setup::open_trace) opens.
+//!
+//! Each library has its own. Under `aqltap run`, a tool in Rust cannot add to aqltap's; and without
+//! a trace, what is here does nothing.
+
+mod opening;
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use aqltap_trace::slot::flag;
-use aqltap_trace::write::{Options, Recorder};
+use aqltap_trace::write::Recorder;
+
+pub(crate) use opening::{forget, hasten, plan, when_open};
 
 use crate::Gpu;
-use crate::handle_map::AtomicRef;
 use crate::runtime::log::{say, warning};
-use crate::runtime::options;
-use crate::runtime::per_process::PerProcess;
-use crate::sync::Unpoison;
+use crate::sync::{AtomicRef, Unpoison};
 
 static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
 static LABELS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
+/// The trace. If one is being opened, this waits for it.
 #[inline]
 pub(crate) fn recorder() -> Option<&'static Recorder> {
-    RECORDER.get()
+    RECORDER.get().or_else(|| {
+        opening::finish();
+        RECORDER.get()
+    })
 }
 
-/// Opens the trace unless it is open. One trace spans every run of the runtime in a process.
+/// Opens the trace now, unless it is open.
+#[cfg(feature = "built-in")]
 pub(crate) fn open() {
-    static OPENING: PerProcess<()> = PerProcess::new();
-    let _opening = OPENING.lock();
-    if recorder().is_some() {
-        return;
-    }
-    let mut settings = Options::default();
-    settings.dir = options::output();
-    settings.max_size = options::max_size();
-    settings.paused = options::paused();
-    settings.modelled_times = options::modelled_times();
-    settings.warn = Some(say);
-    match Recorder::start(settings) {
-        Ok(recorder) => {
-            let labels = LABELS.lock().unpoison();
-            (0..)
-                .zip(&*labels)
-                .for_each(|(number, text)| recorder.label(number, text));
-            RECORDER.replace(Some(recorder));
-        }
-        Err(error) => warning!(
-            "cannot write a trace in {}: {error}; the program runs untraced. Set AQLTAP_OUTPUT to another folder",
-            options::output().display()
-        ),
-    }
+    plan();
+    opening::finish();
 }
 
-/// Leaves the trace to the parent, after a fork.
-pub(crate) fn forget() {
-    RECORDER.replace(None);
+fn publish(recorder: &'static Recorder) {
+    let labels = LABELS.lock().unpoison();
+    (0..)
+        .zip(&*labels)
+        .for_each(|(number, text)| recorder.label(number, text));
+    RECORDER.replace(Some(recorder));
 }
 
 /// Whether a trace is open and capture is on.
@@ -75,9 +65,10 @@ pub fn set_capturing(on: bool) {
     recorder().inspect(|recorder| recorder.set_capturing(on));
 }
 
-/// Adds a line to the trace's summary.
+/// Adds a line to the trace's summary, even before the trace is open.
 pub fn note(text: &str) {
-    recorder().inspect(|recorder| recorder.note(text));
+    let text = text.to_owned();
+    when_open(move |recorder| recorder.note(&text));
 }
 
 /// The same, and says it on stderr at once.
@@ -128,7 +119,9 @@ impl Label {
         }
         if number as usize == labels.len() {
             labels.push(text.into());
-            recorder().inspect(|recorder| recorder.label(number, text));
+            RECORDER
+                .get()
+                .inspect(|recorder| recorder.label(number, text));
         }
         Self(1 << (flag::FIRST_LABEL + number))
     }

@@ -1,0 +1,177 @@
+//! Memory that is known to be readable without asking the kernel: the calling thread's stack, the
+//! main heap, and the loaded objects. Nearly all text and outputs of API calls lie there.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::mem::{self, MaybeUninit};
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{fs, ptr, slice};
+
+use super::routes;
+
+/// How many bytes from `address` on are known to be readable.
+#[inline]
+pub(super) fn bytes_at(address: usize) -> usize {
+    let end = |range: Range<usize>| range.contains(&address).then_some(range.end);
+    end(live_stack())
+        .or_else(|| end(heap()))
+        .or_else(|| end(segment_at(address)?))
+        .map_or(0, |end| end - address)
+}
+
+/// The frames of our callers. Empty on a fibre's or a signal handler's stack.
+#[inline]
+fn live_stack() -> Range<usize> {
+    thread_local! {
+        static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
+    }
+    let (bottom, top) = BOUNDS.get().unwrap_or_else(|| {
+        let bounds = stack_bounds();
+        BOUNDS.set(Some(bounds));
+        bounds
+    });
+    let here = (&raw const top).addr();
+    if here >= bottom { here..top } else { 0..0 }
+}
+
+#[cold]
+fn stack_bounds() -> (usize, usize) {
+    let (mut attributes, mut bottom, mut size) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
+    // SAFETY: the attributes are used, and destroyed, only once the first call has made them.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut bottom, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    // Under `ulimit -s unlimited`, the main thread's bounds take in what others map later.
+    let top = bottom.addr() + size;
+    (top - size.min(64 << 20), top)
+}
+
+/// Gives what `find` gave the first time, which must not be 0. Relaxed: every thread finds the same.
+#[inline]
+fn remembered(memory: &AtomicUsize, find: fn() -> usize) -> usize {
+    if memory.load(Relaxed) == 0 {
+        memory.store(find(), Relaxed);
+    }
+    memory.load(Relaxed)
+}
+
+/// Up to the program break.
+#[inline]
+fn heap() -> Range<usize> {
+    #[cold]
+    fn start() -> usize {
+        /// Among the fields that follow the program's name.
+        const START_BRK: usize = 44;
+        let stat = fs::read("/proc/self/stat").unwrap_or_default();
+        let fields = stat.rsplit(|&byte| byte == b')').next().unwrap_or_default();
+        let field = str::from_utf8(fields)
+            .ok()
+            .and_then(|fields| fields.split_whitespace().nth(START_BRK));
+        let start = field.and_then(|field| field.parse::<usize>().ok());
+        // An emulator such as valgrind keeps a break of its own, which the kernel knows nothing of.
+        // SAFETY: a break of 0 is refused, and the call only returns the present one.
+        let kernels_break = unsafe { libc::syscall(libc::SYS_brk, 0) } as usize;
+        start
+            .filter(|&start| start != 0 && kernels_break.wrapping_sub(start) < 1 << 40)
+            .unwrap_or(usize::MAX)
+    }
+    static START: AtomicUsize = AtomicUsize::new(0);
+    // SAFETY: with 0 the call changes nothing. It gives -1 if it fails.
+    let end = unsafe { libc::sbrk(0) }.addr() as isize;
+    remembered(&START, start)..end.max(0) as usize
+}
+
+/// The start of glibc's `struct dl_find_object`, and room for the rest.
+#[repr(C)]
+struct Found {
+    flags: u64,
+    start: *const libc::Elf64_Ehdr,
+    end: usize,
+    /// A `link_map` begins with the difference between the object's addresses and its file's.
+    bias: *const usize,
+    rest: [u64; 12],
+}
+
+/// The readable segment of a loaded object that holds `address`. It needs glibc 2.35, whose
+/// look-up takes no lock.
+fn segment_at(address: usize) -> Option<Range<usize>> {
+    type Find = unsafe extern "C" fn(usize, *mut Found) -> c_int;
+    const MISSING: usize = 1;
+    static FIND: AtomicUsize = AtomicUsize::new(0);
+    let find = remembered(&FIND, || {
+        routes::global(c"_dl_find_object")
+            .expose_provenance()
+            .max(MISSING)
+    });
+    let mut found = MaybeUninit::<Found>::uninit();
+    // SAFETY: the function has this type, and fills the first fields if it returns 0. An object's
+    // first page is mapped, and the headers are read only as far as they lie within it.
+    let (bias, segments) = unsafe {
+        let find = (find != MISSING)
+            .then(|| mem::transmute::<*const c_void, Find>(ptr::with_exposed_provenance(find)))?;
+        let found = (find(address, found.as_mut_ptr()) == 0).then_some(found.as_ptr())?;
+        let (start, header) = ((*found).start, &*(*found).start);
+        let (offset, count) = (header.e_phoff as usize, usize::from(header.e_phnum));
+        if !header.e_ident.starts_with(b"\x7fELF")
+            || offset + count * size_of::<libc::Elf64_Phdr>() > 4096
+        {
+            return None;
+        }
+        (
+            *(*found).bias,
+            slice::from_raw_parts(start.byte_add(offset).cast::<libc::Elf64_Phdr>(), count),
+        )
+    };
+    let readable = segments
+        .iter()
+        .filter(|s| s.p_type == libc::PT_LOAD && s.p_flags & libc::PF_R != 0);
+    readable
+        .map(|s| (bias.wrapping_add(s.p_vaddr as usize), s.p_memsz as usize))
+        .map(|(start, size)| start..start + size)
+        .find(|segment| segment.contains(&address))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn known<T: ?Sized>(value: &T) -> bool {
+        bytes_at(ptr::from_ref(value).addr()) >= size_of_val(value)
+    }
+
+    #[test]
+    fn stacks_literals_and_statics_are_known() {
+        static WRITABLE: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+        // SAFETY: the call returns a literal of the C library's.
+        let in_a_library = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) };
+        assert!(known(std::hint::black_box(&mut [7_u8; 100])));
+        assert!(known("a literal") && known(&WRITABLE) && known(in_a_library));
+    }
+
+    #[test]
+    fn the_heap_is_what_the_kernel_calls_so() {
+        let maps = fs::read_to_string("/proc/self/maps").unwrap();
+        let line = maps.lines().find(|line| line.ends_with("[heap]")).unwrap();
+        let start = usize::from_str_radix(line.split('-').next().unwrap(), 16).unwrap();
+        assert_eq!(heap().start, start);
+        assert!(bytes_at(start) > 0);
+    }
+
+    #[test]
+    fn nothing_unreadable_is_known() {
+        // The gaps between an object's segments, and the guard below a stack, are among these.
+        let maps = fs::read_to_string("/proc/self/maps").unwrap();
+        let guards = maps.lines().filter(|line| line.contains(" ---p "));
+        let guards =
+            guards.map(|line| usize::from_str_radix(line.split('-').next().unwrap(), 16).unwrap());
+        let addresses = Vec::from_iter(guards.chain([0, 1, 4096, 1 << 63, usize::MAX]));
+        assert!(addresses.len() > 5);
+        for address in addresses {
+            assert_eq!(bytes_at(address), 0, "{address:#x}");
+        }
+    }
+}
