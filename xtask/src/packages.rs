@@ -21,6 +21,7 @@ pub enum Source {
     /// Debian.
     Apt,
     /// Debian, unless the machine has a ROCm from elsewhere, such as `/opt/rocm`.
+    /// [`Purpose::Generate`] always takes it from Debian.
     AptRocm,
     /// PyPI, into a virtual environment in the cache.
     Pip,
@@ -48,7 +49,6 @@ pub const PACKAGES: &[(Source, &str, &[Purpose])] = &[
     (Apt,     "llvm-22",               &[Test, Bench]),
     (Apt,     "clang-tools-22",        &[Test]),
     (Apt,     "librocrand1",           &[Test, Bench]),
-    (Apt,     "python3",               &[Test]),
     (Apt,     "gcc-12-offload-amdgcn", &[Test]),
     (Apt,     "libclang-22-dev",       &[Generate]),
     (Apt,     "valgrind",              &[Test, Bench, LintC]),

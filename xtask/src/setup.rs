@@ -21,7 +21,8 @@ pub fn ensure(purpose: Purpose) -> Result<()> {
             .collect()
     };
     let mut debian = needed(Source::Apt);
-    if Rocm::from_amd().is_none() {
+    // The generator reads Debian's headers and libraries, whatever other ROCm there is.
+    if purpose == Purpose::Generate || Rocm::from_amd().is_none() {
         debian.extend(needed(Source::AptRocm));
     }
     apt(&debian)?;
