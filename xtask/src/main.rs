@@ -35,13 +35,13 @@ const TASKS: &[Task] = &[
     Task {
         name: "test",
         arguments: "[--all-releases] [FILTER...]",
-        about: "run the tests whose names contain a FILTER, or all of them",
+        about: "run all tests, or those whose names contain a FILTER; `model` selects the loom models",
         run: test,
     },
     Task {
         name: "lint",
         arguments: "[LANGUAGE...]",
-        about: "check the rust, c, shell and python sources",
+        about: "check the rust, c, shell, python and javascript sources",
         run: lint::run,
     },
     Task {
@@ -95,10 +95,11 @@ fn test(args: &[String]) -> Result<()> {
     outcome.and(later).and(models)
 }
 
-/// The loom models. They need a build of their own, in which the atomics are the checker's.
+/// The loom models. They need a build of their own, in which the atomics are the checker's,
+/// so of all filters only `model` runs them.
 fn model_check(filters: &[String]) -> Result<()> {
     const MODELS: &str = "::model::";
-    if !filters.is_empty() && !filters.iter().any(|filter| filter.contains("model")) {
+    if !filters.is_empty() && !filters.iter().any(|filter| filter == "model") {
         return Ok(());
     }
     cargo("test --locked --lib --no-default-features --target-dir target/loom")
