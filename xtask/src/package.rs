@@ -117,12 +117,15 @@ fn lay_out(program: &Path, prefix: &Path, cache: &Path) -> Result<()> {
             .env("AQLTAP_CACHE_DIR", cache)
             .capture()
     };
-    let library =
-        |args| -> Result<PathBuf> { Ok(str::from_utf8(&aqltap(args)?)?.trim_end().into()) };
-    let (tool, software_gpu) = (library(&["lib"])?, library(&["lib", "--software-gpu"])?);
+    let library = |args: &[&str]| -> Result<PathBuf> {
+        Ok(str::from_utf8(&aqltap(args)?)?.trim_end().into())
+    };
+    let tool = library(&["lib"])?;
+    check_glibc(&program)?;
     // maturin sees only the command, not the libraries inside it.
-    for file in [&program, &tool, &software_gpu] {
-        check_glibc(file)?;
+    check_glibc(&tool)?;
+    for flag in ["--software-gpu", "--hip", "--roctx", "--register"] {
+        check_glibc(&library(&["lib", flag])?)?;
     }
     install(&tool, "lib/libaqltap.so", "755")?;
     for (from, to) in [
