@@ -6,11 +6,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use aqltap_testbed::Rocm;
+use aqltap_testbed::{Rocm, repository};
 
 use crate::packages::Purpose;
 use crate::setup;
-use crate::shell::{Execute, cargo, root, select};
+use crate::shell::{Execute, cargo, select};
 
 /// What one generated file should hold.
 pub struct Generated {
@@ -50,13 +50,13 @@ fn bindings(check: bool) -> Result<()> {
 
 fn store(files: Vec<Generated>, check: bool) -> Result<()> {
     for file in files {
-        let (path, name) = (root().join(&file.path), file.path.display());
+        let (path, name) = (repository().join(&file.path), file.path.display());
         if fs::read(&path).is_ok_and(|committed| committed == file.contents) {
             continue;
         }
         ensure!(!check, "{name} is out of date: run `cargo xtask generate`");
         eprintln!("xtask: writing {name}");
-        fs::create_dir_all(path.parent().unwrap_or(root()))?;
+        fs::create_dir_all(path.parent().unwrap_or(repository()))?;
         fs::write(&path, file.contents).with_context(|| format!("cannot write {name}"))?;
     }
     Ok(())

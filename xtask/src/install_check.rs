@@ -4,20 +4,20 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use aqltap_testbed::repository;
 
 use crate::packages::Purpose;
 use crate::setup;
-use crate::shell::{Execute, cargo, command, root};
+use crate::shell::{Execute, cargo, command, with_scratch};
 
 pub fn run(args: &[String]) -> Result<()> {
     ensure!(args.is_empty(), "install-check takes no arguments");
     setup::ensure(Purpose::Demo)?;
-    let scratch = std::env::temp_dir().join(format!("aqltap-install-{}", std::process::id()));
-    let url = format!("file://{}", root().display());
-    let outcome = check(&scratch.join("path"), &["--path", "."])
-        .and_then(|()| check(&scratch.join("git"), &["--git", &url, "aqltap"]));
-    let removed = fs::remove_dir_all(&scratch);
-    outcome.and(removed.map_err(Into::into))
+    let url = format!("file://{}", repository().display());
+    with_scratch("install", |scratch| {
+        check(&scratch.join("path"), &["--path", "."])?;
+        check(&scratch.join("git"), &["--git", &url, "aqltap"])
+    })
 }
 
 fn check(prefix: &Path, source: &[&str]) -> Result<()> {
@@ -39,7 +39,7 @@ fn check(prefix: &Path, source: &[&str]) -> Result<()> {
     };
     let library = aqltap(&["lib"])?;
     ensure!(
-        !Path::new(library.trim_end()).starts_with(root()),
+        !Path::new(library.trim_end()).starts_with(repository()),
         "the installed aqltap uses {library}, which lies in the checkout"
     );
     aqltap(&["demo"])?;

@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use std::thread;
 
 use anyhow::{Result, ensure};
-use aqltap_testbed::{Rocm, header_flags, python_env};
+use aqltap_testbed::{Rocm, header_flags, python_env, repository};
 
 use crate::packages::Purpose;
 use crate::setup;
-use crate::shell::{Execute, cargo, command, root, select};
+use crate::shell::{Execute, cargo, command, select};
 
 /// Gets the path of every file in the checkout, and picks its own.
 type Linter = fn(&[&str]) -> Result<()>;
@@ -36,7 +36,7 @@ pub fn run(names: &[String]) -> Result<()> {
     let listing = String::from_utf8(listing)?;
     let files: Vec<_> = listing
         .split('\0')
-        .filter(|file| root().join(file).is_file())
+        .filter(|file| repository().join(file).is_file())
         .collect();
 
     let mut failed = Vec::new();
@@ -137,7 +137,7 @@ fn c(files: &[&str]) -> Result<()> {
 fn shell(files: &[&str]) -> Result<()> {
     let is_script = |file: &&&str| match extension(file) {
         "sh" => true,
-        "" => fs::read_to_string(root().join(file)).is_ok_and(|text| {
+        "" => fs::read_to_string(repository().join(file)).is_ok_and(|text| {
             let first = text.lines().next().unwrap_or("");
             first.starts_with("#!") && first.ends_with("sh")
         }),

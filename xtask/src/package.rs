@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use aqltap_testbed::python_env;
+use aqltap_testbed::{python_env, repository};
 
 use crate::packages::Purpose;
 use crate::setup;
-use crate::shell::{Execute, command, root};
+use crate::shell::{Execute, command, with_scratch};
 
 /// The oldest C library that the packages run on: that of RHEL 8 and of `manylinux_2_28`.
 const GLIBC: (u32, u32) = (2, 28);
@@ -34,9 +34,8 @@ pub fn run(args: &[String]) -> Result<()> {
     }
     let has = |flag: &str| args.iter().any(|arg| arg == flag);
     setup::ensure(Purpose::Package)?;
-    let scratch = env::temp_dir().join(format!("aqltap-package-{}", std::process::id()));
-    fs::create_dir(&scratch)?;
-    let outcome = build(has("--debug"), &scratch).and_then(|(wheel, tarball)| {
+    with_scratch("package", |scratch| {
+        let (wheel, tarball) = build(has("--debug"), scratch)?;
         println!("{}\n{}", wheel.display(), tarball.display());
         if has("--check") {
             setup::ensure(Purpose::PackageCheck)?;
@@ -44,13 +43,11 @@ pub fn run(args: &[String]) -> Result<()> {
             check_tarball(&tarball, &scratch.join("tarball"))?;
         }
         Ok(())
-    });
-    let removed = fs::remove_dir_all(&scratch);
-    outcome.and(removed.map_err(Into::into))
+    })
 }
 
 fn build(debug: bool, scratch: &Path) -> Result<(PathBuf, PathBuf)> {
-    let dist = root().join("target/dist");
+    let dist = repository().join("target/dist");
     let _ = fs::remove_dir_all(&dist);
     let tools = python_env().join("bin");
     let path = env::var_os("PATH").unwrap_or_default();
@@ -173,7 +170,7 @@ fn script(folder: &Path, package: &Path, text: &str) -> Result<()> {
     fs::create_dir(folder)?;
     command("timeout")
         .args(["300", "bash", "-euc", text, "check"])
-        .args([package, root()])
+        .args([package, repository()])
         .current_dir(folder)
         .env("XDG_CACHE_HOME", folder.join("cache"))
         .execute()

@@ -1,23 +1,26 @@
 //! Running other programs from the top of the checkout.
 
-use std::env;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use aqltap_testbed::repository;
 
-/// The top of the checkout.
-pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("xtask lies inside the checkout")
+/// Runs `work` in a new temporary folder, and removes the folder whatever the outcome.
+pub fn with_scratch(name: &str, work: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let scratch = env::temp_dir().join(format!("aqltap-{name}-{}", std::process::id()));
+    fs::create_dir(&scratch)?;
+    let outcome = work(&scratch);
+    let removed = fs::remove_dir_all(&scratch);
+    outcome.and(removed.map_err(Into::into))
 }
 
 /// A command that starts at the top of the checkout.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(root());
+    command.current_dir(repository());
     command
 }
 
