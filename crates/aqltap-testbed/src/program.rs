@@ -58,7 +58,9 @@ impl Program {
                 let mut linker = Command::new("g++");
                 linker.arg(self.hip_object());
                 linker.args(["-pthread", "-Wl,--allow-shlib-undefined"]);
-                linker.arg(rocm.lib_dir.join("libamdhip64.so"));
+                // The command is the cache's key, so it has to name the release's own file.
+                let hip = rocm.lib_dir.join("libamdhip64.so").canonicalize();
+                linker.arg(hip.expect("there is no HIP library: run `cargo xtask test`"));
                 linker.args(self.flags.iter().filter(|flag| is_for_linker(flag)));
                 build(linker, &self.source(), "")
             }
