@@ -33,6 +33,11 @@ impl Rocm {
         static ALL: OnceLock<Vec<Rocm>> = OnceLock::new();
         ALL.get_or_init(|| {
             let mut all = Self::installed().to_vec();
+            assert!(
+                all.len() >= 2 || !in_ci(),
+                "CI demands two ROCm releases, and found only {}: run `cargo xtask test`",
+                all[0]
+            );
             if let Ok(wanted) = env::var("AQLTAP_TEST_ROCM") {
                 if let Some(later) = Self::from_suite(&wanted) {
                     return vec![later];
@@ -40,11 +45,6 @@ impl Rocm {
                 all.retain(|rocm| rocm.to_string().starts_with(&wanted));
                 assert!(!all.is_empty(), "ROCm {wanted} is not installed");
             }
-            assert!(
-                all.len() >= 2 || !in_ci(),
-                "CI demands two ROCm releases, and found only {}: run `cargo xtask test`",
-                all[0]
-            );
             all
         })
     }
