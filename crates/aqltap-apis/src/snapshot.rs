@@ -10,7 +10,7 @@ use crate::Function;
 use crate::function::{Kind, Member};
 
 /// The most bytes of a string argument that are kept.
-pub const MAX_TEXT: usize = 256;
+const MAX_TEXT: usize = 256;
 
 /// The pointer was null or unreadable, or the call has not written there.
 const UNREAD: u8 = 0;

@@ -18,7 +18,7 @@ mod run;
 #[cfg(feature = "run")]
 pub use duty_cycle::Launches;
 pub use outside::OutsideCrate;
-pub use places::{KERNEL_FLAGS, cache_dir, header_flags, in_ci, python_env, repository};
+pub use places::{KERNEL_FLAGS, header_flags, in_ci, python_env, repository};
 #[cfg(feature = "run")]
 pub use process::{Outcome, Running};
 #[cfg(feature = "run")]

@@ -26,7 +26,7 @@ pub fn repository() -> &'static Path {
 }
 
 /// Holds what is downloaded or built once for all checkouts. It is safe to delete.
-pub fn cache_dir() -> PathBuf {
+pub(crate) fn cache_dir() -> PathBuf {
     env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
         .filter(|path| path.is_absolute())

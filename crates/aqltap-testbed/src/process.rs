@@ -248,7 +248,7 @@ impl Outcome {
     }
 
     /// Where the software GPU wrote its log.
-    pub fn gpu_log_dir(&self) -> PathBuf {
+    fn gpu_log_dir(&self) -> PathBuf {
         self.folder.path(GPU_LOG_DIR)
     }
 

@@ -6,7 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{KERNEL_FLAGS, Rocm, cache_dir, header_flags, repository};
+use crate::Rocm;
+use crate::places::{KERNEL_FLAGS, cache_dir, header_flags, repository};
 
 const WARNINGS: &[&str] = &["-Wall", "-Wextra", "-Werror"];
 

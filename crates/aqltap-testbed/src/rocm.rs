@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fmt, fs};
 
-use crate::{cache_dir, in_ci};
+use crate::places::{cache_dir, in_ci};
 
 const RUNTIME: &str = "libhsa-runtime64.so.1";
 const CONDA_RELEASE: &str = "6.3.3";

@@ -10,11 +10,6 @@ use crate::ApiTableVersion;
 
 const HEADER: usize = size_of::<ApiTableVersion>();
 
-/// The index of the entry that lies `offset` bytes into its table.
-pub const fn index_at(offset: usize) -> usize {
-    (offset - HEADER) / size_of::<usize>()
-}
-
 /// The two copy-engine entries that ROCm 5.6 inserted.
 const COPY_ENGINE: core::ops::Range<usize> = 16..18;
 /// The three streaming-counter entries that ROCm 5.5 inserted.
@@ -91,11 +86,6 @@ impl Layout {
         }
     }
 
-    /// How many entries the table has.
-    pub fn entries(&self) -> usize {
-        self.entries
-    }
-
     /// The byte offset in the runtime's table of the entry that this crate declares at `index`, or
     /// `None` if that table lacks it. The entry lies wholly within the table.
     pub fn offset_of(&self, index: usize) -> Option<usize> {
@@ -121,6 +111,11 @@ mod tests {
             minor_id,
             ..Default::default()
         }
+    }
+
+    /// The index of the entry that lies `offset` bytes into its table.
+    fn index_at(offset: usize) -> usize {
+        (offset - HEADER) / size_of::<usize>()
     }
 
     /// Where ROCm 5.0, 5.5, 5.6 and 7.2 have the entry declared at `offset`.
@@ -167,7 +162,7 @@ mod tests {
             let layout = Layout::amd(version(2, size)).unwrap();
             let found = (0..100).filter_map(|index| layout.offset_of(index));
             assert!(found.clone().all(|offset| offset + 8 <= size as usize));
-            assert_eq!(found.count(), layout.entries());
+            assert_eq!(found.count(), layout.entries);
         }
     }
 
