@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use bindgen::{Abi, EnumVariation};
 
-use crate::Output;
+use crate::{Output, hsa_flags};
 
 const PREAMBLE: &str = "\
 // Generated from wrapper.h and the headers of ROCm 6.3.3 by `cargo xtask generate`. Do not edit.
@@ -15,8 +15,8 @@ const PREAMBLE: &str = "\
 pub fn generate(root: &Path, prefix: &Path) -> Result<Output> {
     let bindings = bindgen::builder()
         .header(root.join("wrapper.h").to_string_lossy())
-        .clang_args(["-x", "c++", "-std=c++17", "-DAMD_INTERNAL_BUILD"])
-        .clang_arg(format!("-I{}", prefix.join("include/hsa").display()))
+        .clang_args(["-x", "c++", "-std=c++17"])
+        .clang_args(hsa_flags(prefix))
         .allowlist_file(r".*/include/hsa/(amd_)?hsa[^/]*\.h")
         // A wrapper for C++ callers, with a constructor; no part of the ABI.
         .blocklist_type("HsaApiTableContainer")
@@ -38,8 +38,8 @@ pub fn generate(root: &Path, prefix: &Path) -> Result<Output> {
         .raw_line(PREAMBLE)
         .generate()
         .context("bindgen cannot read wrapper.h")?;
-    Ok(Output {
-        path: "crates/hsa-sys/src/bindings.rs".into(),
-        text: bindings.to_string(),
-    })
+    Ok(Output::new(
+        "crates/hsa-sys/src/bindings.rs",
+        bindings.to_string(),
+    ))
 }

@@ -24,6 +24,15 @@ impl Output {
     }
 }
 
+/// The compiler flags that let `wrapper.h` find the HSA headers under `prefix`.
+fn hsa_flags(prefix: &Path) -> [String; 2] {
+    let folder = prefix.join("include/hsa");
+    [
+        "-DAMD_INTERNAL_BUILD".into(),
+        format!("-I{}", folder.display()),
+    ]
+}
+
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let (prefix, check) = match arguments.as_slice() {

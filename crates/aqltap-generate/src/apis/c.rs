@@ -39,10 +39,9 @@ pub(super) fn header(apis: &Apis) -> Output {
         text += &format!("  AQLTAP_ID_{} = {id},\n", function.name);
     }
     text += "};\n\n";
+    let (_enums, structs) = apis.types();
     // Those that hold another struct come after those that do not.
-    let mut structs: Vec<_> = apis
-        .types()
-        .1
+    let mut structs: Vec<_> = structs
         .into_iter()
         .map(|n| (n, &apis.headers.structs[n]))
         .collect();

@@ -37,7 +37,7 @@ fn matches(pattern: &str, name: &str) -> bool {
         .map_or(pattern == name, |start| name.starts_with(start))
 }
 
-/// The faults in explaining `gaps` by `reasons`, which are patterns: a gap with none, or one unused.
+/// The faults in explaining `gaps` by the reasons' `patterns`: a gap with none, or one unused.
 fn unexplained(what: &str, gaps: &BTreeSet<&str>, patterns: &[&str]) -> Vec<String> {
     let open = gaps
         .iter()

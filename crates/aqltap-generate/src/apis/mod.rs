@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use clang::{Clang, Index};
 
-use crate::Output;
+use crate::{Output, hsa_flags};
 use parse::{Declaration, Headers, Ty};
 
 const INPUTS: &str = "crates/aqltap-generate/inputs";
@@ -102,14 +102,7 @@ fn extend_ids<'a>(given: &'a str, names: impl Iterator<Item = &'a str>) -> Vec<&
 pub fn generate(root: &Path, prefix: &Path) -> Result<Vec<Output>> {
     let clang = Clang::new().map_err(|error| anyhow!(error))?;
     let index = Index::new(&clang, false, false);
-    let hsa = |prefix: &Path| {
-        let folder = prefix.join("include/hsa");
-        let flags = [
-            "-DAMD_INTERNAL_BUILD".into(),
-            format!("-I{}", folder.display()),
-        ];
-        Headers::parse(&index, &root.join("wrapper.h"), &flags)
-    };
+    let hsa = |prefix: &Path| Headers::parse(&index, &root.join("wrapper.h"), &hsa_flags(prefix));
     let (mut headers, older) = (hsa(prefix)?, hsa(Path::new("/usr"))?);
     let declared = root.join(INPUTS).join("declared.hpp");
     let hip = Headers::parse(&index, &declared, &["-D__HIP_PLATFORM_AMD__".into()])?;

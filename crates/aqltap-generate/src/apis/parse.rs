@@ -38,9 +38,9 @@ impl Ty {
     /// What two types must share to be passed alike.
     pub fn abi(&self) -> String {
         match self {
-            Self::Pointer { .. } | Self::Size => "i8".into(),
-            Self::Int { bytes, .. } => format!("i{bytes}"),
-            Self::Enum(_) => "i4".into(),
+            Self::Pointer { .. } | Self::Size => "8-byte integer".into(),
+            Self::Int { bytes, .. } => format!("{bytes}-byte integer"),
+            Self::Enum(_) => "4-byte integer".into(),
             other => format!("{other:?}"),
         }
     }
