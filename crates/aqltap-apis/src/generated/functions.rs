@@ -80,7 +80,7 @@ functions! {
     74 HipRuntime[72] hipDrvMemcpy2DUnaligned(pCopy: *const c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     75 HipRuntime[73] hipDrvMemcpy3D(pCopy: *const c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     76 HipRuntime[74] hipDrvMemcpy3DAsync(pCopy: *const c_void = Address, stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
-    77 HipRuntime[75] hipDrvPointerGetAttributes(numAttributes: u32 = Uint(4), attributes: *mut hipPointer_attribute = Address, data: *mut *mut c_void = Out(&Address), ptr: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
+    77 HipRuntime[75] hipDrvPointerGetAttributes(numAttributes: u32 = Uint(4), attributes: *mut hipPointer_attribute = Address, data: *mut *mut c_void = Address, ptr: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     78 HipRuntime[76] hipEventCreate(event: *mut *mut c_void = Out(&Address)) -> hipError_t = Enum(&names::hipError_t);
     79 HipRuntime[77] hipEventCreateWithFlags(event: *mut *mut c_void = Out(&Address), flags: u32 = Uint(4)) -> hipError_t = Enum(&names::hipError_t);
     80 HipRuntime[78] hipEventDestroy(event: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
@@ -159,13 +159,13 @@ functions! {
     153 HipRuntime[150] hipGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec: *mut c_void = Address, node: *mut c_void = Address, dst: *mut c_void = Address, symbol: *const c_void = Address, count: usize = Uint(8), offset: usize = Uint(8), kind: hipMemcpyKind = Enum(&names::hipMemcpyKind)) -> hipError_t = Enum(&names::hipError_t);
     154 HipRuntime[151] hipGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec: *mut c_void = Address, node: *mut c_void = Address, symbol: *const c_void = Address, src: *const c_void = Address, count: usize = Uint(8), offset: usize = Uint(8), kind: hipMemcpyKind = Enum(&names::hipMemcpyKind)) -> hipError_t = Enum(&names::hipError_t);
     155 HipRuntime[152] hipGraphExecMemsetNodeSetParams(hGraphExec: *mut c_void = Address, node: *mut c_void = Address, pNodeParams: *const c_void = Address) -> hipError_t = Enum(&names::hipError_t);
-    156 HipRuntime[153] hipGraphExecUpdate(hGraphExec: *mut c_void = Address, hGraph: *mut c_void = Address, hErrorNode_out: *mut *mut c_void = Out(&Address), updateResult_out: *mut hipGraphExecUpdateResult = Out(&Enum(&names::hipGraphExecUpdateResult))) -> hipError_t = Enum(&names::hipError_t);
+    156 HipRuntime[153] hipGraphExecUpdate(hGraphExec: *mut c_void = Address, hGraph: *mut c_void = Address, hErrorNode_out: *mut *mut c_void = Address, updateResult_out: *mut hipGraphExecUpdateResult = Out(&Enum(&names::hipGraphExecUpdateResult))) -> hipError_t = Enum(&names::hipError_t);
     157 HipRuntime[154] hipGraphGetEdges(graph: *mut c_void = Address, from: *mut *mut c_void = Out(&Address), to: *mut *mut c_void = Out(&Address), numEdges: *mut usize = Out(&Uint(8))) -> hipError_t = Enum(&names::hipError_t);
     158 HipRuntime[155] hipGraphGetNodes(graph: *mut c_void = Address, nodes: *mut *mut c_void = Out(&Address), numNodes: *mut usize = Out(&Uint(8))) -> hipError_t = Enum(&names::hipError_t);
     159 HipRuntime[156] hipGraphGetRootNodes(graph: *mut c_void = Address, pRootNodes: *mut *mut c_void = Out(&Address), pNumRootNodes: *mut usize = Out(&Uint(8))) -> hipError_t = Enum(&names::hipError_t);
     160 HipRuntime[157] hipGraphHostNodeGetParams(node: *mut c_void = Address, pNodeParams: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     161 HipRuntime[158] hipGraphHostNodeSetParams(node: *mut c_void = Address, pNodeParams: *const c_void = Address) -> hipError_t = Enum(&names::hipError_t);
-    162 HipRuntime[159] hipGraphInstantiate(pGraphExec: *mut *mut c_void = Out(&Address), graph: *mut c_void = Address, pErrorNode: *mut *mut c_void = Out(&Address), pLogBuffer: *mut c_char = TextOut, bufferSize: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
+    162 HipRuntime[159] hipGraphInstantiate(pGraphExec: *mut *mut c_void = Out(&Address), graph: *mut c_void = Address, pErrorNode: *mut *mut c_void = Address, pLogBuffer: *mut c_char = Address, bufferSize: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
     163 HipRuntime[160] hipGraphInstantiateWithFlags(pGraphExec: *mut *mut c_void = Out(&Address), graph: *mut c_void = Address, flags: u64 = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
     164 HipRuntime[162] hipGraphKernelNodeGetAttribute(hNode: *mut c_void = Address, attr: hipKernelNodeAttrID = Enum(&names::hipKernelNodeAttrID), value: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     165 HipRuntime[163] hipGraphKernelNodeGetParams(node: *mut c_void = Address, pNodeParams: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
@@ -188,10 +188,10 @@ functions! {
     182 HipRuntime[185] hipGraphUpload(graphExec: *mut c_void = Address, stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     183 HipRuntime[186] hipGraphicsGLRegisterBuffer(resource: *mut *mut c_void = Out(&Address), buffer: u32 = Uint(4), flags: u32 = Uint(4)) -> hipError_t = Enum(&names::hipError_t);
     184 HipRuntime[187] hipGraphicsGLRegisterImage(resource: *mut *mut c_void = Out(&Address), image: u32 = Uint(4), target: u32 = Uint(4), flags: u32 = Uint(4)) -> hipError_t = Enum(&names::hipError_t);
-    185 HipRuntime[188] hipGraphicsMapResources(count: i32 = Int(4), resources: *mut *mut c_void = Out(&Address), stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
+    185 HipRuntime[188] hipGraphicsMapResources(count: i32 = Int(4), resources: *mut *mut c_void = Address, stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     186 HipRuntime[189] hipGraphicsResourceGetMappedPointer(devPtr: *mut *mut c_void = Out(&Address), size: *mut usize = Out(&Uint(8)), resource: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     187 HipRuntime[190] hipGraphicsSubResourceGetMappedArray(array: *mut *mut c_void = Out(&Address), resource: *mut c_void = Address, arrayIndex: u32 = Uint(4), mipLevel: u32 = Uint(4)) -> hipError_t = Enum(&names::hipError_t);
-    188 HipRuntime[191] hipGraphicsUnmapResources(count: i32 = Int(4), resources: *mut *mut c_void = Out(&Address), stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
+    188 HipRuntime[191] hipGraphicsUnmapResources(count: i32 = Int(4), resources: *mut *mut c_void = Address, stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     189 HipRuntime[192] hipGraphicsUnregisterResource(resource: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     190 HipRuntime[389] hipHccModuleLaunchKernel(f: *mut c_void = Address, globalWorkSizeX: u32 = Uint(4), globalWorkSizeY: u32 = Uint(4), globalWorkSizeZ: u32 = Uint(4), localWorkSizeX: u32 = Uint(4), localWorkSizeY: u32 = Uint(4), localWorkSizeZ: u32 = Uint(4), sharedMemBytes: usize = Uint(8), hStream: *mut c_void = Stream, kernelParams: *mut *mut c_void = Address, extra: *mut *mut c_void = Address, startEvent: *mut c_void = Address, stopEvent: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     191 HipRuntime[193] hipHostAlloc(ptr: *mut *mut c_void = Out(&Address), size: usize = Uint(8), flags: u32 = Uint(4)) -> hipError_t = Enum(&names::hipError_t);
@@ -259,7 +259,7 @@ functions! {
     253 HipRuntime[251] hipMemPrefetchAsync(dev_ptr: *const c_void = Address, count: usize = Uint(8), device: i32 = Int(4), stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     254 HipRuntime[252] hipMemPtrGetInfo(ptr: *mut c_void = Address, size: *mut usize = Out(&Uint(8))) -> hipError_t = Enum(&names::hipError_t);
     255 HipRuntime[253] hipMemRangeGetAttribute(data: *mut c_void = Address, data_size: usize = Uint(8), attribute: hipMemRangeAttribute = Enum(&names::hipMemRangeAttribute), dev_ptr: *const c_void = Address, count: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
-    256 HipRuntime[254] hipMemRangeGetAttributes(data: *mut *mut c_void = Out(&Address), data_sizes: *mut usize = Address, attributes: *mut hipMemRangeAttribute = Address, num_attributes: usize = Uint(8), dev_ptr: *const c_void = Address, count: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
+    256 HipRuntime[254] hipMemRangeGetAttributes(data: *mut *mut c_void = Address, data_sizes: *mut usize = Address, attributes: *mut hipMemRangeAttribute = Address, num_attributes: usize = Uint(8), dev_ptr: *const c_void = Address, count: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
     257 HipRuntime[255] hipMemRelease(handle: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     258 HipRuntime[256] hipMemRetainAllocationHandle(handle: *mut *mut c_void = Out(&Address), addr: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     259 HipRuntime[257] hipMemSetAccess(ptr: *mut c_void = Address, size: usize = Uint(8), desc: *const c_void = Address, count: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
@@ -281,7 +281,7 @@ functions! {
     275 HipRuntime[266] hipMemcpy3D(p: *const c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     276 HipRuntime[267] hipMemcpy3DAsync(p: *const c_void = Address, stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     277 HipRuntime[403] hipMemcpy3DAsync_spt(p: *const c_void = Address, stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
-    278 HipRuntime[488] hipMemcpy3DBatchAsync(numOps: usize = Uint(8), opList: *mut c_void = Address, failIdx: *mut usize = Out(&Uint(8)), flags: u64 = Uint(8), stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
+    278 HipRuntime[488] hipMemcpy3DBatchAsync(numOps: usize = Uint(8), opList: *mut c_void = Address, failIdx: *mut usize = Address, flags: u64 = Uint(8), stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     279 HipRuntime[489] hipMemcpy3DPeer(p: *mut c_void = Address) -> hipError_t = Enum(&names::hipError_t);
     280 HipRuntime[490] hipMemcpy3DPeerAsync(p: *mut c_void = Address, stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     281 HipRuntime[395] hipMemcpy3D_spt(p: *const c_void = Address) -> hipError_t = Enum(&names::hipError_t);
@@ -291,7 +291,7 @@ functions! {
     285 HipRuntime[446] hipMemcpyAtoD(dstDevice: *mut c_void = Address, srcArray: *mut c_void = Address, srcOffset: usize = Uint(8), ByteCount: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
     286 HipRuntime[269] hipMemcpyAtoH(dst: *mut c_void = Address, srcArray: *mut c_void = Address, srcOffset: usize = Uint(8), count: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
     287 HipRuntime[449] hipMemcpyAtoHAsync(dstHost: *mut c_void = Address, srcArray: *mut c_void = Address, srcOffset: usize = Uint(8), ByteCount: usize = Uint(8), stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
-    288 HipRuntime[487] hipMemcpyBatchAsync(dsts: *mut c_void = Address, srcs: *mut c_void = Address, sizes: *mut c_void = Address, count: usize = Uint(8), attrs: *mut c_void = Address, attrsIdxs: *mut c_void = Address, numAttrs: usize = Uint(8), failIdx: *mut usize = Out(&Uint(8)), stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
+    288 HipRuntime[487] hipMemcpyBatchAsync(dsts: *mut c_void = Address, srcs: *mut c_void = Address, sizes: *mut c_void = Address, count: usize = Uint(8), attrs: *mut c_void = Address, attrsIdxs: *mut c_void = Address, numAttrs: usize = Uint(8), failIdx: *mut usize = Address, stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     289 HipRuntime[447] hipMemcpyDtoA(dstArray: *mut c_void = Address, dstOffset: usize = Uint(8), srcDevice: *mut c_void = Address, ByteCount: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
     290 HipRuntime[270] hipMemcpyDtoD(dst: *mut c_void = Address, src: *mut c_void = Address, sizeBytes: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
     291 HipRuntime[271] hipMemcpyDtoDAsync(dst: *mut c_void = Address, src: *mut c_void = Address, sizeBytes: usize = Uint(8), stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
@@ -387,10 +387,10 @@ functions! {
     381 HipRuntime[337] hipStreamDestroy(stream: *mut c_void = Stream) -> hipError_t = Enum(&names::hipError_t);
     382 HipRuntime[338] hipStreamEndCapture(stream: *mut c_void = Stream, pGraph: *mut *mut c_void = Out(&Address)) -> hipError_t = Enum(&names::hipError_t);
     383 HipRuntime[422] hipStreamEndCapture_spt(stream: *mut c_void = Stream, pGraph: *mut *mut c_void = Out(&Address)) -> hipError_t = Enum(&names::hipError_t);
-    384 HipRuntime[339] hipStreamGetCaptureInfo(stream: *mut c_void = Stream, pCaptureStatus: *mut hipStreamCaptureStatus = Out(&Enum(&names::hipStreamCaptureStatus)), pId: *mut u64 = Out(&Uint(8))) -> hipError_t = Enum(&names::hipError_t);
-    385 HipRuntime[424] hipStreamGetCaptureInfo_spt(stream: *mut c_void = Stream, pCaptureStatus: *mut hipStreamCaptureStatus = Out(&Enum(&names::hipStreamCaptureStatus)), pId: *mut u64 = Out(&Uint(8))) -> hipError_t = Enum(&names::hipError_t);
-    386 HipRuntime[340] hipStreamGetCaptureInfo_v2(stream: *mut c_void = Stream, captureStatus_out: *mut hipStreamCaptureStatus = Out(&Enum(&names::hipStreamCaptureStatus)), id_out: *mut u64 = Out(&Uint(8)), graph_out: *mut *mut c_void = Out(&Address), dependencies_out: *mut *const *mut c_void = Out(&Address), numDependencies_out: *mut usize = Out(&Uint(8))) -> hipError_t = Enum(&names::hipError_t);
-    387 HipRuntime[425] hipStreamGetCaptureInfo_v2_spt(stream: *mut c_void = Stream, captureStatus_out: *mut hipStreamCaptureStatus = Out(&Enum(&names::hipStreamCaptureStatus)), id_out: *mut u64 = Out(&Uint(8)), graph_out: *mut *mut c_void = Out(&Address), dependencies_out: *mut *const *mut c_void = Out(&Address), numDependencies_out: *mut usize = Out(&Uint(8))) -> hipError_t = Enum(&names::hipError_t);
+    384 HipRuntime[339] hipStreamGetCaptureInfo(stream: *mut c_void = Stream, pCaptureStatus: *mut hipStreamCaptureStatus = Out(&Enum(&names::hipStreamCaptureStatus)), pId: *mut u64 = Address) -> hipError_t = Enum(&names::hipError_t);
+    385 HipRuntime[424] hipStreamGetCaptureInfo_spt(stream: *mut c_void = Stream, pCaptureStatus: *mut hipStreamCaptureStatus = Out(&Enum(&names::hipStreamCaptureStatus)), pId: *mut u64 = Address) -> hipError_t = Enum(&names::hipError_t);
+    386 HipRuntime[340] hipStreamGetCaptureInfo_v2(stream: *mut c_void = Stream, captureStatus_out: *mut hipStreamCaptureStatus = Out(&Enum(&names::hipStreamCaptureStatus)), id_out: *mut u64 = Address, graph_out: *mut *mut c_void = Address, dependencies_out: *mut *const *mut c_void = Address, numDependencies_out: *mut usize = Address) -> hipError_t = Enum(&names::hipError_t);
+    387 HipRuntime[425] hipStreamGetCaptureInfo_v2_spt(stream: *mut c_void = Stream, captureStatus_out: *mut hipStreamCaptureStatus = Out(&Enum(&names::hipStreamCaptureStatus)), id_out: *mut u64 = Address, graph_out: *mut *mut c_void = Address, dependencies_out: *mut *const *mut c_void = Address, numDependencies_out: *mut usize = Address) -> hipError_t = Enum(&names::hipError_t);
     388 HipRuntime[342] hipStreamGetFlags(stream: *mut c_void = Stream, flags: *mut u32 = Out(&Uint(4))) -> hipError_t = Enum(&names::hipError_t);
     389 HipRuntime[415] hipStreamGetFlags_spt(stream: *mut c_void = Stream, flags: *mut u32 = Out(&Uint(4))) -> hipError_t = Enum(&names::hipError_t);
     390 HipRuntime[343] hipStreamGetPriority(stream: *mut c_void = Stream, priority: *mut i32 = Out(&Int(4))) -> hipError_t = Enum(&names::hipError_t);
@@ -427,7 +427,7 @@ functions! {
     421 HipRuntime[369] hipTexRefSetAddress2D(texRef: *mut c_void = Address, desc: *const c_void = Address, dptr: *mut c_void = Address, Pitch: usize = Uint(8)) -> hipError_t = Enum(&names::hipError_t);
     422 HipRuntime[370] hipTexRefSetAddressMode(texRef: *mut c_void = Address, dim: i32 = Int(4), am: hipTextureAddressMode = Enum(&names::hipTextureAddressMode)) -> hipError_t = Enum(&names::hipError_t);
     423 HipRuntime[371] hipTexRefSetArray(tex: *mut c_void = Address, array: *const c_void = Address, flags: u32 = Uint(4)) -> hipError_t = Enum(&names::hipError_t);
-    424 HipRuntime[372] hipTexRefSetBorderColor(texRef: *mut c_void = Address, pBorderColor: *mut f32 = Out(&Float(4))) -> hipError_t = Enum(&names::hipError_t);
+    424 HipRuntime[372] hipTexRefSetBorderColor(texRef: *mut c_void = Address, pBorderColor: *mut f32 = Address) -> hipError_t = Enum(&names::hipError_t);
     425 HipRuntime[373] hipTexRefSetFilterMode(texRef: *mut c_void = Address, fm: hipTextureFilterMode = Enum(&names::hipTextureFilterMode)) -> hipError_t = Enum(&names::hipError_t);
     426 HipRuntime[374] hipTexRefSetFlags(texRef: *mut c_void = Address, Flags: u32 = Uint(4)) -> hipError_t = Enum(&names::hipError_t);
     427 HipRuntime[375] hipTexRefSetFormat(texRef: *mut c_void = Address, fmt: hipArray_Format = Enum(&names::hipArray_Format), NumPackedComponents: i32 = Int(4)) -> hipError_t = Enum(&names::hipError_t);
@@ -445,7 +445,7 @@ functions! {
     439 HsaCore[101] hsa_agent_iterate_caches(agent: hsa_agent_s = Handle, callback: *mut c_void = Address, data: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     440 HsaCore[108] hsa_agent_iterate_isas(agent: hsa_agent_s = Handle, callback: *mut c_void = Address, data: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     441 HsaCore[27] hsa_agent_iterate_regions(agent: hsa_agent_s = Handle, callback: *mut c_void = Address, data: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
-    442 HsaCore[99] hsa_agent_major_extension_supported(extension: u16 = Uint(2), agent: hsa_agent_s = Handle, version_major: u16 = Uint(2), version_minor: *mut u16 = Out(&Uint(2)), result: *mut bool = Out(&Bool)) -> hsa_status_t = Enum(&names::hsa_status_t);
+    442 HsaCore[99] hsa_agent_major_extension_supported(extension: u16 = Uint(2), agent: hsa_agent_s = Handle, version_major: u16 = Uint(2), version_minor: *mut u16 = Address, result: *mut bool = Out(&Bool)) -> hsa_status_t = Enum(&names::hsa_status_t);
     443 HsaAmd[12] hsa_amd_agent_iterate_memory_pools(agent: hsa_agent_s = Handle, callback: *mut c_void = Address, data: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     444 HsaAmd[18] hsa_amd_agent_memory_pool_get_info(agent: hsa_agent_s = Handle, memory_pool: hsa_amd_memory_pool_s = Handle, attribute: hsa_amd_agent_memory_pool_info_t = Enum(&names::hsa_amd_agent_memory_pool_info_t), value: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     445 HsaAmd[67] hsa_amd_agent_set_async_scratch_limit(agent: hsa_agent_s = Handle, threshold: usize = Uint(8)) -> hsa_status_t = Enum(&names::hsa_status_t);
@@ -454,7 +454,7 @@ functions! {
     448 HsaAmd[0] hsa_amd_coherency_get_type(agent: hsa_agent_s = Handle, r#type: *mut hsa_amd_coherency_type_s = Out(&Enum(&names::hsa_amd_coherency_type_s))) -> hsa_status_t = Enum(&names::hsa_status_t);
     449 HsaAmd[1] hsa_amd_coherency_set_type(agent: hsa_agent_s = Handle, r#type: hsa_amd_coherency_type_s = Enum(&names::hsa_amd_coherency_type_s)) -> hsa_status_t = Enum(&names::hsa_status_t);
     450 HsaAmd[44] hsa_amd_deregister_deallocation_callback(ptr: *mut c_void = Address, callback: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
-    451 HsaAmd[70] hsa_amd_enable_logging(flags: *mut u8 = Out(&Uint(1)), file: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
+    451 HsaAmd[70] hsa_amd_enable_logging(flags: *mut u8 = Address, file: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     452 HsaAmd[27] hsa_amd_image_create(agent: hsa_agent_s = Handle, image_descriptor: *const hsa_ext_image_descriptor_s = Address, image_layout: *const hsa_amd_image_descriptor_s = Address, image_data: *const c_void = Address, access_permission: hsa_access_permission_t = Enum(&names::hsa_access_permission_t), image: *mut hsa_ext_image_s = Out(&Handle)) -> hsa_status_t = Enum(&names::hsa_status_t);
     453 HsaAmd[25] hsa_amd_interop_map_buffer(num_agents: u32 = Uint(4), agents: *mut hsa_agent_s = Address, interop_handle: i32 = Int(4), flags: u32 = Uint(4), size: *mut usize = Out(&Uint(8)), ptr: *mut *mut c_void = Out(&Address), metadata_size: *mut usize = Out(&Uint(8)), metadata: *mut *const c_void = Out(&Address)) -> hsa_status_t = Enum(&names::hsa_status_t);
     454 HsaAmd[26] hsa_amd_interop_unmap_buffer(ptr: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
@@ -476,7 +476,7 @@ functions! {
     470 HsaAmd[14] hsa_amd_memory_pool_free(ptr: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     471 HsaAmd[11] hsa_amd_memory_pool_get_info(memory_pool: hsa_amd_memory_pool_s = Handle, attribute: hsa_amd_memory_pool_info_t = Enum(&names::hsa_amd_memory_pool_info_t), value: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     472 HsaAmd[23] hsa_amd_memory_unlock(host_ptr: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
-    473 HsaAmd[28] hsa_amd_pointer_info(ptr: *const c_void = Address, info: *mut hsa_amd_pointer_info_s = Address, alloc: *mut c_void = Address, num_agents_accessible: *mut u32 = Out(&Uint(4)), accessible: *mut *mut hsa_agent_s = Out(&Address)) -> hsa_status_t = Enum(&names::hsa_status_t);
+    473 HsaAmd[28] hsa_amd_pointer_info(ptr: *const c_void = Address, info: *mut hsa_amd_pointer_info_s = Address, alloc: *mut c_void = Address, num_agents_accessible: *mut u32 = Address, accessible: *mut *mut hsa_agent_s = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     474 HsaAmd[29] hsa_amd_pointer_info_set_userdata(ptr: *const c_void = Address, userdata: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     475 HsaAmd[54] hsa_amd_portable_close_dmabuf(dmabuf: i32 = Int(4)) -> hsa_status_t = Enum(&names::hsa_status_t);
     476 HsaAmd[53] hsa_amd_portable_export_dmabuf(ptr: *const c_void = Address, size: usize = Uint(8), dmabuf: *mut i32 = Out(&Int(4)), offset: *mut u64 = Out(&Uint(8))) -> hsa_status_t = Enum(&names::hsa_status_t);
@@ -497,7 +497,7 @@ functions! {
     491 HsaAmd[7] hsa_amd_signal_async_handler(signal: hsa_signal_s = Handle, cond: hsa_signal_condition_t = Enum(&names::hsa_signal_condition_t), value: i64 = Int(8), handler: *mut c_void = Address, arg: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     492 HsaAmd[33] hsa_amd_signal_create(initial_value: i64 = Int(8), num_consumers: u32 = Uint(4), consumers: *const hsa_agent_s = Address, attributes: u64 = Uint(8), signal: *mut hsa_signal_s = Out(&Handle)) -> hsa_status_t = Enum(&names::hsa_status_t);
     493 HsaAmd[45] hsa_amd_signal_value_pointer(signal: hsa_signal_s = Handle, value_ptr: *mut *mut i64 = Out(&Address)) -> hsa_status_t = Enum(&names::hsa_status_t);
-    494 HsaAmd[9] hsa_amd_signal_wait_any(signal_count: u32 = Uint(4), signals: *mut hsa_signal_s = Address, conds: *mut hsa_signal_condition_t = Address, values: *mut i64 = Address, timeout_hint: u64 = Uint(8), wait_hint: hsa_wait_state_t = Enum(&names::hsa_wait_state_t), satisfying_value: *mut i64 = Out(&Int(8))) -> u32 = Uint(4);
+    494 HsaAmd[9] hsa_amd_signal_wait_any(signal_count: u32 = Uint(4), signals: *mut hsa_signal_s = Address, conds: *mut hsa_signal_condition_t = Address, values: *mut i64 = Address, timeout_hint: u64 = Uint(8), wait_hint: hsa_wait_state_t = Enum(&names::hsa_wait_state_t), satisfying_value: *mut i64 = Address) -> u32 = Uint(4);
     495 HsaAmd[49] hsa_amd_spm_acquire(preferred_agent: hsa_agent_s = Handle) -> hsa_status_t = Enum(&names::hsa_status_t);
     496 HsaAmd[50] hsa_amd_spm_release(preferred_agent: hsa_agent_s = Handle) -> hsa_status_t = Enum(&names::hsa_status_t);
     497 HsaAmd[51] hsa_amd_spm_set_dest_buffer(preferred_agent: hsa_agent_s = Handle, size_in_bytes: usize = Uint(8), timeout: *mut u32 = Out(&Uint(4)), size_copied: *mut u32 = Out(&Uint(4)), dest: *mut c_void = Address, is_data_loss: *mut bool = Out(&Bool)) -> hsa_status_t = Enum(&names::hsa_status_t);
@@ -633,7 +633,7 @@ functions! {
     627 HsaCore[4] hsa_system_get_extension_table(extension: u16 = Uint(2), version_major: u16 = Uint(2), version_minor: u16 = Uint(2), table: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     628 HsaCore[2] hsa_system_get_info(attribute: hsa_system_info_t = Enum(&names::hsa_system_info_t), value: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     629 HsaCore[98] hsa_system_get_major_extension_table(extension: u16 = Uint(2), version_major: u16 = Uint(2), table_length: usize = Uint(8), table: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
-    630 HsaCore[97] hsa_system_major_extension_supported(extension: u16 = Uint(2), version_major: u16 = Uint(2), version_minor: *mut u16 = Out(&Uint(2)), result: *mut bool = Out(&Bool)) -> hsa_status_t = Enum(&names::hsa_status_t);
+    630 HsaCore[97] hsa_system_major_extension_supported(extension: u16 = Uint(2), version_major: u16 = Uint(2), version_minor: *mut u16 = Address, result: *mut bool = Out(&Bool)) -> hsa_status_t = Enum(&names::hsa_status_t);
     631 HsaCore[112] hsa_wavefront_get_info(wavefront: hsa_wavefront_s = Handle, attribute: hsa_wavefront_info_t = Enum(&names::hsa_wavefront_info_t), value: *mut c_void = Address) -> hsa_status_t = Enum(&names::hsa_status_t);
     632 RoctxCore[5] roctxGetThreadId(tid: *mut u64 = Out(&Uint(8))) -> i32 = Int(4);
     633 RoctxCore[0] roctxMarkA(message: *const c_char = Text) -> () = Void;

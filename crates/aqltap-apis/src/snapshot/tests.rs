@@ -80,6 +80,44 @@ fn an_output_is_shown_only_after_success() {
 }
 
 #[test]
+fn what_a_successful_call_leaves_unwritten_is_not_read() {
+    let (mut graph, mut node) = (without_provenance_mut(0x10), null_mut());
+    let mut log = *b"stale\0";
+    let call = args::hipGraphInstantiate {
+        pGraphExec: &raw mut graph,
+        graph: null_mut(),
+        pErrorNode: &raw mut node,
+        pLogBuffer: log.as_mut_ptr().cast(),
+        bufferSize: log.len(),
+    };
+    assert_eq!(
+        printed(call, hipError_t::hipSuccess),
+        format!(
+            "hipGraphInstantiate(pGraphExec=[0x10], graph=NULL, pErrorNode={:p}, pLogBuffer={:p}, bufferSize=6) = hipSuccess",
+            call.pErrorNode, call.pLogBuffer
+        )
+    );
+}
+
+#[test]
+fn a_parameter_that_one_function_only_reads_is_still_an_output_of_another() {
+    let is_output = |function: &str, parameter: &str| {
+        let function = Function::all()
+            .iter()
+            .find(|f| f.name() == function)
+            .unwrap();
+        let member = function
+            .parameters
+            .iter()
+            .find(|p| p.name == parameter)
+            .unwrap();
+        matches!(member.kind, Kind::Out(_))
+    };
+    assert!(!is_output("hsa_amd_enable_logging", "flags"));
+    assert!(is_output("hipStreamGetFlags", "flags"));
+}
+
+#[test]
 fn strings_are_escaped_cut_or_left_unread() {
     let mark = |message| printed(args::roctxMarkA { message }, ());
     assert_eq!(

@@ -4,9 +4,27 @@ use super::parse::Ty;
 use super::{Apis, COPYRIGHT, Function, NOTICE};
 use crate::Output;
 
-/// Parameters that point to arrays which the call only reads, although their types are not const.
-const NOT_OUTPUTS: &str = "agents args attributes conds data_sizes dependencies extra kernelParams \
-                           modules optionValues options params signals values";
+/// Pointers that are not const, but that a successful call may leave unwritten. Each is `parameter`,
+/// in any function, or `function.parameter`.
+#[rustfmt::skip]
+const NOT_OUTPUTS: &[&str] = &[
+    // Only read.
+    "agents", "args", "attributes", "conds", "data_sizes", "dependencies", "extra", "kernelParams",
+    "modules", "optionValues", "options", "params", "resources", "signals", "values",
+    "hipDrvPointerGetAttributes.data", "hipMemRangeGetAttributes.data",
+    "hipTexRefSetBorderColor.pBorderColor", "hsa_amd_enable_logging.flags",
+    // Written on failure.
+    "failIdx", "hipGraphExecUpdate.hErrorNode_out",
+    "hipGraphInstantiate.pErrorNode", "hipGraphInstantiate.pLogBuffer",
+    // Written while the stream is being captured.
+    "dependencies_out", "graph_out", "id_out", "numDependencies_out", "pId",
+    // Written if the extension is supported.
+    "version_minor",
+    // Written if the pointer is known, and there is an allocator.
+    "hsa_amd_pointer_info.accessible", "hsa_amd_pointer_info.num_agents_accessible",
+    // Written unless the wait times out.
+    "hsa_amd_signal_wait_any.satisfying_value",
+];
 /// Enums that later releases renumbered, so that a name could mislead.
 const RENUMBERED: [&str; 2] = ["hipGraphNodeType", "hipJitOption"];
 /// Enums whose parameters also take the values of another.
@@ -69,13 +87,18 @@ fn plain_kind(apis: &Apis, ty: &Ty) -> String {
     }
 }
 
-fn parameter_kind(apis: &Apis, name: &str, ty: &Ty) -> String {
+fn is_output(function: &str, parameter: &str) -> bool {
+    let qualified = format!("{function}.{parameter}");
+    !NOT_OUTPUTS.contains(&parameter) && !NOT_OUTPUTS.contains(&qualified.as_str())
+}
+
+fn parameter_kind(apis: &Apis, function: &str, name: &str, ty: &Ty) -> String {
     match ty {
         _ if is_text(ty) => "Text".into(),
         Ty::Pointer {
             constant: false,
             to,
-        } if !NOT_OUTPUTS.split(' ').any(|input| input == name) => match &**to {
+        } if is_output(function, name) => match &**to {
             Ty::Void | Ty::Opaque(_) => plain_kind(apis, ty),
             Ty::Char => "TextOut".into(),
             to if is_text(to) => "Out(&Text)".into(),
@@ -97,7 +120,9 @@ fn function_row(apis: &Apis, id: usize, function: &Function) -> String {
         slot,
         declaration,
     } = function;
-    let parameter = |(name, ty): &(String, Ty)| member(name, ty, &parameter_kind(apis, name, ty));
+    let parameter = |(name, ty): &(String, Ty)| {
+        member(name, ty, &parameter_kind(apis, &function.name, name, ty))
+    };
     let parameters: Vec<_> = declaration.parameters.iter().map(parameter).collect();
     let (parameters, result) = (parameters.join(", "), &declaration.result);
     let (ty, kind) = (
