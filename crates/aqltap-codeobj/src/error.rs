@@ -66,14 +66,30 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// Whether a terminal would act on `c`, or let it reorder the text around it.
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Text with its control characters escaped, so that it cannot drive a terminal.
 pub struct Printable<'a>(pub &'a str);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match c.is_control() {
+        self.0.chars().try_for_each(|c| match is_active(c) {
             true => write!(f, "{}", c.escape_default()),
             false => write!(f, "{c}"),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn nothing_printed_can_drive_the_terminal_or_reorder_a_line() {
+        assert_eq!(
+            super::Printable("a\x1b\n\u{2028}\u{202e}\u{2066}\u{2069}é").to_string(),
+            r"a\u{1b}\n\u{2028}\u{202e}\u{2066}\u{2069}é"
+        );
     }
 }
