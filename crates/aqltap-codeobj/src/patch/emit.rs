@@ -2,7 +2,7 @@
 
 use super::Route;
 use super::layout::{Layout, Placed, Slot};
-use super::references::{self, put};
+use super::{put, references};
 use crate::isa::{Family, Flow, S_NOP};
 use crate::rules::Side;
 use crate::{CodeObject, Result};

@@ -9,7 +9,7 @@ use object::{U16, U32, U64, elf};
 
 use super::Route;
 use super::layout::{Layout, PAGE};
-use super::references::put;
+use super::put;
 use crate::code_object::RULES_SECTION;
 use crate::elf::{Elf, LE, Rela, Section, Segment, Symbol};
 use crate::{CodeObject, Error, Result};

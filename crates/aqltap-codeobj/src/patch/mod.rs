@@ -3,6 +3,7 @@
 mod emit;
 mod grow;
 mod layout;
+mod reaim;
 mod references;
 mod select;
 
@@ -118,9 +119,13 @@ pub fn patch<'a>(input: &'a [u8], rules: &Rules) -> Result<Patched<'a>> {
     }
     let layout = layout::Layout::plan(&object, edits, rules.placement)?;
     let mut file = object.elf.bytes.to_vec();
-    patched.warnings = references::reaim(&object, &layout, &mut file)?;
+    patched.warnings = reaim::reaim(&object, &layout, &mut file)?;
     let code = emit::code(&object, &layout, &mut file)?;
     patched.bytes = Cow::Owned(grow::append(&object, &layout, file, &code, &words)?);
     (patched.sites, patched.moved) = layout.report();
     Ok(patched)
+}
+
+fn put(bytes: &mut [u8], offset: usize, value: &[u8]) {
+    bytes[offset..offset + value.len()].copy_from_slice(value);
 }
