@@ -1,0 +1,205 @@
+//! A linked AMDGPU code object: its target, functions and kernel descriptors.
+
+mod read;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use crate::elf::{Elf, LE};
+use crate::isa::{Instruction, S_NOP};
+use crate::{Error, Result, Target};
+
+/// The section in which a patched file records its rules.
+pub(crate) const RULES_SECTION: &str = ".aqltap.rules";
+
+/// The name under which a code object is dumped and replaced: the first 16 hexadecimal digits of
+/// its SHA-256, and `.co`. Padding after the end of the ELF file does not count.
+pub fn file_name(code_object: &[u8]) -> String {
+    let bytes = Elf::parse(code_object).map_or(code_object, |elf| elf.bytes);
+    let digits: String = Sha256::digest(bytes)[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    digits + ".co"
+}
+
+/// A code object of version 4, 5 or 6.
+pub struct CodeObject<'a> {
+    pub(crate) elf: Elf<'a>,
+    target: Target,
+    functions: Vec<Function>,
+    /// The address just past all that is loaded.
+    pub(crate) end: u64,
+}
+
+/// A kernel or a device function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    /// Its symbol, still mangled.
+    pub name: Arc<str>,
+    /// Where it starts.
+    pub address: u64,
+    /// Its length in bytes.
+    pub size: u64,
+    /// Other symbols for the same address.
+    pub(crate) aliases: Vec<Arc<str>>,
+    pub(crate) descriptors: Vec<Descriptor>,
+    /// Where it starts in the file.
+    pub(crate) offset: usize,
+    /// Whether its symbol gives no size, so that it is taken to run up to the next function.
+    pub(crate) open_ended: bool,
+    /// Whether its symbol claims bytes of the next function.
+    overlaps: bool,
+}
+
+/// The 64 bytes from which the GPU launches a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Descriptor {
+    pub address: u64,
+    pub offset: usize,
+    pub bytes: [u8; 64],
+}
+
+impl Descriptor {
+    /// Where the signed distance from the descriptor to the kernel's code is kept.
+    pub const ENTRY_FIELD: usize = 16;
+
+    fn entry(&self) -> u64 {
+        let distance = std::array::from_fn(|i| self.bytes[Self::ENTRY_FIELD + i]);
+        self.address.wrapping_add(u64::from_le_bytes(distance))
+    }
+
+    pub fn preloads_arguments(&self) -> bool {
+        self.bytes[58] & 0x7f != 0
+    }
+
+    /// How many bytes gfx11 and later fetch ahead at the entry: `INST_PREF_SIZE`.
+    pub fn prefetch(&self) -> u64 {
+        128 * u64::from(u16::from_le_bytes([self.bytes[44], self.bytes[45]]) >> 4 & 0xff)
+    }
+}
+
+impl Function {
+    /// Whether a kernel descriptor points here.
+    pub fn is_kernel(&self) -> bool {
+        !self.descriptors.is_empty()
+    }
+
+    pub(crate) fn range(&self) -> Range<u64> {
+        self.address..self.address + self.size
+    }
+
+    /// Where `address`, which is in this function, is in the file.
+    pub(crate) fn offset_of(&self, address: u64) -> usize {
+        self.offset + (address - self.address) as usize
+    }
+
+    pub(crate) fn refuse(&self, address: u64, reason: impl Into<String>) -> Error {
+        Error::Refused {
+            function: self.name.to_string(),
+            address,
+            reason: reason.into(),
+        }
+    }
+}
+
+impl<'a> CodeObject<'a> {
+    /// Reads the headers and symbols. Instructions are decoded only on demand.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let elf = Elf::parse(bytes)?;
+        let target = read::identify(&elf)?;
+        let end = read::check_addresses(&elf)?;
+        let functions = read::functions(&elf)?;
+        Ok(Self {
+            elf,
+            target,
+            functions,
+            end,
+        })
+    }
+
+    /// The processor that it is built for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The processor and the features that it needs, such as `gfx90a:xnack-`.
+    pub fn target_id(&self) -> String {
+        let flags = self.elf.header.e_flags.get(LE).0;
+        let mut id = self.target.name().to_owned();
+        for (feature, shift) in [("sramecc", 10), ("xnack", 8)] {
+            match flags >> shift & 3 {
+                2 => id += &format!(":{feature}-"),
+                3 => id += &format!(":{feature}+"),
+                _ => {}
+            }
+        }
+        id
+    }
+
+    /// The code object version.
+    pub fn version(&self) -> u8 {
+        self.elf.header.e_ident.abi_version + 2
+    }
+
+    /// Its kernels and device functions, by address.
+    pub fn functions(&self) -> &[Function] {
+        &self.functions
+    }
+
+    /// The rules that it was patched with, if it was.
+    pub fn patched_with(&self) -> Result<Option<String>> {
+        let section = self.elf.section_named(RULES_SECTION)?;
+        Ok(section.map(|section| String::from_utf8_lossy(self.elf.data(section)).into_owned()))
+    }
+
+    /// Decodes one of [`functions`](Self::functions), which must end where an instruction does.
+    pub fn instructions(&self, function: &Function) -> Result<Vec<Instruction>> {
+        if function.overlaps {
+            return Err(function.refuse(function.range().end, "another function starts inside it"));
+        }
+        let mut code = self.code(function);
+        let mut address = function.address;
+        let mut instructions = Vec::with_capacity(code.len() / 5);
+        while !code.is_empty() {
+            let instruction = self.target.decode(code, address).ok_or_else(|| {
+                let bytes = &code[..code.len().min(4)];
+                let reason = format!(
+                    "bytes {bytes:02x?} start no whole {} instruction",
+                    self.target
+                );
+                function.refuse(address, reason)
+            })?;
+            code = &code[instruction.size.into()..];
+            address = instruction.end();
+            instructions.push(instruction);
+        }
+        let padding = [0, S_NOP, self.target.family.padding()];
+        while function.open_ended
+            && instructions
+                .pop_if(|last| padding.contains(&last.word))
+                .is_some()
+        {}
+        Ok(instructions)
+    }
+
+    pub(crate) fn code(&self, function: &Function) -> &'a [u8] {
+        let rest = self.elf.bytes.get(function.offset..).unwrap_or_default();
+        rest.get(..function.size as usize).unwrap_or_default()
+    }
+
+    /// The index of the function that holds `address`.
+    pub(crate) fn function_at(&self, address: u64) -> Option<usize> {
+        let index = self
+            .functions
+            .partition_point(|f| f.address <= address)
+            .checked_sub(1)?;
+        self.functions[index]
+            .range()
+            .contains(&address)
+            .then_some(index)
+    }
+}
