@@ -107,31 +107,25 @@ fn scope(object: &CodeObject, action: Action, pattern: Option<&Regex>) -> Vec<bo
     };
     let select =
         |wanted: &dyn Fn(&Function) -> bool| object.functions().iter().map(wanted).collect();
-    match place(action) {
-        _ if action == Action::WmmaHazard && object.target().family != Family::Gfx125 => {
-            select(&|_| false)
-        }
-        Some(Where::Entry) => select(&|f| f.is_kernel() && named(f)),
-        Some(Where::Offset(offset)) => {
-            select(&|f| offset < f.size && (f.is_kernel() || pattern.is_some()) && named(f))
-        }
-        Some(Where::Address(address)) => {
-            let reached = with_callees(object, select(&named));
-            object
-                .functions()
-                .iter()
-                .zip(reached)
-                .map(|(f, reached)| reached && f.range().contains(&address))
-                .collect()
-        }
-        Some(Where::Group(_)) | None => with_callees(object, select(&named)),
-    }
-}
-
-fn place(action: Action) -> Option<Where> {
     match action {
-        Action::Nops { at, .. } | Action::Trap(at) => Some(at),
-        Action::WaitAfterMemory | Action::WmmaHazard => None,
+        Action::WmmaHazard if object.target().family != Family::Gfx125 => select(&|_| false),
+        Action::WmmaHazard | Action::WaitAfterMemory => with_callees(object, select(&named)),
+        Action::Nops { at, .. } | Action::Trap(at) => match at {
+            Where::Entry => select(&|f| f.is_kernel() && named(f)),
+            Where::Offset(offset) => {
+                select(&|f| offset < f.size && (f.is_kernel() || pattern.is_some()) && named(f))
+            }
+            Where::Address(address) => {
+                let reached = with_callees(object, select(&named));
+                object
+                    .functions()
+                    .iter()
+                    .zip(reached)
+                    .map(|(f, reached)| reached && f.range().contains(&address))
+                    .collect()
+            }
+            Where::Group(_) => with_callees(object, select(&named)),
+        },
     }
 }
 
@@ -190,13 +184,15 @@ fn sites(
         Ok(index) => Ok(vec![index]),
         Err(_) => Err(function.refuse(address, "no instruction starts there")),
     };
-    match place(action) {
-        Some(Where::Entry) => exactly(entry),
-        Some(Where::Address(address)) => exactly(address),
-        Some(Where::Offset(offset)) => exactly(function.address + offset),
-        Some(Where::Group((_, classes))) => matching(&|i| classes.contains(&i.class)),
-        None if action == Action::WmmaHazard => matching(&|i| i.is_integer_wmma(family)),
-        None => matching(&|i| MEMORY.contains(&i.class)),
+    match action {
+        Action::WmmaHazard => matching(&|i| i.is_integer_wmma(family)),
+        Action::WaitAfterMemory => matching(&|i| MEMORY.contains(&i.class)),
+        Action::Nops { at, .. } | Action::Trap(at) => match at {
+            Where::Entry => exactly(entry),
+            Where::Address(address) => exactly(address),
+            Where::Offset(offset) => exactly(function.address + offset),
+            Where::Group((_, classes)) => matching(&|i| classes.contains(&i.class)),
+        },
     }
 }
 
