@@ -5,7 +5,8 @@
 
 use std::ffi::{c_char, c_int, c_ulong, c_void};
 
-use super::files::{open_render_node, or_errno};
+use super::devices::open_render_node;
+use super::interpose::or_errno;
 use crate::driver::allocations::Placement;
 use crate::driver::device::Offset;
 use crate::driver::{Driver, Errno};

@@ -4,5 +4,7 @@
 #![cfg_attr(not(payload), expect(dead_code))]
 
 mod control;
+mod devices;
 mod drm;
-mod files;
+mod interpose;
+mod sysfs;
