@@ -128,7 +128,7 @@ impl Machine {
         }
     }
 
-    pub fn has_queues(&self) -> bool {
+    pub fn needs_polling(&self) -> bool {
         !self.queues.is_empty() || !self.engines.is_empty() || !self.doubts.is_empty()
     }
 

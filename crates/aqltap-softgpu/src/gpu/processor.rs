@@ -77,7 +77,7 @@ impl Processor {
             let round = machine
                 .round()
                 .unwrap_or_else(|message| report::stop(message));
-            let has_queues = machine.has_queues();
+            let needs_polling = machine.needs_polling();
             drop(machine);
             if round.expects_host {
                 last_activity = round.now;
@@ -85,7 +85,7 @@ impl Processor {
             let quiet = round.now - last_activity;
             if round.progressed || quiet < SPIN {
                 std::hint::spin_loop();
-            } else if has_queues {
+            } else if needs_polling {
                 let due_in = round.next_due.saturating_sub(round.now);
                 let nap = (quiet / 8).min(due_in).clamp(SHORTEST_NAP, LONGEST_NAP);
                 thread::park_timeout(Duration::from_nanos(nap));

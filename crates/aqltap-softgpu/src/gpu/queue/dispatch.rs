@@ -24,9 +24,9 @@ impl Queue {
         shared: &mut Shared,
         packet: Raw,
         start: Nanos,
-    ) -> Result<Result<(), Blocked>, Violation> {
+    ) -> Result<Option<Blocked>, Violation> {
         if !shared.has_come(start) {
-            return Ok(Err(Blocked::Busy));
+            return Ok(Some(Blocked::Busy));
         }
         if self.compute_units == 0 {
             return Err(Violation::Protocol(
@@ -39,7 +39,7 @@ impl Queue {
             let wave32 = kernel.wave32;
             if scratch > self.ring.scratch_per_lane() << u32::from(wave32) {
                 self.ask_for_scratch(view, shared, wave32)?;
-                return Ok(Err(Blocked::Busy));
+                return Ok(Some(Blocked::Busy));
             }
             if self.ring.scratch_is_on_loan() {
                 self.state = State::OwesScratch;
@@ -60,7 +60,7 @@ impl Queue {
             }
         }
         if injection == Some(Injection::Fault) {
-            return self.fault(shared).map(|()| Err(Blocked::Busy));
+            return self.fault(shared).map(|()| Some(Blocked::Busy));
         }
         let work = Work::start(
             view,
@@ -82,7 +82,7 @@ impl Queue {
             ..self.take(packet, start, next_tick(start + duration))
         };
         self.timeline.add(running, work.until);
-        Ok(Ok(()))
+        Ok(None)
     }
 
     /// Stops the whole GPU and tells the runtime, which normally ends the process.

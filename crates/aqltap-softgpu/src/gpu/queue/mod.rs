@@ -56,7 +56,8 @@ pub struct Queue {
     timeline: Timeline,
     prefetch: Option<Prefetch>,
     blocked: Option<Blocked>,
-    stalled: bool,
+    /// Whether a pause or a stall held it at its last turn.
+    was_held: bool,
     /// Whether it has run the runtime's own work, which a stall lets through.
     is_runtimes: bool,
     last_start: Nanos,
@@ -89,7 +90,7 @@ impl Queue {
             timeline: Timeline::new(config),
             prefetch: config.prefetch.then(Prefetch::default),
             blocked: None,
-            stalled: false,
+            was_held: false,
             is_runtimes: false,
             last_start: 0,
         })
@@ -112,10 +113,10 @@ impl Queue {
         }
         self.listen(view, shared)?;
         if !self.active || self.is_held(view, shared, stalled) {
-            self.stalled = true;
+            self.was_held = true;
             return Ok(());
         }
-        if std::mem::take(&mut self.stalled) {
+        if std::mem::take(&mut self.was_held) {
             self.timeline.resume(shared.read_clock());
         }
         self.poll_kernels(view, shared)?;
@@ -123,7 +124,7 @@ impl Queue {
             while let Some(running) = self.timeline.take_finished(|end| shared.has_come(end)) {
                 self.finish(view, shared, running)?;
             }
-            self.blocked = self.start_next(view, shared)?.err();
+            self.blocked = self.start_next(view, shared)?;
             if self.blocked.is_some() {
                 break;
             }
@@ -196,23 +197,24 @@ impl Queue {
         Ok(())
     }
 
+    /// Starts the next packet, or says why it cannot start.
     #[inline]
     fn start_next(
         &mut self,
         view: View<'_>,
         shared: &mut Shared,
-    ) -> Result<Result<(), Blocked>, Violation> {
+    ) -> Result<Option<Blocked>, Violation> {
         let index = self.ring.read();
         self.suspect = index;
         if self.state != State::Ready && !self.settle(view, shared)? {
-            return Ok(Err(Blocked::Busy));
+            return Ok(Some(Blocked::Busy));
         }
         let Some(rung) = self.doorbell.rung_at(index) else {
             self.doorbell.watch_for_unrung(self.id, &self.ring, shared);
-            return Ok(Err(Blocked::Empty));
+            return Ok(Some(Blocked::Empty));
         };
         let Some(packet) = self.ring.peek(index) else {
-            return Ok(Err(Blocked::Unwritten));
+            return Ok(Some(Blocked::Unwritten));
         };
         if self.blocked == Some(Blocked::Unwritten) {
             self.timeline.hold_until(shared.read_clock());
@@ -221,22 +223,22 @@ impl Queue {
             && !prefetch.confirms(&packet)?
         {
             shared.round.progressed = true;
-            return Ok(Err(Blocked::Busy));
+            return Ok(Some(Blocked::Busy));
         }
         let start = self.timeline.start_of(rung, packet.barrier_bit());
         let Some(start) = start.filter(|&start| shared.has_come(start)) else {
-            return Ok(Err(Blocked::Busy));
+            return Ok(Some(Blocked::Busy));
         };
         checks::well_formed(&packet)?;
         if let Some(error) = QueueError::of(&packet) {
             self.fail(view, shared, error)?;
-            return Ok(Err(Blocked::Busy));
+            return Ok(Some(Blocked::Busy));
         }
         let released = match packet.packet_type() {
             Type::Dispatch => start,
             _ => match self.released_at(view, shared, &packet, rung)? {
                 Some(released) => released.max(start),
-                None => return Ok(Err(Blocked::Dependency)),
+                None => return Ok(Some(Blocked::Dependency)),
             },
         };
         if matches!(packet.packet_type(), Type::Dispatch | Type::ClusterDispatch) {
@@ -250,7 +252,7 @@ impl Queue {
         let running = self.take(packet, start, released + TICK);
         self.timeline.add(running, None);
         self.timeline.hold_until(released + 2 * TICK);
-        Ok(Ok(()))
+        Ok(None)
     }
 
     /// Takes the next packet out of the ring.
