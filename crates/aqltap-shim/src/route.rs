@@ -237,7 +237,8 @@ impl Router {
         let is_there =
             |export: &Export| self.resolve(None, export.word) != missing as *const () as usize;
         if library.is_none() && !is_there(&self.exports[0]) {
-            // The program may yet load it.
+            // The program may yet load HIP. roctx never gets here, as its stand-ins are always
+            // there: they keep the calls even if the program loads a real roctx later.
             return false;
         }
         for export in self.exports {
