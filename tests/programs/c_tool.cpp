@@ -45,6 +45,23 @@ void moves_signal(const void *packets, uint64_t, uint64_t, void *, Writer writer
   writer(&barrier, 1);
 }
 
+void forwards(const void *packets, uint64_t count, uint64_t index, void *, Writer writer) {
+  // Whatever the callbacks ahead did to their copies, each packet comes once and whole.
+  CHECK(static_cast<const Dispatch *>(packets)->reserved0 == 0);
+  std::printf("passed=%lu\n", index);
+  writer(packets, count);
+}
+
+// Only what the copy holds as it is written counts.
+void scribbles(const void *packets, uint64_t count, uint64_t, void *, Writer writer) {
+  auto *packet = const_cast<Dispatch *>(static_cast<const Dispatch *>(packets));
+  const Dispatch given = *packet;
+  if (is(packets, "beta")) packet->grid_size_x = 77;
+  writer(packets, count);
+  *packet = given;
+  if (!is(packets, "beta")) std::memset(packet, 0xff, sizeof *packet);
+}
+
 void times(const void *packets, uint64_t, uint64_t index, void *, Writer) {
   CHECK_EQ(aqltap_write_timed(packets, index), AQLTAP_STATUS_SUCCESS);
 }
@@ -221,6 +238,8 @@ aqltap_status_t aqltap_configure(const aqltap_host_t *host) {
   const char *variable = std::getenv("EXERCISE");
   const std::string exercise = variable != nullptr ? variable : "";
   const auto has = [&](const char *word) { return exercise.find(word) != std::string::npos; };
+  if (has("watched")) add(forwards);
+  if (has("scribble")) add(scribbles);
   if (has("time")) add(times, true);
   if (has("hold")) add(holds);
   if (has("bracket")) add(brackets, true);
@@ -229,6 +248,7 @@ aqltap_status_t aqltap_configure(const aqltap_host_t *host) {
   if (has("skip")) add(skips);
   if (has("rubbish")) add(writes_rubbish);
   if (has("throw_later")) add(throws);
+  if (has("watched")) add(forwards);
   if (has("tables")) register_patches();
   if (has("versions")) other_versions();
   if (has("events")) {

@@ -1,8 +1,11 @@
 //! What is known of a traced function.
 
-use crate::rows::FUNCTIONS;
+use std::fmt;
 
-/// A family of functions. The numbers are those of the trace and of the C interface.
+use crate::kind::{Kind, Member, Members};
+use crate::rows::{COUNT, FUNCTIONS, NAMES, PARAMETERS};
+
+/// A family of functions. The numbers are the trace's; the C interface has `1 << number`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Domain {
@@ -33,92 +36,89 @@ pub enum Table {
     RoctxName,
 }
 
-/// How a value is read and printed. Numbers give their size in bytes.
-#[derive(Debug)]
-pub(crate) enum Kind {
-    Void,
-    Bool,
-    Int(u8),
-    Uint(u8),
-    Float(u8),
-    /// A pointer that is not followed.
-    Address,
-    /// A `hipStream_t`.
-    Stream,
-    /// An HSA handle.
-    Handle,
-    Enum(&'static &'static [(u32, &'static str)]),
-    Struct(&'static &'static [Member]),
-    /// A pointer to a string.
-    Text,
-    /// A pointer to a string that a successful call has written.
-    TextOut,
-    /// A pointer to a value that a successful call has written.
-    Out(&'static Kind),
-}
-
-/// A parameter in its function's record, or a field in its struct.
-#[derive(Debug)]
-pub(crate) struct Member {
+/// A function as it is generated. It exists only at compile time.
+pub(crate) struct Row {
+    pub id: u32,
+    pub place: (Table, u16),
     pub name: &'static str,
-    pub offset: usize,
-    pub kind: Kind,
+    pub parameters: Members,
+    pub result: Kind,
 }
 
-impl Kind {
-    /// The bytes that a value takes, not counting padding at its end.
-    pub(crate) const fn size(&self) -> usize {
-        match self {
-            Self::Void => 0,
-            Self::Bool => 1,
-            Self::Int(bytes) | Self::Uint(bytes) | Self::Float(bytes) => *bytes as usize,
-            Self::Enum(_) => 4,
-            Self::Struct([.., last]) => last.offset + last.kind.size(),
-            _ => 8,
-        }
-    }
+impl Row {
+    const NONE: Self = Self {
+        id: 0,
+        place: (Table::HsaCore, 0),
+        name: "",
+        parameters: Members {
+            names: "",
+            list: &[],
+        },
+        result: Kind::Void,
+    };
 }
 
 /// A function that can be traced.
-#[derive(Debug)]
 pub struct Function {
     id: u32,
-    name: &'static str,
+    /// In `NAMES`: where its name begins, where its parameters' names do, and where those end.
+    names: [u32; 3],
+    /// Where its parameters begin and end in `PARAMETERS`.
+    parameters: [u16; 2],
     table: Table,
     slot: u16,
     /// The offset of the stream among the arguments.
     stream: Option<u16>,
-    pub(crate) parameters: &'static [Member],
     pub(crate) result: Kind,
 }
 
 impl Function {
     /// How many there are.
     #[doc(hidden)]
-    pub const COUNT: usize = crate::rows::COUNT;
+    pub const COUNT: usize = COUNT;
 
-    pub(crate) const fn new(
-        id: u32,
-        (table, slot): (Table, u16),
-        name: &'static str,
-        parameters: &'static [Member],
-        result: Kind,
-    ) -> Self {
-        let (mut stream, mut rest) = (None, parameters);
+    /// `NAMES` and `PARAMETERS` hold those of all `rows`, end to end.
+    pub(crate) const fn pack(rows: &[Row; COUNT]) -> [Self; COUNT] {
+        let mut all = [const { Self::new(&Row::NONE, 0, 0) }; COUNT];
+        let (mut index, mut names, mut parameters) = (0, 0, 0);
+        while index < COUNT {
+            all[index] = Self::new(&rows[index], names, parameters);
+            (names, parameters) = (all[index].names[2], all[index].parameters[1]);
+            index += 1;
+        }
+        all
+    }
+
+    const fn new(row: &Row, names: u32, parameters: u16) -> Self {
+        let Members { names: words, list } = row.parameters;
+        let (mut stream, mut rest) = (None, list);
         while let [before @ .., last] = rest {
-            if let Kind::Stream = last.kind {
-                stream = Some(last.offset as u16);
+            if let Member {
+                kind: Kind::Stream,
+                is_output: false,
+                offset,
+            } = *last
+            {
+                stream = Some(offset);
             }
             rest = before;
         }
+        let after_name = names + row.name.len() as u32;
         Self {
-            id,
-            name,
-            table,
-            slot,
+            id: row.id,
+            names: [names, after_name, after_name + words.len() as u32],
+            parameters: [parameters, parameters + list.len() as u16],
+            table: row.place.0,
+            slot: row.place.1,
             stream,
-            parameters,
-            result,
+            result: row.result,
+        }
+    }
+
+    pub(crate) fn parameters(&self) -> Members {
+        Members {
+            names: &NAMES[self.names[1] as usize..self.names[2] as usize],
+            list: &PARAMETERS[self.parameters[0].into()..self.parameters[1].into()],
         }
     }
 
@@ -136,7 +136,7 @@ impl Function {
 
     /// The function with this name, such as `hipMalloc`.
     pub fn named(name: &str) -> Option<&'static Self> {
-        FUNCTIONS.iter().find(|function| function.name == name)
+        FUNCTIONS.iter().find(|function| function.name() == name)
     }
 
     /// Its id, which no release of aqltap changes. Ids are unique across domains.
@@ -147,7 +147,7 @@ impl Function {
 
     /// Its name.
     pub fn name(&self) -> &'static str {
-        self.name
+        &NAMES[self.names[0] as usize..self.names[1] as usize]
     }
 
     /// Its family.
@@ -196,6 +196,12 @@ impl Function {
                 _ => 0,
             }
         }
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 

@@ -5,6 +5,7 @@
 
 pub mod coverage;
 mod function;
+mod kind;
 mod rows;
 pub mod snapshot;
 #[doc(hidden)]

@@ -9,15 +9,19 @@ use std::mem::{MaybeUninit, offset_of, transmute};
 use hsa_sys::*;
 
 use self::types::*;
-use crate::function::Kind::*;
-use crate::function::{Arguments, Function, Member, Table};
+use crate::function::{Arguments, Function, Row, Table};
+use crate::kind::Kind::*;
+use crate::kind::{Constants, Member, Members, Out};
 use crate::wrap::around;
 
 pub trait Sealed {}
 
 macro_rules! members {
     ($of:ty { $($name:ident = $kind:expr),* }) => {
-        &[$(Member { name: stringify!($name), offset: offset_of!($of, $name), kind: $kind }),*]
+        Members {
+            names: concat!($(stringify!($name), " "),*),
+            list: &[$($kind.at(offset_of!($of, $name))),*],
+        }
     };
 }
 
@@ -40,9 +44,11 @@ macro_rules! enums {
     ($($owner:ident $name:ident { $($constant:ident = $value:literal),* })*) => {
         mod enums { $(define!($owner enum $name { $($constant = $value),* });)* }
         #[allow(dead_code, reason = "some enums occur only behind pointers that are not followed")]
-        mod names {
-            $(pub static $name: &[(u32, &str)] = &[$(($value, stringify!($constant))),*];)*
-        }
+        enum EnumIndex { $($name),* }
+        pub(crate) static ENUMS: &[Constants] = &[$(Constants {
+            names: concat!($(stringify!($constant), " "),*),
+            values: &[$($value),*],
+        }),*];
     };
 }
 
@@ -52,10 +58,8 @@ macro_rules! structs {
             use super::*;
             $(define!($owner struct $name { $($field: $type),* });)*
         }
-        mod fields {
-            use super::*;
-            $(pub static $name: &[Member] = members!(types::$name { $($field = $kind),* });)*
-        }
+        enum StructIndex { $($name),* }
+        pub(crate) static STRUCTS: &[Members] = &[$(members!(types::$name { $($field = $kind),* })),*];
     };
 }
 
@@ -66,13 +70,15 @@ macro_rules! functions {
     )*) => {
         pub(crate) const COUNT: usize = $count;
 
-        pub(crate) static FUNCTIONS: [Function; COUNT] = [$(Function::new(
-            $id,
-            (Table::$table, $slot),
-            stringify!($name),
-            members!(args::$name { $($parameter = $kind),* }),
-            $result_kind,
-        )),*];
+        pub(crate) static FUNCTIONS: [Function; COUNT] = Function::pack(&[$(Row {
+            id: $id,
+            place: (Table::$table, $slot),
+            name: stringify!($name),
+            parameters: members!(args::$name { $($parameter = $kind),* }),
+            result: $result_kind,
+        }),*]);
+        pub(crate) static NAMES: &str = concat!($(stringify!($name), $(stringify!($parameter), " ",)*)*);
+        pub(crate) static PARAMETERS: &[Member] = &[$($($kind.at(offset_of!(args::$name, $parameter)),)*)*];
 
         /// For each function, a record of its arguments under the function's own name.
         pub mod args {
@@ -116,6 +122,9 @@ macro_rules! functions {
         }
     };
 }
+
+// Indices are bytes.
+const _: () = assert!(ENUMS.len() <= 256 && STRUCTS.len() <= 256);
 
 /// HIP's enums, and the structs that its functions take by value. HSA's types are in `hsa-sys`.
 pub mod types {

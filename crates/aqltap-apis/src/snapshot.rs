@@ -7,7 +7,7 @@
 use std::fmt::{self, Write};
 
 use crate::Function;
-use crate::function::{Kind, Member};
+use crate::kind::{self, Kind, Members};
 
 /// The most bytes of a string argument that are kept.
 const MAX_TEXT: usize = 256;
@@ -48,9 +48,9 @@ pub unsafe fn take(
             peek,
             outputs,
         };
-        taking.members(function.parameters, arguments);
+        taking.members(function.parameters(), arguments);
         if let Some(result) = result {
-            taking.value(&function.result, result);
+            taking.value(function.result, result);
         }
     }
 }
@@ -58,19 +58,26 @@ pub unsafe fn take(
 impl Taking<'_> {
     /// # Safety
     /// `base` points to a struct with those members.
-    unsafe fn members(&mut self, members: &[Member], base: *const u8) {
-        for member in members {
+    unsafe fn members(&mut self, members: Members, base: *const u8) {
+        for member in members.list {
             // SAFETY: the caller's promise.
-            unsafe { self.value(&member.kind, base.add(member.offset)) }
+            unsafe {
+                let at = base.add(member.offset.into());
+                if member.is_output {
+                    self.output(member.kind, at);
+                } else {
+                    self.value(member.kind, at);
+                }
+            }
         }
     }
 
     /// # Safety
     /// `at` points to a value of that kind.
-    unsafe fn value(&mut self, kind: &Kind, at: *const u8) {
-        if let Kind::Struct(fields) = kind {
+    unsafe fn value(&mut self, kind: Kind, at: *const u8) {
+        if let Kind::Struct(index) = kind {
             // SAFETY: the caller's promise.
-            return unsafe { self.members(fields, at) };
+            return unsafe { self.members(Members::of_struct(index), at) };
         }
         // SAFETY: only structs have padding.
         let own = unsafe { std::slice::from_raw_parts(at, kind.size()) };
@@ -79,18 +86,24 @@ impl Taking<'_> {
         match kind {
             Kind::Text if address != 0 => self.text(address),
             Kind::TextOut if address != 0 && self.outputs => self.text(address),
-            Kind::Out(to) if address != 0 && self.outputs => {
-                let mut copy = [0; 64];
-                let copy = &mut copy[..to.size()];
-                let whole = (self.peek)(address, copy, false) == copy.len();
-                self.bytes.push(if whole { WHOLE } else { UNREAD });
-                if whole {
-                    // SAFETY: `copy` holds the bytes of such a value.
-                    unsafe { self.value(to, copy.as_ptr()) }
-                }
-            }
-            Kind::Text | Kind::TextOut | Kind::Out(_) => self.bytes.push(UNREAD),
+            Kind::Text | Kind::TextOut => self.bytes.push(UNREAD),
             _ => {}
+        }
+    }
+
+    /// # Safety
+    /// `at` points to a pointer, which may be any.
+    unsafe fn output(&mut self, kind: Kind, at: *const u8) {
+        // SAFETY: the caller's promise.
+        let address = unsafe { at.cast::<u64>().read() };
+        self.bytes.extend_from_slice(&address.to_le_bytes());
+        let mut copy = [0; 64];
+        let copy = &mut copy[..kind.size()];
+        let whole = address != 0 && self.outputs && (self.peek)(address, copy, false) == copy.len();
+        self.bytes.push(if whole { WHOLE } else { UNREAD });
+        if whole {
+            // SAFETY: `copy` holds the bytes of such a value.
+            unsafe { self.value(kind, copy.as_ptr()) }
         }
     }
 
@@ -138,10 +151,10 @@ impl fmt::Display for Printed<'_> {
             out,
         };
         write!(printing.out, "{}(", function.name())?;
-        if snapshot.is_empty() && !function.parameters.is_empty() {
+        if snapshot.is_empty() && !function.parameters().list.is_empty() {
             printing.out.write_str("...")?;
         } else {
-            printing.members(function.parameters)?;
+            printing.members(function.parameters())?;
         }
         printing.out.write_char(')')?;
         let Some(bits) = result.filter(|_| function.result.size() != 0) else {
@@ -149,9 +162,9 @@ impl fmt::Display for Printed<'_> {
         };
         printing.out.write_str(" = ")?;
         match function.result {
-            _ if !snapshot.is_empty() => printing.value(&function.result),
+            _ if !snapshot.is_empty() => printing.value(function.result),
             Kind::Struct(_) => printing.out.write_str("{...}"),
-            _ => printing.scalar(&function.result, bits),
+            _ => printing.scalar(function.result, bits),
         }
     }
 }
@@ -168,56 +181,67 @@ impl<'a> Printing<'a, '_> {
         Some(split?.0)
     }
 
-    fn members(&mut self, members: &[Member]) -> fmt::Result {
-        for (n, member) in members.iter().enumerate() {
+    fn members(&mut self, members: Members) -> fmt::Result {
+        for (n, (name, member)) in members.named().enumerate() {
             let comma = if n == 0 { "" } else { ", " };
-            write!(self.out, "{comma}{}=", member.name.trim_start_matches("r#"))?;
-            self.value(&member.kind)?;
+            write!(self.out, "{comma}{name}=")?;
+            if member.is_output {
+                self.output(member.kind)?;
+            } else {
+                self.value(member.kind)?;
+            }
         }
         Ok(())
     }
 
-    fn value(&mut self, kind: &Kind) -> fmt::Result {
-        if let Kind::Struct(fields) = kind {
+    /// What says whether a pointer was followed.
+    fn tag(&mut self) -> u8 {
+        self.next(1).map_or(UNREAD, |tag| tag[0])
+    }
+
+    fn output(&mut self, kind: Kind) -> fmt::Result {
+        let Some(address) = self.next(8).map(number) else {
+            return self.out.write_char('?');
+        };
+        if self.tag() == UNREAD {
+            return self.scalar(Kind::Address, address);
+        }
+        self.out.write_char('[')?;
+        self.value(kind)?;
+        self.out.write_char(']')
+    }
+
+    fn value(&mut self, kind: Kind) -> fmt::Result {
+        if let Kind::Struct(index) = kind {
             self.out.write_char('{')?;
-            self.members(fields)?;
+            self.members(Members::of_struct(index))?;
             return self.out.write_char('}');
         }
         let Some(bits) = self.next(kind.size()).map(number) else {
             return self.out.write_char('?');
         };
-        let is_followed = matches!(kind, Kind::Text | Kind::TextOut | Kind::Out(_));
-        let tag = if is_followed {
-            self.next(1).map_or(UNREAD, |tag| tag[0])
-        } else {
-            UNREAD
+        let tag = match kind {
+            Kind::Text | Kind::TextOut => self.tag(),
+            _ => UNREAD,
         };
-        match kind {
-            _ if tag == UNREAD => self.scalar(kind, bits),
-            Kind::Out(to) => {
-                self.out.write_char('[')?;
-                self.value(to)?;
-                self.out.write_char(']')
-            }
-            _ => match self
-                .next(2)
-                .map(number)
-                .and_then(|length| self.next(length as usize))
-            {
-                Some(text) => write!(
-                    self.out,
-                    "{}{}",
-                    Quoted(text),
-                    if tag == CUT { "..." } else { "" }
-                ),
-                None => self.out.write_char('?'),
-            },
+        if tag == UNREAD {
+            return self.scalar(kind, bits);
+        }
+        let length = self.next(2).map(number);
+        match length.and_then(|length| self.next(length as usize)) {
+            Some(text) => write!(
+                self.out,
+                "{}{}",
+                Quoted(text),
+                if tag == CUT { "..." } else { "" }
+            ),
+            None => self.out.write_char('?'),
         }
     }
 
-    fn scalar(&mut self, kind: &Kind, bits: u64) -> fmt::Result {
+    fn scalar(&mut self, kind: Kind, bits: u64) -> fmt::Result {
         let out = &mut *self.out;
-        match *kind {
+        match kind {
             Kind::Bool => write!(out, "{}", bits != 0),
             Kind::Int(bytes) => write!(
                 out,
@@ -227,8 +251,8 @@ impl<'a> Printing<'a, '_> {
             Kind::Uint(_) => write!(out, "{bits}"),
             Kind::Float(4) => write!(out, "{:?}", f32::from_bits(bits as u32)),
             Kind::Float(_) => write!(out, "{:?}", f64::from_bits(bits)),
-            Kind::Enum(names) => match names.iter().find(|name| u64::from(name.0) == bits) {
-                Some((_, name)) => out.write_str(name),
+            Kind::Enum(index) => match kind::constant(index, bits) {
+                Some(name) => out.write_str(name),
                 None => write!(out, "{bits}"),
             },
             Kind::Handle => write!(out, "{bits:#x}"),

@@ -85,7 +85,7 @@ fn exit_from_a_signal_handler_that_interrupted_the_doorbell_does_not_hang() {
 #[test]
 fn no_thread_of_ours_keeps_a_process_alive_after_the_runtime_has_shut_down() {
     traced_whole(
-        &life("threads_after_shut_down"),
+        &life("threads_after_shut_down").env("AQLTAP_COLLECTION_PERIOD", "0:1000:0"),
         Load::Light,
         2,
         |_, trace| {

@@ -9,6 +9,7 @@ mod neighbours;
 mod processes;
 mod real_programs;
 mod releases;
+mod starts;
 mod times;
 mod traffic;
 

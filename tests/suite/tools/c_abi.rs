@@ -125,6 +125,37 @@ fn a_packet_keeps_what_was_asked_for_it_through_a_handler_that_edits_it() {
 }
 
 #[test]
+fn only_what_a_callbacks_copy_holds_as_it_is_written_goes_on() {
+    each_setup(|rocm, backend| {
+        let outcome = exercise("no_signals", "watched scribble", backend)
+            .on(rocm)
+            .success();
+        assert_eq!(outline(&outcome), rounds("store_order alpha beta"));
+        for dispatch in dispatches(&outcome) {
+            assert_eq!(dispatch.grid[0] == 77, dispatch.name == "beta");
+        }
+    });
+}
+
+#[test]
+fn each_callback_sees_once_what_those_ahead_of_it_wrote() {
+    // The first 300 packets are rounds of three kernels, and `watched` adds a callback at each end.
+    let passes = |what| {
+        let outcome = exercise("no_signals", what, Backend::OwnRing).success();
+        let mut passes = vec![0; 300];
+        for index in outcome.values::<usize>("passed") {
+            if let Some(count) = passes.get_mut(index) {
+                *count += 1;
+            }
+        }
+        passes
+    };
+    assert_eq!(passes("watched scribble throw_later"), [2; 300]);
+    // For `alpha`, the last sees the barrier that stands in for it.
+    assert_eq!(passes("watched none_one_many"), [2, 2, 4].repeat(100));
+}
+
+#[test]
 fn timing_packets_keep_their_place_among_what_is_written() {
     each_setup(|rocm, backend| {
         let outcome = exercise("signal_each", "bracket", backend)

@@ -61,7 +61,7 @@ enums! {
 
 structs! {
     ours dim3 { x: u32 = Uint(4), y: u32 = Uint(4), z: u32 = Uint(4) }
-    ours hipChannelFormatDesc { x: i32 = Int(4), y: i32 = Int(4), z: i32 = Int(4), w: i32 = Int(4), f: hipChannelFormatKind = Enum(&names::hipChannelFormatKind) }
+    ours hipChannelFormatDesc { x: i32 = Int(4), y: i32 = Int(4), z: i32 = Int(4), w: i32 = Int(4), f: hipChannelFormatKind = Enum(EnumIndex::hipChannelFormatKind as u8) }
     ours hipExtent { width: usize = Uint(8), height: usize = Uint(8), depth: usize = Uint(8) }
     ours hipIpcEventHandle_st { reserved0: u64 = Uint(8), reserved1: u64 = Uint(8), reserved2: u64 = Uint(8), reserved3: u64 = Uint(8), reserved4: u64 = Uint(8), reserved5: u64 = Uint(8), reserved6: u64 = Uint(8), reserved7: u64 = Uint(8) }
     ours hipIpcMemHandle_st { reserved0: u64 = Uint(8), reserved1: u64 = Uint(8), reserved2: u64 = Uint(8), reserved3: u64 = Uint(8), reserved4: u64 = Uint(8), reserved5: u64 = Uint(8), reserved6: u64 = Uint(8), reserved7: u64 = Uint(8) }

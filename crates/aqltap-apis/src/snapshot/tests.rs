@@ -102,16 +102,12 @@ fn what_a_successful_call_leaves_unwritten_is_not_read() {
 #[test]
 fn a_parameter_that_one_function_only_reads_is_still_an_output_of_another() {
     let is_output = |function: &str, parameter: &str| {
-        let function = Function::all()
-            .iter()
-            .find(|f| f.name() == function)
-            .unwrap();
-        let member = function
-            .parameters
-            .iter()
-            .find(|p| p.name == parameter)
-            .unwrap();
-        matches!(member.kind, Kind::Out(_))
+        let mut parameters = Function::named(function).unwrap().parameters().named();
+        parameters
+            .find(|&(name, _)| name == parameter)
+            .unwrap()
+            .1
+            .is_output
     };
     assert!(!is_output("hsa_amd_enable_logging", "flags"));
     assert!(is_output("hipStreamGetFlags", "flags"));

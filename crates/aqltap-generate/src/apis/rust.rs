@@ -77,10 +77,10 @@ fn plain_kind(apis: &Apis, ty: &Ty) -> String {
         } => format!("Int({bytes})"),
         Ty::Int { bytes, .. } => format!("Uint({bytes})"),
         Ty::Float { bytes } => format!("Float({bytes})"),
-        Ty::Enum(name) => format!("Enum(&names::{name})"),
+        Ty::Enum(name) => format!("Enum(EnumIndex::{name} as u8)"),
         Ty::Struct(name) => match apis.headers.structs[name].as_slice() {
             [(field, Ty::Int { bytes: 8, .. })] if field == "handle" => "Handle".into(),
-            _ => format!("Struct(&fields::{name})"),
+            _ => format!("Struct(StructIndex::{name} as u8)"),
         },
         Ty::Pointer { to, .. } if **to == Ty::Opaque(STREAM.into()) => "Stream".into(),
         Ty::Pointer { .. } => "Address".into(),
@@ -101,8 +101,8 @@ fn parameter_kind(apis: &Apis, function: &str, name: &str, ty: &Ty) -> String {
         } if is_output(function, name) => match &**to {
             Ty::Void | Ty::Opaque(_) => plain_kind(apis, ty),
             Ty::Char => "TextOut".into(),
-            to if is_text(to) => "Out(&Text)".into(),
-            to => format!("Out(&{})", plain_kind(apis, to)),
+            to if is_text(to) => "Out(Text)".into(),
+            to => format!("Out({})", plain_kind(apis, to)),
         },
         _ => plain_kind(apis, ty),
     }

@@ -1,0 +1,113 @@
+//! The types of arguments and results, as far as reading and printing them needs.
+//!
+//! Tables here and in [`Function`](crate::Function) hold indices where pointers would be natural.
+//! Each pointer costs a relocation as the tool library loads, whether or not a call is traced.
+
+use crate::rows::{ENUMS, STRUCTS};
+
+/// How a value is read and printed. Numbers give their size in bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Kind {
+    Void,
+    Bool,
+    Int(u8),
+    Uint(u8),
+    Float(u8),
+    /// A pointer that is not followed.
+    Address,
+    /// A `hipStream_t`.
+    Stream,
+    /// An HSA handle.
+    Handle,
+    /// An index of [`ENUMS`].
+    Enum(u8),
+    /// An index of [`STRUCTS`].
+    Struct(u8),
+    /// A pointer to a string.
+    Text,
+    /// A pointer to a string that a successful call has written.
+    TextOut,
+}
+
+impl Kind {
+    /// The bytes that a value takes, not counting padding at its end.
+    #[inline]
+    pub(crate) fn size(self) -> usize {
+        match self {
+            Self::Void => 0,
+            Self::Bool => 1,
+            Self::Int(bytes) | Self::Uint(bytes) | Self::Float(bytes) => bytes.into(),
+            Self::Enum(_) => 4,
+            Self::Struct(index) => Members::of_struct(index).size(),
+            _ => 8,
+        }
+    }
+
+    pub(crate) const fn at(self, offset: usize) -> Member {
+        Member {
+            offset: offset as u16,
+            kind: self,
+            is_output: false,
+        }
+    }
+}
+
+/// A pointer to a value that a successful call has written.
+pub(crate) struct Out(pub Kind);
+
+impl Out {
+    pub(crate) const fn at(self, offset: usize) -> Member {
+        Member {
+            is_output: true,
+            ..self.0.at(offset)
+        }
+    }
+}
+
+/// A parameter in its function's record, or a field in its struct.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Member {
+    pub offset: u16,
+    pub kind: Kind,
+    /// The member is an [`Out`] of that kind.
+    pub is_output: bool,
+}
+
+/// A function's parameters, or a struct's fields.
+#[derive(Clone, Copy)]
+pub(crate) struct Members {
+    /// With spaces between them.
+    pub names: &'static str,
+    pub list: &'static [Member],
+}
+
+impl Members {
+    pub(crate) fn of_struct(index: u8) -> Self {
+        STRUCTS[usize::from(index)]
+    }
+
+    pub(crate) fn named(self) -> impl Iterator<Item = (&'static str, Member)> {
+        let names = self.names.split_whitespace();
+        let names = names.map(|name| name.trim_start_matches("r#"));
+        names.zip(self.list.iter().copied())
+    }
+
+    fn size(self) -> usize {
+        let end = |last: &Member| usize::from(last.offset) + last.kind.size();
+        self.list.last().map_or(0, end)
+    }
+}
+
+/// An enum's constants.
+pub(crate) struct Constants {
+    /// With spaces between them.
+    pub names: &'static str,
+    pub values: &'static [u32],
+}
+
+/// The name of a value of the enum with this index.
+pub(crate) fn constant(index: u8, value: u64) -> Option<&'static str> {
+    let Constants { names, values } = ENUMS[usize::from(index)];
+    let place = values.iter().position(|&one| u64::from(one) == value)?;
+    names.split(' ').nth(place)
+}

@@ -1,0 +1,44 @@
+//! The trace is opened while the program runs on, and nothing that it does then disturbs either.
+
+use aqltap_testbed::Run;
+
+use super::{Load, library, scenario, traced_whole};
+
+fn start(name: &str) -> Run {
+    scenario("starts.cpp", name)
+}
+
+#[test]
+fn opening_the_trace_takes_none_of_the_programs_descriptors() {
+    traced_whole(&start("takes_descriptors"), Load::Light, 1, |_, _| {});
+}
+
+#[test]
+fn the_folder_and_the_rank_are_those_at_the_start_of_the_runtime() {
+    let run = start("moves_away").env("AQLTAP_OUTPUT", "aqltap-out");
+    traced_whole(&run, Load::Light, 1, |_, trace| {
+        assert_eq!(trace.summary.definitions.process.rank, Some(3));
+    });
+}
+
+#[test]
+fn a_fork_at_once_leaves_the_trace_to_the_parent() {
+    traced_whole(&start("forks"), Load::Light, 1, |_, _| {});
+}
+
+#[test]
+fn a_librarys_constructor_can_start_the_runtime_and_run_kernels() {
+    let run = start("in_a_constructor").arg(library("starts.cpp"));
+    traced_whole(&run, Load::Light, 1, |_, _| {});
+}
+
+#[test]
+fn a_warning_from_before_the_trace_is_open_reaches_it() {
+    let run = start("forks").env("AQLTAP_MEMORY_LIMIT", "lots");
+    traced_whole(&run, Load::Light, 1, |_, trace| {
+        let notes = &trace.summary.definitions.notes;
+        assert!(
+            matches!(&notes[..], [note] if note.contains("AQLTAP_MEMORY_LIMIT=lots is ignored"))
+        );
+    });
+}
