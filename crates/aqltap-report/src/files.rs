@@ -11,10 +11,21 @@ use rustix::fs::{Advice, fadvise};
 use tempfile::TempPath;
 
 /// Files being written under hidden names. Dropping it removes them.
+///
+/// Links are followed, and a device or a pipe is written to: neither is ever replaced.
 #[derive(Default)]
 pub struct Staging {
-    files: RefCell<Vec<(TempPath, PathBuf)>>,
+    makes_folders: bool,
+    files: RefCell<Vec<Staged>>,
     obsolete: RefCell<Vec<PathBuf>>,
+}
+
+struct Staged {
+    hidden: TempPath,
+    /// The name that the user knows it by.
+    path: PathBuf,
+    /// The file that it replaces. `None` for a stream.
+    target: Option<PathBuf>,
 }
 
 /// A file whose errors say which file it is. It must be flushed.
@@ -68,29 +79,104 @@ impl Named {
     }
 }
 
-fn make_folder(path: &Path) -> io::Result<&Path> {
+fn folder_of(path: &Path) -> &Path {
     let folder = path.parent().filter(|folder| *folder != Path::new(""));
-    let folder = folder.unwrap_or(Path::new("."));
+    folder.unwrap_or(Path::new("."))
+}
+
+fn make_folder(path: &Path) -> io::Result<&Path> {
+    let folder = folder_of(path);
     fs::create_dir_all(folder).map(|()| folder)
 }
 
+/// The full path of the file that `path` leads to, which need not exist. `None` for a stream: a
+/// device, a pipe, or an open file that has lost its name.
+pub fn target(path: &Path) -> io::Result<Option<PathBuf>> {
+    match fs::metadata(path) {
+        Ok(about) if about.is_file() || about.is_dir() => Ok(fs::canonicalize(path).ok()),
+        Ok(_) => Ok(None),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(missing) => match fs::read_link(path) {
+            Ok(next) => target(&folder_of(path).join(next)),
+            Err(_) => {
+                let name = path.file_name().ok_or(missing)?;
+                Ok(Some(fs::canonicalize(folder_of(path))?.join(name)))
+            }
+        },
+    }
+}
+
+impl Staged {
+    fn new(path: &Path) -> io::Result<(File, Self)> {
+        let (path, target) = (path.to_owned(), target(path)?);
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".aqltap-").suffix(".part");
+        let made = match &target {
+            // As for any new file, the umask has the last word.
+            Some(target) => builder
+                .permissions(Permissions::from_mode(0o666))
+                .tempfile_in(folder_of(target)),
+            None => builder.tempfile(),
+        };
+        let (file, hidden) = made?.into_parts();
+        Ok((
+            file,
+            Self {
+                hidden,
+                path,
+                target,
+            },
+        ))
+    }
+
+    fn deliver(self) -> io::Result<()> {
+        match &self.target {
+            Some(target) => Ok(self.hidden.persist(target)?),
+            None => {
+                let mut contents = File::open(&self.hidden)?;
+                // A pipe can keep us waiting until we are killed.
+                drop(self.hidden);
+                io::copy(&mut contents, &mut File::create(&self.path)?).map(drop)
+            }
+        }
+    }
+}
+
 impl Staging {
-    /// Makes the file that will be `path`, and its folder. Returns it and its name for now.
-    pub fn reserve(&self, path: &Path) -> Result<(File, PathBuf)> {
+    /// One that makes the folders that its files need.
+    pub(crate) fn making_folders() -> Self {
+        Self {
+            makes_folders: true,
+            ..Self::default()
+        }
+    }
+
+    /// Makes the file that will be `path`. Returns it and its name for now.
+    pub(crate) fn reserve(&self, path: &Path) -> Result<(File, PathBuf)> {
         ensure!(
             !path.is_dir(),
             "cannot write {}: it is a folder",
             path.display()
         );
-        let mut builder = tempfile::Builder::new();
-        // As for any new file, the umask has the last word.
-        builder.permissions(Permissions::from_mode(0o666));
-        builder.prefix(".aqltap-").suffix(".part");
-        let made = make_folder(path).and_then(|folder| builder.tempfile_in(folder));
-        let (file, hidden) = made.map_err(|error| failed(path, error))?.into_parts();
-        let name = hidden.to_path_buf();
-        self.files.borrow_mut().push((hidden, path.to_owned()));
+        if self.makes_folders {
+            make_folder(path).map_err(|error| failed(path, error))?;
+        }
+        let (file, staged) = Staged::new(path).map_err(|error| failed(path, error))?;
+        let name = staged.hidden.to_path_buf();
+        self.files.borrow_mut().push(staged);
         Ok((file, name))
+    }
+
+    /// Makes the file that will be `path`, with all its contents.
+    pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut file = self.create(path)?;
+        file.write_all(bytes)?;
+        Ok(file.flush()?)
+    }
+
+    /// Whether one of the files will take the place of this [`target`].
+    pub fn writes_to(&self, target: &Path) -> bool {
+        (self.files.borrow().iter()).any(|file| file.target.as_deref() == Some(target))
     }
 
     /// Starts the file that will be `path`.
@@ -100,23 +186,24 @@ impl Staging {
 
     /// Has `path` removed at the end, unless it is written anew: an earlier export's file would
     /// pass for a part of this one.
-    pub fn replaces(&self, path: PathBuf) {
+    pub(crate) fn replaces(&self, path: PathBuf) {
         self.obsolete.borrow_mut().push(path);
     }
 
     /// Gives every file its name, and returns the names.
     pub fn commit(self) -> Result<Vec<PathBuf>> {
-        let files = self.files.into_inner();
+        let mut files = self.files.into_inner();
         // A network file system may report a full disk only now.
-        for (hidden, path) in &files {
-            let synced = File::open(hidden).and_then(|file| file.sync_data());
-            synced.map_err(|error| failed(path, error))?;
+        for file in files.iter().filter(|file| file.target.is_some()) {
+            let synced = File::open(&file.hidden).and_then(|file| file.sync_data());
+            synced.map_err(|error| failed(&file.path, error))?;
         }
+        // Streams go first, since they are the likelier to fail.
+        files.sort_by_key(|file| file.target.is_some());
         let mut names = Vec::new();
-        for (hidden, path) in files {
-            hidden
-                .persist(&path)
-                .map_err(|failure| failed(&path, failure.error))?;
+        for file in files {
+            let path = file.path.clone();
+            file.deliver().map_err(|error| failed(&path, error))?;
             names.push(path);
         }
         names.sort();
@@ -130,7 +217,7 @@ impl Staging {
 }
 
 /// A nameless file that holds a part of an output file until its turn comes.
-pub struct Spool(pub Writer);
+pub(crate) struct Spool(pub Writer);
 
 impl Spool {
     /// Makes one beside `path`, where there has to be room anyway.

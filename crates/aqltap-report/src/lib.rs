@@ -8,7 +8,7 @@ pub mod diff;
 pub mod durations;
 pub mod explain;
 pub mod export;
-mod files;
+pub mod files;
 pub mod html;
 pub mod idle;
 pub mod live;

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use aqltap_codeobj::files::{self, Container};
 use aqltap_codeobj::{CodeObject, Error, Printable};
+use aqltap_report::files::Staging;
 use memmap2::Mmap;
 use serde::Serialize;
 
@@ -133,7 +134,9 @@ fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {
         if !copy.exists() {
             fs::create_dir_all(folder)
                 .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-            crate::patch::Staged::holding(&copy, bytes)?.commit()?;
+            let staging = Staging::default();
+            staging.write(&copy, bytes)?;
+            staging.commit()?;
         }
     }
     let kernels = files::kernels(&object)?.into_iter().map(|kernel| Kernel {

@@ -1,3 +1,5 @@
+use std::os::unix::fs::{FileTypeExt, symlink};
+
 use serde_json::json;
 
 use super::*;
@@ -92,4 +94,31 @@ fn a_large_trace_is_merged_to_fit_and_keeps_every_dispatch() {
     assert_eq!(seen["dispatches"], COUNT + 2100);
     assert!(seen["bars"].as_u64().unwrap() <= 100_000);
     assert_eq!(seen["painted"], json!([true, true]));
+}
+
+#[test]
+fn the_page_goes_through_a_link_and_into_a_pipe_and_replaces_neither() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name| folder.path().join(name);
+    Made::plain(folder.path()).exit();
+    let write = |name| {
+        let report = BED.aqltap(["report", "--html"]).arg(at(name));
+        report.arg(folder.path()).success();
+        fs::symlink_metadata(at(name)).unwrap().file_type()
+    };
+    write("plain");
+    let page = fs::read(at("plain")).unwrap();
+
+    fs::write(at("old"), "old").unwrap();
+    for (link, file) in [("link", "old"), ("dangling", "new")] {
+        symlink(file, at(link)).unwrap();
+        assert!(write(link).is_symlink());
+        assert!(fs::read(at(file)).unwrap() == page);
+    }
+
+    BED.run("mkfifo").arg(at("pipe")).without_gpu().success();
+    let pipe = at("pipe");
+    let reader = std::thread::spawn(|| fs::read(pipe).unwrap());
+    assert!(write("pipe").is_fifo());
+    assert!(reader.join().unwrap() == page);
 }

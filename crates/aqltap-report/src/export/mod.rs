@@ -135,7 +135,7 @@ pub fn export(traces: &[Trace], options: &Options, progress: Progress<'_>) -> Re
     let mut formats = options.formats.clone();
     formats.sort();
     formats.dedup();
-    let staging = Staging::default();
+    let staging = Staging::making_folders();
     let out = Output {
         options,
         staging: &staging,

@@ -37,7 +37,7 @@ const BINS: usize = 32;
 
 /// Writes the page for `set`, which `report` summarises. The file appears only once it is whole.
 pub fn write(path: &Path, set: &TraceSet, report: &Report, naming: Naming) -> Result<()> {
-    let staging = Staging::default();
+    let staging = Staging::making_folders();
     let mut file = staging.create(path)?;
     write!(
         file,

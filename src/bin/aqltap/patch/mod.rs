@@ -1,6 +1,5 @@
 //! `aqltap patch`: inserts instructions into the kernels of a file.
 
-mod output;
 mod report;
 mod rule_words;
 
@@ -12,9 +11,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use aqltap_codeobj::files::{Container, Format};
 use aqltap_codeobj::{CodeObject, Error, Rules};
+use aqltap_report::files::{self, Staging};
 
 use crate::inspect::{is_wanted, map_file};
-pub use output::Staged;
 use report::Changed;
 
 const EXAMPLES: &str = "\
@@ -62,7 +61,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         changed: Vec::new(),
     };
     // Nothing takes its final name until every code object is patched.
-    let mut staged = job
+    let staging = job
         .stage(&file, &args)
         .with_context(|| args.input.display().to_string())?;
     let changed = job.changed;
@@ -71,17 +70,17 @@ pub fn main(args: Args) -> Result<ExitCode> {
     if let Some(path) =
         map_path(&args).filter(|_| !changed.iter().all(|object| object.already_patched))
     {
-        let map = Staged::new(&path, |out| report::write_map(out, rules, &changed))?;
         let input = fs::canonicalize(&args.input)?;
-        let clashes = map.path() == input || staged.iter().any(|file| file.path() == map.path());
+        let target = files::target(&path).ok().flatten();
+        let clashes = target.is_some_and(|map| map == input || staging.writes_to(&map));
         ensure!(
             !clashes,
             "the map would overwrite {}; choose another with `--map FILE`",
             path.display()
         );
-        staged.push(map);
+        report::write_map(staging.create(&path)?, rules, &changed)?;
     }
-    staged.into_iter().try_for_each(Staged::commit)?;
+    staging.commit()?;
 
     report::warn(rules, &changed);
     report::print(BufWriter::new(io::stdout().lock()), &changed, args.quiet)?;
@@ -96,9 +95,8 @@ fn map_path(args: &Args) -> Option<PathBuf> {
             .as_path()
             .with_added_extension("map.json")
     };
-    args.map
-        .clone()
-        .or_else(|| (!output::is_stream(&args.output)).then(beside))
+    let is_stream = matches!(files::target(&args.output), Ok(None));
+    args.map.clone().or_else(|| (!is_stream).then(beside))
 }
 
 struct Job<'a> {
@@ -108,9 +106,9 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn stage(&mut self, file: &[u8], args: &Args) -> Result<Vec<Staged>> {
+    fn stage(&mut self, file: &[u8], args: &Args) -> Result<Staging> {
         let container = Container::parse(file)?;
-        let mut staged = Vec::new();
+        let staging = Staging::default();
         if container.format() == Format::HostFile {
             // The fat binary cannot grow in place, so the runtime is handed the results instead.
             container.for_each(|object| {
@@ -118,7 +116,7 @@ impl Job<'_> {
                     let folder = &args.output;
                     fs::create_dir_all(folder)
                         .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-                    staged.push(Staged::holding(&folder.join(name), &bytes)?);
+                    staging.write(&folder.join(name), &bytes)?;
                 }
                 anyhow::Ok(())
             })?;
@@ -137,7 +135,7 @@ impl Job<'_> {
             for bundle in container.bundles() {
                 bytes.extend(bundle?.rewrite(&mut patch)?);
             }
-            staged.push(Staged::holding(&args.output, &bytes)?);
+            staging.write(&args.output, &bytes)?;
         }
         let wanted = if self.targets.is_empty() {
             "an AMD GPU".to_owned()
@@ -148,7 +146,7 @@ impl Job<'_> {
             !self.changed.is_empty(),
             "it has no code object for {wanted}; `aqltap inspect` lists what it has"
         );
-        Ok(staged)
+        Ok(staging)
     }
 
     /// The original's name and the patched code object, or `None` if `--target` leaves it out.

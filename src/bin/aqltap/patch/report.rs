@@ -157,14 +157,12 @@ impl Serialize for Hex {
     }
 }
 
-pub fn write_map(out: &mut dyn Write, rules: &Rules, objects: &[Changed]) -> io::Result<()> {
+pub fn write_map(mut out: impl Write, rules: &Rules, objects: &[Changed]) -> io::Result<()> {
     let rows = objects.iter().map(|object| ObjectRow {
         name: &object.name,
         target: &object.target,
         functions: object.functions().map(function_row).collect(),
     });
-    // The serializer writes a token at a time.
-    let mut out = io::BufWriter::new(out);
     serde_json::to_writer(
         &mut out,
         &Map {
