@@ -192,12 +192,18 @@ impl Staging {
 
     /// Gives every file its name, and returns the names.
     pub fn commit(self) -> Result<Vec<PathBuf>> {
+        self.commit_if(|| Ok(()))
+    }
+
+    /// The same, unless `go_on` fails. It is asked after the wait for the disk, which can be long.
+    pub(crate) fn commit_if(self, go_on: impl FnOnce() -> Result<()>) -> Result<Vec<PathBuf>> {
         let mut files = self.files.into_inner();
         // A network file system may report a full disk only now.
         for file in files.iter().filter(|file| file.target.is_some()) {
             let synced = File::open(&file.hidden).and_then(|file| file.sync_data());
             synced.map_err(|error| failed(&file.path, error))?;
         }
+        go_on()?;
         // Streams go first, since they are the likelier to fail.
         files.sort_by_key(|file| file.target.is_some());
         let mut names = Vec::new();

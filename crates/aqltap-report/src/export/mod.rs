@@ -152,8 +152,9 @@ pub fn export(traces: &[Trace], options: &Options, progress: Progress<'_>) -> Re
         })
     };
     let sinks = formats.into_iter().map(open).collect::<Result<_>>()?;
-    let mut exported = feed::feed(traces, options, sinks, progress)?;
-    exported.files = staging.commit()?;
+    let mut exported = feed::feed(traces, options, sinks, &mut *progress)?;
+    let bytes = traces.iter().map(Trace::size).sum();
+    exported.files = staging.commit_if(|| progress(bytes, bytes))?;
     Ok(exported)
 }
 

@@ -37,13 +37,15 @@ const BINS: usize = 32;
 
 /// Writes the page for `set`, which `report` summarises. The file appears only once it is whole.
 pub fn write(path: &Path, set: &TraceSet, report: &Report, naming: Naming) -> Result<()> {
+    // This reads the traces again. Ctrl-C meanwhile must find no hidden file to leave behind.
+    let data = embed(&data(set, report, naming));
     let staging = Staging::making_folders();
     let mut file = staging.create(path)?;
     write!(
         file,
         include_str!("page.html"),
         style = include_str!("page.css"),
-        data = embed(&data(set, report, naming)),
+        data = data,
         script = include_str!("page.js"),
     )?;
     file.flush()?;

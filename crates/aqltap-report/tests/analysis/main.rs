@@ -1,7 +1,8 @@
-//! Idle gaps, explanations and comparisons, on traces made from plain data.
+//! Idle gaps, explanations, comparisons and exports, on traces made from plain data.
 
 mod diff;
 mod explain;
+mod export;
 mod idle;
 
 use std::path::Path;
