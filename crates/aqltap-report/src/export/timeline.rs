@@ -1,6 +1,6 @@
 //! What goes on which track, for the formats that timeline viewers read.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use anyhow::Result;
 use aqltap_trace::model::{Barrier, BarrierKind, Domain};
@@ -95,8 +95,37 @@ pub struct Timeline<C> {
     /// Whether the process recorded the HIP calls that launch kernels.
     has_launch_calls: bool,
     rows: FxHashMap<Row, (Lanes, Vec<Track>)>,
-    /// The call that made each thread's latest launch.
-    last_launch: FxHashMap<u32, u64>,
+    /// By thread.
+    launches: FxHashMap<u32, Launches>,
+}
+
+/// How many of a thread's launching calls are remembered.
+const LAUNCHES: usize = 1 << 16;
+
+/// The latest of a thread's calls whose arrows are taken, sorted.
+#[derive(Default)]
+struct Launches(VecDeque<u64>);
+
+impl Launches {
+    /// Takes a call's arrow, if it is known to be free. Kernels finish in any order.
+    fn take(&mut self, correlation: u64) -> bool {
+        let place = match self.0.back() {
+            Some(&last) if last >= correlation => self.0.binary_search(&correlation),
+            _ => Err(self.0.len()),
+        };
+        let Err(mut place) = place else {
+            return false;
+        };
+        if self.0.len() == LAUNCHES {
+            if place == 0 {
+                return false;
+            }
+            self.0.pop_front();
+            place -= 1;
+        }
+        self.0.insert(place, correlation);
+        true
+    }
 }
 
 fn gpu(place: &Place) -> u32 {
@@ -118,7 +147,7 @@ impl<C: Canvas> Timeline<C> {
             pid: 0,
             has_launch_calls: false,
             rows: FxHashMap::default(),
-            last_launch: FxHashMap::default(),
+            launches: FxHashMap::default(),
         }
     }
 
@@ -144,8 +173,10 @@ impl<C: Canvas> Timeline<C> {
     /// Starts an arrow where work was submitted: at its call, or else at a mark made for it.
     fn launch(&mut self, thread: u32, at_ns: u64, correlation: u64) -> Result<Arrow> {
         // A call has one arrow, but a graph launch has many kernels.
-        if self.has_launch_calls && correlation > *self.last_launch.entry(thread).or_default() {
-            self.last_launch.insert(thread, correlation);
+        if self.has_launch_calls
+            && correlation != 0
+            && self.launches.entry(thread).or_default().take(correlation)
+        {
             return Ok(Arrow::To(correlation << 1));
         }
         let track = self.track(Row::Thread(thread), |_| 0)?;
@@ -176,7 +207,7 @@ impl<C: Canvas> Sink for Timeline<C> {
     fn begin(&mut self, source: &Source<'_>) -> Result<()> {
         let (process, apis) = (&source.definitions.process, &source.definitions.apis);
         self.rows.clear();
-        self.last_launch.clear();
+        self.launches.clear();
         self.has_launch_calls = apis
             .keys()
             .any(|&(domain, _)| domain == Domain::HIP_RUNTIME);
@@ -325,5 +356,18 @@ impl<C: Canvas> Sink for Timeline<C> {
 
     fn finish(self: Box<Self>, _: &Totals<'_>) -> Result<()> {
         self.canvas.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forgotten_call_gets_no_second_arrow() {
+        let mut launches = Launches::default();
+        assert!((1..=2 * LAUNCHES as u64).all(|call| launches.take(call)));
+        assert_eq!(launches.0.len(), LAUNCHES);
+        assert!(!launches.take(1));
     }
 }
