@@ -50,11 +50,14 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let read = |path: &PathBuf| {
         let paths = vec![path.clone()];
         let report = summarize(&Input { paths }.open()?, args.names.naming());
-        let why = report.empty_because.as_deref();
+        let why = match &report.empty_because {
+            Some(reason) => reason,
+            None if report.ledger.recorded == 0 => "kernel tracing was off",
+            None => "all its times are suspect",
+        };
         ensure!(
             !report.kernels.is_empty(),
-            "{path:?} has no kernel to compare: {}",
-            why.unwrap_or("all its times are suspect")
+            "{path:?} has no kernel to compare: {why}"
         );
         Ok(report)
     };

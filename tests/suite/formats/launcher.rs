@@ -127,3 +127,17 @@ fn a_run_summarises_only_its_own_processes_and_a_nested_one_records_once() {
     assert_eq!(report(&outcome.trace_dir(), &[])["ledger"]["recorded"], 20);
     assert!(outcome.stderr.contains("The times are modelled"));
 }
+
+#[test]
+fn a_missing_trace_is_news_if_any_kind_was_asked_for() {
+    for (other, news) in [("--hip-trace", true), ("--args", true), ("-S", false)] {
+        let outcome = shell("true")
+            .launched(&["--kernel-trace=no", other])
+            .success();
+        assert_eq!(
+            outcome.stderr.contains("nothing was traced"),
+            news,
+            "{outcome}"
+        );
+    }
+}

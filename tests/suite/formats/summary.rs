@@ -200,6 +200,18 @@ fn an_empty_trace_says_how_far_tracing_got() {
 }
 
 #[test]
+fn a_trace_with_kernel_tracing_off_gets_no_other_reason() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut made = Made::plain(folder.path());
+    made.builder.note("kernel tracing was off");
+    made.exit();
+    assert_eq!(report(folder.path(), &[])["empty_because"], json!(null));
+    assert_says(&text(folder.path()), &["note: kernel tracing was off"]);
+    let diff = BED.aqltap(["diff"]).args([folder.path(); 2]).output();
+    assert_says(&diff.stderr, &["to compare: kernel tracing was off"]);
+}
+
+#[test]
 fn what_is_no_trace_is_refused_by_name() {
     let folder = tempfile::tempdir().unwrap();
     let (file, missing) = (

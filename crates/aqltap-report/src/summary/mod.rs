@@ -47,7 +47,7 @@ pub struct Report {
     pub ranges: Vec<Range>,
     /// How many packets each rule touched, by the rule's label.
     pub labels: BTreeMap<String, u64>,
-    /// Why no dispatch was recorded, if none was.
+    /// Why no dispatch was recorded, if none was and kernel tracing was on.
     pub empty_because: Option<String>,
     /// Files that could not be read at all.
     pub unreadable: Vec<String>,

@@ -6,6 +6,9 @@ use aqltap_trace::read::Trace;
 use super::{Counter, InFlight, Process, Report};
 use crate::names::Names;
 
+/// The tool library's note in a trace that was never meant to hold a dispatch.
+const KERNELS_OFF: &str = "kernel tracing was off";
+
 pub fn describe(trace: &Trace, summary: &Summary, names: &mut Names) -> Process {
     let (definitions, losses) = (&summary.definitions, &summary.losses);
     let in_flight = summary.in_flight.packets.iter().filter_map(|packet| {
@@ -59,8 +62,10 @@ pub fn why_empty(report: &Report, loaded: bool, queues: bool) -> Option<String> 
     let ledger = report.ledger;
     let noted = report.processes.iter().any(|p| !p.notes.is_empty());
     let damaged = report.processes.iter().any(|p| !p.damage.is_empty());
+    let mut notes = report.processes.iter().flat_map(|p| &p.notes);
+    let off = notes.any(|note| note == KERNELS_OFF);
     let reason = match () {
-        () if ledger.recorded > 0 => return None,
+        () if ledger.recorded > 0 || off => return None,
         () if ledger.seen > 0 && ledger.filtered == ledger.seen => {
             "every dispatch was filtered out, or came while capture was off"
         }

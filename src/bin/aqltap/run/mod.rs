@@ -196,7 +196,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     }
     fold::clean_stale();
     let mut failed = if ours.traces.is_empty() {
-        outcome::no_trace(&environment, &folder)
+        outcome::no_trace(&environment, &folder, options.tracing.records_anything())
     } else {
         conclude(options, &ours, &folder)
     };

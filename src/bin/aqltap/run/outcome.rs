@@ -72,14 +72,14 @@ pub fn summary(report: &Report, folder: &Path) {
 }
 
 /// Says why the program left no trace. Returns whether that is an error.
-pub fn no_trace(environment: &Environment, folder: &Path) -> bool {
+pub fn no_trace(environment: &Environment, folder: &Path, expected: bool) -> bool {
     let modelled = environment.get("AQLTAP_MODELLED_TIMES").is_some();
     if !modelled && let Err(absence) = gpu::check() {
         say(format_args!("error: nothing was traced: {absence}"));
         return true;
     }
     // Limits and rules work without one.
-    if environment.get("AQLTAP_KERNEL_TRACE").is_some() {
+    if !expected {
         return false;
     }
     if let Err(error) = tempfile::tempfile_in(folder).and_then(|file| file.set_len(1)) {

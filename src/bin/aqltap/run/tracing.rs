@@ -81,6 +81,11 @@ impl Tracing {
         ]
         .contains(&true)
     }
+
+    /// Whether any kind of trace is on.
+    pub fn records_anything(&self) -> bool {
+        self.kernel_trace != Some(false) || self.is_given() || self.call_arguments
+    }
 }
 
 impl Topic for Tracing {
