@@ -147,10 +147,16 @@ fn why_stuck(folder: &Path) -> String {
         width: usize::MAX,
         rows: LAST_LINES,
     };
-    match set.traces.is_empty() {
-        true => String::new(),
-        false => explain(&set, options).display(layout).to_string(),
+    if set.traces.is_empty() {
+        return String::new();
     }
+    // The report is meant to be pasted in public, and a trace's file is named after its host too.
+    let mut explanation = explain(&set, options);
+    explanation.unreadable.clear();
+    for process in &mut explanation.processes {
+        process.host = "this host".into();
+    }
+    explanation.display(layout).to_string()
 }
 
 fn signals(seen: &Seen) -> Result<String> {
@@ -278,5 +284,29 @@ impl Traced {
         Ok(format!(
             "a kernel with {bytes} bytes a work-item gave the same result"
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use aqltap_trace::build::Builder;
+    use aqltap_trace::model::{Ending, Process};
+
+    #[test]
+    fn a_hang_is_explained_without_the_host_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let process = Process {
+            pid: 7,
+            host: "private".into(),
+            ..Process::default()
+        };
+        let trace = Builder::create(folder.path().join("private-7.aqltap"), &process).unwrap();
+        trace.finish(Ending::Running, 1).unwrap();
+        std::fs::write(folder.path().join("private-8.aqltap"), "").unwrap();
+        let text = super::why_stuck(folder.path());
+        assert!(
+            text.contains("pid 7 on this host") && !text.contains("private"),
+            "{text}"
+        );
     }
 }
