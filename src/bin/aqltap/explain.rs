@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aqltap_report::explain::{Options, explain};
 
-use crate::traces::{Input, NameOptions, Output};
+use crate::traces::{Input, Output, SymbolOptions};
 use crate::units;
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
     output: Output,
 
     #[command(flatten)]
-    names: NameOptions,
+    names: SymbolOptions,
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {

@@ -87,10 +87,10 @@ impl Output {
     }
 }
 
-/// How kernels are named.
+/// How kernels' symbols are shown.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Kernel names")]
-pub struct NameOptions {
+pub struct SymbolOptions {
     /// Leave kernel names mangled
     #[arg(short = 'M', long, env = "AQLTAP_MANGLED_KERNELS")]
     mangled_kernels: bool,
@@ -98,6 +98,24 @@ pub struct NameOptions {
     /// Show bare function names, without scope, template arguments or parameters
     #[arg(short = 'T', long, env = "AQLTAP_TRUNCATE_KERNELS")]
     truncate_kernels: bool,
+}
+
+impl SymbolOptions {
+    pub fn naming(&self) -> Naming {
+        Naming {
+            mangled: self.mangled_kernels,
+            truncated: self.truncate_kernels,
+            after_range: false,
+        }
+    }
+}
+
+/// How kernels are named.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Kernel names")]
+pub struct NameOptions {
+    #[command(flatten)]
+    symbols: SymbolOptions,
 
     /// Name each dispatch after the innermost roctx range around its launch
     #[arg(long, env = "AQLTAP_KERNEL_RENAME")]
@@ -107,9 +125,8 @@ pub struct NameOptions {
 impl NameOptions {
     pub fn naming(&self) -> Naming {
         Naming {
-            mangled: self.mangled_kernels,
-            truncated: self.truncate_kernels,
             after_range: self.kernel_rename,
+            ..self.symbols.naming()
         }
     }
 }

@@ -172,3 +172,14 @@ fn the_size_limits_variable_takes_units_with_no_launcher() {
     let outcome = run.traced(aqltap_testbed::Backend::OwnRing).success();
     assert!(!outcome.stderr.contains("is ignored"), "{outcome}");
 }
+
+#[test]
+fn commands_that_cannot_rename_kernels_refuse_to() {
+    for command in ["explain", "top"] {
+        let outcome = BED
+            .aqltap([command, "-M", "-T", "--kernel-rename"])
+            .output();
+        assert_eq!(outcome.status.code(), Some(2), "{outcome}");
+        assert!(outcome.stderr.contains("'--kernel-rename'"), "{outcome}");
+    }
+}

@@ -11,7 +11,7 @@ use anyhow::Result;
 use aqltap_report::live::{Frame, Monitor};
 use aqltap_trace::read::TraceSet;
 
-use crate::traces::{Input, NameOptions, terminal_width};
+use crate::traces::{Input, SymbolOptions, terminal_width};
 use crate::units;
 use screen::{Event, Screen};
 
@@ -32,7 +32,7 @@ pub struct Args {
     interval: Duration,
 
     #[command(flatten)]
-    names: NameOptions,
+    names: SymbolOptions,
 }
 
 fn interval(text: &str) -> Result<Duration, String> {
