@@ -56,6 +56,14 @@ pub fn count(n: u64, noun: &str) -> String {
     format!("{n} {noun}{ending}")
 }
 
+/// A sentence for each kind of record of which some were lost.
+pub fn losses<'a>(
+    by_kind: impl IntoIterator<Item = (&'a str, u64)>,
+) -> impl Iterator<Item = String> {
+    let lost = by_kind.into_iter().filter(|&(_, lost)| lost > 0);
+    lost.map(|(kind, lost)| format!("records of {kind} were lost: {lost}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use aqltap_apis::Function;
 use aqltap_apis::snapshot::{Printed, Quoted};
+use aqltap_report::text::losses;
 use aqltap_trace::model::{Call, Definitions, Mark, Range};
 use aqltap_trace::read::{Visitor, Wants};
 
@@ -165,13 +166,15 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
             return Err(failure.into());
         }
         match read {
-            Ok(summary) if !summary.damage.is_empty() => {
-                warn(format_args!(
-                    "{:?} is damaged, so calls may be missing",
-                    trace.path()
-                ));
+            Ok(summary) => {
+                let path = trace.path();
+                if !summary.damage.is_empty() {
+                    warn(format_args!("{path:?} is damaged, so calls may be missing"));
+                }
+                for loss in losses(summary.losses.by_kind()) {
+                    warn(format_args!("{path:?}: {loss}"));
+                }
             }
-            Ok(_) => {}
             Err(error) => warn(format_args!("{error}")),
         }
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use aqltap_trace::model::{Api, Call, Counter, Domain, Ending, Packet, Range};
+use aqltap_trace::model::{Api, Call, Counter, Domain, Ending, Mark, Packet, Range};
 use aqltap_trace::slot::flag;
 use serde_json::json;
 
@@ -209,6 +209,33 @@ fn a_trace_with_kernel_tracing_off_gets_no_other_reason() {
     assert_says(&text(folder.path()), &["note: kernel tracing was off"]);
     let diff = BED.aqltap(["diff"]).args([folder.path(); 2]).output();
     assert_says(&diff.stderr, &["to compare: kernel tracing was off"]);
+}
+
+#[test]
+fn every_command_counts_lost_records_that_are_no_dispatches() {
+    for (spoilt, loss) in [
+        ("a mark", "records of markers were lost: 1"),
+        ("a kernel", "records of definitions were lost: 4"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut made = Made::plain(folder.path());
+        made.ran("a kernel", 10, 20);
+        made.builder.mark(&Mark {
+            text: "a mark".into(),
+            ..Mark::default()
+        });
+        made.exit();
+        let file = folder.path().join("node-10.aqltap");
+        let mut bytes = fs::read(&file).unwrap();
+        let at = (bytes.windows(spoilt.len())).position(|text| text == spoilt.as_bytes());
+        bytes[at.unwrap()] ^= 1;
+        fs::write(&file, bytes).unwrap();
+
+        assert_says(&text(folder.path()), &[loss]);
+        for words in [&["log"][..], &["export", "--format=csv"]] {
+            assert_says(&BED.aqltap(words).arg(&file).success().stderr, &[loss]);
+        }
+    }
 }
 
 #[test]

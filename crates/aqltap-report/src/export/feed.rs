@@ -18,7 +18,7 @@ use crate::durations::Durations;
 use crate::machines::{Clocks, Devices, describe};
 use crate::names::{Names, entry};
 use crate::ranges::Ranges;
-use crate::text::count;
+use crate::text::{count, losses};
 
 pub fn feed<'a>(
     traces: &[Trace],
@@ -306,6 +306,7 @@ impl Feed<'_, '_> {
                 ));
             }
         }
+        lacks.extend(losses(summary.losses.by_kind()));
         if !lacks.is_empty() {
             let process = &summary.definitions.process;
             let who = describe(process.rank, process.pid, &process.host);

@@ -42,13 +42,7 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut Names) -> Process 
         },
         ledger: summary.ledger,
         overwritten: losses.overwritten,
-        other_losses: [
-            ("barriers", losses.barriers),
-            ("calls", losses.calls),
-            ("markers", losses.markers),
-            ("copies", losses.copies),
-        ]
-        .into(),
+        other_losses: losses.by_kind().into(),
         in_flight: in_flight.collect(),
         notes: definitions.notes.clone(),
         counters: counters.collect(),

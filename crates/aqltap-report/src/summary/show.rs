@@ -7,7 +7,7 @@ use super::{Extreme, Gpu, Process, Report, Timed};
 use crate::idle::Cause;
 use crate::machines::describe;
 use crate::table::Table;
-use crate::text::{count, duration, printable, shorten};
+use crate::text::{count, duration, losses, printable, shorten};
 
 /// How much of the summary to show.
 #[derive(Clone, Copy, Debug)]
@@ -359,9 +359,11 @@ fn remarks(process: &Process) -> Vec<String> {
             "note: the oldest {oldest} made way under --max-size"
         ));
     }
-    for (kind, lost) in process.other_losses.iter().filter(|(_, lost)| **lost > 0) {
-        remarks.push(format!("warning: records of {kind} were lost: {lost}"));
-    }
+    let by_kind = process
+        .other_losses
+        .iter()
+        .map(|(&kind, &lost)| (kind, lost));
+    remarks.extend(losses(by_kind).map(|loss| format!("warning: {loss}")));
     let damage = process.damage.iter();
     remarks.extend(damage.map(|what| format!("warning: {} is damaged: {what}", process.file)));
     remarks.extend(process.notes.iter().map(|note| format!("note: {note}")));

@@ -54,6 +54,27 @@ pub struct Losses {
     pub definitions: u64,
 }
 
+impl Losses {
+    /// The lost records that are no dispatches, each count with the name of its kind.
+    pub fn by_kind(&self) -> [(&'static str, u64); 5] {
+        let Self {
+            overwritten: _,
+            barriers,
+            calls,
+            markers,
+            copies,
+            definitions,
+        } = *self;
+        [
+            ("barriers", barriers),
+            ("calls", calls),
+            ("markers", markers),
+            ("copies", copies),
+            ("definitions", definitions),
+        ]
+    }
+}
+
 /// How a process ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Ending {
