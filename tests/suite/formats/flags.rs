@@ -183,3 +183,16 @@ fn commands_that_cannot_rename_kernels_refuse_to() {
         assert!(outcome.stderr.contains("'--kernel-rename'"), "{outcome}");
     }
 }
+
+#[test]
+fn the_advice_after_a_failed_export_works() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("file"), "").unwrap();
+    let out = folder.path().to_str().unwrap();
+    let options = ["-d", out, "-o", "file/x", "-f", "csv", "json"];
+    let failed = ten_kernels().launched(&options).output();
+    let advice = failed.stderr.rsplit('`').nth(1).unwrap();
+    assert_eq!(advice, format!("aqltap export {out} -f csv json"));
+    BED.aqltap(advice.split(' ').skip(1)).success();
+    assert_eq!(rows(&folder.path().join("aqltap_kernel_trace.csv")), 10);
+}

@@ -70,6 +70,14 @@ impl Plan {
         Some((expand(&self.0.folder)?, expand(self.0.prefix.as_ref()?)?))
     }
 
+    /// The formats, as `-f` takes them.
+    pub fn formats(&self) -> String {
+        let chosen = Format::ALL
+            .iter()
+            .filter(|(format, _)| self.0.formats.contains(format));
+        chosen.map(|&(_, name)| name).collect::<Vec<_>>().join(" ")
+    }
+
     /// Exports the traces. Those whose files would have the same name share them.
     pub fn export(&self, traces: &[Trace], launcher: &Keys) -> Result<()> {
         let mut groups = BTreeMap::<_, Vec<Trace>>::new();

@@ -211,8 +211,9 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         }
     {
         say(format_args!(
-            "error: {error:#}\n  The trace is whole; `aqltap export {}` tries again.",
-            folder.display()
+            "error: {error:#}\n  The trace is whole; `aqltap export {} -f {}` tries again.",
+            folder.display(),
+            plan.formats()
         ));
         failed = true;
     }
