@@ -12,7 +12,7 @@ use aqltap_trace::model::Process;
 /// What the keys stand for.
 pub struct Keys {
     host: String,
-    rank: u32,
+    rank: Option<u32>,
     command: Vec<String>,
     /// The process's id and its parent's. They are not known before the program starts.
     pids: Option<(u32, u32)>,
@@ -37,7 +37,7 @@ impl Keys {
         };
         Self {
             host,
-            rank: job::rank().unwrap_or(0),
+            rank: job::rank(),
             command,
             pids: None,
             launched,
@@ -48,7 +48,7 @@ impl Keys {
     pub fn of(&self, process: &Process) -> Self {
         Self {
             host: process.host.clone(),
-            rank: process.rank.unwrap_or(self.rank),
+            rank: process.rank.or(self.rank),
             command: process.command.clone(),
             pids: Some((process.pid, process.ppid)),
             launched: self.launched,
@@ -73,13 +73,12 @@ impl Keys {
             "psid" => unsafe { libc::getsid(0) }.to_string(),
             "psize" => siblings().to_string(),
             "hostname" | "h" => self.host.clone(),
-            "rank" | "r" => self.rank.to_string(),
+            "rank" | "r" => self.rank.unwrap_or(0).to_string(),
             "size" | "s" => job::size().unwrap_or(1).to_string(),
             "job" | "j" => {
                 (env::var("SLURM_JOB_ID").ok().filter(|id| !id.is_empty())).unwrap_or("0".into())
             }
-            "nid" if job::rank().is_some() => self.rank.to_string(),
-            "nid" => return self.value("pid"),
+            "nid" => return self.value(if self.rank.is_some() { "rank" } else { "pid" }),
             "launch_date" => {
                 let (year, month) = (time.tm_year + 1900, time.tm_mon + 1);
                 format!("{year}-{month:02}-{:02}", time.tm_mday)
@@ -155,7 +154,7 @@ mod tests {
     fn keys(pids: Option<(u32, u32)>) -> Keys {
         Keys {
             host: "n7".into(),
-            rank: 3,
+            rank: Some(3),
             pids,
             ..Keys::new(Command::new("/opt/app").args(["a/b", "%pid%"]))
         }
@@ -172,6 +171,25 @@ mod tests {
         ] {
             let found = keys(Some((42, 41))).expand(pattern.as_ref());
             assert_eq!(found.unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn nid_is_the_rank_of_the_process_though_the_launcher_has_none() {
+        let launcher = Keys {
+            rank: None,
+            ..keys(None)
+        };
+        for (rank, expected) in [(Some(5), "5"), (None, "42")] {
+            let process = Process {
+                rank,
+                pid: 42,
+                ..Process::default()
+            };
+            assert_eq!(
+                launcher.of(&process).expand("%nid%".as_ref()).unwrap(),
+                expected
+            );
         }
     }
 
