@@ -3,7 +3,7 @@
 
 mod cycles;
 mod findings;
-mod history;
+pub(crate) mod history;
 mod queues;
 mod ranks;
 mod show;

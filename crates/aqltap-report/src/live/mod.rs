@@ -12,6 +12,7 @@ use aqltap_trace::slot::flag;
 use rustc_hash::FxHashMap;
 
 use crate::busy::Busy;
+use crate::explain::history::{History, by_queue};
 use crate::machines::Devices;
 use crate::names::{Names, Naming, entry};
 
@@ -83,6 +84,8 @@ struct Followed {
     as_of: u64,
     /// When each queue last finished a packet.
     last_ends: FxHashMap<u32, u64>,
+    /// The records before this time have not been read.
+    skipped_until: u64,
 }
 
 /// One process's records of one frame.
@@ -143,6 +146,7 @@ impl Monitor {
                 follower: trace.follow()?,
                 as_of: 0,
                 last_ends: FxHashMap::default(),
+                skipped_until: 0,
             };
             self.processes.insert(trace.path().into(), Some(followed));
         }
@@ -165,6 +169,15 @@ impl Monitor {
         }
         if first {
             window.since = summary.as_of_ns;
+            followed.skipped_until = summary.as_of_ns;
+        } else if window.has_stood_since(followed.skipped_until, summary) {
+            // A long trace takes long to read, so only a queue that stands still is worth it.
+            let mut history = History::default();
+            trace.read(&mut history)?;
+            for (queue, end) in history.queues {
+                window.ended(queue, end);
+            }
+            followed.skipped_until = 0;
         }
         let (definitions, process) = (&summary.definitions, trace.process());
         self.names.next_process();
@@ -215,6 +228,12 @@ impl Window<'_> {
         *last = end.max(*last);
     }
 
+    /// Whether some queue had work before `ns`, and has not been seen to finish any.
+    fn has_stood_since(&self, ns: u64, summary: &Summary) -> bool {
+        let mut oldest = by_queue(summary).map(|packets| &packets[0]);
+        oldest.any(|p| p.submit_ns() < ns && !self.last_ends.contains_key(&p.place().0))
+    }
+
     fn gpu(&mut self, definitions: &Definitions, queue: u32) -> Option<&mut GpuRow> {
         let agent = definitions.queues.get(&queue)?.agent;
         Some(self.gpus.entry(agent).or_default())
@@ -246,7 +265,9 @@ impl Window<'_> {
             let Some(oldest) = first.filter(|packet| packet.place().0 == queue) else {
                 continue;
             };
-            let last_end = self.last_ends.get(&queue).copied().unwrap_or(0);
+            // For all that the first look knows, the packet ahead has only just finished.
+            let unknown = if self.first { now } else { 0 };
+            let last_end = self.last_ends.get(&queue).copied().unwrap_or(unknown);
             let sent_ns = match oldest {
                 Packet::Dispatch(d) => d.sent_ns(),
                 Packet::Barrier(_) => None,

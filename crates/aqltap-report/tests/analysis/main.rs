@@ -1,9 +1,10 @@
-//! Idle gaps, explanations, comparisons and exports, on traces made from plain data.
+//! Idle gaps, explanations, comparisons, exports and live frames, on traces made from plain data.
 
 mod diff;
 mod explain;
 mod export;
 mod idle;
+mod live;
 
 use std::path::Path;
 
