@@ -141,3 +141,18 @@ fn a_missing_trace_is_news_if_any_kind_was_asked_for() {
         );
     }
 }
+
+#[test]
+fn only_a_switch_escapes_refusal_by_being_zero() {
+    shell("true")
+        .launched(&["--att", "0", "--rccl-trace=no"])
+        .success();
+    let outcome = shell("true").launched(&["--att-target-cu", "0"]).output();
+    assert_eq!(outcome.status.code(), Some(1), "{outcome}");
+    assert!(
+        outcome
+            .stderr
+            .contains("--att-target-cu is for thread trace"),
+        "{outcome}"
+    );
+}

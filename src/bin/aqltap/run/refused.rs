@@ -30,6 +30,18 @@ const REFUSED: &[(&str, &[&str])] = &[
     ]),
 ];
 
+/// Whether the option takes yes or no. To the others, 0 is a value like any.
+fn is_switch(long: &str) -> bool {
+    let others = [
+        "list-avail",
+        "pc-sampling-beta-enabled",
+        "att",
+        "att-serialize-all",
+        "summary-per-domain",
+    ];
+    long.ends_with("-trace") || others.contains(&long)
+}
+
 fn short(long: &str) -> Option<char> {
     match long {
         "input" => Some('i'),
@@ -67,7 +79,8 @@ impl clap::FromArgMatches for Refused {
         let is_off = |value: &String| crate::switches::truth(value) == Ok(false);
         Ok(Self(all().find(|(option, _)| {
             let values = matches.get_many::<String>(option);
-            values.is_some_and(|mut values| !values.next().is_some_and(is_off))
+            values
+                .is_some_and(|mut values| !(is_switch(option) && values.next().is_some_and(is_off)))
         })))
     }
 
