@@ -61,7 +61,7 @@ pub fn of(processes: &[Process]) -> Vec<Finding> {
 
 fn death(process: &Process) -> String {
     let packets = process.queues.iter().map(|queue| queue.depth);
-    let packets = packets.fold(process.copies.len() as u64, u64::saturating_add);
+    let packets = packets.fold(process.copies_in_flight as u64, u64::saturating_add);
     let pending = match packets {
         0 => "nothing".to_owned(),
         _ => count(packets, "packet"),

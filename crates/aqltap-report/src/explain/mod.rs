@@ -139,6 +139,9 @@ pub struct Process {
     pub queues: Vec<Queue>,
     /// The oldest copies that have not finished.
     pub copies: Vec<PendingCopy>,
+    /// How many have not, listed or not.
+    #[serde(skip)]
+    pub copies_in_flight: usize,
     /// Each goes round once: every member waits for the next, and the last for the first.
     pub cycles: Vec<Vec<Place>>,
     /// The marker ranges that are open, newest last.

@@ -63,6 +63,7 @@ pub fn describe(
         last_kernel,
         queues,
         copies,
+        copies_in_flight: in_flight.copies.len(),
         cycles: Vec::new(),
         open_ranges: open.iter().map(|r| decode(&r.text).into()).collect(),
         notes: definitions.notes.clone(),

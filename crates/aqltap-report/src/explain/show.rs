@@ -130,11 +130,21 @@ fn process_lines(process: &Process, rows: usize) -> Vec<String> {
         ));
     }
     some(&mut lines, &process.queues, rows, queue_lines);
-    some(&mut lines, &process.copies, rows, |copy| {
+    let listed = process.copies.len();
+    for copy in process.copies.iter().take(rows) {
         let (id, bytes) = (copy.packet.sequence, count(copy.bytes, "byte"));
-        let heading = format!("  copy {id}: {bytes}, {}", copy.direction);
-        [vec![heading], packet_lines(&copy.packet)].concat()
-    });
+        lines.push(format!("  copy {id}: {bytes}, {}", copy.direction));
+        lines.extend(packet_lines(&copy.packet));
+    }
+    if let more @ 1.. = process.copies_in_flight - listed.min(rows) {
+        let has = match listed == process.copies_in_flight {
+            true => "all".to_owned(),
+            false => format!("the oldest {listed}"),
+        };
+        lines.push(format!(
+            "  and {more} more; `aqltap explain --json` has {has}"
+        ));
+    }
     some(&mut lines, &process.notes, rows, |note| {
         vec![format!("  note: {}", shorten(note, 10 * NAME))]
     });

@@ -202,3 +202,24 @@ fn the_death_of_an_earlier_run_is_not_held_against_the_latest() {
     assert_eq!(explanation.state, State::Exited);
     assert_eq!(explanation.earlier_processes, 1);
 }
+
+#[test]
+fn copies_are_counted_beyond_those_that_are_listed() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut trace = made(folder.path(), 1, None);
+    for id in 1..=300 {
+        trace.copy_in_flight(&MemoryCopy {
+            id,
+            ..MemoryCopy::default()
+        });
+    }
+    trace.finish(Ending::CutShort, 10 * SECOND).unwrap();
+    let layout = Layout { rows: 10, ..WIDE };
+    let text = explained(folder.path()).display(layout).to_string();
+    for part in [
+        "with 300 packets in flight",
+        "and 290 more; `aqltap explain --json` has the oldest 256",
+    ] {
+        assert!(text.contains(part), "{text}");
+    }
+}
