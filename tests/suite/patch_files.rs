@@ -272,3 +272,18 @@ fn inspect_lists_registers_lds_and_scratch() {
             .any(|object| object["target"] == "gfx90a")
     );
 }
+
+#[test]
+fn no_name_can_reorder_the_text_around_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("a\u{202e}b.co");
+    fs::copy(kernels("gfx90a"), &file).unwrap();
+    let listed = BED.aqltap(["inspect"]).arg(&file).success();
+    let patched = patch(&file, "-o out --trap --kernel a\u{202e}b");
+    for text in [&listed.stdout, &patched.stderr] {
+        assert!(
+            text.contains(r"a\u{202e}b") && !text.contains('\u{202e}'),
+            "{text}"
+        );
+    }
+}

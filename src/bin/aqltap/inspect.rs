@@ -7,8 +7,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use aqltap_codeobj::files::{self, Container};
-use aqltap_codeobj::{CodeObject, Error, Printable};
+use aqltap_codeobj::{CodeObject, Error};
 use aqltap_report::files::Staging;
+use aqltap_report::text::printable;
 use memmap2::Mmap;
 use serde::Serialize;
 
@@ -65,7 +66,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
                 anyhow::Ok(())
             })
         };
-        read().with_context(|| path.display().to_string())?;
+        read().with_context(|| printable(&path.to_string_lossy()).into_owned())?;
     }
     ensure!(
         !objects.is_empty(),
@@ -117,10 +118,8 @@ fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {
     let object = match CodeObject::parse(bytes) {
         // One target that is too new must not hide the rest of a library.
         Err(error @ Error::Unsupported(_)) => {
-            crate::say(format_args!(
-                "warning: {}: {name} is left out: {error}",
-                path.display()
-            ));
+            let warning = format!("{}: {name} is left out: {error}", path.display());
+            crate::say(format_args!("warning: {}", printable(&warning)));
             return Ok(None);
         }
         object => object?,
@@ -170,14 +169,15 @@ impl Object {
             bytes,
             ..
         } = self;
-        let (file, count) = (Printable(&self.file), self.kernels.len());
+        let (file, count) = (printable(&self.file), self.kernels.len());
+        let target = printable(target);
         let plural = if count == 1 { "" } else { "s" };
         writeln!(
             out,
             "{file}: {name} for {target}, version {version}, {bytes} bytes, {count} kernel{plural}"
         )?;
         if let Some(rules) = &self.patched_with {
-            writeln!(out, "  patched with {}", Printable(rules))?;
+            writeln!(out, "  patched with {}", printable(rules))?;
         }
         if count > 0 {
             writeln!(
@@ -200,7 +200,7 @@ impl Object {
                 kernel.scratch_bytes,
                 if kernel.dynamic_stack { "+" } else { "" }
             );
-            let name = Printable(&kernel.name);
+            let name = printable(&kernel.name);
             writeln!(
                 out,
                 "  {sgprs:5}  {vgprs:5}  {agprs:5}  {lds_bytes:6}  {scratch:>7}  {kernarg_bytes:7}  {wavefront_size:4}  {name}"

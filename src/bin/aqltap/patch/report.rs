@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use aqltap_codeobj::{Moved, Printable, Route, Rules, Site};
+use aqltap_codeobj::{Moved, Route, Rules, Site};
+use aqltap_report::text::printable;
 use serde::Serialize;
 
 /// One code object, and what was done to it.
@@ -35,7 +36,11 @@ impl Changed {
 pub fn warn(rules: &Rules, objects: &[Changed]) {
     for object in objects {
         for warning in &object.warnings {
-            crate::say(format_args!("warning: {}: {warning}", object.name));
+            crate::say(format_args!(
+                "warning: {}: {}",
+                object.name,
+                printable(warning)
+            ));
         }
     }
     for (index, rule) in rules.each().enumerate() {
@@ -54,7 +59,7 @@ pub fn warn(rules: &Rules, objects: &[Changed]) {
             };
             crate::say(format_args!(
                 "warning: `{}` inserted nothing: {why}",
-                Printable(&rule)
+                printable(&rule)
             ));
         }
     }
@@ -68,6 +73,7 @@ pub fn print(mut out: impl Write, objects: &[Changed], quiet: bool) -> io::Resul
             sites,
             ..
         } = object;
+        let target = printable(target);
         if object.already_patched {
             writeln!(out, "{name} for {target}: has these rules already")?;
             continue;
@@ -86,7 +92,7 @@ pub fn print(mut out: impl Write, objects: &[Changed], quiet: bool) -> io::Resul
             writeln!(
                 out,
                 "  {} ({})",
-                Printable(&function[0].function),
+                printable(&function[0].function),
                 function[0].route
             )?;
             for site in function {
