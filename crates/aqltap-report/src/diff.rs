@@ -5,9 +5,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::summary::{Kernel, Layout, Report, Timed};
+use crate::summary::{Kernel, Report, Timed};
 use crate::table::Table;
-use crate::text::{count, duration};
+use crate::text::{Layout, count, duration};
 
 /// Two runs side by side.
 #[derive(Debug, Serialize)]

@@ -1,8 +1,9 @@
-//! Kernel names, shared between processes, in the form that the user asked for.
+//! The names of kernels, shared between processes and in the form that the user asked for, and
+//! those of copies.
 
 use std::collections::HashMap;
 
-use aqltap_trace::model::{Definitions, Dispatch};
+use aqltap_trace::model::{Definitions, Direction, Dispatch};
 use aqltap_trace::names::{decode, demangle};
 use rustc_hash::FxHashMap;
 
@@ -143,6 +144,17 @@ fn without_last_group(name: &str) -> Option<&str> {
         depth == 0
     })?;
     Some(&name[..start])
+}
+
+/// rocprofv3's name for a copy's direction.
+pub fn direction_name(direction: Direction) -> &'static str {
+    match direction {
+        Direction::Unknown => "MEMORY_COPY_NONE",
+        Direction::HostToHost => "MEMORY_COPY_HOST_TO_HOST",
+        Direction::HostToDevice => "MEMORY_COPY_HOST_TO_DEVICE",
+        Direction::DeviceToHost => "MEMORY_COPY_DEVICE_TO_HOST",
+        Direction::DeviceToDevice => "MEMORY_COPY_DEVICE_TO_DEVICE",
+    }
 }
 
 /// The entry at `index` of a table that grows as names are met.

@@ -2,6 +2,20 @@
 
 use std::borrow::Cow;
 
+/// How much of a result to show.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// The characters in a line, past which names are cut.
+    pub width: usize,
+    /// The most rows in a table.
+    pub rows: usize,
+}
+
+impl Layout {
+    /// The rows of a table that are shown unasked.
+    pub const ROWS: usize = 30;
+}
+
 /// Whether a terminal would act on `c`, or let it reorder the text around it.
 fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -8,7 +8,8 @@ use aqltap_report::diff::compare;
 use aqltap_report::summary::summarize;
 use aqltap_report::text::{count, printable, shorten};
 
-use crate::traces::{Input, NameOptions, Output};
+use crate::output::Output;
+use crate::traces::{Input, NameOptions};
 
 /// The most kernels that a failure names, and the longest name.
 const NAMED: usize = 10;

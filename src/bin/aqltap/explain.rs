@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use aqltap_report::explain::{Options, explain};
 
-use crate::traces::{Input, Output, SymbolOptions};
+use crate::output::Output;
+use crate::traces::{Input, SymbolOptions};
 use crate::units;
 
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! `aqltap inspect`: lists the targets and kernels of a file.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -10,8 +10,10 @@ use aqltap_codeobj::files::{self, Container};
 use aqltap_codeobj::{CodeObject, Error};
 use aqltap_report::files::Staging;
 use aqltap_report::text::printable;
-use memmap2::Mmap;
 use serde::Serialize;
+
+use crate::code_files::{is_wanted, map_file};
+use crate::output::write_json;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -80,9 +82,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
 
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
-        serde_json::to_writer_pretty(&mut out, &serde_json::json!({ "code_objects": objects }))
-            .map_err(io::Error::from)?;
-        writeln!(out)?;
+        write_json(&mut out, &serde_json::json!({ "code_objects": objects }))?;
     } else {
         objects
             .iter()
@@ -90,27 +90,6 @@ pub fn main(args: Args) -> Result<ExitCode> {
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Maps a file, since host libraries reach gigabytes of which little is read.
-pub fn map_file(path: &Path) -> Result<Mmap> {
-    let map = || {
-        ensure!(fs::metadata(path)?.is_file(), "it is not a regular file");
-        // SAFETY: nothing here writes to the file; outputs are renamed into place. As for any
-        // linker or debugger, no other process may change it meanwhile.
-        Ok(unsafe { Mmap::map(&File::open(path)?) }?)
-    };
-    map().with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// Whether the `--target` options admit this target. One without features admits all its variants.
-pub fn is_wanted(target_id: &str, wanted: &[String]) -> bool {
-    let admits = |wanted: &String| {
-        wanted
-            .split(':')
-            .all(|part| target_id.split(':').any(|own| own == part))
-    };
-    wanted.is_empty() || wanted.iter().any(admits)
 }
 
 fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {

@@ -2,6 +2,7 @@
 
 mod apis;
 mod capture;
+mod code_files;
 mod demo;
 mod diff;
 mod doctor;
@@ -9,10 +10,12 @@ mod embedded;
 mod explain;
 mod export;
 mod gpu;
+mod hsa;
 mod inspect;
 mod library;
 mod log;
 mod manual;
+mod output;
 mod patch;
 mod progress;
 mod report;

@@ -6,8 +6,9 @@ use std::process::ExitCode;
 use aqltap_report::html;
 use aqltap_report::summary::summarize;
 
+use crate::output::Output;
 use crate::say;
-use crate::traces::{Input, NameOptions, Output};
+use crate::traces::{Input, NameOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,9 +25,6 @@ pub struct Args {
     #[command(flatten)]
     names: NameOptions,
 }
-
-/// The rows of a table that are shown unasked.
-pub const ROWS: usize = 30;
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(file) = &args.html {

@@ -11,8 +11,7 @@ mod watch;
 
 use std::time::Duration;
 
-use aqltap_trace::model::{Ending, Summary};
-use aqltap_trace::read::{Trace, TraceSet};
+use aqltap_trace::read::TraceSet;
 use serde::Serialize;
 
 use crate::names::{Names, Naming};
@@ -264,7 +263,7 @@ pub fn explain(set: &TraceSet, options: Options) -> Explanation {
     let mut unreadable: Vec<_> = set.unreadable.iter().map(ToString::to_string).collect();
     let job = match options.all {
         true => set.traces.iter().collect(),
-        false => latest_job(&set.traces),
+        false => set.latest_job(),
     };
     let earlier_processes = set.traces.len() - job.len();
     let mut names = Names::new(options.naming);
@@ -306,31 +305,4 @@ pub fn explain(set: &TraceSet, options: Options) -> Explanation {
         unknown,
         unreadable,
     }
-}
-
-/// A folder keeps earlier runs too. The latest job is what still runs or ended last, and whatever
-/// lived at the same time or under the same launcher.
-pub fn latest_job(traces: &[Trace]) -> Vec<&Trace> {
-    if traces.len() < 2 {
-        return traces.iter().collect();
-    }
-    let end = |summary: Summary| match summary.ending {
-        Ending::Running => u64::MAX,
-        _ => summary.definitions.process.unix_ns(summary.as_of_ns),
-    };
-    let ends: Vec<_> = (traces.iter().map(|trace| trace.summary().map(end).ok())).collect();
-    let mut latest_first: Vec<_> = (traces.iter().zip(&ends))
-        .filter_map(|(trace, &end)| Some((end?, trace.process())))
-        .collect();
-    latest_first.sort_by_key(|&(end, _)| std::cmp::Reverse(end));
-    let mut since = latest_first.first().map_or(0, |&(end, _)| end);
-    let mut runs = std::collections::HashSet::new();
-    for (end, process) in latest_first {
-        if end >= since || runs.contains(&process.run) {
-            since = since.min(process.start_unix_ns).min(end);
-            runs.extend(Some(&process.run).filter(|run| !run.is_empty()));
-        }
-    }
-    let kept = (traces.iter().zip(ends)).filter(|(_, end)| end.is_none_or(|end| end >= since));
-    kept.map(|(trace, _)| trace).collect()
 }

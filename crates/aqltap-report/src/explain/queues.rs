@@ -8,8 +8,7 @@ use rustc_hash::FxHashMap;
 use super::history::{History, by_queue};
 use super::{Cause, Completer, Kernel, Packet, PendingCopy, Place, Process, Queue};
 use super::{Signal, State, Waiting, cycles};
-use crate::export::direction_name;
-use crate::names::Names;
+use crate::names::{Names, direction_name};
 
 /// The most that are listed: runs behind a queue's oldest packet, copies, and open ranges.
 const RUNS: usize = 32;

@@ -4,8 +4,7 @@ use std::fmt::{self, Display};
 
 use super::{Explanation, Packet, Place, Process, Queue, Signal, State};
 use crate::machines::describe;
-use crate::summary::Layout;
-use crate::text::{count, duration, printable, shorten};
+use crate::text::{Layout, count, duration, printable, shorten};
 
 /// The longest name, and the most runs of waiting packets and completers of a signal, in a line.
 const NAME: usize = 120;

@@ -6,10 +6,11 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::cells::Line;
-use super::rows::{CopyRow, Family, KernelRow, Place, Region, Sink, Stat, Totals, direction_name};
+use super::rows::{CopyRow, Family, KernelRow, Place, Region, Sink, Stat, Totals};
 use super::{AgentIndex, Output};
 use crate::files::Writer;
 use crate::machines::Device;
+use crate::names::direction_name;
 
 const KERNEL: &str = "Kind,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Kernel_Id,\
     Kernel_Name,Correlation_Id,Start_Timestamp,End_Timestamp,LDS_Block_Size,Scratch_Size,\

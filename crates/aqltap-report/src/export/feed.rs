@@ -1,9 +1,5 @@
 //! Reads traces once, and feeds their records to every format.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
-
 use anyhow::{Result, ensure};
 use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, Ending, Kernel, Mark};
 use aqltap_trace::model::{MemoryCopy, Range, Summary};
@@ -11,12 +7,13 @@ use aqltap_trace::names::decode;
 use aqltap_trace::read::{Trace, Visitor};
 use rustc_hash::FxHashMap;
 
-use super::rows::{CopyRow, Family, KernelRow, Place, Region, RegionKind, Sink, Source};
-use super::rows::{Stat, Totals, direction_name};
+use super::clock::Clock;
+use super::ids::Ids;
+use super::rows::{CopyRow, Family, KernelRow, Place, Region, RegionKind, Sink, Source, Totals};
+use super::stats::Stats;
 use super::{Exported, Moment, Options, Progress};
-use crate::durations::Durations;
 use crate::machines::{Clocks, Devices, describe};
-use crate::names::{Names, entry};
+use crate::names::{Names, direction_name};
 use crate::ranges::Ranges;
 use crate::text::{count, losses};
 
@@ -99,142 +96,6 @@ impl Sinks<'_> {
     }
 }
 
-struct Clock {
-    shift: u64,
-    window: RangeInclusive<u64>,
-}
-
-impl Clock {
-    /// A time of the current process on the common clock. Zero, which means no time, stays zero.
-    fn common(&self, ns: u64) -> u64 {
-        if ns == 0 {
-            0
-        } else {
-            ns.saturating_add(self.shift)
-        }
-    }
-
-    /// Moves a record's submission, start and end to the common clock, and says whether it touches
-    /// the window. One without trusted times does so if its submission does.
-    fn admit(&self, times: [&mut u64; 3], trusted: bool) -> bool {
-        let [submit, start, end] = times.map(|ns| {
-            *ns = self.common(*ns);
-            *ns
-        });
-        let (start, end) = if trusted {
-            (start, end)
-        } else {
-            (submit, submit)
-        };
-        start <= *self.window.end() && end >= *self.window.start()
-    }
-}
-
-/// Numbers one kind of id on from where the last process's ended. Zero, which means none, stays.
-#[derive(Default)]
-struct Numbering {
-    base: u64,
-    highest: u64,
-}
-
-impl Numbering {
-    fn wide(&mut self, id: &mut u64) {
-        if *id != 0 {
-            *id = id.saturating_add(self.base);
-            self.highest = self.highest.max(*id);
-        }
-    }
-
-    fn narrow(&mut self, id: &mut u32) {
-        let mut wide = u64::from(*id);
-        self.wide(&mut wide);
-        *id = wide as u32;
-    }
-}
-
-#[derive(Default)]
-struct Ids {
-    queue: Numbering,
-    stream: Numbering,
-    kernel: Numbering,
-    dispatch: Numbering,
-    correlation: Numbering,
-}
-
-impl Ids {
-    fn next_process(&mut self) {
-        let Self {
-            queue,
-            stream,
-            kernel,
-            dispatch,
-            correlation,
-        } = self;
-        for numbering in [queue, stream, kernel, dispatch, correlation] {
-            numbering.base = numbering.highest;
-        }
-    }
-}
-
-#[derive(Default)]
-struct Stats {
-    families: [Durations; Family::ALL.len()],
-    kernels: Vec<Durations>,
-    markers: Vec<Durations>,
-    others: [FxHashMap<String, Durations>; Family::ALL.len()],
-}
-
-impl Stats {
-    fn add(&mut self, family: Family, name: &str, ns: u64) {
-        self.families[family as usize].add(ns);
-        let names = &mut self.others[family as usize];
-        match names.get_mut(name) {
-            Some(durations) => durations.add(ns),
-            None => names.entry(name.to_owned()).or_default().add(ns),
-        }
-    }
-
-    fn sorted<'a>(
-        &'a self,
-        names: &'a Names,
-        ranges: &'a Ranges,
-    ) -> BTreeMap<Family, (&'a Durations, Vec<Stat<'a>>)> {
-        let plain = |name: &'a str, durations| Stat {
-            name,
-            symbol: None,
-            durations,
-        };
-        let mut all = BTreeMap::new();
-        for family in Family::ALL {
-            let others = self.others[family as usize].iter();
-            let mut rows: Vec<_> = others
-                .map(|(name, durations)| plain(name, durations))
-                .collect();
-            if family == Family::Kernel {
-                rows.extend(
-                    names
-                        .all()
-                        .iter()
-                        .zip(&self.kernels)
-                        .map(|(name, durations)| Stat {
-                            symbol: name.symbol.as_deref(),
-                            ..plain(&name.shown, durations)
-                        }),
-                );
-            } else if family == Family::Marker {
-                let markers = ranges.names().iter().zip(&self.markers);
-                rows.extend(markers.map(|(name, durations)| plain(name, durations)));
-            }
-            rows.retain(|row| row.durations.count() > 0);
-            rows.sort_by_key(|row| (Reverse(row.durations.total()), row.name));
-            if !rows.is_empty() {
-                all.insert(family, (&self.families[family as usize], rows));
-            }
-        }
-        all
-    }
-}
-
 struct Feed<'a, 'p> {
     sinks: Sinks<'a>,
     progress: Progress<'p>,
@@ -276,8 +137,7 @@ impl Feed<'_, '_> {
             end_ns: range.end_ns,
         });
         if let Some(ns) = length {
-            self.stats.families[Family::Marker as usize].add(ns);
-            entry(&mut self.stats.markers, self.ranges.intern(&range.text)).add(ns);
+            self.stats.add_marker(self.ranges.intern(&range.text), ns);
         }
     }
 
@@ -368,8 +228,7 @@ impl Visitor for Feed<'_, '_> {
         };
         self.sinks.each(|sink| sink.kernel(&row));
         if !d.suspect() {
-            self.stats.families[Family::Kernel as usize].add(d.duration_ns());
-            entry(&mut self.stats.kernels, row.name.index).add(d.duration_ns());
+            self.stats.add_kernel(row.name.index, d.duration_ns());
         }
     }
 

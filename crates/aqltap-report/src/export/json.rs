@@ -11,10 +11,10 @@ use serde_json::{Value, json, to_writer};
 
 use super::Output;
 use super::csv::{AGENT_NUMBERS, agent_number};
-use super::rows::{CopyRow, Family, KernelRow, Region, Sink, Source, Totals, direction_name};
+use super::rows::{CopyRow, Family, KernelRow, Region, Sink, Source, Totals};
 use crate::files::{Spool, Writer};
 use crate::machines::Device;
-use crate::names::{Naming, truncate};
+use crate::names::{Naming, direction_name, truncate};
 
 /// A record's `kind` is a place in this list, and its `operation` a place in that kind's own.
 const KINDS: [&str; 12] = [

@@ -2,9 +2,11 @@
 
 mod cells;
 mod chrome;
+mod clock;
 mod columns;
 mod csv;
 mod feed;
+mod ids;
 mod json;
 mod lanes;
 mod parquet;
@@ -12,6 +14,7 @@ mod pftrace;
 mod rocpd;
 mod rocprof;
 mod rows;
+mod stats;
 mod timeline;
 
 use std::path::{Path, PathBuf};
@@ -23,8 +26,6 @@ use crate::files::Staging;
 use crate::names::Naming;
 use rows::Sink;
 use timeline::Timeline;
-
-pub use rows::direction_name;
 
 /// A format to export.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,8 +7,8 @@ use rusqlite::{Connection, OpenFlags, Params, params, params_from_iter};
 
 use super::Output;
 use super::columns::NUMBERS;
-use super::rows::{CopyRow, KernelRow, Region, Sink, Source, Totals, direction_name};
-use crate::names::entry;
+use super::rows::{CopyRow, KernelRow, Region, Sink, Source, Totals};
+use crate::names::{direction_name, entry};
 
 /// Dispatches go in this many to a statement, since each statement has a fixed cost.
 const BATCH: usize = 64;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use aqltap_trace::model::{Agent, Barrier, Definitions, Direction, Dispatch, Domain};
+use aqltap_trace::model::{Agent, Barrier, Definitions, Dispatch, Domain};
 use aqltap_trace::model::{Kernel, MemoryCopy, Process};
 
 use crate::durations::Durations;
@@ -143,17 +143,6 @@ impl Family {
             "MARKER_API",
             "MEMORY_COPY",
         ][self as usize]
-    }
-}
-
-/// rocprofv3's name for a copy's direction.
-pub fn direction_name(direction: Direction) -> &'static str {
-    match direction {
-        Direction::Unknown => "MEMORY_COPY_NONE",
-        Direction::HostToHost => "MEMORY_COPY_HOST_TO_HOST",
-        Direction::HostToDevice => "MEMORY_COPY_HOST_TO_DEVICE",
-        Direction::DeviceToHost => "MEMORY_COPY_DEVICE_TO_HOST",
-        Direction::DeviceToDevice => "MEMORY_COPY_DEVICE_TO_DEVICE",
     }
 }
 

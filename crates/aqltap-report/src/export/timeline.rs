@@ -7,9 +7,9 @@ use aqltap_trace::model::{Barrier, BarrierKind, Domain};
 use rustc_hash::FxHashMap;
 
 use super::lanes::Lanes;
-use super::rows::{CopyRow, KernelRow, Place, Region, RegionKind, Sink, Source, Totals};
-use super::rows::{Family, direction_name};
+use super::rows::{CopyRow, Family, KernelRow, Place, Region, RegionKind, Sink, Source, Totals};
 use crate::machines::describe;
+use crate::names::direction_name;
 
 /// Above every id that Linux gives a process or a thread.
 const FIRST_MADE_UP_ID: u32 = 5_000_000;

@@ -12,10 +12,9 @@ use super::shared_gpu::{self, Share};
 use super::{Copies, Extreme, Gpu, GpuUse, Kernel, Range, Rank, Report, Timed, process};
 use crate::busy::Busy;
 use crate::durations::Durations;
-use crate::export::direction_name;
 use crate::idle::{Gaps, KernelId, Waits};
 use crate::machines::Devices;
-use crate::names::{Names, Naming, entry};
+use crate::names::{Names, Naming, direction_name, entry};
 use crate::ranges::Ranges;
 
 /// Summarises traces. One that cannot be read is named in the report, and the rest still count.

@@ -15,7 +15,6 @@ use crate::durations::Durations;
 use crate::idle::{Idle, LargeGap};
 
 pub use gather::summarize;
-pub use show::Layout;
 
 /// What some processes did.
 #[derive(Debug, Default, Serialize)]

@@ -7,16 +7,7 @@ use super::{Extreme, Gpu, Process, Report, Timed};
 use crate::idle::Cause;
 use crate::machines::describe;
 use crate::table::Table;
-use crate::text::{count, duration, losses, printable, shorten};
-
-/// How much of the summary to show.
-#[derive(Clone, Copy, Debug)]
-pub struct Layout {
-    /// The characters in a line, past which names are cut.
-    pub width: usize,
-    /// The most rows in a table.
-    pub rows: usize,
-}
+use crate::text::{Layout, count, duration, losses, printable, shorten};
 
 impl Report {
     pub(crate) fn headline(&self) -> String {

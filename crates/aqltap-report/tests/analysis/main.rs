@@ -9,7 +9,8 @@ mod live;
 use std::path::Path;
 
 use aqltap_report::names::Naming;
-use aqltap_report::summary::{Layout, Report, summarize};
+use aqltap_report::summary::{Report, summarize};
+use aqltap_report::text::Layout;
 use aqltap_trace::build::Builder;
 use aqltap_trace::model::{Agent, Barrier, Dispatch, Ending, Kernel, Process, Queue};
 use aqltap_trace::read::TraceSet;

@@ -1,6 +1,7 @@
 //! Finds the traces in files and folders.
 
 use super::{Error, Trace};
+use crate::model::{Ending, Summary};
 use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
@@ -45,6 +46,34 @@ impl TraceSet {
         });
         set.unreadable.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(set)
+    }
+
+    /// A folder keeps earlier runs too. The latest job is what still runs or ended last, and whatever
+    /// lived at the same time or under the same launcher.
+    pub fn latest_job(&self) -> Vec<&Trace> {
+        let traces = &self.traces;
+        if traces.len() < 2 {
+            return traces.iter().collect();
+        }
+        let end = |summary: Summary| match summary.ending {
+            Ending::Running => u64::MAX,
+            _ => summary.definitions.process.unix_ns(summary.as_of_ns),
+        };
+        let ends: Vec<_> = (traces.iter().map(|trace| trace.summary().map(end).ok())).collect();
+        let mut latest_first: Vec<_> = (traces.iter().zip(&ends))
+            .filter_map(|(trace, &end)| Some((end?, trace.process())))
+            .collect();
+        latest_first.sort_by_key(|&(end, _)| std::cmp::Reverse(end));
+        let mut since = latest_first.first().map_or(0, |&(end, _)| end);
+        let mut runs = HashSet::new();
+        for (end, process) in latest_first {
+            if end >= since || runs.contains(&process.run) {
+                since = since.min(process.start_unix_ns).min(end);
+                runs.extend(Some(&process.run).filter(|run| !run.is_empty()));
+            }
+        }
+        let kept = (traces.iter().zip(ends)).filter(|(_, end)| end.is_none_or(|end| end >= since));
+        kept.map(|(trace, _)| trace).collect()
     }
 
     fn add_folder(&mut self, top: &Path) -> Result<(), Error> {

@@ -1,7 +1,5 @@
 //! `aqltap demo`: traces a built-in workload, on the GPU if there is one.
 
-pub mod hsa;
-pub mod queue;
 pub mod workload;
 
 use std::env;

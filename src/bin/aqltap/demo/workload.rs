@@ -9,8 +9,8 @@ use std::ptr;
 
 use anyhow::{Result, bail, ensure};
 
-use super::hsa::{Gpu, Memory, Runtime};
-use super::queue::Queue;
+use crate::hsa::queue::Queue;
+use crate::hsa::{Gpu, Memory, Runtime};
 
 /// Each supported target, with its code object.
 const CODE_OBJECTS: &[(&str, &[u8])] = include!("../../../../kernels/built/table.rs");

@@ -8,8 +8,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use aqltap_report::explain::{Options, explain};
-use aqltap_report::summary::Layout;
-use aqltap_report::text::duration;
+use aqltap_report::text::{Layout, duration};
 use aqltap_trace::fold::fold;
 use aqltap_trace::model::{Dispatch, Summary};
 use aqltap_trace::read::TraceSet;

@@ -11,8 +11,7 @@ use super::Sheet;
 use aqltap::BackEnd;
 use aqltap::internal::back_end_named;
 
-use crate::demo::hsa;
-use crate::{embedded, gpu, switches};
+use crate::{embedded, gpu, hsa, switches};
 
 /// The variables that bear on ROCm or on us start with one of these.
 const PREFIXES: &[&str] = &[

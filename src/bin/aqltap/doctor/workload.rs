@@ -11,9 +11,9 @@ use aqltap_trace::clock::boottime_ns;
 use hsa_sys::hsa_signal_t;
 use serde::{Deserialize, Serialize};
 
-use crate::demo::hsa::{Memory, Runtime};
-use crate::demo::queue::Queue;
 use crate::demo::workload::{Arguments, DIFFUSE, HEAT_EDGE, TILE, pick_gpu};
+use crate::hsa::queue::Queue;
+use crate::hsa::{Memory, Runtime};
 
 const SPILL: &CStr = c"_Z5spilljPfPKf.kd";
 

@@ -13,7 +13,7 @@ use aqltap_codeobj::files::{Container, Format};
 use aqltap_codeobj::{CodeObject, Error, Rules};
 use aqltap_report::files::{self, Staging};
 
-use crate::inspect::{is_wanted, map_file};
+use crate::code_files::{is_wanted, map_file};
 use report::Changed;
 
 const EXAMPLES: &str = "\

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fs, io};
 
-use aqltap_report::summary::{Layout, Report};
-use aqltap_report::text::printable;
+use aqltap_report::summary::Report;
+use aqltap_report::text::{Layout, printable};
 use aqltap_trace::read::{Trace, TraceSet};
 
 use super::Environment;
-use crate::traces::terminal_width;
+use crate::output::terminal_width;
 use crate::{gpu, say};
 
 /// The width of the summary in a log file.
@@ -64,7 +64,7 @@ pub fn of_job(all: &[Trace], job: &str, id: &str) -> Vec<Trace> {
 pub fn summary(report: &Report, folder: &Path) {
     let layout = Layout {
         width: terminal_width(io::stderr()).unwrap_or(LOG_WIDTH),
-        rows: crate::report::ROWS,
+        rows: Layout::ROWS,
     };
     let folder = folder.to_string_lossy();
     let text = format!("\n{}trace: {}", report.display(layout), printable(&folder));

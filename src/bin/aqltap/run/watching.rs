@@ -8,7 +8,7 @@ use std::{mem, ptr, thread};
 use anyhow::{Context, Result};
 use aqltap_report::explain::{Options, State, Watch, explain};
 use aqltap_report::names::Naming;
-use aqltap_report::summary::Layout;
+use aqltap_report::text::Layout;
 
 use super::{Environment, Topic, outcome};
 use crate::{say, units};
@@ -97,7 +97,7 @@ fn watch(folder: &Path, id: &str, options: Options, ended: &Receiver<()>) {
         if explanation.state == State::Hung {
             let text = explanation.display(Layout {
                 width: usize::MAX,
-                rows: crate::report::ROWS,
+                rows: Layout::ROWS,
             });
             say(format_args!("\naqltap: {text}The program is left running."));
             watch.reported();

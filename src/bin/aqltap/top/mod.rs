@@ -11,7 +11,8 @@ use anyhow::Result;
 use aqltap_report::live::{Frame, Monitor};
 use aqltap_trace::read::TraceSet;
 
-use crate::traces::{Input, SymbolOptions, terminal_width};
+use crate::output::terminal_width;
+use crate::traces::{Input, SymbolOptions};
 use crate::units;
 use screen::{Event, Screen};
 
@@ -23,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
 
-    /// Watch for one interval, print one plain frame, and end. So it is without a terminal
+    /// Watch for one interval, print one plain frame, and end. This is the default without a terminal
     #[arg(long)]
     once: bool,
 

@@ -62,7 +62,7 @@ impl Screen {
     }
 
     pub fn draw(&self, frame: &Frame) -> io::Result<()> {
-        let (width, height) = crate::traces::terminal_size(io::stdout()).unwrap_or((80, 24));
+        let (width, height) = crate::output::terminal_size(io::stdout()).unwrap_or((80, 24));
         let height = if height == 0 { 24 } else { height };
         let lines = frame.lines(width, height);
         let mut text = String::new();

@@ -9,7 +9,7 @@ use std::{mem, ptr, thread};
 use anyhow::{Result, ensure};
 use hsa_sys::*;
 
-use super::hsa::{Gpu, Kernel, Runtime, call, function};
+use super::{Gpu, Kernel, Runtime, call, function};
 
 const SLOTS: u32 = 1024;
 /// Header bits: wait for earlier packets, and fence at system scope before and after.

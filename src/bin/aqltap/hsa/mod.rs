@@ -1,5 +1,7 @@
 //! A small client of the HSA runtime, which it opens at run time: `aqltap` links no ROCm library.
 
+pub mod queue;
+
 use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -21,12 +23,12 @@ macro_rules! function {
 /// Calls such a function, and turns a bad status into an error. It needs an `unsafe` block.
 macro_rules! call {
     ($runtime:expr, $slot:ident($($argument:expr),*)) => {
-        $crate::demo::hsa::function!($runtime, $slot)
+        $crate::hsa::function!($runtime, $slot)
             .and_then(|function| $runtime.check(stringify!($slot), function($($argument),*)))
     };
 }
 
-pub(super) use {call, function};
+use {call, function};
 
 /// The started runtime. Dropping it shuts it down, which frees all that was made through it.
 pub struct Runtime {
@@ -71,7 +73,7 @@ impl Runtime {
         Ok(runtime)
     }
 
-    pub(super) fn export<F: Copy>(&self, _typed_as: Option<F>, slot: &str) -> Result<F> {
+    fn export<F: Copy>(&self, _typed_as: Option<F>, slot: &str) -> Result<F> {
         let name = slot.trim_end_matches("_fn");
         // SAFETY: the library is never closed, and the name ends in a NUL.
         let address = unsafe { libc::dlsym(self.library.as_ptr(), CString::new(name)?.as_ptr()) };
@@ -81,7 +83,7 @@ impl Runtime {
         Ok(unsafe { mem::transmute_copy(&address) })
     }
 
-    pub(super) fn check(&self, slot: &str, status: hsa_status_t) -> Result<()> {
+    fn check(&self, slot: &str, status: hsa_status_t) -> Result<()> {
         if status == hsa_status_t::HSA_STATUS_SUCCESS {
             return Ok(());
         }

@@ -1,0 +1,68 @@
+//! Prints results, as text that fits the terminal or as JSON.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::os::fd::{AsFd, AsRawFd};
+
+use anyhow::Result;
+use aqltap_report::text::Layout;
+
+/// How a result is printed.
+#[derive(clap::Args)]
+pub struct Output {
+    /// Print JSON, with every row and whole names
+    #[arg(long)]
+    json: bool,
+
+    /// Show at most N rows of each table, or all with 0 [default: 30 on a terminal, else all]
+    #[arg(long, value_name = "N", conflicts_with = "json")]
+    top: Option<usize>,
+}
+
+impl Output {
+    /// Prints `value` as JSON, or else `text`.
+    pub fn print<T: Display>(
+        &self,
+        value: &impl serde::Serialize,
+        text: impl FnOnce(Layout) -> T,
+    ) -> Result<()> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        if self.json {
+            write_json(&mut out, value)?;
+        } else {
+            let width = terminal_width(io::stdout());
+            let rows = self
+                .top
+                .or(width.map(|_| Layout::ROWS))
+                .filter(|&rows| rows > 0);
+            let layout = Layout {
+                width: width.unwrap_or(usize::MAX),
+                rows: rows.unwrap_or(usize::MAX),
+            };
+            write!(out, "{}", text(layout))?;
+        }
+        Ok(out.flush()?)
+    }
+}
+
+/// Writes indented JSON and a newline. Its errors are those of `out`, so a closed pipe shows as one.
+pub fn write_json(mut out: impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut out, value)?;
+    writeln!(out)
+}
+
+/// The number of columns, if `stream` is a terminal.
+pub fn terminal_width(stream: impl AsFd) -> Option<usize> {
+    terminal_size(stream).map(|(columns, _)| columns)
+}
+
+/// The columns and the rows, if `stream` is a terminal.
+pub fn terminal_size(stream: impl AsFd) -> Option<(usize, usize)> {
+    // SAFETY: all zero is a valid `winsize`, and that is all that this request writes to.
+    let size = unsafe {
+        let mut size: libc::winsize = std::mem::zeroed();
+        libc::ioctl(stream.as_fd().as_raw_fd(), libc::TIOCGWINSZ, &mut size);
+        size
+    };
+    (size.ws_col > 0).then_some((size.ws_col.into(), size.ws_row.into()))
+}
