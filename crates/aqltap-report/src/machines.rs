@@ -128,3 +128,8 @@ pub fn describe(rank: Option<u32>, pid: u32, host: &str) -> String {
         None => format!("pid {pid} on {host}"),
     }
 }
+
+/// A process in a column of a table: `rank 3`, or else `pid 812`.
+pub fn rank_or_pid(rank: Option<u32>, pid: u32) -> String {
+    rank.map_or(format!("pid {pid}"), |rank| format!("rank {rank}"))
+}

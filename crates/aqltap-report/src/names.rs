@@ -20,6 +20,19 @@ pub struct Naming {
     pub after_range: bool,
 }
 
+impl Naming {
+    /// What to show for a kernel with this symbol.
+    pub(crate) fn shown<'a>(self, symbol: &'a str, demangled: &'a str) -> &'a str {
+        match self {
+            Self {
+                truncated: true, ..
+            } => truncate(demangled, symbol),
+            Self { mangled: true, .. } => symbol,
+            _ => demangled,
+        }
+    }
+}
+
 /// One kernel's name.
 #[derive(Clone, Debug)]
 pub struct Name {
@@ -87,13 +100,7 @@ impl Names {
         };
         let index = *self.by_symbol.entry(symbol).or_insert_with_key(|symbol| {
             let mangled = decode(symbol).into_owned();
-            let shown = match self.naming {
-                Naming {
-                    truncated: true, ..
-                } => truncate(&demangle(symbol), &mangled).to_owned(),
-                Naming { mangled: true, .. } => mangled.clone(),
-                _ => demangle(symbol),
-            };
+            let shown = self.naming.shown(&mangled, &demangle(symbol)).to_owned();
             push(&mut self.all, shown, Some(mangled))
         });
         self.by_kernel.insert(kernel, index);

@@ -59,6 +59,11 @@ pub fn duration(ns: f64) -> String {
     }
 }
 
+/// The same for a whole number.
+pub(crate) fn ns(ns: u64) -> String {
+    duration(ns as f64)
+}
+
 /// A count and its noun: `1 queue`, `2 queues`, `3 dispatches`.
 pub fn count(n: u64, noun: &str) -> String {
     let ending = match noun {

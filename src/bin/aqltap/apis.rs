@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs, mem};
+use std::{fs, mem};
 
 use anyhow::{Context, Result, ensure};
 use aqltap_apis::coverage;
@@ -54,7 +54,7 @@ fn locate(name: &Path, function: &CStr) -> Option<PathBuf> {
 }
 
 fn installed() -> Vec<PathBuf> {
-    let rocm = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into())).join("lib");
+    let rocm = crate::hsa::library_folder();
     let find = |(names, function): (&[&str], &CStr)| {
         let folders = [Path::new(""), &rocm].into_iter();
         let mut places = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));

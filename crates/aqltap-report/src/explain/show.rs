@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::{Explanation, Packet, Place, Process, Queue, Signal, State};
 use crate::machines::describe;
-use crate::text::{Layout, count, duration, printable, shorten};
+use crate::text::{Layout, count, ns, printable, shorten};
 
 /// The longest name, and the most runs of waiting packets and completers of a signal, in a line.
 const NAME: usize = 120;
@@ -17,14 +17,6 @@ impl Display for Place {
             Self::Copy(id) => write!(f, "copy {id}"),
         }
     }
-}
-
-fn ns(ns: u64) -> String {
-    duration(ns as f64)
-}
-
-fn who(process: &Process) -> String {
-    describe(process.rank, process.pid, &process.host)
 }
 
 /// Appends the lines of the first `most` items, and says how many are left out.
@@ -46,7 +38,11 @@ impl Explanation {
                 1 => format!("  {}", finding.text),
                 _ => {
                     let process = &self.processes[finding.process];
-                    format!("  {} [{}]", finding.text, who(process))
+                    format!(
+                        "  {} [{}]",
+                        finding.text,
+                        describe(process.rank, process.pid, &process.host)
+                    )
                 }
             }]
         });
@@ -115,7 +111,7 @@ fn process_lines(process: &Process, rows: usize) -> Vec<String> {
         String::new(),
         format!(
             "{}: {state}; {} of {launched} finished",
-            who(process),
+            describe(process.rank, process.pid, &process.host),
             process.finished
         ),
     ];

@@ -157,13 +157,7 @@ impl Sink for Json {
         for kernel in definitions.kernels.values() {
             let (symbol, full) = (decode(&kernel.name), demangle(&kernel.name));
             let bare = truncate(&full, &symbol);
-            let formatted = match self.naming {
-                Naming {
-                    truncated: true, ..
-                } => bare,
-                Naming { mangled: true, .. } => &symbol,
-                _ => &full,
-            };
+            let formatted = self.naming.shown(&symbol, &full);
             self.symbols.push(&json!({
                 "kernel_id": kernel.id.wrapping_add(source.kernel_base),
                 "kernel_name": symbol, "formatted_kernel_name": formatted,

@@ -238,20 +238,11 @@ fn bins(durations: &Durations) -> Vec<u64> {
 }
 
 fn remarks(report: &Report, lanes: usize) -> Vec<String> {
-    let ledger = report.ledger;
     let ending = |how| report.processes.iter().any(|p| p.ending == how);
-    let mut remarks = vec![format!(
-        "{} seen = {} recorded + {} filtered + {} in flight + {} lost.",
-        ledger.seen, ledger.recorded, ledger.filtered, ledger.in_flight, ledger.lost
-    )];
-    let empty = report.empty_because.as_ref();
-    remarks.extend(empty.map(|reason| format!("No kernel was recorded: {reason}.")));
+    let mut remarks = vec![format!("{}.", report.balance())];
+    remarks.extend(report.caveats());
     let suspect = count(report.suspect_times, "dispatch");
     let others = [
-        (
-            report.modelled_times,
-            "The times are modelled: the software GPU does not execute kernels.".into(),
-        ),
         (
             report.suspect_times > 0,
             format!("Left out for suspect times: {suspect}."),

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use crate::busy::Busy;
 use crate::explain::history::{History, by_queue};
-use crate::machines::Devices;
+use crate::machines::{Devices, rank_or_pid};
 use crate::names::{Names, Naming, entry};
 
 pub use show::Line;
@@ -288,7 +288,7 @@ impl Window<'_> {
                 },
             };
             rows.push(QueueRow {
-                process: describe(process.rank, process.pid),
+                process: rank_or_pid(process.rank, process.pid),
                 queue,
                 node: definitions.agent_of_queue(queue).map(|agent| agent.node),
                 depth,
@@ -297,11 +297,6 @@ impl Window<'_> {
             });
         }
     }
-}
-
-/// Short, since it stands in a column.
-fn describe(rank: Option<u32>, pid: u32) -> String {
-    rank.map_or(format!("pid {pid}"), |rank| format!("rank {rank}"))
 }
 
 impl Visitor for Window<'_> {

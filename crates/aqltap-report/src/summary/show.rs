@@ -5,9 +5,9 @@ use std::fmt::{self, Formatter};
 
 use super::{Extreme, Gpu, Process, Report, Timed};
 use crate::idle::Cause;
-use crate::machines::describe;
+use crate::machines::{describe, rank_or_pid};
 use crate::table::Table;
-use crate::text::{Layout, count, duration, losses, printable, shorten};
+use crate::text::{Layout, count, duration, losses, ns, printable, shorten};
 
 impl Report {
     pub(crate) fn headline(&self) -> String {
@@ -17,6 +17,25 @@ impl Report {
             count(self.kernels.len() as u64, "kernel"),
             count(self.gpus.len() as u64, "GPU"),
             count(self.processes.len() as u64, "process"),
+        )
+    }
+
+    /// What to know before reading any figure, in sentences.
+    pub(crate) fn caveats(&self) -> impl Iterator<Item = String> {
+        let modelled = "The times are modelled: the software GPU does not execute kernels.";
+        let modelled = self.modelled_times.then(|| modelled.to_owned());
+        let empty = self.empty_because.iter();
+        modelled
+            .into_iter()
+            .chain(empty.map(|reason| format!("No kernel was recorded: {reason}.")))
+    }
+
+    /// The ledger as an equation.
+    pub(crate) fn balance(&self) -> String {
+        let ledger = self.ledger;
+        format!(
+            "{} seen = {} recorded + {} filtered + {} in flight + {} lost",
+            ledger.seen, ledger.recorded, ledger.filtered, ledger.in_flight, ledger.lost
         )
     }
 
@@ -46,10 +65,6 @@ struct Page<'a, 'f> {
     f: &'a mut Formatter<'f>,
 }
 
-fn ns(ns: u64) -> String {
-    duration(ns as f64)
-}
-
 const TIMED: [&str; 6] = ["calls", "total", "mean", "p50", "p99", "share"];
 
 fn timed(row: &Timed) -> Vec<String> {
@@ -62,10 +77,6 @@ fn timed(row: &Timed) -> Vec<String> {
         format!("{:.1}%", row.percent),
         row.name.clone(),
     ]
-}
-
-fn who(process: &Process) -> String {
-    describe(process.rank, process.pid, &process.host)
 }
 
 impl Page<'_, '_> {
@@ -96,13 +107,7 @@ impl Page<'_, '_> {
     fn heading(&mut self) -> fmt::Result {
         let report = self.report;
         self.line(&report.headline())?;
-        if report.modelled_times {
-            self.line("The times are modelled: the software GPU does not execute kernels.")?;
-        }
-        if let Some(reason) = &report.empty_because {
-            self.line(&format!("No kernel was recorded: {reason}."))?;
-        }
-        Ok(())
+        report.caveats().try_for_each(|text| self.line(&text))
     }
 
     fn times(&mut self) -> fmt::Result {
@@ -191,7 +196,7 @@ impl Page<'_, '_> {
                 process.ledger.recorded.to_string(),
                 ns(process.kernel_ns),
                 nodes.collect::<Vec<_>>().join(","),
-                who(process),
+                describe(process.rank, process.pid, &process.host),
             ]
         });
         self.table(
@@ -210,10 +215,7 @@ impl Page<'_, '_> {
             });
             self.table(&["dispatches", "kernel time", "processes", "rank"], ranks)?;
         }
-        let place = |at: Extreme| match at.rank {
-            Some(rank) => [format!("rank {rank}"), duration(at.mean_ns)],
-            None => [format!("pid {}", at.pid), duration(at.mean_ns)],
-        };
+        let place = |at: Extreme| [rank_or_pid(at.rank, at.pid), duration(at.mean_ns)];
         let extremes = report.kernels.iter().filter_map(|kernel| {
             let mut row = [place(kernel.slowest?), place(kernel.fastest?)].concat();
             row.push(kernel.timed.name.clone());
@@ -226,7 +228,7 @@ impl Page<'_, '_> {
     fn of(&self, process: &Process) -> String {
         match self.report.processes.len() {
             1 => String::new(),
-            _ => format!(", {}", who(process)),
+            _ => format!(", {}", describe(process.rank, process.pid, &process.host)),
         }
     }
 
@@ -261,17 +263,12 @@ impl Page<'_, '_> {
 
     fn ledger(&mut self) -> fmt::Result {
         let Report {
-            ledger,
             suspect_times,
             suspect_copies,
             serialized,
             ..
         } = *self.report;
-        writeln!(
-            self.f,
-            "\nledger: {} seen = {} recorded + {} filtered + {} in flight + {} lost",
-            ledger.seen, ledger.recorded, ledger.filtered, ledger.in_flight, ledger.lost
-        )?;
+        writeln!(self.f, "\nledger: {}", self.report.balance())?;
         for (suspects, what) in [(suspect_times, "dispatch"), (suspect_copies, "copy")] {
             if suspects > 0 {
                 self.line(&format!(

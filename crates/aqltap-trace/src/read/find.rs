@@ -26,15 +26,30 @@ impl TraceSet {
         let mut set = Self::default();
         for path in paths {
             match path.as_ref() {
-                dir if dir.is_dir() => set.add_folder(dir)?,
+                dir if dir.is_dir() => set.add_folder(dir, true)?,
                 file => set.traces.push(Trace::open(file)?),
             }
         }
-        set.traces
+        set.sort();
+        Ok(set)
+    }
+
+    /// Opens only the traces that lie directly in `folder`, which may be the top of a large tree.
+    pub fn directly_in(folder: &Path) -> Self {
+        let mut set = Self::default();
+        if let Err(error) = set.add_folder(folder, false) {
+            set.unreadable.push(error);
+        }
+        set.sort();
+        set
+    }
+
+    fn sort(&mut self) {
+        self.traces
             .sort_by(|a, b| (b.size, &a.path).cmp(&(a.size, &b.path)));
         let mut ids = HashSet::new();
-        set.traces.retain(|trace| ids.insert(trace.header.id));
-        set.traces.sort_by_cached_key(|trace| {
+        self.traces.retain(|trace| ids.insert(trace.header.id));
+        self.traces.sort_by_cached_key(|trace| {
             let process = trace.process();
             (
                 process.rank,
@@ -44,8 +59,7 @@ impl TraceSet {
                 trace.path.clone(),
             )
         });
-        set.unreadable.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(set)
+        self.unreadable.sort_by(|a, b| a.path.cmp(&b.path));
     }
 
     /// A folder keeps earlier runs too. The latest job is what still runs or ended last, and whatever
@@ -76,7 +90,7 @@ impl TraceSet {
         kept.map(|(trace, _)| trace).collect()
     }
 
-    fn add_folder(&mut self, top: &Path) -> Result<(), Error> {
+    fn add_folder(&mut self, top: &Path, in_depth: bool) -> Result<(), Error> {
         let mut folders = vec![top.to_owned()];
         while let Some(folder) = folders.pop() {
             let entries =
@@ -91,7 +105,7 @@ impl TraceSet {
             for entry in entries {
                 let path = entry.path();
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    folders.push(path);
+                    folders.extend(in_depth.then_some(path));
                 } else if path
                     .extension()
                     .is_some_and(|extension| extension == EXTENSION)

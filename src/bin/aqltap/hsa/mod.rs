@@ -253,11 +253,15 @@ impl Drop for Runtime {
     }
 }
 
+/// Where ROCm's libraries are, if the loader does not find them itself.
+pub fn library_folder() -> PathBuf {
+    PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into())).join("lib")
+}
+
 /// Loads the runtime, without starting it.
 pub fn open_library() -> Result<NonNull<c_void>> {
-    let rocm = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
     let mut reasons = String::new();
-    for path in [LIBRARY.into(), rocm.join("lib").join(LIBRARY)] {
+    for path in [LIBRARY.into(), library_folder().join(LIBRARY)] {
         let path = CString::new(path.as_os_str().as_bytes())?;
         // SAFETY: the path ends in a NUL, and the runtime's constructors are harmless.
         if let Some(library) = NonNull::new(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW) })

@@ -186,7 +186,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     environment.apply(&mut command);
     let status = (options.watching).during(&folder, &id, naming, || child::run(&mut command))?;
 
-    let ours = outcome::of_run(&outcome::traces_in(&folder), &id);
+    let ours = outcome::of_run(&TraceSet::directly_in(&folder).traces, &id);
     for error in ours
         .traces
         .iter()
@@ -204,7 +204,8 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         && let Err(error) = match membership {
             None => plan.export(&ours.traces, &keys),
             Some(membership) => {
-                let whole_job = || outcome::of_job(&outcome::traces_in(&folder), &job, &id);
+                let whole_job =
+                    || outcome::of_job(&TraceSet::directly_in(&folder).traces, &job, &id);
                 let export = || plan.export(&whole_job(), &keys);
                 membership.if_last(export).unwrap_or(Ok(()))
             }

@@ -1,8 +1,8 @@
 //! Finds what a run recorded, and tells the user.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use aqltap_report::summary::Report;
 use aqltap_report::text::{Layout, printable};
@@ -14,21 +14,6 @@ use crate::{gpu, say};
 
 /// The width of the summary in a log file.
 const LOG_WIDTH: usize = 200;
-
-/// The traces that lie directly in `folder`, which may be the top of a large tree.
-pub fn traces_in(folder: &Path) -> Vec<Trace> {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut traces: Vec<_> = files
-        .map(|file| file.path())
-        .filter(|path| path.extension().is_some_and(|end| end == "aqltap"))
-        .filter_map(|path| Trace::open(path).ok())
-        .collect();
-    traces.sort_by_cached_key(|trace| {
-        let process = trace.process();
-        (process.rank, process.host.clone(), process.start_ns)
-    });
-    traces
-}
 
 /// The traces of the run `id`, and of runs inside it.
 pub fn of_run(all: &[Trace], id: &str) -> TraceSet {

@@ -5,10 +5,9 @@ use std::{env, fs};
 
 use anyhow::Result;
 use clap::ArgAction;
-use clap::builder::BoolishValueParser;
 
 use super::{Environment, Topic};
-use crate::embedded;
+use crate::{embedded, hsa, switches};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to trace")]
@@ -16,7 +15,7 @@ pub struct Tracing {
     /// Kernel dispatches. On unless given as --kernel-trace=no
     #[arg(long, env = "AQLTAP_KERNEL_TRACE", value_name = "BOOL", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(value_parser = switches::truth)]
     kernel_trace: Option<bool>,
 
     /// Asynchronous memory copies
@@ -144,7 +143,6 @@ pub fn trace_markers(environment: &mut Environment) -> Result<()> {
     environment.preload(&ours);
 
     let mut search = environment.get("LD_LIBRARY_PATH").unwrap_or_default();
-    let rocm = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
     let system = [
         "/usr/lib/x86_64-linux-gnu",
         "/usr/lib64",
@@ -154,7 +152,7 @@ pub fn trace_markers(environment: &mut Environment) -> Result<()> {
     .map(PathBuf::from);
     if !env::split_paths(&search)
         .chain(system)
-        .chain([rocm.join("lib")])
+        .chain([hsa::library_folder()])
         .any(|folder| has_roctx(&folder))
     {
         search.push(if search.is_empty() { "" } else { ":" });

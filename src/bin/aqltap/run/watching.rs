@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use aqltap_report::explain::{Options, State, Watch, explain};
 use aqltap_report::names::Naming;
 use aqltap_report::text::Layout;
+use aqltap_trace::read::TraceSet;
 
 use super::{Environment, Topic, outcome};
 use crate::{say, units};
@@ -89,7 +90,7 @@ fn watch(folder: &Path, id: &str, options: Options, ended: &Receiver<()>) {
     let nap = (options.hang_timeout / 8).clamp(SHORTEST_NAP, LONGEST_NAP);
     let mut watch = Watch::new(options.hang_timeout);
     while ended.recv_timeout(nap) == Err(RecvTimeoutError::Timeout) {
-        let ours = outcome::of_run(&outcome::traces_in(folder), id);
+        let ours = outcome::of_run(&TraceSet::directly_in(folder).traces, id);
         if !watch.poll(&ours.traces) {
             continue;
         }
