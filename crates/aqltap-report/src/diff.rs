@@ -52,7 +52,7 @@ impl Change {
     }
 
     /// Whether the spread of the calls could account for the change.
-    pub fn is_noise(&self) -> bool {
+    fn is_noise(&self) -> bool {
         let both = self.change_percent.zip(self.margin_percent);
         both.is_some_and(|(change, margin)| change.abs() <= margin && margin > 0.0)
     }

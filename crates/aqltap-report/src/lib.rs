@@ -3,18 +3,20 @@
 
 #![forbid(unsafe_code)]
 
-pub mod busy;
+mod busy;
 pub mod diff;
-pub mod durations;
+mod durations;
 pub mod explain;
 pub mod export;
 pub mod files;
 pub mod html;
 pub mod idle;
 pub mod live;
-pub mod machines;
-pub mod names;
-pub mod ranges;
+mod machines;
+mod names;
+mod ranges;
 pub mod summary;
-pub mod table;
+mod table;
 pub mod text;
+
+pub use names::Naming;

@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 32 << 20;
 const MAX_PATHS: usize = 400_000;
 const MAX_DEPTH: u8 = 64;
 /// The name for everything past the limits.
-pub const OTHER: &str = "(other markers)";
+const OTHER: &str = "(other markers)";
 
 /// Range ids are nearly dense, so they are kept in pages, at four bytes each.
 const PAGE: u64 = 32;

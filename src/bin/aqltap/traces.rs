@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use aqltap_report::names::Naming;
+use aqltap_report::Naming;
 use aqltap_trace::read::TraceSet;
 
 /// The traces to read.

@@ -54,7 +54,7 @@ pub struct Report {
 
 impl Report {
     /// The listed gaps of all GPUs, longest first.
-    pub fn largest_gaps(&self) -> impl Iterator<Item = (&Gpu, &LargeGap)> {
+    pub(crate) fn largest_gaps(&self) -> impl Iterator<Item = (&Gpu, &LargeGap)> {
         let gpus = self.gpus.iter();
         let gaps = gpus.flat_map(|gpu| gpu.idle.largest.iter().map(move |gap| (gpu, gap)));
         let mut gaps: Vec<_> = gaps.collect();

@@ -8,7 +8,7 @@ mod live;
 
 use std::path::Path;
 
-use aqltap_report::names::Naming;
+use aqltap_report::Naming;
 use aqltap_report::summary::{Report, summarize};
 use aqltap_report::text::Layout;
 use aqltap_trace::build::Builder;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use aqltap_report::Naming;
 use aqltap_report::export::{self, AgentIndex, Format};
-use aqltap_report::names::Naming;
 use aqltap_report::text::printable;
 use aqltap_trace::read::Trace;
 

@@ -13,7 +13,7 @@ mod refused;
 mod rules;
 mod selection;
 mod tools;
-pub mod tracing;
+mod tracing;
 mod watching;
 
 use std::ffi::OsString;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{mem, ptr, thread};
 
 use anyhow::{Context, Result};
+use aqltap_report::Naming;
 use aqltap_report::explain::{Options, State, Watch, explain};
-use aqltap_report::names::Naming;
 use aqltap_report::text::Layout;
 use aqltap_trace::read::TraceSet;
 
