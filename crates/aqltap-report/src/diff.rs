@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use aqltap_trace::model::Ending;
 use serde::Serialize;
 
 use crate::summary::{Kernel, Report, Timed};
@@ -103,7 +104,7 @@ pub fn compare(before: Report, after: Report) -> Diff {
     if either(Report::lost_anything) {
         warnings.push("records were lost, so calls and totals are too low");
     }
-    if either(|report| report.processes.iter().any(|p| p.ending != "exited")) {
+    if either(|report| report.processes.iter().any(|p| p.ending != Ending::Exited)) {
         warnings.push("a process is still running, or was cut short");
     }
     let total = |report: &Report| {

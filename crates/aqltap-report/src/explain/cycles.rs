@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Cause, Packet, Place, Process, Signal};
+use super::{Cause, Packet, PacketKind, Place, Process, Signal};
 
 type Blocked<'a> = BTreeMap<Place, &'a Packet>;
 
@@ -55,7 +55,7 @@ fn obstacle(packet: &Packet, blocked: &Blocked) -> Option<Place> {
     };
     let mut held = packet.waits_for.iter().map(held_by);
     match packet.kind {
-        "barrier_or" => held.reduce(|first, other| other.and(first))?,
+        PacketKind::BarrierOr => held.reduce(|first, other| other.and(first))?,
         _ => held.find_map(|place| place),
     }
 }

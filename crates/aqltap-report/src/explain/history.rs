@@ -58,7 +58,7 @@ pub fn by_queue(summary: &Summary) -> impl Iterator<Item = &[Packet]> {
     (summary.in_flight.packets).chunk_by(|a, b| a.place().0 == b.place().0)
 }
 
-/// A time by which a packet had certainly not ended, and as late a one as can be trusted.
+/// When a packet ended or, if its stamps are suspect, when it was submitted.
 fn end_of(flags: u32, submit_ns: u64, end_ns: u64) -> u64 {
     match flags & flag::SUSPECT {
         0 => end_ns.max(submit_ns),

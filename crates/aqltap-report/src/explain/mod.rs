@@ -180,8 +180,8 @@ pub struct Queue {
 /// A packet or copy that has not finished.
 #[derive(Debug, Serialize)]
 pub struct Packet {
-    /// `dispatch`, `barrier_and`, `barrier_or`, `barrier_value`, `copy` or `other`.
-    pub kind: &'static str,
+    /// What it is.
+    pub kind: PacketKind,
     /// Its place along its queue; for a copy, its id.
     pub sequence: u64,
     /// From its submission to now, or to the process's last sign of life.
@@ -196,6 +196,19 @@ pub struct Packet {
     pub kernel: Option<Kernel>,
     /// The signals that it waits on.
     pub waits_for: Vec<Signal>,
+}
+
+/// What a [`Packet`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum PacketKind {
+    Dispatch,
+    BarrierAnd,
+    BarrierOr,
+    BarrierValue,
+    Copy,
+    Other,
 }
 
 /// The kernel of an unfinished dispatch.

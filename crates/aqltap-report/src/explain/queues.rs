@@ -7,12 +7,14 @@ use rustc_hash::FxHashMap;
 
 use super::history::{History, by_queue};
 use super::{Cause, Completer, Kernel, Packet, PendingCopy, Place, Process, Queue};
-use super::{Signal, State, Waiting, cycles};
+use super::{PacketKind, Signal, State, Waiting, cycles};
 use crate::names::{Names, direction_name};
 
-/// The most that are listed: runs behind a queue's oldest packet, copies, and open ranges.
+/// The most that are listed: runs behind a queue's oldest packet, copies, the completers of a
+/// signal, and open ranges.
 const RUNS: usize = 32;
 const COPIES: usize = 256;
+const COMPLETERS: usize = 256;
 const OPEN_RANGES: usize = 16;
 
 struct Describer<'a> {
@@ -86,7 +88,7 @@ impl<'a> Describer<'a> {
         for (signal, place, sequence, packet) in packets.chain(copies) {
             if history.sought.signals.contains_key(&signal) {
                 let known = completers.entry(signal).or_default();
-                if known.len() < COPIES && known.last().is_none_or(|last| last.0 != place) {
+                if known.len() < COMPLETERS && known.last().is_none_or(|last| last.0 != place) {
                     known.push((place, sequence, packet));
                 }
             }
@@ -148,7 +150,7 @@ impl<'a> Describer<'a> {
         let (ranges, calls) = (&self.history.ranges, &self.history.sought.calls);
         let enclosing = ranges.enclosing(ranges.path(range)).into_iter().rev();
         Packet {
-            kind: "other",
+            kind: PacketKind::Other,
             sequence: 0,
             age_ns: self.since(submit_ns),
             thread,
@@ -163,7 +165,7 @@ impl<'a> Describer<'a> {
         let earlier = self.history.kernels.get(&d.kernel);
         let (earlier_calls, longest_ns) = earlier.copied().unwrap_or_default();
         let packet = Packet {
-            kind: "dispatch",
+            kind: PacketKind::Dispatch,
             sequence: d.sequence,
             kernel: Some(Kernel {
                 name: self.name(&model::Packet::Dispatch(*d)),
@@ -184,10 +186,10 @@ impl<'a> Describer<'a> {
     fn barrier(&mut self, b: &Barrier) -> (Cause, Packet) {
         let mut waits_for: Vec<_> = b.dependencies().map(|s| self.signal(s)).collect();
         let kind = match b.kind() {
-            BarrierKind::And => "barrier_and",
-            BarrierKind::Or => "barrier_or",
-            BarrierKind::Value => "barrier_value",
-            BarrierKind::Other => "other",
+            BarrierKind::And => PacketKind::BarrierAnd,
+            BarrierKind::Or => PacketKind::BarrierOr,
+            BarrierKind::Value => PacketKind::BarrierValue,
+            BarrierKind::Other => PacketKind::Other,
         };
         if let (BarrierKind::Value, [signal]) = (b.kind(), &mut waits_for[..]) {
             signal.condition = Some(condition(b));
@@ -217,7 +219,7 @@ impl<'a> Describer<'a> {
             bytes: copy.bytes,
             cause: waiting.unwrap_or(Cause::Copy),
             packet: Packet {
-                kind: "copy",
+                kind: PacketKind::Copy,
                 sequence: copy.id,
                 waits_for,
                 ..self.origin(copy.submit_ns, copy.thread, copy.correlation, copy.range)

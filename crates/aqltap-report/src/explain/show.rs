@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Explanation, Packet, Place, Process, Queue, Signal, State};
+use super::{Explanation, Packet, PacketKind, Place, Process, Queue, Signal, State};
 use crate::machines::describe;
 use crate::text::{Layout, count, ns, printable, shorten};
 
@@ -16,6 +16,19 @@ impl Display for Place {
             Self::Queue(id) => write!(f, "queue {id}"),
             Self::Copy(id) => write!(f, "copy {id}"),
         }
+    }
+}
+
+impl Display for PacketKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Dispatch => "dispatch",
+            Self::BarrierAnd => "barrier-and",
+            Self::BarrierOr => "barrier-or",
+            Self::BarrierValue => "barrier-value",
+            Self::Copy => "copy",
+            Self::Other => "other",
+        })
     }
 }
 
@@ -161,7 +174,7 @@ fn queue_lines(queue: &Queue) -> Vec<String> {
             kernel.grid,
             kernel.workgroup
         ),
-        None => oldest.kind.replace('_', "-"),
+        None => oldest.kind.to_string(),
     };
     let mut lines = vec![
         format!(

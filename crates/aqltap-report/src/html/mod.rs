@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use aqltap_trace::model::{Definitions, Dispatch, Range};
+use aqltap_trace::model::{Definitions, Dispatch, Ending, Range};
 use aqltap_trace::read::{TraceSet, Visitor, Wants};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -251,9 +251,12 @@ fn remarks(report: &Report, lanes: usize) -> Vec<String> {
             report.lost_anything(),
             "Some records were lost; `aqltap report` says which.".into(),
         ),
-        (ending("running"), "A process was still running.".into()),
         (
-            ending("cut_short"),
+            ending(Ending::Running),
+            "A process was still running.".into(),
+        ),
+        (
+            ending(Ending::CutShort),
             "A process was killed or crashed.".into(),
         ),
         (

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Causes, Gap, KernelId, Run, Stretch, keep_largest};
+use super::{Causes, Ends, Gap, Run, Stretch, keep_largest};
 
 /// How many of the newest gaps are always kept as they are.
 const RECENT: usize = 1 << 13;
@@ -23,7 +23,7 @@ struct Block {
 /// they left. That is exact, save within the blocks that it starts and ends in.
 #[derive(Default)]
 pub(crate) struct Gaps {
-    ends: Option<(Run, u64, KernelId)>,
+    ends: Option<Ends>,
     /// Sorted and disjoint.
     exact: Vec<Gap>,
     /// By their ends. They overlap neither each other nor the exact gaps.
@@ -39,7 +39,7 @@ impl Gaps {
             return;
         }
         match &mut self.ends {
-            Some((_, end, last)) if *end <= run.start => {
+            Some(Ends { end, last, .. }) if *end <= run.start => {
                 if *end < run.start {
                     self.exact.push(Gap {
                         start: *end,
@@ -59,7 +59,11 @@ impl Gaps {
 
     fn add_out_of_turn(&mut self, run: &Run) {
         let kernel = run.approach.kernel;
-        let (first, end, last) = self.ends.get_or_insert((*run, run.end, kernel));
+        let Ends { first, end, last } = self.ends.get_or_insert(Ends {
+            first: *run,
+            end: run.end,
+            last: kernel,
+        });
         if run.end > *end {
             (*end, *last) = (run.end, kernel);
         }

@@ -181,11 +181,20 @@ impl Gap {
     }
 }
 
+/// Where a stretch of work begins and ends.
+#[derive(Clone, Copy, Debug)]
+struct Ends {
+    /// The run that starts first.
+    first: Run,
+    /// The end and the kernel of the run that ends last.
+    end: u64,
+    last: KernelId,
+}
+
 /// The idle time within one stretch of a GPU's work.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stretch {
-    /// The run that starts first, and the end and kernel of that which ends last.
-    ends: Option<(Run, u64, KernelId)>,
+    ends: Option<Ends>,
     causes: Causes,
     largest: Vec<Gap>,
 }
@@ -193,10 +202,19 @@ pub(crate) struct Stretch {
 impl Stretch {
     /// Adds a stretch that begins after this one has ended, and the gap between the two.
     pub fn append(&mut self, later: &Self) {
-        let Some((next, last_end, last)) = later.ends else {
+        let Some(Ends {
+            first: next,
+            end,
+            last,
+        }) = later.ends
+        else {
             return;
         };
-        if let Some((_, start, before)) = self.ends
+        if let Some(Ends {
+            end: start,
+            last: before,
+            ..
+        }) = self.ends
             && start < next.start
         {
             let gap = Gap {
@@ -208,7 +226,8 @@ impl Stretch {
             self.causes.add(gap.causes());
             self.largest.push(gap);
         }
-        self.ends = Some((self.ends.map_or(next, |ends| ends.0), last_end, last));
+        let first = self.ends.map_or(next, |ends| ends.first);
+        self.ends = Some(Ends { first, end, last });
         self.causes.add(later.causes);
         self.largest.extend(&later.largest);
         keep_largest(&mut self.largest);

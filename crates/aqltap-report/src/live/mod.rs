@@ -93,10 +93,20 @@ struct Window<'a> {
     since: u64,
     last_ends: &'a mut FxHashMap<u32, u64>,
     /// By logical node.
-    gpus: FxHashMap<u32, GpuRow>,
+    gpus: FxHashMap<u32, GpuUse>,
     kernels: FxHashMap<u32, KernelRow>,
     /// It is the first look, which starts at the trace's beginning.
     first: bool,
+}
+
+/// What one process did on one GPU within a frame.
+#[derive(Default)]
+struct GpuUse {
+    dispatches: u64,
+    depth: u64,
+    intervals: Vec<(u64, u64)>,
+    /// The time of the kernels past [`MAX_INTERVALS`].
+    busy_ns: u64,
 }
 
 impl Monitor {
@@ -200,7 +210,7 @@ impl Monitor {
             let key = (process.host.clone(), agent.node, device);
             let gpu = frame.gpus.entry(key).or_default();
             gpu.name.clone_from(&agent.name);
-            gpu.rate += used.rate * per_second;
+            gpu.rate += used.dispatches as f64 * per_second;
             gpu.depth = gpu.depth.saturating_add(used.depth);
             gpu.window_ns = gpu.window_ns.max(window_ns);
             gpu.busy_ns = gpu.busy_ns.saturating_add(used.busy_ns);
@@ -234,7 +244,7 @@ impl Window<'_> {
         oldest.any(|p| p.submit_ns() < ns && !self.last_ends.contains_key(&p.place().0))
     }
 
-    fn gpu(&mut self, definitions: &Definitions, queue: u32) -> Option<&mut GpuRow> {
+    fn gpu(&mut self, definitions: &Definitions, queue: u32) -> Option<&mut GpuUse> {
         let agent = definitions.queues.get(&queue)?.agent;
         Some(self.gpus.entry(agent).or_default())
     }
@@ -310,8 +320,7 @@ impl Visitor for Window<'_> {
 
     fn dispatch(&mut self, definitions: &Definitions, d: &Dispatch) {
         if let Some(gpu) = self.gpu(definitions, d.queue) {
-            // A count, until the window's length is known.
-            gpu.rate += 1.0;
+            gpu.dispatches += 1;
         }
         if !d.suspect() {
             self.ended(d.queue, d.end_ns);

@@ -63,11 +63,20 @@ struct KernelTotals {
     fastest: Option<Extreme>,
 }
 
+/// What one process ran on one agent.
+#[derive(Default)]
+struct AgentUse {
+    /// The agent's logical node.
+    node: u32,
+    dispatches: u64,
+    busy: Busy,
+    gaps: Gaps,
+}
+
 /// What is gathered afresh for each process.
 #[derive(Default)]
 struct Current {
-    /// By logical node.
-    agents: Vec<(u32, u64, Busy, Gaps)>,
+    agents: Vec<AgentUse>,
     /// Places in `agents`, by queue.
     queues: FxHashMap<u32, usize>,
     apis: FxHashMap<(Domain, u32), usize>,
@@ -95,7 +104,7 @@ struct Gatherer<'a> {
     /// For each process, the places of its kernels among `names`.
     kernel_names: Vec<FxHashMap<u32, usize>>,
     loaded: bool,
-    queues: bool,
+    saw_queue: bool,
 }
 
 impl Gatherer<'_> {
@@ -116,9 +125,12 @@ impl Visitor for Gatherer<'_> {
         self.current = Current::default();
         let Current { agents, queues, .. } = &mut self.current;
         for queue in definitions.queues.values() {
-            let known = agents.iter().position(|agent| agent.0 == queue.agent);
+            let known = agents.iter().position(|agent| agent.node == queue.agent);
             let place = known.unwrap_or_else(|| {
-                agents.push((queue.agent, 0, Busy::default(), Gaps::default()));
+                agents.push(AgentUse {
+                    node: queue.agent,
+                    ..AgentUse::default()
+                });
                 agents.len() - 1
             });
             queues.insert(queue.id, place);
@@ -130,11 +142,11 @@ impl Visitor for Gatherer<'_> {
         self.count_labels(d.flags);
         self.report.serialized += u64::from(d.flags & flag::SERIALIZED != 0);
         if let Some(&place) = self.current.queues.get(&d.queue) {
-            let (_, dispatches, busy, gaps) = &mut self.current.agents[place];
-            *dispatches += 1;
+            let agent = &mut self.current.agents[place];
+            agent.dispatches += 1;
             if !d.suspect() {
-                busy.add(d.start_ns, d.end_ns);
-                gaps.add(&self.waits.run(d));
+                agent.busy.add(d.start_ns, d.end_ns);
+                agent.gaps.add(&self.waits.run(d));
             }
         }
         if d.suspect() {
@@ -196,7 +208,13 @@ impl<'a> Gatherer<'a> {
         let place = |&id: &u32| (id, self.names.of_kernel(definitions, id).index);
         let places = definitions.kernels.keys().map(place).collect();
         self.kernel_names.push(places);
-        for (node, dispatches, busy, gaps) in current.agents {
+        for AgentUse {
+            node,
+            dispatches,
+            busy,
+            gaps,
+        } in current.agents
+        {
             let Some(agent) = definitions.agents.get(&node) else {
                 continue;
             };
@@ -226,7 +244,7 @@ impl<'a> Gatherer<'a> {
             *self.report.labels.entry(label.clone()).or_default() += touched;
         }
         self.loaded |= !definitions.agents.is_empty();
-        self.queues |= !definitions.queues.is_empty();
+        self.saw_queue |= !definitions.queues.is_empty();
         self.report.ledger += summary.ledger;
         self.report.modelled_times |= definitions.process.modelled_times;
         self.report.processes.push(process);
@@ -267,7 +285,7 @@ impl<'a> Gatherer<'a> {
         report.kernels = self.kernel_rows();
         report.ranges = self.range_rows();
         report.ranks = rank_rows(&report);
-        report.empty_because = process::why_empty(&report, self.loaded, self.queues);
+        report.empty_because = process::why_empty(&report, self.loaded, self.saw_queue);
 
         let whole = total(&self.apis);
         let api = |(name, &index): (&String, _)| Timed::new(name, &self.apis[index], whole);

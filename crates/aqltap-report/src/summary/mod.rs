@@ -80,6 +80,14 @@ struct Ledger {
     lost: u64,
 }
 
+#[derive(Serialize)]
+#[serde(remote = "model::Ending", rename_all = "snake_case")]
+enum Ending {
+    Running,
+    Exited,
+    CutShort,
+}
+
 /// The statistics of one row of a table.
 #[derive(Debug, Default, Serialize)]
 #[allow(missing_docs)]
@@ -183,8 +191,9 @@ pub struct Process {
     pub command: Vec<String>,
     /// Its trace.
     pub file: String,
-    /// `running`, `exited` or `cut_short`.
-    pub ending: &'static str,
+    /// How it ended.
+    #[serde(with = "Ending")]
+    pub ending: model::Ending,
     /// What became of its dispatches.
     #[serde(with = "Ledger")]
     pub ledger: model::Ledger,

@@ -1,6 +1,6 @@
 //! What a trace says about its process, apart from the records.
 
-use aqltap_trace::model::{Ending, Packet, Summary};
+use aqltap_trace::model::{Packet, Summary};
 use aqltap_trace::read::Trace;
 
 use super::{Counter, InFlight, Process, Report};
@@ -35,11 +35,7 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut Names) -> Process 
         host: process.host.clone(),
         command: process.command.clone(),
         file: trace.path().display().to_string(),
-        ending: match summary.ending {
-            Ending::Running => "running",
-            Ending::Exited => "exited",
-            Ending::CutShort => "cut_short",
-        },
+        ending: summary.ending,
         ledger: summary.ledger,
         overwritten: losses.overwritten,
         other_losses: losses.by_kind().into(),
@@ -52,7 +48,7 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut Names) -> Process 
 }
 
 /// Says how far tracing got, when it recorded no dispatch.
-pub fn why_empty(report: &Report, loaded: bool, queues: bool) -> Option<String> {
+pub fn why_empty(report: &Report, loaded: bool, saw_queue: bool) -> Option<String> {
     let ledger = report.ledger;
     let noted = report.processes.iter().any(|p| !p.notes.is_empty());
     let damaged = report.processes.iter().any(|p| !p.damage.is_empty());
@@ -66,7 +62,7 @@ pub fn why_empty(report: &Report, loaded: bool, queues: bool) -> Option<String> 
         () if ledger.lost > 0 => "the records were lost",
         () if ledger.seen > 0 => "no dispatch was seen to finish",
         () if damaged || report.processes.is_empty() => "the trace cannot be read",
-        () if queues => "the program created queues, but dispatched no kernel to them",
+        () if saw_queue => "the program created queues, but dispatched no kernel to them",
         () if loaded => "the runtime loaded aqltap, but aqltap saw no queue being created",
         () if noted => "the runtime started, but never loaded aqltap or was left alone by it",
         () => "the runtime showed aqltap no agent",

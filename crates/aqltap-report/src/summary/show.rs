@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
+use aqltap_trace::model::Ending;
+
 use super::{Extreme, Gpu, Process, Report, Timed};
 use crate::idle::Cause;
 use crate::machines::{describe, rank_or_pid};
@@ -334,12 +336,12 @@ const IN_FLIGHT_RUNS: usize = 5;
 fn remarks(process: &Process) -> Vec<String> {
     let mut remarks = Vec::new();
     match process.ending {
-        "running" => remarks.push("note: the process is still running".to_owned()),
-        "cut_short" => remarks.push(
+        Ending::Running => remarks.push("note: the process is still running".to_owned()),
+        Ending::CutShort => remarks.push(
             "warning: the run was cut short: the process was killed, crashed, or called _exit or exec"
                 .to_owned(),
         ),
-        _ => {}
+        Ending::Exited => {}
     }
     if process.overwritten > 0 {
         let oldest = count(process.overwritten, "dispatch");

@@ -178,9 +178,9 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     // Processes put the run's id in their traces. It extends that of any run around this one, and
     // that of the job, so that each finds its own by their beginning.
     let outer = environment.get("AQLTAP_RUN_ID").unwrap_or_default();
-    let job = format!("{}{}", outer.to_string_lossy(), job.unwrap_or_default());
+    let job_prefix = format!("{}{}", outer.to_string_lossy(), job.unwrap_or_default());
     let own = RandomState::new().hash_one((process::id(), SystemTime::now()));
-    let id = format!("{job}{own:016x}");
+    let id = format!("{job_prefix}{own:016x}");
     environment.set("AQLTAP_RUN_ID", &id);
 
     environment.apply(&mut command);
@@ -205,7 +205,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
             None => plan.export(&ours.traces, &keys),
             Some(membership) => {
                 let whole_job =
-                    || outcome::of_job(&TraceSet::directly_in(&folder).traces, &job, &id);
+                    || outcome::of_job(&TraceSet::directly_in(&folder).traces, &job_prefix, &id);
                 let export = || plan.export(&whole_job(), &keys);
                 membership.if_last(export).unwrap_or(Ok(()))
             }
