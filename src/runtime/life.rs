@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Once, OnceLock, RwLock};
+use std::sync::{LazyLock, Once, OnceLock, RwLock};
 
 use super::log::{self, warning};
 use super::origin::Origin;
@@ -59,7 +59,6 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
                     "{why}, so nothing is patched and nothing will be traced; a newer aqltap may know this ROCm"
                 );
             }
-            trace::hasten();
         });
     }
     // Given `false`, the runtime closes the library, and ROCm 5 then calls into it all the same.
@@ -87,8 +86,8 @@ fn build_tool(make_stack: fn() -> Stack) -> &'static Stack {
             log::show_diagnostics(level);
         }
         panics::quieten_default_hook();
-        // SAFETY: the handlers are in a library that is never unloaded.
-        unsafe { libc::pthread_atfork(Some(before_fork), None, Some(in_forked_child)) };
+        // SAFETY: the handler is in a library that is never unloaded.
+        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
         make_stack()
     });
     api::routes::open();
@@ -112,7 +111,7 @@ unsafe fn open_session(
     let session: &Session = Box::leak(Box::new(Session {
         stack,
         back_end: queue::choose_back_end(options::back_end(), &below),
-        agents: agents::discover(),
+        agents: LazyLock::new(agents::discover),
         code: Default::default(),
         loader: Default::default(),
         memory: Default::default(),
@@ -124,9 +123,8 @@ unsafe fn open_session(
         hooks: hooks::select(setup),
         running: RwLock::new(true),
     }));
-    let agents = &session.agents;
     trace::when_open(move |recorder| {
-        for agent in agents {
+        for agent in session.agents.iter() {
             recorder.agent(&agent.with_properties());
         }
     });
@@ -160,7 +158,7 @@ fn require(tables: &Tables) -> Result<(), Unusable> {
 /// ROCr 7.2 refuses every call from within `OnUnload`, so what has finished is recorded before.
 pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_sys::hsa_status_t {
     contain("the last harvest", || {
-        // A trace that is still being opened has questions for the runtime.
+        // A trace that is yet to be opened has questions for the runtime.
         trace::recorder();
         Session::current().inspect(|session| session.reaper.catch_up());
         #[cfg(feature = "built-in")]
@@ -228,11 +226,6 @@ fn flush() {
     if let Some(recorder) = trace::recorder() {
         recorder.flush(EXITING.load(Relaxed));
     }
-}
-
-/// A child must not inherit half of a trace.
-extern "C" fn before_fork() {
-    contain("opening the trace", || _ = trace::recorder());
 }
 
 /// Cuts the child loose from its parent's state, taking no lock.

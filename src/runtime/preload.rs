@@ -23,7 +23,7 @@ pub(crate) fn tool_at(function: *const c_void) -> Option<Cow<'static, str>> {
     (!file.contains("libhsa-runtime64")).then_some(file)
 }
 
-pub(crate) fn own_file() -> Option<&'static CStr> {
+fn own_file() -> Option<&'static CStr> {
     object_at(own_file as *const c_void)
 }
 

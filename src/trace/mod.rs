@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use aqltap_trace::slot::flag;
 use aqltap_trace::write::Recorder;
 
-pub(crate) use opening::{forget, hasten, plan, when_open};
+pub(crate) use opening::{forget, plan, when_open};
 
 use crate::Gpu;
 use crate::runtime::log::{say, warning};
@@ -21,7 +21,7 @@ use crate::sync::{AtomicRef, Unpoison};
 static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
 static LABELS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// The trace. If one is being opened, this waits for it.
+/// The trace, which is opened now if it has only been planned.
 #[inline]
 pub(crate) fn recorder() -> Option<&'static Recorder> {
     RECORDER.get().or_else(|| {

@@ -1,4 +1,4 @@
-// What a program may do the moment that hsa_init returns, while its trace is still being opened.
+// What a program may do between hsa_init and its first queue, for which the trace is opened.
 #include <dlfcn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -14,28 +14,6 @@ void one_kernel() {
   const Queue queue = gpu.queue();
   queue.run(gpu.call("alpha"));
   queue.destroy();
-}
-
-// Takes every free descriptor number below 300 for a file of its own, again and again.
-void takes_descriptors() {
-  const int own = open("own", O_CREAT | O_RDWR, 0600);
-  CHECK(own >= 0);
-  const Runtime runtime;
-  for (int round = 0; round < 100; ++round) {
-    std::vector<int> taken;
-    do {
-      taken.push_back(dup(own));
-    } while (taken.back() >= 0 && taken.back() < 300);
-    // No number was anyone else's.
-    static const std::vector<int> first = taken;
-    CHECK(taken == first);
-    for (int fd : taken) {
-      close(fd);
-    }
-  }
-  one_kernel();
-  struct stat about {};
-  CHECK(fstat(own, &about) == 0 && about.st_size == 0);
 }
 
 void moves_away() {
@@ -67,13 +45,12 @@ void in_a_constructor() {
 __attribute__((constructor)) void when_loaded() {
   if (std::getenv("RUN_WHEN_LOADED") == nullptr) return;
   HSA(hsa_init());
-  sleep_ms(5);
   one_kernel();
 }
 
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(takes_descriptors), SCENARIO(moves_away), SCENARIO(forks),
+  return run_scenario(argc, argv, {SCENARIO(moves_away), SCENARIO(forks),
                                    SCENARIO(in_a_constructor)});
 }

@@ -1,4 +1,4 @@
-//! The trace is opened while the program runs on, and nothing that it does then disturbs either.
+//! The trace is opened for the first queue, whatever the program has done since `hsa_init`.
 
 use aqltap_testbed::Run;
 
@@ -6,11 +6,6 @@ use super::{Load, library, scenario, traced_whole};
 
 fn start(name: &str) -> Run {
     scenario("starts.cpp", name)
-}
-
-#[test]
-fn opening_the_trace_takes_none_of_the_programs_descriptors() {
-    traced_whole(&start("takes_descriptors"), Load::Light, 1, |_, _| {});
 }
 
 #[test]
@@ -22,7 +17,7 @@ fn the_folder_and_the_rank_are_those_at_the_start_of_the_runtime() {
 }
 
 #[test]
-fn a_fork_at_once_leaves_the_trace_to_the_parent() {
+fn a_fork_before_the_first_queue_leaves_the_trace_to_the_parent() {
     traced_whole(&start("forks"), Load::Light, 1, |_, _| {});
 }
 

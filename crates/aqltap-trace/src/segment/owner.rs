@@ -14,7 +14,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
 const PRIVATE: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
@@ -34,7 +34,7 @@ unsafe impl Send for Segment {}
 unsafe impl Sync for Segment {}
 
 impl Segment {
-    /// Creates the segment at `path`, or in private memory if that fails. [`watch_forks`] comes first.
+    /// Creates the segment at `path`, or in private memory if that fails.
     pub fn create(path: PathBuf, trace: &Path) -> io::Result<Self> {
         let (base, path) = match map_shared(&path) {
             Ok(base) => (base, Some(path)),
@@ -200,7 +200,7 @@ static MAPPINGS: AtomicPtr<Mapping> = AtomicPtr::new(ptr::null_mut());
 
 /// A forked child does not inherit the mapping, but may still hold references into it. It gets
 /// zeroed memory of its own at the same address.
-pub fn watch_forks() {
+fn blank_in_children(base: *mut c_void) {
     extern "C" fn in_child() {
         // Acquire: pairs with the update below.
         let mut next = MAPPINGS.load(Acquire).cast_const();
@@ -221,23 +221,18 @@ pub fn watch_forks() {
         }
     }
 
-    // Relaxed: it guards no data.
-    static WATCHING: AtomicBool = AtomicBool::new(false);
-    if !WATCHING.swap(true, Relaxed) {
-        // SAFETY: the handler makes only system calls.
-        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-    }
-}
-
-fn blank_in_children(base: *mut c_void) {
     let entry = Box::into_raw(Box::new(Mapping {
         base,
         next: ptr::null(),
     }));
     // AcqRel: publishes the entry, and those before it, to `in_child`.
-    _ = MAPPINGS.fetch_update(AcqRel, Acquire, |next| {
+    let previous = MAPPINGS.fetch_update(AcqRel, Acquire, |next| {
         // SAFETY: the entry is ours alone until the update succeeds.
         unsafe { (*entry).next = next };
         Some(entry)
     });
+    if previous.is_ok_and(<*mut Mapping>::is_null) {
+        // SAFETY: the handler makes only system calls.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    }
 }

@@ -58,9 +58,7 @@ pub struct Recorder {
 impl Recorder {
     /// Makes a [`Plan`] and carries it out.
     pub fn start(options: Options) -> io::Result<&'static Self> {
-        let (recorder, warning) = Plan::new(options)?.carry_out()?;
-        warning.inspect(|text| recorder.warn(text));
-        Ok(recorder)
+        Plan::new(options)?.carry_out()
     }
 
     /// The trace file.

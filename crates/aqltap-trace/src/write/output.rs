@@ -2,8 +2,8 @@
 //! application's files.
 
 use crate::format::file::Disk;
+use crate::host;
 use crate::model::Process;
-use crate::{host, threads};
 use std::ffi::CString;
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
@@ -108,9 +108,12 @@ impl Output {
         })
     }
 
-    /// Opens the file in a descriptor table of the calling thread's own, where there can be one.
+    /// Gives the calling thread an empty descriptor table of its own (Linux 5.9), where the
+    /// application can neither close the file nor have its own take the same number.
     pub fn isolate(&mut self) {
-        threads::own_descriptors();
+        let flags = libc::CLOSE_RANGE_UNSHARE;
+        // SAFETY: with this flag the call closes only the new table's copies, or does nothing.
+        unsafe { libc::syscall(libc::SYS_close_range, 0_u32, u32::MAX, flags) };
         // Opened now, before the application can give up the right to. A failure recurs later.
         let _ = self.descriptor();
     }

@@ -12,10 +12,7 @@ use crate::format::header::{self, Header};
 use crate::format::stream;
 use crate::host;
 use crate::model::Process;
-use crate::segment::{
-    self,
-    owner::{self, Segment},
-};
+use crate::segment::{self, owner::Segment};
 use std::io;
 use std::path::{self, Path, PathBuf};
 use std::sync::Mutex;
@@ -42,8 +39,8 @@ pub struct Options {
     pub segment_dir: Option<PathBuf>,
 }
 
-/// A trace that is about to begin. It holds what the application may change meanwhile, its working
-/// folder and environment, so that another thread can do the slow part.
+/// A trace that is yet to begin. It holds what the application may change meanwhile: its working
+/// folder and its environment.
 #[derive(Debug)]
 pub struct Plan {
     options: Options,
@@ -55,7 +52,6 @@ pub struct Plan {
 impl Plan {
     /// Touches no file.
     pub fn new(options: Options) -> io::Result<Self> {
-        owner::watch_forks();
         let segment_dir = options.segment_dir.as_deref();
         Ok(Self {
             dir: path::absolute(Path::new(".").join(&options.dir))?,
@@ -68,9 +64,8 @@ impl Plan {
         })
     }
 
-    /// Creates a trace file that no other process overwrites, and starts the log thread. Any text
-    /// is a warning for the user.
-    pub fn carry_out(self) -> io::Result<(&'static Recorder, Option<String>)> {
+    /// Creates a trace file that no other process overwrites, and starts the log thread.
+    pub fn carry_out(self) -> io::Result<&'static Recorder> {
         let options = self.options;
         let (dir, exposed) = output::prepare_folder(&self.dir)?;
         let header = Header {
@@ -126,9 +121,11 @@ impl Plan {
                 "{:?} could not be used, so capture cannot be switched from outside and a kill costs the last 100 ms", header.segment_dir
             ));
         }
-        let warning = exposed.then(|| {
-            format!("any user can replace the traces in {dir:?}; `chmod +t` on it prevents that")
-        });
-        Ok((recorder, warning))
+        if exposed {
+            recorder.warn(&format!(
+                "any user can replace the traces in {dir:?}; `chmod +t` on it prevents that"
+            ));
+        }
+        Ok(recorder)
     }
 }
