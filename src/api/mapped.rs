@@ -72,17 +72,27 @@ fn heap() -> Range<usize> {
             .ok()
             .and_then(|fields| fields.split_whitespace().nth(START_BRK));
         let start = field.and_then(|field| field.parse::<usize>().ok());
-        // An emulator such as valgrind keeps a break of its own, which the kernel knows nothing of.
-        // SAFETY: a break of 0 is refused, and the call only returns the present one.
-        let kernels_break = unsafe { libc::syscall(libc::SYS_brk, 0) } as usize;
+        // Under an emulator such as valgrind, the kernel's start and the program's break are unrelated.
+        let is_mapped = |start: usize| {
+            program_break().checked_sub(start).is_some_and(|length| {
+                // SAFETY: the call changes nothing, and fails if the range has a hole.
+                unsafe {
+                    libc::msync(ptr::without_provenance_mut(start), length, libc::MS_ASYNC) == 0
+                }
+            })
+        };
         start
-            .filter(|&start| start != 0 && kernels_break.wrapping_sub(start) < 1 << 40)
+            .filter(|&start| start != 0 && is_mapped(start))
             .unwrap_or(usize::MAX)
     }
     static START: AtomicUsize = AtomicUsize::new(0);
+    remembered(&START, start)..program_break()
+}
+
+#[inline]
+fn program_break() -> usize {
     // SAFETY: with 0 the call changes nothing. It gives -1 if it fails.
-    let end = unsafe { libc::sbrk(0) }.addr() as isize;
-    remembered(&START, start)..end.max(0) as usize
+    (unsafe { libc::sbrk(0) }.addr() as isize).max(0) as usize
 }
 
 /// The start of glibc's `struct dl_find_object`, and room for the rest.

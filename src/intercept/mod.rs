@@ -133,8 +133,8 @@ impl Setup {
     }
 
     /// Opens this library's [trace](crate::trace) in `AQLTAP_OUTPUT`, for [`Submission::record`] to write to.
-    /// That happens when it is first needed. If it fails, the user is told and nothing is recorded.
+    /// If that fails, the user is told and nothing is recorded.
     pub fn open_trace(&mut self) {
-        crate::trace::plan();
+        crate::trace::open();
     }
 }

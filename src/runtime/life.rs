@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{LazyLock, Once, OnceLock, RwLock};
+use std::sync::{Once, OnceLock, RwLock};
 
 use super::log::{self, warning};
 use super::origin::Origin;
@@ -108,10 +108,10 @@ unsafe fn open_session(
     // SAFETY: the runtime is starting, so no other thread is using it.
     unsafe { tables::save(below) };
 
-    let session: &Session = Box::leak(Box::new(Session {
+    let session = Box::leak(Box::new(Session {
         stack,
         back_end: queue::choose_back_end(options::back_end(), &below),
-        agents: LazyLock::new(agents::discover),
+        agents: agents::discover(),
         code: Default::default(),
         loader: Default::default(),
         memory: Default::default(),
@@ -123,11 +123,11 @@ unsafe fn open_session(
         hooks: hooks::select(setup),
         running: RwLock::new(true),
     }));
-    trace::when_open(move |recorder| {
-        for agent in session.agents.iter() {
+    if let Some(recorder) = trace::recorder() {
+        for agent in &session.agents {
             recorder.agent(&agent.with_properties());
         }
-    });
+    }
     CURRENT.replace(Some(session));
     session.tables.install(&session.hooks);
     // SAFETY: the caller's promise.
@@ -158,8 +158,6 @@ fn require(tables: &Tables) -> Result<(), Unusable> {
 /// ROCr 7.2 refuses every call from within `OnUnload`, so what has finished is recorded before.
 pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_sys::hsa_status_t {
     contain("the last harvest", || {
-        // A trace that is yet to be opened has questions for the runtime.
-        trace::recorder();
         Session::current().inspect(|session| session.reaper.catch_up());
         #[cfg(feature = "built-in")]
         api::stock::copies::catch_up();

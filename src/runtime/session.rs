@@ -1,6 +1,6 @@
 //! What we keep for one run of the runtime, from `OnLoad` to `OnUnload`.
 
-use std::sync::{Arc, LazyLock, RwLock};
+use std::sync::{Arc, RwLock};
 
 use super::agents::{Agent, Gpu};
 use super::cu_masks::CuMasks;
@@ -17,8 +17,7 @@ use crate::timing::Reaper;
 pub(crate) struct Session {
     pub stack: &'static Stack,
     pub back_end: BackEnd,
-    /// Asked for when they are first needed.
-    pub agents: LazyLock<Vec<Arc<Agent>>>,
+    pub agents: Vec<Arc<Agent>>,
     pub code: LoadedCode,
     pub loader: Loader,
     pub memory: Memory,

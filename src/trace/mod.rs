@@ -12,7 +12,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use aqltap_trace::slot::flag;
 use aqltap_trace::write::Recorder;
 
-pub(crate) use opening::{forget, plan, when_open};
+pub use opening::note;
+pub(crate) use opening::open;
 
 use crate::Gpu;
 use crate::runtime::log::{say, warning};
@@ -21,20 +22,14 @@ use crate::sync::{AtomicRef, Unpoison};
 static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
 static LABELS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// The trace, which is opened now if it has only been planned.
 #[inline]
 pub(crate) fn recorder() -> Option<&'static Recorder> {
-    RECORDER.get().or_else(|| {
-        opening::finish();
-        RECORDER.get()
-    })
+    RECORDER.get()
 }
 
-/// Opens the trace now, unless it is open.
-#[cfg(feature = "built-in")]
-pub(crate) fn open() {
-    plan();
-    opening::finish();
+/// Leaves the trace to the parent, after a fork.
+pub(crate) fn forget() {
+    RECORDER.replace(None);
 }
 
 fn publish(recorder: &'static Recorder) {
@@ -65,13 +60,7 @@ pub fn set_capturing(on: bool) {
     recorder().inspect(|recorder| recorder.set_capturing(on));
 }
 
-/// Adds a line to the trace's summary, even before the trace is open.
-pub fn note(text: &str) {
-    let text = text.to_owned();
-    when_open(move |recorder| recorder.note(&text));
-}
-
-/// The same, and says it on stderr at once.
+/// Adds a [`note`], and says it on stderr at once.
 pub fn warn(text: &str) {
     say(text);
     note(text);

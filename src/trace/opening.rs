@@ -1,34 +1,24 @@
-//! Opening the trace when it is first needed, which as a rule is for the first queue.
-//!
-//! Its files and its thread cost several times all else that we add to `hsa_init`.
+//! Opening the trace, and keeping what is written before that.
 
-use std::cell::Cell;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::{io, mem};
+use std::mem;
 
-use aqltap_trace::write::{Options, Plan, Recorder};
+use aqltap_trace::write::{Options, Recorder};
 
-use super::{RECORDER, publish};
+use super::{publish, recorder};
 use crate::runtime::log::{say, warning};
 use crate::runtime::options;
 use crate::runtime::per_process::PerProcess;
 
 /// A tool that never opens a trace keeps no more than this for one.
-const MOST_EARLY: usize = 256;
+const MOST_EARLY_NOTES: usize = 256;
 
-type Write = Box<dyn FnOnce(&Recorder) + Send>;
+static EARLY_NOTES: PerProcess<Vec<String>> = PerProcess::new();
 
-static PLAN: PerProcess<Option<Plan>> = PerProcess::new();
-/// Whether there is a plan, or one is being carried out.
-static PENDING: AtomicBool = AtomicBool::new(false);
-/// What is to be written as soon as there is a trace.
-static EARLY: PerProcess<Vec<Write>> = PerProcess::new();
-
-/// Has the trace opened when it is first needed. One spans every run of the runtime in a process.
-pub(crate) fn plan() {
-    let mut plan = PLAN.lock();
-    if plan.is_some() || RECORDER.get().is_some() {
+/// Opens the trace unless it is open. One trace spans every run of the runtime in a process.
+pub(crate) fn open() {
+    static OPENING: PerProcess<()> = PerProcess::new();
+    let _opening = OPENING.lock();
+    if recorder().is_some() {
         return;
     }
     let mut settings = Options::default();
@@ -37,64 +27,26 @@ pub(crate) fn plan() {
     settings.paused = options::paused();
     settings.modelled_times = options::modelled_times();
     settings.warn = Some(say);
-    *plan = Plan::new(settings).map_err(give_up).ok();
-    // Release: as in `finish`.
-    PENDING.store(plan.is_some(), Release);
-    drop(plan);
-    // `aqltap start` must find the process.
-    if options::paused() {
-        finish();
-    }
-}
-
-/// Returns once a planned trace is open, or has failed to open.
-#[cold]
-pub(super) fn finish() {
-    thread_local! {
-        /// A signal handler may call `exit` in the middle of it.
-        static FINISHING: Cell<bool> = const { Cell::new(false) };
-    }
-    // Acquire: pairs with the store below, which follows the publishing of the trace.
-    if !PENDING.load(Acquire) || FINISHING.replace(true) {
-        return;
-    }
-    let mut plan = PLAN.lock();
-    if let Some(recorder) = plan
-        .take()
-        .and_then(|plan| plan.carry_out().map_err(give_up).ok())
-    {
-        publish(recorder);
-        let early = mem::take(&mut *EARLY.lock());
-        early.into_iter().for_each(|write| write(recorder));
-    }
-    PENDING.store(false, Release);
-    drop(plan);
-    FINISHING.set(false);
-}
-
-fn give_up(error: io::Error) {
-    warning!(
-        "cannot write a trace in {}: {error}; the program runs untraced. Set AQLTAP_OUTPUT to another folder",
-        options::output().display()
-    );
-}
-
-/// Has `write` run on the trace, now or when there is one. It opens none.
-pub(crate) fn when_open(write: impl FnOnce(&Recorder) + Send + 'static) {
-    if RECORDER.get().is_none() {
-        let mut early = EARLY.lock();
-        // Again, since `finish` may have run meanwhile.
-        if RECORDER.get().is_none() {
-            if early.len() < MOST_EARLY {
-                early.push(Box::new(write));
-            }
-            return;
+    match Recorder::start(settings) {
+        Ok(recorder) => {
+            publish(recorder);
+            let early = mem::take(&mut *EARLY_NOTES.lock());
+            early.iter().for_each(|text| recorder.note(text));
         }
+        Err(error) => warning!(
+            "cannot write a trace in {}: {error}; the program runs untraced. Set AQLTAP_OUTPUT to another folder",
+            options::output().display()
+        ),
     }
-    RECORDER.get().map(write);
 }
 
-/// Leaves the trace to the parent, after a fork.
-pub(crate) fn forget() {
-    RECORDER.replace(None);
+/// Adds a line to the trace's summary, even before the trace is open.
+pub fn note(text: &str) {
+    // Held while we look, so that `open` cannot pass between the look and the push.
+    let mut early = EARLY_NOTES.lock();
+    match recorder() {
+        Some(recorder) => recorder.note(text),
+        None if early.len() < MOST_EARLY_NOTES => early.push(text.into()),
+        None => {}
+    }
 }

@@ -70,28 +70,23 @@ fn command_line() -> io::Result<Vec<String>> {
         .collect())
 }
 
-/// What the environment and the clocks say of this process.
-pub fn this_moment() -> Process {
-    let run = std::env::var("AQLTAP_RUN_ID").unwrap_or_default();
-    Process {
-        rank: crate::job::rank(),
-        run: run.chars().take(256).collect(),
-        start_ns: clock::boottime_ns(),
-        start_unix_ns: clock::unix_ns(),
-        ..Process::default()
-    }
-}
-
-/// Adds what the kernel says.
-pub fn complete(process: Process) -> Process {
+pub fn this_process() -> Process {
     Process {
         pid: std::process::id(),
         ppid: std::os::unix::process::parent_id(),
         host: host_name(),
         boot_id: boot_id(),
+        rank: crate::job::rank(),
+        run: std::env::var("AQLTAP_RUN_ID")
+            .unwrap_or_default()
+            .chars()
+            .take(256)
+            .collect(),
         command: command_line().unwrap_or_default(),
+        start_ns: clock::boottime_ns(),
+        start_unix_ns: clock::unix_ns(),
+        modelled_times: false,
         writer: env!("CARGO_PKG_VERSION").to_owned(),
-        ..process
     }
 }
 

@@ -1,4 +1,4 @@
-// What a program may do between hsa_init and its first queue, for which the trace is opened.
+// What a program may do between hsa_init and its first queue.
 #include <dlfcn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-//! The trace is opened for the first queue, whatever the program has done since `hsa_init`.
+//! The trace is whole, whatever the program does around `hsa_init`.
 
 use aqltap_testbed::Run;
 

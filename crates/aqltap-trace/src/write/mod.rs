@@ -2,17 +2,17 @@
 //!
 //! Records are encoded straight into buffers in the live segment, where they can be read at once
 //! and outlive the process. One thread copies them to the file. No other waits for the disk, save
-//! in [`Plan::carry_out`] and, for a bounded time, in [`Recorder::flush`].
+//! in [`Recorder::start`] and, for a bounded time, in [`Recorder::flush`].
 
 mod lanes;
 mod log;
 mod output;
 mod packets;
-mod plan;
 mod pool;
+mod start;
 
 pub use packets::PacketWriter;
-pub use plan::{MIN_SIZE, Options, Plan};
+pub use start::{MIN_SIZE, Options};
 
 use crate::format::checkpoint::MAX_COUNTERS;
 use crate::format::definition::Definition;
@@ -24,7 +24,6 @@ use crate::slot::{Slot, Tally};
 use lanes::Lanes;
 use packets::Packets;
 use pool::{Outlet, Pool, lock};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
@@ -56,11 +55,6 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Makes a [`Plan`] and carries it out.
-    pub fn start(options: Options) -> io::Result<&'static Self> {
-        Plan::new(options)?.carry_out()
-    }
-
     /// The trace file.
     pub fn path(&self) -> &Path {
         &self.path

@@ -17,10 +17,15 @@ const HIGH_DESCRIPTOR: i32 = 56;
 const STICKY: u32 = 0o1000;
 const OTHERS_WRITE: u32 = 0o002;
 
-/// Makes the folder, whose path is absolute, and returns its real path and whether other users can replace files in it.
+/// Makes the folder, and returns its real path and whether other users can replace files in it.
 ///
 /// It refuses a folder or link that another user has planted in a shared place such as `/tmp`.
 pub fn prepare_folder(dir: &Path) -> io::Result<(PathBuf, bool)> {
+    let dir = std::path::absolute(if dir.as_os_str().is_empty() {
+        Path::new(".")
+    } else {
+        dir
+    })?;
     let dir: PathBuf = dir.components().collect();
     refuse_planted(&dir)?;
     if !dir.is_dir() {
@@ -111,9 +116,15 @@ impl Output {
     /// Gives the calling thread an empty descriptor table of its own (Linux 5.9), where the
     /// application can neither close the file nor have its own take the same number.
     pub fn isolate(&mut self) {
-        let flags = libc::CLOSE_RANGE_UNSHARE;
         // SAFETY: with this flag the call closes only the new table's copies, or does nothing.
-        unsafe { libc::syscall(libc::SYS_close_range, 0_u32, u32::MAX, flags) };
+        unsafe {
+            libc::syscall(
+                libc::SYS_close_range,
+                0_u32,
+                u32::MAX,
+                libc::CLOSE_RANGE_UNSHARE,
+            )
+        };
         // Opened now, before the application can give up the right to. A failure recurs later.
         let _ = self.descriptor();
     }

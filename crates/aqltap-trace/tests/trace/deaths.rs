@@ -131,7 +131,7 @@ fn leave_work_unfinished(dir: &Path, _: u64) {
     tracer.run_steady(0..1000);
     tracer.recorder.range_opened(&Range {
         id: 1,
-        text: b"step".into(),
+        text: b"step".to_vec(),
         ..Range::default()
     });
     tracer.recorder.copy_submitted(&MemoryCopy {

@@ -39,42 +39,21 @@ pub struct Options {
     pub segment_dir: Option<PathBuf>,
 }
 
-/// A trace that is yet to begin. It holds what the application may change meanwhile: its working
-/// folder and its environment.
-#[derive(Debug)]
-pub struct Plan {
-    options: Options,
-    dir: PathBuf,
-    segment_dir: PathBuf,
-    process: Process,
-}
-
-impl Plan {
-    /// Touches no file.
-    pub fn new(options: Options) -> io::Result<Self> {
-        let segment_dir = options.segment_dir.as_deref();
-        Ok(Self {
-            dir: path::absolute(Path::new(".").join(&options.dir))?,
-            segment_dir: path::absolute(segment_dir.unwrap_or(Path::new(segment::DEFAULT_DIR)))?,
-            process: Process {
-                modelled_times: options.modelled_times,
-                ..host::this_moment()
-            },
-            options,
-        })
-    }
-
+impl Recorder {
     /// Creates a trace file that no other process overwrites, and starts the log thread.
-    pub fn carry_out(self) -> io::Result<&'static Recorder> {
-        let options = self.options;
-        let (dir, exposed) = output::prepare_folder(&self.dir)?;
+    pub fn start(options: Options) -> io::Result<&'static Self> {
+        let (dir, exposed) = output::prepare_folder(&options.dir)?;
+        let segment_dir = options.segment_dir.as_deref();
         let header = Header {
             id: host::random_id(),
             max_size: options.max_size.map(|size| size.max(MIN_SIZE)),
-            segment_dir: self.segment_dir,
+            segment_dir: path::absolute(segment_dir.unwrap_or(Path::new(segment::DEFAULT_DIR)))?,
             pid_namespace: host::pid_namespace(),
             start_ticks: host::start_ticks("self").unwrap_or(0),
-            process: host::complete(self.process),
+            process: Process {
+                modelled_times: options.modelled_times,
+                ..host::this_process()
+            },
         };
         let path = dir.join(output::file_name(&header.process, header.id));
         let first = Checkpoint {
