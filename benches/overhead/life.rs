@@ -12,11 +12,18 @@ const SAME_MS: f64 = 1.0;
 
 pub fn start_up(bench: &Bench) {
     let workloads = [workload("life.cpp").arg("start_up")];
-    let [[init]] = bench.interleave(bench.rounds * 5, &workloads, |outcome| {
-        [outcome.value::<f64>("init_ns") / 1e6]
+    let [[init, first]] = bench.interleave(bench.rounds * 7, &workloads, |outcome| {
+        ["init_ns", "first_kernel_ns"].map(|key| outcome.value::<f64>(key) / 1e6)
     });
     init.print("hsa_init, in ms");
     bench.target("% longer", 100.0 * (init.over_untraced() - 1.0), 10.0);
+    first.print("From there to the end of the first kernel, hsa_init included");
+
+    let workloads = [workload("launches.hip").env("LOAD_COUNT", "0")];
+    let [[first]] = bench.interleave(bench.rounds, &workloads, |outcome| {
+        [outcome.value::<f64>("first_kernel_ns") / 1e6]
+    });
+    first.print("The same for HIP");
 }
 
 pub fn idle(bench: &Bench) {

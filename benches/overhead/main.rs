@@ -49,7 +49,7 @@ const SECTIONS: &[Section] = &[
     },
     Section {
         name: "hip",
-        about: "HIP launching kernels of 10 µs",
+        about: "HIP launching kernels of 10 µs, one by one and in graphs",
         run: timing::hip,
     },
     Section {
@@ -64,7 +64,7 @@ const SECTIONS: &[Section] = &[
     },
     Section {
         name: "start-up",
-        about: "what loading aqltap adds to hsa_init",
+        about: "what loading aqltap adds to hsa_init, and to the time until the first kernel ends",
         run: life::start_up,
     },
     Section {

@@ -82,10 +82,13 @@ pub fn wait(bench: &Bench) {
 
 pub fn hip(bench: &Bench) {
     let count = bench.sized(50_000);
-    let workloads = [workload("launches.hip").env("LOAD_COUNT", count.to_string())];
-    let [[each]] = bench.interleave(bench.rounds, &workloads, |outcome| {
+    let launches = workload("launches.hip").env("LOAD_COUNT", count.to_string());
+    let workloads = [launches.clone(), launches.arg("250")];
+    let [[each], [replayed]] = bench.interleave(bench.rounds, &workloads, |outcome| {
         [outcome.value::<f64>("wall_ns") / count as f64]
     });
     each.print("From the first launch to the last kernel's end: ns a kernel");
     bench.target("whole, over untraced", each.over_untraced(), 1.03);
+    replayed.print("The same, as replays of a graph of 250 nodes");
+    bench.target("whole, over untraced", replayed.over_untraced(), 1.03);
 }

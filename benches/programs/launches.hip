@@ -1,4 +1,5 @@
-// Launches LOAD_COUNT kernels of 10 microseconds on one stream, and waits for the last.
+// Launches LOAD_COUNT kernels of 10 microseconds on one stream, and waits for the last. With an
+// argument, they are the replays of a graph of that many nodes.
 #include <hip/hip_runtime.h>
 
 #include "scenario.hpp"
@@ -18,14 +19,37 @@ static void launch(uint64_t count) {
   CHECK_EQ(hipDeviceSynchronize(), hipSuccess);
 }
 
-int main() {
+static void replay(uint64_t count, uint64_t nodes) {
+  hipStream_t stream = nullptr;
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t ready = nullptr;
+  CHECK_EQ(hipStreamCreate(&stream), hipSuccess);
+  CHECK_EQ(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal), hipSuccess);
+  for (uint64_t i = 0; i < nodes; ++i) {
+    spin_ns<<<1, 64, 0, stream>>>(10000);
+  }
+  CHECK_EQ(hipStreamEndCapture(stream, &graph), hipSuccess);
+  CHECK_EQ(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0), hipSuccess);
+  for (uint64_t sent = 0; sent < count; sent += nodes) {
+    CHECK_EQ(hipGraphLaunch(ready, stream), hipSuccess);
+  }
+  CHECK_EQ(hipStreamSynchronize(stream), hipSuccess);
+}
+
+int main(int argc, char **argv) {
   const char *setting = std::getenv("LOAD_COUNT");
   CHECK(setting != nullptr);
   const uint64_t count = std::strtoull(setting, nullptr, 10);
   // The first launch starts the runtime and loads the code.
+  const uint64_t began = now_ns();
   launch(1);
   const uint64_t start = now_ns();
-  launch(count);
+  if (argc > 1) {
+    replay(count, std::strtoull(argv[1], nullptr, 10));
+  } else {
+    launch(count);
+  }
   report("wall_ns", now_ns() - start);
+  report("first_kernel_ns", start - began);
   report("dispatches", count + 1);
 }

@@ -29,8 +29,14 @@ uint64_t tool_cpu_ns() {
 void start_up() {
   const uint64_t start = now_ns();
   const Runtime runtime;
-  report("init_ns", now_ns() - start);
-  report("dispatches", 0);
+  const uint64_t init = now_ns() - start;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  queue.run(gpu.call("alpha"));
+  report("first_kernel_ns", now_ns() - start);
+  report("init_ns", init);
+  report("dispatches", 1);
+  queue.destroy();
 }
 
 // Runs a burst, settles for one period of milliseconds, and is measured over another. With a
