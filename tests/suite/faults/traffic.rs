@@ -7,7 +7,7 @@ use aqltap_testbed::{Backend, Rocm, Run};
 use aqltap_trace::names::demangle;
 
 use super::{Load, kernels_run, library, only_trace, scenario, source, traced_whole, unharmed};
-use crate::support::{Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
 
 fn traffic(name: &str) -> Run {
     scenario("traffic.cpp", name)
@@ -130,6 +130,18 @@ fn the_cooperative_queue_is_shared_counted_and_traced() {
         assert_eq!(outcome.values::<u32>("same"), [1, 1]);
         let queues = &trace.summary.definitions.queues;
         assert!(queues.len() == 2 && queues.values().all(|queue| queue.cooperative));
+    });
+}
+
+#[test]
+fn hips_graphs_waits_and_cooperative_launch_are_traced() {
+    let run = BED.run("software_gpu.hip").arg("everything");
+    unharmed(&run, Load::Racing, |outcome| {
+        let trace = assert_trace_equals_gpu_log(outcome);
+        let queues = &trace.summary.definitions.queues;
+        let dispatches = trace.dispatches();
+        let cooperative = dispatches.iter().filter(|d| queues[&d.queue].cooperative);
+        assert_eq!(cooperative.count(), 1);
     });
 }
 
