@@ -7,6 +7,7 @@ use std::sync::{Once, OnceLock, RwLock};
 
 use super::log::{self, warning};
 use super::origin::Origin;
+use super::per_process::PerProcess;
 use super::session::{CURRENT, Session};
 use super::tables::{self, LiveTables, Tables, Unusable};
 use super::{agents, hooks, options, per_process, preload};
@@ -17,6 +18,8 @@ use crate::{api, queue, trace};
 
 /// The tool's interceptors. They are made once, and outlive each run of the runtime.
 static STACK: OnceLock<Stack> = OnceLock::new();
+/// The same, from their `on_load` to their `on_unload`, even if no session could be opened.
+static LOADED_MEMBERS: PerProcess<Option<&Stack>> = PerProcess::new();
 /// The last process in which the runtime loaded us. Relaxed throughout: it guards no data.
 static LOADED_IN: AtomicU32 = AtomicU32::new(0);
 
@@ -52,6 +55,9 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
             // Only now, so that it runs before the destructors of a C++ tool's statics.
             watch_exit();
             let mut setup = Setup::NOTHING;
+            // A runtime that we cannot patch may call us twice before it unloads us.
+            unload_members();
+            *LOADED_MEMBERS.lock() = Some(stack);
             stack.each(|member| member.on_load(&mut setup));
             // SAFETY: the caller's promise.
             if let Err(why) = unsafe { open_session(table, stack, &setup) } {
@@ -177,16 +183,23 @@ pub fn on_unload() {
             session.reaper.stop();
             session.code.clear(session);
             session.memory.clear(session);
-            session.stack.each(|member| member.on_unload());
+            unload_members();
             *session.running.write().unpoison() = false;
             session.tables.restore(&session.hooks, tables::saved());
             CURRENT.replace(None);
             tracing::debug!("unloaded");
+        } else {
+            unload_members();
         }
         // A program that has shut the runtime down may end with its last thread.
         trace::recorder().inspect(|recorder| recorder.set_resting(true));
         flush();
     });
+}
+
+fn unload_members() {
+    let stack = LOADED_MEMBERS.lock().take();
+    stack.inspect(|stack| stack.each(|member| member.on_unload()));
 }
 
 /// Relaxed throughout: exit handlers run on one thread.

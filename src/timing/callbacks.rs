@@ -97,7 +97,7 @@ impl Watches {
     }
 }
 
-/// How many completions may wait for one interceptor. A slow one costs the others none.
+/// How many completions may wait for one interceptor.
 const BACKLOG: usize = 1 << 16;
 /// How long an exit waits for callbacks that are making no progress.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -135,7 +135,7 @@ impl Callbacks {
     }
 
     fn start(&'static self) -> std::io::Result<()> {
-        self.worker.start("aqltap-callback", move || {
+        self.worker.start(c"aqltap-callback", move || {
             while let Some((member, completion)) = self.waiting.wait().pop() {
                 member.complete(&completion);
                 member.behind.fetch_sub(1, Relaxed);

@@ -99,7 +99,8 @@ impl Interceptor for Times {
         packet.time(packet.index());
     }
     fn on_completion(&self, done: &Completion) {
-        assert_eq!(thread::current().name(), Some("aqltap-callback"));
+        let thread = std::fs::read_to_string("/proc/thread-self/comm").unwrap();
+        assert_eq!(thread, "aqltap-callback\n");
         if let Some(kernel) = done.kernel() {
             let [start, end] = [done.start_ns(), done.end_ns()].map(Option::unwrap_or_default);
             println!(

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
-use std::thread;
+use std::sync::{Arc, OnceLock};
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+use crate::threads;
 
 /// The longest demangled name. Back references let a short symbol stand for gigabytes.
 const MAX_DEMANGLED: usize = 1 << 20;
@@ -52,11 +54,13 @@ fn attempt(symbol: &[u8], depth: u32) -> Option<String> {
 /// A kernel's C++ name. What cannot be demangled stays as it is.
 pub fn demangle(symbol: &[u8]) -> String {
     let deeply = || {
-        thread::scope(|scope| {
-            let roomy = thread::Builder::new().stack_size(DEEP_STACK);
-            let worker = roomy.spawn_scoped(scope, || attempt(symbol, DEEP));
-            worker.ok()?.join().ok()?
-        })
+        let (symbol, name) = (symbol.to_vec(), Arc::new(OnceLock::new()));
+        let found = name.clone();
+        let work = move || _ = found.set(attempt(&symbol, DEEP));
+        threads::spawn_with_stack(c"aqltap-demangle", DEEP_STACK, work)
+            .ok()?
+            .join();
+        Arc::into_inner(name)?.into_inner()?
     };
     // Without the prefix, a kernel named `f` would be taken for the type `float`.
     let is_mangled = symbol.starts_with(b"_Z") && str::from_utf8(symbol).is_ok();

@@ -1,18 +1,150 @@
 //! Threads that the application does not notice.
+//!
+//! The standard library's would not do. Each takes the dynamic linker's lock as it starts, so none
+//! runs while a library's constructor does, and that constructor may be waiting for it.
 
-use std::thread::{self, JoinHandle};
-use std::{io, mem, ptr};
+use std::ffi::{CStr, c_void};
+use std::mem::{self, ManuallyDrop};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
+use std::{io, ptr};
+
+const STACK_BYTES: usize = 2 << 20;
+
+/// A thread that was started. Dropping this lets it run on.
+pub struct Thread(libc::pthread_t);
 
 /// Starts a thread that no signal is delivered to. The application's handlers and `sigwait` calls
 /// then get what they would get without us, and `SIGXFSZ` ends in an error, not in a death.
-pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    // SAFETY: both sets are initialised before use, and the caller's mask is put back.
+pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
+    spawn_with_stack(name, STACK_BYTES, body)
+}
+
+pub(crate) fn spawn_with_stack(
+    name: &'static CStr,
+    stack_bytes: usize,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<Thread> {
+    type Start = (&'static CStr, Box<dyn FnOnce() + Send>);
+    extern "C" fn run(start: *mut c_void) -> *mut c_void {
+        // SAFETY: the box below is this thread's.
+        let (name, body) = *unsafe { Box::from_raw(start.cast::<Start>()) };
+        // SAFETY: the name is terminated.
+        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+        _ = panic::catch_unwind(AssertUnwindSafe(body));
+        ptr::null_mut()
+    }
+
+    let start = Box::into_raw(Box::<Start>::new((name, Box::new(body))));
+    // SAFETY: the sets and attributes are initialised before use, the caller's mask is put back,
+    // and `start` is taken back only if no thread has it.
     unsafe {
-        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
+        let (mut all, mut before, mut attributes, mut id) = mem::zeroed();
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setstacksize(&mut attributes, stack_bytes);
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let thread = thread::Builder::new().name(name.into()).spawn(body);
+        let mut error = libc::pthread_create(&mut id, &attributes, run, start.cast());
+        // The program's thread-local variables come out of the stack, and may not fit.
+        if error == libc::EINVAL {
+            error = libc::pthread_create(&mut id, ptr::null(), run, start.cast());
+        }
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-        thread
+        libc::pthread_attr_destroy(&mut attributes);
+        if error != 0 {
+            drop(Box::from_raw(start));
+            return Err(io::Error::from_raw_os_error(error));
+        }
+        Ok(Thread(id))
+    }
+}
+
+impl Thread {
+    /// Waits for its end. On the thread itself, it returns at once.
+    pub fn join(self) {
+        // SAFETY: the id is valid until it is joined or detached, and this takes it.
+        unsafe {
+            if self.0 != libc::pthread_self() {
+                libc::pthread_join(ManuallyDrop::new(self).0, ptr::null_mut());
+            }
+        }
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        // SAFETY: as in `join`.
+        unsafe { libc::pthread_detach(self.0) };
+    }
+}
+
+/// Lets one thread nap, and any other wake it. Waking takes no lock.
+#[derive(Default)]
+pub struct Alarm(AtomicU32);
+
+impl Alarm {
+    const QUIET: u32 = 0;
+    const NAPPING: u32 = 1;
+    const RUNG: u32 = 2;
+
+    /// Sleeps for `most` or less, and not at all if it has been woken since the last nap.
+    pub fn nap(&self, most: Duration) {
+        // Relaxed: the swap below does the pairing.
+        if (self
+            .0
+            .compare_exchange(Self::QUIET, Self::NAPPING, Relaxed, Relaxed))
+        .is_ok()
+        {
+            let most = libc::timespec {
+                tv_sec: most.as_secs().try_into().unwrap_or(i64::MAX),
+                tv_nsec: most.subsec_nanos().into(),
+            };
+            self.futex(libc::FUTEX_WAIT, Self::NAPPING, Some(&most));
+        }
+        // Acquire: pairs with `wake`, so that the thread sees what it was woken for.
+        self.0.swap(Self::QUIET, Acquire);
+    }
+
+    /// Ends the current nap, or the next one.
+    pub fn wake(&self) {
+        // Release: see `nap`.
+        if self.0.swap(Self::RUNG, Release) == Self::NAPPING {
+            self.futex(libc::FUTEX_WAKE, 1, None);
+        }
+    }
+
+    fn futex(&self, operation: i32, value: u32, most: Option<&libc::timespec>) {
+        let operation = operation | libc::FUTEX_PRIVATE_FLAG;
+        let most = most.map_or(ptr::null(), ptr::from_ref);
+        // SAFETY: the word and the time outlive the call.
+        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation, value, most) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, mpsc};
+
+    use super::*;
+
+    #[test]
+    fn no_wake_up_is_lost_whether_it_comes_before_the_nap_or_during_it() {
+        let (alarm, (woke, woken)) = (Arc::new(Alarm::default()), mpsc::channel());
+        let theirs = alarm.clone();
+        let napper = spawn(c"napper", move || {
+            for _ in 0..2000 {
+                theirs.nap(Duration::MAX);
+                woke.send(()).unwrap();
+            }
+        });
+        // A nap may end early, so there may be fewer wake-ups than naps.
+        alarm.wake();
+        for _ in 0..2000 {
+            assert_eq!(woken.recv_timeout(Duration::from_secs(60)), Ok(()));
+            alarm.wake();
+        }
+        napper.unwrap().join();
     }
 }

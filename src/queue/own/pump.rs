@@ -31,7 +31,7 @@ impl Pump {
         // Each with when it last had work.
         let mut watched: Vec<(&'static Doorbell, Instant)> = Vec::new();
         let mut last_progress = Instant::now();
-        self.worker.start("aqltap-pump", move || {
+        self.worker.start(c"aqltap-pump", move || {
             let now = Instant::now();
             for doorbell in self.arrivals.lock().unpoison().drain(..) {
                 watched.push((doorbell, now));

@@ -2,21 +2,13 @@
 //! its submission, it would pass unseen while the dispatch waited in a deep queue.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
-use std::{process, thread};
 
-use crate::sync::Unpoison;
+use crate::runtime::per_process::PerProcess;
+use crate::runtime::worker::Worker;
 use crate::{Barrier, Completion, Gate, Submission, now_ns};
 
-#[derive(Default)]
-pub(super) struct Delays(Arc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    gates: Mutex<Gates>,
-    changed: Condvar,
-}
+static GATES: PerProcess<Gates> = PerProcess::new();
 
 #[derive(Default)]
 struct Gates {
@@ -25,80 +17,65 @@ struct Gates {
     ahead: HashMap<u64, (Gate, Duration)>,
     /// Those that it waits at, by when they open and by tag.
     reached: BTreeMap<(u64, u64), Gate>,
-    /// The process in which a thread is opening them. A forked child has no such thread.
-    served_in: Option<u32>,
+    /// The thread that opens them.
+    opener: Option<&'static Worker>,
 }
 
-impl Delays {
-    pub(super) fn hold(&self, packet: &mut Submission, delay: Duration) {
-        let gate = Gate::new();
-        let mut gates = self.0.lock();
-        gates.last_tag += 1;
-        let tag = gates.last_tag;
-        gates.ahead.insert(tag, (gate.clone(), delay));
-        drop(gates);
+pub(super) fn hold(packet: &mut Submission, delay: Duration) {
+    let gate = Gate::new();
+    let mut gates = GATES.lock();
+    gates.last_tag += 1;
+    let tag = gates.last_tag;
+    gates.ahead.insert(tag, (gate.clone(), delay));
+    drop(gates);
 
-        let arrival = Barrier::new().timed(tag);
-        let ordered = packet.packet().header().barrier();
-        packet.insert_before(if ordered {
-            arrival
-        } else {
-            arrival.unordered()
-        });
-        packet.hold(&gate);
-    }
-
-    /// Ends every delay, and with that the thread.
-    pub(super) fn end(&self) {
-        // Dropping a gate opens it.
-        self.0.lock().reached.clear();
-        self.0.changed.notify_one();
-    }
-
-    /// The GPU has passed a timing packet of [`Self::hold`].
-    pub(super) fn reached(&self, arrival: &Completion) {
-        let mut gates = self.0.lock();
-        let Some((gate, delay)) = gates.ahead.remove(&arrival.tag()) else {
-            return;
-        };
-        let opens_ns = arrival.end_ns().unwrap_or_else(now_ns) + delay.as_nanos() as u64;
-        if opens_ns <= now_ns() {
-            return gate.open();
-        }
-        gates.reached.insert((opens_ns, arrival.tag()), gate);
-        if gates.served_in.replace(process::id()) == Some(process::id()) {
-            return self.0.changed.notify_one();
-        }
-        // It inherits this thread's mask, and so takes none of the application's signals.
-        let shared = self.0.clone();
-        if thread::Builder::new()
-            .name("aqltap-delay".into())
-            .spawn(move || shared.serve())
-            .is_err()
-        {
-            gates.reached.clear();
-            gates.served_in = None;
-            crate::trace::warn("a delay was cut short: no thread can be started");
-        }
-    }
+    let arrival = Barrier::new().timed(tag);
+    let ordered = packet.packet().header().barrier();
+    packet.insert_before(if ordered {
+        arrival
+    } else {
+        arrival.unordered()
+    });
+    packet.hold(&gate);
 }
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Gates> {
-        self.gates.lock().unpoison()
+/// The GPU has passed a timing packet of [`hold`].
+pub(super) fn reached(arrival: &Completion) {
+    let mut gates = GATES.lock();
+    let Some((gate, delay)) = gates.ahead.remove(&arrival.tag()) else {
+        return;
+    };
+    let opens_ns = arrival.end_ns().unwrap_or_else(now_ns) + delay.as_nanos() as u64;
+    if opens_ns <= now_ns() {
+        return gate.open();
     }
+    let opener = *(gates.opener).get_or_insert_with(|| Box::leak(Box::default()));
+    if opener.start(c"aqltap-delay", open_what_is_due).is_err() {
+        gate.open();
+        return crate::trace::warn("a delay was cut short: no thread can be started");
+    }
+    gates.reached.insert((opens_ns, arrival.tag()), gate);
+    opener.wake();
+}
 
-    /// Opens each gate at its time, until none is left.
-    fn serve(&self) {
-        let mut gates = self.lock();
-        while let Some(first) = gates.reached.first_entry() {
-            let left = Duration::from_nanos(first.key().0.saturating_sub(now_ns()));
-            if left.is_zero() {
-                first.remove().open();
-            } else {
-                gates = self.changed.wait_timeout(gates, left).unpoison().0;
-            }
+/// Returns the time until the next is due.
+fn open_what_is_due() -> Duration {
+    let mut gates = GATES.lock();
+    while let Some(first) = gates.reached.first_entry() {
+        match first.key().0.checked_sub(now_ns()) {
+            Some(left) => return Duration::from_nanos(left),
+            None => first.remove().open(),
         }
-        gates.served_in = None;
     }
+    Duration::MAX
+}
+
+/// Ends every delay, and the thread.
+pub(super) fn end() {
+    let mut gates = GATES.lock();
+    // Dropping a gate opens it.
+    gates.reached.clear();
+    let opener = gates.opener.take();
+    drop(gates);
+    opener.inspect(|opener| opener.stop());
 }

@@ -9,7 +9,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub use parse::{Action, MOST_RULES, Rule};
 
-use self::delay::Delays;
 use super::kernel_match::Names;
 use crate::aql::Scope;
 use crate::runtime::kernels::PerKernel;
@@ -21,7 +20,6 @@ pub(super) struct Rules {
     rules: Vec<Active>,
     /// Bit `n` says that the kernel's name matches rule `n`.
     matching: PerKernel<u32>,
-    delays: Delays,
 }
 
 struct Active {
@@ -70,7 +68,6 @@ impl Rules {
         Self {
             rules: rules.into_iter().map(activate).collect(),
             matching: PerKernel::new(),
-            delays: Delays::default(),
         }
     }
 
@@ -104,7 +101,7 @@ impl Rules {
                 packet.insert_after(Barrier::new());
             }
             Action::Fence => packet.widen_fences(Scope::System, Scope::System),
-            Action::Delay => self.delays.hold(packet, rule.delay),
+            Action::Delay => delay::hold(packet, rule.delay),
             Action::Skip => packet.skip(),
         }
     }
@@ -123,11 +120,11 @@ impl Interceptor for Rules {
     }
 
     fn on_completion(&self, completion: &Completion) {
-        self.delays.reached(completion);
+        delay::reached(completion);
     }
 
     fn on_unload(&self) {
-        self.delays.end();
+        delay::end();
     }
 
     fn on_exit(&self) {

@@ -118,37 +118,42 @@ impl Collector {
     }
 }
 
-/// When the periods began, and the thread that follows them while the runtime is up.
-static FOLLOWING: PerProcess<(Option<u64>, Option<&Worker>)> = PerProcess::new();
+#[derive(Default)]
+struct Following {
+    began_ns: Option<u64>,
+    /// What the periods last said of capture.
+    on: Option<bool>,
+    /// The thread that follows them while the runtime is up.
+    worker: Option<&'static Worker>,
+}
+
+static FOLLOWING: PerProcess<Following> = PerProcess::new();
 
 impl Interceptor for Collector {
     fn on_load(&self, setup: &mut Setup) {
         setup.open_trace();
-        let (began, worker) = &mut *FOLLOWING.lock();
-        let (periods, unit, began) = (
-            self.periods.clone(),
-            self.unit,
-            *began.get_or_insert_with(now_ns),
-        );
-        let mut was = None;
-        let mut follow = move || {
-            let (on, left) = periods.at(now_ns() - began, unit);
+        let (periods, unit) = (self.periods.clone(), self.unit);
+        let follow = move || {
+            let mut following = FOLLOWING.lock();
+            let began_ns = *following.began_ns.get_or_insert_with(now_ns);
+            let (on, left) = periods.at(now_ns() - began_ns, unit);
             // Between changes, `aqltap start` and `aqltap stop` have their say.
-            if was.replace(on) != Some(on) {
+            if following.on.replace(on) != Some(on) {
                 trace::set_capturing(on);
             }
             Duration::from_nanos(left.unwrap_or(u64::MAX)).max(RESOLUTION)
         };
         follow();
-        let worker = worker.insert(Box::leak(Box::default()));
-        if let Err(error) = worker.start("aqltap-periods", follow) {
+        let worker = *FOLLOWING.lock().worker.insert(Box::leak(Box::default()));
+        if let Err(error) = worker.start(c"aqltap-periods", follow) {
             warning!("collection periods are ignored, for want of a thread: {error}");
             trace::set_capturing(true);
         }
     }
 
     fn on_unload(&self) {
-        FOLLOWING.lock().1.take().inspect(|worker| worker.stop());
+        let worker = FOLLOWING.lock().worker.take();
+        worker.inspect(|worker| worker.stop());
     }
 }
 

@@ -44,8 +44,16 @@ void in_a_constructor() {
 // The dynamic linker's lock is held throughout.
 __attribute__((constructor)) void when_loaded() {
   if (std::getenv("RUN_WHEN_LOADED") == nullptr) return;
-  HSA(hsa_init());
-  one_kernel();
+  const Runtime runtime;
+  const Gpu gpu;
+  // More than the real ring holds, which leaves work for aqltap's threads.
+  const Queue queue = gpu.queue(64);
+  const hsa_signal_t left = make_signal(50);
+  const hsa_signal_t gate = queue.hold();
+  queue.submit(std::vector<Packet>(50, gpu.call("alpha").signal(left)));
+  hsa_signal_store_screlease(gate, 0);
+  wait(left);
+  queue.destroy();
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use aqltap_testbed::{Backend, Outcome, Rocm, Run, Running};
+use aqltap_testbed::{Backend, Outcome, Program, Rocm, Run, Running};
 use aqltap_trace::fold::fold;
 use aqltap_trace::model::Ending;
 use libc::{SIGABRT, SIGINT, SIGKILL, SIGTERM};
@@ -92,6 +92,18 @@ fn no_thread_of_ours_keeps_a_process_alive_after_the_runtime_has_shut_down() {
             assert_eq!(trace.summary.ending, Ending::Exited);
         },
     );
+}
+
+#[test]
+fn nor_does_the_thread_of_a_delay_or_one_that_started_on_an_unknown_rocm() {
+    let run = life("threads_after_shut_down");
+    run.clone().launched(&["--delay", "alpha=20ms"]).success();
+
+    let disguise = Program::new("probe.c").flags(["-DPROBE_FIRST"]).library();
+    let run = run.tool(disguise).env("PROBE_FAKE", "0:0:9");
+    let run = run.env("AQLTAP_COLLECTION_PERIOD", "0:1000:0");
+    let outcome = run.traced(Backend::OwnRing).success();
+    assert!(outcome.stderr.contains("nothing is patched"));
 }
 
 #[test]

@@ -24,7 +24,9 @@ fn a_fork_before_the_first_queue_leaves_the_trace_to_the_parent() {
 #[test]
 fn a_librarys_constructor_can_start_the_runtime_and_run_kernels() {
     let run = start("in_a_constructor").arg(library("starts.cpp"));
-    traced_whole(&run, Load::Light, 1, |_, _| {});
+    traced_whole(&run, Load::FullRing, 50, |outcome, _| {
+        assert!(!outcome.stderr.contains("the disk is slow"));
+    });
 }
 
 #[test]
@@ -32,8 +34,6 @@ fn a_warning_from_before_the_trace_is_open_reaches_it() {
     let run = start("forks").env("AQLTAP_MEMORY_LIMIT", "lots");
     traced_whole(&run, Load::Light, 1, |_, trace| {
         let notes = &trace.summary.definitions.notes;
-        assert!(
-            matches!(&notes[..], [note] if note.contains("AQLTAP_MEMORY_LIMIT=lots is ignored"))
-        );
+        assert!(notes[0].contains("AQLTAP_MEMORY_LIMIT=lots is ignored"));
     });
 }

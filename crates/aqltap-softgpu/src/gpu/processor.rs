@@ -1,10 +1,11 @@
 //! The processor's thread: when it spins, when it naps, and how others get at the machine.
 
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::Duration;
+
+use aqltap_trace::threads::{Alarm, spawn};
 
 use super::machine::Machine;
 use crate::clock::{self, Nanos};
@@ -22,7 +23,8 @@ pub struct Processor {
     machine: Mutex<Machine>,
     /// How many other threads want the machine. The mutex alone would let them starve.
     waiting: AtomicU32,
-    thread: OnceLock<Option<Thread>>,
+    started: OnceLock<bool>,
+    alarm: Alarm,
 }
 
 impl Processor {
@@ -30,7 +32,8 @@ impl Processor {
         Self {
             machine: Mutex::new(Machine::new(config, events)),
             waiting: AtomicU32::new(0),
-            thread: OnceLock::new(),
+            started: OnceLock::new(),
+            alarm: Alarm::default(),
         }
     }
 
@@ -45,19 +48,14 @@ impl Processor {
 
     /// Cuts the current nap short.
     pub fn wake(&self) {
-        if let Some(Some(thread)) = self.thread.get() {
-            thread.unpark();
-        }
+        self.alarm.wake();
     }
 
     /// Starts the thread, unless it runs already.
     pub fn start(&'static self) -> Result<(), Errno> {
-        let thread = self.thread.get_or_init(|| {
-            let builder = thread::Builder::new().name("softgpu".into());
-            let spawned = with_signals_blocked(|| builder.spawn(|| self.run_or_stop()));
-            spawned.ok().map(|handle| handle.thread().clone())
-        });
-        thread.as_ref().map(drop).ok_or(libc::EAGAIN)
+        let started =
+            (self.started).get_or_init(|| spawn(c"softgpu", || self.run_or_stop()).is_ok());
+        started.then_some(()).ok_or(libc::EAGAIN)
     }
 
     fn run_or_stop(&self) {
@@ -88,24 +86,10 @@ impl Processor {
             } else if needs_polling {
                 let due_in = round.next_due.saturating_sub(round.now);
                 let nap = (quiet / 8).min(due_in).clamp(SHORTEST_NAP, LONGEST_NAP);
-                thread::park_timeout(Duration::from_nanos(nap));
+                self.alarm.nap(Duration::from_nanos(nap));
             } else {
-                thread::park();
+                self.alarm.nap(Duration::MAX);
             }
         }
     }
-}
-
-/// A thread inherits its creator's mask, and a GPU must not take the application's signals.
-fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is filled before it is read.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-    }
-    let result = spawn();
-    // SAFETY: `before` was filled above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
-    result
 }

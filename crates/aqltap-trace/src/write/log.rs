@@ -10,10 +10,10 @@ use crate::format::{PerStream, stream};
 use crate::model::Ending;
 use crate::segment::census::Census;
 use crate::{clock, threads};
+use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
-use std::{io, thread};
 
 const MILLISECOND: u64 = 1_000_000;
 const PERIOD: u64 = 100 * MILLISECOND;
@@ -49,9 +49,9 @@ struct FlushState {
     /// The log thread is to end once it has answered every request.
     resting: bool,
     /// The thread that has the log, or is about to take it.
-    thread: Option<thread::JoinHandle<()>>,
+    thread: Option<threads::Thread>,
     /// One that has given the log up.
-    ended: Option<thread::JoinHandle<()>>,
+    ended: Option<threads::Thread>,
     /// The log, while no thread runs it.
     idle: Option<Log>,
 }
@@ -66,13 +66,13 @@ impl FlushState {
         if self.thread.is_some() {
             return Ok(());
         }
-        let spawned = threads::spawn("aqltap-log", || {
+        let spawned = threads::spawn(c"aqltap-log", || {
             let log = lock(&recorder.flushes.state).idle.take();
             if let Some(log) = log {
                 log.run();
             }
         });
-        *lock(&recorder.pool.log_thread) = Some(self.thread.insert(spawned?).thread().clone());
+        self.thread = Some(spawned?);
         Ok(())
     }
 }
@@ -94,7 +94,7 @@ impl Flushes {
         let request = state.asked;
         // A failure shows as a request that is not answered.
         let _ = state.start();
-        pool.wake_log();
+        pool.log_alarm.wake();
         // A disk that is still blocked is not waited for twice.
         if state.timed_out <= state.answered {
             let waited = self
@@ -111,7 +111,7 @@ impl Flushes {
         drop(state);
         // Were it the last thread, it would run the exit handlers without the program's files.
         if let Some(ended) = ended {
-            let _ = ended.join();
+            ended.join();
         }
         (complete, warning)
     }
@@ -193,9 +193,8 @@ impl Log {
                     return;
                 }
             }
-            thread::park_timeout(Duration::from_nanos(
-                due.saturating_sub(clock::boottime_ns()),
-            ));
+            let left = due.saturating_sub(clock::boottime_ns());
+            self.recorder.pool.log_alarm.nap(Duration::from_nanos(left));
         }
     }
 

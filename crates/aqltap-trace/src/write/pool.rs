@@ -4,10 +4,10 @@ use crate::format::record::Sink;
 use crate::format::stream;
 use crate::segment::Buffer;
 use crate::segment::owner::Segment;
+use crate::threads::Alarm;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Release;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::Thread;
 
 /// 12 MiB: 100 ms of dispatches at 5 million a second and 24 bytes each.
 const MAX_BUFFERS: usize = 192;
@@ -47,7 +47,7 @@ pub struct Pool {
     /// When buffers run out, give up the oldest records and not the newest.
     keep_newest: bool,
     buffers: Mutex<Buffers>,
-    pub log_thread: Mutex<Option<Thread>>,
+    pub log_alarm: Alarm,
 }
 
 impl Pool {
@@ -57,7 +57,7 @@ impl Pool {
             capacity,
             keep_newest,
             buffers: Mutex::default(),
-            log_thread: Mutex::default(),
+            log_alarm: Alarm::default(),
         }
     }
 
@@ -96,13 +96,7 @@ impl Pool {
         let wake = buffers.sealed.len() >= WAKE_AT;
         drop(buffers);
         if wake {
-            self.wake_log();
-        }
-    }
-
-    pub fn wake_log(&self) {
-        if let Some(thread) = &*lock(&self.log_thread) {
-            thread.unpark();
+            self.log_alarm.wake();
         }
     }
 

@@ -15,9 +15,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, Once};
-use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{io, mem};
+
+use aqltap_trace::threads::{Thread, spawn};
 
 use self::estimates::Estimates;
 use self::schedule::{Finished, Schedule, Slice};
@@ -50,7 +51,7 @@ struct Pacer {
     /// Tells the timer that a gate is due earlier than it thought, or that the last queue is gone.
     changed: Condvar,
     /// The thread that opens gates when their time comes. It runs while the GPU has queues.
-    timer: Mutex<Option<JoinHandle<()>>>,
+    timer: Mutex<Option<Thread>>,
 }
 
 /// One queue's. Its times are sums of estimates.
@@ -162,9 +163,7 @@ impl Pacer {
         let mut schedule = lock(&self.schedule);
         if timer.is_none() {
             let this = self.clone();
-            *timer = Some(aqltap_trace::threads::spawn("aqltap-limit", move || {
-                this.keep_time()
-            })?);
+            *timer = Some(spawn(c"aqltap-limit", move || this.keep_time())?);
         }
         schedule.add_queue(queue);
         Ok(())
@@ -177,7 +176,7 @@ impl Pacer {
         if let Some(thread) = timer.take_if(|_| !schedule.has_queues()) {
             drop(schedule);
             self.changed.notify_one();
-            _ = thread.join();
+            thread.join();
         }
     }
 
