@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, ptr, slice};
 
@@ -50,15 +51,6 @@ fn stack_bounds() -> (usize, usize) {
     (top - size.min(64 << 20), top)
 }
 
-/// Gives what `find` gave the first time, which must not be 0. Relaxed: every thread finds the same.
-#[inline]
-fn remembered(memory: &AtomicUsize, find: fn() -> usize) -> usize {
-    if memory.load(Relaxed) == 0 {
-        memory.store(find(), Relaxed);
-    }
-    memory.load(Relaxed)
-}
-
 /// Up to the program break.
 #[inline]
 fn heap() -> Range<usize> {
@@ -85,8 +77,12 @@ fn heap() -> Range<usize> {
             .filter(|&start| start != 0 && is_mapped(start))
             .unwrap_or(usize::MAX)
     }
+    // Relaxed: every thread finds the same, which is not 0.
     static START: AtomicUsize = AtomicUsize::new(0);
-    remembered(&START, start)..program_break()
+    if START.load(Relaxed) == 0 {
+        START.store(start(), Relaxed);
+    }
+    START.load(Relaxed)..program_break()
 }
 
 #[inline]
@@ -106,23 +102,26 @@ struct Found {
     rest: [u64; 12],
 }
 
-/// The readable segment of a loaded object that holds `address`. It needs glibc 2.35, whose
-/// look-up takes no lock.
+type Find = unsafe extern "C" fn(usize, *mut Found) -> c_int;
+
+/// `_dl_find_object` of glibc 2.35, which takes no lock.
+static FIND: OnceLock<Option<Find>> = OnceLock::new();
+
+/// Makes the loaded objects known. A traced call is no place for this: it takes the dynamic linker's
+/// lock, and clears the program's `dlerror`.
+pub(super) fn prepare() {
+    let find = routes::global(c"_dl_find_object");
+    // SAFETY: the function has this type, and null is `None`.
+    _ = FIND.set(unsafe { mem::transmute::<*mut c_void, Option<Find>>(find) });
+}
+
+/// The readable segment of a loaded object that holds `address`.
 fn segment_at(address: usize) -> Option<Range<usize>> {
-    type Find = unsafe extern "C" fn(usize, *mut Found) -> c_int;
-    const MISSING: usize = 1;
-    static FIND: AtomicUsize = AtomicUsize::new(0);
-    let find = remembered(&FIND, || {
-        routes::global(c"_dl_find_object")
-            .expose_provenance()
-            .max(MISSING)
-    });
+    let find = (*FIND.get()?)?;
     let mut found = MaybeUninit::<Found>::uninit();
-    // SAFETY: the function has this type, and fills the first fields if it returns 0. An object's
+    // SAFETY: the function fills the first fields if it returns 0. An object's
     // first page is mapped, and the headers are read only as far as they lie within it.
     let (bias, segments) = unsafe {
-        let find = (find != MISSING)
-            .then(|| mem::transmute::<*const c_void, Find>(ptr::with_exposed_provenance(find)))?;
         let found = (find(address, found.as_mut_ptr()) == 0).then_some(found.as_ptr())?;
         let (start, header) = ((*found).start, &*(*found).start);
         let (offset, count) = (header.e_phoff as usize, usize::from(header.e_phnum));
@@ -158,7 +157,9 @@ mod tests {
         static WRITABLE: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
         // SAFETY: the call returns a literal of the C library's.
         let in_a_library = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) };
-        assert!(known(std::hint::black_box(&mut [7_u8; 100])));
+        let on_the_stack = [std::hint::black_box(7_u8); 100];
+        prepare();
+        assert!(known(&on_the_stack));
         assert!(known("a literal") && known(&WRITABLE) && known(in_a_library));
     }
 
@@ -173,6 +174,7 @@ mod tests {
 
     #[test]
     fn nothing_unreadable_is_known() {
+        prepare();
         // The gaps between an object's segments, and the guard below a stack, are among these.
         let maps = fs::read_to_string("/proc/self/maps").unwrap();
         let guards = maps.lines().filter(|line| line.contains(" ---p "));

@@ -21,11 +21,9 @@ pub(super) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
         // Most strings are short.
         let most = if text && done == 0 { 128 } else { usize::MAX };
         let known = mapped::bytes_at(from as usize);
-        let there = if known > 0 {
-            known
-        } else {
-            (PAGE - from % PAGE) as usize
-        };
+        // A piece ends with its page: the next may be a guard page, beyond the end of the text.
+        let there = (PAGE - from % PAGE) as usize;
+        let there = if known > 0 { there.min(known) } else { there };
         let length = (into.len() - done).min(there).min(most);
         let piece = &mut into[done..done + length];
         if known > 0 {
@@ -80,6 +78,25 @@ fn copy_by_pipe(from: u64, piece: &mut [u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn text_that_ends_at_a_guard_page_among_statics_is_read() {
+        #[repr(align(4096))]
+        struct Pages([u8; 8192]);
+        static mut PAGES: Pages = Pages([0; 8192]);
+        mapped::prepare();
+        // SAFETY: only this test uses the static.
+        let text = unsafe {
+            let guard = (&raw mut PAGES.0).cast::<u8>().add(4096);
+            assert_eq!(libc::mprotect(guard.cast(), 4096, libc::PROT_NONE), 0);
+            guard.sub(3).copy_from(c"ok".as_ptr().cast(), 3);
+            guard as u64 - 3
+        };
+        let mut copy = [1; 300];
+        assert!(mapped::bytes_at(text as usize) > 4096);
+        assert_eq!(peek(text, &mut copy, true), 3);
+        assert_eq!(&copy[..3], b"ok\0");
+    }
 
     #[test]
     fn reading_stops_where_memory_does() {

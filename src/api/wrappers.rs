@@ -38,6 +38,7 @@ static WRAPPED: [Wrapped; Function::COUNT] = [const {
 
 /// Has wrappers installed as tables appear.
 pub(super) fn enable() {
+    super::mapped::prepare();
     routes::OUTERMOST.get_or_init(|| install);
 }
 
