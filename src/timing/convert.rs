@@ -1,46 +1,15 @@
 //! From a GPU's ticks to nanoseconds, and whether the result can be believed.
 
 use aqltap_trace::slot::flag;
-use hsa_sys::hsa_system_info_t;
 
 use crate::Gpu;
 use crate::runtime::tables::next;
 
-const NS_PER_SECOND: u64 = 1_000_000_000;
-
 /// The runtime matches the two clocks only to within a few microseconds.
 const TOLERANCE_NS: u64 = 4_000;
 
-/// The runtime's system clock, which counts `CLOCK_BOOTTIME` at a rate of its own choosing.
-pub(super) struct SystemClock {
-    ticks_per_second: u64,
-}
-
-impl SystemClock {
-    pub(super) fn new() -> Self {
-        let mut ticks_per_second = NS_PER_SECOND;
-        let frequency = hsa_system_info_t::HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY;
-        // SAFETY: the attribute is a `u64`.
-        unsafe {
-            next!(core.hsa_system_get_info_fn(frequency, (&raw mut ticks_per_second).cast()))
-        };
-        Self {
-            ticks_per_second: ticks_per_second.max(1),
-        }
-    }
-
-    #[inline]
-    pub(super) fn to_ns(&self, system_ticks: u64) -> u64 {
-        match self.ticks_per_second {
-            NS_PER_SECOND => system_ticks,
-            rate => {
-                (u128::from(system_ticks) * u128::from(NS_PER_SECOND) / u128::from(rate)) as u64
-            }
-        }
-    }
-}
-
-/// Converts one batch of a GPU's stamps to the system clock.
+/// Converts one batch of a GPU's stamps to the driver's clock. That is `CLOCK_BOOTTIME` in
+/// nanoseconds, whatever frequency the runtime reports for its own time stamps.
 ///
 /// The runtime converts along a straight line, under a lock. So it is asked only for the two ends
 /// of a batch that is short enough for its line to have held.

@@ -10,7 +10,7 @@ use aqltap_trace::clock::boottime_ns;
 use aqltap_trace::slot::{flag, state};
 
 use super::callbacks::{Callbacks, Ending};
-use super::convert::{self, Converter, SystemClock};
+use super::convert::{self, Converter};
 use super::lane::{Lane, Search, Services};
 use super::signals::{self, KnownSignal};
 use super::ticket::{Pool, Spares, Ticket, Ticks};
@@ -42,7 +42,6 @@ pub(crate) struct Reaper {
     worker: Worker,
     lanes: Mutex<Vec<Arc<Lane>>>,
     pool: Pool,
-    clock: SystemClock,
     pub(super) callbacks: Callbacks,
 }
 
@@ -56,7 +55,6 @@ impl Reaper {
             worker: Worker::default(),
             lanes: Mutex::default(),
             pool: Pool::default(),
-            clock: SystemClock::new(),
             callbacks: Callbacks::default(),
         }
     }
@@ -65,7 +63,7 @@ impl Reaper {
     pub(crate) fn start(&'static self) -> io::Result<()> {
         let mut lanes = Vec::new();
         let (mut last_change, mut last_watch, mut was_busy) = (Instant::now(), None, false);
-        self.worker.start("aqltap-reaper", move || {
+        self.worker.start(c"aqltap-reaper", move || {
             // Acquire: pairs with `catch_up`, so that the harvest sees what its caller saw finish.
             let asked = self.asked.load(Acquire);
             if asked != self.answered.load(Relaxed) {
@@ -229,12 +227,11 @@ impl Services for Reaper {
             if let Some(ticks) =
                 ticks.filter(|ticks| !ticks.contains(&0) && flags & flag::UNSTAMPED == 0)
             {
-                let system = converter.both(ticks);
-                times = system.map(|time| self.clock.to_ns(time));
+                times = converter.both(ticks);
                 flags |= convert::skew(times, submit_ns, now_ns);
                 let signal = slot.packet[7].load(Relaxed);
                 if signal != 0 && flags & flag::BORROWED == 0 {
-                    KnownSignal::of(signal).keep_times(system);
+                    KnownSignal::of(signal).keep_times(times);
                 }
             } else {
                 flags |= flag::UNSTAMPED;
