@@ -31,7 +31,9 @@ pub(super) fn read_registers(descriptor: &[u8; 64], target: &str, kernel: &mut m
         kernel.vgprs = ((word(RSRC3) & 63) + 1) * 4;
         kernel.accum_vgprs = (vgpr_blocks * 8).saturating_sub(kernel.vgprs);
     } else {
-        kernel.vgprs = vgpr_blocks * if kernel.wave_size == 32 { 8 } else { 4 };
+        // gfx125x addresses four times as many, in blocks of twice the size.
+        let block = if target.starts_with("gfx125") { 8 } else { 4 };
+        kernel.vgprs = vgpr_blocks * block * if kernel.wave_size == 32 { 2 } else { 1 };
         // gfx908 has a second file, allocated in step with the first.
         kernel.accum_vgprs = if target == "gfx908" { kernel.vgprs } else { 0 };
     }
@@ -62,5 +64,6 @@ mod tests {
         assert_eq!(read("gfx90a"), (24, 16, 32, 64));
         assert_eq!(read("gfx942"), (24, 16, 32, 64));
         assert_eq!(read("gfx1100"), (40, 0, 128, 32));
+        assert_eq!(read("gfx1250"), (80, 0, 128, 32));
     }
 }
