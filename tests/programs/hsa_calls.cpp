@@ -54,6 +54,19 @@ void reused() {
   CHECK_EQ(at.host[(2 * BYTES) - 9], 9);
 }
 
+// The signal is reset by a store to its memory, which no hook sees.
+void reset_in_place() {
+  const Buffers at;
+  const hsa_signal_t done = make_signal();
+  auto *value = reinterpret_cast<int64_t *>(done.handle) + 1;
+  for (int n = 0; n < 60; ++n) {
+    __atomic_store_n(value, 1, __ATOMIC_RELEASE);
+    at.upload(100, done);
+    wait(done);
+  }
+  std::exit(0);
+}
+
 // Another thread waits for each copy and resets its signal, at times before the call has returned.
 void handed_over() {
   constexpr int COUNT = 1500;
@@ -130,5 +143,6 @@ void calls() {
 
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
-                      {SCENARIO(reused), SCENARIO(handed_over), SCENARIO(awkward), SCENARIO(rectangle), SCENARIO(calls)});
+                      {SCENARIO(reused), SCENARIO(reset_in_place), SCENARIO(handed_over),
+                       SCENARIO(awkward), SCENARIO(rectangle), SCENARIO(calls)});
 }

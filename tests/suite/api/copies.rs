@@ -50,6 +50,13 @@ fn a_copy_keeps_its_times_when_another_thread_resets_its_signal() {
 }
 
 #[test]
+fn copies_on_a_signal_that_is_reset_in_its_memory_do_not_stay_in_flight() {
+    let trace = traced("reset_in_place", Rocm::newest(), false).0;
+    assert_eq!(trace.records.copies.len(), 60);
+    assert_eq!(trace.summary.in_flight.copies, []);
+}
+
+#[test]
 fn shared_signals_are_suspect_and_refused_or_unfinished_copies_are_not_recorded_as_done() {
     for rocm in Rocm::all() {
         let (trace, outcome) = traced("awkward", rocm, false);

@@ -182,6 +182,11 @@ fn enter_or_withdraw(pending: &mut Pending, copy: &MemoryCopy, accepted: bool) {
         return;
     };
     if accepted {
+        // A count that would pass 0 was reset in the signal's memory, unseen, and would never end.
+        if waiting.done_at == -1 && place > 0 {
+            record(waiting.copies.drain(..place).collect(), None);
+            waiting.done_at = 0;
+        }
         trace::recorder().inspect(|recorder| recorder.copy_submitted(copy));
         return;
     }
@@ -206,7 +211,7 @@ pub(super) fn start() {
     static ONCE: Once = Once::new();
     let poller: &'static Worker = Box::leak(Box::default());
     POLLER.replace(Some(poller));
-    if let Err(error) = poller.start("aqltap-copies", round) {
+    if let Err(error) = poller.start(c"aqltap-copies", round) {
         warning_once!("cannot start a thread ({error}), so copies will be recorded late");
     }
     // SAFETY: the handler is in a library that is never unloaded.
