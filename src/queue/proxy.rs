@@ -75,7 +75,16 @@ impl Proxy {
     #[inline(always)]
     pub(super) fn own_write_index(&self) -> Option<&AtomicU64> {
         // SAFETY: the soft queue lives as long as its proxy.
-        matches!(self.front, Front::OwnRing(_)).then(|| unsafe { own::write_index_of(self.handle) })
+        self.own_ring()
+            .map(|_| unsafe { own::write_index_of(self.handle) })
+    }
+
+    #[inline(always)]
+    pub(super) fn own_ring(&self) -> Option<&own::OwnRing> {
+        match &self.front {
+            Front::OwnRing(ring) => Some(ring),
+            Front::Runtime(_) => None,
+        }
     }
 
     fn publish(&self, live: bool) {

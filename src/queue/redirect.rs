@@ -73,26 +73,40 @@ fn hip_rings_directly() -> bool {
     std::env::var_os("DEBUG_CLR_DIRECT_DOORBELL").is_some_and(|value| value != "0")
 }
 
+/// Whether the real queue's answer is the own ring's too. The rest lead to the real queue's indices,
+/// or to memory that goes by its slots, or are unknown.
+fn holds_for_the_proxy(attribute: Attribute) -> bool {
+    // The agent, doorbell, use count and hardware id; then the properties, faults and engine.
+    matches!(attribute.0, 0..=3 | 9..=14)
+}
+
 pub(crate) unsafe extern "C-unwind" fn get_info(
     queue: *mut hsa_queue_t,
     attribute: Attribute,
     value: *mut c_void,
 ) -> hsa_status_t {
-    // Later attributes hand out memory that is indexed by the real ring's slots.
-    let harmless = matches!(
-        attribute,
-        Attribute::HSA_AMD_QUEUE_INFO_AGENT | Attribute::HSA_AMD_QUEUE_INFO_DOORBELL_ID
-    );
     // SAFETY: the application's own call, on the real queue.
     unsafe {
         let real = real(queue);
         let bypass = attribute == Attribute::HSA_AMD_QUEUE_INFO_DOORBELL_ID
             && proxy::behind(queue).is_some()
             && hip_rings_directly();
-        if bypass || real != queue && !harmless {
+        if bypass || real != queue && !holds_for_the_proxy(attribute) {
             return hsa_status_t::HSA_STATUS_ERROR_INVALID_ARGUMENT;
         }
         next!(amd.hsa_amd_queue_get_info_fn(real, attribute, value))
+    }
+}
+
+/// Newer HIP picks a stream's queue by its depth, which it takes from this. A blocked queue must not
+/// look empty. The acquiring form, with which programs wait for room, is left alone.
+pub(crate) unsafe extern "C-unwind" fn load_read_index_relaxed(queue: *const hsa_queue_t) -> u64 {
+    // SAFETY: the application's own call.
+    unsafe {
+        match proxy::behind(queue).and_then(|proxy| proxy.own_ring()) {
+            Some(ring) => ring.gpus_read_index(),
+            None => next!(core.hsa_queue_load_read_index_relaxed_fn(queue)),
+        }
     }
 }
 

@@ -46,6 +46,7 @@ hooks! {
     /// Apply to the real queue what is asked of its proxy.
     if always => {
         core.hsa_queue_inactivate_fn                  => redirect::inactivate,
+        core.hsa_queue_load_read_index_relaxed_fn     => redirect::load_read_index_relaxed,
         amd.hsa_amd_queue_set_priority_fn             => redirect::set_priority,
         amd.hsa_amd_queue_cu_set_mask_fn              => redirect::cu_set_mask,
         amd.hsa_amd_queue_cu_get_mask_fn              => redirect::cu_get_mask,

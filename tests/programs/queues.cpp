@@ -73,6 +73,30 @@ void info() {
   }
 }
 
+// Newer HIP takes a queue's depth from the relaxed indices. Counted signals add packets in round 1.
+void depth() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue(64);
+  const auto unread = [&] {
+    return hsa_queue_load_write_index_relaxed(queue.raw) - hsa_queue_load_read_index_relaxed(queue.raw);
+  };
+  const Packet alpha = gpu.call("alpha");
+  for (int round = 0; round < 3; ++round) {
+    const hsa_signal_t left = round == 1 ? make_signal(50) : NO_SIGNAL;
+    const hsa_signal_t gate = queue.hold();
+    for (uint64_t sent = 1; sent <= 50; ++sent) {
+      queue.submit(alpha.signal(left));
+      // The GPU may or may not have read the barrier.
+      CHECK(unread() - sent <= 1);
+    }
+    hsa_signal_store_screlease(gate, 0);
+    queue.finish();
+    await([&] { return unread() == 0; });
+  }
+  queue.destroy();
+}
+
 // Every way to reserve a slot and to ring, on one queue.
 void indices() {
   const Runtime runtime;
@@ -185,7 +209,7 @@ void churn() {
 
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
-                      {SCENARIO(priority), SCENARIO(cu_mask), SCENARIO(info), SCENARIO(indices),
+                      {SCENARIO(priority), SCENARIO(cu_mask), SCENARIO(info), SCENARIO(depth), SCENARIO(indices),
                        SCENARIO(size_limits), SCENARIO(error_callback), SCENARIO(profiler_off),
                        SCENARIO(churn)});
 }

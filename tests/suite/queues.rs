@@ -1,7 +1,7 @@
 //! A proxy queue answers as the real one would. The scenarios are in `queues.cpp`.
 
 use aqltap_softgpu::log;
-use aqltap_testbed::{Outcome, Rocm, Run};
+use aqltap_testbed::{Backend, Outcome, Rocm, Run};
 
 use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
 
@@ -75,6 +75,14 @@ fn the_handle_describes_the_real_queue() {
 #[test]
 fn every_way_to_reserve_and_to_ring_works() {
     same_as_untraced("indices", traced_whole(12));
+}
+
+#[test]
+fn the_relaxed_indices_show_what_the_gpu_has_yet_to_read() {
+    for rocm in Rocm::all() {
+        scenario("depth", rocm).success();
+        traced_whole(150)(&scenario("depth", rocm).traced(Backend::OwnRing).success());
+    }
 }
 
 #[test]

@@ -29,6 +29,13 @@ pub(crate) unsafe fn write_index_of<'a>(queue: *mut hsa_queue_t) -> &'a AtomicU6
     unsafe { AtomicU64::from_ptr(&raw mut (*queue.cast::<amd_queue_t>()).write_dispatch_id) }
 }
 
+/// # Safety
+/// As for [`write_index_of`].
+pub(super) unsafe fn read_index_of<'a>(queue: *mut hsa_queue_t) -> &'a AtomicU64 {
+    // SAFETY: as there.
+    unsafe { AtomicU64::from_ptr(&raw mut (*queue.cast::<amd_queue_t>()).read_dispatch_id) }
+}
+
 /// The soft queue. It is ours, so its indices are read in place, as a GPU would read them.
 pub(super) struct SoftQueue {
     slots: Circle<&'static [RingSlot]>,
@@ -40,13 +47,12 @@ impl SoftQueue {
     /// # Safety
     /// `queue` is a soft queue that outlives the result.
     pub(super) unsafe fn new(queue: *mut hsa_queue_t) -> Self {
-        let fields = queue.cast::<amd_queue_t>();
-        // SAFETY: the caller's promise. The runtime accesses both indices atomically.
+        // SAFETY: the caller's promise.
         unsafe {
             Self {
                 slots: ring_of(queue),
                 write: write_index_of(queue),
-                read: AtomicU64::from_ptr(&raw mut (*fields).read_dispatch_id),
+                read: read_index_of(queue),
             }
         }
     }

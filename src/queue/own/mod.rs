@@ -3,6 +3,7 @@
 //! A soft queue is a true runtime object with no GPU behind it, so the application's index
 //! operations work on it unhooked. We hear its doorbell and relay its packets.
 
+mod depth;
 mod doorbell;
 mod hardware;
 #[cfg(all(test, loom))]
@@ -21,6 +22,7 @@ pub(super) use hardware::write_index_of;
 use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_queue_type_t};
 pub(crate) use pump::Pump;
 
+use self::depth::Depth;
 use self::doorbell::Doorbell;
 use self::hardware::{RealQueue, SoftQueue};
 use self::relay::Relay;
@@ -37,6 +39,7 @@ pub(super) struct OwnRing {
     real: *mut hsa_queue_t,
     shared: bool,
     doorbell: &'static Doorbell,
+    depth: Depth,
 }
 
 impl OwnRing {
@@ -92,11 +95,18 @@ impl OwnRing {
             real,
             shared,
             doorbell,
+            depth: Depth::default(),
         })
     }
 
     pub(super) fn handle(&self) -> *mut hsa_queue_t {
         self.soft
+    }
+
+    /// The application's read index, as the GPU would have left it.
+    pub(super) fn gpus_read_index(&self) -> u64 {
+        // SAFETY: both queues live while the application uses its handle.
+        unsafe { self.depth.read_index(self.soft, self.real) }
     }
 
     pub(super) fn set_callback(&self, callback: Box<Pipeline>) {
