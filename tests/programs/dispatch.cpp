@@ -273,6 +273,8 @@ void scratch() {
     hungry.dispatch.private_segment_size *= 4;
   }
   wait(left);
+  // As in software_gpu.cpp: the runtime must have its scratch back before the queue goes.
+  queue.finish();
   queue.destroy();
 }
 

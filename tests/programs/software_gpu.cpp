@@ -136,6 +136,8 @@ void scratch() {
     packet.dispatch.private_segment_size = bytes;
     queue.run(packet);
   }
+  // ROCr can hang if a queue is destroyed while it takes scratch back. This barrier runs after that.
+  queue.finish();
   queue.destroy();
 }
 
