@@ -85,8 +85,8 @@ impl Foreign {
         let mut kept = self.data();
         if let Some(callback) = self.callbacks.on_queue_created {
             // SAFETY: the tool's own function, called as the header says.
-            self.guard
-                .call(|| kept = unsafe { callback(queue, self.data()) });
+            let create = || kept = unsafe { callback(queue, self.data()) };
+            self.guard.call(create);
         }
         kept
     }

@@ -139,9 +139,8 @@ fn hips_graphs_waits_and_cooperative_launch_are_traced() {
     unharmed(&run, Load::Racing, |outcome| {
         let trace = assert_trace_equals_gpu_log(outcome);
         let queues = &trace.summary.definitions.queues;
-        let dispatches = trace.dispatches();
-        let cooperative = dispatches.iter().filter(|d| queues[&d.queue].cooperative);
-        assert_eq!(cooperative.count(), 1);
+        let last = trace.dispatches().iter().max_by_key(|d| d.submit_ns);
+        assert!(queues[&last.unwrap().queue].cooperative);
     });
 }
 

@@ -282,16 +282,18 @@ fn a_tool_that_cannot_be_configured_is_left_out_and_the_trace_goes_on() {
 #[test]
 fn tools_see_a_packet_in_the_order_given_and_each_is_configured_once() {
     let tools = [c_tool(), Program::new("examples/slowest.c").library()];
-    let [skipper, timer] = tools.each_ref().map(|path| path.to_str().unwrap());
-    for (order, timed) in [([skipper, timer, skipper], 0), ([timer, skipper, timer], 1)] {
+    let [dropper, timer] = tools.each_ref().map(|path| path.to_str().unwrap());
+    // The first 300 packets are rounds of three kernels, of which one is dropped.
+    let timed = [[dropper, timer, dropper], [timer, dropper, timer]].map(|order| {
         let options = order.map(|tool| ["--tool", tool]);
-        let outcome = scenario("restart")
-            .env("EXERCISE", "skip")
+        let outcome = scenario("no_signals")
+            .env("EXERCISE", "none_one_many")
             .launched(options.as_flattened())
             .success();
         assert_eq!(outcome.values::<String>("version").len(), 1);
-        assert_eq!(said(&outcome, "of 30 dispatches").len(), timed);
-    }
+        ["of 200 dispatches", "of 300 dispatches"].map(|count| said(&outcome, count).len())
+    });
+    assert_eq!(timed, [[1, 0], [0, 1]]);
 }
 
 #[test]

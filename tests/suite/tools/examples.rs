@@ -73,7 +73,7 @@ fn an_outside_crate_can_test_itself_on_the_software_gpu() {
         ("LD_LIBRARY_PATH", &Rocm::installed()[0].lib_dir),
     ];
     let report = outside().cargo(&["test", "--test=end_to_end"], &variables);
-    assert!(report.contains("1 passed"), "{report}");
+    assert!(report.contains("2 passed"), "{report}");
 }
 
 #[test]
