@@ -22,7 +22,7 @@ pub fn unix_ns() -> u64 {
 
 /// How long an anchor is used.
 const ANCHOR_NS: u64 = 200_000;
-/// An anchor is discarded if reading the clock took this many ticks more than it ever has at best:
+/// An anchor is discarded if reading the clock took this many ticks more than it lately has at best:
 /// the thread was interrupted.
 const MAX_DELAY_TICKS: u64 = 1_000;
 /// The rate is measured over at least this long, so that it is good to about 1 part in 5,000.
@@ -46,7 +46,7 @@ pub struct FastClock {
     last_ns: u64,
     base_ticks: u64,
     base_ns: u64,
-    /// The fewest ticks that reading the clock has taken. 0 until it has been read.
+    /// The fewest ticks that reading the clock has lately taken. 0 until it has been read.
     best_read: u64,
 }
 
@@ -91,15 +91,22 @@ impl FastClock {
         let before = tsc::ticks();
         let ns = boottime_ns();
         let ticks = tsc::ticks();
-        let took = ticks.wrapping_sub(before);
-        let best = std::mem::replace(&mut self.best_read, took);
-        if best != 0 {
-            self.best_read = took.min(best);
-        }
-        if took <= best + MAX_DELAY_TICKS {
+        if self.was_prompt(ticks.wrapping_sub(before)) {
             self.anchor(ticks, ns);
         }
         ns
+    }
+
+    /// Whether a reading that `took` these ticks was not interrupted.
+    fn was_prompt(&mut self, took: u64) -> bool {
+        let best = self.best_read;
+        // It creeps up, or a clock that had become slower to read would never be trusted again.
+        self.best_read = if best == 0 {
+            took
+        } else {
+            took.min(best + MAX_DELAY_TICKS / 8)
+        };
+        took <= best + MAX_DELAY_TICKS
     }
 
     /// `ticks` was read just after `ns`, so the clock errs on the early side.
@@ -173,6 +180,18 @@ mod tests {
             );
             last = now;
         }
+    }
+
+    #[test]
+    fn an_interrupted_reading_is_discarded_and_a_lasting_slowness_is_not() {
+        let mut clock = FastClock::new();
+        let mut read = |took| clock.was_prompt(took);
+        assert_eq!(
+            [80, 9_000, 9_000, 80, 1_200].map(&mut read),
+            [true, false, false, true, false]
+        );
+        assert!((0..40).any(|_| read(3_000)));
+        assert!(read(3_000));
     }
 
     #[test]
