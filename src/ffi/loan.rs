@@ -5,8 +5,8 @@
 //! lie in one array, where a writer knows them by their address.
 
 use std::cell::{Cell, UnsafeCell};
-use std::hint;
 use std::ops::Deref;
+use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -44,17 +44,19 @@ impl Loan {
         }
     }
 
-    /// The loan whose copy is at `address`.
+    /// Whether the copy of a loan is at `address`.
     #[inline(always)]
-    pub(super) fn at(address: *const Bytes) -> Option<&'static Self> {
+    fn lies_at(address: *const Bytes) -> bool {
         let offset = address.addr().wrapping_sub(LOANS.as_ptr().addr());
         // An offset that is no multiple of the size turns into a huge number.
-        let index = offset.rotate_right(size_of::<Self>().ilog2());
-        // SAFETY: the address is that of an element.
-        (index < LOANS.len()).then(|| unsafe {
-            hint::assert_unchecked(!address.is_null());
-            &*LOANS.as_ptr().with_addr(address.addr())
-        })
+        offset.rotate_right(size_of::<Self>().ilog2()) < LOANS.len()
+    }
+
+    /// [`Self::take_back`], if `packet` is some loan's copy.
+    #[inline(always)]
+    pub(super) fn take_back_copy(packet: *const Bytes) -> bool {
+        // SAFETY: a loan starts with its copy, and `lend` gives a pointer to the whole loan.
+        Self::lies_at(packet) && unsafe { (*packet.cast::<Self>()).take_back(&*packet) }
     }
 
     /// Makes `packet` the one to lend.
@@ -70,7 +72,7 @@ impl Loan {
         self.written.set(0);
         // SAFETY: the last callback has returned.
         unsafe { *self.copy.get() = *self.original.get() };
-        self.copy.get()
+        ptr::from_ref(self).cast_mut().cast()
     }
 
     /// Takes `packet` back, if it is the callback's first write and is unchanged.
@@ -143,16 +145,14 @@ mod tests {
     #[test]
     fn a_loan_is_known_only_by_the_very_address_of_its_copy() {
         let own = Vec::from_iter((0..=LOANS.len()).map(|_| OwnLoan::default()));
-        let found = |loan: &OwnLoan, offset| {
-            Loan::at(loan.lend().wrapping_byte_offset(offset)).map(std::ptr::from_ref)
-        };
+        let found =
+            |loan: &OwnLoan, offset| Loan::lies_at(loan.lend().wrapping_byte_offset(offset));
         for loan in &own[..LOANS.len()] {
-            assert_eq!(found(loan, 0), Some(std::ptr::from_ref(loan.0)));
-            assert_eq!([-1, 1, 64, 128].map(|by| found(loan, by)), [None; 4]);
+            assert!(found(loan, 0));
+            assert_eq!([-1, 1, 64, 128].map(|by| found(loan, by)), [false; 4]);
         }
-        assert_eq!(found(&own[LOANS.len()], 0), None);
-        assert_eq!(found(&own[0], -256), None);
-        assert_eq!(found(&own[LOANS.len() - 1], 256), None);
-        assert!(Loan::at(std::ptr::null()).is_none());
+        assert!(!found(&own[LOANS.len()], 0));
+        assert!(!found(&own[0], -256) && !found(&own[LOANS.len() - 1], 256));
+        assert!(!Loan::lies_at(ptr::null()));
     }
 }

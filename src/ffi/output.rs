@@ -195,11 +195,9 @@ fn runnable(bytes: &Bytes) -> Option<Packet> {
 /// `packets` is null, or points to `count` packets.
 #[inline(always)]
 pub(super) unsafe fn write_packets(packets: *const Bytes, count: u64) {
-    // SAFETY: the caller's promise. A loan's address is not null.
-    unsafe {
-        if !(count == 1 && Loan::at(packets).is_some_and(|loan| loan.take_back(&*packets))) {
-            collect(packets, count);
-        }
+    if !(count == 1 && Loan::take_back_copy(packets)) {
+        // SAFETY: the caller's promise.
+        unsafe { collect(packets, count) };
     }
 }
 
