@@ -208,6 +208,31 @@ void register_patches() {
   CHECK_EQ(add(patch<1>, AQLTAP_ALL_TABLES, &next_create[1]), AQLTAP_STATUS_SUCCESS);
 }
 
+// Gives the program's queue a second one, and sends a barrier there in the middle of each `beta`.
+void ring_another_queue() {
+  static CoreApiTable core;
+  static hsa_queue_t *second;
+  const auto patch = [](uint32_t, uint64_t, uint64_t, void **tables, uint64_t, void *) {
+    CoreApiTable *live = static_cast<HsaApiTable *>(tables[0])->core_;
+    core = *live;
+    live->hsa_queue_create_fn = [](hsa_agent_t agent, auto... rest) {
+      core.hsa_queue_create_fn(agent, 1024, HSA_QUEUE_TYPE_MULTI, nullptr, nullptr, UINT32_MAX, UINT32_MAX, &second);
+      return core.hsa_queue_create_fn(agent, rest...);
+    };
+  };
+  aqltap_at_runtime_api_registration(patch, AQLTAP_HSA_TABLE, nullptr);
+  add([](const void *packets, uint64_t count, uint64_t, void *, Writer writer) {
+    if (is(packets, "beta")) {
+      const uint64_t index = core.hsa_queue_add_write_index_relaxed_fn(second, 1);
+      auto *slot = static_cast<hsa_barrier_and_packet_t *>(second->base_address) + index;
+      *slot = {};
+      slot->header = BARRIER;
+      core.hsa_signal_store_screlease_fn(second->doorbell_signal, hsa_signal_value_t(index));
+    }
+    writer(packets, count);
+  });
+}
+
 // Structs as older and newer headers would have them.
 void other_versions() {
   struct {
@@ -249,6 +274,7 @@ aqltap_status_t aqltap_configure(const aqltap_host_t *host) {
   if (has("rubbish")) add(writes_rubbish);
   if (has("throw_later")) add(throws);
   if (has("watched")) add(forwards);
+  if (has("another_queue")) ring_another_queue();
   if (has("tables")) register_patches();
   if (has("versions")) other_versions();
   if (has("events")) {

@@ -86,6 +86,9 @@ impl Interceptor<u64> for Events {
     fn on_code_unloaded(&self, _: &CodeObject) {
         println!("event=code gone");
     }
+    fn on_unload(&self) {
+        println!("unloaded=1");
+    }
     fn on_exit(&self) {
         println!("event=exit");
     }

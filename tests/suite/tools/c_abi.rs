@@ -169,6 +169,27 @@ fn timing_packets_keep_their_place_among_what_is_written() {
 }
 
 #[test]
+fn two_callbacks_get_each_completion_that_they_asked_for_once() {
+    let outcome = exercise("signal_each", "time bracket", Backend::OwnRing).success();
+    assert_eq!(outline(&outcome), ["| spin_ns |"; 50].join(" "));
+    let (barriers, kernels): (Vec<_>, _) = timed(&outcome)
+        .into_iter()
+        .partition(|done| done.name == "-");
+    assert_timed_as(&kernels, &dispatches(&outcome));
+    assert!(barriers.iter().map(|done| done.tag).eq(0..100));
+}
+
+#[test]
+fn a_callback_may_ring_another_queue_before_it_writes() {
+    let outcome = exercise("no_signals", "watched another_queue", Backend::OwnRing).success();
+    let names = Vec::from_iter(dispatches(&outcome).into_iter().map(|packet| packet.name));
+    assert_eq!(names, ["store_order", "alpha", "beta"].repeat(100));
+    let trace = assert_trace_equals_gpu_log(&outcome);
+    let others = trace.barriers().iter().filter(|barrier| barrier.queue == 1);
+    assert_eq!(others.count(), 100);
+}
+
+#[test]
 fn a_skipped_packet_still_completes_its_signal() {
     each_setup(|rocm, backend| {
         let outcome = exercise("short_lived_signals", "skip", backend)

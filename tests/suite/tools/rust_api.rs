@@ -27,9 +27,9 @@ fn queues_and_code_are_announced_and_each_queue_has_its_own_state() {
 
 #[test]
 fn an_interceptor_outlives_restarts_of_the_runtime() {
-    let events = exercise("restart", "events")
-        .success()
-        .values::<String>("event");
+    let outcome = exercise("restart", "events").success();
+    assert_eq!(outcome.values::<u32>("unloaded"), [1; 3]);
+    let events = outcome.values::<String>("event");
     let count = |text| events.iter().filter(|event| event.contains(text)).count();
     assert_eq!(["load", "gone after 10", "exit"].map(count), [3, 3, 1]);
 }
