@@ -144,6 +144,10 @@ fn segment_at(address: usize) -> Option<Range<usize>> {
         .find(|segment| segment.contains(&address))
 }
 
+/// Held by a test while it protects a known page, or looks for protected ones.
+#[cfg(test)]
+pub(super) static PROTECTIONS: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -174,6 +178,7 @@ mod tests {
 
     #[test]
     fn nothing_unreadable_is_known() {
+        let _alone = PROTECTIONS.lock();
         prepare();
         // The gaps between an object's segments, and the guard below a stack, are among these.
         let maps = fs::read_to_string("/proc/self/maps").unwrap();

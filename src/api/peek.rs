@@ -84,17 +84,22 @@ mod tests {
         #[repr(align(4096))]
         struct Pages([u8; 8192]);
         static mut PAGES: Pages = Pages([0; 8192]);
+        let _alone = mapped::PROTECTIONS.lock();
         mapped::prepare();
-        // SAFETY: only this test uses the static.
-        let text = unsafe {
-            let guard = (&raw mut PAGES.0).cast::<u8>().add(4096);
-            assert_eq!(libc::mprotect(guard.cast(), 4096, libc::PROT_NONE), 0);
-            guard.sub(3).copy_from(c"ok".as_ptr().cast(), 3);
-            guard as u64 - 3
-        };
         let mut copy = [1; 300];
-        assert!(mapped::bytes_at(text as usize) > 4096);
-        assert_eq!(peek(text, &mut copy, true), 3);
+        // SAFETY: only this test uses the static.
+        let (known, read) = unsafe {
+            let guard = (&raw mut PAGES.0).cast::<u8>().add(4096);
+            let protect = |how| assert_eq!(libc::mprotect(guard.cast(), 4096, how), 0);
+            let text = guard.sub(3);
+            text.copy_from(c"ok".as_ptr().cast(), 3);
+            protect(libc::PROT_NONE);
+            let read = peek(text as u64, &mut copy, true);
+            protect(libc::PROT_READ | libc::PROT_WRITE);
+            (mapped::bytes_at(text.addr()), read)
+        };
+        assert!(known > 4096);
+        assert_eq!(read, 3);
         assert_eq!(&copy[..3], b"ok\0");
     }
 
