@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::{Arc, Mutex};
 
 use aqltap_trace::clock::boottime_ns;
@@ -71,14 +71,6 @@ pub(super) unsafe fn behind<'a>(handle: *const hsa_queue_t) -> Option<&'a Proxy>
 }
 
 impl Proxy {
-    /// The write index of an own ring. No tool below us knows that queue, so none need see it move.
-    #[inline(always)]
-    pub(super) fn own_write_index(&self) -> Option<&AtomicU64> {
-        // SAFETY: the soft queue lives as long as its proxy.
-        self.own_ring()
-            .map(|_| unsafe { own::write_index_of(self.handle) })
-    }
-
     #[inline(always)]
     pub(super) fn own_ring(&self) -> Option<&own::OwnRing> {
         match &self.front {

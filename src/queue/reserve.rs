@@ -148,9 +148,9 @@ macro_rules! reservation_hooks {
                 let Some(proxy) = proxy::behind(queue) else {
                     return next!(core.$add_entry(queue, count));
                 };
-                let first = match proxy.own_write_index() {
+                let first = match proxy.own_ring() {
                     // AcqRel: the strongest ordering that the application can have asked for.
-                    Some(index) => index.fetch_add(count, AcqRel),
+                    Some(ring) => ring.write_index().fetch_add(count, AcqRel),
                     None => next!(core.$add_entry(queue, count)),
                 };
                 proxy.origins.note(first, count);

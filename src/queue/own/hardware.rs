@@ -24,7 +24,7 @@ unsafe fn ring_of(queue: *const hsa_queue_t) -> Circle<&'static [RingSlot]> {
 /// # Safety
 /// `queue` is one of the runtime's own objects, and is live for as long as the result is used.
 #[inline(always)]
-pub(crate) unsafe fn write_index_of<'a>(queue: *mut hsa_queue_t) -> &'a AtomicU64 {
+pub(super) unsafe fn write_index_of<'a>(queue: *mut hsa_queue_t) -> &'a AtomicU64 {
     // SAFETY: such a handle points to an `amd_queue_t`, whose indices are accessed atomically.
     unsafe { AtomicU64::from_ptr(&raw mut (*queue.cast::<amd_queue_t>()).write_dispatch_id) }
 }

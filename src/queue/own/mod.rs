@@ -1,7 +1,7 @@
 //! The own ring: a soft queue, which the application writes, in front of an untouched real queue.
 //!
-//! A soft queue is a true runtime object with no GPU behind it, so the application's index
-//! operations work on it unhooked. We hear its doorbell and relay its packets.
+//! A soft queue is a true runtime object with no GPU behind it, so the runtime's index
+//! operations work on it. We hear its doorbell and relay its packets.
 
 mod depth;
 mod doorbell;
@@ -14,17 +14,17 @@ pub(crate) mod ring;
 mod turn;
 
 use std::ptr;
+use std::sync::atomic::AtomicU64;
 
 pub(crate) use doorbell::{
     silent_store_relaxed, silent_store_screlease, store_relaxed, store_screlease,
 };
-pub(super) use hardware::write_index_of;
 use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_queue_type_t};
 pub(crate) use pump::Pump;
 
 use self::depth::Depth;
 use self::doorbell::Doorbell;
-use self::hardware::{RealQueue, SoftQueue};
+use self::hardware::{RealQueue, SoftQueue, write_index_of};
 use self::relay::Relay;
 use super::pipeline::Pipeline;
 use crate::Gpu;
@@ -101,6 +101,13 @@ impl OwnRing {
 
     pub(super) fn handle(&self) -> *mut hsa_queue_t {
         self.soft
+    }
+
+    /// The application's write index. No tool below us knows that queue, so none need see it move.
+    #[inline(always)]
+    pub(super) fn write_index(&self) -> &AtomicU64 {
+        // SAFETY: the soft queue lives as long as `self`.
+        unsafe { write_index_of(self.soft) }
     }
 
     /// The application's read index, as the GPU would have left it.
