@@ -90,8 +90,9 @@ pub fn calls(bench: &Bench) {
         ),
         ("the same, with text on the stack", "stack_ps", 1.0, true),
         ("the same, on the main heap", "heap_ps", 1.0, true),
+        ("the same, on a thread's heap", "thread_heap_ps", 1.0, true),
         (
-            "the same, where the kernel must read it",
+            "the same, in a mapping that the kernel must vouch for",
             "mapped_ps",
             1.0,
             false,

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 #include <string>
+#include <thread>
 
 #include "scenario.hpp"
 
@@ -63,6 +64,10 @@ int main() {
     measure("literal_ps", count / 10, [&] { mark(in_library); });
     measure("stack_ps", count / 10, [&] { mark(on_stack); });
     measure("heap_ps", count / 10, [&] { mark(on_heap.c_str()); });
+    std::thread([&] {
+      const std::string on_threads_heap = on_stack;
+      measure("thread_heap_ps", count / 10, [&] { mark(on_threads_heap.c_str()); });
+    }).join();
     measure("mapped_ps", count / 10, [&] { mark(mapped); });
     measure("push_pop_ps", count / 10, [&] { push(on_heap.c_str()), pop(); });
     measure("start_stop_ps", count / 10, [&] { stop(start(on_heap.c_str())); });

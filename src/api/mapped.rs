@@ -1,5 +1,5 @@
 //! Memory that is known to be readable without asking the kernel: the calling thread's stack, the
-//! main heap, and the loaded objects. Nearly all text and outputs of API calls lie there.
+//! C library's heaps, and the loaded objects. Nearly all text and outputs of API calls lie there.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -9,7 +9,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, ptr, slice};
 
-use super::routes;
+use super::arenas;
+use crate::runtime::preload;
 
 /// How many bytes from `address` on are known to be readable.
 #[inline]
@@ -17,6 +18,7 @@ pub(super) fn bytes_at(address: usize) -> usize {
     let end = |range: Range<usize>| range.contains(&address).then_some(range.end);
     end(live_stack())
         .or_else(|| end(heap()))
+        .or_else(|| end(arenas::heap_at(address)?))
         .or_else(|| end(segment_at(address)?))
         .map_or(0, |end| end - address)
 }
@@ -64,7 +66,7 @@ fn heap() -> Range<usize> {
             .ok()
             .and_then(|fields| fields.split_whitespace().nth(START_BRK));
         let start = field.and_then(|field| field.parse::<usize>().ok());
-        // Under an emulator such as valgrind, the kernel's start and the program's break are unrelated.
+        // Under an emulator, the kernel's start and the program's break are unrelated.
         let is_mapped = |start: usize| {
             program_break().checked_sub(start).is_some_and(|length| {
                 // SAFETY: the call changes nothing, and fails if the range has a hole.
@@ -110,7 +112,7 @@ static FIND: OnceLock<Option<Find>> = OnceLock::new();
 /// Makes the loaded objects known. A traced call is no place for this: it takes the dynamic linker's
 /// lock, and clears the program's `dlerror`.
 pub(super) fn prepare() {
-    let find = routes::global(c"_dl_find_object");
+    let find = preload::global(c"_dl_find_object");
     // SAFETY: the function has this type, and null is `None`.
     _ = FIND.set(unsafe { mem::transmute::<*mut c_void, Option<Find>>(find) });
 }

@@ -8,6 +8,8 @@
 //! process; see `aqltap lib --help`.
 
 #[cfg(feature = "api-calls")]
+mod arenas;
+#[cfg(feature = "api-calls")]
 mod call;
 #[cfg(feature = "api-calls")]
 mod mapped;

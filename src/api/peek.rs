@@ -1,28 +1,77 @@
 //! Reads the application's memory through pointers that may be null, dangling or unterminated.
 //!
-//! Save where memory is [known to be there](mapped), the kernel does the reading, so that a bad
-//! address is an error and never a fault.
+//! Memory is read in place if it is [known to be there](mapped), or the kernel has just said so.
+//! Otherwise the kernel does the reading, so that a bad address is an error and never a fault.
 
 use std::ffi::c_void;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::mapped;
+use super::{arenas, mapped};
 use crate::runtime::origin::Origin;
+use crate::runtime::{preload, sanitizer};
 
 /// Memory is readable or not in pieces of at least this size.
-const PAGE: u64 = 4096;
+const PAGE: usize = 4096;
+
+/// Whether anything is read in place. Relaxed: it guards no data.
+static IN_PLACE: AtomicBool = AtomicBool::new(false);
+
+/// Allows reading in place, save under a sanitizer or valgrind: they would end the program, or
+/// blame it, for our look past the end of a string.
+pub(super) fn prepare() {
+    mapped::prepare();
+    let is_watched = sanitizer::is_present() || preload::loaded_library("vgpreload_core").is_some();
+    // An emulated kernel may check the arguments in another order.
+    IN_PLACE.store(!is_watched && !is_readable(PAGE / 2), Relaxed);
+}
+
+/// How many bytes from `address` on may be read in place.
+#[inline]
+pub(super) fn in_place(address: usize) -> usize {
+    if !IN_PLACE.load(Relaxed) {
+        return 0;
+    }
+    match mapped::bytes_at(address) {
+        0 => rest_of_page(address),
+        known => known,
+    }
+}
+
+#[inline(never)]
+fn rest_of_page(address: usize) -> usize {
+    if !is_readable(address) {
+        return 0;
+    }
+    arenas::learn(address, |start| {
+        let mut bytes = [0; size_of::<arenas::Header>()];
+        let word = |bytes: &[u8], n: usize| usize::from_ne_bytes(bytes.as_chunks().0[n]);
+        copy_by_kernel(start, &mut bytes).then(|| std::array::from_fn(|n| word(&bytes, n)))
+    });
+    PAGE - address % PAGE
+}
+
+/// Asks by the cheapest call that no sandbox forbids: it reads a signal mask, and only then finds
+/// that it has no valid thing to do with it.
+fn is_readable(address: usize) -> bool {
+    const MASK: usize = size_of::<u64>();
+    let (invalid, mask, no_result) = (-1, address & !(MASK - 1), 0_usize);
+    // SAFETY: the kernel checks the address, and changes nothing.
+    let result = unsafe { libc::syscall(libc::SYS_rt_sigprocmask, invalid, mask, no_result, MASK) };
+    result != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
+}
 
 /// Copies from `address` as far as memory is readable, and returns how far that is. With `text` it
 /// may stop after a zero byte.
 pub(super) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
     let mut done = 0;
     while done < into.len() {
-        let from = address.wrapping_add(done as u64);
+        let from = (address as usize).wrapping_add(done);
         // Most strings are short.
         let most = if text && done == 0 { 128 } else { usize::MAX };
-        let known = mapped::bytes_at(from as usize);
+        let known = in_place(from);
         // A piece ends with its page: the next may be a guard page, beyond the end of the text.
-        let there = (PAGE - from % PAGE) as usize;
+        let there = PAGE - from % PAGE;
         let there = if known > 0 { there.min(known) } else { there };
         let length = (into.len() - done).min(there).min(most);
         let piece = &mut into[done..done + length];
@@ -40,7 +89,7 @@ pub(super) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
     done
 }
 
-fn copy_by_kernel(from: u64, piece: &mut [u8]) -> bool {
+fn copy_by_kernel(from: usize, piece: &mut [u8]) -> bool {
     let ours = libc::iovec {
         iov_base: piece.as_mut_ptr().cast(),
         iov_len: piece.len(),
@@ -52,27 +101,7 @@ fn copy_by_kernel(from: u64, piece: &mut [u8]) -> bool {
     // SAFETY: the kernel checks the source, and writes only within `piece`.
     let copied =
         unsafe { libc::process_vm_readv(Origin::current().thread as i32, &ours, 1, &theirs, 1, 0) };
-    if copied < 0 && io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT) {
-        return copy_by_pipe(from, piece);
-    }
     copied == piece.len() as isize
-}
-
-/// For containers that lack `process_vm_readv`. A pipe always has room for one page.
-fn copy_by_pipe(from: u64, piece: &mut [u8]) -> bool {
-    let mut ends = [0; 2];
-    // SAFETY: the kernel checks the source, and writes only within `ends` and `piece`.
-    unsafe {
-        if libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC | libc::O_NONBLOCK) != 0 {
-            return false;
-        }
-        let whole = libc::write(ends[1], from as *const c_void, piece.len())
-            == piece.len() as isize
-            && libc::read(ends[0], piece.as_mut_ptr().cast(), piece.len()) == piece.len() as isize;
-        libc::close(ends[0]);
-        libc::close(ends[1]);
-        whole
-    }
 }
 
 #[cfg(test)]
@@ -85,7 +114,7 @@ mod tests {
         struct Pages([u8; 8192]);
         static mut PAGES: Pages = Pages([0; 8192]);
         let _alone = mapped::PROTECTIONS.lock();
-        mapped::prepare();
+        prepare();
         let mut copy = [1; 300];
         // SAFETY: only this test uses the static.
         let (known, read) = unsafe {
@@ -123,15 +152,32 @@ mod tests {
             pages.write_bytes(b'x', 4096);
             pages as u64 + 4096
         };
+        prepare();
         let mut copy = [0; 300];
+        assert_eq!(in_place(end as usize - 3), 3);
         assert_eq!(peek(end - 200, &mut copy, true), 200);
         assert_eq!(copy[..200], [b'x'; 200]);
         for bad in [0, 1, end, u64::MAX, 1 << 63] {
+            assert_eq!(in_place(bad as usize), 0);
             assert_eq!(peek(bad, &mut copy, false), 0);
-            assert!(!copy_by_pipe(bad, &mut copy[..1]));
         }
-        let mut three = [0; 3];
-        assert!(copy_by_pipe(end - 3, &mut three));
-        assert_eq!(&three, b"xxx");
+    }
+
+    #[test]
+    fn another_threads_heap_is_known_after_one_look_and_only_as_far_as_it_is_mapped() {
+        prepare();
+        // Too large for the thread's cache, which may hold pieces of the main heap.
+        let allocate = || std::thread::spawn(|| vec![1_u8; 5000]).join().unwrap();
+        let known = |text: Vec<u8>| {
+            assert!(in_place(text.as_ptr().addr()) > 0);
+            Some((arenas::heap_at(text.as_ptr().addr())?, text))
+        };
+        // With many threads about, one may be given the main arena.
+        let found = std::iter::repeat_with(allocate).take(100).find_map(known);
+        let (heap, text) = found.expect("glibc gives threads arenas");
+        let address = text.as_ptr().addr();
+        assert!(heap.contains(&address) && mapped::bytes_at(address) >= text.len());
+        assert!(heap.clone().step_by(PAGE).all(is_readable));
+        assert_eq!(in_place(heap.start + (64 << 20) - 1), 0);
     }
 }

@@ -1,6 +1,6 @@
 //! The ways by which tables reach us: HSA's through `OnLoad`, the others through preload libraries.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Mutex, OnceLock};
@@ -10,6 +10,7 @@ use hsa_sys::HsaApiTable;
 
 use super::{ApiTables, LOCKED, Libraries, registration};
 use crate::runtime::life::contain;
+use crate::runtime::preload::global;
 use crate::runtime::tables::{LiveTables, Tables};
 use crate::sync::Unpoison;
 
@@ -48,16 +49,6 @@ unsafe extern "C" fn receive(
             tables,
         })
     });
-}
-
-/// The address of a symbol in the process's global scope.
-pub(super) fn global(symbol: &CStr) -> *mut c_void {
-    // SAFETY: the name is terminated. The error of a failed look-up is not left for the program.
-    unsafe {
-        let address = libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr());
-        libc::dlerror();
-        address
-    }
 }
 
 /// Ends registration, and asks each preload library in the process for its tables.

@@ -38,7 +38,7 @@ static WRAPPED: [Wrapped; Function::COUNT] = [const {
 
 /// Has wrappers installed as tables appear.
 pub(super) fn enable() {
-    super::mapped::prepare();
+    super::peek::prepare();
     routes::OUTERMOST.get_or_init(|| install);
 }
 

@@ -24,6 +24,7 @@ use crate::aql::Packet;
 use crate::intercept::work::Moment;
 use crate::runtime::log::{warning, warning_once};
 use crate::runtime::preload::tool_at;
+use crate::runtime::sanitizer;
 use crate::runtime::session::Session;
 use crate::runtime::tables::Tables;
 
@@ -91,8 +92,10 @@ const AMD_TABLE_OF_7_0: u32 = 608;
 
 /// The back end to use when `asked` was asked for, with a warning where that is unwise.
 pub(crate) fn choose_back_end(asked: BackEnd, below: &Tables) -> BackEnd {
-    const CURE: &str = "unset ROCP_PROXY_QUEUE to use aqltap's own ring";
-    if asked == BackEnd::OwnRing {
+    let flaw = intercept_queues_flaw(below);
+    // The own ring cannot be made under a sanitizer; see `OwnRing::new`.
+    let needed = sanitizer::is_present() && flaw.is_none();
+    if asked == BackEnd::OwnRing && !needed {
         return asked;
     }
     if below.amd.hsa_amd_queue_intercept_register_fn.is_none() {
@@ -106,16 +109,22 @@ pub(crate) fn choose_back_end(asked: BackEnd, below: &Tables) -> BackEnd {
         );
         return BackEnd::OwnRing;
     }
-    if below.amd.version.major_id == 1 {
-        warning!(
-            "ROCm 5's intercept queue aborts or hangs when the GPU falls a whole ring behind; {CURE}"
-        );
-    } else if below.amd.version.minor_id > AMD_TABLE_OF_7_0 {
-        warning!(
-            "this ROCm's intercept queue may crash on more than 256 packets at once, as in a HIP graph; {CURE}"
-        );
+    if let Some(flaw) = flaw {
+        warning!("{flaw}; unset ROCP_PROXY_QUEUE to use aqltap's own ring");
     }
-    asked
+    BackEnd::Runtime
+}
+
+fn intercept_queues_flaw(below: &Tables) -> Option<&'static str> {
+    if below.amd.version.major_id == 1 {
+        Some("ROCm 5's intercept queue aborts or hangs when the GPU falls a whole ring behind")
+    } else if below.amd.version.minor_id > AMD_TABLE_OF_7_0 {
+        Some(
+            "this ROCm's intercept queue may crash on more than 256 packets at once, as in a HIP graph",
+        )
+    } else {
+        None
+    }
 }
 
 /// Warns, at the end, if a runtime newer than any we know may have made its queues behind our back.

@@ -12,6 +12,7 @@ pub(crate) mod options;
 pub(crate) mod origin;
 pub(crate) mod per_process;
 pub(crate) mod preload;
+pub(crate) mod sanitizer;
 pub(crate) mod session;
 pub(crate) mod signal;
 pub(crate) mod tables;

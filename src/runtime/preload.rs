@@ -23,6 +23,16 @@ pub(crate) fn tool_at(function: *const c_void) -> Option<Cow<'static, str>> {
     (!file.contains("libhsa-runtime64")).then_some(file)
 }
 
+/// The address of a symbol in the process's global scope.
+pub(crate) fn global(symbol: &CStr) -> *mut c_void {
+    // SAFETY: the name is terminated. The error of a failed look-up is not left for the program.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr());
+        libc::dlerror();
+        address
+    }
+}
+
 fn own_file() -> Option<&'static CStr> {
     object_at(own_file as *const c_void)
 }
@@ -91,7 +101,7 @@ fn with_tool(list: OsString, file: &[u8]) -> OsString {
 }
 
 /// The path of a loaded library whose file's name begins with `name`.
-#[cfg(feature = "built-in")]
+#[cfg(feature = "api-calls")]
 pub(crate) fn loaded_library(name: &str) -> Option<std::ffi::CString> {
     type Search<'a> = (&'a str, Option<std::ffi::CString>);
     unsafe extern "C" fn visit(

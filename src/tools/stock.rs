@@ -6,7 +6,7 @@ use super::limits::Limits;
 use super::patcher::Patcher;
 use super::rules::Rules;
 use super::selection::{FilteredTracer, periods::Collector};
-use crate::runtime::{options, preload};
+use crate::runtime::{options, preload, sanitizer};
 use crate::{Stack, api, trace};
 
 /// Nearest the application first.
@@ -15,6 +15,7 @@ use crate::{Stack, api, trace};
     expect(dead_code, reason = "only the shared library exports a tool")
 )]
 fn stack() -> Stack {
+    sanitizer::leaks::excuse();
     api::stock::configure();
     let mut stack = crate::ffi::with_c_tools(Stack::new());
     if let Some(rules) = Rules::from_environment() {
@@ -61,6 +62,9 @@ extern "C" fn explain_if_passed_over() {
 #[cfg(payload)]
 const _: () = {
     crate::export_tool!(stack: stack());
+
+    #[global_allocator]
+    static ALLOCATOR: sanitizer::leaks::Excused = sanitizer::leaks::Excused;
 
     #[used]
     #[unsafe(link_section = ".fini_array")]

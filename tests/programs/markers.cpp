@@ -86,8 +86,19 @@ void abuse() {
   CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+// Texts that a sanitizer would not let the program itself read to their end, or beyond it.
+void poisoned() {
+  const char on_stack[] = "short";
+  CHECK_EQ(find<int(const char *)>("roctxNameOsThread")(on_stack), 0);
+  static const char unterminated[2] = {'o', 'k'};
+  mark(unterminated);
+  char *volatile freed = strdup("freed");
+  std::free(freed);
+  mark(freed);
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(nested), SCENARIO(paused), SCENARIO(abuse)});
+  return run_scenario(argc, argv, {SCENARIO(nested), SCENARIO(paused), SCENARIO(abuse), SCENARIO(poisoned)});
 }

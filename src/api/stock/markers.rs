@@ -11,7 +11,7 @@ use aqltap_trace::model::{Mark, Range};
 use aqltap_trace::write::Recorder;
 
 use super::{now, record};
-use crate::api::{Call, mapped, peek};
+use crate::api::{Call, peek};
 use crate::runtime::log::warning_once;
 use crate::runtime::origin::Origin;
 use crate::runtime::per_process::PerProcess;
@@ -48,7 +48,7 @@ pub(super) fn forget() {
 /// The message that `call` was given, where it lies if that is safe.
 #[inline]
 fn text(_call: &Call, message: *const c_char) -> Cow<'_, [u8]> {
-    let known = mapped::bytes_at(message.addr()).min(MAX_MESSAGE + 1);
+    let known = peek::in_place(message.addr()).min(MAX_MESSAGE + 1);
     // SAFETY: that many bytes are readable, and the application leaves them alone during its call.
     unsafe {
         let length = if known > 0 {

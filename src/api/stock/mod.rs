@@ -145,7 +145,7 @@ fn warn_of_unseen_calls() {
         && !has_come(Libraries::HIP_RUNTIME | Libraries::HIP_COMPILER)
         && is_loaded("libamdhip64")
     {
-        if routes::global(c"aqltap_hip_subscribe").is_null() {
+        if preload::global(c"aqltap_hip_subscribe").is_null() {
             warning!(
                 "HIP calls cannot be seen: use `aqltap run --hip-trace`, or add `aqltap lib --hip` to LD_PRELOAD"
             );
@@ -157,7 +157,7 @@ fn warn_of_unseen_calls() {
     }
     if is_wanted(Domain::Marker)
         && !has_come(Libraries::ROCTX)
-        && routes::global(c"aqltap_roctx_subscribe").is_null()
+        && preload::global(c"aqltap_roctx_subscribe").is_null()
         && (is_loaded("libroctx64") || is_loaded("librocprofiler-sdk-roctx"))
     {
         warning!(

@@ -129,3 +129,16 @@ fn bad_pointers_and_unbalanced_ranges_harm_nothing() {
         assert!(outcome.stderr.contains(warning), "{}", outcome.stderr);
     }
 }
+
+#[test]
+fn a_sanitizer_finds_no_fault_in_our_reading_of_the_programs_text() {
+    let program = Program::new("markers.cpp").flags(["-fsanitize=address", "-g"]);
+    let run = BED.run(program).arg("poisoned");
+    let run = run.on(Rocm::newest().or_installed());
+    let outcome = (run.env("ROCTX_LIBRARY", ours()))
+        .launched(&["--marker-trace", "--args"])
+        .success();
+    assert!(log(&outcome).join("\n").contains(r#"(name="short") = 0"#));
+    let marks = Traced::of(&outcome).records.marks;
+    assert_eq!((marks.len(), &*marks[0].text), (2, &b"ok"[..]));
+}

@@ -38,6 +38,17 @@ impl Environment {
         let list = self.get("LD_PRELOAD").unwrap_or_default();
         let entries = list.as_bytes().split(|byte| b" :".contains(byte));
         self.set("LD_PRELOAD", append(entries, library, b':'));
+        self.appease_address_sanitizer();
+    }
+
+    /// A program that links ASan ends at once if anything is preloaded, in case that replaces
+    /// `malloc`. Ours replace nothing of ASan's. The caller's own options come later, and so win.
+    fn appease_address_sanitizer(&mut self) {
+        const OPTION: &str = "verify_asan_link_order=0:";
+        let theirs = self.get("ASAN_OPTIONS").unwrap_or_default();
+        if !theirs.as_bytes().starts_with(OPTION.as_bytes()) {
+            self.set("ASAN_OPTIONS", OsString::from_iter([OPTION.into(), theirs]));
+        }
     }
 
     /// Adds a library to `HSA_TOOLS_LIB`. The last tool is the outermost, so no other can hide a
