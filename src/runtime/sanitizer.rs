@@ -13,10 +13,8 @@ pub(crate) fn is_present() -> bool {
 /// Much of our memory is never freed, since other threads may still be in a hook. A leak checker
 /// would fail the program for that, so it is told to ignore all that we allocate.
 #[cfg(feature = "built-in")]
-#[cfg_attr(
-    not(payload),
-    expect(dead_code, reason = "a tool's author picks their own allocator")
-)]
+// Only the shared library has an allocator.
+#[cfg_attr(not(payload), allow(dead_code))]
 pub(crate) mod leaks {
     use std::alloc::{GlobalAlloc, Layout, System};
     use std::ffi::c_void;
