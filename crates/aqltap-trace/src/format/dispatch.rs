@@ -53,18 +53,25 @@ struct Line {
 }
 
 /// What encoder and decoder both remember of the chunk so far.
+///
+/// The tables are on the heap, since a thread of the application's may have too small a stack.
 pub struct State {
-    shapes: [Shape; SHAPES],
-    lines: [Line; QUEUES],
+    shapes: Box<[Shape; SHAPES]>,
+    lines: Box<[Line; QUEUES]>,
     kernel: u32,
     queue: u32,
+}
+
+fn table<T: Clone + Default, const N: usize>() -> Box<[T; N]> {
+    let table = vec![T::default(); N].try_into();
+    table.unwrap_or_else(|_| unreachable!("it has N entries"))
 }
 
 impl Default for State {
     fn default() -> Self {
         Self {
-            shapes: [Shape::default(); SHAPES],
-            lines: [Line::default(); QUEUES],
+            shapes: table(),
+            lines: table(),
             kernel: 0,
             queue: 0,
         }

@@ -50,7 +50,6 @@ pub fn put<R: Record>(sink: &mut impl Sink, state: &mut R::State, record: &R) {
     }
 }
 
-/// Keeps a large state off the hot path's stack.
 #[cold]
 #[inline(never)]
 fn reset<S: Default>(state: &mut S) {

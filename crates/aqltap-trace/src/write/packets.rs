@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 pub(super) struct Packets {
     pub dispatches: Outlet,
     pub barriers: Outlet,
-    dispatch_state: Box<dispatch::State>,
+    dispatch_state: dispatch::State,
     barrier_state: PacketRow,
 }
 
@@ -23,7 +23,7 @@ impl Packets {
         Self {
             dispatches: Outlet::new(pool, stream::DISPATCHES),
             barriers: Outlet::new(pool, stream::BARRIERS),
-            dispatch_state: Box::default(),
+            dispatch_state: dispatch::State::default(),
             barrier_state: PacketRow::default(),
         }
     }
@@ -56,7 +56,7 @@ impl PacketWriter<'_> {
                 let dispatch = census::dispatch(slot, flags, start_ns, end_ns);
                 put(
                     &mut packets.dispatches,
-                    &mut *packets.dispatch_state,
+                    &mut packets.dispatch_state,
                     &dispatch,
                 );
             });
