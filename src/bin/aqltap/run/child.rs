@@ -40,18 +40,33 @@ impl fmt::Display for CannotStart {
 
 impl std::error::Error for CannotStart {}
 
-/// Whether the caller ignored SIGPIPE. Relaxed: it is written once, before `main`.
-static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+/// The signals by which a write fails. The launcher ignores them, so that its own output cannot
+/// change how a run ends, and each has whether the caller did. Relaxed: written once, before `main`.
+static WRITE_SIGNALS: [(c_int, AtomicBool); 2] = [
+    (libc::SIGPIPE, AtomicBool::new(false)),
+    (libc::SIGXFSZ, AtomicBool::new(false)),
+];
 
-// Rust's start-up code ignores SIGPIPE, so what the program should inherit is read before that.
+// Rust's start-up code ignores SIGPIPE and opens any standard stream that is closed. The program
+// should inherit neither change, so both are made before that.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = {
-    extern "C" fn note_sigpipe() {
-        let was = set_action(libc::SIGPIPE, libc::SIG_IGN);
-        PIPE_WAS_IGNORED.store(was == libc::SIG_IGN, Ordering::Relaxed);
+    extern "C" fn note_inheritance() {
+        for (signal, was_ignored) in &WRITE_SIGNALS {
+            let was = set_action(*signal, libc::SIG_IGN);
+            was_ignored.store(was == libc::SIG_IGN, Ordering::Relaxed);
+        }
+        for stream in 0..3 {
+            // SAFETY: the path is terminated. `open` takes the lowest free number, which is this one.
+            unsafe {
+                if libc::fcntl(stream, libc::F_GETFD) < 0 {
+                    libc::open(c"/dev/null".as_ptr(), libc::O_RDWR | libc::O_CLOEXEC);
+                }
+            }
+        }
     }
-    note_sigpipe
+    note_inheritance
 };
 
 /// Sets a signal's action to `SIG_DFL` or `SIG_IGN`, and returns what it was.
@@ -113,8 +128,11 @@ pub fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
     let launcher = std::process::id() as libc::pid_t;
     let prepare = move || {
         set_action(SIGCHLD, callers_sigchld);
-        if PIPE_WAS_IGNORED.load(Ordering::Relaxed) {
-            set_action(libc::SIGPIPE, libc::SIG_IGN);
+        for (signal, was_ignored) in &WRITE_SIGNALS {
+            match was_ignored.load(Ordering::Relaxed) {
+                true => set_action(*signal, libc::SIG_IGN),
+                false => set_action(*signal, libc::SIG_DFL),
+            };
         }
         // SIGKILL cannot be caught and passed on, so the kernel is asked to do it.
         // SAFETY: these calls take no pointers.
