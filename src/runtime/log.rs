@@ -1,7 +1,6 @@
 //! What the library says. It all goes to stderr, a whole line in one write; never to stdout.
 
 use std::fmt::{self, Write};
-use std::{mem, ptr};
 
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
@@ -19,26 +18,7 @@ pub(crate) fn say(text: &str) {
         }
     }
     line.push('\n');
-    write_without_signal(line.as_bytes());
-}
-
-/// A closed pipe on stderr, or a file at its size limit, must not kill a program that would never
-/// have written to it.
-fn write_without_signal(bytes: &[u8]) {
-    // SAFETY: the sets are initialised before use, and `bytes` is valid for its length.
-    unsafe {
-        let (mut fatal, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigemptyset(&mut fatal);
-        libc::sigaddset(&mut fatal, libc::SIGPIPE);
-        libc::sigaddset(&mut fatal, libc::SIGXFSZ);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &fatal, &mut before);
-        let written = libc::write(libc::STDERR_FILENO, bytes.as_ptr().cast(), bytes.len());
-        if written < 0 && matches!(*libc::__errno_location(), libc::EPIPE | libc::EFBIG) {
-            let at_once: libc::timespec = mem::zeroed();
-            libc::sigtimedwait(&fatal, ptr::null_mut(), &at_once);
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-    }
+    super::stderr::write(line.as_bytes());
 }
 
 /// Tells the user, on stderr and in the trace.

@@ -15,5 +15,6 @@ pub(crate) mod preload;
 pub(crate) mod sanitizer;
 pub(crate) mod session;
 pub(crate) mod signal;
+mod stderr;
 pub(crate) mod tables;
 pub(crate) mod worker;

@@ -59,6 +59,7 @@ pub(super) fn pin_library() {
 /// ROCm 5.2 does not look among loaded libraries, and from 6.1 a registered profiler makes the
 /// runtime skip tools.
 pub extern "C" fn on_library_start() {
+    super::stderr::remember();
     let Some(file) = own_file().map(CStr::to_bytes) else {
         return;
     };

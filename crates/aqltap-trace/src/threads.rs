@@ -3,7 +3,7 @@
 //! The standard library's would not do. Each takes the dynamic linker's lock as it starts, so none
 //! runs while a library's constructor does, and that constructor may be waiting for it.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicU32;
@@ -59,6 +59,26 @@ pub(crate) fn spawn_with_stack(
         }
         Ok(Thread(id))
     }
+}
+
+/// Runs `work`, on what may be a thread of the application's, without acting on a `pthread_cancel`.
+///
+/// Our opening, writing, sleeping and joining would be cancellation points where the application
+/// expects none, and a cancellation that meets a `catch_unwind` aborts the process.
+pub fn uncancelled<T>(work: impl FnOnce() -> T) -> T {
+    const DISABLE: c_int = 1;
+    unsafe extern "C" {
+        safe fn pthread_setcancelstate(state: c_int, before: &mut c_int) -> c_int;
+    }
+    struct Before(c_int);
+    impl Drop for Before {
+        fn drop(&mut self) {
+            pthread_setcancelstate(self.0, &mut 0);
+        }
+    }
+    let mut before = Before(DISABLE);
+    pthread_setcancelstate(DISABLE, &mut before.0);
+    work()
 }
 
 impl Thread {
