@@ -9,6 +9,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, ptr, slice};
 
+use aqltap_trace::threads::uncancelled;
+
 use super::arenas;
 use crate::runtime::preload;
 
@@ -82,7 +84,7 @@ fn heap() -> Range<usize> {
     // Relaxed: every thread finds the same, which is not 0.
     static START: AtomicUsize = AtomicUsize::new(0);
     if START.load(Relaxed) == 0 {
-        START.store(start(), Relaxed);
+        START.store(uncancelled(start), Relaxed);
     }
     START.load(Relaxed)..program_break()
 }

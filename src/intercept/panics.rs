@@ -12,6 +12,8 @@ use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::{Mutex, Once};
 use std::{ptr, thread};
 
+use aqltap_trace::threads::uncancelled;
+
 use crate::runtime::log::say;
 use crate::sync::Unpoison;
 
@@ -31,7 +33,7 @@ pub(crate) struct Thrown(pub String);
 /// Runs `call`. If it fails, gives words to follow its name: `panicked (MESSAGE, at FILE:LINE)`.
 pub(crate) fn contain(call: impl FnOnce()) -> Result<(), String> {
     let outer = CONTAINING.replace(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(call));
+    let result = uncancelled(|| panic::catch_unwind(AssertUnwindSafe(call)));
     CONTAINING.set(outer);
     result.map_err(describe)
 }

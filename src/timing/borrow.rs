@@ -54,7 +54,7 @@ fn claim(slot: &Slot) -> bool {
 fn pause() {
     yield_now();
     #[cfg(not(loom))]
-    std::thread::sleep(std::time::Duration::from_nanos(1));
+    aqltap_trace::threads::uncancelled(|| std::thread::sleep(std::time::Duration::from_nanos(1)));
 }
 
 fn release(slot: &Slot, next: u32) {

@@ -5,7 +5,6 @@ use std::ffi::{CStr, c_char, c_void};
 use std::mem::offset_of;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::lookup::{self, Loaded};
@@ -71,6 +70,16 @@ pub struct Router {
 /// Stands for a function that the library lacks: `hipErrorNotSupported`.
 extern "C" fn missing() -> u32 {
     801
+}
+
+/// Sleeps briefly. The C library's ways to do so are cancellation points.
+fn nap() {
+    let time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 200_000,
+    };
+    // SAFETY: the call only reads `time`.
+    unsafe { libc::syscall(libc::SYS_nanosleep, &raw const time, 0_usize) };
 }
 
 /// What `dlsym` does: it jumps to `forward_to` unless that is 0, and else returns `address`.
@@ -226,7 +235,7 @@ impl Router {
                 // A tool that is being given the tables has called the library.
                 Err(filler) if filler == me || self.impatient.load(Relaxed) => return false,
                 Err(_) if began.elapsed() > PATIENCE => self.impatient.store(true, Relaxed),
-                Err(_) => thread::sleep(Duration::from_micros(200)),
+                Err(_) => nap(),
             }
         }
         true
