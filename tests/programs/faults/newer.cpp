@@ -106,8 +106,25 @@ void released_while_busy() {
   wait(done);
 }
 
+// Reports which attributes are answered. Only a hardware queue, whose doorbell's kind is negative, may.
+void attributes() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  for (uint32_t attribute = 0; attribute < 20; ++attribute) {
+    int64_t answer[2] = {-1, 0};
+    const hsa_status_t status = call(QUEUE_GET_INFO, queue.raw, attribute, &answer[0]);
+    if (status == HSA_STATUS_ERROR_INVALID_ARGUMENT) continue;
+    HSA(status);
+    CHECK(answer[0] == attribute && answer[1] < 0);
+    report("answered", attribute);
+  }
+  queue.destroy();
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(descriptors), SCENARIO(counted), SCENARIO(released_while_busy)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(descriptors), SCENARIO(counted), SCENARIO(released_while_busy), SCENARIO(attributes)});
 }

@@ -93,6 +93,13 @@ static hsa_status_t semaphore(hsa_queue_t *queue, uint64_t handle, uint64_t valu
   return real_queue && handle == 5 && value == 7 ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
 }
 
+// It has every attribute, and answers with the attribute's number and the queue's doorbell kind.
+static hsa_status_t queue_get_info(hsa_queue_t *queue, uint32_t attribute, int64_t answer[2]) {
+  answer[0] = attribute;
+  answer[1] = *(const int64_t *)queue->doorbell_signal.handle;
+  return HSA_STATUS_SUCCESS;
+}
+
 // As in ROCr 7.2, the runtime counts as closed before its tools are unloaded.
 static _Atomic bool closed;
 static hsa_status_t (*real_shut_down)(void);
@@ -159,6 +166,10 @@ bool OnLoad(struct table *root) {
   real[CORE_TABLE]->slots[SHUT_DOWN] = shut_down;
   real[AMD_TABLE]->slots[CONVERT_TICK] = convert;
   present(CORE_TABLE, core_calls);
+  if (getenv("PRESENT_QUEUE_INFO") != NULL) {
+    amd_calls[QUEUE_GET_INFO] = queue_get_info;
+    if (QUEUE_GET_INFO < entries_of(real[AMD_TABLE])) real[AMD_TABLE]->slots[QUEUE_GET_INFO] = queue_get_info;
+  }
   present(AMD_TABLE, amd_calls);
   char address[32];
   snprintf(address, sizeof address, "%p", (void *)shown[AMD_TABLE]);

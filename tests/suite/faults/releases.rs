@@ -96,6 +96,17 @@ fn newer(name: &str) -> Run {
 }
 
 #[test]
+fn the_real_queue_gives_each_attribute_that_does_not_lead_to_its_indices() {
+    for rocm in Rocm::all() {
+        let run = newer("attributes").env("PRESENT_QUEUE_INFO", "1").on(rocm);
+        let answered = |run: Run| run.success().values::<u32>("answered");
+        assert_eq!(answered(run.clone()), Vec::from_iter(0..20));
+        let traced = answered(run.traced(Backend::OwnRing));
+        assert_eq!(traced, [0, 1, 2, 3, 9, 10, 11, 12, 13, 14]);
+    }
+}
+
+#[test]
 fn queues_made_from_descriptors_are_traced_and_keep_their_settings() {
     each_setup(|rocm, backend| {
         let run = newer("descriptors").on(rocm);
