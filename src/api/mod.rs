@@ -22,7 +22,7 @@ pub(crate) mod stock;
 #[cfg(feature = "api-calls")]
 mod streams;
 #[cfg(feature = "api-calls")]
-mod wrappers;
+pub(crate) mod wrappers;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};

@@ -107,7 +107,7 @@ impl Drop for Outer {
 
 /// Runs our own or a tool's code, whose calls are not the application's.
 #[inline(never)]
-pub(super) fn aside(work: impl FnOnce()) {
+pub(crate) fn aside(work: impl FnOnce()) {
     let inside = INSIDE.replace(Inside::Callback);
     // SAFETY: the thread's `errno` is valid for as long as the thread.
     let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };

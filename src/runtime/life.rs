@@ -49,7 +49,6 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
     if Session::current().is_none() {
         contain("loading the tool", || {
             LOADED_IN.store(std::process::id(), Relaxed);
-            trace::recorder().inspect(|recorder| recorder.set_resting(false));
             api::routes::claim_start();
             let stack = build_tool(make_stack);
             // Only now, so that it runs before the destructors of a C++ tool's statics.
@@ -65,6 +64,9 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
                     "{why}, so nothing is patched and nothing will be traced; a newer aqltap may know this ROCm"
                 );
             }
+        });
+        contain("loading the tool", || {
+            trace::recorder().inspect(|recorder| recorder.set_resting(false));
         });
     }
     // Given `false`, the runtime closes the library, and ROCm 5 then calls into it all the same.
@@ -224,12 +226,12 @@ extern "C" fn on_exit() {
 /// The body of the library's destructor, which runs after the application's exit handlers.
 pub extern "C" fn on_library_end() {
     contain("the exit handler", || {
-        if loaded_here() {
-            if let Some(session) = Session::current() {
-                session.while_running(|| session.reaper.catch_up());
-            }
-            flush();
+        if let Some(session) = Session::current().filter(|_| loaded_here()) {
+            session.while_running(|| session.reaper.catch_up());
         }
+        // Without the runtime, no handler of this module's has marked the exit.
+        let exiting = EXITING.load(Relaxed) || !loaded_here();
+        trace::recorder().inspect(|recorder| recorder.flush(exiting));
     });
 }
 

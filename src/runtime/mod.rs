@@ -1,6 +1,10 @@
 //! Our side of the runtime's tool interface: its tables, our hooks in them, and the life cycle.
 
 pub(crate) mod agents;
+#[cfg(feature = "built-in")]
+// Only the shared library has an allocator.
+#[cfg_attr(not(payload), allow(dead_code))]
+pub(crate) mod allocator;
 pub(crate) mod cu_masks;
 pub(crate) mod hooks;
 pub(crate) mod kernels;

@@ -6,7 +6,7 @@ use super::limits::Limits;
 use super::patcher::Patcher;
 use super::rules::Rules;
 use super::selection::{FilteredTracer, periods::Collector};
-use crate::runtime::{options, preload, sanitizer};
+use crate::runtime::{allocator, life, options, preload};
 use crate::{Stack, api, trace};
 
 /// Nearest the application first.
@@ -15,7 +15,12 @@ use crate::{Stack, api, trace};
     expect(dead_code, reason = "only the shared library exports a tool")
 )]
 fn stack() -> Stack {
-    sanitizer::leaks::excuse();
+    allocator::excuse_leaks();
+    let traces_kernels = api::stock::traces_kernels();
+    if !traces_kernels {
+        // Reports know this text, and then give no other reason for an empty trace.
+        _ = trace::STANDING_NOTE.set("kernel tracing was off");
+    }
     api::stock::configure();
     let mut stack = crate::ffi::with_c_tools(Stack::new());
     if let Some(rules) = Rules::from_environment() {
@@ -30,14 +35,11 @@ fn stack() -> Stack {
     if let Some(collector) = Collector::from_environment() {
         stack = stack.with(collector);
     }
-    if api::stock::traces_kernels() {
+    if traces_kernels {
         stack = match FilteredTracer::from_environment() {
             Some(selection) => stack.with(selection),
             None => stack.with(Tracer::new()),
         };
-    } else {
-        // Reports know this text, and then give no other reason for an empty trace.
-        trace::note("kernel tracing was off");
     }
     stack
 }
@@ -48,15 +50,17 @@ fn stack() -> Stack {
     expect(dead_code, reason = "only the shared library exports a tool")
 )]
 extern "C" fn explain_if_passed_over() {
-    if preload::runtime_passed_us_over() {
-        trace::open();
-        trace::warn(
-            "nothing was captured: the HSA runtime started but never loaded aqltap. The program may \
+    life::contain("the exit handler", || {
+        if preload::runtime_passed_us_over() {
+            trace::open();
+            trace::warn(
+                "nothing was captured: the HSA runtime started but never loaded aqltap. The program may \
              have changed HSA_TOOLS_LIB, or HSA_TOOLS_ROCPROFILER_V1_TOOLS; both must reach hsa_init \
              as `aqltap run` sets them",
-        );
-        trace::recorder().inspect(|recorder| recorder.flush(true));
-    }
+            );
+            trace::recorder().inspect(|recorder| recorder.flush(true));
+        }
+    });
 }
 
 #[cfg(payload)]
@@ -64,7 +68,7 @@ const _: () = {
     crate::export_tool!(stack: stack());
 
     #[global_allocator]
-    static ALLOCATOR: sanitizer::leaks::Excused = sanitizer::leaks::Excused;
+    static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
     #[used]
     #[unsafe(link_section = ".fini_array")]

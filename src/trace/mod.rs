@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use aqltap_trace::slot::flag;
 use aqltap_trace::write::Recorder;
 
+#[cfg(feature = "built-in")]
+pub(crate) use opening::STANDING_NOTE;
 pub use opening::note;
 pub(crate) use opening::open;
 

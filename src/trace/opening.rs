@@ -1,7 +1,9 @@
 //! Opening the trace, and keeping what is written before that.
 
 use std::mem;
+use std::sync::OnceLock;
 
+use aqltap_trace::threads::uncancelled;
 use aqltap_trace::write::{Options, Recorder};
 
 use super::{publish, recorder};
@@ -13,6 +15,8 @@ use crate::runtime::per_process::PerProcess;
 const MOST_EARLY_NOTES: usize = 256;
 
 static EARLY_NOTES: PerProcess<Vec<String>> = PerProcess::new();
+/// A note that is put in the trace of each forked child too. It is set before any trace is open.
+pub(crate) static STANDING_NOTE: OnceLock<&str> = OnceLock::new();
 
 /// Opens the trace unless it is open. One trace spans every run of the runtime in a process.
 pub(crate) fn open() {
@@ -26,10 +30,13 @@ pub(crate) fn open() {
     settings.max_size = options::max_size();
     settings.paused = options::paused();
     settings.modelled_times = options::modelled_times();
+    // The runtime's start, which brings threads anyway, ends the rest.
+    settings.resting = true;
     settings.warn = Some(say);
-    match Recorder::start(settings) {
+    match uncancelled(|| Recorder::start(settings)) {
         Ok(recorder) => {
             publish(recorder);
+            STANDING_NOTE.get().inspect(|text| recorder.note(text));
             let early = mem::take(&mut *EARLY_NOTES.lock());
             early.iter().for_each(|text| recorder.note(text));
         }

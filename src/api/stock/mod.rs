@@ -200,6 +200,15 @@ pub(super) fn exit(entered: Entered, call: &Call, range: u64) {
     } else {
         record(recorder, call, start_ns, range);
     }
+    if recorder.tend(start_ns) {
+        make_room(recorder);
+    }
+}
+
+/// While the runtime is not running we keep no thread, so the program's own calls drive the log.
+#[cold]
+fn make_room(recorder: &Recorder) {
+    wrappers::aside(|| life::contain("writing the trace", || recorder.flush(false)));
 }
 
 #[inline]

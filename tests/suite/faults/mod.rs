@@ -5,6 +5,7 @@
 mod disks;
 mod endings;
 mod files;
+mod hosts;
 mod neighbours;
 mod processes;
 mod real_programs;

@@ -11,6 +11,7 @@ use crate::model::Ending;
 use crate::segment::census::Census;
 use crate::{clock, threads};
 use std::io;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -34,6 +35,8 @@ const CHEAP_SCAN: usize = 4;
 pub struct Flushes {
     state: Mutex<FlushState>,
     answered: Condvar,
+    /// No thread runs the log. Relaxed: it is a hint, which is changed under the lock.
+    pub unattended: AtomicBool,
 }
 
 #[derive(Default)]
@@ -48,6 +51,8 @@ struct FlushState {
     warning: Option<String>,
     /// The log thread is to end once it has answered every request.
     resting: bool,
+    /// A flush has failed to start one, and has said so.
+    refused: bool,
     /// The thread that has the log, or is about to take it.
     thread: Option<threads::Thread>,
     /// One that has given the log up.
@@ -57,6 +62,12 @@ struct FlushState {
 }
 
 impl FlushState {
+    fn put_down(&mut self, log: Log) {
+        // Relaxed: see the field.
+        log.recorder.flushes.unattended.store(true, Relaxed);
+        self.idle = Some(log);
+    }
+
     /// Starts a thread for an idle log.
     fn start(&mut self) -> io::Result<()> {
         let Some(recorder) = self.idle.as_ref().map(|log| log.recorder) else {
@@ -66,6 +77,8 @@ impl FlushState {
         if self.thread.is_some() {
             return Ok(());
         }
+        // Relaxed: see the field. After a failure, only a flush that is due anyway tries again.
+        recorder.flushes.unattended.store(false, Relaxed);
         let spawned = threads::spawn(c"aqltap-log", || {
             let log = lock(&recorder.flushes.state).idle.take();
             if let Some(log) = log {
@@ -92,8 +105,13 @@ impl Flushes {
         let mut state = lock(&self.state);
         state.asked += 1;
         let request = state.asked;
-        // A failure shows as a request that is not answered.
-        let _ = state.start();
+        if let Err(error) = state.start() {
+            let warning = format!(
+                "cannot start a thread: {error}; the end of the trace stays in shared memory, where aqltap on this host finds it"
+            );
+            let is_news = !std::mem::replace(&mut state.refused, true);
+            return (false, is_news.then_some(warning));
+        }
         pool.log_alarm.wake();
         // A disk that is still blocked is not waited for twice.
         if state.timed_out <= state.answered {
@@ -117,12 +135,8 @@ impl Flushes {
     }
 }
 
-/// Starts the log.
-pub fn spawn(
-    recorder: &'static Recorder,
-    file: TraceFile<Output>,
-    first: Checkpoint,
-) -> io::Result<()> {
+/// Makes the log, which no thread runs yet.
+pub fn begin(recorder: &'static Recorder, file: TraceFile<Output>, first: Checkpoint) {
     let chunk = Chunk {
         span: Span {
             stream: 0,
@@ -140,9 +154,7 @@ pub fn spawn(
         behind: false,
         has_failed: false,
     };
-    let mut state = lock(&recorder.flushes.state);
-    state.idle = Some(log);
-    state.start()
+    lock(&recorder.flushes.state).put_down(log);
 }
 
 struct Log {
@@ -187,9 +199,13 @@ impl Log {
                 let mut state = lock(&flushes.state);
                 (state.answered, state.complete) = (request, !self.behind);
                 flushes.answered.notify_all();
-                if state.resting && state.asked == request {
+                // When the program's last thread has ended and is running the exit handlers, the C
+                // library would take ours for the last again, and exit without the program's files.
+                // Relaxed: the request's lock carries it here.
+                let exiting = self.recorder.control.exited.load(Relaxed) != 0;
+                if state.resting && state.asked == request && !exiting {
                     state.ended = state.thread.take();
-                    state.idle = Some(self);
+                    state.put_down(self);
                     return;
                 }
             }

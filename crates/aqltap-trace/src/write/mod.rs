@@ -238,12 +238,28 @@ impl Recorder {
         }
     }
 
-    /// While the recorder rests, the log thread ends after each flush, and so cannot keep the
-    /// process alive. Records wait in the segment for the next flush.
+    /// While the recorder rests, the log thread ends after each flush before the exit, and so
+    /// cannot keep the process alive. Records wait in the segment for the next flush.
     pub fn set_resting(&self, resting: bool) {
         if std::process::id() == self.pid && self.control.is_real() {
             self.flushes.set_resting(resting);
         }
+    }
+
+    /// Stands in for the log thread while there is none: notes that the process lives at `now_ns`,
+    /// and returns whether records will be lost unless there is a [flush](Self::flush) soon.
+    #[inline]
+    pub fn tend(&self, now_ns: u64) -> bool {
+        /// Threads would otherwise fight over the cache line.
+        const STEP_NS: u64 = 1_000_000;
+        // Relaxed throughout: the flags are hints, and the time is read only after our death.
+        if !self.flushes.unattended.load(Relaxed) {
+            return false;
+        }
+        if now_ns > self.control.alive_ns.load(Relaxed) + STEP_NS {
+            self.control.alive_ns.store(now_ns, Relaxed);
+        }
+        self.pool.crowded.load(Relaxed)
     }
 
     fn warn(&self, text: &str) {

@@ -5,8 +5,8 @@ use crate::format::stream;
 use crate::segment::Buffer;
 use crate::segment::owner::Segment;
 use crate::threads::Alarm;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// 12 MiB: 100 ms of dispatches at 5 million a second and 24 bytes each.
@@ -15,6 +15,8 @@ const MAX_BUFFERS: usize = 192;
 const KEPT_FOR_DISPATCHES: usize = 48;
 /// The log thread is woken early once this many are sealed.
 const WAKE_AT: usize = 4;
+/// With this many sealed, it is time to start a log thread if there is none.
+const CROWDED_AT: usize = 32;
 
 /// A panic elsewhere must not stop the recording.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -48,6 +50,8 @@ pub struct Pool {
     keep_newest: bool,
     buffers: Mutex<Buffers>,
     pub log_alarm: Alarm,
+    /// Many buffers are sealed. Relaxed: it is a hint, which is changed under the lock.
+    pub crowded: AtomicBool,
 }
 
 impl Pool {
@@ -58,6 +62,7 @@ impl Pool {
             keep_newest,
             buffers: Mutex::default(),
             log_alarm: Alarm::default(),
+            crowded: AtomicBool::new(false),
         }
     }
 
@@ -93,6 +98,7 @@ impl Pool {
             stream,
             ticket,
         });
+        self.note_crowding(&buffers);
         let wake = buffers.sealed.len() >= WAKE_AT;
         drop(buffers);
         if wake {
@@ -129,6 +135,15 @@ impl Pool {
         let mut buffers = lock(&self.buffers);
         buffers.held -= usize::from(sealed.stream != stream::DEFINITIONS);
         buffers.free.push(sealed.buffer);
+        self.note_crowding(&buffers);
+    }
+
+    fn note_crowding(&self, buffers: &Buffers) {
+        // Definitions that a full disk has refused stay sealed, however often the log runs.
+        let sealed = buffers.sealed.iter();
+        let records = sealed.filter(|sealed| sealed.stream != stream::DEFINITIONS);
+        // Relaxed: see the field.
+        self.crowded.store(records.count() >= CROWDED_AT, Relaxed);
     }
 }
 

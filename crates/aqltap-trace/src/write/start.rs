@@ -31,6 +31,8 @@ pub struct Options {
     pub max_size: Option<u64>,
     /// Start with capture off.
     pub paused: bool,
+    /// Start at [rest](Recorder::set_resting), with no thread.
+    pub resting: bool,
     /// The times come from a model of a GPU.
     pub modelled_times: bool,
     /// Told what the user should know, from within `start` and `flush`.
@@ -40,7 +42,7 @@ pub struct Options {
 }
 
 impl Recorder {
-    /// Creates a trace file that no other process overwrites, and starts the log thread.
+    /// Creates a trace file that no other process overwrites, and starts the log thread unless it rests.
     pub fn start(options: Options) -> io::Result<&'static Self> {
         let (dir, exposed) = output::prepare_folder(&options.dir)?;
         let segment_dir = options.segment_dir.as_deref();
@@ -90,10 +92,8 @@ impl Recorder {
             inventory: Mutex::default(),
             flushes: log::Flushes::default(),
         }));
-        log::spawn(recorder, TraceFile::new(output, layout), first).inspect_err(|_| {
-            pool.segment.unlink();
-            let _ = std::fs::remove_file(&recorder.path);
-        })?;
+        log::begin(recorder, TraceFile::new(output, layout), first);
+        recorder.set_resting(options.resting);
 
         if pool.segment.path.is_none() {
             recorder.note(&format!(

@@ -1,0 +1,216 @@
+// Programs that are ordinary, but unusual in how they use threads, stacks and the C library.
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+
+#include <cerrno>
+#include <cfenv>
+#include <thread>
+
+#include "harness.hpp"
+
+using namespace test;
+
+// Null unless roctx is preloaded.
+extern "C" {
+__attribute__((weak)) void roctxMarkA(const char *);
+__attribute__((weak)) int roctxRangePop();
+}
+
+namespace {
+
+void mark(const char *text) {
+  if (roctxMarkA != nullptr) roctxMarkA(text);
+}
+
+// Draws a warning from aqltap.
+void stray_pop() {
+  if (roctxRangePop != nullptr) roctxRangePop();
+}
+
+void three_kernels() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  for (int i = 0; i < 3; ++i) queue.run(gpu.call("alpha"));
+  queue.destroy();
+}
+
+void marks_and_kernels() {
+  mark("first");
+  three_kernels();
+}
+
+// Runs on a fibre with a stack of KIB, above a guard.
+void small_stack() {
+  constexpr size_t GUARD = 1 << 20;
+  const size_t size = number(0, 32) << 10;
+  char *stack = static_cast<char *>(mmap(nullptr, GUARD + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) + GUARD;
+  CHECK_EQ(mprotect(stack, size, PROT_READ | PROT_WRITE), 0);
+  static ucontext_t caller, fibre;
+  CHECK_EQ(getcontext(&fibre), 0);
+  fibre.uc_stack = {stack, 0, size};
+  fibre.uc_link = &caller;
+  makecontext(&fibre, marks_and_kernels, 0);
+  CHECK_EQ(swapcontext(&caller, &fibre), 0);
+}
+
+// Runs `work`, which has no cancellation point, on a thread that has been asked to end.
+void while_cancelled(void (*work)()) {
+  static bool finished;
+  finished = false;
+  const auto body = [](void *work) -> void * {
+    pthread_cancel(pthread_self());
+    reinterpret_cast<void (*)()>(work)();
+    finished = true;
+    pthread_testcancel();
+    return nullptr;
+  };
+  pthread_t thread{};
+  void *result = nullptr;
+  CHECK_EQ(pthread_create(&thread, nullptr, body, reinterpret_cast<void *>(work)), 0);
+  CHECK_EQ(pthread_join(thread, &result), 0);
+  CHECK(finished && result == PTHREAD_CANCELED);
+}
+
+void cancelled_in_roctx() {
+  while_cancelled([] { mark("first"); });
+  while_cancelled([] { mark(std::string(100, 'x').c_str()); });
+  while_cancelled(stray_pop);
+  while_cancelled([] { std::exit(0); });
+}
+
+// More packets than aqltap has slots for at first, and then the end of the queue.
+void cancelled_in_hsa() {
+  const Runtime runtime;
+  const Gpu gpu;
+  static const Queue queue = gpu.queue(16384);
+  static const Packet alpha = gpu.call("alpha");
+  while_cancelled([] {
+    for (int i = 0; i < 10000; ++i) queue.submit(alpha);
+  });
+  queue.finish();
+  while_cancelled([] { std::exit(0); });
+}
+
+int threads() {
+  FILE *status = std::fopen("/proc/self/status", "r");
+  char line[256];
+  int count = 0;
+  while (std::fgets(line, sizeof line, status) != nullptr) {
+    if (std::strncmp(line, "Threads:", 8) == 0) count = int(std::strtol(line + 8, nullptr, 10));
+  }
+  std::fclose(status);
+  return count;
+}
+
+// Makes COUNT marks, and ends with its last thread. Its output is still in the buffer by then.
+void only_roctx() {
+  const std::string text(200, 'x');
+  for (uint64_t left = number(0, 1); left > 0; --left) mark(text.c_str());
+  // The kernel lists a thread for a moment after it has been joined.
+  await([] { return threads() == 1; });
+  std::puts("alone");
+  pthread_exit(nullptr);
+}
+
+void trapping_floats() {
+  feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW);
+  marks_and_kernels();
+}
+
+// Neither the first call nor the doorbell changes `errno` or `dlerror`.
+void last_errors() {
+  const Runtime runtime;
+  CHECK(dlopen("no such library", RTLD_NOW) == nullptr);
+  errno = EDOM;
+  uint16_t version = 0;
+  HSA(hsa_system_get_info(HSA_SYSTEM_INFO_VERSION_MAJOR, &version));
+  CHECK_EQ(errno, EDOM);
+  const char *error = dlerror();
+  CHECK(error != nullptr && std::strstr(error, "no such library") != nullptr);
+
+  const Gpu gpu;
+  const Queue queue = gpu.queue(16384);
+  const Packet alpha = gpu.call("alpha");
+  CHECK(dlopen("no such library", RTLD_NOW) == nullptr);
+  for (int i = 0; i < 10000; ++i) {
+    errno = EDOM;
+    queue.submit(alpha);
+    CHECK_EQ(errno, EDOM);
+  }
+  CHECK(dlerror() != nullptr);
+  queue.finish();
+}
+
+// Closes stderr, so that its next file takes that number.
+void file_in_place_of_stderr() {
+  close(STDERR_FILENO);
+  CHECK_EQ(open("data", O_RDWR | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
+  stray_pop();
+  report("bytes", lseek(STDERR_FILENO, 0, SEEK_END));
+}
+
+// Starts itself again, with a full pipe that nobody reads for its stderr.
+void full_stderr() {
+  if (number(0, 0) == 1) return stray_pop();
+  int ends[2];
+  CHECK_EQ(pipe2(ends, O_NONBLOCK), 0);
+  while (write(ends[1], "x", 1) == 1) {
+  }
+  CHECK(fcntl(ends[1], F_SETFL, 0) == 0 && dup2(ends[1], STDERR_FILENO) == STDERR_FILENO);
+  execl("/proc/self/exe", "hosts", "full_stderr", "1", nullptr);
+  std::exit(1);
+}
+
+void daemonise() {
+  int ends[2];
+  mark("before");
+  CHECK_EQ(pipe(ends), 0);
+  if (fork() != 0) {
+    close(ends[1]);
+    char byte = 0;
+    CHECK_EQ(read(ends[0], &byte, 1), 1);
+    CHECK_EQ(read(ends[0], &byte, 1), 0);
+    return;
+  }
+  setsid();
+  if (fork() != 0) _exit(0);
+  CHECK_EQ(chdir("/"), 0);
+  umask(0);
+  dup2(ends[1], 0);
+  closefrom(1);
+  marks_and_kernels();
+  CHECK_EQ(write(0, "x", 1), 1);
+}
+
+void forked_worker() {
+  mark("parent");
+  const pid_t child = fork();
+  if (child == 0) return mark("child");
+  int status = 1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+void two_markers() {
+  const auto work = [] {
+    const std::string text(200, 'x');
+    for (int i = 0; i < 20000; ++i) mark(text.c_str());
+  };
+  std::thread other(work);
+  work();
+  other.join();
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+  return run_scenario(argc, argv,
+                      {SCENARIO(marks_and_kernels), SCENARIO(small_stack), SCENARIO(cancelled_in_roctx),
+                       SCENARIO(cancelled_in_hsa), SCENARIO(only_roctx), SCENARIO(trapping_floats), SCENARIO(last_errors),
+                       SCENARIO(file_in_place_of_stderr), SCENARIO(full_stderr), SCENARIO(daemonise),
+                       SCENARIO(forked_worker), SCENARIO(two_markers)});
+}
