@@ -127,8 +127,9 @@ void last_errors() {
   const Runtime runtime;
   CHECK(dlopen("no such library", RTLD_NOW) == nullptr);
   errno = EDOM;
-  uint16_t version = 0;
-  HSA(hsa_system_get_info(HSA_SYSTEM_INFO_VERSION_MAJOR, &version));
+  // Tracing reads both the literal and the output on the stack.
+  hsa_isa_t isa{};
+  HSA(hsa_isa_from_name("amdgcn-amd-amdhsa--gfx90a", &isa));
   CHECK_EQ(errno, EDOM);
   const char *error = dlerror();
   CHECK(error != nullptr && std::strstr(error, "no such library") != nullptr);
