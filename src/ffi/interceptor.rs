@@ -72,6 +72,16 @@ unsafe impl Send for Foreign {}
 unsafe impl Sync for Foreign {}
 
 impl Foreign {
+    /// One that has only a submit callback.
+    pub(super) fn submitting(on_submit: SubmitCallback, data: Data, guard: Guard) -> Self {
+        let callbacks = Callbacks {
+            on_submit: Some(on_submit),
+            data,
+            ..Callbacks::NONE
+        };
+        Self { callbacks, guard }
+    }
+
     pub(super) fn data(&self) -> Data {
         self.callbacks.data
     }
@@ -143,16 +153,8 @@ impl Interceptor for Foreign {
     }
 }
 
-fn add(name: Option<String>, callbacks: Callbacks) -> Status {
-    let added = load::with_configuring(|tool| {
-        tool.add(
-            name,
-            Foreign {
-                callbacks,
-                guard: tool.guard,
-            },
-        )
-    });
+fn add(name: Option<String>, interceptor: Foreign) -> Status {
+    let added = load::with_configuring(|tool| tool.add(name, interceptor));
     added.map_or(Status::CONFIGURATION_LOCKED, |()| Status::SUCCESS)
 }
 
@@ -168,21 +170,16 @@ unsafe extern "C" fn aqltap_add_interceptor(interceptor: *const Callbacks) -> St
     let name = (!callbacks.name.is_null()).then(|| unsafe { CStr::from_ptr(callbacks.name) });
     add(
         name.map(|name| name.to_string_lossy().into_owned()),
-        callbacks,
+        Foreign {
+            callbacks,
+            guard: Guard::current(),
+        },
     )
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]
 extern "C" fn aqltap_add_submit_callback(on_submit: Option<SubmitCallback>, data: Data) -> Status {
-    match on_submit {
-        Some(_) => add(
-            None,
-            Callbacks {
-                on_submit,
-                data,
-                ..Callbacks::NONE
-            },
-        ),
-        None => Status::INVALID_ARGUMENT,
-    }
+    on_submit.map_or(Status::INVALID_ARGUMENT, |on_submit| {
+        add(None, Foreign::submitting(on_submit, data, Guard::current()))
+    })
 }

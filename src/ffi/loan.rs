@@ -33,9 +33,11 @@ pub(super) struct Loan {
 unsafe impl Sync for Loan {}
 
 /// A queue beyond these has its loan elsewhere, and its writer takes the slower way.
-static LOANS: [Loan; 512] = [const { Loan::new() }; 512];
+static LOANS: [Loan; Loan::IN_ARRAY] = [const { Loan::new() }; _];
 
 impl Loan {
+    pub(super) const IN_ARRAY: usize = 512;
+
     const fn new() -> Self {
         Self {
             copy: UnsafeCell::new([0; 64]),
@@ -139,20 +141,26 @@ impl Drop for OwnLoan {
 }
 
 #[cfg(test)]
+impl Loan {
+    pub(super) fn is_in_array(&self) -> bool {
+        Self::lies_at(ptr::from_ref(self).cast())
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_loan_is_known_only_by_the_very_address_of_its_copy() {
-        let own = Vec::from_iter((0..=LOANS.len()).map(|_| OwnLoan::default()));
         let found =
-            |loan: &OwnLoan, offset| Loan::lies_at(loan.lend().wrapping_byte_offset(offset));
-        for loan in &own[..LOANS.len()] {
+            |loan: &Loan, offset| Loan::lies_at(loan.copy.get().wrapping_byte_offset(offset));
+        for loan in &LOANS {
             assert!(found(loan, 0));
             assert_eq!([-1, 1, 64, 128].map(|by| found(loan, by)), [false; 4]);
         }
-        assert!(!found(&own[LOANS.len()], 0));
-        assert!(!found(&own[0], -256) && !found(&own[LOANS.len() - 1], 256));
+        assert!(!found(&Loan::new(), 0));
+        assert!(!found(&LOANS[0], -256) && !found(&LOANS[LOANS.len() - 1], 256));
         assert!(!Loan::lies_at(ptr::null()));
     }
 }

@@ -16,6 +16,8 @@ mod load;
 mod loan;
 mod output;
 mod row;
+#[cfg(all(test, not(loom)))]
+pub(crate) mod scripted;
 mod tables;
 
 use std::ffi::{c_char, c_int};

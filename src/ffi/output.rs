@@ -237,7 +237,7 @@ fn write(written: Option<Written>) -> Status {
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]
-extern "C" fn aqltap_write_timed(packet: Option<&Bytes>, tag: u64) -> Status {
+pub(super) extern "C" fn aqltap_write_timed(packet: Option<&Bytes>, tag: u64) -> Status {
     write(
         packet
             .and_then(runnable)
@@ -246,17 +246,17 @@ extern "C" fn aqltap_write_timed(packet: Option<&Bytes>, tag: u64) -> Status {
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]
-extern "C" fn aqltap_write_timing_packet(tag: u64) -> Status {
+pub(super) extern "C" fn aqltap_write_timing_packet(tag: u64) -> Status {
     write(Some(Written::Barrier(Barrier::new().timed(tag))))
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]
-extern "C" fn aqltap_write_skipped(packet: Option<&Bytes>) -> Status {
+pub(super) extern "C" fn aqltap_write_skipped(packet: Option<&Bytes>) -> Status {
     write(packet.and_then(runnable).map(Written::Skipped))
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]
-extern "C" fn aqltap_write_gate(gate: Option<&Gate>) -> Status {
+pub(super) extern "C" fn aqltap_write_gate(gate: Option<&Gate>) -> Status {
     write(gate.map(|gate| Written::Barrier(Barrier::new().unordered().until(gate))))
 }
 

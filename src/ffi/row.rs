@@ -62,6 +62,20 @@ impl Row {
     }
 }
 
+#[cfg(test)]
+impl Row {
+    pub(super) fn muted(self) -> Self {
+        self.members.iter().for_each(|(member, _)| member.mute());
+        self
+    }
+
+    /// As on a processor without AVX2.
+    pub(super) fn narrow(mut self) -> Self {
+        self.pass = pass_anywhere;
+        self
+    }
+}
+
 impl Interceptor<QueueState> for Row {
     #[inline]
     fn on_packet(&self, packet: &mut Submission<'_, QueueState>) {

@@ -8,7 +8,7 @@ mod compute_units;
 pub(crate) mod gate;
 mod memory;
 pub(crate) mod panics;
-#[cfg(all(test, not(loom)))]
+#[cfg(all(test, not(loom), feature = "built-in"))]
 mod properties;
 pub(crate) mod stack;
 mod submission;

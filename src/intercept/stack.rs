@@ -60,9 +60,7 @@ impl Stack {
 impl Stack {
     /// Keeps failures off stderr, for a caller that reads [`Self::failures`].
     pub(crate) fn mute(&self) {
-        self.0
-            .iter()
-            .for_each(|member| member.muted.store(true, Relaxed));
+        self.0.iter().for_each(|member| member.mute());
     }
 
     /// What switched interceptors off.
@@ -118,6 +116,11 @@ impl Member {
             gates: Mutex::default(),
             behind: AtomicUsize::new(0),
         }))
+    }
+
+    /// Keeps its failure off stderr.
+    pub(crate) fn mute(&self) {
+        self.muted.store(true, Relaxed);
     }
 
     #[inline(always)]

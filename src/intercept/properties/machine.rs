@@ -7,9 +7,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use super::script::{Ran, Script, Scripted};
+use super::actors::{self, Actor};
+use super::script::Ran;
 use crate::aql::Packet;
 use crate::circle::Circle;
+use crate::ffi::scripted::Way;
 use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Request, Work};
 use crate::queue::own::relay::{Left, Relay};
@@ -17,7 +19,7 @@ use crate::queue::own::ring::{Destination, RingSlot, Source};
 use crate::queue::{SubmitCallback, Writer};
 use crate::runtime::kernels;
 use crate::testing::fake_queue;
-use crate::{BackEnd, Gate, Kernel, Stack};
+use crate::{BackEnd, Gate, Kernel};
 
 /// A ring of either end. Relaxed throughout: one thread plays every part.
 struct Ring {
@@ -148,23 +150,12 @@ impl<'a> Machine<'a> {
     pub fn new(
         stream: &'a [Packet],
         kernel: &'static Kernel,
-        scripts: &[Script],
+        actors: &[Actor],
+        way: Way,
         sizes: [usize; 2],
     ) -> Self {
         let (gates, asked) = (Arc::<Mutex<_>>::default(), Asked::default());
-        let stack =
-            scripts
-                .iter()
-                .cloned()
-                .enumerate()
-                .fold(Stack::new(), |stack, (place, script)| {
-                    stack.with(Scripted {
-                        place,
-                        script,
-                        gates: gates.clone(),
-                    })
-                });
-        stack.mute();
+        let stack = actors::stack(actors, way, &gates);
         let chain = Chain::new(&stack, fake_queue(1, 0, BackEnd::OwnRing), kernels::at);
         let callback = Box::new(Callback {
             chain,
@@ -228,11 +219,7 @@ impl<'a> Machine<'a> {
         let slot = slots.at(index);
         // SAFETY: we are the real ring's one consumer, and copy the packet at once.
         let packet = unsafe { slot.packet() }.map(|packet| *packet.borrow());
-        let mut ran = Ran {
-            packet: packet.expect("a packet that was rung for is valid"),
-            tags: Vec::new(),
-            gates: 0,
-        };
+        let mut ran = Ran::plain(packet.expect("a packet that was rung for is valid"));
         let mut asked = self.asked.lock().unwrap();
         for request in &asked[0] {
             match request {

@@ -1,8 +1,10 @@
 //! Random packets, through random chains and rings of random sizes, against a simple model.
 //!
-//! The chain, the writer and the relay are the real ones. The test plays the application and the
-//! GPU, and takes their turns in a random order.
+//! The chain, the C ABI, the writer and the relay are the real ones. The test plays the application
+//! and the GPU, and takes their turns in a random order.
 
+mod actors;
+mod callbacks;
 mod machine;
 mod script;
 
@@ -10,11 +12,14 @@ use std::collections::HashMap;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
+use self::actors::{Actor, model};
 use self::machine::{Machine, Turn};
-use self::script::{Step, model};
+use self::script::Step;
 use crate::aql::{Packet, Scope};
+use crate::ffi::scripted::{Extra, Plan, Treat, Way};
 use crate::testing::{Rig, packets};
 use crate::{Kernel, Stack};
 
@@ -52,7 +57,38 @@ fn step() -> impl Strategy<Value = Step> {
         Step::Hold,
         Step::Defer,
     ];
-    prop_oneof![60 => proptest::sample::select(steps.to_vec()), 1 => Just(Step::Panic)]
+    prop_oneof![60 => select(steps.to_vec()), 1 => Just(Step::Panic)]
+}
+
+/// Many only forward, which has a way of its own.
+fn plan() -> impl Strategy<Value = Plan> {
+    use {Extra::*, Treat::*};
+    let extra = || select(&[Barrier, TimedBarrier, TimingPacket, Gate, Nothing][..]);
+    let extras = || prop_oneof![3 => Just(Vec::new()), 1 => vec(extra(), 1..3)];
+    let treats = select(&[Copy, Order, MoveSignal, Time, Skip, Swallow][..]);
+    let treat = prop_oneof![3 => Just(Forward), 2 => treats];
+    let parts = (extras(), treat, extras(), proptest::bool::weighted(0.03));
+    parts.prop_map(|(before, treat, after, throws)| Plan {
+        before,
+        treat,
+        after,
+        throws,
+    })
+}
+
+fn actor() -> impl Strategy<Value = Actor> {
+    prop_oneof![
+        vec(vec(step(), 0..3), 1..8).prop_map(Actor::Rust),
+        vec(plan(), 1..8).prop_map(Actor::C),
+    ]
+}
+
+fn way() -> impl Strategy<Value = Way> {
+    any::<[bool; 3]>().prop_map(|[crowded, guarded, narrow]| Way {
+        crowded,
+        guarded,
+        narrow,
+    })
 }
 
 fn turn() -> impl Strategy<Value = Turn> {
@@ -74,22 +110,23 @@ fn completions(packets: &[Packet]) -> HashMap<u64, usize> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 600, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn nothing_is_lost_doubled_or_reordered_and_each_signal_completes_once(
         shapes in vec(shape(), 0..300),
-        scripts in vec(vec(vec(step(), 0..3), 1..8), 0..5),
+        actors in vec(actor(), 0..6),
+        way in way(),
         ring_bits in [0..9u32, 1..9u32],
         turns in vec(turn(), 0..150),
     ) {
         let kernel = Rig::stacked(Stack::new()).load_kernel("k");
         let stream: Vec<_> = (0..).zip(shapes).map(|(serial, shape)| build(kernel, serial, shape)).collect();
-        let mut machine = Machine::new(&stream, kernel, &scripts, ring_bits.map(|bits| 1 << bits));
+        let mut machine = Machine::new(&stream, kernel, &actors, way, ring_bits.map(|bits| 1 << bits));
         turns.into_iter().for_each(|turn| machine.take(turn));
         let ran = machine.finish();
 
-        let expected = model(&stream, &scripts);
+        let expected = model(&stream, &actors);
         for (place, (ran, expected)) in ran.iter().zip(&expected).enumerate() {
             prop_assert_eq!(ran, expected, "at {}", place);
         }

@@ -1,4 +1,4 @@
-//! Interceptors that follow a script, and the model of what they should make of a stream.
+//! Interceptors in Rust that follow a script, and the model of what they should make of a stream.
 
 use std::panic;
 use std::sync::{Arc, Mutex};
@@ -30,8 +30,33 @@ pub struct Ran {
     pub gates: usize,
 }
 
+impl Ran {
+    pub fn plain(packet: Packet) -> Self {
+        Self {
+            packet,
+            tags: Vec::new(),
+            gates: 0,
+        }
+    }
+
+    pub fn timed(packet: Packet, tag: u64) -> Self {
+        Self {
+            tags: vec![tag],
+            ..Self::plain(packet)
+        }
+    }
+
+    /// The barrier that waits at a gate.
+    pub fn gate() -> Self {
+        Self {
+            gates: 1,
+            ..Self::plain(barrier(0))
+        }
+    }
+}
+
 /// A tag that says which interceptor asked, for which of its packets, in which step.
-fn tag(place: usize, seen: usize, step: usize) -> u64 {
+pub fn tag(place: usize, seen: usize, step: usize) -> u64 {
     (place << 32 | seen << 8 | step) as u64
 }
 
@@ -63,61 +88,44 @@ impl Interceptor<usize> for Scripted {
     }
 }
 
-/// Each interceptor in turn rewrites the whole stream. It works on bytes, as the HSA specification
-/// lays them out, and shares no code with the chain.
-pub fn model(stream: &[Packet], scripts: &[Script]) -> Vec<Ran> {
-    let plain = |packet| Ran {
-        packet,
-        tags: Vec::new(),
-        gates: 0,
-    };
-    let mut stream: Vec<_> = stream.iter().copied().map(plain).collect();
-    for (place, script) in scripts.iter().enumerate() {
-        let (mut out, mut off) = (Vec::new(), false);
-        for (seen, mut ran) in stream.into_iter().enumerate() {
-            let steps = &script[seen % script.len()];
-            off |= steps.contains(&Step::Panic);
-            let mut after = Vec::new();
-            for (n, step) in steps.iter().enumerate().filter(|_| !off) {
-                let tags = vec![tag(place, seen, n)];
-                let mut bytes = *ran.packet.as_bytes();
-                match step {
-                    Step::Order => bytes[1] |= 1,
-                    Step::Fence => {
-                        bytes[1] = bytes[1] & 1 | (bytes[1] & 0b110).max(0b010) | 0b10000
-                    }
-                    Step::Skip if matches!(bytes[..3], [3 | 5, _, _] | [0, _, 2]) => {}
-                    Step::Skip => {
-                        bytes[0] = 3;
-                        bytes[2..56].fill(0);
-                    }
-                    Step::Before => out.push(Ran {
-                        tags,
-                        ..plain(barrier(1))
-                    }),
-                    Step::After => after.push(Ran {
-                        tags,
-                        ..plain(barrier(1))
-                    }),
-                    Step::Time => ran.tags.extend(tags),
-                    Step::Hold => out.push(Ran {
-                        gates: 1,
-                        ..plain(barrier(0))
-                    }),
-                    Step::Defer => ran.gates += 1,
-                    Step::Panic => unreachable!("the interceptor is off"),
-                }
-                ran.packet = Packet::from_bytes(bytes);
+/// What the interceptor at `place` makes of the whole stream. The models work on bytes, as the HSA
+/// specification lays them out, and share no code with the chain.
+pub fn model(stream: Vec<Ran>, place: usize, script: &Script) -> Vec<Ran> {
+    let (mut out, mut off) = (Vec::new(), false);
+    for (seen, mut ran) in stream.into_iter().enumerate() {
+        let steps = &script[seen % script.len()];
+        off |= steps.contains(&Step::Panic);
+        let mut after = Vec::new();
+        for (n, step) in steps.iter().enumerate().filter(|_| !off) {
+            let (tag, mut bytes) = (tag(place, seen, n), *ran.packet.as_bytes());
+            match step {
+                Step::Order => bytes[1] |= 1,
+                Step::Fence => bytes[1] = bytes[1] & 1 | (bytes[1] & 0b110).max(0b010) | 0b10000,
+                Step::Skip => skip(&mut bytes),
+                Step::Before => out.push(Ran::timed(barrier(1), tag)),
+                Step::After => after.push(Ran::timed(barrier(1), tag)),
+                Step::Time => ran.tags.push(tag),
+                Step::Hold => out.push(Ran::gate()),
+                Step::Defer => ran.gates += 1,
+                Step::Panic => unreachable!("the interceptor is off"),
             }
-            out.push(ran);
-            out.extend(after);
+            ran.packet = Packet::from_bytes(bytes);
         }
-        stream = out;
+        out.push(ran);
+        out.extend(after);
     }
-    stream
+    out
 }
 
-fn barrier(barrier_bit: u8) -> Packet {
+pub fn skip(bytes: &mut [u8; 64]) {
+    let is_barrier = matches!(bytes[..3], [3 | 5, _, _] | [0, _, 2]);
+    if !is_barrier {
+        bytes[0] = 3;
+        bytes[2..56].fill(0);
+    }
+}
+
+pub fn barrier(barrier_bit: u8) -> Packet {
     let mut bytes = [0; 64];
     bytes[..2].copy_from_slice(&[3, barrier_bit]);
     Packet::from_bytes(bytes)
