@@ -5,6 +5,9 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rustix::fs::{Advice, fadvise};
@@ -129,15 +132,38 @@ impl Staged {
         ))
     }
 
-    fn deliver(self) -> io::Result<()> {
-        match &self.target {
-            Some(target) => Ok(self.hidden.persist(target)?),
+    fn deliver(self, go_on: impl FnMut() -> Result<()>) -> Result<()> {
+        let Self {
+            hidden,
+            path,
+            target,
+        } = self;
+        let delivered = match target {
+            Some(target) => hidden.persist(target).map_err(io::Error::from),
             None => {
-                let mut contents = File::open(&self.hidden)?;
+                let (contents, stream) = (File::open(&hidden), path.clone());
                 // A pipe can keep us waiting until we are killed.
-                drop(self.hidden);
-                io::copy(&mut contents, &mut File::create(&self.path)?).map(drop)
+                drop(hidden);
+                let copy = move || io::copy(&mut contents?, &mut File::create(stream)?).map(drop);
+                wait_for(copy, go_on)?
             }
+        };
+        Ok(delivered.map_err(|error| failed(&path, error))?)
+    }
+}
+
+/// Runs `work`, and abandons it if `go_on` fails meanwhile. It gets a thread, since no signal ends
+/// the wait for a stream that nobody opens or reads.
+fn wait_for<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+    mut go_on: impl FnMut() -> Result<()>,
+) -> Result<T> {
+    let (sender, result) = mpsc::channel();
+    thread::Builder::new().spawn(move || sender.send(work()))?;
+    loop {
+        match result.recv_timeout(Duration::from_millis(50)) {
+            Err(RecvTimeoutError::Timeout) => go_on()?,
+            result => return Ok(result?),
         }
     }
 }
@@ -195,8 +221,9 @@ impl Staging {
         self.commit_if(|| Ok(()))
     }
 
-    /// The same, unless `go_on` fails. It is asked after the wait for the disk, which can be long.
-    pub(crate) fn commit_if(self, go_on: impl FnOnce() -> Result<()>) -> Result<Vec<PathBuf>> {
+    /// The same, unless `go_on` fails. It is asked after the wait for the disk, which can be long,
+    /// and during that for a stream, which can be endless.
+    pub(crate) fn commit_if(self, mut go_on: impl FnMut() -> Result<()>) -> Result<Vec<PathBuf>> {
         let mut files = self.files.into_inner();
         // A network file system may report a full disk only now.
         for file in files.iter().filter(|file| file.target.is_some()) {
@@ -208,9 +235,8 @@ impl Staging {
         files.sort_by_key(|file| file.target.is_some());
         let mut names = Vec::new();
         for file in files {
-            let path = file.path.clone();
-            file.deliver().map_err(|error| failed(&path, error))?;
-            names.push(path);
+            names.push(file.path.clone());
+            file.deliver(&mut go_on)?;
         }
         names.sort();
         for path in self.obsolete.into_inner() {

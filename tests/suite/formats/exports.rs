@@ -1,6 +1,8 @@
 //! Every export, as other people's readers see it.
 
 use std::fs;
+use std::io::Read;
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
@@ -529,6 +531,42 @@ fn a_failed_or_interrupted_export_changes_no_file() {
     running.signal(libc::SIGTERM);
     assert_eq!(running.wait().status.signal(), Some(libc::SIGTERM));
     assert!(contents(folder.path()) == before);
+}
+
+#[test]
+fn a_pipe_that_is_not_read_cannot_keep_an_export_from_being_interrupted() {
+    let [folder, staged] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let mut made = Made::plain(folder.path());
+    // More than a pipe holds.
+    (1..20_000).for_each(|n| made.ran("k", n * 10, n * 10 + 5));
+    made.exit();
+    let pipe = folder.path().join("t_kernel_trace.csv");
+    BED.run("mkfifo").arg(&pipe).without_gpu().success();
+    let count = |folder: &Path| fs::read_dir(folder).unwrap().count();
+
+    for has_reader in [false, true] {
+        let mut open = fs::File::options();
+        open.read(true).custom_flags(libc::O_NONBLOCK);
+        let mut reader = has_reader.then(|| open.open(&pipe).unwrap());
+        let export = BED.aqltap(["export", "-o", "t"]).arg(folder.path());
+        // The caller of the tests may ignore the signal, as a shell's background job does.
+        let export = export.under(["env", "--default-signal=INT"]);
+        let running = export.arg("-fcsv").env("TMPDIR", staged.path()).spawn();
+        running.wait_until("the wait for the pipe", || match &mut reader {
+            Some(reader) => matches!(reader.read(&mut [0]), Ok(1)),
+            None => holds_a_deleted_file(running.pid(), staged.path()),
+        });
+        running.signal(libc::SIGINT);
+        assert_eq!(running.wait().status.signal(), Some(libc::SIGINT));
+        assert_eq!([folder.path(), staged.path()].map(count), [2, 0]);
+    }
+}
+
+/// What is meant for a pipe loses its name just before the pipe is opened.
+fn holds_a_deleted_file(pid: u32, folder: &Path) -> bool {
+    let open = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
+    open.filter_map(|entry| fs::read_link(entry.path()).ok())
+        .any(|file| file.starts_with(folder) && file.to_string_lossy().ends_with(".part (deleted)"))
 }
 
 #[test]
