@@ -1,5 +1,6 @@
 // Dispatches for the filters to choose from. aqltap's own roctx library is preloaded.
 #include <dlfcn.h>
+#include <poll.h>
 
 #include "harness.hpp"
 
@@ -78,8 +79,29 @@ void steady() {
   }
 }
 
+// Starts the runtime twice, as many milliseconds apart as its argument says. Each start dispatches
+// `alpha` or `beta` at once; the second then dispatches `gamma` until stdin has a line.
+void restart() {
+  {
+    const Runtime runtime;
+    const Gpu gpu;
+    gpu.queue().run(gpu.call("alpha"));
+  }
+  const uint64_t stopped = now_ns();
+  await([&] { return now_ns() - stopped >= number(0, 0) * 1000000; });
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  queue.run(gpu.call("beta"));
+  report("restarted", 1);
+  const Packet gamma = gpu.call("gamma");
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  while (poll(&input, 1, 1) <= 0) queue.run(gamma);
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(phases), SCENARIO(up_front), SCENARIO(many), SCENARIO(steady)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(phases), SCENARIO(up_front), SCENARIO(many), SCENARIO(steady), SCENARIO(restart)});
 }

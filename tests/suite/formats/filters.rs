@@ -1,6 +1,7 @@
 //! The options that leave dispatches out.
 
-use aqltap_testbed::{Backend, Outcome};
+use aqltap_testbed::{Backend, Outcome, Running};
+use aqltap_trace::read::TraceSet;
 use serde_json::json;
 
 use super::made::{columns, report};
@@ -117,6 +118,40 @@ fn a_collection_period_records_one_stretch_after_its_delay() {
     let within = ran().filter(|ns| (first.start_ns - 1000..last.start_ns + 1000).contains(ns));
     assert_eq!(within.count(), traced.dispatches().len());
     assert!(ran().any(|ns| ns > last.end_ns), "capture never went off");
+}
+
+/// Starts a program whose runtime is down for `pause_ms`, and waits until that is up again.
+fn restarted(periods_ms: &str, pause_ms: &str) -> Running {
+    let run = BED.run("selection.cpp").args(["restart", pause_ms]);
+    let options = ["-P", periods_ms, "--collection-period-unit", "msec"];
+    let job = run.launched(&options).spawn();
+    job.wait_for_output("restarted=1");
+    job
+}
+
+fn ended(mut job: Running) -> Traced {
+    job.send_line("");
+    let outcome = job.wait();
+    assert!(outcome.status.success(), "{outcome}");
+    balanced(&outcome)
+}
+
+#[test]
+fn collection_periods_count_on_while_the_runtime_is_down() {
+    for (periods, recorded) in [("1000:3600000:1", 1), ("0:1000:1", 0)] {
+        let traced = ended(restarted(periods, "1000"));
+        assert_eq!(traced.named("beta").len(), recorded, "{periods}");
+    }
+}
+
+#[test]
+fn collection_periods_go_on_switching_after_a_restart() {
+    let job = restarted("20:20:0", "0");
+    let trace = TraceSet::open([job.trace_dir()]).unwrap().traces.remove(0);
+    for on in [true, false, true] {
+        job.wait_until("a switch", || trace.summary().unwrap().capturing == on);
+    }
+    ended(job);
 }
 
 #[test]
