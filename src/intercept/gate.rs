@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::runtime::log::warning_once;
 use crate::runtime::session::Session;
@@ -16,14 +16,33 @@ use crate::sync::Unpoison;
 /// queues. Clones are the same gate. It opens by itself when the last clone is dropped, so a
 /// forgotten gate cannot hang the program.
 #[derive(Clone, Default)]
-pub struct Gate(Arc<OpensOnDrop>);
+pub struct Gate(pub(super) Arc<Shared>);
 
+/// What the clones of a gate share.
 #[derive(Default)]
-struct OpensOnDrop(Arc<Latch>);
+pub(super) struct Shared {
+    open: AtomicBool,
+    /// Only waiting packets keep it, so that a gate which a tool keeps holds nothing of the runtime's.
+    latch: Mutex<Weak<Latch>>,
+}
 
-impl Drop for OpensOnDrop {
+impl Shared {
+    pub(super) fn open(&self) {
+        let latch = self.latch.lock().unpoison();
+        // Release: see `is_open`.
+        self.open.store(true, Release);
+        latch.upgrade().inspect(|latch| latch.open());
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        // Acquire: pairs with the store in `open`, so that whoever asks sees what led to it.
+        self.open.load(Acquire)
+    }
+}
+
+impl Drop for Shared {
     fn drop(&mut self) {
-        self.0.open();
+        self.open();
     }
 }
 
@@ -35,16 +54,26 @@ impl Gate {
 
     /// Lets everything behind the gate go on.
     pub fn open(&self) {
-        self.latch().open();
+        self.0.open();
     }
 
     /// Whether it has been opened.
     pub fn is_open(&self) -> bool {
-        self.latch().is_open()
+        self.0.is_open()
     }
 
-    pub(super) fn latch(&self) -> &Arc<Latch> {
-        &self.0.0
+    /// The latch for one more packet to wait at.
+    pub(super) fn latch(&self) -> Arc<Latch> {
+        // The lock orders this with `Shared::open`.
+        let mut shared = self.0.latch.lock().unpoison();
+        shared.upgrade().unwrap_or_else(|| {
+            let latch = Arc::new(Latch {
+                open: self.is_open().into(),
+                waiting: Mutex::default(),
+            });
+            *shared = Arc::downgrade(&latch);
+            latch
+        })
     }
 }
 
@@ -57,7 +86,6 @@ impl fmt::Debug for Gate {
 }
 
 /// A gate as its waiting packets hold it. Each keeps it until the packet is done.
-#[derive(Default)]
 pub(crate) struct Latch {
     open: AtomicBool,
     waiting: Mutex<Waiting>,
@@ -76,7 +104,7 @@ impl Latch {
         self.open.load(Acquire)
     }
 
-    pub(crate) fn open(&self) {
+    fn open(&self) {
         let waiting = self.waiting.lock().unpoison();
         // Release: see `is_open`.
         self.open.store(true, Release);

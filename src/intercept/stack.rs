@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::{fmt, mem};
 
 use super::chain::{Bound, Stage};
-use super::gate::Latch;
+use super::gate::{self, Latch};
 use super::panics;
 use crate::runtime::log::warning;
 use crate::sync::Unpoison;
@@ -97,7 +97,7 @@ pub(crate) struct Member {
     /// Relaxed: set before the stack is used.
     muted: AtomicBool,
     /// The gates that it has put packets behind.
-    gates: Mutex<Vec<Weak<Latch>>>,
+    gates: Mutex<Vec<Weak<gate::Shared>>>,
     /// How many completions wait for it. Relaxed: it is only a count.
     pub(crate) behind: AtomicUsize,
 }
@@ -159,7 +159,7 @@ impl Member {
         gates
             .iter()
             .filter_map(Weak::upgrade)
-            .for_each(|latch| latch.open());
+            .for_each(|gate| gate.open());
     }
 
     /// Remembers `gate`, to open it should the interceptor be switched off.
@@ -170,15 +170,15 @@ impl Member {
             gate.open();
         }
         if gates.len() == gates.capacity() {
-            gates.retain(|latch| latch.upgrade().is_some_and(|latch| !latch.is_open()));
+            gates.retain(|gate| gate.upgrade().is_some_and(|gate| !gate.is_open()));
             let kept = gates.len();
             gates.reserve(kept);
         }
-        let latch = Arc::downgrade(gate.latch());
-        if !gates.last().is_some_and(|last| last.ptr_eq(&latch)) {
-            gates.push(latch);
+        let shared = Arc::downgrade(&gate.0);
+        if !gates.last().is_some_and(|last| last.ptr_eq(&shared)) {
+            gates.push(shared);
         }
-        gate.latch().clone()
+        gate.latch()
     }
 
     pub(crate) fn complete(&self, completion: &Completion) {

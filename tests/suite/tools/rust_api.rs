@@ -89,6 +89,8 @@ fn one_gate_holds_several_queues_until_another_thread_opens_it() {
             .backend(backend)
             .success();
         assert_nothing_ran_before_the_gate_opened(&outcome);
+        // The tool keeps its gate. Debian's runtime reports signals that outlive it.
+        assert_eq!(said(&outcome, "leak"), [""; 0]);
     });
 }
 
