@@ -1,8 +1,8 @@
 //! The first 16 bits of every packet.
 
 /// A packet's type. A newer runtime may use values that have no name here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Kind(u8);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Kind(pub(super) u8);
 
 impl Kind {
     /// A packet whose format the vendor defines.
@@ -46,7 +46,7 @@ const ACQUIRE_SHIFT: u16 = 9;
 const RELEASE_SHIFT: u16 = 11;
 
 /// A packet's type, barrier bit and fences.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Header(u16);
 
 impl Header {

@@ -1,5 +1,6 @@
 //! AQL packets: the 64-byte commands that a program writes into a queue for the GPU.
 
+mod debug;
 mod header;
 mod view;
 
@@ -28,7 +29,7 @@ pub(crate) mod format {
 }
 
 /// One AQL packet, of any kind. It is plain data: the addresses in it are never followed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C, align(8))]
 pub struct Packet([u8; 64]);
 
@@ -218,6 +219,17 @@ mod tests {
             (0, 0, 0)
         );
         assert_eq!(left.without_work(), left);
+    }
+
+    #[test]
+    fn a_view_prints_its_fields() {
+        let dispatch = format!("{:?}", cluster_dispatch().view());
+        assert!(dispatch.contains("grid: [640, 12, 21]"), "{dispatch}");
+        assert_eq!(
+            format!("{:?}", cluster_dispatch().without_work().view()),
+            "BarrierAnd(BarrierPacket { dependencies: [0xd00], header: Header { kind: BARRIER_AND, \
+             barrier: true, acquire: System, release: Agent }, completion_signal: Some(0xc00) })"
+        );
     }
 
     #[test]

@@ -19,7 +19,7 @@ pub enum View<'a> {
 }
 
 /// A kernel launch.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct DispatchPacket<'a>(pub(super) &'a Packet);
 
 impl DispatchPacket<'_> {
@@ -82,7 +82,7 @@ impl DispatchPacket<'_> {
 }
 
 /// A barrier-AND or barrier-OR.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct BarrierPacket<'a>(pub(super) &'a Packet);
 
 impl BarrierPacket<'_> {
@@ -94,7 +94,7 @@ impl BarrierPacket<'_> {
 }
 
 /// Waits until `signal & mask` compares with `value` as `condition` says.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct BarrierValuePacket<'a>(pub(super) &'a Packet);
 
 impl BarrierValuePacket<'_> {
