@@ -122,7 +122,7 @@ impl EndToEnd {
     /// Runs the program to its end.
     ///
     /// # Panics
-    /// If it fails or hangs, or if an interceptor was switched off.
+    /// If it fails or hangs, if the tool could not be loaded, or if any of it was switched off.
     #[track_caller]
     pub fn run(&self) -> Outcome {
         const WRITABLE: &str = "the temporary folder is writable";
@@ -160,8 +160,8 @@ impl EndToEnd {
         };
         assert!(status.success(), "the program failed ({status}):\n{stderr}");
         assert!(
-            !stderr.contains("and is switched off"),
-            "an interceptor failed:\n{stderr}"
+            !stderr.lines().any(tells_of_failure),
+            "the tool failed:\n{stderr}"
         );
         let gpu_logs = log::read_dir(&gpu).expect("the software GPU's log is readable");
         Outcome {
@@ -171,6 +171,17 @@ impl EndToEnd {
             folder,
         }
     }
+}
+
+/// Whether aqltap says in this line of stderr that the program went on without some of the tool.
+fn tells_of_failure(line: &str) -> bool {
+    const FAILURES: [&str; 3] = [
+        "and is switched off",
+        "is left out: ",
+        "; the program goes on",
+    ];
+    let said = line.split_once("aqltap: ");
+    said.is_some_and(|(_, text)| FAILURES.iter().any(|failure| text.contains(failure)))
 }
 
 /// Kills the child's process group, and gives `None`, if it takes longer than `timeout`.

@@ -68,12 +68,15 @@ fn a_tool_exports_the_runtimes_entry_points_and_none_of_the_c_abi() {
 
 #[test]
 fn an_outside_crate_can_test_itself_on_the_software_gpu() {
+    let [in_rust, in_c] = [rust_tool("exerciser"), Program::new("c_tool.cpp").library()];
     let variables = [
         ("AQLTAP_COMMAND", Path::new(BED.aqltap)),
+        ("TOOL_IN_RUST", &in_rust),
+        ("TOOL_IN_C", &in_c),
         ("LD_LIBRARY_PATH", &Rocm::installed()[0].lib_dir),
     ];
     let report = outside().cargo(&["test", "--test=end_to_end"], &variables);
-    assert!(report.contains("2 passed"), "{report}");
+    assert!(report.contains("4 passed"), "{report}");
 }
 
 #[test]
