@@ -177,16 +177,17 @@ AQLTAP_API uint64_t aqltap_current_correlation(void);
 
 /* ---- More ways to write, inside a submit callback. They keep their order with `writer`. ---- */
 
-/* Writes one packet, and has on_completion called with its times and `tag`. The packet's own
- * completion signal, and the times that the application reads from it, stay what they were. */
+/* Writes one packet, in place of `writer`, and has on_completion called with its times and `tag`.
+ * The packet's own completion signal, and the times that the application reads from it, stay what
+ * they were. */
 AQLTAP_API aqltap_status_t aqltap_write_timed(const void *packet, uint64_t tag);
 
 /* Writes a barrier that waits for all earlier packets of the queue, and has on_completion called
  * with the time at which the GPU passed it. */
 AQLTAP_API aqltap_status_t aqltap_write_timing_packet(uint64_t tag);
 
-/* Writes what must be left of a dropped packet: a barrier with its barrier bit, its fences and its
- * completion signal. */
+/* Writes what must be left of a dropped packet, in place of `writer`: a barrier with its barrier
+ * bit, its fences and its completion signal. */
 AQLTAP_API aqltap_status_t aqltap_write_skipped(const void *packet);
 
 /* ---- Gates ---- */
@@ -212,7 +213,8 @@ AQLTAP_API uint64_t aqltap_now_ns(void);
 /* ---- API tables ---- */
 
 /* Bits of a mask of libraries. Each table begins with its size, and an older release's is shorter:
- * touch no entry beyond it. */
+ * touch no entry beyond it. HIP's and roctx's appear only if their preload libraries are in the
+ * process, as with `aqltap run --hip-trace --marker-trace`. */
 enum {
   /* Every library, those that later versions add included. */
   AQLTAP_ALL_TABLES = 0,

@@ -7,6 +7,7 @@ use std::{ptr, slice};
 use super::describe::{Bytes, CCompletion, CKernel, CQueue};
 use super::output::Writer;
 use super::{Guard, Status, load};
+use crate::runtime::log::warning;
 use crate::{CodeObject, Completion, Interceptor};
 
 pub(super) type Data = *mut c_void;
@@ -41,13 +42,15 @@ impl Callbacks {
     ///
     /// # Safety
     /// `theirs` is null, or points to as many bytes as its first field says.
-    unsafe fn read(theirs: *const Self) -> Option<Self> {
+    unsafe fn read(theirs: *const Self) -> Result<Self, String> {
         // SAFETY: the caller's promise.
-        let size = unsafe { *theirs.cast::<usize>().as_ref()? };
+        let size = *unsafe { theirs.cast::<usize>().as_ref() }.ok_or("it is NULL")?;
         if !(offset_of!(Self, on_completion)..=Self::LARGEST).contains(&size)
             || !size.is_multiple_of(align_of::<Self>())
         {
-            return None;
+            return Err(format!(
+                "its size is {size}; set `size` to sizeof(aqltap_interceptor_t)"
+            ));
         }
         // SAFETY: the caller's promise.
         let bytes = unsafe { slice::from_raw_parts(theirs.cast::<u8>(), size) };
@@ -55,7 +58,10 @@ impl Callbacks {
         let mut ours = Self::NONE;
         // SAFETY: whole fields are copied, and no more of them than there are.
         unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut ours).cast(), known.len()) };
-        newer.iter().all(|&byte| byte == 0).then_some(ours)
+        if newer.iter().any(|&byte| byte != 0) {
+            return Err("it sets a field that needs a newer aqltap".into());
+        }
+        Ok(ours)
     }
 }
 
@@ -163,8 +169,12 @@ fn add(name: Option<String>, interceptor: Foreign) -> Status {
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn aqltap_add_interceptor(interceptor: *const Callbacks) -> Status {
     // SAFETY: the caller's promise.
-    let Some(callbacks) = (unsafe { Callbacks::read(interceptor) }) else {
-        return Status::INVALID_ARGUMENT;
+    let callbacks = match unsafe { Callbacks::read(interceptor) } {
+        Ok(callbacks) => callbacks,
+        Err(why) => {
+            warning!("aqltap_add_interceptor refuses an interceptor: {why}");
+            return Status::INVALID_ARGUMENT;
+        }
     };
     // SAFETY: the caller's promise.
     let name = (!callbacks.name.is_null()).then(|| unsafe { CStr::from_ptr(callbacks.name) });

@@ -26,6 +26,16 @@ enum Written {
     Barrier(Barrier),
 }
 
+impl Written {
+    /// The packet, unless it is a barrier that aqltap makes.
+    fn packet(&self) -> Option<&Packet> {
+        match self {
+            Self::Packet(packet, _) | Self::Skipped(packet) => Some(packet),
+            Self::Barrier(_) => None,
+        }
+    }
+}
+
 /// Where one queue's callbacks write.
 #[derive(Default)]
 pub(super) struct Output {
@@ -107,8 +117,11 @@ impl Output {
             .max_by_key(|&(_, rank)| rank)
             .filter(|&(_, rank)| rank > 0)
             .map(|(place, _)| place);
+        if let Some(signal) = given.completion_signal() {
+            warn_of_misuse(signal, &self.written);
+        }
         if heir.is_none() {
-            leave_stand_in(packet, self.written.is_empty());
+            leave_stand_in(packet);
         }
         for (place, written) in self.written.drain(..).enumerate() {
             let side = if heir.is_some_and(|heir| place < heir) {
@@ -138,7 +151,7 @@ impl Output {
 
 /// How surely `written` is the packet that the callback was `given`. 0 says that it is not.
 fn likeness(given: &Packet, written: &Written) -> u8 {
-    let (Written::Packet(new, _) | Written::Skipped(new)) = written else {
+    let Some(new) = written.packet() else {
         return 0;
     };
     let same_kind = new.header().kind() == given.header().kind();
@@ -155,15 +168,26 @@ fn likeness(given: &Packet, written: &Written) -> u8 {
     }
 }
 
-/// Leaves an empty barrier to carry the marks of a packet that was not written. It has no signal:
-/// a handler for ROCr completes that itself, or writes the packet later.
-fn leave_stand_in(packet: &mut Submission, wrote_nothing: bool) {
-    if wrote_nothing && packet.packet().completion_signal().is_some() {
+/// Tells of the two mistakes with a packet's completion `signal` that hang a program without a word.
+fn warn_of_misuse(signal: u64, written: &[Written]) {
+    let packets = || written.iter().filter_map(Written::packet);
+    let mut completing = packets().filter(|packet| packet.completion_signal() == Some(signal));
+    if packets().next().is_none() {
         warning_once!(
-            "a submit callback wrote nothing for a packet with a completion signal, so the program waits until the tool \
-             completes that; aqltap_write_skipped drops a packet and still completes it"
+            "a submit callback did not write a packet that has a completion signal, so the program waits until the \
+             tool completes that; aqltap_write_skipped drops a packet and still completes it"
+        );
+    } else if completing.nth(1).is_some() {
+        warning_once!(
+            "a submit callback wrote a packet's completion signal more than once, which the program will not expect; \
+             aqltap_write_timed and aqltap_write_skipped write the packet themselves, in place of the writer"
         );
     }
+}
+
+/// Leaves an empty barrier to carry the marks of a packet that was not written. It has no signal:
+/// a handler for ROCr completes that itself, or writes the packet later.
+fn leave_stand_in(packet: &mut Submission) {
     // SAFETY: the barrier names no memory. The signal has passed to the tool.
     unsafe { packet.replace(Packet::barrier(packet.packet().header())) };
     packet.skip();

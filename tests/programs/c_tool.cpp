@@ -78,6 +78,15 @@ void on_completion(const aqltap_completion_t *done, void *) {
               done->kernel != nullptr ? done->kernel->name : "-");
 }
 
+// A mistake: the packet itself is not written.
+void forgets(const void *, uint64_t, uint64_t index, void *, Writer) { aqltap_write_timing_packet(index); }
+
+// Another: it is written twice.
+void repeats(const void *packets, uint64_t count, uint64_t index, void *, Writer writer) {
+  aqltap_write_timed(packets, index);
+  writer(packets, count);
+}
+
 void skips(const void *packets, uint64_t count, uint64_t, void *, Writer writer) {
   if (aqltap_kernel_of(packets) == nullptr) return writer(packets, count);
   CHECK_EQ(aqltap_write_skipped(packets), AQLTAP_STATUS_SUCCESS);
@@ -270,6 +279,8 @@ aqltap_status_t aqltap_configure(const aqltap_host_t *host) {
   if (has("bracket")) add(brackets, true);
   if (has("none_one_many")) aqltap_add_submit_callback(none_one_many, nullptr);
   if (has("move_signal")) add(moves_signal);
+  if (has("forget")) add(forgets);
+  if (has("repeat")) add(repeats);
   if (has("skip")) add(skips);
   if (has("rubbish")) add(writes_rubbish);
   if (has("throw_later")) add(throws);
