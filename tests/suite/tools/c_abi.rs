@@ -47,6 +47,11 @@ fn the_header_is_valid_c_and_cpp() {
 }
 
 #[test]
+fn the_header_keeps_the_layouts_and_constants_of_its_first_version() {
+    Program::new("first_abi.c").library();
+}
+
+#[test]
 fn the_header_declares_what_the_library_exports() {
     let header = BED.aqltap(["lib", "--header"]).success().stdout.clone();
     let exports = include_str!("../exports.txt").lines();
