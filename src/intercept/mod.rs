@@ -42,7 +42,8 @@ use crate::{CodeObject, Queue};
 /// ```
 #[allow(unused_variables)]
 pub trait Interceptor<State = ()>: Send + Sync + 'static {
-    /// The runtime is starting. This runs again if the program shuts it down and restarts it.
+    /// The runtime is starting. This runs again if the program shuts it down and restarts it, and
+    /// in a forked child that starts it, whose interceptor is a copy of its parent's.
     fn on_load(&self, setup: &mut Setup) {}
 
     /// A packet was submitted. Calls for one queue come in order and never overlap.

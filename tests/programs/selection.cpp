@@ -1,6 +1,7 @@
 // Dispatches for the filters to choose from. aqltap's own roctx library is preloaded.
 #include <dlfcn.h>
 #include <poll.h>
+#include <sys/wait.h>
 
 #include "harness.hpp"
 
@@ -99,9 +100,25 @@ void restart() {
   while (poll(&input, 1, 1) <= 0) queue.run(gamma);
 }
 
+// Dispatches `alpha` with grids 1 to 3 and shuts the runtime down. A forked child then does the same.
+void forked() {
+  const auto launch_three = [] {
+    const Runtime runtime;
+    const Gpu gpu;
+    const Queue queue = gpu.queue();
+    for (uint32_t grid = 1; grid <= 3; ++grid) queue.run(gpu.call("alpha").grid(grid));
+  };
+  launch_three();
+  const pid_t child = fork();
+  if (child == 0) return launch_three();
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
-                      {SCENARIO(phases), SCENARIO(up_front), SCENARIO(many), SCENARIO(steady), SCENARIO(restart)});
+                      {SCENARIO(phases), SCENARIO(up_front), SCENARIO(many), SCENARIO(steady), SCENARIO(restart),
+                       SCENARIO(forked)});
 }

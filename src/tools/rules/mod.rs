@@ -3,9 +3,9 @@
 mod delay;
 mod parse;
 
-use std::env;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::{env, process};
 
 pub use parse::{Action, MOST_RULES, Rule};
 
@@ -13,13 +13,15 @@ use super::kernel_match::Names;
 use crate::aql::Scope;
 use crate::runtime::kernels::PerKernel;
 use crate::trace::{self, Label};
-use crate::{Barrier, Completion, Interceptor, Kernel, Submission};
+use crate::{Barrier, Completion, Interceptor, Kernel, Setup, Submission};
 
 /// Applies every rule that picks a dispatch.
 pub(super) struct Rules {
     rules: Vec<Active>,
     /// Bit `n` says that the kernel's name matches rule `n`.
     matching: PerKernel<u32>,
+    /// The process that the counts are of. Relaxed: only `on_load` uses it, before any packet.
+    pid: AtomicU32,
 }
 
 struct Active {
@@ -68,6 +70,7 @@ impl Rules {
         Self {
             rules: rules.into_iter().map(activate).collect(),
             matching: PerKernel::new(),
+            pid: AtomicU32::new(0),
         }
     }
 
@@ -108,6 +111,16 @@ impl Rules {
 }
 
 impl Interceptor for Rules {
+    fn on_load(&self, _: &mut Setup) {
+        // A forked child inherits its parent's counts.
+        let pid = process::id();
+        if self.pid.swap(pid, Relaxed) != pid {
+            for active in &self.rules {
+                active.matched.store(0, Relaxed);
+            }
+        }
+    }
+
     fn on_packet(&self, packet: &mut Submission) {
         let Some(kernel) = packet.kernel() else {
             return;

@@ -108,6 +108,21 @@ fn skip_drops_dispatches_n_to_m_and_keeps_their_headers() {
 }
 
 #[test]
+fn a_forked_child_counts_from_one_and_a_restarted_runtime_counts_on() {
+    // Each start of the runtime dispatches ten.
+    let outcome = scenario("restart").launched(&["--skip", ".@11-"]).success();
+    assert_eq!(dispatches(&outcome).len(), 10);
+
+    let run = BED.run("selection.cpp").arg("forked");
+    let logs = run.launched(&["--skip", "alpha@2"]).success().gpu_logs();
+    assert_eq!(logs.len(), 2);
+    for log in logs {
+        let grids = log.application_dispatches().map(|packet| packet.grid[0]);
+        assert_eq!(Vec::from_iter(grids), [1, 3]);
+    }
+}
+
+#[test]
 fn a_skipped_kernel_still_completes_its_signal_once() {
     each_setup(|rocm, backend| {
         for (name, packets) in [("short_lived_signals", 100), ("scratch", 6)] {
