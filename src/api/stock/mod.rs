@@ -208,7 +208,7 @@ pub(super) fn exit(entered: Entered, call: &Call, range: u64) {
 /// While the runtime is not running we keep no thread, so the program's own calls drive the log.
 #[cold]
 fn make_room(recorder: &Recorder) {
-    wrappers::aside(|| life::contain("writing the trace", || recorder.flush(false)));
+    wrappers::aside(|| life::contain("writing the trace", || recorder.make_room()));
 }
 
 #[inline]

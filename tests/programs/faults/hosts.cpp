@@ -117,6 +117,15 @@ void only_roctx() {
   pthread_exit(nullptr);
 }
 
+// Makes COUNT marks, and waits for a line.
+void marks_then_waits() {
+  const std::string text(200, 'x');
+  for (uint64_t left = number(0, 1); left > 0; --left) mark(text.c_str());
+  std::puts("marked");
+  std::fflush(stdout);
+  CHECK(std::getchar() != EOF);
+}
+
 void trapping_floats() {
   feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW);
   marks_and_kernels();
@@ -213,5 +222,5 @@ int main(int argc, char **argv) {
                       {SCENARIO(marks_and_kernels), SCENARIO(small_stack), SCENARIO(cancelled_in_roctx),
                        SCENARIO(cancelled_in_hsa), SCENARIO(only_roctx), SCENARIO(trapping_floats), SCENARIO(last_errors),
                        SCENARIO(file_in_place_of_stderr), SCENARIO(full_stderr), SCENARIO(daemonise),
-                       SCENARIO(forked_worker), SCENARIO(two_markers)});
+                       SCENARIO(forked_worker), SCENARIO(two_markers), SCENARIO(marks_then_waits)});
 }

@@ -214,6 +214,23 @@ fn a_log_that_stays_blocked_neither_holds_up_the_exit_nor_loses_the_newest_recor
 }
 
 #[test]
+fn a_program_that_only_marks_does_not_wait_out_a_blocked_disk() {
+    let run = scenario("hosts.cpp", "marks_then_waits").arg("20000");
+    let (disk, run) = Disk::under(run.on(Rocm::newest().or_installed()), 0);
+    fs::write(&disk.switch, "").unwrap();
+    let mut running = run.launched(&["--marker-trace"]).spawn();
+    running.wait_for_output("marked\n");
+    let was_hit = || fs::metadata(&disk.switch).unwrap().len() > 0;
+    running.wait_until("a write to the broken disk", was_hit);
+    disk.mend();
+    running.send_line("");
+    let outcome = running.wait();
+    assert!(outcome.status.success());
+    assert!(!outcome.stderr.contains("the disk is slow"));
+    assert_eq!(Traced::of(&outcome).records.marks.len(), 20_000);
+}
+
+#[test]
 fn a_vanished_folder_is_reported_and_the_program_carries_on() {
     each_setup(|rocm, backend| {
         let mut steps = Steps::start(&in_steps(rocm, backend).traced(backend));

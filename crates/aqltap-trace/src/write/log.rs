@@ -13,7 +13,7 @@ use crate::{clock, threads};
 use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 const MILLISECOND: u64 = 1_000_000;
@@ -24,6 +24,8 @@ const IDLE_PERIOD: u64 = 400 * MILLISECOND;
 /// A checkpoint is rewritten this often regardless, so that other hosts see a sign of life.
 const HEARTBEAT: u64 = 5_000 * MILLISECOND;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+/// Time enough for a healthy disk to take what has gathered while the log had no thread.
+const NUDGE_TIMEOUT: Duration = Duration::from_millis(20);
 /// How many of each queue's packets a periodic checkpoint may list, and the one at exit.
 const LISTED: usize = 32;
 const LISTED_AT_EXIT: usize = 4096;
@@ -115,23 +117,47 @@ impl Flushes {
         pool.log_alarm.wake();
         // A disk that is still blocked is not waited for twice.
         if state.timed_out <= state.answered {
-            let waited = self
-                .answered
-                .wait_timeout_while(state, FLUSH_TIMEOUT, |state| state.answered < request);
-            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            state = self.wait(state, FLUSH_TIMEOUT);
             if state.answered < request {
                 state.timed_out = request;
                 state.warning.get_or_insert_with(|| "the disk is slow, so the end of the trace stays in shared memory, where aqltap on this host finds it".into());
             }
         }
         let complete = state.answered >= request && state.complete;
-        let (warning, ended) = (state.warning.take(), state.ended.take());
-        drop(state);
-        // Were it the last thread, it would run the exit handlers without the program's files.
-        if let Some(ended) = ended {
-            ended.join();
-        }
+        let warning = state.warning.take();
+        join_ended(state);
         (complete, warning)
+    }
+
+    /// Asks, and waits briefly. On a slow disk, the thread goes on by itself.
+    pub fn nudge(&self) {
+        let mut state = lock(&self.state);
+        // Another of the program's threads may have come first.
+        if state.thread.is_none() {
+            state.asked += 1;
+            if state.start().is_ok() {
+                join_ended(self.wait(state, NUDGE_TIMEOUT));
+            }
+        }
+    }
+
+    /// Waits for the answer to the latest request.
+    fn wait<'a>(&self, state: Locked<'a>, timeout: Duration) -> Locked<'a> {
+        let request = state.asked;
+        let is_due = |state: &mut FlushState| state.answered < request;
+        let waited = self.answered.wait_timeout_while(state, timeout, is_due);
+        waited.unwrap_or_else(PoisonError::into_inner).0
+    }
+}
+
+type Locked<'a> = MutexGuard<'a, FlushState>;
+
+/// Were ours the last thread, it would run the exit handlers without the program's files.
+fn join_ended(mut state: Locked<'_>) {
+    let ended = state.ended.take();
+    drop(state);
+    if let Some(ended) = ended {
+        ended.join();
     }
 }
 

@@ -247,7 +247,7 @@ impl Recorder {
     }
 
     /// Stands in for the log thread while there is none: notes that the process lives at `now_ns`,
-    /// and returns whether records will be lost unless there is a [flush](Self::flush) soon.
+    /// and returns whether it is time to [make room](Self::make_room).
     #[inline]
     pub fn tend(&self, now_ns: u64) -> bool {
         /// Threads would otherwise fight over the cache line.
@@ -260,6 +260,13 @@ impl Recorder {
             self.control.alive_ns.store(now_ns, Relaxed);
         }
         self.pool.crowded.load(Relaxed)
+    }
+
+    /// Has a resting recorder write out what has gathered, and waits at most 20 ms for the disk.
+    pub fn make_room(&self) {
+        if std::process::id() == self.pid && self.control.is_real() {
+            self.flushes.nudge();
+        }
     }
 
     fn warn(&self, text: &str) {
