@@ -90,11 +90,17 @@ pub(crate) trait SubmitCallback: Send {
 /// The size of ROCm 7.0's AMD table. Later intercept queues hand over whole batches.
 const AMD_TABLE_OF_7_0: u32 = 608;
 
+/// Some time in 6.4, `hsa_soft_queue_create` stopped giving `aligned_alloc` a size that is no
+/// multiple of the alignment. A sanitizer ends the program for that.
+fn sanitizer_refuses_soft_queues(below: &Tables) -> bool {
+    let version = below.amd.version;
+    sanitizer::is_present() && (version.major_id == 1 || version.minor_id < AMD_TABLE_OF_7_0)
+}
+
 /// The back end to use when `asked` was asked for, with a warning where that is unwise.
 pub(crate) fn choose_back_end(asked: BackEnd, below: &Tables) -> BackEnd {
     let flaw = intercept_queues_flaw(below);
-    // The own ring cannot be made under a sanitizer; see `OwnRing::new`.
-    let needed = sanitizer::is_present() && flaw.is_none();
+    let needed = sanitizer_refuses_soft_queues(below) && flaw.is_none();
     if asked == BackEnd::OwnRing && !needed {
         return asked;
     }

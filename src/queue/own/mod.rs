@@ -28,9 +28,9 @@ use self::hardware::{RealQueue, SoftQueue, write_index_of};
 use self::relay::Relay;
 use super::pipeline::Pipeline;
 use crate::Gpu;
+use crate::runtime::agents;
 use crate::runtime::session::Session;
-use crate::runtime::tables::{check, next};
-use crate::runtime::{agents, sanitizer};
+use crate::runtime::tables::{check, next, saved};
 
 /// Owns the soft queue. Dropping it, after [`Self::take_callback`], destroys that.
 pub(super) struct OwnRing {
@@ -53,8 +53,7 @@ impl OwnRing {
         size: u32,
         shared: bool,
     ) -> Result<Self, String> {
-        // `hsa_soft_queue_create` gives `aligned_alloc` a size that is no multiple of the alignment.
-        if sanitizer::is_present() {
+        if super::sanitizer_refuses_soft_queues(saved()) {
             return Err(
                 "a sanitizer would end the program for a flaw in the runtime's soft queue, which ROCP_PROXY_QUEUE=hsa avoids for ordinary queues".into(),
             );

@@ -6,7 +6,7 @@ use std::fs;
 use aqltap_testbed::{Backend, Outcome, Program, Rocm, Run};
 
 use super::{library, scenario, source};
-use crate::support::{BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
 
 fn life(name: &str, rocm: &Rocm) -> Run {
     scenario("lives.cpp", name).on(rocm)
@@ -160,7 +160,7 @@ fn the_launcher_inside_itself_records_nothing_twice() {
 #[test]
 fn a_program_built_with_a_sanitizer_is_traced_or_told_why_not_and_no_fault_is_found_in_it() {
     let program = source("lives.cpp").flags(["-fsanitize=address,undefined"]);
-    for rocm in Rocm::installed() {
+    for rocm in Rocm::all() {
         let run = BED.run(program.clone()).args(["worker", "3"]).on(rocm);
         // The program leaks its code object, so each run ends with the sanitizer's summary.
         let leaked = |outcome: &Outcome| -> u64 {
@@ -177,7 +177,7 @@ fn a_program_built_with_a_sanitizer_is_traced_or_told_why_not_and_no_fault_is_fo
             let outcome = run.launched(&["--sys-trace", "--args"]).output();
             assert_eq!(outcome.status, untraced.status);
             assert!(leaked(&outcome) <= leaked(&untraced), "{}", outcome.stderr);
-            if backend == Backend::OwnRing && aborts_on_a_full_ring(rocm, Backend::Runtime) {
+            if backend == Backend::OwnRing && rocm.version[0] == 5 {
                 assert_eq!(outcome.gpu_log().application_dispatches().count(), 3);
                 assert!(outcome.stderr.contains("a sanitizer would end the program"));
             } else {
