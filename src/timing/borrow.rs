@@ -51,6 +51,8 @@ fn claim(slot: &Slot) -> bool {
 }
 
 /// Gives way to any thread, even one of a lower real-time priority.
+#[cold]
+#[inline(never)]
 fn pause() {
     yield_now();
     #[cfg(not(loom))]
