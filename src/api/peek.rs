@@ -101,7 +101,27 @@ fn copy_by_kernel(from: usize, piece: &mut [u8]) -> bool {
     // SAFETY: the kernel checks the source, and writes only within `piece`.
     let copied =
         unsafe { libc::process_vm_readv(Origin::current().thread as i32, &ours, 1, &theirs, 1, 0) };
+    if copied < 0 && io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT) {
+        return copy_by_pipe(from, piece);
+    }
     copied == piece.len() as isize
+}
+
+/// For a sandbox or an emulator that refuses `process_vm_readv`. The calls are raw, since the C
+/// library's are cancellation points, and a sanitizer checks their arguments.
+fn copy_by_pipe(from: usize, piece: &mut [u8]) -> bool {
+    let (mut ends, length) = ([0; 2], piece.len());
+    // SAFETY: the kernel checks the source, and writes only within `ends` and `piece`.
+    unsafe {
+        if libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC | libc::O_NONBLOCK) != 0 {
+            return false;
+        }
+        let whole = libc::syscall(libc::SYS_write, ends[1], from, length) == length as i64
+            && libc::syscall(libc::SYS_read, ends[0], piece.as_mut_ptr(), length) == length as i64;
+        libc::syscall(libc::SYS_close, ends[0]);
+        libc::syscall(libc::SYS_close, ends[1]);
+        whole
+    }
 }
 
 #[cfg(test)]
@@ -130,6 +150,14 @@ mod tests {
         assert!(known > 4096);
         assert_eq!(read, 3);
         assert_eq!(&copy[..3], b"ok\0");
+    }
+
+    #[test]
+    fn a_pipe_copies_what_is_readable_and_nothing_else() {
+        let mut copy = [0; 4];
+        assert!(!copy_by_pipe(PAGE / 2, &mut copy));
+        assert!(copy_by_pipe(b"text".as_ptr().addr(), &mut copy));
+        assert_eq!(&copy, b"text");
     }
 
     #[test]

@@ -9,6 +9,11 @@ use tracing::{Event, Metadata, Subscriber};
 
 /// Writes `aqltap: TEXT` to stderr, with control characters and direction marks escaped.
 pub(crate) fn say(text: &str) {
+    try_to_say(text);
+}
+
+/// The same. Returns whether stderr took it.
+pub(crate) fn try_to_say(text: &str) -> bool {
     let mut line = String::from("aqltap: ");
     for c in text.chars() {
         if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
@@ -18,7 +23,7 @@ pub(crate) fn say(text: &str) {
         }
     }
     line.push('\n');
-    super::stderr::write(line.as_bytes());
+    super::stderr::write(line.as_bytes())
 }
 
 /// Tells the user, on stderr and in the trace.

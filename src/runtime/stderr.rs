@@ -28,17 +28,15 @@ pub(super) fn remember() {
     ORIGINAL.get_or_init(identity);
 }
 
-/// Writes `bytes` if that harms nothing, and leaves `errno` alone.
-pub(super) fn write(bytes: &[u8]) {
+/// Writes `bytes` if that harms nothing, and returns whether it did. It leaves `errno` alone.
+pub(super) fn write(bytes: &[u8]) -> bool {
     // SAFETY: the thread's `errno` is valid for as long as the thread.
     let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
-    uncancelled(|| {
-        if ORIGINAL.get().is_none_or(|&file| file == identity()) && has_room() {
-            write_without_signal(bytes);
-        }
-    });
+    let is_original = ORIGINAL.get().is_none_or(|&file| file == identity());
+    let written = is_original && uncancelled(|| has_room() && write_without_signal(bytes));
     // SAFETY: as above.
     unsafe { errno.write(saved) };
+    written
 }
 
 fn has_room() -> bool {
@@ -52,7 +50,7 @@ fn has_room() -> bool {
 }
 
 /// A closed pipe, or a file at its size limit, must not kill the program.
-fn write_without_signal(bytes: &[u8]) {
+fn write_without_signal(bytes: &[u8]) -> bool {
     // SAFETY: the sets are initialised before use, and `bytes` is valid for its length.
     unsafe {
         let (mut fatal, mut before) = (mem::zeroed(), mem::zeroed());
@@ -66,5 +64,6 @@ fn write_without_signal(bytes: &[u8]) {
             libc::sigtimedwait(&fatal, ptr::null_mut(), &at_once);
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        written >= 0
     }
 }

@@ -7,7 +7,7 @@ use aqltap_trace::threads::uncancelled;
 use aqltap_trace::write::{Options, Recorder};
 
 use super::{publish, recorder};
-use crate::runtime::log::{say, warning};
+use crate::runtime::log::{try_to_say, warning};
 use crate::runtime::options;
 use crate::runtime::per_process::PerProcess;
 
@@ -32,7 +32,11 @@ pub(crate) fn open() {
     settings.modelled_times = options::modelled_times();
     // The runtime's start, which brings threads anyway, ends the rest.
     settings.resting = true;
-    settings.warn = Some(say);
+    settings.warn = Some(|text| {
+        if !try_to_say(text) {
+            note(text);
+        }
+    });
     match uncancelled(|| Recorder::start(settings)) {
         Ok(recorder) => {
             publish(recorder);

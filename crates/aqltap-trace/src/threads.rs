@@ -38,27 +38,43 @@ pub(crate) fn spawn_with_stack(
     }
 
     let start = Box::into_raw(Box::<Start>::new((name, Box::new(body))));
-    // SAFETY: the sets and attributes are initialised before use, the caller's mask is put back,
-    // and `start` is taken back only if no thread has it.
-    unsafe {
-        let (mut all, mut before, mut attributes, mut id) = mem::zeroed();
+    // SAFETY: the attributes are initialised before use, and `start` is taken back only if no
+    // thread has it.
+    without_signals(|| unsafe {
+        let (mut attributes, mut id) = mem::zeroed();
         libc::pthread_attr_init(&mut attributes);
         libc::pthread_attr_setstacksize(&mut attributes, stack_bytes);
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         let mut error = libc::pthread_create(&mut id, &attributes, run, start.cast());
         // The program's thread-local variables come out of the stack, and may not fit.
         if error == libc::EINVAL {
             error = libc::pthread_create(&mut id, ptr::null(), run, start.cast());
         }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
         libc::pthread_attr_destroy(&mut attributes);
         if error != 0 {
             drop(Box::from_raw(start));
             return Err(io::Error::from_raw_os_error(error));
         }
         Ok(Thread(id))
+    })
+}
+
+/// Runs `work` with every signal blocked, so that no handler interrupts it.
+pub(crate) fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    struct Before(libc::sigset_t);
+    impl Drop for Before {
+        fn drop(&mut self) {
+            // SAFETY: the call only reads the set.
+            unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
+        }
     }
+    // SAFETY: all zero is a valid set, and the calls write only to these two.
+    let _before = unsafe {
+        let (mut all, mut before) = mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        Before(before)
+    };
+    work()
 }
 
 /// Runs `work`, on what may be a thread of the application's, without acting on a `pthread_cancel`.

@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <cfenv>
+#include <csignal>
 #include <thread>
 
 #include "harness.hpp"
@@ -117,13 +118,22 @@ void only_roctx() {
   pthread_exit(nullptr);
 }
 
-// Makes COUNT marks, and waits for a line.
-void marks_then_waits() {
+// Makes COUNT marks, and ends its only thread at once, with output in the buffer.
+void marks_then_leaves() {
   const std::string text(200, 'x');
   for (uint64_t left = number(0, 1); left > 0; --left) mark(text.c_str());
-  std::puts("marked");
+  std::printf("pid=%d\nmarked\n", getpid());
   std::fflush(stdout);
-  CHECK(std::getchar() != EOF);
+  std::puts("buffered");
+  pthread_exit(nullptr);
+}
+
+// Marks until a signal's handler exits. The signal comes while a call starts a thread.
+void exit_in_handler() {
+  std::signal(SIGUSR1, [](int) { std::exit(0); });
+  const std::string text(200, 'x');
+  for (int i = 0; i < 20000; ++i) mark(text.c_str());
+  std::exit(3);
 }
 
 void trapping_floats() {
@@ -222,5 +232,6 @@ int main(int argc, char **argv) {
                       {SCENARIO(marks_and_kernels), SCENARIO(small_stack), SCENARIO(cancelled_in_roctx),
                        SCENARIO(cancelled_in_hsa), SCENARIO(only_roctx), SCENARIO(trapping_floats), SCENARIO(last_errors),
                        SCENARIO(file_in_place_of_stderr), SCENARIO(full_stderr), SCENARIO(daemonise),
-                       SCENARIO(forked_worker), SCENARIO(two_markers), SCENARIO(marks_then_waits)});
+                       SCENARIO(forked_worker), SCENARIO(two_markers), SCENARIO(marks_then_leaves),
+                       SCENARIO(exit_in_handler)});
 }

@@ -214,18 +214,23 @@ fn a_log_that_stays_blocked_neither_holds_up_the_exit_nor_loses_the_newest_recor
 }
 
 #[test]
-fn a_program_that_only_marks_does_not_wait_out_a_blocked_disk() {
-    let run = scenario("hosts.cpp", "marks_then_waits").arg("20000");
+fn a_program_that_only_marks_can_end_its_last_thread_while_the_disk_is_blocked() {
+    let run = scenario("hosts.cpp", "marks_then_leaves").arg("20000");
     let (disk, run) = Disk::under(run.on(Rocm::newest().or_installed()), 0);
     fs::write(&disk.switch, "").unwrap();
-    let mut running = run.launched(&["--marker-trace"]).spawn();
+    let running = run.launched(&["--marker-trace"]).spawn();
     running.wait_for_output("marked\n");
     let was_hit = || fs::metadata(&disk.switch).unwrap().len() > 0;
     running.wait_until("a write to the broken disk", was_hit);
+    let stdout = running.stdout();
+    let pid = stdout.lines().find_map(|line| line.strip_prefix("pid="));
+    let stat = format!("/proc/{}/stat", pid.unwrap());
+    let has_left = || fs::read_to_string(&stat).unwrap().contains(") Z ");
+    running.wait_until("the end of the main thread", has_left);
     disk.mend();
-    running.send_line("");
     let outcome = running.wait();
     assert!(outcome.status.success());
+    assert!(outcome.stdout.ends_with("buffered\n"));
     assert!(!outcome.stderr.contains("the disk is slow"));
     assert_eq!(Traced::of(&outcome).records.marks.len(), 20_000);
 }

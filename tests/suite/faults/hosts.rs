@@ -45,13 +45,32 @@ fn a_program_that_only_marks_keeps_to_its_own_threads_and_loses_nothing() {
     }
 }
 
+fn with_bad_threads(run: Run, trouble: &str) -> Outcome {
+    let run = run.preload(library("bad_threads.c"));
+    let run = run.env("BAD_THREADS", trouble);
+    run.launched(&["--marker-trace"]).success()
+}
+
+#[test]
+fn a_signal_handler_may_exit_while_a_mark_starts_the_log_thread() {
+    let trace = Traced::of(&with_bad_threads(host("exit_in_handler"), "signal"));
+    assert_eq!(trace.summary.ending, Ending::Exited);
+}
+
+#[test]
+fn a_log_thread_that_fails_to_start_is_reported_and_tried_again() {
+    let outcome = with_bad_threads(host("only_roctx").arg("20000"), "fail");
+    assert_eq!(outcome.stderr.matches("cannot start a thread").count(), 1);
+    assert_eq!(Traced::of(&outcome).records.marks.len(), 20_000);
+}
+
 #[test]
 fn tracing_raises_no_floating_point_exception() {
     assert_trace_equals_gpu_log(&fully_traced(host("trapping_floats")));
 }
 
 #[test]
-fn errno_and_dlerror_survive_the_first_traced_call_and_the_doorbell() {
+fn errno_and_dlerror_survive_the_first_traced_hsa_call_and_the_doorbell() {
     assert_trace_equals_gpu_log(&fully_traced(host("last_errors")));
 }
 

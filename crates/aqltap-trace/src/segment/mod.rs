@@ -77,7 +77,7 @@ pub struct Control {
     pub handover: Padded,
     /// How many dispatches were abandoned.
     pub abandoned: AtomicU64,
-    /// When the log thread last ran.
+    /// When the process last gave a sign of life.
     pub alive_ns: AtomicU64,
     pub counters_used: AtomicU32,
     pub counters: [AtomicU64; MAX_COUNTERS],

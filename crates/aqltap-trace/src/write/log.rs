@@ -10,12 +10,14 @@ use crate::format::{PerStream, stream};
 use crate::model::Ending;
 use crate::segment::census::Census;
 use crate::{clock, threads};
+use std::ffi::CStr;
 use std::io;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+const NAME: &CStr = c"aqltap-log";
 const MILLISECOND: u64 = 1_000_000;
 const PERIOD: u64 = 100 * MILLISECOND;
 /// After this long without a change, it looks less often.
@@ -37,8 +39,9 @@ const CHEAP_SCAN: usize = 4;
 pub struct Flushes {
     state: Mutex<FlushState>,
     answered: Condvar,
-    /// No thread runs the log. Relaxed: it is a hint, which is changed under the lock.
-    pub unattended: AtomicBool,
+    /// From when a [nudge](Self::nudge) is of use: never while a thread runs the log, and not at
+    /// once after one failed to start. Relaxed: it is a hint, which is changed under the lock.
+    pub nudge_from_ns: AtomicU64,
 }
 
 #[derive(Default)]
@@ -53,7 +56,7 @@ struct FlushState {
     warning: Option<String>,
     /// The log thread is to end once it has answered every request.
     resting: bool,
-    /// A flush has failed to start one, and has said so.
+    /// One has failed to start, which is said once.
     refused: bool,
     /// The thread that has the log, or is about to take it.
     thread: Option<threads::Thread>,
@@ -66,40 +69,62 @@ struct FlushState {
 impl FlushState {
     fn put_down(&mut self, log: Log) {
         // Relaxed: see the field.
-        log.recorder.flushes.unattended.store(true, Relaxed);
+        log.recorder.flushes.nudge_from_ns.store(0, Relaxed);
         self.idle = Some(log);
     }
 
-    /// Starts a thread for an idle log.
-    fn start(&mut self) -> io::Result<()> {
-        let Some(recorder) = self.idle.as_ref().map(|log| log.recorder) else {
-            return Ok(());
+    /// Starts a thread for an idle log, which runs `body`. Returns whether the log has one.
+    fn start(&mut self, body: fn(&'static Flushes)) -> bool {
+        let Some(flushes) = self.idle.as_ref().map(|log| &log.recorder.flushes) else {
+            return true;
         };
         // One that is on its way already will take the log.
         if self.thread.is_some() {
-            return Ok(());
+            return true;
         }
-        // Relaxed: see the field. After a failure, only a flush that is due anyway tries again.
-        recorder.flushes.unattended.store(false, Relaxed);
-        let spawned = threads::spawn(c"aqltap-log", || {
-            let log = lock(&recorder.flushes.state).idle.take();
-            if let Some(log) = log {
-                log.run();
+        // Relaxed, here and below: see the field.
+        flushes.nudge_from_ns.store(u64::MAX, Relaxed);
+        match threads::spawn(NAME, move || body(flushes)) {
+            Ok(thread) => self.thread = Some(thread),
+            Err(error) => {
+                let retry_ns = clock::boottime_ns() + PERIOD;
+                flushes.nudge_from_ns.store(retry_ns, Relaxed);
+                if !std::mem::replace(&mut self.refused, true) {
+                    self.warning = Some(format!(
+                        "cannot start a thread: {error}; records stay in shared memory, where aqltap on this host finds them, until that is full"
+                    ));
+                }
             }
-        });
-        self.thread = Some(spawned?);
-        Ok(())
+        }
+        self.thread.is_some()
+    }
+}
+
+fn run_log(flushes: &Flushes) {
+    let log = lock(&flushes.state).idle.take();
+    if let Some(log) = log {
+        log.run();
+    }
+}
+
+/// For a thread that nobody may join, and so may be the process's last and run its exit handlers.
+/// It keeps the program's files for those, and leaves giving them up to another.
+fn run_log_apart(flushes: &'static Flushes) {
+    match threads::spawn(NAME, || run_log(flushes)) {
+        Ok(thread) => thread.join(),
+        Err(_) => run_log(flushes),
     }
 }
 
 impl Flushes {
-    pub fn set_resting(&self, resting: bool) {
+    /// Returns any warning that is due.
+    pub fn set_resting(&self, resting: bool) -> Option<String> {
         let mut state = lock(&self.state);
         state.resting = resting;
-        if !resting {
-            // The next flush tries again.
-            let _ = state.start();
+        if resting || state.start(run_log) {
+            return None;
         }
+        state.warning.take()
     }
 
     /// Asks and waits. Returns whether the file now holds all, and any warning that is due.
@@ -107,12 +132,8 @@ impl Flushes {
         let mut state = lock(&self.state);
         state.asked += 1;
         let request = state.asked;
-        if let Err(error) = state.start() {
-            let warning = format!(
-                "cannot start a thread: {error}; the end of the trace stays in shared memory, where aqltap on this host finds it"
-            );
-            let is_news = !std::mem::replace(&mut state.refused, true);
-            return (false, is_news.then_some(warning));
+        if !state.start(run_log) {
+            return (false, state.warning.take());
         }
         pool.log_alarm.wake();
         // A disk that is still blocked is not waited for twice.
@@ -129,16 +150,20 @@ impl Flushes {
         (complete, warning)
     }
 
-    /// Asks, and waits briefly. On a slow disk, the thread goes on by itself.
-    pub fn nudge(&self) {
+    /// Asks, and waits briefly; on a slow disk, the thread goes on by itself. Returns any warning
+    /// that is due.
+    pub fn nudge(&self) -> Option<String> {
         let mut state = lock(&self.state);
         // Another of the program's threads may have come first.
-        if state.thread.is_none() {
-            state.asked += 1;
-            if state.start().is_ok() {
-                join_ended(self.wait(state, NUDGE_TIMEOUT));
-            }
+        if state.thread.is_some() {
+            return None;
         }
+        state.asked += 1;
+        if !state.start(run_log_apart) {
+            return state.warning.take();
+        }
+        join_ended(self.wait(state, NUDGE_TIMEOUT));
+        None
     }
 
     /// Waits for the answer to the latest request.

@@ -2,7 +2,8 @@
 //!
 //! Records are encoded straight into buffers in the live segment, where they can be read at once
 //! and outlive the process. One thread copies them to the file. No other waits for the disk, save
-//! in [`Recorder::start`] and, for a bounded time, in [`Recorder::flush`].
+//! in [`Recorder::start`] and, for a bounded time, in [`Recorder::flush`] and
+//! [`Recorder::make_room`].
 
 mod lanes;
 mod log;
@@ -241,9 +242,7 @@ impl Recorder {
     /// While the recorder rests, the log thread ends after each flush before the exit, and so
     /// cannot keep the process alive. Records wait in the segment for the next flush.
     pub fn set_resting(&self, resting: bool) {
-        if std::process::id() == self.pid && self.control.is_real() {
-            self.flushes.set_resting(resting);
-        }
+        self.start_log(|| self.flushes.set_resting(resting));
     }
 
     /// Stands in for the log thread while there is none: notes that the process lives at `now_ns`,
@@ -252,8 +251,8 @@ impl Recorder {
     pub fn tend(&self, now_ns: u64) -> bool {
         /// Threads would otherwise fight over the cache line.
         const STEP_NS: u64 = 1_000_000;
-        // Relaxed throughout: the flags are hints, and the time is read only after our death.
-        if !self.flushes.unattended.load(Relaxed) {
+        // Relaxed throughout: these are hints, and the time is read only after our death.
+        if now_ns < self.flushes.nudge_from_ns.load(Relaxed) {
             return false;
         }
         if now_ns > self.control.alive_ns.load(Relaxed) + STEP_NS {
@@ -264,8 +263,17 @@ impl Recorder {
 
     /// Has a resting recorder write out what has gathered, and waits at most 20 ms for the disk.
     pub fn make_room(&self) {
-        if std::process::id() == self.pid && self.control.is_real() {
-            self.flushes.nudge();
+        self.start_log(|| self.flushes.nudge());
+    }
+
+    /// Runs `start` in the process that owns the trace, and gives its warning.
+    fn start_log(&self, start: impl FnOnce() -> Option<String>) {
+        // A signal handler that called `exit` meanwhile would wait for the log's lock for ever.
+        if std::process::id() == self.pid
+            && self.control.is_real()
+            && let Some(warning) = crate::threads::without_signals(start)
+        {
+            self.warn(&warning);
         }
     }
 

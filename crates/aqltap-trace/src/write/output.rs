@@ -125,7 +125,7 @@ impl Output {
                 libc::CLOSE_RANGE_UNSHARE,
             )
         };
-        // Opened now, before the application can give up the right to. A failure recurs later.
+        // Opened at once, since the application may give up the right to. A failure recurs later.
         let _ = self.descriptor();
     }
 

@@ -97,7 +97,7 @@ impl Recorder {
 
         if pool.segment.path.is_none() {
             recorder.note(&format!(
-                "{:?} could not be used, so capture cannot be switched from outside and a kill costs the last 100 ms", header.segment_dir
+                "{:?} could not be used, so capture cannot be switched from outside and a kill costs what is not yet in the file", header.segment_dir
             ));
         }
         if exposed {
