@@ -61,9 +61,9 @@ pub(crate) fn create_gpu_only() -> Option<u64> {
         .into();
     let mut signal = hsa_signal_t::default();
     // SAFETY: there are no consumers to read, and `signal` takes the result.
-    let status = unsafe {
+    let status = super::sanitizer::unwatched(|| unsafe {
         next!(amd.hsa_amd_signal_create_fn(1, 0, std::ptr::null(), gpu_only, &mut signal))
-    };
+    });
     check(status).ok().map(|()| signal.handle)
 }
 

@@ -28,9 +28,9 @@ use self::hardware::{RealQueue, SoftQueue, write_index_of};
 use self::relay::Relay;
 use super::pipeline::Pipeline;
 use crate::Gpu;
-use crate::runtime::agents;
 use crate::runtime::session::Session;
 use crate::runtime::tables::{check, next, saved};
+use crate::runtime::{agents, sanitizer};
 
 /// Owns the soft queue. Dropping it, after [`Self::take_callback`], destroys that.
 pub(super) struct OwnRing {
@@ -66,7 +66,7 @@ impl OwnRing {
         let doorbell = session
             .pump
             .spare_doorbell()
-            .or_else(Doorbell::create)
+            .or_else(|| sanitizer::unwatched(Doorbell::create))
             .ok_or("no signal is left for its doorbell")?;
         let (multi, mut soft) = (hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0, ptr::null_mut());
         // SAFETY: the caller's promise. A queue's handle points to an `amd_queue_t`, and nobody

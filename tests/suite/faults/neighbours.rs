@@ -160,23 +160,32 @@ fn the_launcher_inside_itself_records_nothing_twice() {
 #[test]
 fn a_program_built_with_a_sanitizer_is_traced_or_told_why_not_and_no_fault_is_found_in_it() {
     let program = source("lives.cpp").flags(["-fsanitize=address,undefined"]);
+    let suppressions = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&suppressions, "leak:ld-linux\n").unwrap();
+    let leaked = |outcome: &Outcome| -> u64 {
+        let summary = outcome.stderr.split_once(" byte(s) leaked");
+        summary.map_or(0, |(before, _)| {
+            before.rsplit(' ').next().unwrap().parse().unwrap()
+        })
+    };
     for rocm in Rocm::all() {
         let run = BED.run(program.clone()).args(["worker", "3"]).on(rocm);
-        // The program leaks its code object, so each run ends with the sanitizer's summary.
-        let leaked = |outcome: &Outcome| -> u64 {
-            let (before, _) = outcome
-                .stderr
-                .split_once(" byte(s) leaked")
-                .expect("it leaks");
-            before.rsplit(' ').next().unwrap().parse().unwrap()
+        // The checker knows only the system's loader, whose memory it otherwise takes for leaked.
+        let options = match rocm.loader {
+            Some(_) => format!("suppressions={}", suppressions.path().display()),
+            None => String::new(),
         };
+        // The program leaks its code object. A stale pointer on a stack can hide that.
         let untraced = run.clone().env("ASAN_OPTIONS", "verify_asan_link_order=0");
-        let untraced = untraced.output();
+        let strictly = format!("use_stacks=0:use_registers=0:{options}");
+        let own_leaks = leaked(&untraced.env("LSAN_OPTIONS", strictly).output());
+        assert!(own_leaks > 0);
         for backend in Backend::ALL {
-            let run = run.clone().backend(backend);
+            let run = run.clone().backend(backend).env("LSAN_OPTIONS", &options);
             let outcome = run.launched(&["--sys-trace", "--args"]).output();
-            assert_eq!(outcome.status, untraced.status);
-            assert!(leaked(&outcome) <= leaked(&untraced), "{}", outcome.stderr);
+            assert!(!outcome.stderr.contains("ERROR: AddressSanitizer"));
+            assert_eq!(outcome.status.code(), Some((leaked(&outcome) > 0).into()));
+            assert!(leaked(&outcome) <= own_leaks, "{}", outcome.stderr);
             if backend == Backend::OwnRing && rocm.version[0] == 5 {
                 assert_eq!(outcome.gpu_log().application_dispatches().count(), 3);
                 assert!(outcome.stderr.contains("a sanitizer would end the program"));
