@@ -56,7 +56,7 @@ pub use tools::Tracer;
 
 /// The time on the clock that all of aqltap's times use: nanoseconds of `CLOCK_BOOTTIME`.
 pub fn now_ns() -> u64 {
-    aqltap_trace::clock::boottime_ns()
+    aqltap_trace::os::clock::boottime_ns()
 }
 
 /// For [`export_tool!`] and aqltap's own tests. It may change in any release.

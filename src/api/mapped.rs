@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, ptr, slice};
 
-use aqltap_trace::threads::uncancelled;
+use aqltap_trace::os::threads::uncancelled;
 
 use super::arenas;
 use crate::runtime::preload;

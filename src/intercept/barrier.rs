@@ -1,5 +1,7 @@
 //! Barriers for interceptors to insert.
 
+use aqltap_trace::model::Flags;
+
 use crate::Gate;
 use crate::aql::{Header, Kind, Scope};
 use crate::trace::Label;
@@ -11,7 +13,7 @@ pub struct Barrier {
     pub(super) header: Header,
     pub(super) tag: Option<u64>,
     pub(super) gate: Option<Gate>,
-    pub(super) labels: u32,
+    pub(super) labels: Flags,
 }
 
 impl Default for Barrier {
@@ -27,7 +29,7 @@ impl Barrier {
             header: Header::new(Kind::BARRIER_AND).with_barrier(true),
             tag: None,
             gate: None,
-            labels: 0,
+            labels: Flags::empty(),
         }
     }
 

@@ -110,7 +110,7 @@ impl Chain {
     ) {
         let work = &mut self.work;
         work.item.packet = *packet;
-        (work.item.kernel, work.item.flags, work.item.id) = (kernel, 0, 0);
+        (work.item.kernel, work.item.flags, work.item.id) = (kernel, Default::default(), 0);
         work.index = index;
         origin(&mut work.origin);
         match advance(&mut self.stages, work) {

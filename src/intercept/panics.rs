@@ -12,7 +12,7 @@ use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::{Mutex, Once};
 use std::{ptr, thread};
 
-use aqltap_trace::threads::uncancelled;
+use aqltap_trace::os::threads::uncancelled;
 
 use crate::runtime::log::say;
 use crate::sync::Unpoison;

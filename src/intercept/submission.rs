@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use super::stack::Member;
-use super::work::{Item, Request, Work, private};
+use super::work::{Item, Request, Work};
 use crate::aql::{Packet, Scope, View};
 use crate::trace::Label;
 use crate::{BackEnd, Barrier, Gate, Kernel, Queue};
@@ -132,7 +132,7 @@ impl<State> Submission<'_, State> {
 
     /// Whether an earlier interceptor inserted it.
     pub fn is_injected(&self) -> bool {
-        self.work.item.flags & flag::INJECTED != 0
+        self.work.item.flags.contains(Flags::INJECTED)
     }
 
     /// This interceptor's state for the queue.
@@ -200,7 +200,7 @@ impl<State> Submission<'_, State> {
     pub fn skip(&mut self) {
         let item = self.edit();
         item.packet = item.packet.without_work();
-        item.flags |= flag::DROPPED;
+        item.flags |= Flags::DROPPED;
     }
 
     /// Inserts a barrier ahead of the packet, after any that this call has put there.
@@ -225,7 +225,7 @@ impl<State> Submission<'_, State> {
     fn place(&mut self, side: Side, mut item: Item, tag: Option<u64>, wait: Option<Request>) {
         let time = tag.map(|tag| Request::Time(self.member, tag));
         for request in [time, wait].into_iter().flatten() {
-            item.flags |= private::REQUESTED;
+            item.flags |= Flags::REQUESTED;
             self.work.requests.push((item.id, request));
         }
         match side {
@@ -247,10 +247,10 @@ impl<State> Submission<'_, State> {
         item.packet = packet;
         if kernel.is_some() {
             item.kernel = kernel;
-            item.flags &= !flag::DROPPED;
+            item.flags &= !Flags::DROPPED;
         } else if item.kernel.is_some() {
             // The ledger must still account for the dispatch that it was.
-            item.flags |= flag::DROPPED;
+            item.flags |= Flags::DROPPED;
         }
     }
 
@@ -286,7 +286,7 @@ impl<State> Submission<'_, State> {
 impl<State> Submission<'_, State> {
     fn request(&mut self, request: Request) {
         let item = self.edit();
-        item.flags |= private::REQUESTED;
+        item.flags |= Flags::REQUESTED;
         let id = item.id;
         self.work.requests.push((id, request));
     }
@@ -315,20 +315,20 @@ impl<State> Submission<'_, State> {
             return Err(CannotDefer);
         }
         self.request(Request::Defer(self.member.adopt(gate)));
-        self.work.item.flags |= flag::DEFERRED;
+        self.work.item.flags |= Flags::DEFERRED;
         Ok(())
     }
 
     /// Times the packet and puts it in the [trace](crate::trace), as it finally leaves the chain.
     #[inline]
     pub fn record(&mut self) {
-        self.work.item.flags |= private::COUNTED | flag::RECORDED;
+        self.work.item.flags |= Flags::COUNTED | Flags::RECORDED;
     }
 
     /// Counts a dispatch as filtered in the trace's ledger, unless it is recorded too.
     #[inline]
     pub fn leave_out(&mut self) {
-        self.work.item.flags |= private::COUNTED;
+        self.work.item.flags |= Flags::COUNTED;
     }
 
     /// Marks the packet in the trace.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use super::gate::Latch;
 use super::stack::Member;
@@ -11,25 +11,13 @@ use crate::aql::Packet;
 use crate::runtime::origin::Origin;
 use crate::{Kernel, Queue, trace};
 
-/// Flags of an [`Item`] that mean nothing to a trace. They lie between its own and its labels.
-pub(crate) mod private {
-    /// A tracer saw the packet, whether or not it has it recorded.
-    pub const COUNTED: u32 = 1 << 9;
-    /// [`Work::requests`](super::Work::requests) has something for the packet.
-    pub const REQUESTED: u32 = 1 << 10;
-    /// Someone waits to hear that the packet is done.
-    pub const WATCHED: u32 = 1 << 11;
-    pub const ALL: u32 = COUNTED | REQUESTED | WATCHED;
-}
-
 /// One packet and its marks.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Item {
     pub packet: Packet,
     /// Set if the packet is a dispatch, or was one before it was dropped.
     pub kernel: Option<&'static Kernel>,
-    /// Any of [`flag`] and [`private`].
-    pub flags: u32,
+    pub flags: Flags,
     /// Tells it from the other items that came of the same application packet, which is 0.
     pub id: u32,
 }
@@ -38,7 +26,7 @@ impl Item {
     /// The kernel that it will run.
     #[inline]
     pub(crate) fn running_kernel(&self) -> Option<&'static Kernel> {
-        self.kernel.filter(|_| self.flags & flag::DROPPED == 0)
+        self.kernel.filter(|_| !self.flags.contains(Flags::DROPPED))
     }
 }
 
@@ -101,7 +89,7 @@ impl Work {
         let item = Item {
             packet: Packet::from_bytes([0; 64]),
             kernel: None,
-            flags: 0,
+            flags: Flags::empty(),
             id: 0,
         };
         Self {
@@ -161,7 +149,7 @@ impl Work {
         Item {
             packet,
             kernel: self.kernel_of(&packet),
-            flags: flag::INJECTED,
+            flags: Flags::INJECTED,
             id: self.last_id,
         }
     }

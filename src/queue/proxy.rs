@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 use std::sync::{Arc, Mutex};
 
-use aqltap_trace::clock::boottime_ns;
+use aqltap_trace::make;
 use aqltap_trace::model;
+use aqltap_trace::os::clock::boottime_ns;
 use hsa_sys::{hsa_queue_t, hsa_queue_type_t, hsa_status_t};
 
 use super::errors::ErrorRelay;
@@ -313,13 +314,13 @@ unsafe fn attach(
 fn describe(queue: &Queue, cooperative: bool) {
     tracing::debug!(id = queue.id(), gpu = queue.gpu().index(), size = queue.size(), back_end = ?queue.back_end(), "queue created");
     if let Some(recorder) = trace::recorder() {
-        recorder.queue(&model::Queue {
+        recorder.queue(&make!(model::Queue {
             id: queue.id(),
             agent: queue.gpu().0.about.logical_node,
             size: queue.size(),
             cooperative,
             runtime_back_end: queue.back_end() == BackEnd::Runtime,
             created_ns: boottime_ns(),
-        });
+        }));
     }
 }

@@ -3,6 +3,7 @@
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
 
+use aqltap_trace::make;
 use aqltap_trace::model;
 use hsa_sys::{
     hsa_agent_info_t as Info, hsa_agent_t, hsa_amd_agent_info_t as AmdInfo, hsa_device_type_t,
@@ -75,7 +76,7 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
     let describe = |(position, agent): (usize, hsa_agent_t)| {
         let is_gpu = number(agent, Info::HSA_AGENT_INFO_DEVICE.0)
             == hsa_device_type_t::HSA_DEVICE_TYPE_GPU.0;
-        let about = model::Agent {
+        let about = make!(model::Agent {
             node: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_DRIVER_NODE_ID.0),
             logical_node: position as u32,
             gpu_index: if is_gpu { gpus.next() } else { None },
@@ -85,8 +86,7 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
             uuid: text(agent, AmdInfo::HSA_AMD_AGENT_INFO_UUID.0),
             pci_domain: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_DOMAIN.0),
             pci_bdf: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_BDFID.0),
-            ..Default::default()
-        };
+        });
         Arc::new(Agent {
             handle: agent.handle,
             about,
@@ -147,10 +147,10 @@ impl Agent {
                 u32::from_ne_bytes(grid.as_chunks().0[n]),
             );
         }
-        model::Agent {
+        make!(model::Agent {
             properties,
             ..self.about.clone()
-        }
+        })
     }
 
     /// The driver's properties of the agent's node. In a container the runtime numbers only the

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::{mem, ptr};
 
-use aqltap_trace::threads::uncancelled;
+use aqltap_trace::os::threads::uncancelled;
 
 /// How long to wait for room in a pipe, which nobody may read until the program has ended.
 const PATIENCE_MS: i32 = 200;

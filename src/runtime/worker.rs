@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use aqltap_trace::threads::{Alarm, Thread, spawn};
+use aqltap_trace::os::threads::{Alarm, Thread, spawn};
 
 use crate::sync::Unpoison;
 

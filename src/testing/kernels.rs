@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use aqltap_trace::make;
 use aqltap_trace::model;
 
 use crate::Kernel;
@@ -18,11 +19,10 @@ pub struct FakeKernel(model::Kernel);
 impl FakeKernel {
     /// A kernel with this mangled name, waves of 64, and no resources.
     pub fn new(name: &str) -> Self {
-        Self(model::Kernel {
+        Self(make!(model::Kernel {
             name: name.into(),
             wave_size: 64,
-            ..Default::default()
-        })
+        }))
     }
 
     /// Sets its vector and scalar registers.
@@ -44,10 +44,10 @@ impl FakeKernel {
     }
 
     pub(super) fn register(self) -> &'static Kernel {
-        let kernel = Kernel::register(model::Kernel {
+        let kernel = Kernel::register(make!(model::Kernel {
             address: fresh_address(),
             ..self.0
-        });
+        }));
         LOADED.lock().unpoison().insert(kernel.address(), kernel);
         kernel
     }

@@ -44,6 +44,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use aqltap_trace::make;
 use aqltap_trace::model;
 
 /// The types of [`Outcome::gpu_logs`].
@@ -176,12 +177,11 @@ impl Rig {
 }
 
 pub(crate) fn fake_queue(id: u32, gpu: u32, back_end: BackEnd) -> Queue {
-    let about = model::Agent {
+    let about = make!(model::Agent {
         gpu_index: Some(gpu),
         name: "gfx90a".into(),
         uuid: format!("GPU-{gpu:016x}"),
-        ..Default::default()
-    };
+    });
     let gpu = Gpu(Arc::new(Agent {
         handle: u64::from(gpu) + 1,
         about,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::fmt;
 use std::time::Duration;
 
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use super::{Rig, kernels};
 use crate::aql::Packet;
@@ -35,22 +35,22 @@ impl Sent {
 
     /// Whether an interceptor inserted it.
     pub fn is_injected(&self) -> bool {
-        self.item.flags & flag::INJECTED != 0
+        self.item.flags.contains(Flags::INJECTED)
     }
 
     /// Whether it is what a skipped packet left.
     pub fn is_skipped(&self) -> bool {
-        self.item.flags & flag::DROPPED != 0
+        self.item.flags.contains(Flags::DROPPED)
     }
 
     /// Whether an interceptor asked for it to be in the trace.
     pub fn is_recorded(&self) -> bool {
-        self.item.flags & flag::RECORDED != 0
+        self.item.flags.contains(Flags::RECORDED)
     }
 
     /// Whether it has this label.
     pub fn has_label(&self, label: Label) -> bool {
-        self.item.flags & label.flag() != 0
+        self.item.flags.intersects(label.flag())
     }
 
     /// The tags that it is timed with.

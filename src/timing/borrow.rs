@@ -6,7 +6,8 @@
 //!
 //! `LENT` → `BUSY` (one thread reads the signal) → `LENT` again, or `STAMPED` (nobody will again).
 
-use aqltap_trace::slot::{Slot, flag, state};
+use aqltap_trace::model::Flags;
+use aqltap_trace::slot::{Slot, state};
 
 use super::ticket::Ticks;
 use crate::runtime::signal::SignalMemory;
@@ -15,7 +16,7 @@ use crate::sync::yield_now;
 
 /// Slot fields are accessed relaxed here: the state's acquire and release hand them over.
 fn signal_in(slot: &Slot) -> u64 {
-    slot.packet[7].load(Relaxed)
+    slot.signal()
 }
 
 /// Notes the stamps that `signal` has before the packet in `slot` gives it new ones.
@@ -56,7 +57,9 @@ fn claim(slot: &Slot) -> bool {
 fn pause() {
     yield_now();
     #[cfg(not(loom))]
-    aqltap_trace::threads::uncancelled(|| std::thread::sleep(std::time::Duration::from_nanos(1)));
+    aqltap_trace::os::threads::uncancelled(|| {
+        std::thread::sleep(std::time::Duration::from_nanos(1))
+    });
 }
 
 fn release(slot: &Slot, next: u32) {
@@ -65,7 +68,7 @@ fn release(slot: &Slot, next: u32) {
 }
 
 /// Ends the loan if the packet is done, or if `ending`. Returns the new stamps, if there are any.
-fn look(slot: &Slot, ending: bool, flags_if_unstamped: u32) -> Option<Ticks> {
+fn look(slot: &Slot, ending: bool, flags_if_unstamped: Flags) -> Option<Ticks> {
     // SAFETY: we hold the claim, for which `settle` waits before the signal is destroyed.
     let signal = unsafe { SignalMemory::of(signal_in(slot)) };
     let fired = signal.value() <= 0;
@@ -77,7 +80,7 @@ fn look(slot: &Slot, ending: bool, flags_if_unstamped: u32) -> Option<Ticks> {
     }
     let ticks = (now[1] != before[1]).then_some(now);
     if ticks.is_none() {
-        slot.flags.fetch_or(flags_if_unstamped, Relaxed);
+        slot.flags.fetch_or(flags_if_unstamped.bits(), Relaxed);
     }
     set_stamps(slot, ticks.unwrap_or_default());
     release(slot, state::STAMPED);
@@ -88,7 +91,7 @@ fn look(slot: &Slot, ending: bool, flags_if_unstamped: u32) -> Option<Ticks> {
 pub(super) fn poll(slot: &Slot, proven: bool) -> Option<Ticks> {
     // Acquire: pairs with `release`.
     if slot.state.load(Acquire) != state::STAMPED && claim(slot) {
-        return look(slot, proven, 0);
+        return look(slot, proven, Flags::empty());
     }
     Some(Some(stamps(slot)))
 }
@@ -108,5 +111,5 @@ pub(super) fn settle(slot: &Slot, signal: u64) -> bool {
         release(slot, state::LENT);
         return true;
     }
-    look(slot, true, flag::SHARED).flatten().is_some()
+    look(slot, true, Flags::SHARED).flatten().is_some()
 }

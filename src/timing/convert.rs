@@ -1,6 +1,6 @@
 //! From a GPU's ticks to nanoseconds, and whether the result can be believed.
 
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use crate::Gpu;
 use crate::runtime::tables::next;
@@ -65,11 +65,15 @@ impl<'a> Converter<'a> {
     }
 }
 
-/// [`flag::SKEWED`] if these times cannot be true, else 0. They are kept either way.
+/// [`Flags::SKEWED`] if these times cannot be true, else 0. They are kept either way.
 #[inline]
-pub(super) fn skew([start, end]: [u64; 2], submit_ns: u64, now_ns: u64) -> u32 {
+pub(super) fn skew([start, end]: [u64; 2], submit_ns: u64, now_ns: u64) -> Flags {
     let impossible = end < start
         || start < submit_ns.saturating_sub(TOLERANCE_NS)
         || end > now_ns + TOLERANCE_NS;
-    if impossible { flag::SKEWED } else { 0 }
+    if impossible {
+        Flags::SKEWED
+    } else {
+        Flags::empty()
+    }
 }

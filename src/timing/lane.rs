@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use aqltap_trace::slot::{Slot, flag};
+use aqltap_trace::model::Flags;
+use aqltap_trace::slot::Slot;
 
 use super::callbacks::Watches;
 use super::ticket::{BLOCK, Ticket, Ticks};
@@ -190,7 +191,7 @@ impl Books {
             if !self.passed.is_empty()
                 && header.barrier()
                 && ticks.is_some_and(|ticks| ticks[1] != 0)
-                && ticket.slot.flags.load(Relaxed) & flag::SHARED == 0
+                && !ticket.slot.flags().contains(Flags::SHARED)
             {
                 // It waited for all before it, so they have finished too.
                 let finished = &mut self.finished;

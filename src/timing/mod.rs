@@ -17,7 +17,7 @@ mod callbacks;
 mod convert;
 mod lane;
 #[cfg(all(test, loom))]
-mod model;
+mod loom_tests;
 mod reaper;
 pub(crate) mod signals;
 mod ticket;

@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use aqltap_trace::clock::boottime_ns;
-use aqltap_trace::slot::{flag, state};
+use aqltap_trace::model::Flags;
+use aqltap_trace::os::clock::boottime_ns;
+use aqltap_trace::slot::state;
 
 use super::callbacks::{Callbacks, Ending};
 use super::convert::{self, Converter};
 use super::lane::{Lane, Search, Services};
 use super::signals::{self, KnownSignal};
 use super::ticket::{Pool, Spares, Ticket, Ticks};
-use crate::intercept::work::private;
 use crate::runtime::worker::Worker;
 use crate::sync::Unpoison;
 use crate::{Queue, trace};
@@ -140,8 +140,8 @@ impl Reaper {
             let pooled = slot.state.load(Relaxed) == state::PENDING;
             // Ends a loan, and resets a signal that fired just now.
             let signal_is_free = ticket.poll(true).is_some() || stopped;
-            let flags = slot.flags.fetch_and(!private::ALL, Relaxed);
-            if let Some(recorder) = trace::recorder().filter(|_| flags & flag::RECORDED != 0) {
+            let flags = slot.flags();
+            if let Some(recorder) = trace::recorder().filter(|_| flags.contains(Flags::RECORDED)) {
                 recorder.packets().abandoned(slot);
             }
             let ending = Ending {
@@ -222,27 +222,27 @@ impl Services for Reaper {
         let now_ns = boottime_ns();
         let mut records = trace::recorder().map(|recorder| recorder.packets());
         for &(Ticket { slot, .. }, ticks) in packets {
-            let (mut flags, submit_ns) = (slot.flags.load(Relaxed), slot.submit_ns.load(Relaxed));
+            let (mut flags, submit_ns) = (slot.flags(), slot.submit_ns.load(Relaxed));
             let mut times = [0; 2];
             if let Some(ticks) =
-                ticks.filter(|ticks| !ticks.contains(&0) && flags & flag::UNSTAMPED == 0)
+                ticks.filter(|ticks| !ticks.contains(&0) && !flags.contains(Flags::UNSTAMPED))
             {
                 times = converter.both(ticks);
                 flags |= convert::skew(times, submit_ns, now_ns);
-                let signal = slot.packet[7].load(Relaxed);
-                if signal != 0 && flags & flag::BORROWED == 0 {
+                let signal = slot.signal();
+                if signal != 0 && !flags.contains(Flags::BORROWED) {
                     KnownSignal::of(signal).keep_times(times);
                 }
             } else {
-                flags |= flag::UNSTAMPED;
+                flags |= Flags::UNSTAMPED;
             }
-            if let Some(records) = records.as_mut().filter(|_| flags & flag::RECORDED != 0) {
-                records.finished(slot, flags & !private::ALL, times[0], times[1]);
+            if let Some(records) = records.as_mut().filter(|_| flags.contains(Flags::RECORDED)) {
+                records.finished(slot, flags & !Flags::UNRECORDED, times[0], times[1]);
             }
-            if flags & private::WATCHED != 0 {
+            if flags.contains(Flags::AWAITED) {
                 let ending = Ending {
                     submit_ns,
-                    times: (flags & flag::SUSPECT == 0).then_some(times),
+                    times: (!flags.intersects(Flags::SUSPECT)).then_some(times),
                     may_still_run: false,
                 };
                 lane.watches.end(

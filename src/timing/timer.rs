@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use aqltap_trace::clock::FastClock;
-use aqltap_trace::slot::{Slot, Tally, flag, state, word};
+use aqltap_trace::model::Flags;
+use aqltap_trace::os::clock::FastClock;
+use aqltap_trace::slot::{Slot, Tally, state, word};
 use aqltap_trace::write::Recorder;
 
 use super::callbacks::Watch;
@@ -14,7 +15,7 @@ use super::signals::{self, KnownSignal};
 use super::ticket::{Spares, Ticket};
 use crate::aql::{Header, Kind, Packet};
 use crate::circle::prefetch;
-use crate::intercept::work::{Request, Work, private};
+use crate::intercept::work::{Request, Work};
 use crate::queue::Writer;
 use crate::runtime::log::warning_once;
 use crate::runtime::session::Session;
@@ -54,17 +55,19 @@ impl Timer {
     /// [`Self::send_any`] for a packet that has just been submitted.
     #[inline(always)]
     pub(crate) fn send(&mut self, work: &mut Work, writer: &mut Writer) {
-        const DECISIVE: u32 = private::ALL | flag::RECORDED | flag::DROPPED;
+        const DECISIVE: Flags = Flags::UNRECORDED
+            .union(Flags::RECORDED)
+            .union(Flags::DROPPED);
         let item = &work.item;
         // The usual case, for which `send_timed` is compiled apart.
         if let (Some((_, tally)), Some(kernel)) = (self.trace, item.kernel)
             && kernel.is_defined()
-            && item.flags & DECISIVE == private::COUNTED | flag::RECORDED
+            && item.flags & DECISIVE == Flags::COUNTED | Flags::RECORDED
             && item.packet.header().kind() == Kind::KERNEL_DISPATCH
             && self.next < self.tickets.len()
         {
             self.send_timed(work, &item.packet, true, None, writer);
-            return count(tally, private::COUNTED | flag::RECORDED, true);
+            return count(tally, Flags::COUNTED | Flags::RECORDED, true);
         }
         self.send_any(work, writer);
     }
@@ -72,24 +75,24 @@ impl Timer {
     /// Writes `work.item`, timed if anyone asked for that.
     #[inline(never)]
     pub(crate) fn send_any(&mut self, work: &mut Work, writer: &mut Writer) {
-        if work.item.flags & private::REQUESTED != 0 {
+        if work.item.flags.contains(Flags::REQUESTED) {
             self.serve_requests(work, writer);
         }
         if self.trace.is_none() {
-            work.item.flags &= !flag::RECORDED;
+            work.item.flags &= !Flags::RECORDED;
         }
         let item = &work.item;
-        let timed = item.flags & (flag::RECORDED | private::WATCHED) != 0 && self.has_ticket();
+        let timed = item.flags.intersects(Flags::RECORDED | Flags::AWAITED) && self.has_ticket();
         if timed {
             let recorded = self
                 .trace
                 .zip(item.kernel)
-                .filter(|_| item.flags & flag::RECORDED != 0);
+                .filter(|_| item.flags.contains(Flags::RECORDED));
             recorded.inspect(|((recorder, _), kernel)| kernel.define_in(recorder));
-            let numbered = recorded.is_some() && item.flags & flag::DROPPED == 0;
+            let numbered = recorded.is_some() && !item.flags.contains(Flags::DROPPED);
             let (described, slot) = (item.packet.as_ordinary(), self.tickets[self.next].slot);
             self.send_timed(work, &described, numbered, work.submit_ns, writer);
-            if numbered && item.flags & flag::DEFERRED != 0 {
+            if numbered && item.flags.contains(Flags::DEFERRED) {
                 writer.note_release_in(&slot.packet[word::RELEASED]);
             }
         } else {
@@ -129,7 +132,7 @@ impl Timer {
                 }
             };
             self.lane.watches.add(self.sequence, watch);
-            item.flags |= private::WATCHED;
+            item.flags |= Flags::AWAITED;
         }
         work.item = item;
     }
@@ -178,7 +181,7 @@ impl Timer {
         let submit_ns = submit_ns.unwrap_or_else(|| self.clock.now());
         // Relaxed: as in `describe`.
         slot.submit_ns.store(submit_ns, Relaxed);
-        let flags = work.item.flags & !(private::COUNTED | private::REQUESTED);
+        let flags = work.item.flags & !(Flags::COUNTED | Flags::REQUESTED);
         let packet = writer.write(&work.item.packet);
         match work.item.packet.completion_signal() {
             None => {
@@ -239,17 +242,17 @@ impl Timer {
 }
 
 #[inline(always)]
-pub(super) fn publish(slot: &Slot, flags: u32, state: u32) {
-    slot.flags.store(flags, Relaxed);
+pub(super) fn publish(slot: &Slot, flags: Flags, state: u32) {
+    slot.flags.store(flags.bits(), Relaxed);
     // Release: pairs with `Ticket::is_used`, and with readers of the live segment.
     slot.state.store(state, Release);
 }
 
 /// Publishes `slot` as a loan of the application's `signal`, unless that is counted or shared.
 #[inline(always)]
-fn try_borrow(signal: u64, slot: &'static Slot, flags: u32) -> bool {
+fn try_borrow(signal: u64, slot: &'static Slot, flags: Flags) -> bool {
     KnownSignal::of(signal).lend(signal, slot, || {
-        publish(slot, flags | flag::BORROWED, state::LENT)
+        publish(slot, flags | Flags::BORROWED, state::LENT)
     })
 }
 
@@ -261,18 +264,23 @@ fn forward(
     signal: u64,
     slot: &Slot,
     pooled: u64,
-    flags: u32,
+    flags: Flags,
 ) -> Option<Packet> {
     if !KnownSignal::of(signal).forward() {
         warning_once!("packets whose completion signals the program made by hand are not timed");
-        return leave_alone(slot, pooled, flags | flag::BORROWED | flag::UNSTAMPED);
+        return leave_alone(slot, pooled, flags | Flags::BORROWED | Flags::UNSTAMPED);
     }
     packet.set_completion_signal(pooled);
     // Nothing starts until a barrier is done, so only other packets need waiting for.
     let serialized = !packet.is_barrier();
     publish(
         slot,
-        flags | if serialized { flag::SERIALIZED } else { 0 },
+        flags
+            | if serialized {
+                Flags::SERIALIZED
+            } else {
+                Flags::empty()
+            },
         state::PENDING,
     );
     // It has no fence, as the packet keeps its own; and no dependency, which recycling would hang.
@@ -284,14 +292,14 @@ fn forward(
 
 /// For a packet that cannot be timed. It counts as finished at once, unless an interceptor waits
 /// for it; then the barrier that this returns shows when it is.
-fn leave_alone(slot: &Slot, pooled: u64, flags: u32) -> Option<Packet> {
-    if flags & private::WATCHED == 0 {
+fn leave_alone(slot: &Slot, pooled: u64, flags: Flags) -> Option<Packet> {
+    if !flags.contains(Flags::AWAITED) {
         // Relaxed: `publish` releases them.
         slot.stamps.iter().for_each(|stamp| stamp.store(0, Relaxed));
         publish(slot, flags, state::STAMPED);
         return None;
     }
-    publish(slot, flags | flag::SERIALIZED, state::PENDING);
+    publish(slot, flags | Flags::SERIALIZED, state::PENDING);
     let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(true));
     barrier.set_completion_signal(pooled);
     Some(barrier)
@@ -299,11 +307,11 @@ fn leave_alone(slot: &Slot, pooled: u64, flags: u32) -> Option<Packet> {
 
 /// Enters a dispatch in the ledger. A tally has one writer, so no atomic addition is needed.
 #[inline(always)]
-fn count(tally: &Tally, flags: u32, timed: bool) {
-    if flags & private::COUNTED == 0 {
+fn count(tally: &Tally, flags: Flags, timed: bool) {
+    if !flags.contains(Flags::COUNTED) {
         return;
     }
-    if flags & (flag::RECORDED | flag::DROPPED) != flag::RECORDED {
+    if flags & (Flags::RECORDED | Flags::DROPPED) != Flags::RECORDED {
         tally
             .filtered
             .store(tally.filtered.load(Relaxed) + 1, Relaxed);

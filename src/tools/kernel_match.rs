@@ -71,10 +71,7 @@ mod tests {
     use super::*;
 
     fn kernel(name: &str) -> &'static Kernel {
-        Kernel::register(model::Kernel {
-            name: name.into(),
-            ..Default::default()
-        })
+        Kernel::register(aqltap_trace::make!(model::Kernel { name: name.into() }))
     }
 
     #[test]

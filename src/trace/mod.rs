@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 use aqltap_trace::write::Recorder;
 
 #[cfg(feature = "built-in")]
@@ -94,7 +94,7 @@ impl Counter {
 
 /// A mark on packets that the trace keeps and its summary counts, such as a rule's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Label(u32);
+pub struct Label(Flags);
 
 impl Label {
     /// The label with this text. A process has 16; further ones draw a warning and mark nothing.
@@ -104,9 +104,9 @@ impl Label {
             .iter()
             .position(|known| known == text)
             .unwrap_or(labels.len()) as u32;
-        if number == flag::LABELS {
+        if number == Flags::MOST_LABELS {
             warning!("a trace has {number} labels at most, so packets will not show `{text}`");
-            return Self(0);
+            return Self(Flags::empty());
         }
         if number as usize == labels.len() {
             labels.push(text.into());
@@ -114,11 +114,11 @@ impl Label {
                 .get()
                 .inspect(|recorder| recorder.label(number, text));
         }
-        Self(1 << (flag::FIRST_LABEL + number))
+        Self(Flags::label(number))
     }
 
     /// Its bit among a record's flags.
-    pub(crate) fn flag(self) -> u32 {
+    pub(crate) fn flag(self) -> Flags {
         self.0
     }
 }

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::OnceLock;
 
-use aqltap_trace::threads::uncancelled;
+use aqltap_trace::os::threads::uncancelled;
 use aqltap_trace::write::{Options, Recorder};
 
 use super::{publish, recorder};

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use aqltap_softgpu::log::Kind;
 use aqltap_testbed::{Backend, Outcome, Rocm, Run};
 use aqltap_trace::model::BarrierKind;
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use crate::support::{BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
 
@@ -59,8 +59,8 @@ fn assert_program_read_true_times(outcome: &Outcome, count: usize) {
     }
 }
 
-fn all_have(trace: &Traced, way: u32) -> bool {
-    let ways = flag::BORROWED | flag::SERIALIZED;
+fn all_have(trace: &Traced, way: Flags) -> bool {
+    let ways = Flags::BORROWED | Flags::SERIALIZED;
     trace
         .dispatches()
         .iter()
@@ -70,7 +70,7 @@ fn all_have(trace: &Traced, way: u32) -> bool {
 #[test]
 fn dispatches_without_signals_are_timed_with_no_added_packet() {
     everywhere(&scenario("no_signals"), 300, |outcome, trace| {
-        assert!(all_have(trace, 0));
+        assert!(all_have(trace, Flags::empty()));
         assert!(
             trace
                 .dispatches()
@@ -84,7 +84,7 @@ fn dispatches_without_signals_are_timed_with_no_added_packet() {
 #[test]
 fn a_signal_of_its_own_is_borrowed_and_keeps_its_times() {
     everywhere(&scenario("signal_each"), 50, |outcome, trace| {
-        assert!(all_have(trace, flag::BORROWED));
+        assert!(all_have(trace, Flags::BORROWED));
         assert_eq!(barriers_run(outcome), 0);
         assert_program_read_true_times(outcome, 50);
         let log = outcome.gpu_log();
@@ -98,14 +98,14 @@ fn a_signal_of_its_own_is_borrowed_and_keeps_its_times() {
 #[test]
 fn a_signal_is_read_before_it_is_reused_or_destroyed() {
     everywhere(&scenario("short_lived_signals"), 100, |_, trace| {
-        assert!(all_have(trace, flag::BORROWED));
+        assert!(all_have(trace, Flags::BORROWED));
     });
 }
 
 #[test]
 fn a_counted_signal_falls_by_one_for_each_packet_and_keeps_its_times() {
     everywhere(&scenario("counted_signal"), 10, |outcome, trace| {
-        assert!(all_have(trace, flag::SERIALIZED));
+        assert!(all_have(trace, Flags::SERIALIZED));
         assert_eq!(barriers_run(outcome), 10);
         assert_program_read_true_times(outcome, 1);
     });

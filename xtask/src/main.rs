@@ -35,7 +35,7 @@ const TASKS: &[Task] = &[
     Task {
         name: "test",
         arguments: "[--all-releases] [FILTER...]",
-        about: "run all tests, or those whose names contain a FILTER; `model` selects the loom models",
+        about: "run all tests, or those whose names contain a FILTER; `loom` selects the loom tests",
         run: test,
     },
     Task {
@@ -96,10 +96,10 @@ fn test(args: &[String]) -> Result<()> {
 }
 
 /// The loom models. They need a build of their own, in which the atomics are the checker's,
-/// so of all filters only `model` runs them.
+/// so of all filters only `loom` runs them.
 fn model_check(filters: &[String]) -> Result<()> {
-    const MODELS: &str = "::model::";
-    if !filters.is_empty() && !filters.iter().any(|filter| filter == "model") {
+    const MODELS: &str = "::loom_tests::";
+    if !filters.is_empty() && !filters.iter().any(|filter| filter == "loom") {
         return Ok(());
     }
     cargo("test --locked --lib --no-default-features --target-dir target/loom")

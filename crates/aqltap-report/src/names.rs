@@ -156,11 +156,11 @@ fn without_last_group(name: &str) -> Option<&str> {
 /// rocprofv3's name for a copy's direction.
 pub fn direction_name(direction: Direction) -> &'static str {
     match direction {
-        Direction::Unknown => "MEMORY_COPY_NONE",
         Direction::HostToHost => "MEMORY_COPY_HOST_TO_HOST",
         Direction::HostToDevice => "MEMORY_COPY_HOST_TO_DEVICE",
         Direction::DeviceToHost => "MEMORY_COPY_DEVICE_TO_HOST",
         Direction::DeviceToDevice => "MEMORY_COPY_DEVICE_TO_DEVICE",
+        _ => "MEMORY_COPY_NONE",
     }
 }
 

@@ -137,12 +137,11 @@ mod tests {
     fn ranges_that_are_never_popped_stay_within_the_depth() {
         let mut ranges = Ranges::default();
         for id in 1..=1000 {
-            ranges.open(&Range {
+            ranges.open(&aqltap_trace::make!(Range {
                 id,
                 parent: id - 1,
                 text: format!("step {id}").into_bytes(),
-                ..Range::default()
-            });
+            }));
         }
         assert_eq!(ranges.name(1000).unwrap().1, "step 1000");
         assert_eq!(ranges.enclosing(ranges.path(1000)).len(), 64);

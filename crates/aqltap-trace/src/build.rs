@@ -8,11 +8,12 @@ use crate::format::file::{Disk, TraceFile, beginning};
 use crate::format::header::Header;
 use crate::format::record::put;
 use crate::format::{dispatch, stream};
+use crate::host;
 use crate::model::{
     Agent, Api, Barrier, Call, Counter, Dispatch, Ending, Kernel, Mark, MemoryCopy, Packet,
     Process, Queue, Range,
 };
-use crate::{clock, host};
+use crate::os::clock;
 use std::fs::File;
 use std::io;
 use std::path::Path;

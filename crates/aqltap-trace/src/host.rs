@@ -1,8 +1,8 @@
 //! What the system says about this process and others.
 
-use crate::clock;
 use crate::format::header::Header;
 use crate::model::Process;
+use crate::os::clock;
 use std::fs;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;

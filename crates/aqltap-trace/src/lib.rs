@@ -6,15 +6,14 @@
 //! - [`build`] makes traces from plain data.
 
 pub mod build;
-pub mod clock;
 pub mod fold;
 mod format;
 mod host;
 pub mod job;
 pub mod model;
 pub mod names;
+pub mod os;
 pub mod read;
 mod segment;
 pub mod slot;
-pub mod threads;
 pub mod write;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
-use crate::threads;
+use crate::os::threads;
 
 /// The longest demangled name. Back references let a short symbol stand for gigabytes.
 const MAX_DEMANGLED: usize = 1 << 20;

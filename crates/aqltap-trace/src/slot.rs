@@ -2,8 +2,11 @@
 
 #[cfg(loom)]
 use loom::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::Ordering::Relaxed;
 #[cfg(not(loom))]
 use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::model::Flags;
 
 /// One packet between its submission and its record in the log.
 ///
@@ -19,7 +22,7 @@ pub struct Slot {
     pub packet: [AtomicU64; 8],
     /// One of [`state`].
     pub state: AtomicU32,
-    /// Any of [`flag`].
+    /// The bits of its [`Flags`].
     pub flags: AtomicU32,
     /// The queue's id. Ids start at 1 and are never reused.
     pub queue: AtomicU32,
@@ -39,7 +42,23 @@ pub struct Slot {
     pub stamps: [AtomicU64; 2],
 }
 
-/// Words of [`Slot::packet`] that hold something other than the packet's own bytes.
+impl Slot {
+    /// The packet's flags.
+    #[inline(always)]
+    pub fn flags(&self) -> Flags {
+        // Relaxed: the caller owns the slot, or has acquired it through `state`.
+        Flags::from_bits_retain(self.flags.load(Relaxed))
+    }
+
+    /// The handle of the program's own completion signal, or 0.
+    #[inline(always)]
+    pub fn signal(&self) -> u64 {
+        // Relaxed: as in `flags`.
+        self.packet[word::SIGNAL].load(Relaxed)
+    }
+}
+
+/// Places in [`Slot::packet`]. All but `SIGNAL` hold something other than the packet's own bytes.
 pub mod word {
     /// In dispatches only: when one that was deferred went on to the GPU, or 0.
     pub const RELEASED: usize = 4;
@@ -47,6 +66,8 @@ pub mod word {
     pub const DISPATCH_ID: usize = 5;
     /// The correlation id of the call that launched the packet, or 0.
     pub const CORRELATION: usize = 6;
+    /// The program's own completion signal, or 0.
+    pub const SIGNAL: usize = 7;
 }
 
 /// Values of [`Slot::state`]. To a reader, everything but `FREE` is in flight.
@@ -61,34 +82,6 @@ pub mod state {
     pub const STAMPED: u32 = 3;
     /// Like `PENDING`, for a packet that is timed through the application's signal.
     pub const LENT: u32 = 4;
-}
-
-/// Bits of [`Slot::flags`], which records keep.
-pub mod flag {
-    /// The packet belongs to the trace. Readers ignore a slot without this.
-    pub const RECORDED: u32 = 1;
-    /// Timed through the application's own signal.
-    pub const BORROWED: u32 = 1 << 1;
-    /// A barrier was injected to complete the application's signal, so later packets waited.
-    pub const SERIALIZED: u32 = 1 << 2;
-    /// Suspect: something else may have stamped the borrowed signal.
-    pub const SHARED: u32 = 1 << 3;
-    /// Suspect: the GPU left no stamps. The times are 0.
-    pub const UNSTAMPED: u32 = 1 << 4;
-    /// Suspect: it ends before it starts, starts before its submission, or ends in the future.
-    pub const SKEWED: u32 = 1 << 5;
-    /// Any reason not to trust the times.
-    pub const SUSPECT: u32 = SHARED | UNSTAMPED | SKEWED;
-    /// An interceptor made the packet; the application did not submit it.
-    pub const INJECTED: u32 = 1 << 6;
-    /// A barrier that stands for a dropped packet. A dropped dispatch keeps its kernel id.
-    pub const DROPPED: u32 = 1 << 7;
-    /// An interceptor kept the packet on the host for a while, as a GPU-time limit does.
-    pub const DEFERRED: u32 = 1 << 8;
-    /// Label `n`, of [`LABELS`], is bit `FIRST_LABEL + n`. Rules mark what they touch with labels.
-    pub const FIRST_LABEL: u32 = 16;
-    /// How many labels a trace can have.
-    pub const LABELS: u32 = 16;
 }
 
 /// A part of the ledger, counted where packets are submitted. The ledger is the sum of all tallies.

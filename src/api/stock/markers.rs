@@ -7,6 +7,7 @@ use std::ffi::c_char;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use aqltap_apis::{Arguments, args};
+use aqltap_trace::make;
 use aqltap_trace::model::{Mark, Range};
 use aqltap_trace::write::Recorder;
 
@@ -100,7 +101,7 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let text = text(call, message);
         let id = ranges::opened(NEXT.fetch_add(1, Relaxed), range, &text, detached);
-        recorder.range_opened(&Range {
+        recorder.range_opened(&make!(Range::<Cow<[u8]>> {
             id,
             parent: range,
             thread,
@@ -109,7 +110,7 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
             start_ns,
             end_ns: 0,
             text,
-        });
+        }));
         id
     };
     let enter = |range| {
@@ -165,13 +166,13 @@ pub(super) fn handle(recorder: &'static Recorder, call: &Call, start_ns: u64, ra
         }
     } else if let Some(&args::roctxMarkA { message }) = call.args() {
         if capturing {
-            recorder.mark(&Mark {
+            recorder.mark(&make!(Mark::<Cow<[u8]>> {
                 thread,
                 correlation,
                 range,
                 at_ns: start_ns,
                 text: text(call, message),
-            });
+            }));
         }
     } else {
         let id = call.function.id();

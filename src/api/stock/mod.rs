@@ -9,8 +9,9 @@ use std::sync::{Once, OnceLock};
 use std::{env, ptr};
 
 use aqltap_apis::{Domain, Function};
-use aqltap_trace::clock::FastClock;
+use aqltap_trace::make;
 use aqltap_trace::model;
+use aqltap_trace::os::clock::FastClock;
 use aqltap_trace::write::Recorder;
 
 use super::{Call, Libraries, routes, wrappers};
@@ -200,15 +201,15 @@ pub(super) fn exit(entered: Entered, call: &Call, range: u64) {
     } else {
         record(recorder, call, start_ns, range);
     }
-    if recorder.tend(start_ns) {
-        make_room(recorder);
+    if recorder.should_write_out(start_ns) {
+        write_out(recorder);
     }
 }
 
 /// While the runtime is not running we keep no thread, so the program's own calls drive the log.
 #[cold]
-fn make_room(recorder: &Recorder) {
-    wrappers::aside(|| life::contain("writing the trace", || recorder.make_room()));
+fn write_out(recorder: &Recorder) {
+    wrappers::aside(|| life::contain("writing the trace", || recorder.write_out()));
 }
 
 #[inline]
@@ -225,11 +226,11 @@ fn record(recorder: &'static Recorder, call: &Call, start_ns: u64, range: u64) {
         .is_some_and(|named_in| ptr::eq(named_in, recorder))
     {
         wrappers::aside(|| {
-            recorder.api(&model::Api {
+            recorder.api(&make!(model::Api {
                 domain,
                 id: api,
                 name: function.name().into(),
-            })
+            }))
         });
         named_in.replace(Some(recorder));
     }
@@ -238,7 +239,7 @@ fn record(recorder: &'static Recorder, call: &Call, start_ns: u64, range: u64) {
         call.correlation,
         call.result_bits().unwrap_or(0),
     );
-    let plain = model::Call {
+    let plain = make!(model::Call {
         domain,
         api,
         thread,
@@ -248,15 +249,15 @@ fn record(recorder: &'static Recorder, call: &Call, start_ns: u64, range: u64) {
         end_ns,
         result,
         args: &[],
-    };
+    });
     if SETTINGS.get().is_some_and(|settings| settings.arguments) {
         wrappers::aside(|| {
             let mut args = Vec::with_capacity(128);
             call.snapshot(&mut args);
-            recorder.call(&model::Call {
+            recorder.call(&make!(model::Call {
                 args: &args,
                 ..plain
-            });
+            }));
         });
     } else {
         recorder.call(&plain);

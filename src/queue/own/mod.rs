@@ -7,7 +7,7 @@ mod depth;
 mod doorbell;
 mod hardware;
 #[cfg(all(test, loom))]
-mod model;
+mod loom_tests;
 mod pump;
 pub(crate) mod relay;
 pub(crate) mod ring;

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::VecDeque;
 use std::slice;
 
-use aqltap_trace::clock::boottime_ns;
+use aqltap_trace::os::clock::boottime_ns;
 
 use super::ring::{Destination, RealRing, Source};
 use crate::circle::prefetch;

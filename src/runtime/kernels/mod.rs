@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::ffi::c_char;
 use std::sync::Mutex;
 
+use aqltap_trace::make;
 use aqltap_trace::model;
 use hsa_sys::{hsa_executable_t, hsa_status_t};
 
@@ -38,11 +39,7 @@ fn unknown(address: u64) -> &'static Kernel {
     let name = format!("<unknown kernel at {address:#x}>").into_bytes();
     BY_ADDRESS
         .entry(address)
-        .get_or_set(Kernel::register(model::Kernel {
-            name,
-            address,
-            ..Default::default()
-        }))
+        .get_or_set(Kernel::register(make!(model::Kernel { name, address })))
 }
 
 /// The code that is loaded, by executable.

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
+use aqltap_trace::make;
 use aqltap_trace::model;
 use hsa_sys::{
     hsa_executable_symbol_info_t as Info, hsa_executable_symbol_t, hsa_executable_t,
@@ -88,14 +89,13 @@ fn describe(
         length
     });
 
-    let mut kernel = model::Kernel {
+    let mut kernel = make!(model::Kernel {
         name,
         address: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT),
         static_lds: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE) as u32,
         static_scratch: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE) as u32,
         kernarg_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE) as u32,
-        ..Default::default()
-    };
+    });
     let gpu = session.gpu(number(Info::HSA_EXECUTABLE_SYMBOL_INFO_AGENT));
     if let (Some(gpu), Some(bytes)) = (gpu, host_copy(loader, kernel.address)) {
         descriptor::read_registers(&bytes, gpu.name(), &mut kernel);

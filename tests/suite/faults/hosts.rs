@@ -81,7 +81,12 @@ fn a_warning_goes_neither_into_a_file_of_the_programs_nor_into_a_full_pipe() {
             .summary
             .definitions
             .notes;
-        assert!(notes.concat().contains("no open range"), "{notes:?}");
+        assert!(
+            notes
+                .iter()
+                .any(|note| note.as_str().contains("no open range")),
+            "{notes:?}"
+        );
     }
 }
 
@@ -111,7 +116,10 @@ fn a_forked_childs_trace_says_that_kernel_tracing_was_off() {
     let traces = Traced::all(&run.success().trace_dir());
     assert_eq!(traces.len(), 2);
     for trace in traces {
-        assert_eq!(trace.summary.definitions.notes, ["kernel tracing was off"]);
+        assert_eq!(
+            trace.summary.definitions.notes,
+            [aqltap_trace::model::Note::KernelTracingOff]
+        );
     }
 }
 

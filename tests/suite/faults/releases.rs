@@ -63,7 +63,9 @@ fn nothing_past_the_end_of_a_short_table_is_touched() {
         assert!(outcome.status.success());
         assert!(outcome.stderr.contains("lacks hsa_amd_signal_create"));
         assert!(
-            Traced::of(outcome).summary.definitions.notes[0].contains("nothing will be traced")
+            Traced::of(outcome).summary.definitions.notes[0]
+                .as_str()
+                .contains("nothing will be traced")
         );
     });
 }

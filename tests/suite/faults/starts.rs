@@ -34,6 +34,10 @@ fn a_warning_from_before_the_trace_is_open_reaches_it() {
     let run = start("forks").env("AQLTAP_MEMORY_LIMIT", "lots");
     traced_whole(&run, Load::Light, 1, |_, trace| {
         let notes = &trace.summary.definitions.notes;
-        assert!(notes[0].contains("AQLTAP_MEMORY_LIMIT=lots is ignored"));
+        assert!(
+            notes[0]
+                .as_str()
+                .contains("AQLTAP_MEMORY_LIMIT=lots is ignored")
+        );
     });
 }

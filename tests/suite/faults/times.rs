@@ -1,55 +1,58 @@
 //! A record has its own packet's times, or says that they cannot be trusted.
 
 use aqltap_testbed::{Outcome, Run};
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use super::{Load, report, scenario, traced_whole, unharmed};
 use crate::support::Traced;
+
+/// What is left of the suspect flags for a dispatch whose times can be trusted.
+const SOUND: Flags = Flags::empty();
 
 fn signals(name: &str) -> Run {
     scenario("signals.cpp", name)
 }
 
-fn timed_exactly(name: &str, way: u32) {
+fn timed_exactly(name: &str, way: Flags) {
     traced_whole(&signals(name), Load::Light, 60, |_, trace| {
-        let ways = flag::BORROWED | flag::SERIALIZED;
+        let ways = Flags::BORROWED | Flags::SERIALIZED;
         assert!(trace.dispatches().iter().all(|d| d.flags & ways == way));
     });
 }
 
 #[test]
 fn a_signal_may_be_reset_as_it_fires() {
-    timed_exactly("reset", flag::BORROWED);
+    timed_exactly("reset", Flags::BORROWED);
 }
 
 #[test]
 fn a_signal_may_be_resubmitted_as_it_fires() {
-    timed_exactly("resubmitted", flag::BORROWED);
+    timed_exactly("resubmitted", Flags::BORROWED);
 }
 
 #[test]
 fn a_signal_may_be_given_to_a_copy_as_it_fires() {
-    timed_exactly("given_to_a_copy", flag::BORROWED);
+    timed_exactly("given_to_a_copy", Flags::BORROWED);
 }
 
 #[test]
 fn a_signal_may_be_destroyed_as_it_fires() {
-    timed_exactly("destroyed", flag::BORROWED);
+    timed_exactly("destroyed", Flags::BORROWED);
 }
 
 #[test]
 fn a_signal_that_is_counted_up_is_never_borrowed() {
-    timed_exactly("counted_up", flag::SERIALIZED);
+    timed_exactly("counted_up", Flags::SERIALIZED);
 }
 
 #[test]
 fn a_counted_signal_is_not_borrowed_once_it_is_down_to_one() {
-    timed_exactly("counted_down", flag::SERIALIZED);
+    timed_exactly("counted_down", Flags::SERIALIZED);
 }
 
 /// Checks that each record without a flag has the GPU's own times, and that the report counts the
 /// others. Returns each record's reasons for suspicion.
-fn suspicions(outcome: &Outcome) -> Vec<u32> {
+fn suspicions(outcome: &Outcome) -> Vec<Flags> {
     assert!(outcome.status.success());
     let (log, trace) = (outcome.gpu_log(), Traced::of(outcome));
     assert_eq!(
@@ -57,8 +60,8 @@ fn suspicions(outcome: &Outcome) -> Vec<u32> {
         log.application_dispatches().count()
     );
     for (ours, truth) in trace.dispatches().iter().zip(log.application_dispatches()) {
-        let expected = match ours.flags & flag::UNSTAMPED {
-            0 => [truth.start_ns, truth.end_ns],
+        let expected = match ours.flags & Flags::UNSTAMPED {
+            SOUND => [truth.start_ns, truth.end_ns],
             _ => [0, 0],
         };
         let error = ours
@@ -67,11 +70,11 @@ fn suspicions(outcome: &Outcome) -> Vec<u32> {
             .max(ours.end_ns.abs_diff(expected[1]));
         assert!(error <= 2, "{ours:?}\n{truth:?}");
     }
-    let flags = Vec::from_iter(trace.dispatches().iter().map(|d| d.flags & flag::SUSPECT));
+    let flags = Vec::from_iter(trace.dispatches().iter().map(|d| d.flags & Flags::SUSPECT));
     let report = report(&outcome.trace_dir());
     assert_eq!(
         report["suspect_times"],
-        flags.iter().filter(|&&flags| flags != 0).count()
+        flags.iter().filter(|flags| !flags.is_empty()).count()
     );
     assert_eq!(report["ledger"]["recorded"], flags.len());
     assert!(report["gpus"][0]["busy_percent"].as_f64().unwrap() <= 100.0);
@@ -81,7 +84,10 @@ fn suspicions(outcome: &Outcome) -> Vec<u32> {
 #[test]
 fn a_signal_that_turns_out_to_be_shared_costs_one_packet_its_times_and_says_so() {
     unharmed(&signals("shared"), Load::Light, |outcome| {
-        assert_eq!(suspicions(outcome), [flag::SHARED | flag::UNSTAMPED, 0, 0]);
+        assert_eq!(
+            suspicions(outcome),
+            [Flags::SHARED | Flags::UNSTAMPED, SOUND, SOUND]
+        );
     });
 }
 
@@ -100,7 +106,7 @@ fn with_odd_stamps(injections: &str, check: impl Fn(&Outcome)) {
 #[test]
 fn touching_overlapping_and_nested_times_are_stored_as_they_came() {
     with_odd_stamps("touch@1,overlap@3,inside@5", |outcome| {
-        assert_eq!(suspicions(outcome), [0; 8]);
+        assert_eq!(suspicions(outcome), [SOUND; 8]);
         let trace = Traced::of(outcome);
         let all = trace.dispatches();
         assert_eq!(all[1].start_ns, all[0].end_ns);
@@ -112,10 +118,12 @@ fn touching_overlapping_and_nested_times_are_stored_as_they_came() {
 #[test]
 fn missing_and_reversed_stamps_are_kept_flagged_and_counted() {
     with_odd_stamps("zero@0,reversed@2,zero@4,reversed@7", |outcome| {
-        let (missing, reversed) = (flag::UNSTAMPED, flag::SKEWED);
+        let (missing, reversed) = (Flags::UNSTAMPED, Flags::SKEWED);
         assert_eq!(
             suspicions(outcome),
-            [missing, 0, reversed, 0, missing, 0, 0, reversed]
+            [
+                missing, SOUND, reversed, SOUND, missing, SOUND, SOUND, reversed
+            ]
         );
     });
 }
@@ -147,7 +155,7 @@ fn a_signal_that_the_program_built_by_hand_is_never_touched() {
     let run = signals("hand_made").env("AQLTAP_SOFTGPU_LARGE_BAR", "0");
     unharmed(&run, Load::Light, |outcome| {
         assert!(outcome.status.success());
-        assert_eq!(suspicions(outcome), [flag::UNSTAMPED]);
+        assert_eq!(suspicions(outcome), [Flags::UNSTAMPED]);
         assert!(outcome.stderr.contains("made by hand"));
     });
     // The limit asks to hear of the kernel's end.
@@ -155,6 +163,6 @@ fn a_signal_that_the_program_built_by_hand_is_never_touched() {
         .env("AQLTAP_GPU_TIME", "50")
         .traced(aqltap_testbed::Backend::OwnRing);
     let dispatch = crate::support::Traced::of(&watched.success()).dispatches()[0];
-    let expected = flag::UNSTAMPED | flag::SERIALIZED;
+    let expected = Flags::UNSTAMPED | Flags::SERIALIZED;
     assert_eq!((dispatch.flags & expected, dispatch.end_ns), (expected, 0));
 }

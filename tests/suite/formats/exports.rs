@@ -6,10 +6,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
+use aqltap_trace::make;
+use aqltap_trace::model::Flags;
 use aqltap_trace::model::{
     Api, Barrier, Call, Direction, Domain, Mark, MemoryCopy, Process, Range,
 };
-use aqltap_trace::slot::flag;
 use serde_json::json;
 
 use super::made::{Made, T0, THREAD, export, process};
@@ -102,12 +103,11 @@ fn any_name_comes_through_whole_and_as_text() {
     for (start, (symbol, shown)) in (100..).step_by(100).zip(names) {
         made.ran(symbol, start, start + 50);
         let (at_ns, text) = (T0 + start, symbol.to_vec());
-        made.builder.mark(&Mark {
+        made.builder.mark(&make!(Mark {
             thread: THREAD,
             at_ns,
             text,
-            ..Mark::default()
-        });
+        }));
         expected.push(span(shown, start, start + 50));
     }
     made.exit();
@@ -177,29 +177,31 @@ fn timelines_keep_true_lengths_and_link_launches() {
     let mut made = Made::plain(folder.path());
     let (domain, thread) = (Domain::HIP_RUNTIME, THREAD);
     for (id, name) in [(1, "hipLaunchKernel"), (2, "hipMalloc")] {
-        made.builder.api(&Api {
+        made.builder.api(&make!(Api {
             domain,
             id,
             name: name.into(),
-        });
+        }));
     }
-    let call = |api, correlation, start, end| Call {
-        domain,
-        api,
-        thread,
-        correlation,
-        start_ns: T0 + start,
-        end_ns: T0 + end,
-        ..Call::default()
+    let call = |api, correlation, start, end| {
+        make!(Call {
+            domain,
+            api,
+            thread,
+            correlation,
+            start_ns: T0 + start,
+            end_ns: T0 + end,
+        })
     };
-    let range = |id, text: &str, detached, start, end| Range {
-        id,
-        thread,
-        detached,
-        text: text.into(),
-        start_ns: T0 + start,
-        end_ns: T0 + end,
-        ..Range::default()
+    let range = |id, text: &str, detached, start, end| {
+        make!(Range {
+            id,
+            thread,
+            detached,
+            text: text.into(),
+            start_ns: T0 + start,
+            end_ns: T0 + end,
+        })
     };
     made.builder.call(&call(2, 2, 110, 120));
     made.builder.call(&call(1, 1, 100, 200));
@@ -213,18 +215,17 @@ fn timelines_keep_true_lengths_and_link_launches() {
     made.ran("touching", 2000, 3000);
     made.ran("inside", 3500, 3600);
     made.ran("overlapping", 2973, 5000);
-    made.builder.barrier(&Barrier {
+    made.builder.barrier(&make!(Barrier {
         queue: 1,
         sequence: 9,
         header: 3,
         words: [0xabc, 0, 0, 0, 0],
-        flags: flag::RECORDED,
+        flags: Flags::RECORDED,
         submit_ns: T0 + 4000,
         start_ns: T0 + 4000,
         end_ns: T0 + 7000,
-        ..Barrier::default()
-    });
-    made.builder.copy(&MemoryCopy {
+    }));
+    made.builder.copy(&make!(MemoryCopy {
         id: 1,
         direction: Direction::HostToDevice,
         bytes: 4096,
@@ -233,8 +234,7 @@ fn timelines_keep_true_lengths_and_link_launches() {
         submit_ns: T0 + 500,
         start_ns: T0 + 600,
         end_ns: T0 + 900,
-        ..MemoryCopy::default()
-    });
+    }));
     made.exit();
     export(
         folder.path(),
@@ -350,10 +350,10 @@ fn hosts_line_up_and_their_ids_stay_apart() {
     let folder = tempfile::tempdir().unwrap();
     // The same pid and the same uptime, on a host that booted 5 µs later.
     let early = process("a", 10, Some(0));
-    let late = Process {
+    let late = make!(Process {
         start_unix_ns: early.start_unix_ns + 5000,
         ..process("b", 10, Some(1))
-    };
+    });
     for (process, name) in [(early, "early"), (late, "late")] {
         let mut made = Made::new(folder.path(), &process, &[1]);
         made.ran(name, 100, 200);
@@ -414,7 +414,7 @@ fn csv_is_laid_out_as_rocprofv3_lays_it_out() {
     let mut made = Made::plain(folder.path());
     made.ran("_Z1kf", 100, 200);
     made.ran("_Z1kf", 200, 500);
-    made.ran_with("_Z1kf", 900, 800, |d| d.flags |= flag::SKEWED);
+    made.ran_with("_Z1kf", 900, 800, |d| d.flags |= Flags::SKEWED);
     made.exit();
     export(folder.path(), &["-f", "csv"]);
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();

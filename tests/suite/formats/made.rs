@@ -4,6 +4,7 @@ use std::path::Path;
 
 use aqltap_testbed::Outcome;
 use aqltap_trace::build::Builder;
+use aqltap_trace::make;
 use aqltap_trace::model::{Agent, Dispatch, Ending, Kernel, Process, Queue};
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ pub const T0: u64 = 1_000_000_000_000;
 pub const THREAD: u32 = 77;
 
 pub fn process(host: &str, pid: u32, rank: Option<u32>) -> Process {
-    Process {
+    make!(Process {
         pid,
         rank,
         host: host.into(),
@@ -22,8 +23,7 @@ pub fn process(host: &str, pid: u32, rank: Option<u32>) -> Process {
         command: vec!["/opt/app".into()],
         start_ns: T0,
         start_unix_ns: 1_800_000_000_000_000_000,
-        ..Process::default()
-    }
+    })
 }
 
 pub struct Made {
@@ -39,19 +39,14 @@ impl Made {
         let mut builder = Builder::create(file, process).unwrap();
         builder.agent(&Agent::default());
         for (id, &node) in (1..).zip(nodes) {
-            builder.agent(&Agent {
+            builder.agent(&make!(Agent {
                 node,
                 logical_node: id,
                 gpu_index: Some(id - 1),
                 name: "gfx90a".into(),
                 pci_bdf: node << 8,
-                ..Agent::default()
-            });
-            builder.queue(&Queue {
-                id,
-                agent: id,
-                ..Queue::default()
-            });
+            }));
+            builder.queue(&make!(Queue { id, agent: id }));
         }
         Self {
             builder,
@@ -72,28 +67,23 @@ impl Made {
         let kernel = known.unwrap_or(self.kernels.len()) as u32 + 1;
         if known.is_none() {
             self.kernels.push(name.clone());
-            self.builder.kernel(&Kernel {
-                id: kernel,
-                name,
-                ..Kernel::default()
-            });
+            self.builder.kernel(&make!(Kernel { id: kernel, name }));
         }
         self.dispatches += 1;
-        Dispatch {
+        make!(Dispatch {
             id: self.dispatches,
             sequence: self.dispatches,
             queue: 1,
             kernel,
             thread: THREAD,
-            flags: aqltap_trace::slot::flag::RECORDED,
+            flags: aqltap_trace::model::Flags::RECORDED,
             header: 2,
             grid: [64, 1, 1],
             workgroup: [64, 1, 1],
             submit_ns: T0 + start - 1,
             start_ns: T0 + start,
             end_ns: T0 + end,
-            ..Dispatch::default()
-        }
+        })
     }
 
     /// Records [`Self::next`].

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use aqltap_trace::make;
+use aqltap_trace::model::Flags;
 use aqltap_trace::model::{Api, Call, Counter, Domain, Ending, Mark, Packet, Range};
-use aqltap_trace::slot::flag;
 use serde_json::json;
 
 use super::made::{Made, T0, columns, process, report};
@@ -32,9 +33,9 @@ fn statistics_leave_suspect_times_out_and_busy_time_is_a_union() {
     let mut made = Made::plain(folder.path());
     made.ran("_Z1kIiEvv", 1000, 2000);
     made.ran("_Z1kIfEvv", 1500, 1700);
-    made.ran_with("_Z1kIiEvv", 2000, 5000, |d| d.flags |= flag::SERIALIZED);
+    made.ran_with("_Z1kIiEvv", 2000, 5000, |d| d.flags |= Flags::SERIALIZED);
     made.ran("_Z1kIfEvv", 5200, 6000);
-    made.ran_with("_Z1kIiEvv", 7000, 90_000, |d| d.flags |= flag::SHARED);
+    made.ran_with("_Z1kIiEvv", 7000, 90_000, |d| d.flags |= Flags::SHARED);
     made.builder.filtered(3);
     made.builder.lost(2);
     made.exit();
@@ -113,14 +114,13 @@ fn a_range_counts_the_kernels_of_the_ranges_inside_it() {
     let mut made = Made::plain(folder.path());
     for (id, parent, text) in [(1, 0, "step"), (2, 1, "layer"), (3, 2, "layer")] {
         let (start_ns, end_ns, text) = (T0 + id, T0 + 100 - id, text.into());
-        made.builder.range(&Range {
+        made.builder.range(&make!(Range {
             id,
             parent,
             text,
             start_ns,
             end_ns,
-            ..Range::default()
-        });
+        }));
     }
     for range in 0..4 {
         made.ran_with("k", 1000, 1000 + 10u64.pow(range), |d| {
@@ -128,17 +128,16 @@ fn a_range_counts_the_kernels_of_the_ranges_inside_it() {
         });
     }
     let domain = Domain::HIP_RUNTIME;
-    made.builder.api(&Api {
+    made.builder.api(&make!(Api {
         domain,
         id: 0,
         name: "hipFree".into(),
-    });
-    made.builder.call(&Call {
+    }));
+    made.builder.call(&make!(Call {
         domain,
         start_ns: T0,
         end_ns: T0 + 70,
-        ..Call::default()
-    });
+    }));
     made.exit();
 
     assert_says(
@@ -163,12 +162,12 @@ fn the_summary_tells_all_that_happened_beside_the_kernels() {
     made.builder.label(0, "--serialize k");
     made.builder.label(1, "--skip nothing");
     made.builder.note("queue 3 was not traced\x1b[2J");
-    made.builder.counter(&Counter {
+    made.builder.counter(&make!(Counter {
         name: "peak bytes".into(),
         agent: Some(1),
         value: 4096,
-    });
-    made.ran_with("k", 10, 20, |d| d.flags |= 1 << flag::FIRST_LABEL);
+    }));
+    made.ran_with("k", 10, 20, |d| d.flags |= Flags::label(0));
     let stuck = made.next("stuck", 1_000_000_001, 0);
     made.builder.in_flight(&Packet::Dispatch(stuck));
     made.end(Ending::CutShort);
@@ -220,10 +219,9 @@ fn every_command_counts_lost_records_that_are_no_dispatches() {
         let folder = tempfile::tempdir().unwrap();
         let mut made = Made::plain(folder.path());
         made.ran("a kernel", 10, 20);
-        made.builder.mark(&Mark {
+        made.builder.mark(&make!(Mark {
             text: "a mark".into(),
-            ..Mark::default()
-        });
+        }));
         made.exit();
         let file = folder.path().join("node-10.aqltap");
         let mut bytes = fs::read(&file).unwrap();

@@ -4,7 +4,7 @@
 use std::thread;
 
 use aqltap_testbed::{Backend, Launches, Rocm, Run};
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use crate::support::{BED, assert_trace_equals_gpu_log};
 
@@ -60,9 +60,15 @@ fn dependencies_neither_hang_nor_reorder_and_held_packets_are_marked() {
     on_each_release(&scenarios, |scenario, rocm| {
         let traced = assert_trace_equals_gpu_log(&limited(scenario, "20", rocm).success());
         let mut flags = traced.dispatches().iter().map(|dispatch| dispatch.flags);
-        assert!(flags.any(|flags| flags & flag::DEFERRED != 0), "{scenario}");
+        assert!(
+            flags.any(|flags| flags.contains(Flags::DEFERRED)),
+            "{scenario}"
+        );
         let mut flags = traced.barriers().iter().map(|barrier| barrier.flags);
-        assert!(flags.all(|flags| flags & flag::DEFERRED == 0), "{scenario}");
+        assert!(
+            flags.all(|flags| !flags.contains(Flags::DEFERRED)),
+            "{scenario}"
+        );
     });
 }
 
@@ -79,5 +85,5 @@ fn a_limit_that_is_not_reached_holds_nothing_back_once_the_kernel_is_known() {
     let run = limited("busy", "90", Rocm::newest()).args(["10", "3000"]);
     let traced = assert_trace_equals_gpu_log(&run.success());
     let mut later = traced.dispatches().iter().skip(500);
-    assert!(later.all(|dispatch| dispatch.flags & flag::DEFERRED == 0));
+    assert!(later.all(|dispatch| !dispatch.flags.contains(Flags::DEFERRED)));
 }

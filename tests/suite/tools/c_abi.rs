@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use aqltap_testbed::{Backend, Program, Run, repository};
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use super::*;
 use crate::support::{Traced, assert_trace_equals_gpu_log, each_setup};
@@ -98,16 +98,16 @@ fn a_handler_of_rocrs_shape_writes_none_one_or_many() {
             trace
                 .dispatches()
                 .iter()
-                .all(|dispatch| dispatch.flags & flag::INJECTED == 0)
+                .all(|dispatch| !dispatch.flags.contains(Flags::INJECTED))
         );
         let marked = |mark| {
             trace
                 .barriers()
                 .iter()
-                .filter(|barrier| barrier.flags & mark != 0)
+                .filter(|barrier| barrier.flags.contains(mark))
                 .count()
         };
-        assert_eq!([flag::DROPPED, flag::INJECTED].map(marked), [100, 200]);
+        assert_eq!([Flags::DROPPED, Flags::INJECTED].map(marked), [100, 200]);
     });
 }
 
@@ -124,7 +124,7 @@ fn a_packet_keeps_what_was_asked_for_it_through_a_handler_that_edits_it() {
             trace
                 .dispatches()
                 .iter()
-                .all(|dispatch| dispatch.flags & flag::INJECTED == 0)
+                .all(|dispatch| !dispatch.flags.contains(Flags::INJECTED))
         );
     });
 }

@@ -1,7 +1,7 @@
 //! The built-in rules, from the command line and from the environment.
 
 use aqltap_testbed::{Backend, Rocm};
-use aqltap_trace::slot::flag;
+use aqltap_trace::model::Flags;
 
 use super::*;
 use crate::support::{Traced, assert_trace_equals_gpu_log, each_setup};
@@ -29,7 +29,7 @@ fn serialize_puts_a_barrier_on_each_side() {
         let trace = assert_trace_equals_gpu_log(&outcome);
         for dispatch in trace.dispatches() {
             assert_eq!(
-                dispatch.flags >> flag::FIRST_LABEL,
+                dispatch.flags.labels().map(|n| 1 << n).sum::<u32>(),
                 u32::from(trace.name(dispatch) == "alpha")
             );
         }
@@ -37,7 +37,7 @@ fn serialize_puts_a_barrier_on_each_side() {
             trace
                 .barriers()
                 .iter()
-                .filter(|barrier| barrier.flags & flag::INJECTED != 0)
+                .filter(|barrier| barrier.flags.contains(Flags::INJECTED))
                 .count(),
             200
         );

@@ -1,10 +1,10 @@
 //! What the finished records say about the work that is still in flight.
 
+use aqltap_trace::model::Flags;
 use aqltap_trace::model::{
     Barrier, Call, Definitions, Dispatch, MemoryCopy, Packet, Range, Summary,
 };
 use aqltap_trace::read::{Error, Trace, Visitor, Wants};
-use aqltap_trace::slot::flag;
 use rustc_hash::FxHashMap;
 
 use crate::ranges::Ranges;
@@ -59,10 +59,11 @@ pub fn by_queue(summary: &Summary) -> impl Iterator<Item = &[Packet]> {
 }
 
 /// When a packet ended or, if its stamps are suspect, when it was submitted.
-fn end_of(flags: u32, submit_ns: u64, end_ns: u64) -> u64 {
-    match flags & flag::SUSPECT {
-        0 => end_ns.max(submit_ns),
-        _ => submit_ns,
+fn end_of(flags: Flags, submit_ns: u64, end_ns: u64) -> u64 {
+    if flags.intersects(Flags::SUSPECT) {
+        submit_ns
+    } else {
+        end_ns.max(submit_ns)
     }
 }
 
@@ -107,7 +108,11 @@ impl Visitor for History {
 }
 
 fn end_of_copy(copy: &MemoryCopy) -> u64 {
-    let flags = if copy.suspect { flag::SUSPECT } else { 0 };
+    let flags = if copy.suspect {
+        Flags::SUSPECT
+    } else {
+        Flags::empty()
+    };
     end_of(flags, copy.submit_ns, copy.end_ns)
 }
 

@@ -1,8 +1,8 @@
 //! Describes one process's work in flight, and who would complete what it waits for.
 
+use aqltap_trace::model::Flags;
 use aqltap_trace::model::{self, Barrier, BarrierKind, Ending, MemoryCopy, Summary};
 use aqltap_trace::names::decode;
-use aqltap_trace::slot::flag;
 use rustc_hash::FxHashMap;
 
 use super::history::{History, by_queue};
@@ -52,10 +52,10 @@ pub fn describe(
         host: definitions.process.host.clone(),
         state: match (summary.ending, stalled_ns) {
             (Ending::Exited, _) => State::Exited,
-            (Ending::CutShort, _) => State::CutShort,
             (Ending::Running, None) => State::Idle,
             (Ending::Running, Some(ns)) if ns < timeout_ns => State::Busy,
             (Ending::Running, Some(_)) => State::Hung,
+            _ => State::CutShort,
         },
         capturing: summary.capturing,
         launched: summary.ledger.seen,
@@ -67,7 +67,7 @@ pub fn describe(
         copies_in_flight: in_flight.copies.len(),
         cycles: Vec::new(),
         open_ranges: open.iter().map(|r| decode(&r.text).into()).collect(),
-        notes: definitions.notes.clone(),
+        notes: definitions.notes.iter().map(ToString::to_string).collect(),
     };
     // Where packets are finishing, what looks like a cycle is a signal that is being reused.
     if process.state != State::Busy {
@@ -189,15 +189,15 @@ impl<'a> Describer<'a> {
             BarrierKind::And => PacketKind::BarrierAnd,
             BarrierKind::Or => PacketKind::BarrierOr,
             BarrierKind::Value => PacketKind::BarrierValue,
-            BarrierKind::Other => PacketKind::Other,
+            _ => PacketKind::Other,
         };
         if let (BarrierKind::Value, [signal]) = (b.kind(), &mut waits_for[..]) {
             signal.condition = Some(condition(b));
         }
         let cause = match cause_of_wait(&waits_for, b.kind() == BarrierKind::Or) {
-            Some(Cause::HostSignal) if b.flags & flag::INJECTED != 0 => Cause::Throttled,
+            Some(Cause::HostSignal) if b.flags.contains(Flags::INJECTED) => Cause::Throttled,
             Some(cause) => cause,
-            None if b.flags & flag::DEFERRED != 0 => Cause::Throttled,
+            None if b.flags.contains(Flags::DEFERRED) => Cause::Throttled,
             None => Cause::Queued,
         };
         let packet = Packet {

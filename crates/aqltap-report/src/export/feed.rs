@@ -1,6 +1,7 @@
 //! Reads traces once, and feeds their records to every format.
 
 use anyhow::{Result, ensure};
+use aqltap_trace::make;
 use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, Ending, Kernel, Mark};
 use aqltap_trace::model::{MemoryCopy, Range, Summary};
 use aqltap_trace::names::decode;
@@ -147,10 +148,10 @@ impl Feed<'_, '_> {
             let end_ns = summary.as_of_ns;
             self.range(
                 &summary.definitions,
-                &Range {
+                &make!(Range {
                     end_ns,
                     ..open.clone()
-                },
+                }),
             );
         }
         let mut lacks: Vec<_> = summary.damage.iter().map(ToString::to_string).collect();
@@ -287,14 +288,13 @@ impl Visitor for Feed<'_, '_> {
     }
 
     fn mark(&mut self, definitions: &Definitions, mark: &Mark) {
-        let instant = Range {
+        let instant = make!(Range {
             thread: mark.thread,
             correlation: mark.correlation,
             start_ns: mark.at_ns,
             end_ns: mark.at_ns,
             text: mark.text.clone(),
-            ..Range::default()
-        };
+        });
         self.marker(definitions, RegionKind::Mark, &instant);
     }
 

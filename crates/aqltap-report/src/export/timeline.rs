@@ -285,7 +285,7 @@ impl<C: Canvas> Sink for Timeline<C> {
                 BarrierKind::And => "barrier-AND",
                 BarrierKind::Or => "barrier-OR",
                 BarrierKind::Value => "barrier-value",
-                BarrierKind::Other => "vendor packet",
+                _ => "vendor packet",
             },
             start_ns,
             end_ns: timed.then_some(end_ns),

@@ -2,9 +2,9 @@
 //!
 //! A barrier's record may lie well after that of the kernel behind it, so barriers are read first.
 
+use aqltap_trace::model::Flags;
 use aqltap_trace::model::{Barrier, Definitions, Dispatch};
 use aqltap_trace::read::{Trace, Visitor, Wants};
-use aqltap_trace::slot::flag;
 use rustc_hash::FxHashMap;
 
 use super::{Approach, KernelId, Run};
@@ -69,7 +69,7 @@ impl Waits {
                     kernel: d.kernel,
                 },
                 queue: d.queue,
-                throttled: d.flags & flag::DEFERRED != 0,
+                throttled: d.flags.contains(Flags::DEFERRED),
                 submit: d.submit_ns,
                 wait: wait.unwrap_or_default(),
             },
@@ -117,14 +117,14 @@ impl Visitor for Waits {
 
     fn barrier(&mut self, _: &Definitions, barrier: &Barrier) {
         let depends = barrier.dependencies().next().is_some();
-        let deferred = barrier.flags & flag::DEFERRED != 0;
+        let deferred = barrier.flags.contains(Flags::DEFERRED);
         let (start, throttled) = match (depends, deferred) {
             (false, false) => return,
             (false, true) => (barrier.submit_ns, true),
-            (true, _) => (barrier.start_ns, barrier.flags & flag::INJECTED != 0),
+            (true, _) => (barrier.start_ns, barrier.flags.contains(Flags::INJECTED)),
         };
         let end = barrier.end_ns;
-        if barrier.flags & flag::SUSPECT != 0 || end <= start {
+        if barrier.flags.intersects(Flags::SUSPECT) || end <= start {
             return;
         }
         let queue = self.queues.entry(barrier.queue).or_default();

@@ -6,9 +6,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
+use aqltap_trace::model::Flags;
 use aqltap_trace::model::{Barrier, Definitions, Dispatch, Ending, Packet, Summary};
 use aqltap_trace::read::{Follower, Trace, Visitor, Wants};
-use aqltap_trace::slot::flag;
 use rustc_hash::FxHashMap;
 
 use crate::busy::Busy;
@@ -332,7 +332,7 @@ impl Visitor for Window<'_> {
     }
 
     fn barrier(&mut self, _: &Definitions, barrier: &Barrier) {
-        if barrier.flags & flag::SUSPECT == 0 {
+        if !barrier.flags.intersects(Flags::SUSPECT) {
             self.ended(barrier.queue, barrier.end_ns);
         }
     }

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use aqltap_trace::model::Flags;
 use aqltap_trace::model::{self, Barrier, Call, Definitions, Direction, Dispatch, Domain};
 use aqltap_trace::read::{Trace, TraceSet, Visitor};
-use aqltap_trace::slot::flag;
 use rustc_hash::FxHashMap;
 
 use super::shared_gpu::{self, Share};
@@ -80,7 +80,7 @@ struct Current {
     /// Places in `agents`, by queue.
     queues: FxHashMap<u32, usize>,
     apis: FxHashMap<(Domain, u32), usize>,
-    labels: [u64; flag::LABELS as usize],
+    labels: [u64; Flags::MOST_LABELS as usize],
     kernel_ns: u64,
 }
 
@@ -109,11 +109,9 @@ struct Gatherer<'a> {
 
 impl Gatherer<'_> {
     #[inline]
-    fn count_labels(&mut self, flags: u32) {
-        let mut labels = flags >> flag::FIRST_LABEL;
-        while labels != 0 {
-            self.current.labels[labels.trailing_zeros() as usize] += 1;
-            labels &= labels - 1;
+    fn count_labels(&mut self, flags: Flags) {
+        for label in flags.labels() {
+            self.current.labels[label as usize] += 1;
         }
     }
 }
@@ -140,7 +138,7 @@ impl Visitor for Gatherer<'_> {
     #[inline]
     fn dispatch(&mut self, definitions: &Definitions, d: &Dispatch) {
         self.count_labels(d.flags);
-        self.report.serialized += u64::from(d.flags & flag::SERIALIZED != 0);
+        self.report.serialized += u64::from(d.flags.contains(Flags::SERIALIZED));
         if let Some(&place) = self.current.queues.get(&d.queue) {
             let agent = &mut self.current.agents[place];
             agent.dispatches += 1;

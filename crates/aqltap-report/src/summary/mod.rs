@@ -80,12 +80,12 @@ struct Ledger {
     lost: u64,
 }
 
-#[derive(Serialize)]
-#[serde(remote = "model::Ending", rename_all = "snake_case")]
-enum Ending {
-    Running,
-    Exited,
-    CutShort,
+fn ending_name<S: serde::Serializer>(ending: &model::Ending, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(match ending {
+        model::Ending::Running => "running",
+        model::Ending::Exited => "exited",
+        _ => "cut_short",
+    })
 }
 
 /// The statistics of one row of a table.
@@ -192,7 +192,7 @@ pub struct Process {
     /// Its trace.
     pub file: String,
     /// How it ended.
-    #[serde(with = "Ending")]
+    #[serde(serialize_with = "ending_name")]
     pub ending: model::Ending,
     /// What became of its dispatches.
     #[serde(with = "Ledger")]

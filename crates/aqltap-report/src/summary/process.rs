@@ -40,7 +40,7 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut Names) -> Process 
         overwritten: losses.overwritten,
         other_losses: losses.by_kind().into(),
         in_flight: in_flight.collect(),
-        notes: definitions.notes.clone(),
+        notes: definitions.notes.iter().map(ToString::to_string).collect(),
         counters: counters.collect(),
         damage: summary.damage.iter().map(ToString::to_string).collect(),
         ..Process::default()

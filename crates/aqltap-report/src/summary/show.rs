@@ -341,7 +341,7 @@ fn remarks(process: &Process) -> Vec<String> {
             "warning: the run was cut short: the process was killed, crashed, or called _exit or exec"
                 .to_owned(),
         ),
-        Ending::Exited => {}
+        _ => {}
     }
     if process.overwritten > 0 {
         let oldest = count(process.overwritten, "dispatch");

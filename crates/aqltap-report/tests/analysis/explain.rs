@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use aqltap_report::explain::{Cause, Explanation, Options, Place, State, explain};
+use aqltap_trace::make;
 use aqltap_trace::model::{Api, Call, MemoryCopy, Packet, Range};
 
 use super::*;
@@ -30,10 +31,10 @@ fn waits(queue: u32, signals: &[u64]) -> Packet {
 }
 
 fn completes(queue: u32, signal: u64) -> Packet {
-    Packet::Dispatch(Dispatch {
+    Packet::Dispatch(make!(Dispatch {
         signal,
         ..dispatch(queue, B, [2, 0, 0])
-    })
+    }))
 }
 
 fn pending(packets: &[Packet]) -> Explanation {
@@ -49,29 +50,24 @@ fn causes(explanation: &Explanation) -> Vec<(Cause, &[u32])> {
 fn a_stuck_kernel_is_named_with_its_call_its_ranges_and_its_past() {
     let explanation = running(|trace| {
         for (id, text) in [(1, "epoch"), (2, "step")] {
-            trace.range(&Range {
+            trace.range(&make!(Range {
                 id,
                 parent: id - 1,
                 start_ns: 1,
                 end_ns: 200,
                 text: text.into(),
-                ..Range::default()
-            });
+            }));
         }
-        trace.api(&Api {
+        trace.api(&make!(Api {
             name: "hipLaunchKernel".into(),
-            ..Api::default()
-        });
-        trace.call(&Call {
-            correlation: 9,
-            ..Call::default()
-        });
+        }));
+        trace.call(&make!(Call { correlation: 9 }));
         trace.dispatch(&dispatch(1, C, [1, SECOND, 2 * SECOND]));
-        trace.in_flight(&Packet::Dispatch(Dispatch {
+        trace.in_flight(&Packet::Dispatch(make!(Dispatch {
             correlation: 9,
             range: 2,
             ..dispatch(1, C, [100, 0, 0])
-        }));
+        })));
         (101..104).for_each(|at| trace.in_flight(&Packet::Dispatch(dispatch(1, A, [at, 0, 0]))));
     });
     assert_eq!(causes(&explanation), [(Cause::Kernel, &[1][..])]);
@@ -124,10 +120,10 @@ fn a_cycle_holds_only_those_with_no_way_out() {
     ];
     assert_eq!(causes(&pending(&packets)), [(Cause::Cycle, &[2, 3][..])]);
 
-    packets[1] = Packet::Barrier(Barrier {
+    packets[1] = Packet::Barrier(make!(Barrier {
         header: BARRIER_OR,
         ..barrier(2, &[128, 192], [1, 0, 0])
-    });
+    }));
     assert_eq!(causes(&pending(&packets)), [(Cause::HostSignal, &[2][..])]);
 
     let itself = [waits(1, &[64]), completes(1, 64)];
@@ -140,12 +136,11 @@ fn a_copy_can_complete_a_signal_and_close_a_cycle() {
         running(|trace| {
             trace.in_flight(&waits(1, &[64]));
             trace.in_flight(&completes(1, 128));
-            trace.copy_in_flight(&MemoryCopy {
+            trace.copy_in_flight(&make!(MemoryCopy {
                 id: 7,
                 signal: 64,
                 dependencies: [dependency, 0, 0, 0, 0],
-                ..MemoryCopy::default()
-            });
+            }));
         })
     };
     assert_eq!(causes(&with_copy(0)), [(Cause::Copy, &[][..])]);
@@ -156,10 +151,10 @@ fn a_copy_can_complete_a_signal_and_close_a_cycle() {
 #[test]
 fn a_signal_that_was_completed_is_not_the_suspect() {
     let explanation = running(|trace| {
-        trace.dispatch(&Dispatch {
+        trace.dispatch(&make!(Dispatch {
             signal: 0x40,
             ..dispatch(2, A, [1, 2, 3])
-        });
+        }));
         trace.in_flight(&waits(1, &[0x40, 0x80]));
     });
     let text = &explanation.findings[0].text;
@@ -190,11 +185,10 @@ fn the_death_of_an_earlier_run_is_not_held_against_the_latest() {
     let folder = tempfile::tempdir().unwrap();
     let (killed, exited) = (Ending::CutShort, Ending::Exited);
     for (pid, start, ending) in [(1, 0, killed), (2, 20, exited), (3, 25, exited)] {
-        let process = Process {
+        let process = make!(Process {
             pid,
             start_unix_ns: start * SECOND,
-            ..Process::default()
-        };
+        });
         let trace = made_as(folder.path(), &process);
         trace.finish(ending, 10 * SECOND).unwrap();
     }
@@ -208,10 +202,7 @@ fn copies_are_counted_beyond_those_that_are_listed() {
     let folder = tempfile::tempdir().unwrap();
     let mut trace = made(folder.path(), 1, None);
     for id in 1..=300 {
-        trace.copy_in_flight(&MemoryCopy {
-            id,
-            ..MemoryCopy::default()
-        });
+        trace.copy_in_flight(&make!(MemoryCopy { id }));
     }
     trace.finish(Ending::CutShort, 10 * SECOND).unwrap();
     let layout = Layout { rows: 10, ..WIDE };

@@ -1,6 +1,7 @@
 use std::fs;
 
 use aqltap_report::export::{Format, Options, export};
+use aqltap_trace::make;
 use aqltap_trace::model::{Api, Call, Domain};
 use serde_json::Value;
 
@@ -35,30 +36,29 @@ fn each_call_has_one_arrow_in_whatever_order_its_kernels_finish() {
     let folder = tempfile::tempdir().unwrap();
     let mut trace = made(folder.path(), 1, None);
     let domain = Domain::HIP_RUNTIME;
-    trace.api(&Api {
+    trace.api(&make!(Api {
         domain,
         id: 0,
         name: "hipLaunchKernel".into(),
-    });
+    }));
     for correlation in [1, 2] {
         let (start_ns, end_ns) = (correlation * 1000, correlation * 1000 + 500);
-        trace.call(&Call {
+        trace.call(&make!(Call {
             domain,
             correlation,
             start_ns,
             end_ns,
-            ..Call::default()
-        });
+        }));
     }
     for (correlation, queue, times) in [
         (2, 2, [2100, 4000, 5000]),
         (1, 1, [1100, 3000, 9000]),
         (2, 2, [2200, 9000, 9500]),
     ] {
-        trace.dispatch(&Dispatch {
+        trace.dispatch(&make!(Dispatch {
             correlation,
             ..dispatch(queue, A, times)
-        });
+        }));
     }
     exit(trace);
 

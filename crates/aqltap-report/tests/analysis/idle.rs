@@ -1,5 +1,6 @@
 use aqltap_report::idle::Cause;
-use aqltap_trace::slot::flag;
+use aqltap_trace::make;
+use aqltap_trace::model::Flags;
 
 use super::*;
 
@@ -16,14 +17,14 @@ fn each_part_of_a_gap_goes_to_what_held_the_next_kernel() {
     trace.barrier(&barrier(1, &[], [5400, 11_000, 13_990]));
     trace.barrier(&barrier(2, &[64], [5400, 11_000, 13_990]));
     trace.dispatch(&dispatch(1, A, [5500, 14_000, 15_000]));
-    trace.dispatch(&Dispatch {
-        flags: flag::DEFERRED,
+    trace.dispatch(&make!(Dispatch {
+        flags: Flags::DEFERRED,
         ..dispatch(1, B, [5600, 17_000, 18_000])
-    });
-    trace.barrier(&Barrier {
-        flags: flag::INJECTED,
+    }));
+    trace.barrier(&make!(Barrier {
+        flags: Flags::INJECTED,
         ..barrier(1, &[192], [5700, 18_000, 19_000])
-    });
+    }));
     trace.dispatch(&dispatch(1, B, [5800, 19_000, 20_000]));
     exit(trace);
 

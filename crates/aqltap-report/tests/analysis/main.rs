@@ -12,6 +12,7 @@ use aqltap_report::Naming;
 use aqltap_report::summary::{Report, summarize};
 use aqltap_report::text::Layout;
 use aqltap_trace::build::Builder;
+use aqltap_trace::make;
 use aqltap_trace::model::{Agent, Barrier, Dispatch, Ending, Kernel, Process, Queue};
 use aqltap_trace::read::TraceSet;
 
@@ -29,41 +30,33 @@ const C: u32 = 3;
 
 /// A process that starts at time 0, with queues 1 to 4 on one GPU.
 fn made(folder: &Path, pid: u32, rank: Option<u32>) -> Builder {
-    let process = Process {
+    let process = make!(Process {
         pid,
         rank,
         host: "node".into(),
-        ..Process::default()
-    };
+    });
     made_as(folder, &process)
 }
 
 fn made_as(folder: &Path, process: &Process) -> Builder {
     let file = folder.join(format!("{}.aqltap", process.pid));
     let mut builder = Builder::create(file, process).unwrap();
-    builder.agent(&Agent {
-        gpu_index: Some(0),
-        ..Agent::default()
-    });
+    builder.agent(&make!(Agent { gpu_index: Some(0) }));
     for id in 1..=4 {
-        builder.queue(&Queue {
-            id,
-            ..Queue::default()
-        });
+        builder.queue(&make!(Queue { id }));
     }
     for (id, name) in (1..).zip(KERNELS) {
-        builder.kernel(&Kernel {
+        builder.kernel(&make!(Kernel {
             id,
             name: name.into(),
-            ..Kernel::default()
-        });
+        }));
     }
     builder
 }
 
 /// Its sequence is its time of submission.
 fn dispatch(queue: u32, kernel: u32, [submit_ns, start_ns, end_ns]: [u64; 3]) -> Dispatch {
-    Dispatch {
+    make!(Dispatch {
         queue,
         sequence: submit_ns,
         kernel,
@@ -71,13 +64,12 @@ fn dispatch(queue: u32, kernel: u32, [submit_ns, start_ns, end_ns]: [u64; 3]) ->
         submit_ns,
         start_ns,
         end_ns,
-        ..Dispatch::default()
-    }
+    })
 }
 
 /// A barrier-AND. Its sequence is its time of submission.
 fn barrier(queue: u32, signals: &[u64], [submit_ns, start_ns, end_ns]: [u64; 3]) -> Barrier {
-    Barrier {
+    make!(Barrier {
         queue,
         sequence: submit_ns,
         header: 3,
@@ -85,8 +77,7 @@ fn barrier(queue: u32, signals: &[u64], [submit_ns, start_ns, end_ns]: [u64; 3])
         submit_ns,
         start_ns,
         end_ns,
-        ..Barrier::default()
-    }
+    })
 }
 
 fn exit(builder: Builder) {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use aqltap_trace::threads::{Alarm, spawn};
+use aqltap_trace::os::threads::{Alarm, spawn};
 
 use super::machine::Machine;
 use crate::clock::{self, Nanos};

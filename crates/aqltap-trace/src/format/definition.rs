@@ -210,7 +210,8 @@ pub fn apply(
         }
         NOTE => {
             let text = i.text();
-            into.notes.push(i.checked(text)?);
+            into.notes
+                .push(crate::model::Note::from_stored(i.checked(text)?));
         }
         COUNTER => {
             let (index, counter) = (

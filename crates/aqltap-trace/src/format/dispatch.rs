@@ -2,7 +2,7 @@
 
 use super::bytes::{In, MAX_UINT, Out};
 use super::record::Record;
-use crate::model::Dispatch;
+use crate::model::{Dispatch, Flags};
 
 // The bits of the mask, in the order of their fields. The first seven fit in one byte.
 const QUEUE: u32 = 1;
@@ -25,7 +25,7 @@ const SIGNAL_SHIFT: u32 = 6;
 #[derive(Clone, Copy, Default)]
 struct Shape {
     kernel: u32,
-    flags: u32,
+    flags: Flags,
     header: u16,
     setup: u16,
     workgroup: [u16; 3],
@@ -160,7 +160,7 @@ impl Record for Dispatch {
             line.signal = signal;
         }
         if mask & MODE != 0 {
-            out.uint(self.flags);
+            out.uint(self.flags.bits());
             out.uint(self.header);
             out.uint(self.setup);
             (shape.flags, shape.header, shape.setup) = (self.flags, self.header, self.setup);
@@ -225,8 +225,11 @@ pub fn decode(mut input: In<'_>, state: &mut State) -> Option<Dispatch> {
         signal = line.signal.rotate_left(SIGNAL_SHIFT);
     }
     if mask & MODE != 0 {
-        (shape.flags, shape.header, shape.setup) =
-            (input.u32(), input.uint() as u16, input.uint() as u16);
+        (shape.flags, shape.header, shape.setup) = (
+            Flags::from_bits_retain(input.u32()),
+            input.uint() as u16,
+            input.uint() as u16,
+        );
     }
     if mask & GRID_X != 0 {
         shape.grid[0] = input.u32();

@@ -1,9 +1,11 @@
 //! The things that records refer to by id.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 /// The process that wrote a trace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Process {
     /// Its id, as it saw it. Two processes of one job may have the same.
     pub pid: u32,
@@ -39,6 +41,7 @@ impl Process {
 
 /// A CPU or GPU.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Agent {
     /// The driver's node id.
     pub node: u32,
@@ -71,6 +74,7 @@ impl Agent {
 
 /// A queue of the application.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Queue {
     /// From 1, and never reused.
     pub id: u32,
@@ -88,6 +92,7 @@ pub struct Queue {
 
 /// A kernel that was dispatched at least once.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Kernel {
     /// From 1. A kernel loaded twice has two ids.
     pub id: u32,
@@ -130,6 +135,7 @@ impl Domain {
 
 /// An API function that was called at least once.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Api {
     /// Its family.
     pub domain: Domain,
@@ -139,8 +145,44 @@ pub struct Api {
     pub name: String,
 }
 
+/// Something that the writer wants the user to know. A trace stores it as the text that it prints as.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Note {
+    /// The process was told not to trace kernels, so it is no fault that it recorded no dispatch.
+    KernelTracingOff,
+    /// A warning or a remark, which reports only show.
+    Text(String),
+}
+
+impl Note {
+    /// The words to show.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::KernelTracingOff => "kernel tracing was off",
+            Self::Text(text) => text,
+        }
+    }
+
+    /// The note that a trace stores as `text`.
+    pub(crate) fn from_stored(text: String) -> Self {
+        if text == Self::KernelTracingOff.as_str() {
+            Self::KernelTracingOff
+        } else {
+            Self::Text(text)
+        }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
 /// All that one process has defined. In a damaged trace, a record may name an id that is missing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Definitions {
     /// The process itself.
     pub process: Process,
@@ -154,10 +196,10 @@ pub struct Definitions {
     pub kernels: BTreeMap<u32, Kernel>,
     /// Function names, by domain and id.
     pub apis: BTreeMap<(Domain, u32), String>,
-    /// The text of each label; see [`crate::slot::flag::FIRST_LABEL`].
+    /// The text of each label; see [`Flags::label`](super::Flags::label).
     pub labels: BTreeMap<u32, String>,
     /// What the writer wants the user to know, in order.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 impl Definitions {

@@ -1,10 +1,10 @@
 //! The things that happened.
 
-use super::Domain;
-use crate::slot::flag;
+use super::{Domain, Flags};
 
 /// A kernel dispatch. Its start and end are 0 while it is in flight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Dispatch {
     /// Unique in the process, and rising along a queue.
     pub id: u64,
@@ -22,8 +22,8 @@ pub struct Dispatch {
     pub correlation: u64,
     /// The innermost range that enclosed the launch, or 0.
     pub range: u64,
-    /// Any of [`flag`].
-    pub flags: u32,
+    /// How it was timed, and what interceptors did to it.
+    pub flags: Flags,
     /// The AQL header: kind, barrier bit and fence scopes.
     pub header: u16,
     /// The AQL setup field, whose low two bits count the dimensions.
@@ -54,18 +54,19 @@ impl Dispatch {
 
     /// For one in flight: since when the GPU has had it. `None` while it is kept on the host.
     pub fn sent_ns(&self) -> Option<u64> {
-        (self.flags & flag::DEFERRED == 0 || self.start_ns != 0)
+        (!self.flags.contains(Flags::DEFERRED) || self.start_ns != 0)
             .then(|| self.submit_ns.max(self.start_ns))
     }
 
     /// Whether its times cannot be trusted.
     pub fn suspect(&self) -> bool {
-        self.flags & flag::SUSPECT != 0
+        self.flags.intersects(Flags::SUSPECT)
     }
 }
 
 /// A barrier, or any other packet that is no dispatch. Its start and end are 0 unless it was timed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Barrier {
     /// The queue's id.
     pub queue: u32,
@@ -81,8 +82,8 @@ pub struct Barrier {
     pub correlation: u64,
     /// The innermost range that enclosed that call, or 0.
     pub range: u64,
-    /// Any of [`flag`].
-    pub flags: u32,
+    /// How it was timed, and what interceptors did to it.
+    pub flags: Flags,
     /// The AQL header: kind, barrier bit and fence scopes.
     pub header: u16,
     /// The 16 bits after the header. A vendor packet has its format in the low 8.
@@ -102,6 +103,7 @@ pub struct Barrier {
 
 /// What a [`Barrier`] waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum BarrierKind {
     /// All of its dependencies to reach 0. Its header has kind 3.
     And,
@@ -172,6 +174,7 @@ impl Packet {
 
 /// An API call that has returned.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Call<'a> {
     /// The function's family.
     pub domain: Domain,
@@ -195,6 +198,7 @@ pub struct Call<'a> {
 
 /// An instant that the application named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Mark<Text = Vec<u8>> {
     /// The thread that made it.
     pub thread: u32,
@@ -210,6 +214,7 @@ pub struct Mark<Text = Vec<u8>> {
 
 /// A span of time that the application named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Range<Text = Vec<u8>> {
     /// From 1, and unique in the process.
     pub id: u64,
@@ -231,6 +236,7 @@ pub struct Range<Text = Vec<u8>> {
 
 /// Which way a copy goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Direction {
     /// It could not be told.
     #[default]
@@ -247,6 +253,7 @@ pub enum Direction {
 
 /// An asynchronous memory copy. Its start and end are 0 while it is in flight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MemoryCopy {
     /// Unique among the process's copies.
     pub id: u64,

@@ -6,6 +6,7 @@ use std::fmt;
 
 /// What became of every dispatch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Ledger {
     /// Dispatches that reached the tracer, as counted where they were submitted.
     pub seen: u64,
@@ -39,6 +40,7 @@ impl std::ops::AddAssign for Ledger {
 
 /// Losses in more detail than the [`Ledger`] gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Losses {
     /// Of [`Ledger::lost`], the oldest dispatches, which made way under a size limit.
     pub overwritten: u64,
@@ -77,6 +79,7 @@ impl Losses {
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ending {
     /// It has not. For a process on another host: it wrote a checkpoint in the last 30 seconds.
     Running,
@@ -89,6 +92,7 @@ pub enum Ending {
 
 /// Work that was not seen to finish.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct InFlight {
     /// By queue and sequence. A checkpoint lists only the oldest of each queue.
     pub packets: Vec<Packet>,
@@ -102,6 +106,7 @@ pub struct InFlight {
 
 /// A named number, such as a GPU's peak memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Counter {
     /// Its name.
     pub name: String,
@@ -113,6 +118,7 @@ pub struct Counter {
 
 /// A part of a file that could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Damage {
     /// What is wrong.
     pub kind: DamageKind,
@@ -124,6 +130,7 @@ pub struct Damage {
 
 /// What is wrong with a part of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DamageKind {
     /// The file ends too soon.
     Truncated,
@@ -148,6 +155,7 @@ impl fmt::Display for Damage {
 
 /// All that a trace says, apart from its records.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Summary {
     /// The process and what it defined.
     pub definitions: Definitions,

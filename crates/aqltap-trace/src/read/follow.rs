@@ -11,11 +11,12 @@ use crate::format::bytes::In;
 use crate::format::checkpoint::{Checkpoint, decode_packets};
 use crate::format::chunk::{self, Chunk};
 use crate::format::stream;
+use crate::host;
 use crate::model::{
     Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, Packet, Summary,
 };
+use crate::os::clock;
 use crate::segment::viewer::Viewer;
-use crate::{clock, host};
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,22 +1,18 @@
 //! Reads the slots and tallies into a checkpoint, without stopping their writers.
 
 use super::{Control, SlotBlock, TallyBlock};
-use crate::clock;
 use crate::format::checkpoint::Checkpoint;
 use crate::format::{PerStream, stream};
-use crate::model::{Barrier, BarrierKind, Dispatch, Ending, Packet};
-use crate::slot::{Slot, flag, state, word};
+use crate::model::{Barrier, BarrierKind, Dispatch, Ending, Flags, Packet};
+use crate::os::clock;
+use crate::slot::{Slot, state, word};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::fence;
 
-/// In a slot's flags while its packet moves into a record. At most one slot has it at a time.
-pub const LEAVING: u32 = 1 << 15;
-/// The flags that mean something only to the writer, while a packet is in its slot.
-pub const PRIVATE_FLAGS: u32 = 0x7f << 9;
 const KERNEL_DISPATCH: u8 = 2;
 
-/// Says where the [`LEAVING`] packet is going, so that whenever the process dies it counts once:
+/// Says where the [`Flags::LEAVING`] packet is going, so that whenever the process dies it counts once:
 /// it has arrived when that count has passed `count`.
 #[derive(Clone, Copy)]
 pub struct Handover {
@@ -42,7 +38,7 @@ pub fn is_dispatch(slot: &Slot) -> bool {
 }
 
 #[inline(always)]
-pub fn dispatch(slot: &Slot, flags: u32, start_ns: u64, end_ns: u64) -> Dispatch {
+pub fn dispatch(slot: &Slot, flags: Flags, start_ns: u64, end_ns: u64) -> Dispatch {
     let word = |index: usize| slot.packet[index].load(Relaxed);
     let (w0, w1, w2, w3) = (word(0), word(1), word(2), word(3));
     Dispatch {
@@ -61,14 +57,14 @@ pub fn dispatch(slot: &Slot, flags: u32, start_ns: u64, end_ns: u64) -> Dispatch
         grid: [(w1 >> 32) as u32, w2 as u32, (w2 >> 32) as u32],
         scratch: w3 as u32,
         lds: (w3 >> 32) as u32,
-        signal: word(7),
+        signal: slot.signal(),
         submit_ns: slot.submit_ns.load(Relaxed),
         start_ns,
         end_ns,
     }
 }
 
-pub fn packet(slot: &Slot, flags: u32, start_ns: u64, end_ns: u64) -> Packet {
+pub fn packet(slot: &Slot, flags: Flags, start_ns: u64, end_ns: u64) -> Packet {
     let dispatch = dispatch(slot, flags, start_ns, end_ns);
     if dispatch.header as u8 == KERNEL_DISPATCH {
         return Packet::Dispatch(dispatch);
@@ -124,15 +120,15 @@ fn in_flight(slot: &Slot, has_left: bool) -> Option<Packet> {
     let before = place();
     // Acquire: a place from the slot's next use comes with that use's state, or with FREE.
     let filled = slot.state.load(Acquire) != state::FREE;
-    let flags = slot.flags.load(Relaxed);
-    if !filled || flags & flag::RECORDED == 0 || (flags & LEAVING != 0 && has_left) {
+    let flags = slot.flags();
+    if !filled || !flags.contains(Flags::RECORDED) || (flags.contains(Flags::LEAVING) && has_left) {
         return None;
     }
-    let released_ns = match is_dispatch(slot) && flags & flag::DEFERRED != 0 {
+    let released_ns = match is_dispatch(slot) && flags.contains(Flags::DEFERRED) {
         true => slot.packet[word::RELEASED].load(Relaxed),
         false => 0,
     };
-    let packet = packet(slot, flags & !PRIVATE_FLAGS, released_ns, released_ns);
+    let packet = packet(slot, flags - Flags::UNRECORDED, released_ns, released_ns);
     // Keeps the copy before the second look.
     fence(Acquire);
     (slot.state.load(Acquire) != state::FREE && place() == before).then_some(packet)

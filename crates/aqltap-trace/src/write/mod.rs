@@ -3,7 +3,7 @@
 //! Records are encoded straight into buffers in the live segment, where they can be read at once
 //! and outlive the process. One thread copies them to the file. No other waits for the disk, save
 //! in [`Recorder::start`] and, for a bounded time, in [`Recorder::flush`] and
-//! [`Recorder::make_room`].
+//! [`Recorder::write_out`].
 
 mod lanes;
 mod log;
@@ -246,9 +246,9 @@ impl Recorder {
     }
 
     /// Stands in for the log thread while there is none: notes that the process lives at `now_ns`,
-    /// and returns whether it is time to [make room](Self::make_room).
+    /// and returns whether it is time to [make room](Self::write_out).
     #[inline]
-    pub fn tend(&self, now_ns: u64) -> bool {
+    pub fn should_write_out(&self, now_ns: u64) -> bool {
         /// Threads would otherwise fight over the cache line.
         const STEP_NS: u64 = 1_000_000;
         // Relaxed throughout: these are hints, and the time is read only after our death.
@@ -262,7 +262,7 @@ impl Recorder {
     }
 
     /// Has a resting recorder write out what has gathered, and waits at most 20 ms for the disk.
-    pub fn make_room(&self) {
+    pub fn write_out(&self) {
         self.start_log(|| self.flushes.nudge());
     }
 
@@ -271,7 +271,7 @@ impl Recorder {
         // A signal handler that called `exit` meanwhile would wait for the log's lock for ever.
         if std::process::id() == self.pid
             && self.control.is_real()
-            && let Some(warning) = crate::threads::without_signals(start)
+            && let Some(warning) = crate::os::threads::without_signals(start)
         {
             self.warn(&warning);
         }

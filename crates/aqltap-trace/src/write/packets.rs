@@ -6,8 +6,9 @@ use crate::format::definition::Definition;
 use crate::format::event::PacketRow;
 use crate::format::record::put;
 use crate::format::{dispatch, stream};
-use crate::segment::census::{self, Handover, LEAVING};
-use crate::slot::{Slot, flag};
+use crate::model::Flags;
+use crate::segment::census::{self, Handover};
+use crate::slot::Slot;
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -31,7 +32,7 @@ impl Packets {
 
 /// The right to record packets, held for a batch.
 ///
-/// Both methods clear [`flag::RECORDED`] in the slot, which the caller then frees when it likes.
+/// Both methods clear [`Flags::RECORDED`] in the slot, which the caller then frees when it likes.
 /// Wherever the process dies, a reader finds the packet either in its slot or in a record.
 pub struct PacketWriter<'a> {
     pub(super) recorder: &'a Recorder,
@@ -43,7 +44,7 @@ impl PacketWriter<'_> {
     /// Records a packet with these flags in place of the slot's. It can be read on return, unless
     /// the log is too far behind, and then it is counted as lost.
     #[inline]
-    pub fn finished(&mut self, slot: &Slot, flags: u32, start_ns: u64, end_ns: u64) {
+    pub fn finished(&mut self, slot: &Slot, flags: Flags, start_ns: u64, end_ns: u64) {
         let Some(packets) = self.packets.as_deref_mut() else {
             return;
         };
@@ -78,9 +79,9 @@ impl PacketWriter<'_> {
             return;
         }
         let abandoned = &self.recorder.control.abandoned;
-        // Relaxed, twice: the lock orders the count, and the caller owns the slot.
+        // Relaxed: the lock orders the count.
         let count = abandoned.load(Relaxed);
-        let flags = slot.flags.load(Relaxed) & !census::PRIVATE_FLAGS;
+        let flags = slot.flags() - Flags::UNRECORDED;
         let packet = census::packet(slot, flags, 0, 0);
         hand_over(
             self.recorder,
@@ -100,12 +101,11 @@ impl PacketWriter<'_> {
 
 #[inline(always)]
 fn hand_over(recorder: &Recorder, slot: &Slot, to: Handover, record: impl FnOnce()) {
-    // Relaxed: the caller owns the slot.
-    let flags = slot.flags.load(Relaxed);
+    let flags = slot.flags();
     // Release, three times: the process may die after any store, so they must land in this order
     // for `Census::take`.
     recorder.control.handover.0.store(to.word(), Release);
-    slot.flags.store(flags | LEAVING, Release);
+    slot.flags.store((flags | Flags::LEAVING).bits(), Release);
     record();
-    slot.flags.store(flags & !flag::RECORDED, Release);
+    slot.flags.store((flags - Flags::RECORDED).bits(), Release);
 }

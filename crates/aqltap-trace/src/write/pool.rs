@@ -2,9 +2,9 @@
 
 use crate::format::record::Sink;
 use crate::format::stream;
+use crate::os::threads::Alarm;
 use crate::segment::Buffer;
 use crate::segment::owner::Segment;
-use crate::threads::Alarm;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};

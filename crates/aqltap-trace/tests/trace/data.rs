@@ -1,8 +1,9 @@
 //! Seeded data, and a stand-in for the tracer.
 
+use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::{Records, Trace};
-use aqltap_trace::slot::{Slot, Tally, flag, state};
+use aqltap_trace::slot::{Slot, Tally, state};
 use aqltap_trace::write::{Options, Recorder};
 use std::path::Path;
 use std::sync::atomic::Ordering::{Relaxed, Release};
@@ -45,7 +46,7 @@ impl Random {
     }
 
     pub fn dispatch(&mut self) -> Dispatch {
-        Dispatch {
+        make!(Dispatch {
             id: self.any(),
             queue: self.u32(),
             sequence: self.any(),
@@ -54,7 +55,7 @@ impl Random {
             stream: self.u32(),
             correlation: self.any(),
             range: self.any(),
-            flags: self.u32(),
+            flags: Flags::from_bits_retain(self.u32()),
             header: (self.any() as u16) << 8 | 2,
             setup: self.any() as u16,
             workgroup: [(); 3].map(|()| self.any() as u16),
@@ -65,11 +66,11 @@ impl Random {
             submit_ns: self.any(),
             start_ns: self.any(),
             end_ns: self.any(),
-        }
+        })
     }
 
     pub fn barrier(&mut self) -> Barrier {
-        Barrier {
+        make!(Barrier {
             queue: self.u32(),
             sequence: self.any(),
             kernel: self.u32(),
@@ -77,7 +78,7 @@ impl Random {
             stream: self.u32(),
             correlation: self.any(),
             range: self.any(),
-            flags: self.u32(),
+            flags: Flags::from_bits_retain(self.u32()),
             header: (self.any() as u16) << 8 | [0, 3, 5][self.below(3) as usize],
             setup: self.any() as u16,
             words: [(); 5].map(|()| self.any()),
@@ -85,12 +86,12 @@ impl Random {
             submit_ns: self.any(),
             start_ns: self.any(),
             end_ns: self.any(),
-        }
+        })
     }
 
     pub fn copy(&mut self) -> MemoryCopy {
         use Direction::*;
-        MemoryCopy {
+        make!(MemoryCopy {
             id: self.next(),
             direction: [
                 Unknown,
@@ -112,7 +113,7 @@ impl Random {
             start_ns: self.any(),
             end_ns: self.any(),
             suspect: self.below(2) == 0,
-        }
+        })
     }
 
     /// `count` records of each kind.
@@ -125,7 +126,7 @@ impl Random {
             let (thread, correlation, range, start_ns) =
                 (self.u32(), self.any(), self.any(), self.any());
             let (domain, api, end_ns) = (Domain(self.any() as u8), self.u32(), self.any().max(1));
-            let call = Call {
+            let call = make!(Call {
                 domain,
                 api,
                 thread,
@@ -135,17 +136,17 @@ impl Random {
                 end_ns,
                 result: self.any(),
                 args: &[],
-            };
+            });
             all.calls.push((call, self.bytes()));
-            all.marks.push(Mark {
+            all.marks.push(make!(Mark {
                 thread,
                 correlation,
                 range,
                 at_ns: self.any(),
                 text: self.bytes(),
-            });
+            }));
             let (parent, detached, text) = (self.any(), self.below(2) == 0, self.bytes());
-            all.ranges.push(Range {
+            all.ranges.push(make!(Range {
                 id,
                 parent,
                 thread,
@@ -154,14 +155,14 @@ impl Random {
                 start_ns,
                 end_ns,
                 text,
-            });
+            }));
         }
         all
     }
 }
 
 pub fn kernel(id: u32, name: impl Into<Vec<u8>>) -> Kernel {
-    Kernel {
+    make!(Kernel {
         id,
         name: name.into(),
         address: 0x7f00_0000_0000 + 64 * u64::from(id),
@@ -172,19 +173,19 @@ pub fn kernel(id: u32, name: impl Into<Vec<u8>>) -> Kernel {
         accum_vgprs: 4,
         sgprs: 48,
         wave_size: 64,
-    }
+    })
 }
 
 /// Dispatch `n`, from 0, of a steady workload on queue 1.
 pub fn nth(n: u64) -> Dispatch {
     let submit_ns = 5_000_000_000 + 4_000 * n;
-    Dispatch {
+    make!(Dispatch {
         id: n + 1,
         queue: 1,
         sequence: n,
         kernel: 1 + (n % 7) as u32,
         thread: 4242,
-        flags: flag::RECORDED,
+        flags: Flags::RECORDED,
         header: 0x1502,
         setup: 1,
         workgroup: [256, 1, 1],
@@ -192,17 +193,16 @@ pub fn nth(n: u64) -> Dispatch {
         submit_ns,
         start_ns: submit_ns + 900 + n % 97,
         end_ns: submit_ns + 3_000 + n % 89,
-        ..Dispatch::default()
-    }
+    })
 }
 
 /// A dispatch as it looks in flight.
 pub fn pending(dispatch: Dispatch) -> Packet {
-    Packet::Dispatch(Dispatch {
+    Packet::Dispatch(make!(Dispatch {
         start_ns: 0,
         end_ns: 0,
         ..dispatch
-    })
+    }))
 }
 
 /// Fills a slot as the tracer does, by the HSA specification's layout of a packet.
@@ -231,7 +231,7 @@ pub fn publish(slot: &Slot, packet: &Packet) {
                 0x7f00_0000_0040,
                 d.id,
             ];
-            Barrier {
+            make!(Barrier {
                 queue,
                 sequence,
                 kernel,
@@ -244,8 +244,7 @@ pub fn publish(slot: &Slot, packet: &Packet) {
                 words,
                 signal,
                 submit_ns,
-                ..Barrier::default()
-            }
+            })
         }
     };
     let mut first = u64::from(b.header) | u64::from(b.setup) << 16;
@@ -260,7 +259,7 @@ pub fn publish(slot: &Slot, packet: &Packet) {
         .iter()
         .zip(words)
         .for_each(|(to, word)| to.store(word, Relaxed));
-    slot.flags.store(flag::RECORDED, Relaxed);
+    slot.flags.store(Flags::RECORDED.bits(), Relaxed);
     slot.queue.store(b.queue, Relaxed);
     slot.kernel.store(b.kernel, Relaxed);
     slot.thread.store(b.thread, Relaxed);
@@ -334,11 +333,11 @@ impl Tracer {
 
 /// Seen, recorded, filtered, in flight and lost.
 pub fn ledger([seen, recorded, filtered, in_flight, lost]: [u64; 5]) -> Ledger {
-    Ledger {
+    make!(Ledger {
         seen,
         recorded,
         filtered,
         in_flight,
         lost,
-    }
+    })
 }

@@ -3,6 +3,7 @@
 use crate::child::*;
 use crate::data::*;
 use aqltap_trace::fold::{clean_stale_in, fold};
+use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::{ErrorKind, Trace};
 use std::collections::VecDeque;
@@ -129,23 +130,20 @@ fn a_kill_in_the_middle_of_a_write_loses_nothing() {
 fn leave_work_unfinished(dir: &Path, _: u64) {
     let mut tracer = Tracer::start(dir, |_| {});
     tracer.run_steady(0..1000);
-    tracer.recorder.range_opened(&Range {
+    tracer.recorder.range_opened(&make!(Range {
         id: 1,
         text: b"step".to_vec(),
-        ..Range::default()
-    });
-    tracer.recorder.copy_submitted(&MemoryCopy {
+    }));
+    tracer.recorder.copy_submitted(&make!(MemoryCopy {
         id: 1,
         signal: 0x1040,
-        ..MemoryCopy::default()
-    });
-    let barrier = Barrier {
+    }));
+    let barrier = make!(Barrier {
         queue: 2,
         header: 3,
         words: [0x1040, 0, 0, 0, 0],
-        flags: 1,
-        ..Barrier::default()
-    };
+        flags: Flags::RECORDED,
+    });
     tracer.submit(&Packet::Barrier(barrier));
     (1000..3000).for_each(|n| _ = tracer.submit(&pending(nth(n))));
     say(0);

@@ -3,6 +3,7 @@
 use crate::child::*;
 use crate::data::*;
 use aqltap_trace::fold::fold;
+use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::write::MIN_SIZE;
 use std::fs::{self, File};
@@ -12,7 +13,7 @@ use std::os::unix::fs::MetadataExt;
 fn bulky(n: u64) -> Dispatch {
     let mut random = Random(n);
     let [correlation, range, signal, submit_ns, start_ns, end_ns] = [(); 6].map(|()| random.next());
-    Dispatch {
+    make!(Dispatch {
         id: n,
         correlation,
         range,
@@ -21,7 +22,7 @@ fn bulky(n: u64) -> Dispatch {
         start_ns,
         end_ns,
         ..random.dispatch()
-    }
+    })
 }
 
 fn set_file_size_limit(bytes: u64) {
@@ -39,11 +40,10 @@ fn a_blocked_disk_costs_counted_records_in_bounded_memory_and_does_not_hold_up_t
         let mut tracer = Tracer::start(dir, |_| {});
         set_disk(BLOCKED);
         for n in 0..12_000 {
-            tracer.recorder.call(&Call {
+            tracer.recorder.call(&make!(Call {
                 correlation: n,
                 args: &[7; 1000],
-                ..Call::default()
-            });
+            }));
         }
         (0..100_000).for_each(|n| tracer.run(Packet::Dispatch(bulky(n))));
         tracer.recorder.kernel(&kernel(1, vec![b'k'; 100_000]));
@@ -155,7 +155,11 @@ fn a_disk_that_fails_for_a_while_costs_only_that_whiles_records_and_no_definitio
             (ledger([4000, 2000, 0, 0, 2000]), &[][..])
         );
         assert_eq!(summary.definitions.kernels[&1].name, b"late");
-        assert!(summary.definitions.notes[0].contains("could not be written"));
+        assert!(
+            summary.definitions.notes[0]
+                .as_str()
+                .contains("could not be written")
+        );
     }
 }
 

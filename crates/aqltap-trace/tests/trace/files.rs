@@ -2,6 +2,7 @@
 
 use crate::data::*;
 use aqltap_trace::build::Builder;
+use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::{ErrorKind, Trace, TraceSet};
 use std::fs::{self, Permissions};
@@ -13,11 +14,10 @@ fn a_set_has_each_process_once_in_order_of_rank_and_names_what_it_cannot_open() 
     let path = |name: &str| dir.path().join(name);
     fs::create_dir_all(path("a/b")).unwrap();
     for (name, rank) in [("a/b/x.aqltap", 0), ("a/y.aqltap", 2), ("z.aqltap", 1)] {
-        let process = Process {
+        let process = make!(Process {
             pid: 7,
             rank: Some(rank),
-            ..Process::default()
-        };
+        });
         Builder::create(path(name), &process)
             .unwrap()
             .finish(Ending::Exited, 0)
@@ -91,7 +91,7 @@ fn bytes_per_dispatch(grid: impl Fn(&mut Random, u32) -> [u32; 3]) -> f64 {
         let start_ns = submit_ns.max(ends[queue]) + 1_000 + random.below(4_000);
         ends[queue] = start_ns + 2_000 + random.below(60_000);
         sequences[queue] += 1;
-        builder.dispatch(&Dispatch {
+        builder.dispatch(&make!(Dispatch {
             kernel,
             queue: 1 + queue as u32,
             sequence: sequences[queue],
@@ -102,7 +102,7 @@ fn bytes_per_dispatch(grid: impl Fn(&mut Random, u32) -> [u32; 3]) -> f64 {
             start_ns,
             end_ns: ends[queue],
             ..nth(n)
-        });
+        }));
     }
     builder.finish(Ending::Exited, 0).unwrap();
     Trace::open(file.path()).unwrap().size() as f64 / COUNT as f64

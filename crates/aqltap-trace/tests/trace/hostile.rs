@@ -118,12 +118,13 @@ fn a_flipped_bit_costs_its_chunk_and_no_other() {
             check_survivors(&records, &summary);
             assert_eq!(summary.ledger.lost, count.into());
             assert_eq!(
-                summary.damage,
-                [Damage {
-                    kind: DamageKind::Corrupt,
-                    offset: at as u64,
-                    bytes: 40 + u64::from(len)
-                }]
+                Vec::from_iter(
+                    summary
+                        .damage
+                        .iter()
+                        .map(|it| (it.kind, it.offset, it.bytes))
+                ),
+                [(DamageKind::Corrupt, at as u64, 40 + u64::from(len))]
             );
         }
     }
@@ -186,7 +187,7 @@ fn later_streams_kinds_and_fields_are_skipped_and_a_later_version_is_refused() {
     check_survivors(&records, &summary);
     assert_eq!(
         (&summary.definitions.notes[..], &summary.damage[..]),
-        (&["hi".to_owned()][..], &[][..])
+        (&[Note::Text("hi".into())][..], &[][..])
     );
     bytes[8] = 2;
     assert!(matches!(

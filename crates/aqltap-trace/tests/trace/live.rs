@@ -2,6 +2,7 @@
 
 use crate::child::eventually;
 use crate::data::*;
+use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::{ErrorKind, Records};
 use std::sync::atomic::Ordering::Release;
@@ -150,11 +151,10 @@ fn calls_of_thousands_of_threads_all_arrive_in_flat_memory() {
             for thread in wave * 50..(wave + 1) * 50 {
                 scope.spawn(move || {
                     (0..20).for_each(|correlation| {
-                        recorder.call(&Call {
+                        recorder.call(&make!(Call {
                             thread,
                             correlation,
-                            ..Call::default()
-                        })
+                        }))
                     })
                 });
             }

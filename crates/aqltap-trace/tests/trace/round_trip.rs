@@ -2,6 +2,7 @@
 
 use crate::data::*;
 use aqltap_trace::build::Builder;
+use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::{Records, Trace};
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,10 +11,10 @@ fn add_records(builder: &mut Builder, all: &Records) {
     for i in 0..all.dispatches.len() {
         builder.dispatch(&all.dispatches[i]);
         builder.barrier(&all.barriers[i]);
-        builder.call(&Call {
+        builder.call(&make!(Call {
             args: &all.calls[i].1,
             ..all.calls[i].0
-        });
+        }));
         builder.copy(&all.copies[i]);
         builder.mark(&all.marks[i]);
         builder.range(&all.ranges[i]);
@@ -51,10 +52,10 @@ fn any_records_come_back_from_a_recorder_before_and_after_its_end() {
         for i in 0..1500 {
             tracer.run(Packet::Dispatch(all.dispatches[i]));
             tracer.run(Packet::Barrier(all.barriers[i]));
-            recorder.call(&Call {
+            recorder.call(&make!(Call {
                 args: &all.calls[i].1,
                 ..all.calls[i].0
-            });
+            }));
             recorder.copy_submitted(&all.copies[i]);
             recorder.copy_finished(&all.copies[i]);
             recorder.mark(&all.marks[i]);
@@ -69,14 +70,13 @@ fn any_records_come_back_from_a_recorder_before_and_after_its_end() {
                 barrier.words[4] = 0;
             }
         }
-        let agent = Agent {
+        let agent = make!(Agent {
             node: 9,
             logical_node: 1,
             gpu_index: Some(0),
             name: "gfx90a".into(),
             properties: vec![("simd_count".into(), 440)],
-            ..Agent::default()
-        };
+        });
         let long = kernel(1, vec![0xff; 3_000_000]);
         recorder.agent(&agent);
         recorder.kernel(&long);
@@ -103,19 +103,18 @@ fn any_records_come_back_from_a_recorder_before_and_after_its_end() {
             assert_eq!(summary.definitions.process.pid, std::process::id());
             assert_eq!(
                 summary.counters,
-                [Counter {
+                [make!(Counter {
                     name: "peak".into(),
                     agent: Some(1),
                     value: 77
-                }]
+                })]
             );
             assert_eq!(
                 summary.in_flight,
-                InFlight {
+                make!(InFlight {
                     packets: vec![pending(nth(5))],
                     depths: [(1, 1)].into(),
-                    ..InFlight::default()
-                }
+                })
             );
             recorder.flush(true);
         }

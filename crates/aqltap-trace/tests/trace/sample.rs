@@ -1,6 +1,7 @@
 //! Files of version 1 stay readable. The sample must never be written again.
 
 use crate::data::*;
+use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::Trace;
 
@@ -10,7 +11,7 @@ pub const PATH: &str = concat!(
 );
 
 fn definitions() -> Definitions {
-    let agent = Agent {
+    let agent = make!(Agent {
         node: 2,
         logical_node: 1,
         gpu_index: Some(0),
@@ -21,17 +22,17 @@ fn definitions() -> Definitions {
         pci_domain: 1,
         pci_bdf: 0x4300,
         properties: vec![("simd_count".into(), 440)],
-    };
-    let queue = Queue {
+    });
+    let queue = make!(Queue {
         id: 1,
         agent: 1,
         size: 4096,
         cooperative: true,
         runtime_back_end: false,
         created_ns: 4_500_000_000,
-    };
-    Definitions {
-        process: Process {
+    });
+    make!(Definitions {
+        process: make!(Process {
             pid: 4242,
             ppid: 4200,
             host: "node1".into(),
@@ -43,7 +44,7 @@ fn definitions() -> Definitions {
             start_unix_ns: 1_700_000_000_000_000_000,
             modelled_times: true,
             writer: "0.1.0".into(),
-        },
+        }),
         agents: [(1, agent)].into(),
         queues: [(1, queue)].into(),
         destroyed_queues: [(1, 5_900_000_000)].into(),
@@ -64,8 +65,8 @@ fn definitions() -> Definitions {
             .collect(),
         apis: [((Domain::HIP_RUNTIME, 5), "hipMalloc".into())].into(),
         labels: [(0, "slow".into())].into(),
-        notes: vec!["a note".into()],
-    }
+        notes: vec![Note::Text("a note".into())],
+    })
 }
 
 fn records() -> aqltap_trace::read::Records {
@@ -75,41 +76,35 @@ fn records() -> aqltap_trace::read::Records {
 }
 
 fn in_flight() -> InFlight {
-    InFlight {
+    make!(InFlight {
         packets: (100..500).map(|n| pending(nth(n))).collect(),
         depths: [(1, 400)].into(),
-        copies: vec![MemoryCopy {
-            id: 1,
-            bytes: 4096,
-            ..MemoryCopy::default()
-        }],
-        ranges: vec![Range {
+        copies: vec![make!(MemoryCopy { id: 1, bytes: 4096 })],
+        ranges: vec![make!(Range {
             id: 99,
             start_ns: 5,
             text: b"open".into(),
-            ..Range::default()
-        }],
-    }
+        })],
+    })
 }
 
 #[test]
 fn the_sample_of_version_1_reads_whole() {
     let (read, summary) = Trace::open(PATH).unwrap().load().unwrap();
     assert!(read == records());
-    let expected = Summary {
+    let expected = make!(Summary {
         definitions: definitions(),
         ledger: ledger([525, 120, 2, 400, 3]),
         in_flight: in_flight(),
-        counters: vec![Counter {
+        counters: vec![make!(Counter {
             name: "peak".into(),
             agent: Some(1),
             value: 1 << 33,
-        }],
+        })],
         ending: Ending::CutShort,
         capturing: true,
         as_of_ns: 6_000_000_000,
         exact: true,
-        ..Summary::default()
-    };
+    });
     assert!(summary == expected);
 }

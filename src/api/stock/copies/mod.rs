@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 use aqltap_apis::{Arguments, Function, args};
+use aqltap_trace::make;
 use aqltap_trace::model::{Direction, MemoryCopy};
 use hsa_sys::{
     hsa_agent_t, hsa_amd_copy_direction_t, hsa_amd_pointer_info_t, hsa_amd_pointer_type_t,
@@ -165,7 +166,7 @@ fn submit(
         correlation,
         range,
     } = Origin::current();
-    let copy = MemoryCopy {
+    let copy = make!(MemoryCopy {
         id: NEXT_ID.fetch_add(1, Relaxed),
         direction: match is_gpu(source).zip(is_gpu(destination)) {
             Some((false, false)) => Direction::HostToHost,
@@ -192,8 +193,7 @@ fn submit(
         }),
         submit_ns: crate::now_ns(),
         suspect: joins,
-        ..Default::default()
-    };
+    });
     // SAFETY: the runtime too reads any signal that is not null.
     pending::add(copy, unsafe { SignalMemory::of(signal.handle) }.value());
     let status = call();

@@ -10,9 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use aqltap_report::explain::{Options, explain};
 use aqltap_report::text::{Layout, duration};
 use aqltap_trace::fold::fold;
+use aqltap_trace::model::Flags;
 use aqltap_trace::model::{Dispatch, Summary};
 use aqltap_trace::read::TraceSet;
-use aqltap_trace::slot::flag;
 
 use super::Sheet;
 use super::workload::{BURST, BURSTS, COUNTED, STEPS, Seen};
@@ -186,7 +186,7 @@ impl Traced {
             "the trace has {} dispatches, not {expected}: {:?}\n{}",
             dispatches.len(),
             summary.ledger,
-            summary.definitions.notes.join("\n")
+            Vec::from_iter(summary.definitions.notes.iter().map(|note| note.as_str())).join("\n")
         );
         Ok(Self {
             seen,
@@ -243,15 +243,15 @@ impl Traced {
         let flagged = |bit| {
             self.dispatches
                 .iter()
-                .filter(|d| d.flags & bit != 0)
+                .filter(|d| d.flags.intersects(bit))
                 .count()
         };
         ensure!(
-            flagged(flag::SUSPECT) == 0,
+            flagged(Flags::SUSPECT) == 0,
             "suspect times: {} without stamps, {} skewed, {} through a shared signal",
-            flagged(flag::UNSTAMPED),
-            flagged(flag::SKEWED),
-            flagged(flag::SHARED)
+            flagged(Flags::UNSTAMPED),
+            flagged(Flags::SKEWED),
+            flagged(Flags::SHARED)
         );
         let ([released, seen], first, last) = (
             self.seen.steps_ns,
@@ -294,11 +294,10 @@ mod tests {
     #[test]
     fn a_hang_is_explained_without_the_host_name() {
         let folder = tempfile::tempdir().unwrap();
-        let process = Process {
+        let process = aqltap_trace::make!(Process {
             pid: 7,
             host: "private".into(),
-            ..Process::default()
-        };
+        });
         let trace = Builder::create(folder.path().join("private-7.aqltap"), &process).unwrap();
         trace.finish(Ending::Running, 1).unwrap();
         std::fs::write(folder.path().join("private-8.aqltap"), "").unwrap();

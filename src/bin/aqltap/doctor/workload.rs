@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{ptr, slice, thread};
 
 use anyhow::Result;
-use aqltap_trace::clock::boottime_ns;
+use aqltap_trace::os::clock::boottime_ns;
 use hsa_sys::hsa_signal_t;
 use serde::{Deserialize, Serialize};
 

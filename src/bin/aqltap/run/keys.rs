@@ -181,11 +181,7 @@ mod tests {
             ..keys(None)
         };
         for (rank, expected) in [(Some(5), "5"), (None, "42")] {
-            let process = Process {
-                rank,
-                pid: 42,
-                ..Process::default()
-            };
+            let process = aqltap_trace::make!(Process { rank, pid: 42 });
             assert_eq!(
                 launcher.of(&process).expand("%nid%".as_ref()).unwrap(),
                 expected

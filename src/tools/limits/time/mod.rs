@@ -18,7 +18,7 @@ use std::sync::{Arc, Condvar, Mutex, Once};
 use std::time::Duration;
 use std::{io, mem};
 
-use aqltap_trace::threads::{Thread, spawn};
+use aqltap_trace::os::threads::{Thread, spawn};
 
 use self::estimates::Estimates;
 use self::schedule::{Finished, Schedule, Slice};

@@ -4,7 +4,8 @@
 use std::sync::Mutex;
 use std::{iter, ptr};
 
-use aqltap_trace::slot::{Slot, flag, state};
+use aqltap_trace::model::Flags;
+use aqltap_trace::slot::{Slot, state};
 use loom::thread;
 
 use super::borrow;
@@ -41,7 +42,7 @@ fn complete(signal: &SignalMemory, ticks: [u64; 2]) {
 struct World {
     lane: Lane,
     unissued: Mutex<Vec<Ticket>>,
-    records: Mutex<Vec<(u64, Ticks, u32)>>,
+    records: Mutex<Vec<(u64, Ticks, Flags)>>,
 }
 
 impl Services for World {
@@ -51,10 +52,7 @@ impl Services for World {
 
     fn finished(&self, _: &Lane, packets: &[(Ticket, Ticks)]) {
         for (ticket, ticks) in packets {
-            let (sequence, flags) = (
-                ticket.slot.sequence.load(Relaxed),
-                ticket.slot.flags.load(Relaxed),
-            );
+            let (sequence, flags) = (ticket.slot.sequence.load(Relaxed), ticket.slot.flags());
             // A loan that saw no stamps gives zeros.
             self.records.lock().unwrap().push((
                 sequence,
@@ -90,7 +88,7 @@ impl World {
     }
 
     /// Every record, after a last harvest.
-    fn records(&self) -> Vec<(u64, Ticks, u32)> {
+    fn records(&self) -> Vec<(u64, Ticks, Flags)> {
         assert!(!self.lane.harvest(Search::Thorough, self).in_flight);
         let mut records = self.records.lock().unwrap().clone();
         records.sort_unstable();
@@ -110,13 +108,13 @@ fn describe(slot: &Slot, sequence: u64, signal: u64) {
 fn submit_pooled(ticket: Ticket, sequence: u64) {
     assert_eq!(ticket.signal.value(), 1, "the signal was not made ready");
     describe(ticket.slot, sequence, 0);
-    publish(ticket.slot, 0, state::PENDING);
+    publish(ticket.slot, Flags::empty(), state::PENDING);
 }
 
 fn submit_borrowed(slot: &Slot, sequence: u64, signal: &SignalMemory) {
     describe(slot, sequence, handle(signal));
     borrow::begin(slot, signal);
-    publish(slot, 0, state::LENT);
+    publish(slot, Flags::empty(), state::LENT);
 }
 
 #[test]
@@ -127,11 +125,11 @@ fn a_ticket_comes_back_only_after_its_packet_is_recorded_with_its_own_stamps() {
         let reaper = world.reaper();
         submit_pooled(first, 1);
         let gpu = thread::spawn(move || complete(first.signal, [10, 11]));
-        let mut expected = vec![(1, Some([10, 11]), 0)];
+        let mut expected = vec![(1, Some([10, 11]), Flags::empty())];
         if let Some(&again) = world.tickets().first() {
             submit_pooled(again, 2);
             complete(again.signal, [20, 21]);
-            expected.push((2, Some([20, 21]), 0));
+            expected.push((2, Some([20, 21]), Flags::empty()));
         }
         gpu.join().unwrap();
         reaper.join().unwrap();
@@ -154,7 +152,10 @@ fn a_borrowed_signal_that_is_reset_and_resubmitted_at_once_gives_each_packet_its
         reaper.join().unwrap();
         assert_eq!(
             world.records(),
-            [(1, Some([10, 11]), 0), (2, Some([20, 21]), 0)]
+            [
+                (1, Some([10, 11]), Flags::empty()),
+                (2, Some([20, 21]), Flags::empty())
+            ]
         );
     });
 }
@@ -171,7 +172,7 @@ fn a_borrowed_signal_is_not_read_after_it_is_destroyed() {
         // What the memory's next owner writes.
         complete(signal, [666, 667]);
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, Some([10, 11]), 0)]);
+        assert_eq!(world.records(), [(1, Some([10, 11]), Flags::empty())]);
     });
 }
 
@@ -185,7 +186,7 @@ fn a_signal_given_to_a_second_packet_in_flight_leaves_the_first_untimed_and_flag
         assert!(!borrow::settle(slot, handle(signal)));
         complete(signal, [20, 21]);
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, None, flag::SHARED)]);
+        assert_eq!(world.records(), [(1, None, Flags::SHARED)]);
     });
 }
 
@@ -200,6 +201,6 @@ fn settling_a_slot_that_went_to_another_signal_leaves_that_loan_alone() {
         complete(signal, [10, 11]);
         assert!(stale.join().unwrap());
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, Some([10, 11]), 0)]);
+        assert_eq!(world.records(), [(1, Some([10, 11]), Flags::empty())]);
     });
 }
