@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Once, OnceLock, RwLock};
 
+use aqltap_trace::write::LogMode;
+
 use super::log::{self, warning};
 use super::origin::Origin;
 use super::per_process::PerProcess;
@@ -66,7 +68,7 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
             }
         });
         contain("loading the tool", || {
-            trace::recorder().inspect(|recorder| recorder.set_resting(false));
+            trace::recorder().inspect(|recorder| recorder.set_log_mode(LogMode::Continuous));
         });
     }
     // Given `false`, the runtime closes the library, and ROCm 5 then calls into it all the same.
@@ -194,7 +196,7 @@ pub fn on_unload() {
             unload_members();
         }
         // A program that has shut the runtime down may end with its last thread.
-        trace::recorder().inspect(|recorder| recorder.set_resting(true));
+        trace::recorder().inspect(|recorder| recorder.set_log_mode(LogMode::OnDemand));
         flush();
     });
 }

@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::OnceLock;
 
 use aqltap_trace::os::threads::uncancelled;
-use aqltap_trace::write::{Options, Recorder};
+use aqltap_trace::write::{LogMode, Options, Recorder};
 
 use super::{publish, recorder};
 use crate::runtime::log::{try_to_say, warning};
@@ -30,8 +30,8 @@ pub(crate) fn open() {
     settings.max_size = options::max_size();
     settings.paused = options::paused();
     settings.modelled_times = options::modelled_times();
-    // The runtime's start, which brings threads anyway, ends the rest.
-    settings.resting = true;
+    // The log gets a standing thread only when the runtime, which has threads anyway, starts.
+    settings.log_mode = LogMode::OnDemand;
     settings.warn = Some(|text| {
         if !try_to_say(text) {
             note(text);

@@ -58,15 +58,6 @@ pub struct Device {
     pub agent: Agent,
 }
 
-impl Device {
-    /// Its PCI address, such as `0000:c1:00.0`.
-    pub fn pci(&self) -> String {
-        let (domain, bdf) = (self.agent.pci_domain, self.agent.pci_bdf);
-        let (bus, device, function) = (bdf >> 8 & 0xff, bdf >> 3 & 0x1f, bdf & 7);
-        format!("{domain:04x}:{bus:02x}:{device:02x}.{function}")
-    }
-}
-
 #[derive(Hash, PartialEq, Eq)]
 enum Identity {
     Cpu {

@@ -167,7 +167,7 @@ impl Sink for Rocpd {
                     agent.name,
                     agent.product,
                     agent.uuid,
-                    device.pci(),
+                    device.agent.pci_address(),
                 ],
             )?;
         }

@@ -312,7 +312,7 @@ impl<'a> Gatherer<'a> {
             *gpu = Gpu {
                 host: device.host.clone(),
                 node: device.agent.node,
-                pci: device.pci(),
+                pci: device.agent.pci_address(),
                 uuid: device.agent.uuid.clone(),
                 name: device.agent.name.clone(),
                 product: device.agent.product.clone(),

@@ -11,7 +11,7 @@ pub const CAPACITY: usize = (64 << 10) - 64;
 const MAX_BODY: u32 = 1 << 20;
 
 /// Which records a chunk holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
     pub stream: usize,
     /// The number of its first record. It is below 2^56.
@@ -86,7 +86,7 @@ impl Header {
 }
 
 /// A chunk in ordinary memory.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Chunk {
     pub span: Span,
     pub body: Vec<u8>,

@@ -66,6 +66,13 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// The PCI address as `lspci -D` writes it, such as `0000:43:00.0`.
+    pub fn pci_address(&self) -> String {
+        let (domain, bdf) = (self.pci_domain, self.pci_bdf);
+        let (bus, device, function) = (bdf >> 8, bdf >> 3 & 0x1f, bdf & 7);
+        format!("{domain:04x}:{bus:02x}:{device:02x}.{function}")
+    }
+
     /// Looks up one of [`Agent::properties`].
     pub fn property(&self, name: &str) -> Option<u64> {
         self.properties.iter().find(|p| p.0 == name).map(|p| p.1)

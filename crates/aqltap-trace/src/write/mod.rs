@@ -5,13 +5,16 @@
 //! in [`Recorder::start`] and, for a bounded time, in [`Recorder::flush`] and
 //! [`Recorder::write_out`].
 
+mod flushes;
 mod lanes;
 mod log;
+mod mode;
 mod output;
 mod packets;
 mod pool;
 mod start;
 
+pub use mode::LogMode;
 pub use packets::PacketWriter;
 pub use start::{MIN_SIZE, Options};
 
@@ -22,6 +25,7 @@ use crate::format::record::put;
 use crate::model::{Agent, Api, Call, Kernel, Mark, MemoryCopy, Queue, Range};
 use crate::segment::{Control, SlotBlock, TallyBlock};
 use crate::slot::{Slot, Tally};
+use flushes::Flushes;
 use lanes::Lanes;
 use packets::Packets;
 use pool::{Outlet, Pool, lock};
@@ -52,7 +56,7 @@ pub struct Recorder {
     markers: Mutex<(Outlet, MarkerRow)>,
     copies: Mutex<(Outlet, CopyRow)>,
     inventory: Mutex<Inventory>,
-    flushes: log::Flushes,
+    flushes: &'static Flushes,
 }
 
 impl Recorder {
@@ -222,15 +226,14 @@ impl Recorder {
     /// With `exiting`, it also marks the trace as ended normally, and removes the segment's name
     /// if the file holds all. Recording may go on afterwards, followed by another flush.
     pub fn flush(&self, exiting: bool) {
-        // A child made without the C library's `fork` has no blank segment to look at.
-        if std::process::id() != self.pid || !self.control.is_real() {
+        if !self.is_in_own_process() {
             return;
         }
         if exiting {
             // Relaxed: the request's lock carries it to the log thread.
             self.control.exited.store(1, Relaxed);
         }
-        let (complete, warning) = self.flushes.request(self.pool);
+        let (complete, warning) = self.flushes.flush(&self.pool.log_alarm);
         if let Some(warning) = warning {
             self.warn(&warning);
         }
@@ -239,42 +242,10 @@ impl Recorder {
         }
     }
 
-    /// While the recorder rests, the log thread ends after each flush before the exit, and so
-    /// cannot keep the process alive. Records wait in the segment for the next flush.
-    pub fn set_resting(&self, resting: bool) {
-        self.start_log(|| self.flushes.set_resting(resting));
-    }
-
-    /// Stands in for the log thread while there is none: notes that the process lives at `now_ns`,
-    /// and returns whether it is time to [make room](Self::write_out).
-    #[inline]
-    pub fn should_write_out(&self, now_ns: u64) -> bool {
-        /// Threads would otherwise fight over the cache line.
-        const STEP_NS: u64 = 1_000_000;
-        // Relaxed throughout: these are hints, and the time is read only after our death.
-        if now_ns < self.flushes.nudge_from_ns.load(Relaxed) {
-            return false;
-        }
-        if now_ns > self.control.alive_ns.load(Relaxed) + STEP_NS {
-            self.control.alive_ns.store(now_ns, Relaxed);
-        }
-        self.pool.crowded.load(Relaxed)
-    }
-
-    /// Has a resting recorder write out what has gathered, and waits at most 20 ms for the disk.
-    pub fn write_out(&self) {
-        self.start_log(|| self.flushes.nudge());
-    }
-
-    /// Runs `start` in the process that owns the trace, and gives its warning.
-    fn start_log(&self, start: impl FnOnce() -> Option<String>) {
-        // A signal handler that called `exit` meanwhile would wait for the log's lock for ever.
-        if std::process::id() == self.pid
-            && self.control.is_real()
-            && let Some(warning) = crate::os::threads::without_signals(start)
-        {
-            self.warn(&warning);
-        }
+    /// Whether this is the process that started the recorder. The pid is compared too, because a
+    /// child that was made without the C library's `fork` has nothing mapped where the segment was.
+    fn is_in_own_process(&self) -> bool {
+        std::process::id() == self.pid && self.control.is_real()
     }
 
     fn warn(&self, text: &str) {

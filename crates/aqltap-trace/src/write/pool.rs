@@ -51,7 +51,7 @@ pub struct Pool {
     buffers: Mutex<Buffers>,
     pub log_alarm: Alarm,
     /// Many buffers are sealed. Relaxed: it is a hint, which is changed under the lock.
-    pub crowded: AtomicBool,
+    crowded: AtomicBool,
 }
 
 impl Pool {
@@ -136,6 +136,12 @@ impl Pool {
         buffers.held -= usize::from(sealed.stream != stream::DEFINITIONS);
         buffers.free.push(sealed.buffer);
         self.note_crowding(&buffers);
+    }
+
+    /// Whether so many buffers are waiting that a log thread should be started, if there is none.
+    #[inline]
+    pub fn is_filling_up(&self) -> bool {
+        self.crowded.load(Relaxed)
     }
 
     fn note_crowding(&self, buffers: &Buffers) {

@@ -1,10 +1,11 @@
 //! How a trace begins.
 
 use super::lanes::Lanes;
+use super::log::LogWriter;
 use super::output::{self, Output};
 use super::packets::Packets;
 use super::pool::{Outlet, Pool};
-use super::{Recorder, log};
+use super::{LogMode, Recorder};
 use crate::format::checkpoint::Checkpoint;
 use crate::format::event::{CopyRow, MarkerRow};
 use crate::format::file::{TraceFile, beginning};
@@ -31,8 +32,8 @@ pub struct Options {
     pub max_size: Option<u64>,
     /// Start with capture off.
     pub paused: bool,
-    /// Start at [rest](Recorder::set_resting), with no thread.
-    pub resting: bool,
+    /// When the log thread exists, until [`Recorder::set_log_mode`] changes that.
+    pub log_mode: LogMode,
     /// The times come from a model of a GPU.
     pub modelled_times: bool,
     /// Told what the user should know, from within `start` and `flush`.
@@ -42,7 +43,8 @@ pub struct Options {
 }
 
 impl Recorder {
-    /// Creates a trace file that no other process overwrites, and starts the log thread unless it rests.
+    /// Creates a trace file that no other process overwrites. In [`LogMode::Continuous`] it also
+    /// starts the log thread.
     pub fn start(options: Options) -> io::Result<&'static Self> {
         let (dir, exposed) = output::prepare_folder(&options.dir)?;
         let segment_dir = options.segment_dir.as_deref();
@@ -90,10 +92,11 @@ impl Recorder {
             markers: Mutex::new((Outlet::new(pool, stream::MARKERS), MarkerRow::default())),
             copies: Mutex::new((Outlet::new(pool, stream::COPIES), CopyRow::default())),
             inventory: Mutex::default(),
-            flushes: log::Flushes::default(),
+            flushes: Box::leak(Box::default()),
         }));
-        log::begin(recorder, TraceFile::new(output, layout), first);
-        recorder.set_resting(options.resting);
+        let writer = LogWriter::new(recorder, TraceFile::new(output, layout), first);
+        recorder.flushes.install(writer);
+        recorder.set_log_mode(options.log_mode);
 
         if pool.segment.path.is_none() {
             recorder.note(&format!(
