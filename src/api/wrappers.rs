@@ -60,7 +60,9 @@ fn install(tables: &ApiTables<'_>) {
         let Some(next) = tables.get(function).filter(|_| needs != 0) else {
             continue;
         };
-        let (next, wrapper) = (next as usize, wrap::wrapper(function, around));
+        // SAFETY: `around` is the only function that this library ever gives to the wrappers, and
+        // it invokes the function that a wrapper replaced exactly once, with the call's pointers.
+        let (next, wrapper) = (next as usize, unsafe { wrap::wrapper(function, around) });
         // A wrapper has one function to call next. HSA's old one is gone after a restart, while a
         // second copy of another library leaves the first in use.
         let is_free =

@@ -11,11 +11,16 @@ pub type Invoke = unsafe fn(next: usize, arguments: *const u8, result: *mut u8);
 /// function that the wrapper replaced.
 pub type Around = unsafe fn(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke);
 
-/// Relaxed: it is stored before any wrapper is published in a table, and guards no data.
+/// The [`Around`] function that every wrapper calls. Its accesses are relaxed: it points to code,
+/// not to data, and it is stored before any wrapper is published in a table.
 static AROUND: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
 
-/// The address of `function`'s wrapper. All wrappers call the last `around` that was given here.
-pub fn wrapper(function: &Function, around: Around) -> usize {
+/// The address of `function`'s wrapper.
+///
+/// # Safety
+/// From now on every wrapper calls `around`, including those that are in tables already. It must
+/// therefore do what [`Around`] demands for each function whose wrapper was ever handed out.
+pub unsafe fn wrapper(function: &Function, around: Around) -> usize {
     AROUND.store(around as *mut (), Relaxed);
     crate::rows::wrappers()[function.id() as usize] as usize
 }
