@@ -1,20 +1,22 @@
 //! `aqltap apis`: which functions of the ROCm in use are traced, and why any other is not.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::CStr;
+use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{fs, mem};
 
 use anyhow::{Context, Result, ensure};
 use aqltap_apis::coverage;
 use object::{Object, ObjectSymbol, SymbolKind};
 
-/// The names that each library may go by, and a function that it has.
+use crate::rocm::{self, Library};
+
+/// For each library whose calls can be traced: the file names that it may have, and one function
+/// that it exports, by which its path is found once it is loaded.
 const LIBRARIES: [(&[&str], &CStr); 4] = [
-    (&["libhsa-runtime64.so.1"], c"hsa_init"),
+    (&[rocm::RUNTIME], c"hsa_init"),
     (
         &[
             "libamdhip64.so",
@@ -40,26 +42,9 @@ pub struct Args {
     all: bool,
 }
 
-/// The file that the dynamic linker takes for `name`.
-fn locate(name: &Path, function: &CStr) -> Option<PathBuf> {
-    let name = CString::new(name.as_os_str().as_bytes()).ok()?;
-    // SAFETY: the strings are terminated, and loading one of these libraries starts no runtime.
-    // It is never closed, so its name stays valid.
-    unsafe {
-        let library = std::ptr::NonNull::new(libc::dlopen(name.as_ptr(), libc::RTLD_LAZY))?;
-        let mut found: libc::Dl_info = mem::zeroed();
-        let known = libc::dladdr(libc::dlsym(library.as_ptr(), function.as_ptr()), &mut found) != 0;
-        known.then(|| OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()).into())
-    }
-}
-
+/// The paths of the HSA, HIP and roctx libraries that a program on this machine would load.
 fn installed() -> Vec<PathBuf> {
-    let rocm = crate::hsa::library_folder();
-    let find = |(names, function): (&[&str], &CStr)| {
-        let folders = [Path::new(""), &rocm].into_iter();
-        let mut places = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));
-        places.find_map(|place| locate(&place, function))
-    };
+    let find = |(names, function)| Library::open(names).ok()?.file_with(function);
     LIBRARIES.into_iter().filter_map(find).collect()
 }
 

@@ -8,12 +8,13 @@ use aqltap_report::diff::compare;
 use aqltap_report::summary::summarize;
 use aqltap_report::text::{count, printable, shorten};
 
-use crate::output::Output;
+use crate::print::PrintOptions;
 use crate::traces::{Input, NameOptions};
 
-/// The most kernels that a failure names, and the longest name.
-const NAMED: usize = 10;
-const NAME: usize = 160;
+/// The most slowed kernels that the error message of `--fail-above` lists.
+const MOST_LISTED: usize = 10;
+/// The length to which a kernel's name is shortened in the error message of `--fail-above`.
+const NAME_LENGTH: usize = 160;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +31,7 @@ pub struct Args {
     fail_above: Option<f64>,
 
     #[command(flatten)]
-    output: Output,
+    printing: PrintOptions,
 
     #[command(flatten)]
     names: NameOptions,
@@ -63,17 +64,18 @@ pub fn main(args: Args) -> Result<ExitCode> {
         Ok(report)
     };
     let diff = compare(read(&args.before)?, read(&args.after)?);
-    let printed = args.output.print(&diff, |layout| diff.display(layout));
+    let printed = args.printing.print(&diff, |layout| diff.display(layout));
 
-    // A closed pipe must not open the gate.
+    // `--fail-above` is judged before any error from printing is returned. A closed pipe counts as
+    // success, and would otherwise let a slower run pass.
     if let Some(limit) = args.fail_above {
         ensure!(
             diff.kernels.iter().any(|k| k.change_percent.is_some()),
             "the runs have no kernel in common, so --fail-above has nothing to judge"
         );
         let slower = diff.kernels.iter().filter(|k| k.rose_above(limit));
-        let lines = slower.clone().take(NAMED).map(|kernel| {
-            let (change, name) = (kernel.change_percent, shorten(&kernel.name, NAME));
+        let lines = slower.clone().take(MOST_LISTED).map(|kernel| {
+            let (change, name) = (kernel.change_percent, shorten(&kernel.name, NAME_LENGTH));
             format!("\n  {:+.1}% {}", change.unwrap_or(0.0), printable(&name))
         });
         let lines: String = lines.collect();

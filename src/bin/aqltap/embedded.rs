@@ -1,55 +1,56 @@
 //! The shared libraries that travel inside the command, and the cache that they are unpacked to.
 //!
-//! Programs run whatever is in the cache, so it must be where no other user can change it.
+//! Traced programs run whatever code is in the cache, so the cache must be in a folder that no
+//! other user can change.
 
-use std::ffi::CString;
+use std::env;
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::Write;
-use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 use anyhow::{Context, Result, bail, ensure};
+use nix::sys::statvfs::{FsFlags, statvfs};
+use nix::unistd::geteuid;
 
-/// A shared library inside the command.
+/// A shared library whose bytes are embedded in the command's executable.
 pub struct Library {
-    /// The file name that it is unpacked under.
+    /// The file name that the library is unpacked under.
     pub name: &'static str,
     hash: &'static str,
     bytes: &'static [u8],
 }
 
-/// The library that the runtime loads.
+/// aqltap's tool library, which the HSA runtime loads into the traced program.
 pub static TOOL: Library = Library {
     name: "libaqltap.so",
     hash: env!("AQLTAP_TOOL_LIB_HASH"),
     bytes: include_bytes!(env!("AQLTAP_TOOL_LIB")),
 };
 
-/// The stand-in for the GPU and its driver.
+/// The software GPU, a preload library that imitates an AMD GPU and its driver.
 pub static SOFTWARE_GPU: Library = Library {
     name: "libaqltap_softgpu.so",
     hash: env!("AQLTAP_SOFTGPU_LIB_HASH"),
     bytes: include_bytes!(env!("AQLTAP_SOFTGPU_LIB")),
 };
 
-/// The preload library for HIP calls.
+/// The preload library through which the program's HIP calls are traced.
 pub static HIP: Library = Library {
     name: "libaqltap_shim_hip.so",
     hash: env!("AQLTAP_HIP_LIB_HASH"),
     bytes: include_bytes!(env!("AQLTAP_HIP_LIB")),
 };
 
-/// The receiver of rocprofiler-register's tables.
+/// The library that rocprofiler-register hands HIP's dispatch tables to, for `--hip-tables`.
 pub static REGISTER: Library = Library {
     name: "libaqltap_shim_register.so",
     hash: env!("AQLTAP_REGISTER_LIB_HASH"),
     bytes: include_bytes!(env!("AQLTAP_REGISTER_LIB")),
 };
 
-/// The preload library for roctx calls.
+/// The preload library through which the program's roctx calls are traced.
 static ROCTX: Library = Library {
     name: "libaqltap_shim_roctx.so",
     hash: env!("AQLTAP_ROCTX_LIB_HASH"),
@@ -97,11 +98,14 @@ impl Library {
         check_spelling(cache)?;
         let folder = make_private(&make_private(cache)?.join(self.hash))?;
         check_spelling(&folder)?;
-        ensure!(!is_noexec(&folder)?, "its file system is mounted noexec");
+        let is_noexec = statvfs(&folder)?.flags().contains(FsFlags::ST_NOEXEC);
+        ensure!(!is_noexec, "its file system is mounted noexec");
 
         let path = folder.join(self.name);
         if !self.is_at(&path) {
-            // Ranks that start together all rename the same bytes into place.
+            // The library is written under a temporary name and renamed into place. The ranks of a
+            // parallel job may all do so at once, which is harmless because they write the same
+            // bytes.
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
             file.write_all(self.bytes)?;
             file.as_file()
@@ -117,7 +121,9 @@ impl Library {
 
     fn is_at(&self, path: &Path) -> bool {
         let ours = |file: fs::Metadata| {
-            file.is_file() && file.uid() == user() && file.mode() & WRITABLE_BY_OTHERS == 0
+            file.is_file()
+                && file.uid() == geteuid().as_raw()
+                && file.mode() & WRITABLE_BY_OTHERS == 0
         };
         fs::symlink_metadata(path).is_ok_and(ours)
             && fs::read(path).is_ok_and(|bytes| bytes == self.bytes)
@@ -126,18 +132,14 @@ impl Library {
 
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 
-fn user() -> u32 {
-    // SAFETY: `geteuid` has no preconditions.
-    unsafe { libc::geteuid() }
-}
-
-/// The folders to try, best first. A folder that the user names is the only one.
+/// The folders that may serve as the cache of unpacked libraries, best first. If the user names
+/// one, no other is tried.
 fn caches() -> Vec<PathBuf> {
     let folder = |name| env::var_os(name).filter(|value| !value.is_empty());
     if let Some(chosen) = folder("AQLTAP_CACHE_DIR") {
         return vec![chosen.into()];
     }
-    let own = format!("aqltap-{}", user());
+    let own = format!("aqltap-{}", geteuid().as_raw());
     [
         (folder("XDG_CACHE_HOME"), "aqltap"),
         (folder("HOME"), ".cache/aqltap"),
@@ -168,8 +170,9 @@ fn make_private(folder: &Path) -> Result<PathBuf> {
     let made = DirBuilder::new().recursive(true).mode(0o755).create(folder);
     made.context("cannot be created")?;
     let folder = folder.canonicalize()?;
-    // In a user namespace, what the administrator owns shows under some other id than 0.
-    let trusted = [user(), 0, fs::metadata("/")?.uid()];
+    // The owner of `/` is trusted like root, because in a user namespace the administrator's files
+    // show under some other id than 0.
+    let trusted = [geteuid().as_raw(), 0, fs::metadata("/")?.uid()];
     for (depth, path) in folder.ancestors().enumerate() {
         let found = fs::symlink_metadata(path)?;
         let path = path.display();
@@ -185,17 +188,6 @@ fn make_private(folder: &Path) -> Result<PathBuf> {
         );
     }
     Ok(folder)
-}
-
-fn is_noexec(folder: &Path) -> io::Result<bool> {
-    let path = CString::new(folder.as_os_str().as_bytes())?;
-    let mut status = MaybeUninit::<libc::statvfs>::uninit();
-    // SAFETY: `path` ends in a NUL, and `status` has room for what the call writes.
-    if unsafe { libc::statvfs(path.as_ptr(), status.as_mut_ptr()) } != 0 {
-        return Err(io::Error::last_os_error());
-    }
-    // SAFETY: the call succeeded, so it filled `status`.
-    Ok(unsafe { status.assume_init() }.f_flag & libc::ST_NOEXEC != 0)
 }
 
 #[cfg(test)]

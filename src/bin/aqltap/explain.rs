@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aqltap_report::explain::{Options, explain};
 
-use crate::output::Output;
+use crate::print::PrintOptions;
 use crate::traces::{Input, SymbolOptions};
 use crate::units;
 
@@ -23,7 +23,7 @@ pub struct Args {
     all: bool,
 
     #[command(flatten)]
-    output: Output,
+    printing: PrintOptions,
 
     #[command(flatten)]
     names: SymbolOptions,
@@ -39,6 +39,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     if explanation.processes.is_empty() {
         anyhow::bail!("{}", explanation.unreadable.join("\n  "));
     }
-    (args.output).print(&explanation, |layout| explanation.display(layout))?;
+    args.printing
+        .print(&explanation, |layout| explanation.display(layout))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -55,7 +55,8 @@ pub struct Args {
     names: NameOptions,
 }
 
-/// The formats in one word of the command line, or in a variable.
+/// The export formats that one word of the command line, or one variable, lists with commas or
+/// spaces between them.
 #[derive(Clone)]
 pub struct Formats(pub Vec<Format>);
 
@@ -95,9 +96,9 @@ fn moment(text: &str) -> Result<Moment, String> {
     }
 }
 
-/// Exports, with a progress bar on a terminal.
+/// Exports the traces, and shows a progress bar meanwhile if stderr is a terminal.
 pub fn write(traces: &[Trace], options: &export::Options) -> Result<Exported> {
-    progress::watch(|progress| export::export(traces, options, progress))
+    progress::show(|progress| export::export(traces, options, progress))
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {

@@ -5,10 +5,12 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use nix::unistd::Group;
 
 const DEVICE: &str = "/dev/kfd";
 pub const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
-/// Under WSL the runtime reaches the GPU through this device instead.
+/// Under the Windows Subsystem for Linux, the runtime reaches the GPU through this device instead
+/// of `/dev/kfd`.
 const WSL_DEVICE: &str = "/dev/dxg";
 
 /// Succeeds if the driver can be opened and lists a GPU. The error says why not, and the fix.
@@ -48,11 +50,7 @@ pub fn check() -> Result<()> {
 }
 
 fn group_of_device() -> Option<String> {
-    let id = fs::metadata(DEVICE).ok()?.gid().to_string();
-    let groups = fs::read_to_string("/etc/group").unwrap_or_default();
-    let line = groups
-        .lines()
-        .find(|line| line.split(':').nth(2) == Some(&id));
-    let name = line.and_then(|line| line.split(':').next());
-    Some(name.unwrap_or(&id).to_owned())
+    let id = fs::metadata(DEVICE).ok()?.gid();
+    let group = Group::from_gid(id.into()).ok().flatten();
+    Some(group.map_or(id.to_string(), |group| group.name))
 }

@@ -13,7 +13,7 @@ use aqltap_report::text::printable;
 use serde::Serialize;
 
 use crate::code_files::{is_wanted, map_file};
-use crate::output::write_json;
+use crate::print::write_json;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -95,7 +95,8 @@ pub fn main(args: Args) -> Result<ExitCode> {
 fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {
     let name = aqltap_codeobj::file_name(bytes);
     let object = match CodeObject::parse(bytes) {
-        // One target that is too new must not hide the rest of a library.
+        // A code object that aqltap cannot read, such as one for a newer GPU, gets only a warning,
+        // so that the rest of the library is still listed.
         Err(error @ Error::Unsupported(_)) => {
             let warning = format!("{}: {name} is left out: {error}", path.display());
             crate::say(format_args!("warning: {}", printable(&warning)));
@@ -107,7 +108,8 @@ fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {
         return Ok(None);
     }
     if let Some(folder) = &args.extract {
-        // A file of this name may have been edited for `--replace-code`.
+        // An extracted file that exists already is kept, because the user may have edited it for
+        // `--replace-code`.
         let copy = folder.join(&name);
         if !copy.exists() {
             fs::create_dir_all(folder)

@@ -14,8 +14,9 @@ use aqltap_trace::read::{Visitor, Wants};
 
 use crate::traces::Input;
 
-/// How many lines are held back to be sorted. Calls are recorded as they return, so one that
-/// outlasts this many others is printed late.
+/// How many lines are held back so that they can be printed in the order in which the calls
+/// started. Calls are recorded as they return, so one that outlasts this many others is printed
+/// late.
 const WINDOW: usize = 500_000;
 
 #[derive(clap::Args)]
@@ -40,7 +41,8 @@ impl fmt::Display for Seconds {
 
 struct Log<W> {
     out: W,
-    /// Each line after its time and correlation id, which order it.
+    /// The lines that wait to be printed, each with the time and the correlation id by which they
+    /// are sorted.
     held: BinaryHeap<Reverse<(u64, u64, String)>>,
     lines: u64,
     failure: Option<io::Error>,
@@ -91,7 +93,8 @@ impl<W: Write> Visitor for Log<W> {
                 result: Some(call.result),
             }
             .to_string(),
-            // A later aqltap wrote the trace.
+            // This aqltap does not know the function, so a later version wrote the trace. Only the
+            // call's name and its raw result can be shown.
             None => format!(
                 "{}(...) = {:#x}",
                 name.unwrap_or("?").escape_debug(),

@@ -1,8 +1,8 @@
 //! The `aqltap` command. Each subcommand is a module with an `Args` and a `main`.
 
 mod apis;
-mod capture;
 mod code_files;
+mod completions;
 mod demo;
 mod diff;
 mod doctor;
@@ -15,11 +15,14 @@ mod inspect;
 mod library;
 mod log;
 mod manual;
-mod output;
 mod patch;
+mod print;
 mod progress;
 mod report;
+mod rocm;
 mod run;
+mod signals;
+mod start_stop;
 mod switches;
 mod top;
 mod traces;
@@ -74,9 +77,9 @@ enum Command {
     /// Watch running jobs' GPUs, queues and kernels
     Top(top::Args),
     /// Switch capture on in a running job
-    Start(capture::Args),
+    Start(start_stop::Args),
     /// Switch capture off in a running job
-    Stop(capture::Args),
+    Stop(start_stop::Args),
     /// Check the set-up, and test aqltap on this machine's GPU
     Doctor(doctor::Args),
     /// The program that `doctor` runs
@@ -106,20 +109,20 @@ impl Command {
             Self::Diff(args) => diff::main(args),
             Self::Explain(args) => explain::main(args),
             Self::Top(args) => top::main(args),
-            Self::Start(args) => capture::main(args, true),
-            Self::Stop(args) => capture::main(args, false),
+            Self::Start(args) => start_stop::main(args, true),
+            Self::Stop(args) => start_stop::main(args, false),
             Self::Doctor(args) => doctor::main(args),
             Self::DoctorWorkload => doctor::workload::main(),
             Self::Lib(args) => library::main(args),
-            Self::Completions { shell } => manual::completions(shell),
-            Self::Manual { folder } => manual::pages(&folder),
+            Self::Completions { shell } => completions::main(shell),
+            Self::Manual { folder } => manual::main(&folder),
         }
     }
 }
 
 /// The whole grammar of the command line.
 fn grammar() -> clap::Command {
-    Cli::command().mut_subcommands(switches::relax)
+    Cli::command().mut_subcommands(switches::accept_values)
 }
 
 /// Writes a line on stderr. Unlike `eprintln!` it survives a closed pipe or a full disk, which must
@@ -136,7 +139,8 @@ fn main() -> ExitCode {
     cli.command.main().unwrap_or_else(|error| {
         let cause = error.root_cause().downcast_ref::<io::Error>();
         if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
-            // The reader has seen enough, as in `aqltap report DIR | head`.
+            // A reader that closes the pipe early, as in `aqltap report DIR | head`, has seen all
+            // that it wants, so this is not a failure.
             return ExitCode::SUCCESS;
         }
         say(format_args!("error: {error:#}"));

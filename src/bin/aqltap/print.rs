@@ -9,7 +9,7 @@ use aqltap_report::text::Layout;
 
 /// How a result is printed.
 #[derive(clap::Args)]
-pub struct Output {
+pub struct PrintOptions {
     /// Print JSON, with every row and whole names
     #[arg(long)]
     json: bool,
@@ -19,8 +19,9 @@ pub struct Output {
     top: Option<usize>,
 }
 
-impl Output {
-    /// Prints `value` as JSON, or else `text`.
+impl PrintOptions {
+    /// Prints `value` as JSON if `--json` was given. Otherwise prints what `text` makes for the
+    /// terminal's layout.
     pub fn print<T: Display>(
         &self,
         value: &impl serde::Serialize,
@@ -45,20 +46,23 @@ impl Output {
     }
 }
 
-/// Writes indented JSON and a newline. Its errors are those of `out`, so a closed pipe shows as one.
+/// Writes indented JSON and a newline. A failed write comes back as the `io::Error` of `out`, so
+/// that the caller can recognise a closed pipe.
 pub fn write_json(mut out: impl Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut out, value)?;
     writeln!(out)
 }
 
-/// The number of columns, if `stream` is a terminal.
+/// The number of columns of the terminal that `stream` is, or `None` if it is no terminal.
 pub fn terminal_width(stream: impl AsFd) -> Option<usize> {
     terminal_size(stream).map(|(columns, _)| columns)
 }
 
-/// The columns and the rows, if `stream` is a terminal.
+/// The numbers of columns and rows of the terminal that `stream` is, or `None` if it is no
+/// terminal.
 pub fn terminal_size(stream: impl AsFd) -> Option<(usize, usize)> {
-    // SAFETY: all zero is a valid `winsize`, and that is all that this request writes to.
+    // SAFETY: `winsize` holds only integers, so all zero is valid, and the `TIOCGWINSZ` request
+    // writes one `winsize` and nothing else.
     let size = unsafe {
         let mut size: libc::winsize = std::mem::zeroed();
         libc::ioctl(stream.as_fd().as_raw_fd(), libc::TIOCGWINSZ, &mut size);

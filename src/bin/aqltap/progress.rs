@@ -4,35 +4,35 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use nix::sys::signal::{self, SigHandler, Signal};
+use nix::unistd::getpid;
 
-/// The signal that asked us to stop, or 0. Relaxed: it publishes nothing but itself.
+use crate::signals;
+
+/// The signal that asked the export to stop, or 0 if none has. Its accesses are relaxed, because
+/// no other data is passed along with it.
 static CAUGHT: AtomicI32 = AtomicI32::new(0);
 
 extern "C" fn catch(signal: libc::c_int) {
     CAUGHT.store(signal, Ordering::Relaxed);
 }
 
-fn set_action(signal: libc::c_int, action: libc::sighandler_t) -> libc::sighandler_t {
-    // SAFETY: the only handler ever given is `catch`, which is async-signal-safe.
-    unsafe { libc::signal(signal, action) }
-}
-
-/// Runs `work`, which reports bytes done and bytes in all to the function that it is given.
+/// Runs `work` under a progress bar. `work` is given a function to which it reports the bytes
+/// done and the bytes in all.
 ///
-/// After a signal that function fails, so that `work` removes its unfinished files. The process
-/// then dies by that signal.
-pub fn watch<T>(work: impl FnOnce(&mut dyn FnMut(u64, u64) -> Result<()>) -> T) -> T {
-    let actions = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].map(|signal| {
-        let old = set_action(signal, libc::SIG_IGN);
-        if old != libc::SIG_IGN {
-            set_action(signal, catch as *const () as libc::sighandler_t);
+/// After Ctrl-C or another signal to stop, the reporting function returns an error, so that `work`
+/// can remove its unfinished files. The process then dies by that signal.
+pub fn show<T>(work: impl FnOnce(&mut dyn FnMut(u64, u64) -> Result<()>) -> T) -> T {
+    let actions = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP].map(|signal| {
+        let was_ignored = signals::set_ignored(signal as i32, true);
+        if !was_ignored {
+            // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
+            let _ = unsafe { signal::signal(signal, SigHandler::Handler(catch)) };
         }
-        (signal, old)
+        (signal, was_ignored)
     });
-    // A limit on file sizes then gives an error, as a full disk does.
-    set_action(libc::SIGXFSZ, libc::SIG_IGN);
 
-    // It draws only on a terminal.
+    // `indicatif` draws the progress bar only if stderr is a terminal.
     let bar = ProgressBar::no_length();
     let style = ProgressStyle::with_template("exporting {wide_bar} {percent:>3}%, {eta} left");
     bar.set_style(style.expect("the template is valid"));
@@ -44,12 +44,11 @@ pub fn watch<T>(work: impl FnOnce(&mut dyn FnMut(u64, u64) -> Result<()>) -> T) 
     });
     bar.finish_and_clear();
 
-    for (signal, old) in actions {
-        set_action(signal, old);
+    for (signal, was_ignored) in actions {
+        signals::set_ignored(signal as i32, was_ignored);
     }
     if let signal @ 1.. = CAUGHT.load(Ordering::Relaxed) {
-        // SAFETY: the call takes no pointers.
-        unsafe { libc::raise(signal) };
+        signals::send(getpid(), signal);
     }
     result
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use aqltap_report::html;
 use aqltap_report::summary::summarize;
 
-use crate::output::Output;
+use crate::print::PrintOptions;
 use crate::say;
 use crate::traces::{Input, NameOptions};
 
@@ -16,7 +16,7 @@ pub struct Args {
     input: Input,
 
     #[command(flatten)]
-    output: Output,
+    printing: PrintOptions,
 
     /// Write one page with a timeline, histograms and idle gaps instead. It needs no network
     #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "top"])]
@@ -43,7 +43,9 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
             html::write(file, &set, &report, naming)?;
             say(format_args!("aqltap: wrote {file:?}"));
         }
-        None => (args.output).print(&report, |layout| report.display(layout))?,
+        None => args
+            .printing
+            .print(&report, |layout| report.display(layout))?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -49,7 +49,8 @@ pub fn main(args: Args, on: bool) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(failed)))
 }
 
-/// A shared folder may keep another user's old traces, which are no reason to fail.
+/// Whether the process that wrote `trace` has ended. A shared folder may hold another user's old
+/// traces, and being unable to switch those is no reason to fail.
 fn has_ended(trace: &Trace) -> bool {
     (trace.summary()).is_ok_and(|summary| summary.ending != Ending::Running)
 }

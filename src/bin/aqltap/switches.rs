@@ -5,8 +5,9 @@ use std::ffi::{OsStr, OsString};
 
 use clap::{Arg, ArgAction, Command};
 
-/// rocprofv3's and HAMi's variables, which count where ours are not set.
-const STAND_INS: &[(&str, &str)] = &[
+/// Pairs of an aqltap variable and the variable of rocprofv3 or HAMi that is read in its place when
+/// aqltap's is not set.
+const FALLBACKS: &[(&str, &str)] = &[
     ("AQLTAP_OUTPUT", "ROCPROF_OUTPUT_PATH"),
     ("AQLTAP_OUTPUT_FILE", "ROCPROF_OUTPUT_FILE_NAME"),
     ("AQLTAP_OUTPUT_FORMAT", "ROCPROF_OUTPUT_FORMAT"),
@@ -21,16 +22,17 @@ pub fn truth(word: &str) -> Result<bool, &'static str> {
     }
 }
 
-/// Lets the switches that have a variable take a value, and treats empty variables as unset.
-pub fn relax(command: Command) -> Command {
+/// Lets each switch that has an environment variable take a yes-or-no value, and makes clap treat
+/// an empty variable as unset.
+pub fn accept_values(command: Command) -> Command {
     command.mut_args(|mut arg| {
         let Some(variable) = arg.get_env() else {
             return arg;
         };
         let is_set = |name: &OsStr| env::var_os(name).is_some_and(|value| !value.is_empty());
         if !is_set(variable) {
-            let stand_in = STAND_INS.iter().find(|(ours, _)| *ours == variable);
-            match stand_in {
+            let fallback = FALLBACKS.iter().find(|(ours, _)| *ours == variable);
+            match fallback {
                 Some(&(_, theirs)) if is_set(theirs.as_ref()) => arg = arg.env(theirs),
                 _ if env::var_os(variable).is_some() => arg = arg.env(None),
                 _ => {}
@@ -85,7 +87,8 @@ pub fn join_values(grammar: &Command, mut words: Vec<OsString>) -> Vec<OsString>
         } else if word.starts_with('-') {
             values_left = 0;
         } else if values_left == 0 {
-            // The program starts here, and the `--` is one of its own arguments.
+            // This word is the traced program's name, so any later `--` is one of the program's own
+            // arguments.
             break;
         } else {
             values_left -= 1;

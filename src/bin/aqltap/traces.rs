@@ -32,7 +32,8 @@ impl Input {
         )
     }
 
-    /// The same, for a command that adds all traces up. It says so if they are of several runs.
+    /// Finds the traces for a command that adds them all up, and tells the user if they come from
+    /// more than one run.
     pub fn open_to_merge(&self) -> Result<TraceSet> {
         let set = self.open()?;
         if self.paths.len() == 1 && set.latest_job().len() < set.traces.len() {

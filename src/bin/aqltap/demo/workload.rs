@@ -12,7 +12,8 @@ use anyhow::{Result, bail, ensure};
 use crate::hsa::queue::Queue;
 use crate::hsa::{Gpu, Memory, Runtime};
 
-/// Each supported target, with its code object.
+/// Each GPU target that the demo supports, with the code object that holds the demo's kernels for
+/// it.
 const CODE_OBJECTS: &[(&str, &[u8])] = include!("../../../../kernels/built/table.rs");
 
 pub const HEAT_EDGE: &CStr = c"_Z9heat_edgejPf.kd";
@@ -20,14 +21,15 @@ pub const DIFFUSE: &CStr = c"_Z7diffusejPfPKf.kd";
 const RESIDUAL: &CStr = c"_Z8residualjPfPKfS1_.kd";
 const MATRIX_PRODUCT: &CStr = c"_Z14matrix_productjPfPKfS1_.kd";
 
-/// The side of a workgroup, which the kernels were compiled for.
+/// The side of a square workgroup, in work-items. The demo's kernels are compiled for this size.
 pub const TILE: u16 = 16;
 const PLATE_SIDE: u32 = 1024;
 const MATRIX_SIDE: u32 = 2048;
 const ROUNDS: u32 = 10;
 const STEPS_PER_ROUND: u32 = 40;
 
-/// The arguments of every kernel. Those with fewer inputs read only the start.
+/// The argument block that every demo kernel takes. A kernel with fewer than two inputs reads only
+/// the leading fields.
 #[repr(C, align(16))]
 pub struct Arguments {
     pub side: u32,
@@ -49,15 +51,11 @@ pub fn main() -> Result<ExitCode> {
     let (matrix, product) = (square(MATRIX_SIDE)?, square(MATRIX_SIDE)?);
     let none = ptr::null_mut();
 
-    // Prepares a launch, which can then be repeated on any queue.
     let prepare = |symbol, side, out, inputs| -> Result<_> {
-        let kernel = runtime.kernel(&gpu, executable, symbol)?;
-        let arguments = runtime.allocate::<Arguments>(&gpu, Memory::Shared, 1)?;
-        // SAFETY: the memory is new, page-aligned, large enough, and reachable from the host.
-        unsafe { arguments.write(Arguments { side, out, inputs }) };
-        // SAFETY: every buffer below is a square of its launch's side, which is a multiple of
-        // `TILE`. Neither they nor the arguments are freed or changed before shut-down.
-        Ok(move |queue: &Queue| unsafe { queue.dispatch(kernel, side, TILE, arguments.cast()) })
+        let launch = runtime.prepare(&gpu, executable, symbol, Arguments { side, out, inputs })?;
+        // SAFETY: every buffer given to a kernel is a square with the side of that kernel's grid,
+        // which is a multiple of `TILE`. No buffer is freed before the runtime shuts down.
+        Ok(move |queue: &Queue| unsafe { queue.dispatch(launch, side, TILE, None) })
     };
     let heat_plate = prepare(HEAT_EDGE, PLATE_SIDE, plate, [none, none])?;
     let fill_matrix = prepare(HEAT_EDGE, MATRIX_SIDE, matrix, [none, none])?;
@@ -83,7 +81,7 @@ pub fn main() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The first GPU for which there is a code object.
+/// Picks the first GPU that the demo has kernels for, and returns it with their code object.
 pub fn pick_gpu(gpus: Vec<Gpu>) -> Result<(Gpu, &'static [u8])> {
     ensure!(!gpus.is_empty(), "the ROCm runtime lists no GPU");
     let mut refused = Vec::new();

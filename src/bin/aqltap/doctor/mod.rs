@@ -21,13 +21,13 @@ pub struct Args {
 
 /// Prints the checks as they are made, and counts those that fail.
 #[derive(Default)]
-struct Sheet {
+struct Checklist {
     failures: u64,
     warnings: u64,
 }
 
-impl Sheet {
-    /// The verdict is in the exit status too, so output that fails is no reason to stop.
+impl Checklist {
+    /// Prints a line and ignores a failed write, since the exit status still gives the verdict.
     fn print(&self, line: impl Display) {
         let _ = writeln!(io::stdout(), "{line}");
     }
@@ -37,7 +37,8 @@ impl Sheet {
     }
 
     fn row(&self, verdict: &str, what: &str, text: impl Display) {
-        // The report is meant to be pasted in public.
+        // Users paste the doctor's report in public, so their home folder's path is replaced by
+        // `~`.
         let mut text = text.to_string();
         if let Some(home) = env::var("HOME").ok().filter(|home| home.len() > 1) {
             text = text.replace(&format!("{}/", home.trim_end_matches('/')), "~/");
@@ -58,7 +59,7 @@ impl Sheet {
         self.row("warn", what, text);
     }
 
-    /// Returns whether it passed.
+    /// Prints the result of one check as `ok` or `FAIL`, and returns whether the check passed.
     fn check(&mut self, what: &str, result: result::Result<String, impl Display>) -> bool {
         match &result {
             Ok(text) => self.row("ok", what, text),
@@ -70,18 +71,18 @@ impl Sheet {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let mut sheet = Sheet::default();
-    sheet.print(concat!("aqltap ", env!("CARGO_PKG_VERSION"), " doctor"));
-    let ready = setup::check(&mut sheet, args.software_gpu);
+    let mut checklist = Checklist::default();
+    checklist.print(concat!("aqltap ", env!("CARGO_PKG_VERSION"), " doctor"));
+    let ready = setup::check(&mut checklist, args.software_gpu);
     if ready {
-        self_test::run(&mut sheet, args.software_gpu)?;
+        self_test::run(&mut checklist, args.software_gpu)?;
     } else {
-        sheet.section("The self-test cannot run until that is mended.");
+        checklist.section("The self-test cannot run until that is mended.");
     }
-    sheet.section(format_args!(
+    checklist.section(format_args!(
         "{} failed, with {}.",
-        count(sheet.failures, "check"),
-        count(sheet.warnings, "warning")
+        count(checklist.failures, "check"),
+        count(checklist.warnings, "warning")
     ));
-    Ok(ExitCode::from(u8::from(sheet.failures > 0)))
+    Ok(ExitCode::from(u8::from(checklist.failures > 0)))
 }

@@ -1,4 +1,5 @@
-//! Runs the workload untraced and through each back end, and compares what the three saw.
+//! The doctor's self-test. It runs a small HSA program without aqltap and then through each of the
+//! two queue back ends, and compares what the three runs observed.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -14,8 +15,8 @@ use aqltap_trace::model::Flags;
 use aqltap_trace::model::{Dispatch, Summary};
 use aqltap_trace::read::TraceSet;
 
-use super::Sheet;
-use super::workload::{BURST, BURSTS, COUNTED, STEPS, Seen};
+use super::Checklist;
+use super::workload::{BURST, BURSTS, COUNTED, Observed, STEPS};
 use crate::embedded;
 use crate::run::Environment;
 
@@ -27,64 +28,67 @@ const OVERLAP_TOLERANCE_NS: u64 = 5_000;
 /// The most lines of a failed run's messages that are shown.
 const LAST_LINES: usize = 8;
 
-/// A value of `ROCP_PROXY_QUEUE`, and the name of that back end.
+/// For each queue back end: the value of `ROCP_PROXY_QUEUE` that selects it, and the name under
+/// which the doctor shows it.
 const BACK_ENDS: [(&str, &str); 2] = [
     ("rocp", "aqltap's own ring, the default"),
     ("hsa", "the runtime's intercept queue"),
 ];
 
-pub fn run(sheet: &mut Sheet, software_gpu: bool) -> Result<()> {
+pub fn run(checklist: &mut Checklist, software_gpu: bool) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot make a folder for the self-test")?;
-    sheet.section("Self-test without aqltap");
+    checklist.section("Self-test without aqltap");
     let plain = launch(&scratch.path().join("plain"), software_gpu, None);
     let summary = plain.as_ref().map(|seen| {
         let targets = seen.targets.join(", ");
         format!("ran on {}; the GPUs are {targets}", seen.target)
     });
-    sheet.check("run", summary);
+    checklist.check("run", summary);
     let Ok(plain) = plain else {
         return Ok(());
     };
-    sheet.check("signals", signals(&plain));
+    checklist.check("signals", signals(&plain));
 
     for (value, name) in BACK_ENDS {
-        sheet.section(format_args!("Self-test through {name}"));
+        checklist.section(format_args!("Self-test through {name}"));
         let folder = scratch.path().join(value);
         let seen = launch(&folder, software_gpu, Some(value));
         let traced = seen.and_then(|seen| Traced::read(&folder, seen));
         let traced = match traced {
             Ok(traced) => traced,
             Err(error) => {
-                sheet.check("run", Err(error));
+                checklist.check("run", Err(error));
                 continue;
             }
         };
-        sheet.check("trace", traced.completeness(value == "hsa"));
-        sheet.check("order", traced.order(&plain));
-        sheet.check("signals", signals(&traced.seen));
-        sheet.check("times", traced.times());
-        sheet.check("scratch", traced.scratch(&plain));
+        checklist.check("trace", traced.completeness(value == "hsa"));
+        checklist.check("order", traced.order(&plain));
+        checklist.check("signals", signals(&traced.seen));
+        checklist.check("times", traced.times());
+        checklist.check("scratch", traced.scratch(&plain));
         let (with, without) = (traced.seen.submit_ns as f64, plain.submit_ns as f64);
         let (added, without) = (duration(with - without), duration(without));
-        sheet.note(
+        checklist.note(
             "cost",
             format_args!("{added} added to the {without} that a submission takes"),
         );
         for note in &traced.summary.definitions.notes {
-            sheet.note("note", note);
+            checklist.note("note", note);
         }
     }
     Ok(())
 }
 
-/// Runs the workload, traced into `folder` if there is a back end.
-fn launch(folder: &Path, software_gpu: bool, back_end: Option<&str>) -> Result<Seen> {
+/// Runs the self-test's workload as a child process, with its files in `folder`. It is traced
+/// through `back_end`, or runs without aqltap if that is `None`.
+fn launch(folder: &Path, software_gpu: bool, back_end: Option<&str>) -> Result<Observed> {
     fs::create_dir(folder)?;
     let mut command = Command::new(env::current_exe().context("cannot find our own program")?);
     command.arg("doctor-workload").stdin(Stdio::null());
     command.stdout(File::create(folder.join("out"))?);
     command.stderr(File::create(folder.join("err"))?);
-    // The caller's filters, rules and limits are no part of the test.
+    // The user's own `AQLTAP_*` filters, rules and limits would change the test's results, so they
+    // are removed. The software GPU's settings are kept.
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("AQLTAP_") && !text.starts_with("AQLTAP_SOFTGPU_") {
@@ -116,7 +120,8 @@ fn launch(folder: &Path, software_gpu: bool, back_end: Option<&str>) -> Result<S
         }
     };
     let stuck = status.is_none().then(|| why_stuck(folder));
-    // Not waited for: a process that hangs in the driver may never end.
+    // The workload is killed but not waited for, because a process that hangs in the driver may
+    // never end.
     let _ = child.kill();
     fold(folder);
     let said = String::from_utf8_lossy(&fs::read(folder.join("err"))?).into_owned();
@@ -129,7 +134,8 @@ fn launch(folder: &Path, software_gpu: bool, back_end: Option<&str>) -> Result<S
         ),
         Some(status) => ensure!(status.success(), "it ended with {status}\n{said}"),
     }
-    // Other tools may print too.
+    // The workload prints its observations as one line of JSON. Other tools that are loaded into it
+    // may print lines too, and those are skipped.
     let out = String::from_utf8_lossy(&fs::read(folder.join("out"))?).into_owned();
     let seen = out.lines().find_map(|line| serde_json::from_str(line).ok());
     seen.context("it reported nothing")
@@ -149,7 +155,8 @@ fn why_stuck(folder: &Path) -> String {
     if set.traces.is_empty() {
         return String::new();
     }
-    // The report is meant to be pasted in public, and a trace's file is named after its host too.
+    // Users paste the doctor's report in public, so the host's name is hidden. Messages about
+    // unreadable traces are dropped too, since a trace's file name contains the host's.
     let mut explanation = explain(&set, options);
     explanation.unreadable.clear();
     for process in &mut explanation.processes {
@@ -158,7 +165,7 @@ fn why_stuck(folder: &Path) -> String {
     explanation.display(layout).to_string()
 }
 
-fn signals(seen: &Seen) -> Result<String> {
+fn signals(seen: &Observed) -> Result<String> {
     let expected = [1, COUNTED as i64 + 1, 1, 0, 1, 0];
     for ((name, value), expected) in seen.signals.iter().zip(expected) {
         ensure!(*value == expected, "signal {name}: {value}, not {expected}");
@@ -167,14 +174,15 @@ fn signals(seen: &Seen) -> Result<String> {
 }
 
 struct Traced {
-    seen: Seen,
+    seen: Observed,
     summary: Summary,
-    /// In the order of submission: one to heat the plate, the steps, one with scratch, the bursts.
+    /// The traced dispatches, in the order of submission: the kernel that heats the plate, the
+    /// diffusion steps, the kernel that uses scratch memory, and the bursts that measure the cost.
     dispatches: Vec<Dispatch>,
 }
 
 impl Traced {
-    fn read(folder: &Path, seen: Seen) -> Result<Self> {
+    fn read(folder: &Path, seen: Observed) -> Result<Self> {
         let set = TraceSet::open([folder])?;
         let trace = set.traces.first();
         let (records, summary) = trace.context("the runtime did not load aqltap")?.load()?;
@@ -218,7 +226,7 @@ impl Traced {
         String::from_utf8_lossy(kernel.map_or(&[], |kernel| &kernel.name)).into_owned()
     }
 
-    fn order(&self, plain: &Seen) -> Result<String> {
+    fn order(&self, plain: &Observed) -> Result<String> {
         ensure!(
             self.seen.plate == plain.plate,
             "the kernels computed something else than without aqltap"
@@ -269,7 +277,7 @@ impl Traced {
         Ok(text)
     }
 
-    fn scratch(&self, plain: &Seen) -> Result<String> {
+    fn scratch(&self, plain: &Observed) -> Result<String> {
         let (recorded, bytes) = (self.dispatches[1 + STEPS].scratch, self.seen.scratch_bytes);
         ensure!(bytes > 0, "the test's kernel uses no scratch on this GPU");
         ensure!(

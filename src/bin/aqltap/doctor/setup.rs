@@ -7,13 +7,14 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 
-use super::Sheet;
+use super::Checklist;
 use aqltap::BackEnd;
 use aqltap::internal::back_end_named;
 
-use crate::{embedded, gpu, hsa, switches};
+use crate::{embedded, gpu, rocm, switches};
 
-/// The variables that bear on ROCm or on us start with one of these.
+/// The doctor lists the environment variables that start with one of these prefixes, since they
+/// affect ROCm or aqltap.
 const PREFIXES: &[&str] = &[
     "AQLTAP_",
     "CUDA_VISIBLE_",
@@ -27,24 +28,25 @@ const PREFIXES: &[&str] = &[
     "ROCR_",
 ];
 
-/// Returns whether a self-test can run.
-pub fn check(sheet: &mut Sheet, software_gpu: bool) -> bool {
-    sheet.section("Set-up");
-    sheet.note("system", system());
-    let rocm = sheet.check("ROCm", rocm());
+/// Checks ROCm, the GPU, the tool library and the environment, and returns whether the self-test
+/// can run.
+pub fn check(checklist: &mut Checklist, software_gpu: bool) -> bool {
+    checklist.section("Set-up");
+    checklist.note("system", system());
+    let rocm = checklist.check("ROCm", rocm());
     let gpu = match software_gpu {
-        true => sheet.check(
+        true => checklist.check(
             "GPU",
             embedded::SOFTWARE_GPU
                 .unpack()
                 .map(|_| "the software GPU, with modelled times".into()),
         ),
-        false => sheet.check("GPU", hardware()),
+        false => checklist.check("GPU", hardware()),
     };
     let library = embedded::TOOL.unpack();
-    let library = sheet.check("library", library.map(|path| path.display().to_string()));
+    let library = checklist.check("library", library.map(|path| path.display().to_string()));
     if let Err(error) = tempfile::tempfile_in("/dev/shm").and_then(|file| file.set_len(1)) {
-        sheet.warn(
+        checklist.warn(
             "/dev/shm",
             format_args!(
                 "cannot be written: {error}\n\
@@ -53,19 +55,19 @@ pub fn check(sheet: &mut Sheet, software_gpu: bool) -> bool {
         );
     }
 
-    sheet.section("Environment");
+    checklist.section("Environment");
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     let mut variables: BTreeMap<_, _> = env::vars_os().map(|(k, v)| (text(k), text(v))).collect();
     variables.retain(|name, _| PREFIXES.iter().any(|prefix| name.starts_with(prefix)));
     for (name, value) in &variables {
         let setting = format!("{name}={}", value.escape_debug());
-        match objection(name, value) {
-            Some(why) => sheet.warn("variable", format_args!("{setting}\n{why}")),
-            None => sheet.note("variable", setting),
+        match warning_about(name, value) {
+            Some(why) => checklist.warn("variable", format_args!("{setting}\n{why}")),
+            None => checklist.note("variable", setting),
         }
     }
     if variables.is_empty() {
-        sheet.row("ok", "variables", "none of ROCm's or aqltap's is set");
+        checklist.row("ok", "variables", "none of ROCm's or aqltap's is set");
     }
     rocm && gpu && library
 }
@@ -88,23 +90,21 @@ fn system() -> String {
     )
 }
 
-/// The runtime that the loader finds, and its release if the install says.
+/// The path of the HSA runtime that the loader finds, after the ROCm release if the install has a
+/// version file.
 fn rocm() -> Result<String> {
-    hsa::open_library()?;
-    let maps = fs::read_to_string("/proc/self/maps").context("cannot read /proc/self/maps")?;
-    let mut paths = maps.lines().filter_map(|line| line.get(line.find('/')?..));
-    let path = paths.find(|path| path.contains("/libhsa-runtime64"));
-    let path = path.context("the runtime was loaded, but is not in /proc/self/maps")?;
-    let mut folders = Path::new(path).ancestors().skip(2).take(2);
-    Ok(
-        match folders.find_map(|at| first_line(at.join(".info/version"))) {
-            Some(release) => format!("{release}, {path}"),
-            None => path.to_owned(),
-        },
-    )
+    let path = rocm::Library::runtime()?.file_with(c"hsa_init");
+    let path = fs::canonicalize(path.context("the ROCm runtime lacks hsa_init")?)?;
+    let mut folders = path.ancestors().skip(2).take(2);
+    let release = folders.find_map(|at| first_line(at.join(".info/version")));
+    Ok(match release {
+        Some(release) => format!("{release}, {}", path.display()),
+        None => path.display().to_string(),
+    })
 }
 
-/// The runtime needs a render node as well as the driver's own device.
+/// Checks that this user can open `/dev/kfd` and at least one render node in `/dev/dri`. The HSA
+/// runtime needs both.
 fn hardware() -> Result<String> {
     gpu::check()?;
     if !Path::new("/dev/kfd").exists() {
@@ -125,8 +125,9 @@ fn hardware() -> Result<String> {
     }
 }
 
-/// How a variable would keep aqltap from loading, or from seeing kernels.
-fn objection(name: &str, value: &str) -> Option<&'static str> {
+/// A warning for the user, if this environment variable's value would keep aqltap from loading or
+/// from seeing kernels.
+fn warning_about(name: &str, value: &str) -> Option<&'static str> {
     let files = || value.split([' ', ':']).filter(|file| !file.is_empty());
     let is_profiler = |file: &str| file.contains("rocprof") || file.contains("roctracer");
     Some(match name {

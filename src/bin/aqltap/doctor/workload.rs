@@ -8,7 +8,7 @@ use std::{ptr, slice, thread};
 
 use anyhow::Result;
 use aqltap_trace::os::clock::boottime_ns;
-use hsa_sys::hsa_signal_t;
+use nix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 use crate::demo::workload::{Arguments, DIFFUSE, HEAT_EDGE, TILE, pick_gpu};
@@ -18,29 +18,35 @@ use crate::hsa::{Memory, Runtime};
 const SPILL: &CStr = c"_Z5spilljPfPKf.kd";
 
 const SIDE: u32 = 256;
-/// Each step carries heat one row further, so one out of its turn changes the result.
+/// The number of diffusion kernels in the ordering test. Each carries heat one row further, so one
+/// that runs out of order changes the result.
 pub const STEPS: usize = 64;
-/// The dispatches that share a counted signal.
+/// The number of dispatches that share one completion signal, from which each subtracts 1.
 pub const COUNTED: usize = 4;
-/// Bursts fit in the queue, since some runtimes' intercept queues abort when they are full.
+/// The number of dispatches in a burst that measures the cost of submitting. A burst must fit in
+/// the queue, since some runtimes' intercept queues abort when they are full.
 pub const BURST: usize = 400;
 pub const BURSTS: usize = 15;
 
-/// What the program saw.
+/// What the doctor's workload observed in one run. It prints this as JSON for the doctor to read.
 #[derive(Serialize, Deserialize)]
-pub struct Seen {
-    /// The targets of all GPUs, and that of the one tested.
+pub struct Observed {
+    /// The targets, such as `gfx90a`, of all GPUs that the runtime lists.
     pub targets: Vec<String>,
+    /// The target of the GPU that the test ran on.
     pub target: String,
-    /// Digests of the memory after the steps, and after the kernel that uses scratch.
+    /// A hash of the plate's memory after the diffusion steps.
     pub plate: u64,
+    /// A hash of the output of the kernel that uses scratch memory.
     pub spilled: u64,
     pub scratch_bytes: u32,
-    /// What each signal held, by name.
+    /// The value of each test signal while the queue was held and again at the end, with a label
+    /// for messages.
     pub signals: Vec<(String, i64)>,
-    /// The host's clock just before the steps could start, and just after they had ended.
+    /// The host's clock just before the diffusion steps were allowed to start, and just after they
+    /// were seen to have ended.
     pub steps_ns: [u64; 2],
-    /// The submitting thread's CPU time for one dispatch.
+    /// The mean CPU time that the submitting thread spent on one dispatch.
     pub submit_ns: u64,
 }
 
@@ -49,7 +55,7 @@ pub fn main() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn work() -> Result<Seen> {
+fn work() -> Result<Observed> {
     let runtime = Runtime::start()?;
     let gpus = runtime.gpus()?;
     let targets = gpus.iter().map(|gpu| gpu.target.clone()).collect();
@@ -59,28 +65,25 @@ fn work() -> Result<Seen> {
     let cells = (SIDE * SIDE) as usize;
     let square = || -> Result<*mut f32> {
         let memory = runtime.allocate::<f32>(&gpu, Memory::Shared, cells)?;
-        // SAFETY: it is new, that large, and reachable from the host.
+        // SAFETY: the allocation is new, holds `cells` floats, and is shared memory that the host
+        // can write.
         unsafe { memory.write_bytes(0, cells) };
         Ok(memory)
     };
     let (plate, next, spilled) = (square()?, square()?, square()?);
     let digest = |square: *mut f32| {
         let mut hasher = DefaultHasher::new();
-        // SAFETY: it is one of the squares, and is only asked for while no kernel runs.
+        // SAFETY: `square` is one of the test's three buffers of `cells` floats, and it is hashed
+        // only after every kernel has ended.
         hasher.write(unsafe { slice::from_raw_parts(square.cast(), cells * size_of::<f32>()) });
         hasher.finish()
     };
     let prepare = |symbol, side, out, input| -> Result<_> {
-        let kernel = runtime.kernel(&gpu, executable, symbol)?;
-        let arguments = runtime.allocate::<Arguments>(&gpu, Memory::Shared, 1)?;
         let inputs = [input, ptr::null_mut()];
-        // SAFETY: the memory is new, page-aligned, large enough, and reachable from the host.
-        unsafe { arguments.write(Arguments { side, out, inputs }) };
-        // SAFETY: each side is a multiple of `TILE` and at most the squares' own. Neither they nor
-        // the arguments are freed before shut-down, and each signal belongs to a live queue.
-        Ok(move |queue: &Queue, done| unsafe {
-            queue.dispatch_signalled(kernel, side, TILE, arguments.cast(), done)
-        })
+        let launch = runtime.prepare(&gpu, executable, symbol, Arguments { side, out, inputs })?;
+        // SAFETY: each grid's side is a multiple of `TILE` and at most the buffers' side. No
+        // buffer is freed before the runtime shuts down, and each signal belongs to a live queue.
+        Ok(move |queue: &Queue, done| unsafe { queue.dispatch(launch, side, TILE, done) })
     };
     let heat = prepare(HEAT_EDGE, SIDE, plate, ptr::null_mut())?;
     let steps = [
@@ -89,57 +92,56 @@ fn work() -> Result<Seen> {
     ];
     let spill = prepare(SPILL, SIDE, spilled, plate)?;
     let small = prepare(HEAT_EDGE, TILE.into(), next, ptr::null_mut())?;
-    let none = hsa_signal_t::default();
 
-    // `other` waits for a signal of `queue`, so it is dropped first.
+    // The second queue waits for a signal that the first one owns. It is declared last, so that it
+    // is dropped before that signal is destroyed.
     let queue = Queue::new(&runtime, &gpu)?;
     let other = Queue::new(&runtime, &gpu)?;
-    let (gate, own) = (queue.signal(1)?, queue.signal(1)?);
+    let (hold, own) = (queue.signal(1)?, queue.signal(1)?);
     let counted = queue.signal(COUNTED as i64 + 1)?;
-    queue.barrier(Some(gate))?;
-    heat(&queue, none)?;
+    queue.barrier(Some(hold))?;
+    heat(&queue, None)?;
     for step in 0..STEPS {
         let done = match STEPS - step {
-            1 => own,
-            left if left <= 1 + COUNTED => counted,
-            _ => none,
+            1 => Some(own),
+            left if left <= 1 + COUNTED => Some(counted),
+            _ => None,
         };
         steps[step % 2](&queue, done)?;
     }
-    let relayed = other.barrier(Some(own))?;
+    let cross_queue = other.barrier(Some(own))?;
     let mut signals = Vec::new();
-    let mut look = |when: &str| -> Result<()> {
+    let mut read_signals = |when: &str| -> Result<()> {
         signals.extend([
             (format!("own {when}"), queue.value(own)?),
             (format!("counted {when}"), queue.value(counted)?),
-            (format!("relayed {when}"), other.value(relayed)?),
+            (format!("relayed {when}"), other.value(cross_queue)?),
         ]);
         Ok(())
     };
     thread::sleep(Duration::from_millis(20));
-    look("while held")?;
+    read_signals("while held")?;
     let released = boottime_ns();
-    queue.set(gate, 0)?;
+    queue.set(hold, 0)?;
     other.finish()?;
     queue.finish()?;
     let steps_ns = [released, boottime_ns()];
-    look("at the end")?;
+    read_signals("at the end")?;
 
-    spill(&queue, none)?;
+    spill(&queue, None)?;
     queue.finish()?;
 
-    let mut spent = Vec::new();
+    let mut spent = Duration::ZERO;
     for _ in 0..BURSTS {
-        let gate = queue.signal(1)?;
-        queue.barrier(Some(gate))?;
-        let start = thread_cpu_ns();
-        (0..BURST).try_for_each(|_| small(&queue, none))?;
-        spent.push(thread_cpu_ns() - start);
-        queue.set(gate, 0)?;
+        let hold = queue.signal(1)?;
+        queue.barrier(Some(hold))?;
+        let start = thread_cpu_time()?;
+        (0..BURST).try_for_each(|_| small(&queue, None))?;
+        spent += thread_cpu_time()? - start;
+        queue.set(hold, 0)?;
         queue.finish()?;
     }
-    spent.sort_unstable();
-    Ok(Seen {
+    Ok(Observed {
         targets,
         target: gpu.target.clone(),
         plate: digest(plate),
@@ -147,16 +149,10 @@ fn work() -> Result<Seen> {
         scratch_bytes: runtime.kernel(&gpu, executable, SPILL)?.scratch_bytes,
         signals,
         steps_ns,
-        submit_ns: spent[BURSTS / 2] / BURST as u64,
+        submit_ns: spent.as_nanos() as u64 / (BURSTS * BURST) as u64,
     })
 }
 
-fn thread_cpu_ns() -> u64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: it writes only `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+fn thread_cpu_time() -> Result<Duration> {
+    Ok(clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID)?.into())
 }

@@ -3,24 +3,23 @@
 pub mod queue;
 
 use std::ffi::{CStr, CString, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
-use std::ptr::{self, NonNull};
-use std::{env, mem};
+use std::{mem, ptr};
 
 use anyhow::{Context, Result, bail, ensure};
 use hsa_sys::*;
 
-const LIBRARY: &str = "libhsa-runtime64.so.1";
+use crate::rocm::{self, Library};
 
-/// Looks up the export that matches a slot of the core table, with that slot's type.
+/// Looks up a function of the HSA runtime by the name of its field in `CoreApiTable`, and gives it
+/// that field's type.
 macro_rules! function {
     ($runtime:expr, $slot:ident) => {
         $runtime.export(hsa_sys::CoreApiTable::default().$slot, stringify!($slot))
     };
 }
 
-/// Calls such a function, and turns a bad status into an error. It needs an `unsafe` block.
+/// Calls a function of the HSA runtime, named by its field in `CoreApiTable`, and turns a bad
+/// status into an error. It must stand in an `unsafe` block.
 macro_rules! call {
     ($runtime:expr, $slot:ident($($argument:expr),*)) => {
         $crate::hsa::function!($runtime, $slot)
@@ -30,29 +29,30 @@ macro_rules! call {
 
 use {call, function};
 
-/// The started runtime. Dropping it shuts it down, which frees all that was made through it.
+/// The HSA runtime, started. Dropping this value shuts the runtime down, which frees all memory and
+/// code that was allocated through it.
 pub struct Runtime {
-    library: NonNull<c_void>,
+    library: Library,
     started: bool,
 }
 
-/// A GPU agent.
+/// A GPU, as the HSA runtime lists it.
 pub struct Gpu {
     pub agent: hsa_agent_t,
-    /// Such as `gfx90a`.
+    /// The GPU's instruction set, such as `gfx90a`.
     pub target: String,
 }
 
-/// Where memory lies.
+/// Where an allocation is placed.
 #[derive(Clone, Copy)]
 pub enum Memory {
-    /// On the host, where both sides reach it and kernel arguments may lie.
+    /// Host memory that both the host and the GPU can reach. Kernel arguments must be here.
     Shared,
-    /// Wherever the GPU is fastest. The host may be unable to reach it.
+    /// The memory that is fastest for the GPU. The host may be unable to reach it.
     Device,
 }
 
-/// A loaded kernel.
+/// A loaded kernel, with the values that a dispatch packet needs for it.
 #[derive(Clone, Copy)]
 pub struct Kernel {
     pub object: u64,
@@ -60,14 +60,21 @@ pub struct Kernel {
     pub lds_bytes: u32,
 }
 
+/// A kernel together with its arguments, which can be dispatched any number of times on any queue.
+#[derive(Clone, Copy)]
+pub struct Launch {
+    kernel: Kernel,
+    arguments: *mut c_void,
+}
+
 impl Runtime {
     /// Opens the runtime that the dynamic loader finds, or else AMD's usual one, and starts it.
     pub fn start() -> Result<Self> {
         let mut runtime = Self {
-            library: open_library()?,
+            library: Library::runtime()?,
             started: false,
         };
-        // SAFETY: it takes no arguments.
+        // SAFETY: `hsa_init` takes no arguments, and may be called at any time.
         unsafe { call!(runtime, hsa_init_fn()) }?;
         runtime.started = true;
         Ok(runtime)
@@ -75,11 +82,10 @@ impl Runtime {
 
     fn export<F: Copy>(&self, _typed_as: Option<F>, slot: &str) -> Result<F> {
         let name = slot.trim_end_matches("_fn");
-        // SAFETY: the library is never closed, and the name ends in a NUL.
-        let address = unsafe { libc::dlsym(self.library.as_ptr(), CString::new(name)?.as_ptr()) };
-        ensure!(!address.is_null(), "{LIBRARY} lacks {name}");
-        // SAFETY: `function!` is the only caller. There `F` is a function pointer, and each slot
-        // is declared with the type of the export whose name it bears.
+        let address = self.library.function(&CString::new(name)?);
+        let address = address.with_context(|| format!("{} lacks {name}", rocm::RUNTIME))?;
+        // SAFETY: the `function!` macro is the only caller. It makes `F` the function pointer type
+        // of a `CoreApiTable` field, which is the type of the runtime's export of the same name.
         Ok(unsafe { mem::transmute_copy(&address) })
     }
 
@@ -89,10 +95,11 @@ impl Runtime {
         }
         let name = slot.trim_end_matches("_fn");
         let mut text = ptr::null();
-        // SAFETY: it writes one pointer.
+        // SAFETY: `hsa_status_string` writes one pointer, to the local `text`.
         unsafe { function!(self, hsa_status_string_fn)?(status, &mut text) };
         ensure!(!text.is_null(), "{name} failed with status {:#x}", status.0);
-        // SAFETY: the runtime gave a static C string.
+        // SAFETY: `hsa_status_string` gave a pointer that is not null, and its texts are static C
+        // strings.
         let text = unsafe { CStr::from_ptr(text) };
         bail!("{name} failed: {}", text.to_string_lossy())
     }
@@ -100,7 +107,8 @@ impl Runtime {
     /// The GPUs that this process may use.
     pub fn gpus(&self) -> Result<Vec<Gpu>> {
         let mut agents: Vec<hsa_agent_t> = Vec::new();
-        // SAFETY: `collect` gets the vector that it expects, and only during the call.
+        // SAFETY: the callback `collect` is given a vector of the type of handle that the runtime
+        // passes it, and the runtime calls it only before this call returns.
         unsafe { call!(self, hsa_iterate_agents_fn(Some(collect), out(&mut agents))) }?;
         let mut gpus = Vec::new();
         for agent in agents {
@@ -109,7 +117,8 @@ impl Runtime {
                 (hsa_agent_info_t::HSA_AGENT_INFO_DEVICE, out(&mut kind)),
                 (hsa_agent_info_t::HSA_AGENT_INFO_NAME, out(&mut name)),
             ] {
-                // SAFETY: each value has the type that the specification gives its attribute.
+                // SAFETY: the runtime writes each attribute to a local variable, which has the type
+                // that the HSA specification gives that attribute.
                 unsafe { call!(self, hsa_agent_get_info_fn(agent, attribute, value)) }?;
             }
             if kind == hsa_device_type_t::HSA_DEVICE_TYPE_GPU {
@@ -120,7 +129,7 @@ impl Runtime {
         Ok(gpus)
     }
 
-    /// Allocates `count` uninitialised values, which last until shut-down.
+    /// Allocates `count` uninitialised values, which last until the runtime shuts down.
     pub fn allocate<T>(&self, gpu: &Gpu, memory: Memory, count: usize) -> Result<*mut T> {
         use hsa_region_global_flag_t as Flag;
         let shared = self.region(gpu, Flag::HSA_REGION_GLOBAL_FLAG_KERNARG)?;
@@ -132,7 +141,8 @@ impl Runtime {
         };
         let region = region.context("the GPU offers no memory")?;
         let mut address = ptr::null_mut();
-        // SAFETY: it writes one pointer.
+        // SAFETY: the region is one that the runtime listed, and `hsa_memory_allocate` writes one
+        // pointer, to the local `address`.
         unsafe {
             call!(
                 self,
@@ -142,10 +152,12 @@ impl Runtime {
         Ok(address.cast())
     }
 
-    /// The first region with `flag`. The runtime lists a GPU's own memory before the host's.
+    /// The first of the GPU's memory regions that has `flag`. The runtime lists a GPU's own memory
+    /// before the host's.
     fn region(&self, gpu: &Gpu, flag: hsa_region_global_flag_t) -> Result<Option<hsa_region_t>> {
         let mut regions: Vec<hsa_region_t> = Vec::new();
-        // SAFETY: `collect` gets the vector that it expects, and only during the call.
+        // SAFETY: the callback `collect` is given a vector of the type of handle that the runtime
+        // passes it, and the runtime calls it only before this call returns.
         unsafe {
             call!(
                 self,
@@ -155,7 +167,8 @@ impl Runtime {
         for region in regions {
             let attribute = hsa_region_info_t::HSA_REGION_INFO_GLOBAL_FLAGS;
             let mut flags = 0u32;
-            // SAFETY: the attribute is a u32.
+            // SAFETY: the runtime writes a region's global flags as a `u32`, which is the type of
+            // `flags`.
             unsafe {
                 call!(
                     self,
@@ -169,15 +182,16 @@ impl Runtime {
         Ok(None)
     }
 
-    /// Loads a code object, which stays loaded until shut-down.
+    /// Loads a code object onto the GPU, where it stays until the runtime shuts down.
     pub fn load(&self, gpu: &Gpu, code: &'static [u8]) -> Result<hsa_executable_t> {
         let mut reader = hsa_code_object_reader_t::default();
         let mut executable = hsa_executable_t::default();
         let profile = hsa_profile_t::HSA_PROFILE_FULL;
         let rounding = hsa_default_float_rounding_mode_t::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT;
         let (bytes, no_options) = (code.as_ptr().cast(), ptr::null());
-        // SAFETY: `code` outlives the reader, the options and the loaded object may be null, and
-        // each handle is written before it is used.
+        // SAFETY: the code object's bytes are static, so they outlive the runtime's reader. HSA
+        // allows null for the options and for the loaded object, and each handle is written by one
+        // call before a later one uses it.
         unsafe {
             call!(
                 self,
@@ -202,11 +216,30 @@ impl Runtime {
         Ok(executable)
     }
 
+    /// Finds the kernel whose descriptor is `symbol`, and copies its arguments to shared memory.
+    pub fn prepare<T>(
+        &self,
+        gpu: &Gpu,
+        executable: hsa_executable_t,
+        symbol: &CStr,
+        arguments: T,
+    ) -> Result<Launch> {
+        let memory = self.allocate::<T>(gpu, Memory::Shared, 1)?;
+        // SAFETY: the allocation is new, page-aligned, as large as a `T`, and in shared memory
+        // that the host can write.
+        unsafe { memory.write(arguments) };
+        Ok(Launch {
+            kernel: self.kernel(gpu, executable, symbol)?,
+            arguments: memory.cast(),
+        })
+    }
+
     /// Finds the kernel whose descriptor is `symbol`.
     pub fn kernel(&self, gpu: &Gpu, executable: hsa_executable_t, symbol: &CStr) -> Result<Kernel> {
         use hsa_executable_symbol_info_t as Info;
         let (name, mut symbol) = (symbol.as_ptr(), hsa_executable_symbol_t::default());
-        // SAFETY: the name ends in a NUL, and it writes one handle.
+        // SAFETY: the kernel's name ends in a NUL, and the runtime writes one handle, to the local
+        // `symbol`.
         unsafe {
             call!(
                 self,
@@ -228,7 +261,8 @@ impl Runtime {
                 out(&mut lds_bytes),
             ),
         ] {
-            // SAFETY: each value has the type that the specification gives its attribute.
+            // SAFETY: the runtime writes each attribute to a local variable, which has the type
+            // that the HSA specification gives that attribute.
             unsafe {
                 call!(
                     self,
@@ -247,44 +281,22 @@ impl Runtime {
 impl Drop for Runtime {
     fn drop(&mut self) {
         if self.started {
-            // SAFETY: it takes no arguments, and every queue borrowed `self`, so none is left.
+            // SAFETY: the runtime was started, and no queue is left to use it, because every queue
+            // borrows this `Runtime`.
             let _ = unsafe { call!(self, hsa_shut_down_fn()) };
         }
     }
-}
-
-/// Where ROCm's libraries are, if the loader does not find them itself.
-pub fn library_folder() -> PathBuf {
-    PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into())).join("lib")
-}
-
-/// Loads the runtime, without starting it.
-pub fn open_library() -> Result<NonNull<c_void>> {
-    let mut reasons = String::new();
-    for path in [LIBRARY.into(), library_folder().join(LIBRARY)] {
-        let path = CString::new(path.as_os_str().as_bytes())?;
-        // SAFETY: the path ends in a NUL, and the runtime's constructors are harmless.
-        if let Some(library) = NonNull::new(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW) })
-        {
-            return Ok(library);
-        }
-        // SAFETY: after a failed `dlopen` on this thread, `dlerror` gives a C string.
-        let reason = unsafe { CStr::from_ptr(libc::dlerror()) };
-        reasons += &format!("\n  {}", reason.to_string_lossy());
-    }
-    bail!(
-        "cannot load the ROCm runtime{reasons}\n  \
-         Install it (on Debian, `sudo apt install libhsa-runtime64-1`), or set ROCM_PATH."
-    )
 }
 
 fn out<T>(value: &mut T) -> *mut c_void {
     ptr::from_mut(value).cast()
 }
 
-/// The callback of an `iterate` function whose data is a `Vec<T>`.
+/// The callback for HSA's `iterate` functions. It appends each item to the `Vec<T>` that the
+/// iteration's data pointer points to.
 unsafe extern "C-unwind" fn collect<T>(item: T, list: *mut c_void) -> hsa_status_t {
-    // SAFETY: callers pass a vector that nothing else uses meanwhile.
+    // SAFETY: every caller passes a pointer to a `Vec<T>` that nothing else uses during the
+    // iteration.
     unsafe { &mut *list.cast::<Vec<T>>() }.push(item);
     hsa_status_t::HSA_STATUS_SUCCESS
 }

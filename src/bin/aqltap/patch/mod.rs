@@ -55,18 +55,20 @@ pub struct Args {
 pub fn main(args: Args) -> Result<ExitCode> {
     let rules = &args.rules.0;
     let file = map_file(&args.input)?;
-    let mut job = Job {
+    let mut patcher = Patcher {
         rules,
         targets: &args.target,
         changed: Vec::new(),
     };
-    // Nothing takes its final name until every code object is patched.
-    let staging = job
-        .stage(&file, &args)
+    // The outputs are written under temporary names, and get their final names only once every code
+    // object is patched.
+    let staging = patcher
+        .write_patched(&file, &args)
         .with_context(|| args.input.display().to_string())?;
-    let changed = job.changed;
+    let changed = patcher.changed;
 
-    // Patching again says nothing about the original's addresses, so an earlier map stays.
+    // If every code object had these patches already, no map is written. This run knows nothing of
+    // the original's addresses, and would overwrite the map that does.
     if let Some(path) =
         map_path(&args).filter(|_| !changed.iter().all(|object| object.already_patched))
     {
@@ -87,7 +89,8 @@ pub fn main(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// `None` if the output is a device or a pipe, beside which no file belongs.
+/// Where the map of old to new addresses is written. Without `--map` it goes beside the output, and
+/// there is none if the output is a device or a pipe.
 fn map_path(args: &Args) -> Option<PathBuf> {
     let beside = || {
         args.output
@@ -99,18 +102,19 @@ fn map_path(args: &Args) -> Option<PathBuf> {
     args.map.clone().or_else(|| (!is_stream).then(beside))
 }
 
-struct Job<'a> {
+struct Patcher<'a> {
     rules: &'a Rules,
     targets: &'a [String],
     changed: Vec<Changed>,
 }
 
-impl Job<'_> {
-    fn stage(&mut self, file: &[u8], args: &Args) -> Result<Staging> {
+impl Patcher<'_> {
+    fn write_patched(&mut self, file: &[u8], args: &Args) -> Result<Staging> {
         let container = Container::parse(file)?;
         let staging = Staging::default();
         if container.format() == Format::HostFile {
-            // The fat binary cannot grow in place, so the runtime is handed the results instead.
+            // The code objects inside a host program cannot grow in place, so the patched ones go
+            // into a folder, from which `run --replace-code` loads them.
             container.for_each(|object| {
                 if let Some((name, bytes)) = self.patch(object)? {
                     let folder = &args.output;
@@ -149,7 +153,8 @@ impl Job<'_> {
         Ok(staging)
     }
 
-    /// The original's name and the patched code object, or `None` if `--target` leaves it out.
+    /// Patches one code object, and returns the original's file name with the patched bytes.
+    /// Returns `None` if `--target` leaves the code object out.
     fn patch(&mut self, bytes: &[u8]) -> Result<Option<(String, Vec<u8>)>> {
         let target = match CodeObject::parse(bytes) {
             Err(Error::Unsupported(_)) if !self.targets.is_empty() => return Ok(None),

@@ -1,4 +1,5 @@
-//! What `patch` says about its work: on the terminal, and in the map.
+//! What `aqltap patch` says about its work: the lines on the terminal, and the JSON file that maps
+//! old addresses to new ones.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -7,9 +8,9 @@ use aqltap_codeobj::{Moved, Route, Rules, Site};
 use aqltap_report::text::printable;
 use serde::Serialize;
 
-/// One code object, and what was done to it.
+/// One code object, and the changes that patching made to it.
 pub struct Changed {
-    /// The name of the original, by its content.
+    /// The file name of the unpatched code object, which is derived from its content.
     pub name: String,
     pub target: String,
     pub already_patched: bool,
@@ -20,8 +21,9 @@ pub struct Changed {
 }
 
 impl Changed {
-    /// The sites and the moves of each patched function. Two local functions can have equal names,
-    /// but never share the allocation.
+    /// For each patched function, the places where code was inserted and the runs of instructions
+    /// that moved. Functions are told apart by the address of their shared name, since two local
+    /// functions can have equal names.
     fn functions(&self) -> impl Iterator<Item = (&[Site], &[Moved])> {
         let sites = self
             .sites
@@ -120,26 +122,26 @@ pub fn print(mut out: impl Write, objects: &[Changed], quiet: bool) -> io::Resul
 #[derive(Serialize)]
 struct Map<'a> {
     rules: Vec<String>,
-    code_objects: Vec<ObjectRow<'a>>,
+    code_objects: Vec<ObjectEntry<'a>>,
 }
 
 #[derive(Serialize)]
-struct ObjectRow<'a> {
+struct ObjectEntry<'a> {
     name: &'a str,
     target: &'a str,
-    functions: Vec<FunctionRow<'a>>,
+    functions: Vec<FunctionEntry<'a>>,
 }
 
 #[derive(Serialize)]
-struct FunctionRow<'a> {
+struct FunctionEntry<'a> {
     name: &'a str,
     route: String,
-    sites: Vec<SiteRow>,
-    moved: Vec<MovedRow>,
+    sites: Vec<SiteEntry>,
+    moved: Vec<MovedEntry>,
 }
 
 #[derive(Serialize)]
-struct SiteRow {
+struct SiteEntry {
     rule: usize,
     site: u64,
     old: Hex,
@@ -148,13 +150,14 @@ struct SiteRow {
 }
 
 #[derive(Serialize)]
-struct MovedRow {
+struct MovedEntry {
     old: Hex,
     new: Hex,
     size: u64,
 }
 
-/// An address, as debuggers and disassemblers show it.
+/// An address that is written to JSON as a hexadecimal string, as debuggers and disassemblers show
+/// it.
 struct Hex(u64);
 
 impl Serialize for Hex {
@@ -164,39 +167,39 @@ impl Serialize for Hex {
 }
 
 pub fn write_map(mut out: impl Write, rules: &Rules, objects: &[Changed]) -> io::Result<()> {
-    let rows = objects.iter().map(|object| ObjectRow {
+    let entries = objects.iter().map(|object| ObjectEntry {
         name: &object.name,
         target: &object.target,
-        functions: object.functions().map(function_row).collect(),
+        functions: object.functions().map(function_entry).collect(),
     });
     serde_json::to_writer(
         &mut out,
         &Map {
             rules: rules.each().collect(),
-            code_objects: rows.collect(),
+            code_objects: entries.collect(),
         },
     )?;
     writeln!(out)?;
     out.flush()
 }
 
-fn function_row<'a>((sites, moved): (&'a [Site], &[Moved])) -> FunctionRow<'a> {
-    let site_row = |site: &Site| SiteRow {
+fn function_entry<'a>((sites, moved): (&'a [Site], &[Moved])) -> FunctionEntry<'a> {
+    let site_entry = |site: &Site| SiteEntry {
         rule: site.rule + 1,
         site: site.number,
         old: Hex(site.address),
         new: Hex(site.new_address),
         inserted: site.inserted,
     };
-    let moved_row = |run: &Moved| MovedRow {
+    let moved_entry = |run: &Moved| MovedEntry {
         old: Hex(run.old),
         new: Hex(run.new),
         size: run.size,
     };
-    FunctionRow {
+    FunctionEntry {
         name: &sites[0].function,
         route: sites[0].route.to_string(),
-        sites: sites.iter().map(site_row).collect(),
-        moved: moved.iter().map(moved_row).collect(),
+        sites: sites.iter().map(site_entry).collect(),
+        moved: moved.iter().map(moved_entry).collect(),
     }
 }

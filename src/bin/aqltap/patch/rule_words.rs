@@ -1,15 +1,19 @@
-//! Shows the rules in the help, and hands their words, in order, to the parser that `--patch` uses.
+//! The patching rules on the command line of `aqltap patch`. They are declared to clap so that the
+//! help shows them, and are then handed, in their original order, to the parser that `run --patch`
+//! uses.
 
 use aqltap_codeobj::Rules;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-/// Stands for the value of an option that was given none. No argument can hold a NUL.
+/// The value that clap records for an option that was given without one. It cannot clash with a
+/// real value, because no command-line argument can hold a NUL.
 const NO_VALUE: &str = "\0";
 const RULES: &str = "Rules";
 const NARROWING: &str = "After a rule, to narrow it; or before the first, to narrow all";
 
-/// The heading, the option, the name of its value, and its help.
+/// For each option of a patching rule: its heading in the help, its name, the name of its value
+/// (empty if it takes none), and its help text.
 #[rustfmt::skip]
 const OPTIONS: &[(&str, &str, &str, &str)] = &[
     (RULES,     "wait-after-memory", "",      "Wait for all memory counters after each memory instruction"),

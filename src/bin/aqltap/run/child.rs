@@ -1,12 +1,23 @@
-//! Starts the program, passes signals on to it, and ends as it did.
+//! Starts the traced program, passes signals on to it, and ends the command with the program's exit
+//! status or fatal signal.
 
 use std::ffi::OsString;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fmt, io, mem, ptr};
+use std::{fmt, io, mem};
 
 use libc::c_int;
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, open};
+use nix::sys::prctl;
+use nix::sys::signal::{SigSet, SigmaskHow, Signal, raise};
+use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
+use nix::sys::stat::Mode;
+use nix::unistd::{Pid, getpgid, getpgrp, getpid, getppid, getsid};
+
+use crate::signals::{send, set_ignored};
 
 /// The program could not be started.
 #[derive(Debug)]
@@ -16,7 +27,8 @@ pub struct CannotStart {
 }
 
 impl CannotStart {
-    /// The status that a shell would give.
+    /// The exit status that a shell gives for a program that it cannot start: 127 if the program is
+    /// missing, and otherwise 126.
     pub fn status(&self) -> ExitCode {
         let missing = self.cause.kind() == io::ErrorKind::NotFound;
         ExitCode::from(if missing { 127 } else { 126 })
@@ -40,148 +52,109 @@ impl fmt::Display for CannotStart {
 
 impl std::error::Error for CannotStart {}
 
-/// The signals by which a write fails. The launcher ignores them, so that its own output cannot
-/// change how a run ends, and each has whether the caller did. Relaxed: written once, before `main`.
+/// The signals that a failed write raises, each with whether it was ignored when this command
+/// started. The command ignores them, so that a closed pipe or a limit on file sizes gives an error
+/// instead of killing it, and restores them for the traced program. The flags are accessed with
+/// relaxed ordering, because they are written once, before `main` and so before any other thread.
 static WRITE_SIGNALS: [(c_int, AtomicBool); 2] = [
     (libc::SIGPIPE, AtomicBool::new(false)),
     (libc::SIGXFSZ, AtomicBool::new(false)),
 ];
 
-// Rust's start-up code ignores SIGPIPE and opens any standard stream that is closed. The program
-// should inherit neither change, so both are made before that.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static BEFORE_MAIN: extern "C" fn() = {
-    extern "C" fn note_inheritance() {
+ctor::declarative::ctor! {
+    /// Rust's start-up code ignores SIGPIPE, and opens `/dev/null` for any standard stream that is
+    /// closed. The traced program should inherit neither change, so this runs first. It notes which
+    /// signals were ignored, and fills the closed streams with descriptors that close on `exec`.
+    // SAFETY: the function makes only system calls, and so needs nothing that Rust's start-up code
+    // sets up.
+    #[ctor(unsafe)]
+    fn before_main() {
         for (signal, was_ignored) in &WRITE_SIGNALS {
-            let was = set_action(*signal, libc::SIG_IGN);
-            was_ignored.store(was == libc::SIG_IGN, Ordering::Relaxed);
+            was_ignored.store(set_ignored(*signal, true), Ordering::Relaxed);
         }
-        for stream in 0..3 {
-            // SAFETY: the path is terminated. `open` takes the lowest free number, which is this one.
-            unsafe {
-                if libc::fcntl(stream, libc::F_GETFD) < 0 {
-                    libc::open(c"/dev/null".as_ptr(), libc::O_RDWR | libc::O_CLOEXEC);
-                }
-            }
+        // `open` takes the lowest free descriptor, so it fills the closed standard streams first.
+        while let Ok(null) = open(c"/dev/null", OFlag::O_RDWR | OFlag::O_CLOEXEC, Mode::empty())
+            && null.as_raw_fd() <= libc::STDERR_FILENO
+        {
+            mem::forget(null);
         }
-    }
-    note_inheritance
-};
-
-/// Sets a signal's action to `SIG_DFL` or `SIG_IGN`, and returns what it was.
-fn set_action(signal: c_int, action: libc::sighandler_t) -> libc::sighandler_t {
-    // SAFETY: neither action runs any code of ours.
-    unsafe { libc::signal(signal, action) }
-}
-
-fn send(pid: libc::pid_t, signal: c_int) {
-    // SAFETY: `kill` takes no pointers.
-    unsafe { libc::kill(pid, signal) };
-}
-
-#[derive(Clone, Copy)]
-struct Signals(libc::sigset_t);
-
-impl Signals {
-    fn of(signals: impl IntoIterator<Item = c_int>) -> Self {
-        // SAFETY: a signal set is plain bits, and all zero is the empty one.
-        let mut set = unsafe { mem::zeroed() };
-        for signal in signals {
-            // SAFETY: `set` is a valid set.
-            unsafe { libc::sigaddset(&mut set, signal) };
-        }
-        Self(set)
-    }
-
-    /// Changes this thread's mask, and returns the old one.
-    fn mask(&self, how: c_int) -> Self {
-        let mut old = Self::of([]);
-        // SAFETY: both are valid sets.
-        unsafe { libc::pthread_sigmask(how, &self.0, &mut old.0) };
-        old
-    }
-
-    /// Takes one of these signals, which must be blocked. With `wait`, sleeps until there is one.
-    fn take(&self, wait: bool) -> Option<libc::siginfo_t> {
-        // SAFETY: both are plain integers, for which zero is valid.
-        let (mut info, no_time) = unsafe { (mem::zeroed(), mem::zeroed()) };
-        let timeout = if wait { ptr::null() } else { &no_time };
-        // SAFETY: the set and `info` are valid, and the timeout is valid or null.
-        (unsafe { libc::sigtimedwait(&self.0, &mut info, timeout) } > 0).then_some(info)
     }
 }
 
-/// Runs `command` to its end. Any other thread must block all signals.
+/// The signals that the command waits for while the program runs. These are all signals, including
+/// the real-time ones, except those that cannot be caught and those that concern the command's own
+/// faults or its own input and output.
+fn watched_signals() -> SigSet {
+    use Signal::*;
+    let mut watched = SigSet::all();
+    for own in [
+        SIGKILL, SIGSTOP, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSTKFLT, SIGSYS, SIGTRAP, SIGIO,
+        SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ,
+    ] {
+        watched.remove(own);
+    }
+    watched
+}
+
+/// Runs `command` to its end, and meanwhile passes on the signals that this process gets. Every
+/// other thread must block all signals, so that none is delivered there instead.
 pub fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
-    use libc::{SIGABRT, SIGALRM, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGPROF, SIGPWR, SIGQUIT};
-    use libc::{SIGTERM, SIGTSTP, SIGURG, SIGUSR1, SIGUSR2, SIGVTALRM, SIGWINCH, SIGXCPU};
-    let named = [
-        SIGABRT, SIGALRM, SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGPROF, SIGPWR, SIGQUIT, SIGTERM,
-        SIGTSTP, SIGURG, SIGUSR1, SIGUSR2, SIGVTALRM, SIGWINCH, SIGXCPU,
-    ];
-    let watched = Signals::of(named.into_iter().chain(libc::SIGRTMIN()..=libc::SIGRTMAX()));
-    let callers_mask = watched.mask(libc::SIG_BLOCK);
-    // While SIGCHLD is ignored, a child's status is thrown away.
-    let callers_sigchld = set_action(SIGCHLD, libc::SIG_DFL);
+    let watched = watched_signals();
+    let arriving = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC)?;
+    let pending = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
+    let inherited_mask = watched.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    // While SIGCHLD is ignored, the kernel throws a child's exit status away.
+    let sigchld_was_ignored = set_ignored(libc::SIGCHLD, false);
 
-    let launcher = std::process::id() as libc::pid_t;
+    let launcher = getpid();
     let prepare = move || {
-        set_action(SIGCHLD, callers_sigchld);
+        set_ignored(libc::SIGCHLD, sigchld_was_ignored);
         for (signal, was_ignored) in &WRITE_SIGNALS {
-            match was_ignored.load(Ordering::Relaxed) {
-                true => set_action(*signal, libc::SIG_IGN),
-                false => set_action(*signal, libc::SIG_DFL),
-            };
+            set_ignored(*signal, was_ignored.load(Ordering::Relaxed));
         }
-        // SIGKILL cannot be caught and passed on, so the kernel is asked to do it.
-        // SAFETY: these calls take no pointers.
-        unsafe {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
-            if libc::getppid() != launcher {
-                libc::raise(libc::SIGKILL);
-            }
+        // The command cannot catch SIGKILL and pass it on, so the kernel is asked to kill the
+        // program when the command dies. The command may have died before that request.
+        let _ = prctl::set_pdeathsig(Signal::SIGKILL);
+        if getppid() != launcher {
+            raise(Signal::SIGKILL)?;
         }
-        callers_mask.mask(libc::SIG_SETMASK);
-        Ok(())
+        Ok(inherited_mask.thread_set_mask()?)
     };
-    // SAFETY: `prepare` makes only async-signal-safe calls.
+    // SAFETY: `prepare` runs between `fork` and `exec`, and makes only async-signal-safe calls.
     let started = unsafe { command.pre_exec(prepare) }.spawn();
     let mut child = started.map_err(|cause| CannotStart {
         program: command.get_program().to_owned(),
         cause,
     })?;
 
-    let pid = child.id();
     let status = loop {
         if let Some(status) = child.try_wait()? {
             break status;
         }
-        if let Some(signal) = watched.take(true) {
-            pass_on(&signal, pid as libc::pid_t);
+        match arriving.read_signal() {
+            Ok(Some(signal)) => pass_on(&signal, Pid::from_raw(child.id() as i32))?,
+            Ok(None) | Err(Errno::EINTR) => {}
+            Err(error) => return Err(error.into()),
         }
     };
-    // What is still pending was meant for the program. From here on, a signal is meant for us.
-    while watched.take(false).is_some() {}
-    callers_mask.mask(libc::SIG_SETMASK);
+    // Signals that are still pending were meant for the program, which has ended, so they are
+    // discarded. A signal that comes later is meant for the command, and takes its usual effect.
+    pending.for_each(drop);
+    inherited_mask.thread_set_mask()?;
     Ok(status)
 }
 
-fn pass_on(info: &libc::siginfo_t, child: libc::pid_t) {
-    let signal = info.si_signo;
-    // SAFETY: the kernel filled `info`, and the other calls take no pointers.
-    let (sender, same_group, leads_session) = unsafe {
-        (
-            info.si_pid(),
-            libc::getpgid(child) == libc::getpgrp(),
-            libc::getsid(0) == libc::getpid(),
-        )
-    };
-    // A terminal signals the whole group, save that a hang-up goes to the session's leader alone.
-    // A second Ctrl-C would make many programs skip their clean-up.
+/// Sends the program a signal that the command got, unless the program has got it too.
+fn pass_on(info: &siginfo, child: Pid) -> nix::Result<()> {
+    let signal = info.ssi_signo as c_int;
+    let same_group = getpgid(Some(child)) == Ok(getpgrp());
+    let leads_session = getsid(None) == Ok(getpid());
+    // A terminal signals the whole process group, except that a hang-up goes to the session's
+    // leader alone. Such a signal must not be sent again: a second Ctrl-C makes many programs skip
+    // their clean-up.
     let has_it_already = match signal {
         libc::SIGCHLD => true,
-        _ if info.si_code != libc::SI_KERNEL => sender == child,
+        _ if info.ssi_code != libc::SI_KERNEL => info.ssi_pid as i32 == child.as_raw(),
         libc::SIGHUP => same_group && !leads_session,
         libc::SIGINT | libc::SIGQUIT | libc::SIGTSTP | libc::SIGWINCH => same_group,
         _ => false,
@@ -190,28 +163,27 @@ fn pass_on(info: &libc::siginfo_t, child: libc::pid_t) {
         send(child, signal);
     }
     if signal == libc::SIGTSTP {
-        // The shell waits for this process to stop.
-        suffer(signal);
+        // After Ctrl-Z the shell waits for the command itself to stop, so the signal is raised
+        // again here while it is unblocked.
+        let stop = SigSet::from(Signal::SIGTSTP);
+        stop.thread_unblock()?;
+        raise(Signal::SIGTSTP)?;
+        stop.thread_block()?;
     }
+    Ok(())
 }
 
-/// Lets a signal take its effect on this process.
-fn suffer(signal: c_int) {
-    let before = Signals::of([signal]).mask(libc::SIG_UNBLOCK);
-    send(std::process::id() as libc::pid_t, signal);
-    before.mask(libc::SIG_SETMASK);
-}
-
-/// Gives the program's exit status, or dies by the signal that it died by.
+/// Returns the program's exit status, or kills the command by the signal that killed the program.
 pub fn end_like(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else {
         return ExitCode::from(status.code().unwrap_or(1) as u8);
     };
-    // A core dump of the launcher could overwrite the program's.
-    // SAFETY: the call takes no pointers.
-    unsafe { libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong) };
-    set_action(signal, libc::SIG_DFL);
-    suffer(signal);
-    // The first process of a container cannot signal itself to death.
+    // The command must dump no core, since its core file could overwrite the program's.
+    let _ = prctl::set_dumpable(false);
+    set_ignored(signal, false);
+    let _ = SigSet::all().thread_unblock();
+    send(getpid(), signal);
+    // The first process of a container survives a signal from itself. It exits with the status that
+    // a shell reports for a death by that signal.
     ExitCode::from(128 + signal as u8)
 }

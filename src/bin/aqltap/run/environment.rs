@@ -7,7 +7,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::process::Command;
 
-/// Changes to the caller's environment. `None` unsets a variable.
+/// The changes that the command makes to its own environment for the traced program. A value of
+/// `None` unsets the variable.
 #[derive(Default)]
 pub struct Environment(BTreeMap<&'static str, Option<OsString>>);
 
@@ -22,28 +23,32 @@ impl Environment {
         self.0.insert(name, value.map(|v| v.to_string().into()));
     }
 
-    /// Sets a variable to `1`, or unsets it, so that `--switch=no` wins over the caller's value.
+    /// Sets a variable to `1`, or unsets it. Unsetting lets `--switch=no` on the command line win
+    /// over a value that the command inherited.
     pub fn switch(&mut self, name: &'static str, on: bool) {
         self.option(name, on.then_some(1));
     }
 
-    /// The value that the program would see.
+    /// The value of a variable as the program would see it: the changed value, or else the
+    /// inherited one.
     pub fn get(&self, name: &str) -> Option<OsString> {
         let changed = self.0.get(name).cloned();
         changed.unwrap_or_else(|| env::var_os(name))
     }
 
-    /// Adds a library to `LD_PRELOAD`, after the caller's, since sanitizers insist on being first.
+    /// Adds a library to the end of `LD_PRELOAD`. It goes after the user's own entries, since
+    /// sanitizers insist on being loaded first.
     pub fn preload(&mut self, library: &Path) {
         let list = self.get("LD_PRELOAD").unwrap_or_default();
         let entries = list.as_bytes().split(|byte| b" :".contains(byte));
         self.set("LD_PRELOAD", append(entries, library, b':'));
-        self.appease_address_sanitizer();
+        self.skip_asan_link_order_check();
     }
 
-    /// A program that links ASan ends at once if anything is preloaded, in case that replaces
-    /// `malloc`. Ours replace nothing of ASan's. The caller's own options come later, and so win.
-    fn appease_address_sanitizer(&mut self) {
+    /// A program that links AddressSanitizer ends at once if anything is preloaded, in case that
+    /// library replaces `malloc`. aqltap's libraries replace nothing of the sanitizer's, so the
+    /// check is switched off. The user's own `ASAN_OPTIONS` come later in the list, and so win.
+    fn skip_asan_link_order_check(&mut self) {
         const OPTION: &str = "verify_asan_link_order=0:";
         let theirs = self.get("ASAN_OPTIONS").unwrap_or_default();
         if !theirs.as_bytes().starts_with(OPTION.as_bytes()) {
@@ -51,8 +56,8 @@ impl Environment {
         }
     }
 
-    /// Adds a library to `HSA_TOOLS_LIB`. The last tool is the outermost, so no other can hide a
-    /// queue from it.
+    /// Adds aqltap's tool library to the end of `HSA_TOOLS_LIB`. The last tool in that list sees
+    /// the program's calls first, so no earlier tool can hide a queue from it.
     pub fn load_tool(&mut self, library: &Path) {
         let list = self.get("HSA_TOOLS_LIB").unwrap_or_default();
         let entries = tool_entries(list.as_bytes());
@@ -70,7 +75,7 @@ impl Environment {
         self.set("HSA_TOOLS_LIB", OsString::from_vec(list));
     }
 
-    /// Makes the changes for `command`.
+    /// Applies the collected changes to the environment that `command` will start with.
     pub fn apply(&self, command: &mut Command) {
         for (name, value) in &self.0 {
             match value {
@@ -81,7 +86,8 @@ impl Environment {
     }
 }
 
-/// Splits as the runtime does: at spaces that are neither in double quotes nor after a backslash.
+/// Splits the value of `HSA_TOOLS_LIB` as the HSA runtime does: at spaces that are neither in
+/// double quotes nor after a backslash.
 fn tool_entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     let (mut quoted, mut escaped) = (false, false);
     list.split(move |&byte| {
@@ -94,8 +100,9 @@ fn tool_entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// Joins `entries` and `library`. An entry with the same file name is left out: it comes from an
-/// outer `aqltap run`, and two copies would record everything twice.
+/// Joins a list of libraries, with `library` added at the end. An entry with the same file name as
+/// `library` is left out: it comes from an outer `aqltap run`, and two copies would record
+/// everything twice.
 fn append<'a>(
     entries: impl Iterator<Item = &'a [u8]>,
     library: &'a Path,

@@ -37,11 +37,13 @@ pub struct Files {
     agent_index: AgentIndex,
 }
 
-/// What a run will export. The folder and the prefix still have their keys.
+/// What a run will export when it ends. The `%key%` patterns in the folder and in the file name
+/// prefix are not yet replaced.
 pub struct Plan(export::Options);
 
 impl Files {
-    /// `None` if no file is wanted. `implied` says that some other option of rocprofv3's was given.
+    /// Decides what to export, and returns `None` if no file is wanted. `implied` says that one of
+    /// rocprofv3's tracing options was given, which asks for CSV files as it does in rocprofv3.
     pub fn plan(&self, folder: &Path, naming: Naming, implied: bool) -> Option<Plan> {
         let chosen = self.output_format.iter().flat_map(|formats| &formats.0);
         let mut formats: Vec<_> = chosen.copied().collect();
@@ -64,13 +66,14 @@ impl Files {
 }
 
 impl Plan {
-    /// The folder and the prefix, if `keys` has all that they need.
+    /// The export's folder and file name prefix with their `%key%` patterns replaced, or `None` if
+    /// one of them needs a process id that is not known yet.
     pub fn name(&self, keys: &Keys) -> Option<(PathBuf, PathBuf)> {
         let expand = |pattern: &Path| keys.expand(pattern.as_os_str()).map(PathBuf::from);
         Some((expand(&self.0.folder)?, expand(self.0.prefix.as_ref()?)?))
     }
 
-    /// The formats, as `-f` takes them.
+    /// The chosen export formats, written as the `-f` option takes them.
     pub fn formats(&self) -> String {
         let chosen = Format::ALL
             .iter()
@@ -78,7 +81,8 @@ impl Plan {
         chosen.map(|&(_, name)| name).collect::<Vec<_>>().join(" ")
     }
 
-    /// Exports the traces. Those whose files would have the same name share them.
+    /// Exports the traces. Processes whose folder and prefix expand to the same name are written
+    /// into one set of files.
     pub fn export(&self, traces: &[Trace], launcher: &Keys) -> Result<()> {
         let mut groups = BTreeMap::<_, Vec<Trace>>::new();
         for trace in traces {

@@ -1,6 +1,6 @@
 //! rocprofv3's `%key%` patterns in the names of folders and files.
 
-use std::ffi::{CStr, OsStr, OsString};
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,35 +8,41 @@ use std::{env, mem};
 
 use aqltap_trace::job;
 use aqltap_trace::model::Process;
+use nix::unistd::{gethostname, getpgrp, getsid};
 
-/// What the keys stand for.
+/// What a `%key%` pattern is replaced by.
+enum Value {
+    Known(OsString),
+    /// The key needs a process id, and the program has not started yet.
+    NotYetKnown,
+}
+
+/// The facts about a program or one of its processes that `%key%` patterns are replaced by.
 pub struct Keys {
     host: String,
     rank: Option<u32>,
     command: Vec<String>,
-    /// The process's id and its parent's. They are not known before the program starts.
+    /// The process's id and its parent's id, or `None` before the program has started.
     pids: Option<(u32, u32)>,
     launched: libc::tm,
 }
 
 impl Keys {
-    /// The keys of a program that is about to start.
+    /// The values of the `%key%` patterns for a program that is about to start.
     pub fn new(command: &Command) -> Self {
         let words = [command.get_program()]
             .into_iter()
             .chain(command.get_args());
         let command = words.map(|word| word.to_string_lossy().into()).collect();
-        // SAFETY: all zero is a valid `utsname` and `tm`, each call writes only to what it is
-        // given, and `uname` ends its strings with a NUL.
-        let (host, launched) = unsafe {
-            let (mut system, mut launched): (libc::utsname, _) = mem::zeroed();
-            libc::uname(&mut system);
+        // SAFETY: `tm` holds integers and a pointer, so all zero is valid. `time` accepts a null
+        // pointer, and `localtime_r` writes only to the `tm` that it is given.
+        let launched = unsafe {
+            let mut launched = mem::zeroed();
             libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut launched);
-            let host = CStr::from_ptr(system.nodename.as_ptr());
-            (host.to_string_lossy().into_owned(), launched)
+            launched
         };
         Self {
-            host,
+            host: gethostname().unwrap_or_default().to_string_lossy().into(),
             rank: job::rank(),
             command,
             pids: None,
@@ -44,7 +50,7 @@ impl Keys {
         }
     }
 
-    /// The keys of one of that program's processes.
+    /// The values of the `%key%` patterns for one traced process of the program.
     pub fn of(&self, process: &Process) -> Self {
         Self {
             host: process.host.clone(),
@@ -55,22 +61,24 @@ impl Keys {
         }
     }
 
-    /// `None` for what is no key, and `Some(None)` for a key that is not known yet.
-    fn value(&self, key: &str) -> Option<Option<OsString>> {
-        // A slash in an argument must not make a folder.
+    /// The value of the pattern `%key%`, or `None` if there is no such key.
+    fn value(&self, key: &str) -> Option<Value> {
+        // Slashes in the program's arguments are replaced, so that an argument in a file name does
+        // not turn into a folder.
         let flat = |words: &[String]| words.join("_").replace('/', "_");
         let program = self.command.first().map_or("", |word| word);
         let tag = program.rsplit('/').next().unwrap_or(program).to_owned();
         let arguments = self.command.get(1..).unwrap_or_default();
         let time = &self.launched;
         let text = match key {
-            "pid" | "p" => return Some(self.pids.map(|(pid, _)| pid.to_string().into())),
-            "ppid" => return Some(self.pids.map(|(_, ppid)| ppid.to_string().into())),
-            "cwd" => return Some(Some(env::current_dir().unwrap_or_default().into())),
-            // SAFETY: the call takes no pointers.
-            "pgid" => unsafe { libc::getpgrp() }.to_string(),
-            // SAFETY: the call takes no pointers.
-            "psid" => unsafe { libc::getsid(0) }.to_string(),
+            "pid" | "p" | "ppid" => match self.pids {
+                Some((_, ppid)) if key == "ppid" => ppid.to_string(),
+                Some((pid, _)) => pid.to_string(),
+                None => return Some(Value::NotYetKnown),
+            },
+            "cwd" => return Some(Value::Known(env::current_dir().unwrap_or_default().into())),
+            "pgid" => getpgrp().to_string(),
+            "psid" => getsid(None).ok()?.to_string(),
             "psize" => siblings().to_string(),
             "hostname" | "h" => self.host.clone(),
             "rank" | "r" => self.rank.unwrap_or(0).to_string(),
@@ -89,37 +97,40 @@ impl Keys {
             "argt" => flat(&[&[tag], arguments].concat()),
             "args" => flat(arguments),
             _ => match key.strip_prefix("env{") {
-                Some(name) => return Some(Some(variable(name.strip_suffix('}')?))),
+                Some(name) => return Some(variable(name.strip_suffix('}')?)),
                 None => {
                     let n: usize = key.strip_prefix("arg")?.parse().ok()?;
                     flat(self.command.get(n..=n).unwrap_or_default())
                 }
             },
         };
-        Some(Some(text.into()))
+        Some(Value::Known(text.into()))
     }
 
-    /// The length and the value of the key that `text` starts with.
-    fn key_at(&self, text: &[u8]) -> Option<(usize, Option<OsString>)> {
+    /// If `text` starts with a pattern, such as `%pid%`, `%p` or `$ENV{NAME}`, returns the
+    /// pattern's length in bytes and its value.
+    fn key_at(&self, text: &[u8]) -> Option<(usize, Value)> {
         let until = |text: &'_ [u8], end: u8| {
             let length = text.iter().position(|&byte| byte == end)?;
             String::from_utf8(text[..length].to_vec()).ok()
         };
         if let Some(rest) = text.strip_prefix(b"$ENV{") {
             let name = until(rest, b'}')?;
-            return Some((name.len() + 6, Some(variable(&name))));
+            return Some((name.len() + "$ENV{}".len(), variable(&name)));
         }
         let rest = text.strip_prefix(b"%")?;
         let long = until(rest, b'%').and_then(|key| Some((key.len() + 2, self.value(&key)?)));
         long.or_else(|| Some((2, self.value(str::from_utf8(rest.get(..1)?).ok()?)?)))
     }
 
-    /// Replaces the keys in `pattern`, unless one is not known yet. Other text stays as it is.
+    /// Replaces each `%key%` in `pattern`, and leaves other text as it is. Returns `None` if the
+    /// value of a key is not known yet.
     pub fn expand(&self, pattern: &OsStr) -> Option<OsString> {
         let (mut rest, mut text) = (pattern.as_bytes(), Vec::new());
         while let Some(&byte) = rest.first() {
             let (length, value) = match self.key_at(rest) {
-                Some((length, value)) => (length, value?.into_vec()),
+                Some((length, Value::Known(value))) => (length, value.into_vec()),
+                Some((_, Value::NotYetKnown)) => return None,
                 None => (1, vec![byte]),
             };
             text.extend(value);
@@ -128,7 +139,8 @@ impl Keys {
         Some(OsString::from_vec(text))
     }
 
-    /// The leading folders of `pattern` whose keys are all known.
+    /// The longest leading part of the path `pattern` whose `%key%` patterns are all known, with
+    /// those replaced.
     pub fn known_part(&self, pattern: &Path) -> PathBuf {
         let mut parts = pattern.ancestors();
         let known = parts.find_map(|part| self.expand(part.as_os_str()));
@@ -136,11 +148,11 @@ impl Keys {
     }
 }
 
-fn variable(name: &str) -> OsString {
-    env::var_os(name).unwrap_or_default()
+fn variable(name: &str) -> Value {
+    Value::Known(env::var_os(name).unwrap_or_default())
 }
 
-/// How many children the launcher's parent has.
+/// How many children the parent of this command has, which is the value of rocprofv3's `%psize%`.
 fn siblings() -> usize {
     let parent = std::os::unix::process::parent_id();
     let children = std::fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"));

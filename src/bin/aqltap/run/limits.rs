@@ -9,7 +9,7 @@ use aqltap::internal::limits::{
     CuMask, GroupName, Membership, NEEDS_OWN_RING, Percent, Ranges, Size,
 };
 
-use super::{Environment, Topic};
+use super::{Environment, OptionGroup};
 use crate::gpu;
 
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub struct Limits {
     gpu_time: Option<Percent>,
 }
 
-impl Topic for Limits {
+impl OptionGroup for Limits {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         if let Some(name) = &self.limit_group {
             ensure!(
@@ -50,7 +50,8 @@ impl Topic for Limits {
             back_end_named(&back_end) == BackEnd::OwnRing || self.gpu_time.is_none(),
             "--gpu-time cannot work here: {NEEDS_OWN_RING}."
         );
-        // The runtime's own queues, which run some copies and fills, obey only its own variable.
+        // The HSA runtime runs some copies and fills on internal queues, which aqltap cannot mask.
+        // Those queues obey only the runtime's own variable, `HSA_CU_MASK`.
         if let Some(mask) = self.mask_for_the_runtime(environment)?
             && environment.get("HSA_CU_MASK").is_none()
         {
@@ -66,8 +67,8 @@ impl Topic for Limits {
 }
 
 impl Limits {
-    /// Checks the choice of compute units, and gives it in the runtime's form if that is sure to
-    /// suit every GPU.
+    /// Checks `--cu-mask` or `--cu-share` against this machine's GPUs. Returns the choice as a
+    /// value for `HSA_CU_MASK`, unless that value might not suit every GPU.
     fn mask_for_the_runtime(&self, environment: &Environment) -> Result<Option<CuMask>> {
         if self.cu_mask.is_none() && self.cu_share.is_none() {
             return Ok(None);
@@ -102,14 +103,16 @@ impl Limits {
             );
         }
         let safe = fewest == most && parts.iter().all(|(_, units)| units.is_paired());
-        // The runtime skips the numbers of GPUs that it does not have.
+        // `HSA_CU_MASK` must name the GPUs that a mask is for. A mask for all GPUs names the first
+        // 256, since the runtime skips the numbers of GPUs that it does not have.
         let named = |(gpus, units): (Option<Ranges>, _)| (gpus.or(Some(Ranges::first(256))), units);
         Ok(safe.then(|| CuMask(parts.into_iter().map(named).collect())))
     }
 }
 
-/// How many compute units each GPU has and whether they go in pairs, as from gfx10 on, as far as can
-/// be told without starting the runtime.
+/// For each GPU, the number of its compute units, and whether they can be enabled only in pairs, as
+/// from gfx10 on. The runtime is not started for this: the facts come from sysfs, or from the
+/// software GPU's settings.
 fn compute_units(environment: &Environment) -> Vec<(u32, bool)> {
     if environment.get("AQLTAP_SOFTWARE_GPU").is_some() {
         let gpus = environment.get("AQLTAP_SOFTGPU_GPUS");

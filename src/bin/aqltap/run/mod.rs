@@ -35,7 +35,7 @@ pub use environment::Environment;
 use crate::traces::NameOptions;
 use crate::{embedded, say, switches};
 use keys::Keys;
-use ranks::Membership;
+use ranks::JobLock;
 
 const DEFAULT_FOLDER: &str = "aqltap-out";
 
@@ -56,11 +56,12 @@ pub struct Args {
     options: Options,
 }
 
-/// A group of options. To add one, give it a field of [`Options`] and a place in `topics`.
+/// A group of related options of `aqltap run`. To add a group, give it a field of [`Options`] and a
+/// place in `Options::groups`.
 ///
 /// Every option names an `AQLTAP_*` variable with `env =`. A plain `bool` field then accepts
 /// `--switch=no` as well.
-pub trait Topic {
+pub trait OptionGroup {
     /// Checks the options, and passes them to the tool library. An error stops the run before the
     /// program starts.
     fn configure(&self, environment: &mut Environment) -> Result<()>;
@@ -116,7 +117,7 @@ pub struct Options {
 }
 
 impl Options {
-    fn topics(&self) -> Vec<&dyn Topic> {
+    fn groups(&self) -> Vec<&dyn OptionGroup> {
         vec![
             &self.refused,
             &self.tracing,
@@ -131,7 +132,7 @@ impl Options {
     }
 }
 
-impl Topic for NameOptions {
+impl OptionGroup for NameOptions {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         match self.kernel_rename {
             true => tracing::trace_markers(environment),
@@ -149,10 +150,11 @@ pub fn main(args: Args) -> Result<ExitCode> {
 /// Runs `command` traced, prints the summary, and ends as the command did.
 pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     let mut environment = Environment::default();
-    for topic in options.topics() {
-        topic.configure(&mut environment)?;
+    for group in options.groups() {
+        group.configure(&mut environment)?;
     }
-    // Some programs overwrite HSA_TOOLS_LIB, and some runtimes skip it. Preloading gets in anyway.
+    // The tool library is preloaded as well as listed in `HSA_TOOLS_LIB`, because some programs
+    // overwrite that variable and some runtimes skip it.
     let tool = embedded::TOOL.unpack()?;
     environment.load_tool(&tool);
     environment.preload(&tool);
@@ -174,9 +176,10 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     );
     let shared_name = plan.as_ref().and_then(|plan| plan.name(&keys));
     let job = shared_name.and_then(ranks::job);
-    let membership = job.as_ref().map(|job| Membership::join(&folder, job));
-    // Processes put the run's id in their traces. It extends that of any run around this one, and
-    // that of the job, so that each finds its own by their beginning.
+    let job_lock = job.as_ref().map(|job| JobLock::join(&folder, job));
+    // Every traced process writes the run's id into its trace. The id starts with that of any
+    // enclosing `aqltap run`, followed by that of the parallel job, so that the enclosing run and
+    // the job can each find their traces by a prefix.
     let outer = environment.get("AQLTAP_RUN_ID").unwrap_or_default();
     let job_prefix = format!("{}{}", outer.to_string_lossy(), job.unwrap_or_default());
     let own = RandomState::new().hash_one((process::id(), SystemTime::now()));
@@ -201,13 +204,13 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         conclude(options, &ours, &folder)
     };
     if let Some(plan) = plan
-        && let Err(error) = match membership {
+        && let Err(error) = match job_lock {
             None => plan.export(&ours.traces, &keys),
-            Some(membership) => {
+            Some(job_lock) => {
                 let whole_job =
                     || outcome::of_job(&TraceSet::directly_in(&folder).traces, &job_prefix, &id);
                 let export = || plan.export(&whole_job(), &keys);
-                membership.if_last(export).unwrap_or(Ok(()))
+                job_lock.if_last(export).unwrap_or(Ok(()))
             }
         }
     {
@@ -224,7 +227,8 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     Ok(child::end_like(status))
 }
 
-/// Prints the summary if it is wanted or has bad news. Returns whether the run has failed.
+/// Prints the summary if the user wants it, or if the trace is empty or lost records. Returns
+/// whether `--strict` makes the run fail.
 fn conclude(options: &Options, traces: &TraceSet, folder: &Path) -> bool {
     let report = summarize(traces, options.names.naming());
     if options.summary || report.empty_because.is_some() || report.lost_anything() {
@@ -237,10 +241,12 @@ fn conclude(options: &Options, traces: &TraceSet, folder: &Path) -> bool {
     failed
 }
 
-/// Makes the folder and proves that it takes files, so that no long job runs for nothing.
+/// Creates the output folder and checks that a file can be made in it, so that a long job does not
+/// run only to lose its trace. Returns the folder's absolute path.
 fn prepare_folder(folder: &Path) -> Result<PathBuf> {
     let absolute = path::absolute(folder).context("cannot tell where the output folder is")?;
-    // Whatever the umask, not every user may replace a trace.
+    // The folder is never writable by all users, whatever the umask, so that strangers cannot
+    // replace a trace.
     let made = fs::DirBuilder::new()
         .recursive(true)
         .mode(0o775)

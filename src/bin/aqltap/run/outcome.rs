@@ -9,13 +9,13 @@ use aqltap_report::text::{Layout, printable};
 use aqltap_trace::read::{Trace, TraceSet};
 
 use super::Environment;
-use crate::output::terminal_width;
+use crate::print::terminal_width;
 use crate::{gpu, say};
 
-/// The width of the summary in a log file.
+/// The width of the summary, in columns, when stderr is not a terminal.
 const LOG_WIDTH: usize = 200;
 
-/// The traces of the run `id`, and of runs inside it.
+/// Selects the traces of the run `id`, including those of any `aqltap run` that was nested in it.
 pub fn of_run(all: &[Trace], id: &str) -> TraceSet {
     let ours = all
         .iter()
@@ -26,7 +26,8 @@ pub fn of_run(all: &[Trace], id: &str) -> TraceSet {
     }
 }
 
-/// The traces of the run `id`, and those of the latest run of each other rank of its `job`.
+/// Selects the traces of a parallel job: those of this rank's run `id`, and those of the latest run
+/// of each other rank of `job`.
 pub fn of_job(all: &[Trace], job: &str, id: &str) -> Vec<Trace> {
     let in_job = || {
         all.iter()
@@ -63,7 +64,8 @@ pub fn no_trace(environment: &Environment, folder: &Path, expected: bool) -> boo
         say(format_args!("error: nothing was traced: {absence}"));
         return true;
     }
-    // Limits and rules work without one.
+    // If the user switched all tracing off, to use only limits or rules, then a missing trace is no
+    // error.
     if !expected {
         return false;
     }

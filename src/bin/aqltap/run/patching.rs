@@ -6,7 +6,7 @@ use std::path::{self, PathBuf};
 use anyhow::{Context, Result};
 use aqltap_codeobj::Rules;
 
-use super::{Environment, Topic};
+use super::{Environment, OptionGroup};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Patching")]
@@ -29,10 +29,11 @@ pub struct Patching {
     replace_code: Option<PathBuf>,
 }
 
-impl Topic for Patching {
+impl OptionGroup for Patching {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         if !self.patch.is_empty() {
-            // As displayed, each rule carries its own `--kernel`, so the lines can be joined.
+            // When a rule is displayed, it carries its own `--kernel` and `--sites`. The rules of
+            // several `--patch` options can therefore be joined without one narrowing another.
             let lines: Vec<_> = self.patch.iter().map(Rules::to_string).collect();
             environment.set(
                 "AQLTAP_PATCH",

@@ -1,7 +1,8 @@
 //! Lets the launchers of one parallel job write a single set of files: the last to end does it.
 //!
-//! Each holds a shared lock on a file in the trace folder while its program runs. Whoever can then
-//! take that lock alone is the last. The lock of a launcher that is killed goes with it.
+//! Each rank's `aqltap run` holds a shared lock on one file in the trace folder while its program
+//! runs. A rank that can afterwards lock the file exclusively is the last. The kernel releases the
+//! lock of a rank that is killed.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,7 +10,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, os};
 
-/// Variables that all ranks of one launch share, and that differ from one launch to the next.
+/// For each kind of job launcher, such as MPI or Slurm, the environment variables whose values all
+/// ranks of one launch share, and that differ from one launch to the next.
 const LAUNCH: &[&[&str]] = &[
     &["PMIX_NAMESPACE"],
     &["OMPI_MCA_ess_base_jobid"],
@@ -19,7 +21,8 @@ const LAUNCH: &[&[&str]] = &[
     &["FLUX_JOB_ID"],
 ];
 
-/// A mark for the ranks of this job that export under `name`, or `None` outside such a job.
+/// An id that is the same for all ranks of this parallel job that export files under `name`.
+/// Returns `None` if this process is not a rank of a parallel job.
 pub fn job(name: impl Hash) -> Option<String> {
     aqltap_trace::job::rank()?;
     let values = |names: &&[&str]| names.iter().map(env::var_os).collect::<Option<Vec<_>>>();
@@ -32,15 +35,16 @@ pub fn job(name: impl Hash) -> Option<String> {
     Some(format!("{:016x}", hash.finish()))
 }
 
-/// This launcher's place among those of its job.
-pub struct Membership {
-    /// `None` where the file system has no locks. Then every launcher counts as the last.
+/// One rank's shared lock on its job's lock file, which shows the other ranks that it still runs.
+pub struct JobLock {
+    /// The locked file, or `None` if the file system has no locks. Without locks every rank takes
+    /// itself for the last one, and exports.
     lock: Option<File>,
     path: PathBuf,
 }
 
-impl Membership {
-    /// Announces a rank that is about to run.
+impl JobLock {
+    /// Takes a shared lock on the job's lock file, before this rank's program starts.
     pub fn join(folder: &Path, job: &str) -> Self {
         let path = folder.join(format!(".job-{job}.lock"));
         let mut options = OpenOptions::new();
@@ -50,7 +54,7 @@ impl Membership {
         Self { lock, path }
     }
 
-    /// Announces that the rank has ended, and calls `work` if no other still runs.
+    /// Releases this rank's lock, and calls `work` if no other rank still holds one.
     pub fn if_last<T>(self, work: impl FnOnce() -> T) -> Option<T> {
         if let Some(lock) = &self.lock {
             let _ = lock.unlock();
@@ -71,7 +75,7 @@ mod tests {
     #[test]
     fn only_the_last_rank_to_end_does_the_work() {
         let folder = tempfile::tempdir().unwrap();
-        let [first, killed, last] = [(); 3].map(|()| Membership::join(folder.path(), "job"));
+        let [first, killed, last] = [(); 3].map(|()| JobLock::join(folder.path(), "job"));
         assert_eq!(first.if_last(|| 1), None);
         drop(killed);
         assert_eq!(last.if_last(|| 3), Some(3));

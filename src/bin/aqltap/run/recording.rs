@@ -3,7 +3,7 @@
 use anyhow::Result;
 use aqltap_trace::write::MIN_SIZE;
 
-use super::{Environment, Topic};
+use super::{Environment, OptionGroup};
 use crate::{embedded, units};
 
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ fn max_size(text: &str) -> Result<u64, String> {
     }
 }
 
-impl Topic for Recording {
+impl OptionGroup for Recording {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         environment.option("AQLTAP_MAX_SIZE", self.max_size);
         environment.switch("AQLTAP_STRICT", self.strict);

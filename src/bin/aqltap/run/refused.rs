@@ -1,9 +1,10 @@
-//! rocprofv3's options for what aqltap does not do. They are refused by name, not as typing errors.
+//! rocprofv3's options for features that aqltap lacks. The command knows them, so that it can say
+//! what is missing instead of reporting an unknown option.
 
 use anyhow::{Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::{Environment, Topic};
+use super::{Environment, OptionGroup};
 
 #[rustfmt::skip]
 const REFUSED: &[(&str, &[&str])] = &[
@@ -30,7 +31,8 @@ const REFUSED: &[(&str, &[&str])] = &[
     ]),
 ];
 
-/// Whether the option takes yes or no. To the others, 0 is a value like any.
+/// Whether a rocprofv3 option is a yes-or-no switch, which is harmless when it is given as off. For
+/// any other option, `0` is an ordinary value.
 fn is_switch(long: &str) -> bool {
     let others = [
         "list-avail",
@@ -58,7 +60,8 @@ fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
     kinds.flat_map(|&(what, options)| options.iter().map(move |&option| (option, what)))
 }
 
-/// The first such option that was given, and what it asks for.
+/// The first unsupported rocprofv3 option on the command line, if any, with the name of the feature
+/// that it asks for.
 pub struct Refused(Option<(&'static str, &'static str)>);
 
 impl clap::Args for Refused {
@@ -90,7 +93,7 @@ impl clap::FromArgMatches for Refused {
     }
 }
 
-impl Topic for Refused {
+impl OptionGroup for Refused {
     fn configure(&self, _: &mut Environment) -> Result<()> {
         match self.0 {
             Some((option, what)) => bail!(

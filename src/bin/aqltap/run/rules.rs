@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use aqltap::internal::rules::{Action, MOST_RULES, Rule};
 
-use super::{Environment, Topic};
+use super::{Environment, OptionGroup};
 
 #[derive(clap::Args)]
 #[command(
@@ -31,7 +31,7 @@ pub struct Rules {
     skip: Vec<Rule>,
 }
 
-impl Topic for Rules {
+impl OptionGroup for Rules {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         let lists = [
             (Action::Serialize, &self.serialize),

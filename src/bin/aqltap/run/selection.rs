@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use anyhow::Result;
 use aqltap::internal::{Pattern, Periods, Unit};
 
-use super::{Environment, Topic};
+use super::{Environment, OptionGroup};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
@@ -41,7 +41,8 @@ pub struct Selection {
     selected_regions: bool,
 }
 
-/// Keeps text as it is, once the tool library's own parser has accepted it.
+/// Checks an option's value with the tool library's own parser, and returns the text unchanged, to
+/// be passed on in a variable.
 fn checked<T: std::str::FromStr<Err = &'static str>>(text: &str) -> Result<String, String> {
     let parsed = text.parse::<T>();
     parsed
@@ -49,7 +50,7 @@ fn checked<T: std::str::FromStr<Err = &'static str>>(text: &str) -> Result<Strin
         .map_err(|expected| format!("expected {expected}"))
 }
 
-impl Topic for Selection {
+impl OptionGroup for Selection {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         let periods = Some(self.collection_period.join(" ")).filter(|text| !text.is_empty());
         anyhow::ensure!(

@@ -23,17 +23,18 @@ pub struct Tools {
     libraries: Vec<PathBuf>,
 }
 
-/// Who loads a tool.
+/// Which library loads a tool that the user names with `--tool`.
 enum Loader {
-    /// Our library calls its `aqltap_configure`.
+    /// aqltap's tool library loads the tool, and calls its `aqltap_configure`.
     Aqltap,
-    /// The runtime calls its `OnLoad`.
+    /// The HSA runtime loads the tool, and calls its `OnLoad`.
     Runtime,
 }
 
 impl Tools {
-    /// Checks the libraries and has them loaded. Our own must be in `HSA_TOOLS_LIB` by now: these
-    /// go after it, which is nearer the application, so that the trace shows what they do.
+    /// Checks the user's tool libraries, and sets the variables that get them loaded. aqltap's own
+    /// library must be in `HSA_TOOLS_LIB` already. The user's tools go after it, which is nearer
+    /// the program, so that the trace shows the packets as the tools left them.
     pub(super) fn load(&self, environment: &mut Environment) -> Result<()> {
         let (mut ours, mut runtimes) = (Vec::new(), Vec::new());
         for library in &self.libraries {

@@ -1,13 +1,13 @@
 //! Options for what is traced, under rocprofv3's names.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::Result;
 use clap::ArgAction;
 
-use super::{Environment, Topic};
-use crate::{embedded, hsa, switches};
+use super::{Environment, OptionGroup};
+use crate::{embedded, rocm, switches};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to trace")]
@@ -87,7 +87,7 @@ impl Tracing {
     }
 }
 
-impl Topic for Tracing {
+impl OptionGroup for Tracing {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         let runtime = self.runtime_trace || self.sys_trace;
         let (hip, hsa) = (
@@ -112,7 +112,8 @@ impl Topic for Tracing {
             ("AQLTAP_HSA_AMD_TRACE", amd),
             ("AQLTAP_ARGS", self.call_arguments),
             ("AQLTAP_HIP_TABLES", self.hip_tables),
-            // The groups have been spelled out.
+            // Options that stand for several kinds of trace have been expanded into the single
+            // kinds, so their own variables are unset.
             ("AQLTAP_HIP_TRACE", false),
             ("AQLTAP_HSA_TRACE", false),
             ("AQLTAP_RUNTIME_TRACE", false),
@@ -136,7 +137,8 @@ impl Topic for Tracing {
     }
 }
 
-/// Switches marker tracing on. On a machine with no roctx library, the program finds ours.
+/// Switches the tracing of roctx marks and ranges on. If the machine has no roctx library, aqltap's
+/// is put on `LD_LIBRARY_PATH`, so that a program which asks for roctx still starts.
 pub fn trace_markers(environment: &mut Environment) -> Result<()> {
     let ours = embedded::roctx()?;
     environment.switch("AQLTAP_MARKER_TRACE", true);
@@ -152,7 +154,7 @@ pub fn trace_markers(environment: &mut Environment) -> Result<()> {
     .map(PathBuf::from);
     if !env::split_paths(&search)
         .chain(system)
-        .chain([hsa::library_folder()])
+        .chain([rocm::library_folder()])
         .any(|folder| has_roctx(&folder))
     {
         search.push(if search.is_empty() { "" } else { ":" });
@@ -165,5 +167,5 @@ pub fn trace_markers(environment: &mut Environment) -> Result<()> {
 fn has_roctx(folder: &Path) -> bool {
     embedded::ROCTX_NAMES
         .iter()
-        .any(|name| fs::metadata(folder.join(name)).is_ok())
+        .any(|name| folder.join(name).exists())
 }

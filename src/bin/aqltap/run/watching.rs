@@ -1,22 +1,24 @@
-//! Options for a job that is looked after while it runs: `--paused` and `--hang-timeout`.
+//! The options `--paused` and `--hang-timeout`, and the thread that watches the running program for
+//! hangs.
 
 use std::path::Path;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::thread;
 use std::time::Duration;
-use std::{mem, ptr, thread};
 
 use anyhow::{Context, Result};
 use aqltap_report::Naming;
 use aqltap_report::explain::{Options, State, Watch, explain};
 use aqltap_report::text::Layout;
 use aqltap_trace::read::TraceSet;
+use nix::sys::signal::{SigSet, SigmaskHow};
 
-use super::{Environment, Topic, outcome};
+use super::{Environment, OptionGroup, outcome};
 use crate::{say, units};
 
-/// The least and the most time between two looks.
-const SHORTEST_NAP: Duration = Duration::from_millis(50);
-const LONGEST_NAP: Duration = Duration::from_secs(2);
+/// The bounds on the time between two checks for a hang.
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
+const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "While it runs")]
@@ -32,12 +34,12 @@ pub struct Watching {
 
 fn timeout(text: &str) -> Result<Duration, String> {
     let time = units::duration(text)?;
-    (time >= 2 * SHORTEST_NAP)
+    (time >= 2 * SHORTEST_INTERVAL)
         .then_some(time)
-        .ok_or_else(|| format!("it must be at least {:?}", 2 * SHORTEST_NAP))
+        .ok_or_else(|| format!("it must be at least {:?}", 2 * SHORTEST_INTERVAL))
 }
 
-impl Topic for Watching {
+impl OptionGroup for Watching {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
         environment.switch("AQLTAP_PAUSED", self.paused);
         Ok(())
@@ -64,32 +66,21 @@ impl Watching {
         thread::scope(|scope| {
             let (_running, ended) = channel();
             let watcher = move || watch(folder, id, options, &ended);
-            without_signals(|| thread::Builder::new().spawn_scoped(scope, watcher))
-                .context("cannot start the thread for --hang-timeout")?;
+            // The watching thread inherits a mask that blocks every signal, so that all signals
+            // reach the main thread, which passes them on to the program.
+            let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+            let started = thread::Builder::new().spawn_scoped(scope, watcher);
+            mask.thread_set_mask()?;
+            started.context("cannot start the thread for --hang-timeout")?;
             job()
         })
     }
 }
 
-/// A thread that is started in `start` leaves every signal to the one that passes them on.
-fn without_signals<T>(start: impl FnOnce() -> T) -> T {
-    // SAFETY: a signal set is plain bits, and the calls touch only the two sets.
-    let before = unsafe {
-        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
-        before
-    };
-    let started = start();
-    // SAFETY: it only reads the set.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
-    started
-}
-
 fn watch(folder: &Path, id: &str, options: Options, ended: &Receiver<()>) {
-    let nap = (options.hang_timeout / 8).clamp(SHORTEST_NAP, LONGEST_NAP);
+    let interval = (options.hang_timeout / 8).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
     let mut watch = Watch::new(options.hang_timeout);
-    while ended.recv_timeout(nap) == Err(RecvTimeoutError::Timeout) {
+    while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
         let ours = outcome::of_run(&TraceSet::directly_in(folder).traces, id);
         if !watch.poll(&ours.traces) {
             continue;

@@ -10,13 +10,14 @@ use std::{env, thread};
 use anyhow::Result;
 use aqltap_report::live::{Frame, Monitor};
 use aqltap_trace::read::TraceSet;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use crate::output::terminal_width;
+use crate::print::terminal_width;
 use crate::traces::{Input, SymbolOptions};
 use crate::units;
 use screen::{Event, Screen};
 
-/// The first frame comes no later than this.
+/// The longest wait for the first frame with rates in it, however long `--interval` is.
 const FIRST_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     allow_many_files();
     let mut monitor = Monitor::new(args.names.naming());
     let mut look = || -> Result<Frame> {
-        // The folder is searched anew, since processes come and go.
+        // The folder is searched for traces again for every frame, since processes start and end.
         Ok(monitor.frame(&TraceSet::open(&args.input.paths)?.traces))
     };
     let mut frame = look()?;
@@ -74,17 +75,10 @@ pub fn main(args: Args) -> Result<ExitCode> {
     }
 }
 
-/// Each process that is followed takes two descriptors, and a job may have thousands.
+/// Raises the limit on open files as far as is allowed. Each watched process takes two descriptors,
+/// and a job may have thousands of processes.
 fn allow_many_files() {
-    let mut limit = libc::rlimit {
-        rlim_cur: 0,
-        rlim_max: 0,
-    };
-    // SAFETY: both calls touch only `limit`.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            limit.rlim_cur = limit.rlim_max;
-            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
-        }
+    if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, most, most);
     }
 }

@@ -1,15 +1,22 @@
 //! Takes over the terminal, and gives it back as it was: at the end, on an error, and on a signal.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsFd;
 use std::time::Instant;
-use std::{mem, ptr};
 
 use aqltap_report::live::Frame;
-use libc::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH, STDIN_FILENO, c_int};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::Signal::{
+    self, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGWINCH,
+};
+use nix::sys::signal::{SigSet, raise};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::termios::{
+    LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcgetattr, tcsetattr,
+};
 
-/// The alternate screen, no cursor, and no wrapping, which wide characters could else cause.
+/// The escape sequences that switch to the terminal's alternate screen, hide the cursor, and turn
+/// off line wrapping, which wide characters could otherwise cause.
 const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 const LEAVE: &str = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 const HINT: &str = "q quits";
@@ -21,48 +28,46 @@ pub enum Event {
 }
 
 pub struct Screen {
-    /// The keyboard's settings as they were, if standard input is one.
-    keyboard: Option<libc::termios>,
-    signals: File,
+    /// The terminal settings of standard input from before `top` changed them, or `None` if
+    /// standard input is not a terminal.
+    keyboard: Option<Termios>,
+    signals: SignalFd,
 }
 
 impl Screen {
     pub fn open() -> io::Result<Self> {
-        // SAFETY: all zero is valid for both structures, the calls touch nothing else, and the new
-        // descriptor is ours alone.
-        let screen = unsafe {
-            let (mut set, mut settings) = (mem::zeroed(), mem::zeroed());
-            for signal in [SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH] {
-                libc::sigaddset(&mut set, signal);
-            }
-            let signals = libc::signalfd(-1, &set, libc::SFD_CLOEXEC);
-            if signals < 0 {
-                return Err(io::Error::last_os_error());
-            }
-            libc::pthread_sigmask(libc::SIG_BLOCK, &set, ptr::null_mut());
-            Self {
-                keyboard: (libc::tcgetattr(STDIN_FILENO, &mut settings) == 0).then_some(settings),
-                signals: File::from_raw_fd(signals),
-            }
+        let signals =
+            SigSet::from_iter([SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH]);
+        signals.thread_block()?;
+        let screen = Self {
+            keyboard: tcgetattr(io::stdin()).ok(),
+            signals: SignalFd::with_flags(&signals, SfdFlags::SFD_CLOEXEC)?,
         };
-        screen.switch(true)?;
+        screen.enter()?;
         Ok(screen)
     }
 
-    fn switch(&self, ours: bool) -> io::Result<()> {
-        if let Some(mut settings) = self.keyboard {
-            if ours {
-                settings.c_lflag &= !(libc::ICANON | libc::ECHO);
-                (settings.c_cc[libc::VMIN], settings.c_cc[libc::VTIME]) = (1, 0);
-            }
-            // SAFETY: it only reads `settings`.
-            unsafe { libc::tcsetattr(STDIN_FILENO, libc::TCSANOW, &settings) };
+    /// Switches to the alternate screen, and has keys delivered at once and without an echo.
+    fn enter(&self) -> io::Result<()> {
+        if let Some(mut settings) = self.keyboard.clone() {
+            settings.local_flags -= LocalFlags::ICANON | LocalFlags::ECHO;
+            settings.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
+            settings.control_chars[SpecialCharacterIndices::VTIME as usize] = 0;
+            let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, &settings);
         }
-        show(if ours { ENTER } else { LEAVE })
+        show(ENTER)
+    }
+
+    /// Gives the terminal its normal screen and its earlier settings back.
+    fn leave(&self) -> io::Result<()> {
+        if let Some(settings) = &self.keyboard {
+            let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, settings);
+        }
+        show(LEAVE)
     }
 
     pub fn draw(&self, frame: &Frame) -> io::Result<()> {
-        let (width, height) = crate::output::terminal_size(io::stdout()).unwrap_or((80, 24));
+        let (width, height) = crate::print::terminal_size(io::stdout()).unwrap_or((80, 24));
         let height = if height == 0 { 24 } else { height };
         let lines = frame.lines(width, height);
         let mut text = String::new();
@@ -80,33 +85,32 @@ impl Screen {
 
     /// Waits for a key or a signal, until `due`.
     pub fn wait(&mut self, due: Instant) -> io::Result<Event> {
-        let keyboard = self.keyboard.map_or(-1, |_| STDIN_FILENO);
-        let mut sources = [self.signals.as_raw_fd(), keyboard].map(|fd| libc::pollfd {
-            fd,
-            events: libc::POLLIN,
-            revents: 0,
-        });
-        let left = due.saturating_duration_since(Instant::now()).as_millis();
-        // SAFETY: the array has two entries.
-        if unsafe { libc::poll(sources.as_mut_ptr(), 2, left as c_int) } == 0 {
+        let stdin = io::stdin();
+        let mut inputs = vec![PollFd::new(self.signals.as_fd(), PollFlags::POLLIN)];
+        if self.keyboard.is_some() {
+            inputs.push(PollFd::new(stdin.as_fd(), PollFlags::POLLIN));
+        }
+        let left = due.saturating_duration_since(Instant::now());
+        if poll(&mut inputs, left.try_into().unwrap_or(PollTimeout::MAX)) == Ok(0) {
             return Ok(Event::Due);
         }
-        if sources[0].revents != 0 {
-            let mut info = [0; size_of::<libc::signalfd_siginfo>()];
-            self.signals.read_exact(&mut info)?;
-            match c_int::from_ne_bytes([info[0], info[1], info[2], info[3]]) {
+        let is_ready = |input: &PollFd| input.any() == Some(true);
+        if is_ready(&inputs[0])
+            && let Some(info) = self.signals.read_signal()?
+        {
+            match Signal::try_from(info.ssi_signo as i32)? {
                 SIGWINCH => {}
-                SIGCONT => self.switch(true)?,
+                SIGCONT => self.enter()?,
                 SIGTSTP => {
-                    self.switch(false)?;
-                    // SAFETY: it takes no pointers.
-                    unsafe { libc::raise(libc::SIGSTOP) };
-                    self.switch(true)?;
+                    self.leave()?;
+                    raise(SIGSTOP)?;
+                    self.enter()?;
                 }
                 _ => return Ok(Event::Quit),
             }
-        } else if sources[1].revents != 0 {
-            // It is as large as the buffer of `stdin`, so that no key stays behind there.
+        } else if inputs.get(1).is_some_and(is_ready) {
+            // The array is as large as the buffer inside Rust's `stdin`, so that no key is left in
+            // that buffer, where `poll` would not see it.
             let mut keys = [0; 8192];
             let typed = io::stdin().read(&mut keys)?;
             if typed == 0 || keys[..typed].iter().any(|key| b"qQ".contains(key)) {
@@ -119,8 +123,8 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // The terminal may be gone.
-        let _ = self.switch(false);
+        // Restoring the terminal fails if it has been closed, and then there is nothing to restore.
+        let _ = self.leave();
     }
 }
 
