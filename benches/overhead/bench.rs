@@ -7,21 +7,33 @@ use std::time::Duration;
 use aqltap_testbed::{Backend, Outcome, Program, Run, Testbed};
 
 use crate::Args;
+use crate::chain::{Language, with_forwarders};
 use crate::figures::{Figures, number};
+use crate::watching::run_under_top;
 
 pub const BED: Testbed = aqltap_testbed::testbed!();
 
-/// What is loaded into the workload.
+/// One way to run a workload: with no tool, or with some tool loaded into it.
 #[derive(Clone, PartialEq)]
 pub enum Contender {
     Untraced,
     /// ROCr's intercept queue, with a handler that only forwards.
     Baseline,
     Aqltap(Backend),
+    /// aqltap with capture switched off.
+    Paused,
+    /// aqltap, while `aqltap top` watches the trace.
+    UnderTop,
+    /// A tool of `count` interceptors that only forward each packet.
+    Forwarders {
+        language: Language,
+        count: u32,
+    },
+    /// Another project's tracer, given by the path of its tool library.
     Peer(PathBuf),
 }
 
-/// The contender that the targets are for.
+/// aqltap with its default settings, which is the contender that the targets apply to.
 pub const DEFAULT: Contender = Contender::Aqltap(Backend::OwnRing);
 
 impl Contender {
@@ -31,17 +43,23 @@ impl Contender {
             Self::Baseline => "baseline".into(),
             Self::Aqltap(Backend::OwnRing) => "aqltap".into(),
             Self::Aqltap(Backend::Runtime) => "aqltap, ROCr's queue".into(),
+            Self::Paused => "aqltap, paused".into(),
+            Self::UnderTop => "aqltap, under top".into(),
+            Self::Forwarders { language, count } => format!("{count} in {language:?}"),
             Self::Peer(path) => path.file_name().unwrap_or_default().display().to_string(),
         }
     }
 
-    /// Runs `workload` to a good end with this contender loaded.
+    /// Runs `workload` with this contender's tool loaded, and panics unless it exits with status 0.
     pub fn run(&self, workload: &Run) -> Outcome {
         let workload = workload.clone();
         let loaded = match self {
             Self::Untraced => workload,
             Self::Baseline => workload.tool(Program::new("benches/programs/forward.c").library()),
             Self::Aqltap(backend) => workload.traced(*backend),
+            Self::Paused => workload.traced(Backend::OwnRing).env("AQLTAP_PAUSED", "1"),
+            Self::UnderTop => return run_under_top(workload),
+            Self::Forwarders { language, count } => with_forwarders(workload, *language, *count),
             Self::Peer(path) => workload.tool(path),
         };
         loaded.success()
@@ -74,10 +92,46 @@ pub fn unrecorded(outcome: &Outcome) -> u64 {
     outcome.value::<u64>("dispatches").saturating_sub(recorded)
 }
 
+/// The nanoseconds that one operation cost in a run, as the program's `report_cost` gave them under
+/// `key`: first the mean over all operations, then the 99th percentile.
+pub fn cost(outcome: &Outcome, key: &str) -> [f64; 2] {
+    ["ps", "p99_ps"].map(|suffix| outcome.value::<f64>(&format!("{key}_{suffix}")) / 1000.0)
+}
+
+/// Runs every workload under every contender, and repeats that `rounds` times. `read` takes `K`
+/// quantities from each run, and the result holds those quantities for each workload. Panics if a
+/// trace of aqltap's lacks a dispatch, since losing records would make tracing look cheaper.
+pub fn interleave<const W: usize, const K: usize>(
+    contenders: &[Contender],
+    rounds: u32,
+    workloads: &[Run; W],
+    read: impl Fn(&Outcome) -> [f64; K],
+) -> [[Figures; K]; W] {
+    let mut all = [(); W].map(|()| [(); K].map(|()| Figures::new(contenders)));
+    let mut order = contenders.to_vec();
+    for _ in 0..rounds {
+        for (workload, figures) in workloads.iter().zip(&mut all) {
+            for contender in &order {
+                let outcome = contender.run(workload);
+                if matches!(contender, Contender::Aqltap(_)) {
+                    assert_eq!(unrecorded(&outcome), 0, "dispatches missing from the trace");
+                }
+                for (figure, value) in figures.iter_mut().zip(read(&outcome)) {
+                    figure.push(contender, value);
+                }
+            }
+        }
+        // Change the order for the next round, so that the same contender is not always the first
+        // to run.
+        order.rotate_left(1);
+    }
+    all
+}
+
 pub struct Bench {
     pub contenders: Vec<Contender>,
     pub rounds: u32,
-    quick: bool,
+    pub quick: bool,
     missed: Cell<u32>,
 }
 
@@ -106,34 +160,6 @@ impl Bench {
     pub fn peers(&self) -> impl Iterator<Item = &Contender> {
         let is_peer = |contender: &&Contender| matches!(contender, Contender::Peer(_));
         self.contenders.iter().filter(is_peer)
-    }
-
-    /// Runs every workload under every contender, round after round. For each workload it gives
-    /// the `K` figures that `read` takes from a run. A trace that lacks a dispatch is a failure.
-    pub fn interleave<const W: usize, const K: usize>(
-        &self,
-        rounds: u32,
-        workloads: &[Run; W],
-        read: impl Fn(&Outcome) -> [f64; K],
-    ) -> [[Figures; K]; W] {
-        let mut all = [(); W].map(|()| [(); K].map(|()| Figures::new(&self.contenders)));
-        let mut order = self.contenders.clone();
-        for _ in 0..rounds {
-            for (workload, figures) in workloads.iter().zip(&mut all) {
-                for contender in &order {
-                    let outcome = contender.run(workload);
-                    if matches!(contender, Contender::Aqltap(_)) {
-                        assert_eq!(unrecorded(&outcome), 0, "dispatches missing from the trace");
-                    }
-                    for (figure, value) in figures.iter_mut().zip(read(&outcome)) {
-                        figure.push(contender, value);
-                    }
-                }
-            }
-            // Nobody is always first, or always follows the same neighbour's writes.
-            order.rotate_left(1);
-        }
-        all
     }
 
     /// Prints a figure beside the most that it may be.

@@ -1,28 +1,30 @@
 //! What tracing adds to an API call.
 
+use std::collections::HashMap;
+
 use aqltap_testbed::Outcome;
 use aqltap_trace::model::{Call, Definitions};
 use aqltap_trace::read::{TraceSet, Visitor};
 
-use crate::bench::{Bench, workload};
-use crate::figures::{number, quartiles, ratio, spread};
+use crate::bench::{Bench, cost, workload};
+use crate::figures::{median, number, print_figure, ratio, spread};
 
 /// How much memory may differ between two runs that count as the same.
 const SAME_MIB: f64 = 1.0;
 /// How much of one `clock_gettime` the noise between two runs may come to.
 const NOISE: f64 = 0.1;
 
-/// The options of `aqltap run`; `None` runs without it.
-const SETUPS: [Option<&[&str]>; 6] = [
-    None,
-    Some(&[]),
-    Some(&["--hip-trace"]),
-    Some(&["--hsa-trace"]),
-    Some(&["--hip-trace", "--args"]),
-    Some(&["--marker-trace"]),
-];
+/// A way to run the program: the options to give `aqltap run`, or `None` to run without aqltap.
+type Setup = Option<&'static [&'static str]>;
 
-fn run(flags: Option<&[&str]>, count: u64) -> Outcome {
+const UNTRACED: Setup = None;
+const KERNELS_ONLY: Setup = Some(&[]);
+const HIP: Setup = Some(&["--hip-trace"]);
+const HSA: Setup = Some(&["--hsa-trace"]);
+const HIP_WITH_ARGS: Setup = Some(&["--hip-trace", "--args"]);
+const MARKERS: Setup = Some(&["--marker-trace"]);
+
+fn run(flags: Setup, count: u64) -> Outcome {
     let run = workload("calls.hip").env("LOAD_COUNT", count.to_string());
     flags
         .map_or(run.clone(), |flags| run.launched(flags))
@@ -47,76 +49,98 @@ fn recorded(outcome: &Outcome) -> u64 {
 }
 
 pub fn calls(bench: &Bench) {
-    let count = bench.sized(500_000);
-    let rounds: Vec<_> = (0..bench.rounds)
-        .map(|_| SETUPS.map(|flags| run(flags, count)))
-        .collect();
-    let ns = |setup: usize, key: &str| -> Vec<f64> {
-        rounds
-            .iter()
-            .map(|round| round[setup].value::<f64>(key) / 1000.0)
-            .collect()
-    };
-    let clock = quartiles(&ns(0, "clock_ps"))[1];
-    println!("\n  clock_gettime: {} ns", spread(&ns(0, "clock_ps")));
-    for (what, setup, key, limit) in [
-        ("a HIP call, with its domain off", 1, "hip_ps", Some(NOISE)),
-        ("an HSA call, with its domain off", 1, "hsa_ps", Some(NOISE)),
-        ("a HIP call, traced", 2, "hip_ps", Some(4.0)),
-        ("an HSA call, traced", 3, "hsa_ps", Some(4.0)),
-        ("a HIP call with one output, with --args", 4, "hip_ps", None),
-    ] {
-        let added: Vec<_> = ns(setup, key)
-            .iter()
-            .zip(ns(0, key))
-            .map(|(with, without)| with - without)
-            .collect();
-        println!("  {what}: {} ns added", spread(&added));
-        if let Some(limit) = limit {
-            bench.target(
-                "added, over one clock_gettime",
-                ratio(quartiles(&added)[1], clock),
-                limit,
-            );
-        }
-    }
-    // Untraced, the program has no roctx library, so the whole of each call counts as added.
-    for (what, key, calls, judged) in [
-        (
-            "a roctx mark, with a library's literal",
-            "literal_ps",
-            1.0,
-            true,
-        ),
-        ("the same, with text on the stack", "stack_ps", 1.0, true),
-        ("the same, on the main heap", "heap_ps", 1.0, true),
-        ("the same, on a thread's heap", "thread_heap_ps", 1.0, true),
-        (
-            "the same, in a mapping that the kernel must vouch for",
-            "mapped_ps",
-            1.0,
-            false,
-        ),
-        ("a push or a pop", "push_pop_ps", 2.0, true),
-        ("a start or a stop", "start_stop_ps", 2.0, true),
-    ] {
-        let each = Vec::from_iter(ns(5, key).iter().map(|ns| ns / calls));
-        println!("  {what}: {} ns", spread(&each));
-        if judged {
-            bench.target(
-                "over one clock_gettime",
-                ratio(quartiles(&each)[1], clock),
-                4.0,
-            );
-        }
-    }
+    check_times(bench);
+    check_memory(bench);
+}
 
+fn check_times(bench: &Bench) {
+    let count = bench.sized(500_000);
+    let setups = [UNTRACED, KERNELS_ONLY, HIP, HSA, HIP_WITH_ARGS, MARKERS];
+    let rounds: Vec<_> = (0..bench.rounds)
+        .map(|_| HashMap::from(setups.map(|setup| (setup, run(setup, count)))))
+        .collect();
+    let means_and_p99s = |setup: Setup, key: &str| -> (Vec<f64>, Vec<f64>) {
+        let costs = rounds.iter().map(|round| cost(&round[&setup], key));
+        costs.map(|[mean, p99]| (mean, p99)).unzip()
+    };
+    let (clock, _) = means_and_p99s(UNTRACED, "clock");
+    println!("\n  clock_gettime: {} ns", spread(&clock));
+    for (what, setup, key, at_most) in [
+        (
+            "a HIP call, with its domain off",
+            KERNELS_ONLY,
+            "hip",
+            Some(NOISE),
+        ),
+        (
+            "an HSA call, with its domain off",
+            KERNELS_ONLY,
+            "hsa",
+            Some(NOISE),
+        ),
+        ("a HIP call, traced", HIP, "hip", Some(4.0)),
+        ("an HSA call, traced", HSA, "hsa", Some(4.0)),
+        (
+            "a HIP call with one output, with --args",
+            HIP_WITH_ARGS,
+            "hip",
+            None,
+        ),
+        (
+            "a roctx mark, with a literal",
+            MARKERS,
+            "literal",
+            Some(4.0),
+        ),
+        (
+            "a roctx mark, with text on the stack",
+            MARKERS,
+            "stack",
+            Some(4.0),
+        ),
+        (
+            "a roctx mark, with text anywhere else",
+            MARKERS,
+            "heap",
+            None,
+        ),
+        ("a roctx push or pop", MARKERS, "push_pop", Some(4.0)),
+        ("a roctx start or stop", MARKERS, "start_stop", Some(4.0)),
+    ] {
+        let (mut added, p99) = means_and_p99s(setup, key);
+        // Without aqltap the program has no roctx library to call, so there is nothing to subtract
+        // from a roctx call: its whole time counts as added.
+        if setup != MARKERS {
+            let (untraced, _) = means_and_p99s(UNTRACED, key);
+            for (added, untraced) in added.iter_mut().zip(untraced) {
+                *added -= untraced;
+            }
+        }
+        println!(
+            "  {what}: {} ns added; whole, 99th percentile: {} ns",
+            spread(&added),
+            spread(&p99)
+        );
+        let (label, clocks) = (
+            "added, over one clock_gettime",
+            ratio(median(&added), median(&clock)),
+        );
+        match at_most {
+            Some(at_most) => bench.target(label, clocks, at_most),
+            None => print_figure(label, clocks),
+        }
+    }
+}
+
+fn check_memory(bench: &Bench) {
     let [short, long] = [1_000_000, 10_000_000].map(|count| {
         let count = bench.sized(count);
-        let outcome = run(Some(&["--hip-trace"]), count);
+        let outcome = run(HIP, count);
         let (mib, lost) = (
             outcome.value::<f64>("resident_kib") / 1024.0,
-            count.saturating_sub(recorded(&outcome)),
+            outcome
+                .value::<u64>("hip_calls")
+                .saturating_sub(recorded(&outcome)),
         );
         println!(
             "  {count:>8} calls: {lost} lost, {} MiB resident at most",

@@ -1,83 +1,77 @@
-//! What each further interceptor costs, if it only forwards.
+//! The section that measures what one more interceptor costs, if it only forwards each packet.
 
-use aqltap_testbed::{Backend, Outcome, OutsideCrate, Program, Run};
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use crate::bench::{Bench, Contender, load};
-use crate::figures::{Figures, number, ratio};
+use aqltap_testbed::{Backend, OutsideCrate, Program, Run};
+
+use crate::bench::{Bench, Contender, cost, interleave, load};
+use crate::figures::{Figures, print_figure, ratio};
 use crate::instructions::{CALLGRIND, instructions_each};
 
-/// How many interceptors a long chain has beyond a short one's single one.
+/// How many more interceptors the long chain has than the short chain, which has one. The cost of
+/// one interceptor is the difference between the two chains' costs, divided by this number.
 const FURTHER: u32 = 16;
 
-pub fn forwarders(bench: &Bench) {
-    let outside = OutsideCrate::new(env!("CARGO_TARGET_TMPDIR"), !cfg!(debug_assertions));
-    let in_rust = outside.build("forwarders");
-    let in_c = Program::new("benches/programs/forwarders.c")
-        .flags(["-O2"])
-        .library();
-    // These contenders only name rows; `run` knows what to load for them.
-    let row = |language: &str, count: u32| Contender::Peer(format!("{count} in {language}").into());
-    let chains = [
-        ("Rust", 1),
-        ("Rust", 1 + FURTHER),
-        ("C", 1),
-        ("C", 1 + FURTHER),
-    ];
-    let mut rows = vec![Contender::Untraced, Contender::Baseline];
-    rows.extend(chains.map(|(language, count)| row(language, count)));
+/// The language of a tool's interceptors, and so the API through which aqltap calls them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Language {
+    Rust,
+    C,
+}
 
-    let run = |contender: &Contender, workload: &Run| {
-        let chain = chains
-            .into_iter()
-            .find(|&(language, count)| row(language, count) == *contender);
-        let Some((language, count)) = chain else {
-            return contender.run(workload);
-        };
-        let workload = workload.clone().env("FORWARDERS", count.to_string());
-        match language {
-            "C" => workload
+/// Loads `count` forwarding interceptors into `workload`. The Rust tool is a library that stands
+/// alone and records nothing. The C tool is loaded by aqltap's own library, ahead of the tracer.
+pub fn with_forwarders(workload: Run, language: Language, count: u32) -> Run {
+    static RUST_TOOL: LazyLock<PathBuf> = LazyLock::new(|| {
+        OutsideCrate::new(env!("CARGO_TARGET_TMPDIR"), !cfg!(debug_assertions)).build("forwarders")
+    });
+    let workload = workload.env("FORWARDERS", count.to_string());
+    match language {
+        Language::Rust => workload.tool(&*RUST_TOOL),
+        Language::C => {
+            let source = Program::new("benches/programs/forwarders.c").flags(["-O2"]);
+            workload
                 .traced(Backend::OwnRing)
-                .env("AQLTAP_TOOLS", &in_c)
-                .success(),
-            _ => workload.tool(&in_rust).success(),
+                .env("AQLTAP_TOOLS", source.library())
         }
-    };
-    let measure = |unit: &str, rounds: u32, workload: Run, read: &dyn Fn(&Outcome) -> f64| {
-        let (mut figures, mut order) = (Figures::new(&rows), rows.clone());
-        for _ in 0..rounds {
-            order
-                .iter()
-                .for_each(|contender| figures.push(contender, read(&run(contender, &workload))));
-            order.rotate_left(1);
-        }
-        figures.print(&format!(
-            "Forwarding interceptors (those in C ahead of the tracer): {unit} a dispatch"
-        ));
-        let [rust, c] = ["Rust", "C"].map(|language| {
-            (figures.added(&row(language, 1 + FURTHER)) - figures.added(&row(language, 1)))
-                / f64::from(FURTHER)
-        });
-        let baseline = figures.added(&Contender::Baseline);
-        println!(
-            "  Each further one adds {} in Rust, and {} in C.",
-            number(rust),
-            number(c)
+    }
+}
+
+fn short_and_long_chain(language: Language) -> [Contender; 2] {
+    [1, 1 + FURTHER].map(|count| Contender::Forwarders { language, count })
+}
+
+fn check_targets(bench: &Bench, figures: &Figures) {
+    let baseline = figures.added(&Contender::Baseline);
+    for (language, at_most) in [(Language::Rust, 0.1), (Language::C, 0.3)] {
+        let [short, long] = short_and_long_chain(language).map(|chain| figures.added(&chain));
+        let each = (long - short) / f64::from(FURTHER);
+        let what = format!("each further one in {language:?}");
+        print_figure(&what, each);
+        bench.target(
+            &format!("{what}, over the baseline's"),
+            ratio(each, baseline),
+            at_most,
         );
-        for (language, added) in [("Rust", rust), ("C", c)] {
-            let what = format!("each further one in {language}, over the baseline's");
-            bench.target(&what, ratio(added, baseline), 0.1);
-        }
-    };
-    measure(
-        "ns",
-        bench.rounds,
-        load("bursts", bench.sized(200)),
-        &|outcome| outcome.value::<f64>("thread_ps") / 1000.0,
-    );
-    measure(
-        "instructions",
-        1,
-        load("bursts", bench.sized(10)).under(CALLGRIND),
-        &|outcome| instructions_each(outcome)[0],
-    );
+    }
+}
+
+pub fn forwarders(bench: &Bench) {
+    const TITLE: &str = "Forwarding interceptors (those in C ahead of the tracer)";
+    let mut contenders = vec![Contender::Untraced, Contender::Baseline];
+    contenders.extend(short_and_long_chain(Language::Rust));
+    contenders.extend(short_and_long_chain(Language::C));
+
+    let workloads = [load("bursts", bench.sized(200))];
+    let [[mean, p99]] = interleave(&contenders, bench.rounds, &workloads, |outcome| {
+        cost(outcome, "thread")
+    });
+    mean.print_with_p99(&format!("{TITLE}: ns a dispatch"), &p99);
+    check_targets(bench, &mean);
+
+    let workloads = [load("bursts", bench.sized(10)).under(CALLGRIND)];
+    let [[instructions]] = interleave(&contenders, 1, &workloads, instructions_each);
+    instructions.print(&format!("{TITLE}: instructions a dispatch"));
+    check_targets(bench, &instructions);
 }

@@ -9,7 +9,7 @@ use std::{fs, mem};
 use aqltap_testbed::python_env;
 
 use crate::bench::{Bench, DEFAULT, load};
-use crate::figures::number;
+use crate::figures::{median, number};
 
 const FORMATS: [&str; 7] = [
     "csv", "json", "rocprof", "pftrace", "chrome", "rocpd", "parquet",
@@ -62,11 +62,6 @@ fn duckdb_seconds(csv: &Path) -> f64 {
     seconds.trim().parse().expect("DuckDB answers")
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
 pub fn exports(bench: &Bench) {
     let runs = [1_000_000, 10_000_000]
         .map(|count| DEFAULT.run(&load("flat_out", bench.sized(count)).env("LOAD_VARIED", "1")));
@@ -101,7 +96,8 @@ pub fn exports(bench: &Bench) {
     {
         let costs = (0..rounds).map(|_| traces.each_ref().map(|trace| run(command, trace)));
         let costs: Vec<_> = costs.collect();
-        let [short, long] = [0, 1].map(|n| median(costs.iter().map(|c| c[n].seconds).collect()));
+        let [short, long] =
+            [0, 1].map(|n| median(&Vec::from_iter(costs.iter().map(|c| c[n].seconds))));
         let mib = costs.iter().map(|c| c[1].mib).fold(0.0, f64::max);
         println!(
             "  {command:10}{:>12}{:>12}{:>10}",
@@ -112,13 +108,21 @@ pub fn exports(bench: &Bench) {
         (worst_mib, worst_growth) = (worst_mib.max(mib), worst_growth.max(long / short));
     }
 
+    run("html", &traces[1]);
+    let page = fs::metadata(out.join("page.html")).expect("the page was written");
+    bench.target(
+        "MB of the HTML page for the long trace",
+        page.len() as f64 / 1e6,
+        10.0,
+    );
+
     run("csv", &traces[1]);
     let report = || aqltap(&["report".as_ref(), traces[1].as_ref()]).seconds;
     let csv = out.join("aqltap_kernel_trace.csv");
-    let (ours, theirs) = (0..rounds)
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..rounds)
         .map(|_| (report(), duckdb_seconds(&csv)))
         .unzip();
-    let (ours, theirs) = (median(ours), median(theirs));
+    let (ours, theirs) = (median(&ours), median(&theirs));
     println!(
         "\n  report {} s, DuckDB on the CSV {} s",
         number(ours),

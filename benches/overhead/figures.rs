@@ -39,7 +39,7 @@ impl Figures {
 
     /// The median of what `contender` adds to an untraced run.
     pub fn added(&self, contender: &Contender) -> f64 {
-        quartiles(&self.differences(contender))[1]
+        median(&self.differences(contender))
     }
 
     /// What aqltap adds, over what `other` adds.
@@ -53,20 +53,39 @@ impl Figures {
             .rounds(&DEFAULT)
             .iter()
             .zip(self.rounds(&Contender::Untraced));
-        quartiles(&Vec::from_iter(
+        median(&Vec::from_iter(
             pairs.map(|(&ours, &none)| ratio(ours, none)),
-        ))[1]
+        ))
     }
 
     pub fn print(&self, title: &str) {
-        println!("\n  {title}\n  {:24}{:30}added", "", "whole");
+        self.print_table(title, None);
+    }
+
+    /// Prints these mean costs with a further column for `p99`, the same runs' 99th percentiles.
+    pub fn print_with_p99(&self, title: &str, p99: &Figures) {
+        self.print_table(title, Some(p99));
+    }
+
+    fn print_table(&self, title: &str, p99: Option<&Figures>) {
+        let print_row = |name: &str, whole: &str, added: &str, p99: &str| {
+            let line = format!("  {name:24}{whole:30}{added:30}{p99}");
+            println!("{}", line.trim_end());
+        };
+        println!("\n  {title}");
+        print_row(
+            "",
+            "whole",
+            "added",
+            p99.map_or("", |_| "whole, 99th percentile"),
+        );
         for (contender, rounds) in &self.0 {
             let added = match contender {
                 Contender::Untraced => String::new(),
                 _ => spread(&self.differences(contender)),
             };
-            let line = format!("  {:24}{:30}{added}", contender.name(), spread(rounds));
-            println!("{}", line.trim_end());
+            let p99 = p99.map_or(String::new(), |p99| spread(p99.rounds(contender)));
+            print_row(&contender.name(), &spread(rounds), &added, &p99);
         }
     }
 }
@@ -90,6 +109,11 @@ pub fn number(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+/// Prints a figure that has no target, lined up with the figures that have one.
+pub fn print_figure(what: &str, value: f64) {
+    println!("         {what}: {}", number(value));
+}
+
 pub fn quartiles(values: &[f64]) -> [f64; 3] {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
@@ -101,6 +125,10 @@ pub fn quartiles(values: &[f64]) -> [f64; 3] {
         );
         below + (above - below) * place.fract()
     })
+}
+
+pub fn median(values: &[f64]) -> f64 {
+    quartiles(values)[1]
 }
 
 pub fn spread(values: &[f64]) -> String {

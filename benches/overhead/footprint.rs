@@ -4,7 +4,7 @@ use std::fs;
 
 use aqltap_testbed::Outcome;
 
-use crate::bench::{Bench, Contender, DEFAULT, load, unrecorded};
+use crate::bench::{Bench, Contender, DEFAULT, interleave, load, unrecorded};
 use crate::figures::number;
 
 /// How much memory may differ between two runs that count as the same.
@@ -74,7 +74,7 @@ pub fn packets(bench: &Bench) {
         ("with one counted signal", "2", 1.0),
     ] {
         let workloads = [load("bursts", 1).env("LOAD_SIGNALS", mode).gpu_log(true)];
-        let [[packets]] = bench.interleave(1, &workloads, |outcome| {
+        let [[packets]] = interleave(&bench.contenders, 1, &workloads, |outcome| {
             let ran = outcome.gpu_log().application_packets().count();
             [ran as f64 / outcome.value::<f64>("dispatches")]
         });

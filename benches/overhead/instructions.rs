@@ -4,7 +4,7 @@ use std::fs;
 
 use aqltap_testbed::{Outcome, Run};
 
-use crate::bench::{Bench, Contender, DEFAULT, load};
+use crate::bench::{Bench, Contender, DEFAULT, interleave, load};
 use crate::figures::Figures;
 use crate::timing::SIGNALS;
 
@@ -30,21 +30,26 @@ pub fn instructions_each(outcome: &Outcome) -> [f64; 1] {
 }
 
 fn measure(bench: &Bench, workload: Run) -> Figures {
-    let [[figures]] = bench.interleave(1, &[workload.under(CALLGRIND)], instructions_each);
+    let [[figures]] = interleave(
+        &bench.contenders,
+        1,
+        &[workload.under(CALLGRIND)],
+        instructions_each,
+    );
     figures
 }
 
 pub fn count(bench: &Bench) {
-    judge(bench, [1.0, 1.0]);
+    check_targets(bench, [1.0, 1.0]);
 }
 
 /// For CI: the counts as they stand, with a twentieth to spare for another compiler or machine.
 pub fn guard(bench: &Bench) {
-    judge(bench, [0.92, 1.04]);
+    check_targets(bench, [0.92, 1.04]);
 }
 
 /// `limits` are for the two kinds of burst, as shares of what the baseline adds.
-fn judge(bench: &Bench, limits: [f64; 2]) {
+fn check_targets(bench: &Bench, limits: [f64; 2]) {
     for ((kind, mode), limit) in SIGNALS.into_iter().zip(limits) {
         let figures = measure(
             bench,

@@ -10,9 +10,10 @@ mod exports;
 mod figures;
 mod footprint;
 mod instructions;
-mod life;
+
 mod limits;
 mod patching;
+mod process;
 mod timing;
 mod watching;
 
@@ -49,7 +50,7 @@ const SECTIONS: &[Section] = &[
     },
     Section {
         name: "hip",
-        about: "HIP launching kernels of 10 µs, one by one and in graphs",
+        about: "HIP launching kernels of 10 µs, one by one and in graphs, and empty kernels",
         run: timing::hip,
     },
     Section {
@@ -65,22 +66,22 @@ const SECTIONS: &[Section] = &[
     Section {
         name: "start-up",
         about: "what loading aqltap adds to hsa_init, and to the time until the first kernel ends",
-        run: life::start_up,
+        run: process::start_up,
     },
     Section {
         name: "idle",
         about: "CPU time that a traced process takes while it does nothing",
-        run: life::idle,
+        run: process::idle,
     },
     Section {
         name: "exit",
         about: "time to exit, after a short run and a long one",
-        run: life::exit,
+        run: process::exit,
     },
     Section {
         name: "kill",
         about: "how long after its end a kernel's record is safe from SIGKILL",
-        run: life::kill,
+        run: process::kill,
     },
     Section {
         name: "instructions",
@@ -123,11 +124,6 @@ const SECTIONS: &[Section] = &[
         run: watching::watching,
     },
     Section {
-        name: "page",
-        about: "size of the HTML page for 10 million dispatches",
-        run: watching::page,
-    },
-    Section {
         name: "patch",
         about: "patching rocRAND, beside llvm-objdump printing it",
         run: patching::rocrand,
@@ -167,7 +163,8 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let bench = Bench::new(&args);
     println!(
-        "ROCm {} on the software GPU. Rounds: {}. Figures are medians, with the quartiles.",
+        "ROCm {} on the software GPU. Rounds: {}.\n\
+         A cost is a run's total over all its operations. Shown are the median and quartiles of the runs.",
         Rocm::newest(),
         bench.rounds
     );

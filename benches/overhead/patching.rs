@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use crate::bench::Bench;
-use crate::figures::{quartiles, ratio, spread};
+use crate::figures::{median, ratio, spread};
 
 const AQLTAP: &str = env!("CARGO_BIN_EXE_aqltap");
 const ROCRAND: &str = "/usr/lib/x86_64-linux-gnu/librocrand.so.1";
@@ -67,7 +67,7 @@ pub fn rocrand(bench: &Bench) {
     for ((name, _), times) in jobs.iter().zip(&times) {
         println!("  {name:28}{}", spread(times));
     }
-    let [objdump, library, few, many, short, long] = times.map(|times| quartiles(&times)[1]);
+    let [objdump, library, few, many, short, long] = times.map(|times| median(&times));
     bench.target("patching over printing", ratio(library, objdump), 0.2);
     bench.target(
         "time per kernel, many over few",

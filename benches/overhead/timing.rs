@@ -1,9 +1,9 @@
 //! The sections that measure time.
 
-use aqltap_testbed::{Outcome, Program, Run};
+use aqltap_testbed::{Program, Run};
 
-use crate::bench::{Bench, Contender, DEFAULT, load, workload};
-use crate::figures::ratio;
+use crate::bench::{Bench, Contender, DEFAULT, cost, interleave, load, workload};
+use crate::figures::{Figures, print_figure, ratio};
 
 /// The two kinds of burst, with their value of `LOAD_SIGNALS`.
 pub const SIGNALS: [(&str, &str); 2] = [("without signals", "0"), ("with a signal each", "1")];
@@ -12,17 +12,17 @@ fn bursts(bench: &Bench) -> Run {
     load("bursts", bench.sized(200))
 }
 
-fn nanoseconds(outcome: &Outcome, picoseconds: &str) -> f64 {
-    outcome.value::<f64>(picoseconds) / 1000.0
-}
-
 pub fn dispatch(bench: &Bench) {
     let workloads = SIGNALS.map(|(_, mode)| bursts(bench).env("LOAD_SIGNALS", mode));
-    let figures = bench.interleave(bench.rounds, &workloads, |outcome| {
-        ["thread_ps", "process_ps"].map(|key| nanoseconds(outcome, key))
+    let figures = interleave(&bench.contenders, bench.rounds, &workloads, |outcome| {
+        let [mean, p99] = cost(outcome, "thread");
+        [mean, p99, outcome.value::<f64>("process_ps") / 1000.0]
     });
-    for ((kind, mode), [thread, process]) in SIGNALS.into_iter().zip(figures) {
-        thread.print(&format!("The submitting thread, {kind}: ns a dispatch"));
+    for ((kind, mode), [thread, p99, process]) in SIGNALS.into_iter().zip(figures) {
+        thread.print_with_p99(
+            &format!("The submitting thread, {kind}: ns a dispatch"),
+            &p99,
+        );
         bench.target(
             "added, over the baseline's",
             thread.added_over(&Contender::Baseline),
@@ -53,42 +53,56 @@ pub fn scale(bench: &Bench) {
         loaded.clone(),
         loaded.env("LOAD_KERNELS", "1000"),
     ];
-    let [[one], [queues], [kernels], [cycled]] =
-        bench.interleave(bench.rounds, &workloads, |outcome| {
-            [nanoseconds(outcome, "thread_ps")]
+    let [[one, one_p99], queues, kernels, [cycled, cycled_p99]] =
+        interleave(&bench.contenders, bench.rounds, &workloads, |outcome| {
+            cost(outcome, "thread")
         });
-    one.print("One queue, one kernel: ns a dispatch");
-    for (figures, case) in [
+    let growth = |figures: &Figures| ratio(figures.added(&DEFAULT), one.added(&DEFAULT));
+    one.print_with_p99("One queue, one kernel: ns a dispatch", &one_p99);
+    for ([mean, p99], case) in [
         (queues, "64 queues in turn"),
         (kernels, "100,000 kernels loaded"),
     ] {
-        figures.print(&format!("{case}: ns a dispatch"));
-        let growth = ratio(figures.added(&DEFAULT), one.added(&DEFAULT));
-        bench.target("added, over that with one", growth, 1.2);
+        mean.print_with_p99(&format!("{case}: ns a dispatch"), &p99);
+        bench.target("added, over that with one", growth(&mean), 1.2);
     }
-    cycled.print("100,000 kernels loaded, 1,000 of them in turn: ns a dispatch");
+    cycled.print_with_p99(
+        "100,000 kernels loaded, 1,000 of them in turn: ns a dispatch",
+        &cycled_p99,
+    );
+    print_figure("added, over that with one", growth(&cycled));
 }
 
 pub fn wait(bench: &Bench) {
-    // A trip's length jumps with the distance between the two cores, which a virtual machine changes
-    // every few seconds. Many short runs let most rounds see one distance.
+    // The time of a round trip depends on how far apart the submitting thread's core and the
+    // software GPU's core are, and a virtual machine moves its cores every few seconds. The runs
+    // are short and many, so that in most rounds all contenders have the cores in the same places.
     let workloads = [load("round_trips", bench.sized(2_000))];
-    let [[trip]] = bench.interleave(bench.rounds * 5, &workloads, |outcome| {
-        [outcome.value("trip_ns")]
+    let [[trip, p99]] = interleave(&bench.contenders, bench.rounds * 5, &workloads, |outcome| {
+        cost(outcome, "trip")
     });
-    trip.print("From submission until the signal is seen: ns");
+    trip.print_with_p99("From submission until the signal is seen: ns", &p99);
     bench.target("whole, over untraced", trip.over_untraced(), 1.3);
 }
 
 pub fn hip(bench: &Bench) {
     let count = bench.sized(50_000);
     let launches = workload("launches.hip").env("LOAD_COUNT", count.to_string());
-    let workloads = [launches.clone(), launches.arg("250")];
-    let [[each], [replayed]] = bench.interleave(bench.rounds, &workloads, |outcome| {
-        [outcome.value::<f64>("wall_ns") / count as f64]
-    });
-    each.print("From the first launch to the last kernel's end: ns a kernel");
+    let workloads = [
+        launches.clone(),
+        launches.clone().arg("250"),
+        launches.env("LOAD_EMPTY", "1"),
+    ];
+    let [[each], [replayed], [empty]] =
+        interleave(&bench.contenders, bench.rounds, &workloads, |outcome| {
+            [outcome.value::<f64>("wall_ns") / count as f64]
+        });
+    each.print("Kernels of 10 µs, from the first launch to the last kernel's end: ns a kernel");
     bench.target("whole, over untraced", each.over_untraced(), 1.03);
-    replayed.print("The same, as replays of a graph of 250 nodes");
+    replayed.print("Kernels of 10 µs, as replays of a graph of 250 nodes: ns a kernel");
     bench.target("whole, over untraced", replayed.over_untraced(), 1.03);
+    // Kernels of 10 µs keep the GPU busy for longer than the host needs to launch them, which hides
+    // a tool's cost. With empty kernels the host is the slower side, so the cost shows.
+    empty.print("Empty kernels, launched one by one: ns a kernel");
+    print_figure("whole, over untraced", empty.over_untraced());
 }

@@ -2,34 +2,35 @@
 #include <dlfcn.h>
 #include <hip/hip_runtime.h>
 #include <hsa/hsa.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <cstring>
 #include <string>
-#include <thread>
+#include <vector>
 
+#include "cost.hpp"
 #include "scenario.hpp"
 
 using namespace test;
 
-// Reports the median, over batches, of the thread's CPU time for one call, in picoseconds.
-template <class Call>
-static void measure(const char *key, uint64_t count, Call call) {
-  constexpr uint64_t BATCHES = 101;
-  const uint64_t each = count / BATCHES + 1;
-  CHECK(each > 0);
-  uint64_t times[BATCHES];
-  for (uint64_t &time : times) {
+// Runs `step` at least `count` times after one batch of warm-up, and reports the thread's CPU time
+// for one call. Each step makes `calls_per_step` calls. The steps are timed in batches, because
+// reading the thread's CPU clock takes longer than a step does.
+template <class Step>
+static void measure(const std::string &key, uint64_t count, uint64_t calls_per_step, Step step) {
+  constexpr uint64_t BATCH = 1000;
+  const auto batch = [&] {
     const uint64_t start = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (uint64_t i = 0; i < each; ++i) {
-      call();
+    for (uint64_t i = 0; i < BATCH; ++i) {
+      step();
     }
-    time = (now_ns(CLOCK_THREAD_CPUTIME_ID) - start) * 1000 / each;
-  }
-  std::sort(times, times + BATCHES);
-  report(key, times[BATCHES / 2]);
+    return now_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+  };
+  batch();
+  std::vector<uint64_t> spent((count + BATCH - 1) / BATCH);
+  std::generate(spent.begin(), spent.end(), batch);
+  report_cost(key, spent, BATCH * calls_per_step);
+  report((key + "_calls").c_str(), (1 + spent.size()) * BATCH * calls_per_step);
 }
 
 template <class Function>
@@ -47,9 +48,9 @@ int main() {
   CHECK_EQ(find<decltype(hsa_signal_create)>("hsa_signal_create")(0, 0, nullptr, &signal), HSA_STATUS_SUCCESS);
   const auto load = find<decltype(hsa_signal_load_relaxed)>("hsa_signal_load_relaxed");
 
-  measure("clock_ps", count, [] { now_ns(); });
-  measure("hip_ps", count, [&] { CHECK_EQ(hipGetDevice(&device), hipSuccess); });
-  measure("hsa_ps", count, [&] { load(signal); });
+  measure("clock", count, 1, [] { now_ns(); });
+  measure("hip", count, 1, [&] { CHECK_EQ(hipGetDevice(&device), hipSuccess); });
+  measure("hsa", count, 1, [&] { load(signal); });
   if (const auto mark = find<void(const char *)>("roctxMarkA")) {
     const auto push = find<int(const char *)>("roctxRangePushA");
     const auto pop = find<int()>("roctxRangePop");
@@ -57,20 +58,12 @@ int main() {
     const auto stop = find<void(uint64_t)>("roctxRangeStop");
     char on_stack[] = "aten::addmm, seq = 1024, op_id = 77";
     const std::string on_heap = on_stack;
-    void *page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(page != MAP_FAILED);
-    const auto *mapped = static_cast<const char *>(std::memcpy(page, on_stack, sizeof on_stack));
     const char *in_library = hipGetErrorName(hipErrorInvalidDevicePointer);
-    measure("literal_ps", count / 10, [&] { mark(in_library); });
-    measure("stack_ps", count / 10, [&] { mark(on_stack); });
-    measure("heap_ps", count / 10, [&] { mark(on_heap.c_str()); });
-    std::thread([&] {
-      const std::string on_threads_heap = on_stack;
-      measure("thread_heap_ps", count / 10, [&] { mark(on_threads_heap.c_str()); });
-    }).join();
-    measure("mapped_ps", count / 10, [&] { mark(mapped); });
-    measure("push_pop_ps", count / 10, [&] { push(on_heap.c_str()), pop(); });
-    measure("start_stop_ps", count / 10, [&] { stop(start(on_heap.c_str())); });
+    measure("literal", count / 5, 1, [&] { mark(in_library); });
+    measure("stack", count / 5, 1, [&] { mark(on_stack); });
+    measure("heap", count / 5, 1, [&] { mark(on_heap.c_str()); });
+    measure("push_pop", count / 5, 2, [&] { push(on_stack), pop(); });
+    measure("start_stop", count / 5, 2, [&] { stop(start(on_stack)); });
   }
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);

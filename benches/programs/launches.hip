@@ -1,5 +1,6 @@
-// Launches LOAD_COUNT kernels of 10 microseconds on one stream, and waits for the last. With an
-// argument, they are the replays of a graph of that many nodes.
+// Launches LOAD_COUNT kernels on one HIP stream, and reports the time until the last has ended.
+// Each kernel lasts 10 microseconds, or is empty if LOAD_EMPTY is set. If there is an argument, the
+// kernels are launched by replaying a graph of that many nodes.
 #include <hip/hip_runtime.h>
 
 #include "scenario.hpp"
@@ -12,9 +13,20 @@ __global__ void spin_ns(uint64_t ns) {
   }
 }
 
+__global__ void empty() {}
+
+static void launch_one(hipStream_t stream) {
+  static const bool is_empty = std::getenv("LOAD_EMPTY") != nullptr;
+  if (is_empty) {
+    empty<<<1, 64, 0, stream>>>();
+  } else {
+    spin_ns<<<1, 64, 0, stream>>>(10000);
+  }
+}
+
 static void launch(uint64_t count) {
   for (uint64_t i = 0; i < count; ++i) {
-    spin_ns<<<1, 64>>>(10000);
+    launch_one(nullptr);
   }
   CHECK_EQ(hipDeviceSynchronize(), hipSuccess);
 }
@@ -26,7 +38,7 @@ static void replay(uint64_t count, uint64_t nodes) {
   CHECK_EQ(hipStreamCreate(&stream), hipSuccess);
   CHECK_EQ(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal), hipSuccess);
   for (uint64_t i = 0; i < nodes; ++i) {
-    spin_ns<<<1, 64, 0, stream>>>(10000);
+    launch_one(stream);
   }
   CHECK_EQ(hipStreamEndCapture(stream, &graph), hipSuccess);
   CHECK_EQ(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0), hipSuccess);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "cost.hpp"
 #include "harness.hpp"
 
 using namespace test;
@@ -14,16 +15,12 @@ namespace {
 
 constexpr uint64_t BURST = 1000;
 constexpr uint64_t WARM_UP_BURSTS = 5;
+constexpr uint64_t WARM_UP_TRIPS = 100;
 constexpr uint32_t SLOTS = 4096;
 
 uint64_t setting(const char *name, uint64_t fallback) {
   const char *text = std::getenv(name);
   return text == nullptr ? fallback : std::strtoull(text, nullptr, 10);
-}
-
-uint64_t median(std::vector<uint64_t> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
 }
 
 std::vector<pid_t> software_gpu_threads() {
@@ -52,7 +49,7 @@ uint64_t host_cpu_ns() {
 
 // Keeps this thread and the software GPU on different cores, as a real GPU takes none. On one
 // core a round trip is a hundred times as long. Threads that exist already may run anywhere.
-void part_from_the_gpu() {
+void pin_apart_from_the_gpu() {
   cpu_set_t others;
   CHECK_EQ(sched_getaffinity(0, sizeof others, &others), 0);
   if (CPU_COUNT(&others) < 2) return;
@@ -142,7 +139,7 @@ void bursts() {
   for (uint64_t i = 0; i < WARM_UP_BURSTS; ++i) {
     burst();
   }
-  part_from_the_gpu();
+  pin_apart_from_the_gpu();
   // Here and below, lets a tool's threads finish what they put off.
   sleep_ms(150);
   CALLGRIND_START_INSTRUMENTATION;
@@ -151,7 +148,7 @@ void bursts() {
   std::generate(spent.begin(), spent.end(), burst);
   sleep_ms(150);
   report("process_ps", (host_cpu_ns() - cpu_before) * 1000 / (count * BURST));
-  report("thread_ps", median(spent) * 1000 / BURST);
+  report_cost("thread", spent, BURST);
   report("measured", count * BURST);
   report("dispatches", (WARM_UP_BURSTS + count) * BURST);
   for (const Queue &queue : queues) {
@@ -167,19 +164,23 @@ void round_trips() {
   const hsa_signal_t done = make_signal();
   const Packet packet = gpu.call("alpha").signal(done);
   queue.run(packet);
-  part_from_the_gpu();
-  std::vector<uint64_t> spent(setting("LOAD_COUNT", 20000));
-  for (uint64_t &trip : spent) {
+  pin_apart_from_the_gpu();
+  const auto trip = [&] {
     const uint64_t start = now_ns();
     hsa_signal_silent_store_relaxed(done, 1);
     queue.submit(packet);
     while (hsa_signal_wait_scacquire(done, HSA_SIGNAL_CONDITION_EQ, 0, UINT64_MAX,
                                      HSA_WAIT_STATE_ACTIVE) != 0) {
     }
-    trip = now_ns() - start;
+    return now_ns() - start;
+  };
+  for (uint64_t i = 0; i < WARM_UP_TRIPS; ++i) {
+    trip();
   }
-  report("trip_ns", median(spent));
-  report("dispatches", spent.size() + 1);
+  std::vector<uint64_t> spent(setting("LOAD_COUNT", 20000));
+  std::generate(spent.begin(), spent.end(), trip);
+  report_cost("trip", spent, 1);
+  report("dispatches", 1 + WARM_UP_TRIPS + spent.size());
   queue.destroy();
 }
 

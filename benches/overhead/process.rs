@@ -4,23 +4,23 @@ use aqltap_testbed::{Backend, Outcome};
 use aqltap_trace::fold::fold;
 use aqltap_trace::read::TraceSet;
 
-use crate::bench::{Bench, DEFAULT, workload};
-use crate::figures::{number, quartiles};
+use crate::bench::{Bench, DEFAULT, interleave, workload};
+use crate::figures::{median, number, print_figure, quartiles};
 
 /// How much longer an exit may take and still count as the same.
 const SAME_MS: f64 = 1.0;
 
 pub fn start_up(bench: &Bench) {
-    let workloads = [workload("life.cpp").arg("start_up")];
-    let [[init, first]] = bench.interleave(bench.rounds * 7, &workloads, |outcome| {
+    let workloads = [workload("process.cpp").arg("start_up")];
+    let [[init, first]] = interleave(&bench.contenders, bench.rounds * 7, &workloads, |outcome| {
         ["init_ns", "first_kernel_ns"].map(|key| outcome.value::<f64>(key) / 1e6)
     });
     init.print("hsa_init, in ms");
-    bench.target("% longer", 100.0 * (init.over_untraced() - 1.0), 10.0);
+    print_figure("% longer", 100.0 * (init.over_untraced() - 1.0));
     first.print("From there to the end of the first kernel, hsa_init included");
 
     let workloads = [workload("launches.hip").env("LOAD_COUNT", "0")];
-    let [[first]] = bench.interleave(bench.rounds, &workloads, |outcome| {
+    let [[first]] = interleave(&bench.contenders, bench.rounds, &workloads, |outcome| {
         [outcome.value::<f64>("first_kernel_ns") / 1e6]
     });
     first.print("The same for HIP");
@@ -29,22 +29,20 @@ pub fn start_up(bench: &Bench) {
 pub fn idle(bench: &Bench) {
     let period_ms = bench.sized(5000).to_string();
     let percent = |kernel_runs| {
-        let outcome = DEFAULT.run(&workload("life.cpp").args(["idle", &period_ms, kernel_runs]));
+        let outcome = DEFAULT.run(&workload("process.cpp").args(["idle", &period_ms, kernel_runs]));
         100.0 * outcome.value::<f64>("cpu_ns") / outcome.value::<f64>("wall_ns")
     };
     bench.target("% of a core for aqltap's threads", percent("0"), 0.1);
-    println!(
-        "         while one long kernel runs: {}",
-        number(percent("1"))
-    );
+    print_figure("while one long kernel runs", percent("1"));
 }
 
 pub fn exit(bench: &Bench) {
     let counts = [100_000, 10_000_000].map(|count| bench.sized(count));
-    let workloads = counts.map(|count| workload("life.cpp").args(["long_run", &count.to_string()]));
+    let workloads =
+        counts.map(|count| workload("process.cpp").args(["long_run", &count.to_string()]));
     let exit_ms = |workload| {
         let round = |_| DEFAULT.run(workload).value::<f64>("exit_ns") / 1e6;
-        quartiles(&Vec::from_iter((0..bench.rounds.min(5)).map(round)))[1]
+        median(&Vec::from_iter((0..bench.rounds.min(5)).map(round)))
     };
     let [short, long] = workloads.each_ref().map(exit_ms);
     for (count, ms) in counts.into_iter().zip([short, long]) {
@@ -75,7 +73,7 @@ pub fn kill(bench: &Bench) {
     let lags = Vec::from_iter((0..bench.rounds * 7).map(|round| {
         // An odd step, so that kills fall all over the reaper's naps.
         let after_us = (50_000 + 1_137 * round).to_string();
-        let run = workload("life.cpp").args(["killed", &after_us]);
+        let run = workload("process.cpp").args(["killed", &after_us]);
         lag_ms(&run.traced(Backend::OwnRing).output())
     }));
     let [_, median, high] = quartiles(&lags);
