@@ -70,13 +70,17 @@ void many() {
   queue.run(gpu.call("alpha"));
 }
 
-// A dispatch every few milliseconds, for a second and a half.
+// Dispatches a kernel every few milliseconds, until a line arrives on stdin. Each dispatch has its
+// number, from 1, as its grid.
 void steady() {
   const Runtime runtime;
   const Gpu gpu;
   const Queue queue = gpu.queue();
-  for (const uint64_t began = now_ns(); now_ns() - began < 1500000000; sleep_ms(3)) {
-    queue.run(gpu.call("alpha"));
+  const Packet alpha = gpu.call("alpha");
+  report("started", 1);
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  for (uint32_t count = 1; poll(&input, 1, 3) <= 0; ++count) {
+    queue.run(alpha.grid(count));
   }
 }
 

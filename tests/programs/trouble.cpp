@@ -33,18 +33,30 @@ void endless_kernel() {
   queue.finish();
 }
 
-// Under a limit on GPU time, the endless kernel has to wait out the pause that the first one earns.
+// Submits ten seconds' worth of kernels at once, and exits without waiting for them.
+void backlog() {
+  HSA(hsa_init());
+  const Gpu gpu;
+  gpu.queue().submit(std::vector<Packet>(1000, gpu.call("spin_ns", 10 * MILLISECOND)));
+  ready_and_wait();
+}
+
+// Runs four kernels that use up the share which a limit on GPU time allows, and then one that does
+// not end by itself. The limit holds that last kernel back for a while. The program says "ready"
+// only when the limit has let the kernel go and it has started.
 void endless_after_a_pause() {
   const Runtime runtime;
   const Gpu gpu;
   const Queue queue = gpu.queue();
   uint32_t *word = gpu.allocate();
-  queue.run(gpu.call("spin_ns", 300 * MILLISECOND));
-  // The limit hears of that kernel's end a little later.
-  sleep_ms(500);
-  queue.submit(gpu.call("wait_word", word, 1));
+  const Packet spin = gpu.call("spin_ns", 20 * MILLISECOND);
+  for (int i = 0; i < 3; ++i) {
+    queue.run(spin);
+  }
+  queue.submit({spin, gpu.call("meet_word", word, 2)});
+  await([&] { return load(word) == 1; });
   ready_and_wait();
-  store(word, 1);
+  store(word, 2);
   queue.finish();
 }
 
@@ -127,17 +139,19 @@ void gaps() {
   const Packet last = gpu.call("uses_registers");
   queue.run(gpu.call("alpha"));
   sleep_ms(600);
-  report("beta_submitted", now_ns());
+  report("before_submitting", now_ns());
   queue.submit({beta, gpu.call("wait_word", word, 1).signal(done), barrier({gate}),
                 gpu.call("gamma").signal(done)});
+  report("after_submitting", now_ns());
   store(word, 1);
   wait(done, 2);
   sleep_ms(400);
   hsa_signal_store_screlease(gate, 0);
   wait(done, 1);
   control("aqltap_softgpu_stall");
-  report("last_submitted", now_ns());
+  report("before_submitting", now_ns());
   queue.submit(last.signal(done));
+  report("after_submitting", now_ns());
   sleep_ms(500);
   control("aqltap_softgpu_resume");
   wait(done);
@@ -148,5 +162,5 @@ void gaps() {
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(endless_kernel), SCENARIO(endless_after_a_pause), SCENARIO(unset_signal),
-                       SCENARIO(cycle), SCENARIO(rank), SCENARIO(busy), SCENARIO(gaps)});
+                       SCENARIO(backlog), SCENARIO(cycle), SCENARIO(rank), SCENARIO(busy), SCENARIO(gaps)});
 }

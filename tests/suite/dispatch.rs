@@ -8,7 +8,10 @@ use aqltap_testbed::{Backend, Outcome, Rocm, Run};
 use aqltap_trace::model::BarrierKind;
 use aqltap_trace::model::Flags;
 
-use crate::support::{BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{
+    BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup,
+    test_with_a_full_ring,
+};
 
 fn scenario(name: &str) -> Run {
     BED.run("dispatch.cpp").arg(name)
@@ -121,14 +124,16 @@ fn signalled_kernels_without_the_barrier_bit_still_overlap() {
 }
 
 #[test]
-fn batches_up_to_the_whole_ring_run_in_order() {
+fn short_batches_run_in_order() {
     each_setup(|rocm, backend| {
-        let (largest, count) = match aborts_on_a_full_ring(rocm, backend) {
-            true => ("64", 2 + 7 + 64),
-            false => ("1024", 2 + 7 + 64 + 257 + 1000 + 1024),
-        };
-        trace(&scenario("batches").arg(largest), rocm, backend, count);
+        trace(&scenario("batches").arg("64"), rocm, backend, 2 + 7 + 64);
     });
+}
+
+test_with_a_full_ring!(batches_up_to_the_whole_ring_run_in_order);
+fn batches_up_to_the_whole_ring_run_in_order(rocm: &Rocm, backend: Backend) {
+    let count = 2 + 7 + 64 + 257 + 1000 + 1024;
+    trace(&scenario("batches").arg("1024"), rocm, backend, count);
 }
 
 #[test]
@@ -142,23 +147,16 @@ fn four_threads_share_a_queue_and_each_dispatch_names_its_own() {
     });
 }
 
-fn on_a_full_ring(name: &str, count: usize) {
-    each_setup(|rocm, backend| {
-        scenario(name).on(rocm).success();
-        if !aborts_on_a_full_ring(rocm, backend) {
-            trace(&scenario(name), rocm, backend, count);
-        }
-    });
+test_with_a_full_ring!(a_small_queue_under_a_slow_gpu_loses_nothing);
+fn a_small_queue_under_a_slow_gpu_loses_nothing(rocm: &Rocm, backend: Backend) {
+    scenario("slow_gpu").on(rocm).success();
+    trace(&scenario("slow_gpu"), rocm, backend, 600);
 }
 
-#[test]
-fn a_small_queue_under_a_slow_gpu_loses_nothing() {
-    on_a_full_ring("slow_gpu", 600);
-}
-
-#[test]
-fn the_doorbell_does_not_wait_for_room_in_the_real_ring() {
-    on_a_full_ring("full_ring", 500);
+test_with_a_full_ring!(the_doorbell_does_not_wait_for_room_in_the_real_ring);
+fn the_doorbell_does_not_wait_for_room_in_the_real_ring(rocm: &Rocm, backend: Backend) {
+    scenario("full_ring").on(rocm).success();
+    trace(&scenario("full_ring"), rocm, backend, 500);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use aqltap_softgpu::log;
 use aqltap_testbed::{Backend, Outcome, Rocm, Run};
 
-use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup, test_setups};
 
 fn scenario(name: &str, rocm: &Rocm) -> Run {
     BED.run("queues.cpp").arg(name).on(rocm)
@@ -77,12 +77,14 @@ fn every_way_to_reserve_and_to_ring_works() {
     same_as_untraced("indices", traced_whole(12));
 }
 
-#[test]
-fn the_relaxed_indices_show_what_the_gpu_has_yet_to_read() {
-    for rocm in Rocm::all() {
-        scenario("depth", rocm).success();
-        traced_whole(150)(&scenario("depth", rocm).traced(Backend::OwnRing).success());
-    }
+test_setups!(
+    the_relaxed_indices_show_what_the_gpu_has_yet_to_read,
+    unless: |_, backend| backend == Backend::Runtime,
+    because: "ROCr's intercept queue advances the read index before the GPU has read the packets",
+);
+fn the_relaxed_indices_show_what_the_gpu_has_yet_to_read(rocm: &Rocm, backend: Backend) {
+    scenario("depth", rocm).success();
+    traced_whole(150)(&scenario("depth", rocm).traced(backend).success());
 }
 
 #[test]

@@ -2,18 +2,19 @@
 //!
 //! `AQLTAP_TEST_SOAK_SECONDS` and `AQLTAP_TEST_SOAK_SEED` make it a real soak.
 
+use std::env;
 use std::time::Duration;
-use std::{env, thread};
 
 use aqltap_testbed::{Backend, Rocm};
 
-use crate::support::{BED, aborts_on_a_full_ring, assert_trace_equals_gpu_log};
+use crate::support::{BED, assert_trace_equals_gpu_log, test_with_a_full_ring};
 
 fn setting(name: &str) -> u64 {
     env::var(name).map_or(1, |text| text.parse().expect("a whole number"))
 }
 
-fn soak(rocm: &Rocm, backend: Backend) {
+test_with_a_full_ring!(everything_at_once_keeps_order_and_signals_and_is_traced_whole);
+fn everything_at_once_keeps_order_and_signals_and_is_traced_whole(rocm: &Rocm, backend: Backend) {
     let (seed, seconds) = (
         setting("AQLTAP_TEST_SOAK_SEED"),
         setting("AQLTAP_TEST_SOAK_SECONDS"),
@@ -29,18 +30,4 @@ fn soak(rocm: &Rocm, backend: Backend) {
         "ROCm {rocm}, {}: {dispatches} dispatches in {seconds} s",
         backend.name()
     );
-}
-
-#[test]
-fn everything_at_once_keeps_order_and_signals_and_is_traced_whole() {
-    thread::scope(|scope| {
-        for rocm in Rocm::all() {
-            for backend in Backend::ALL
-                .into_iter()
-                .filter(|&backend| !aborts_on_a_full_ring(rocm, backend))
-            {
-                scope.spawn(move || soak(rocm, backend));
-            }
-        }
-    });
 }

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use aqltap_softgpu::log::{Kind, Process, Queue};
 use aqltap_testbed::{Program, Rocm, Run};
 
-use crate::support::BED;
+use crate::support::{BED, test_releases};
 
 const PROGRAM: &str = "software_gpu.cpp";
 
@@ -60,25 +60,37 @@ fn rocminfo_lists_the_visible_gpus_with_their_physical_identity() {
     }
 }
 
+/// The software GPU's targets that ROCm 5 does not know.
+const NEWER_TARGETS: [&str; 2] = ["gfx942", "gfx1100"];
+
+fn assert_loads_code_and_gets_scratch(target: &str, rocm: &Rocm) {
+    let run = BED.run(PROGRAM).arg("scratch").on(rocm).target(target);
+    let log = run.success().gpu_log();
+    assert_eq!(names(&log), ["alpha"; 4], "{target} on {rocm}");
+    assert_eq!(
+        queue_of(&log, "alpha").scratch_requests,
+        3,
+        "{target} on {rocm}"
+    );
+}
+
 #[test]
-fn every_target_loads_code_and_gets_scratch() {
+fn every_older_target_loads_code_and_gets_scratch() {
     for rocm in Rocm::all() {
-        let is_known = |target: &&str| rocm.major() > 5 || !["gfx942", "gfx1100"].contains(target);
-        for target in aqltap_softgpu::targets().filter(is_known) {
-            let log = BED
-                .run(PROGRAM)
-                .arg("scratch")
-                .on(rocm)
-                .target(target)
-                .success()
-                .gpu_log();
-            assert_eq!(names(&log), ["alpha"; 4], "{target} on {rocm}");
-            assert_eq!(
-                queue_of(&log, "alpha").scratch_requests,
-                3,
-                "{target} on {rocm}"
-            );
+        for target in aqltap_softgpu::targets().filter(|target| !NEWER_TARGETS.contains(target)) {
+            assert_loads_code_and_gets_scratch(target, rocm);
         }
+    }
+}
+
+test_releases!(
+    every_newer_target_loads_code_and_gets_scratch,
+    unless: |rocm| rocm.major() < 6,
+    because: "ROCm 5 knows neither gfx942 nor gfx1100",
+);
+fn every_newer_target_loads_code_and_gets_scratch(rocm: &Rocm) {
+    for target in NEWER_TARGETS {
+        assert_loads_code_and_gets_scratch(target, rocm);
     }
 }
 
@@ -219,17 +231,13 @@ fn device_memory_runs_out_and_comes_back() {
     }
 }
 
-#[test]
-fn one_virtual_memory_handle_serves_two_addresses() {
-    let run = BED.run(PROGRAM).arg("virtual_memory").output();
-    if Rocm::newest().major() > 5 {
-        assert!(run.status.success());
-    } else {
-        assert!(
-            run.stderr.contains("function != nullptr"),
-            "ROCm 5 has no such API"
-        );
-    }
+test_releases!(
+    one_virtual_memory_handle_serves_two_addresses,
+    unless: |rocm| rocm.major() < 6,
+    because: "ROCm 5 has no virtual memory functions",
+);
+fn one_virtual_memory_handle_serves_two_addresses(rocm: &Rocm) {
+    BED.run(PROGRAM).arg("virtual_memory").on(rocm).success();
 }
 
 #[test]

@@ -3,8 +3,6 @@
 //!
 //! Everything here panics on failure, with a message meant for whoever reads the test's output.
 
-#[cfg(feature = "run")]
-mod duty_cycle;
 mod outside;
 mod places;
 #[cfg(feature = "run")]
@@ -15,8 +13,6 @@ mod rocm;
 #[cfg(feature = "run")]
 mod run;
 
-#[cfg(feature = "run")]
-pub use duty_cycle::Launches;
 pub use outside::OutsideCrate;
 pub use places::{KERNEL_FLAGS, header_flags, in_ci, python_env, repository};
 #[cfg(feature = "run")]

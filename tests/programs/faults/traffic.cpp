@@ -199,7 +199,8 @@ void direct_doorbell() {
   const auto get_info = reinterpret_cast<GetInfo>(dlsym(RTLD_DEFAULT, "hsa_amd_queue_get_info"));
   constexpr int DOORBELL_ID = 1;
   uint64_t *direct = nullptr;
-  if (get_info != nullptr) get_info(queue.raw, DOORBELL_ID, &direct);
+  CHECK(get_info != nullptr);
+  get_info(queue.raw, DOORBELL_ID, &direct);
   const hsa_signal_t done = make_signal();
   const uint64_t last = write_unrung(queue, {gpu.call("alpha"), gpu.call("beta").signal(done)});
   if (direct != nullptr) {

@@ -230,7 +230,7 @@ void member() {
     tally.add(me, LIMIT / 4);
     // A child that outlives the member must not keep its share.
     if (fork() == 0) {
-      sleep(60);
+      pause();
       _exit(0);
     }
   }

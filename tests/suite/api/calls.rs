@@ -7,7 +7,7 @@ use aqltap_testbed::{Backend, Program, Rocm};
 use aqltap_trace::model::Domain;
 
 use super::{assert_lines, install, log, names};
-use crate::support::{BED, Traced};
+use crate::support::{BED, Traced, test_releases};
 
 #[test]
 fn a_known_sequence_of_hip_calls_is_logged_with_its_arguments_and_results() {
@@ -70,33 +70,35 @@ fn hsa_calls_are_logged_through_restarts_and_exceptions_and_ours_are_not() {
     }
 }
 
-#[test]
-fn every_entry_of_both_hsa_tables_is_wrapped_and_then_restored() {
-    for rocm in Rocm::all().iter().filter(|rocm| rocm.version <= [6, 3, 3]) {
-        let first = Program::new("probe.c").flags(["-DPROBE_FIRST"]).library();
-        let run = BED
-            .run("hsa_calls.cpp")
-            .arg("calls")
-            .on(rocm)
-            .env("AQLTAP_HSA_TRACE", "1");
-        let outcome = run
-            .tool(first)
-            .traced(Backend::OwnRing)
-            .tool(Program::new("probe.c").library())
-            .success();
-        let amd = match rocm.version {
-            [5, ..] => 48,
-            [6, 1, _] => 68,
-            _ => 71,
-        };
-        let entries = |table, count| (0..count).map(move |index| format!("{table}:{index}"));
-        let all: BTreeSet<_> = entries(1, 125).chain(entries(2, amd)).collect();
-        assert_eq!(
-            BTreeSet::from_iter(outcome.values::<String>("changed")),
-            all
-        );
-        assert_eq!(outcome.values::<String>("unrestored"), [""; 0]);
-    }
+test_releases!(
+    every_entry_of_both_hsa_tables_is_wrapped_and_then_restored,
+    unless: |rocm| rocm.version > [6, 3, 3],
+    because: "after ROCm 6.3.3, the AMD table has entries that aqltap has no wrappers for",
+);
+fn every_entry_of_both_hsa_tables_is_wrapped_and_then_restored(rocm: &Rocm) {
+    let first = Program::new("probe.c").flags(["-DPROBE_FIRST"]).library();
+    let run = BED
+        .run("hsa_calls.cpp")
+        .arg("calls")
+        .on(rocm)
+        .env("AQLTAP_HSA_TRACE", "1");
+    let outcome = run
+        .tool(first)
+        .traced(Backend::OwnRing)
+        .tool(Program::new("probe.c").library())
+        .success();
+    let amd = match rocm.version {
+        [5, ..] => 48,
+        [6, 1, _] => 68,
+        _ => 71,
+    };
+    let entries = |table, count| (0..count).map(move |index| format!("{table}:{index}"));
+    let all: BTreeSet<_> = entries(1, 125).chain(entries(2, amd)).collect();
+    assert_eq!(
+        BTreeSet::from_iter(outcome.values::<String>("changed")),
+        all
+    );
+    assert_eq!(outcome.values::<String>("unrestored"), [""; 0]);
 }
 
 /// It reads the header in its own crude way, and calls a stand-in with dangling pointers.
@@ -236,25 +238,30 @@ fn each_domain_is_exported_under_rocprofv3s_name() {
     );
 }
 
+test_releases!(
+    apis_gives_a_reason_for_each_function_that_is_not_traced,
+    unless: |rocm| rocm.loader.is_some(),
+    because: "a release that needs its own dynamic loader is not on the library path that `apis` searches",
+);
+fn apis_gives_a_reason_for_each_function_that_is_not_traced(rocm: &Rocm) {
+    let listing = BED.aqltap(["apis"]).on(rocm).success().stdout;
+    let library = rocm.lib_dir.join("libamdhip64.so").canonicalize().unwrap();
+    assert!(listing.contains(&*library.to_string_lossy()), "{listing}");
+    assert!(
+        listing.contains("    hiprtcVersion\n") && listing.contains("    hsa_ext_image_create\n")
+    );
+    assert!(
+        !listing.contains("    hipMalloc") && !listing.contains("newer than"),
+        "{listing}"
+    );
+    assert_eq!(
+        listing.contains("    hipGetProcAddress\n"),
+        rocm.major() >= 6
+    );
+}
+
 #[test]
-fn apis_gives_a_reason_for_each_function_that_is_not_traced() {
-    for rocm in Rocm::all().iter().filter(|rocm| rocm.loader.is_none()) {
-        let listing = BED.aqltap(["apis"]).on(rocm).success().stdout;
-        let library = rocm.lib_dir.join("libamdhip64.so").canonicalize().unwrap();
-        assert!(listing.contains(&*library.to_string_lossy()), "{listing}");
-        assert!(
-            listing.contains("    hiprtcVersion\n")
-                && listing.contains("    hsa_ext_image_create\n")
-        );
-        assert!(
-            !listing.contains("    hipMalloc") && !listing.contains("newer than"),
-            "{listing}"
-        );
-        assert_eq!(
-            listing.contains("    hipGetProcAddress\n"),
-            rocm.major() >= 6
-        );
-    }
+fn apis_refuses_a_file_that_is_no_library() {
     let refused = BED.aqltap(["apis", "/etc/passwd"]).output();
     assert!(!refused.status.success() && refused.stderr.contains("not a shared library"));
 }

@@ -9,8 +9,13 @@ fn planted_gaps_come_back_within_five_percent() {
     let [alpha, beta, held, gamma, last] = ran[..] else {
         panic!("{ran:?}");
     };
-    // A busy machine oversleeps, so the lengths are those that the program and the GPU saw.
-    let [first, second] = ["beta_submitted", "last_submitted"].map(|key| outcome.value::<u64>(key));
+    // A busy machine can make the program sleep for longer than it asked, so the expected lengths
+    // come from the program's clock readings and the GPU's log, and not from the sleeps. It can
+    // also interrupt a submission, so the tolerance includes the time that the submissions took.
+    let [before, after] =
+        ["before_submitting", "after_submitting"].map(|key| outcome.values::<u64>(key));
+    let (first, second) = (before[0], before[1]);
+    let submitting_ns = (after[0] - first) + (after[1] - second);
     let host = (first - alpha.end_ns) + (second - gamma.end_ns);
     let barrier = gamma.start_ns - held.end_ns;
     let queued = (beta.start_ns - first) + (last.start_ns - second);
@@ -20,7 +25,7 @@ fn planted_gaps_come_back_within_five_percent() {
     let near = |found: &Value, planted: u64| {
         let error = found.as_u64().unwrap().abs_diff(planted);
         println!("{found} for {planted}");
-        assert!(error * 20 <= planted, "{idle:#}");
+        assert!(error <= planted / 20 + submitting_ns, "{idle:#}");
     };
     for (cause, total, nominal_ms, before, after) in [
         ("host", host, 600, alpha, beta),

@@ -1,6 +1,7 @@
 use aqltap_testbed::Rocm;
 
 use super::*;
+use crate::support::test_releases;
 
 fn doctor() -> Run {
     BED.aqltap(["doctor", "--software-gpu"])
@@ -17,20 +18,19 @@ fn checks<'a>(outcome: &'a Outcome, verdict: &str) -> Vec<&'a str> {
         .collect()
 }
 
-#[test]
-fn the_self_test_passes_through_both_back_ends_on_every_release() {
-    for rocm in Rocm::all() {
-        // The caller's own settings are reported, and kept out of the test.
-        let outcome = doctor()
-            .on(rocm.or_installed())
-            .env("AQLTAP_PAUSED", "1")
-            .success();
-        let each = ["trace", "order", "signals", "times", "scratch"];
-        assert!(checks(&outcome, "ok").ends_with(&[each, each].concat()));
-        assert_eq!(outcome.stdout.matches(" added to the ").count(), 2);
-        assert!(outcome.stdout.contains("libhsa-runtime64.so.1."));
-        assert!(outcome.stdout.contains("until `aqltap start`"));
-    }
+test_releases!(
+    the_self_test_passes_through_both_back_ends,
+    unless: |rocm| rocm.loader.is_some(),
+    because: "started through a release's own dynamic loader, the command cannot start itself again",
+);
+fn the_self_test_passes_through_both_back_ends(rocm: &Rocm) {
+    // The caller's own settings are reported, and kept out of the test.
+    let outcome = doctor().on(rocm).env("AQLTAP_PAUSED", "1").success();
+    let each = ["trace", "order", "signals", "times", "scratch"];
+    assert!(checks(&outcome, "ok").ends_with(&[each, each].concat()));
+    assert_eq!(outcome.stdout.matches(" added to the ").count(), 2);
+    assert!(outcome.stdout.contains("libhsa-runtime64.so.1."));
+    assert!(outcome.stdout.contains("until `aqltap start`"));
 }
 
 #[test]

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::formats::made::columns;
-use crate::support::each_setup;
+use crate::support::{Traced, each_setup};
 
 const EXPLAIN: [&str; 3] = ["explain", "--hang-timeout", "200ms"];
 
@@ -24,10 +24,22 @@ fn await_findings(job: &Running, folder: &Path, expected: Value) -> Value {
     explanation
 }
 
+/// Waits until every trace in `folder` has recorded the end of `count` kernels. Until then, a
+/// kernel that has ended on the GPU can still look to `explain` like the one that is stuck.
+fn await_recorded(job: &Running, folder: &Path, count: u64) {
+    job.wait_until("the trace to catch up", || {
+        let traces = Traced::all(folder);
+        traces
+            .iter()
+            .all(|trace| trace.summary.ledger.recorded >= count)
+    });
+}
+
 #[test]
 fn a_kernel_that_never_ends_is_named_with_what_waits_behind_it() {
     each_setup(|rocm, backend| {
         let job = start(trouble("endless_kernel").on(rocm).traced(backend));
+        await_recorded(&job, &job.trace_dir(), 1);
         let explanation = await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
         assert_eq!(explanation["state"], "hung");
         let queue = &explanation["processes"][0]["queues"][0];
@@ -40,9 +52,18 @@ fn a_kernel_that_never_ends_is_named_with_what_waits_behind_it() {
 }
 
 #[test]
-fn a_limit_is_blamed_only_while_it_holds_the_kernel() {
-    let job = start(traced("endless_after_a_pause").env("AQLTAP_GPU_TIME", "5"));
+fn a_limit_is_blamed_while_it_holds_a_kernel_back() {
+    // At this share the program's kernels would take hours, so the limit is still holding some of
+    // them back however late `explain` looks.
+    let job = start(traced("backlog").env("AQLTAP_GPU_TIME", "0.1%"));
     await_findings(&job, &job.trace_dir(), json!([["throttled", [1]]]));
+    finish(job);
+}
+
+#[test]
+fn a_limit_is_not_blamed_for_a_kernel_that_it_has_let_go() {
+    let job = start(traced("endless_after_a_pause").env("AQLTAP_GPU_TIME", "10"));
+    await_recorded(&job, &job.trace_dir(), 4);
     await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
     finish(job);
 }
@@ -75,6 +96,7 @@ fn the_one_rank_of_four_that_lags_is_named() {
         let run = traced("rank").arg(if rank == "2" { "1" } else { "0" });
         start(run.env("RANK", rank).env("AQLTAP_OUTPUT", folder.path()))
     });
+    await_recorded(&ranks[0], folder.path(), 10);
     let stuck = json!(["kernel", [1]]);
     let expected = json!([["rank_behind", []], stuck, stuck, stuck]);
     let explanation = await_findings(&ranks[0], folder.path(), expected);
@@ -87,6 +109,7 @@ fn the_one_rank_of_four_that_lags_is_named() {
 #[test]
 fn a_process_killed_mid_kernel_leaves_what_was_in_flight() {
     let job = start(traced("endless_kernel"));
+    await_recorded(&job, &job.trace_dir(), 1);
     await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
     job.signal(9);
     let outcome = job.wait();
@@ -114,15 +137,14 @@ fn a_gpu_fault_leaves_the_kernel_that_raised_it() {
 
 #[test]
 fn a_healthy_busy_job_has_no_hang() {
-    // Its queue is hardly ever empty, and it lives for longer than the timeout.
-    let job = start(trouble("busy").launched(&["--hang-timeout", "3s"]));
-    let mut busy = 0;
-    job.wait_until("four seconds of kernels", || {
-        let explanation = json(&["explain", "--hang-timeout", "3s"], &job.trace_dir());
+    // The timeout is far longer than any stall of a loaded machine. That old packets in a moving
+    // queue are no hang under a short timeout is tested in `aqltap-report`, with made-up times.
+    let job = start(trouble("busy").launched(&["--hang-timeout", "1h"]));
+    job.wait_until("a look at the job while it has work pending", || {
+        let explanation = json(&["explain", "--hang-timeout", "1h"], &job.trace_dir());
         assert_eq!(explanation["findings"], json!([]));
-        busy += u32::from(explanation["state"] == "busy");
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        busy > 0 && explanation["processes"][0]["finished"].as_u64() > Some(4000)
+        explanation["state"] == "busy"
+            && explanation["processes"][0]["finished"].as_u64() > Some(100)
     });
     assert!(!finish(job).stderr.contains("Hung"));
 }

@@ -8,19 +8,27 @@ use aqltap_trace::model::Ending;
 use tempfile::TempDir;
 
 use super::{library, only_trace, report, scenario, wait_until_finished};
-use crate::support::{Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{
+    Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup, test_with_a_full_ring,
+};
 
 const LIMIT: u64 = 64 << 10;
 
-/// A program that keeps a ring of 64 full, where the back end survives that.
+/// Prepares the `in_steps` scenario, with a queue of `slots` packets.
+fn in_steps_with_slots(slots: u32, rocm: &Rocm, backend: Backend) -> Run {
+    let run = scenario("traffic.cpp", "in_steps").arg(slots.to_string());
+    run.on(rocm).backend(backend).kernel_ns(0).gpu_log(false)
+}
+
+/// Prepares the `in_steps` scenario for a test that is about the disk alone. The program's queue is
+/// small enough to fill, except in a set-up where a full ring would end the program.
 fn in_steps(rocm: &Rocm, backend: Backend) -> Run {
     let slots = if aborts_on_a_full_ring(rocm, backend) {
-        "8192"
+        8192
     } else {
-        "64"
+        64
     };
-    let run = scenario("traffic.cpp", "in_steps").arg(slots);
-    run.on(rocm).backend(backend).kernel_ns(0).gpu_log(false)
+    in_steps_with_slots(slots, rocm, backend)
 }
 
 fn launched(options: &[&str]) -> Run {
@@ -182,22 +190,20 @@ fn a_disk_that_stays_full_fails_a_strict_run_and_the_loss_is_counted() {
     assert!(survivors(&outcome.trace_dir(), 5000).len() < 5000);
 }
 
-#[test]
-fn a_blocked_log_and_a_full_ring_together_hold_nothing_up() {
-    each_setup(|rocm, backend| {
-        let (disk, run) = Disk::under(in_steps(rocm, backend).traced(backend), 0);
-        let mut steps = Steps::start(&run.gpu_log(true));
-        disk.break_for(&mut steps, 100);
-        steps.run(6000);
-        wait_until_finished(&steps.running, 6100);
-        disk.mend();
-        let outcome = steps.end();
-        assert!(outcome.status.success());
-        assert_eq!(
-            assert_trace_equals_gpu_log(&outcome).dispatches().len(),
-            6100
-        );
-    });
+test_with_a_full_ring!(a_blocked_log_and_a_full_ring_together_hold_nothing_up);
+fn a_blocked_log_and_a_full_ring_together_hold_nothing_up(rocm: &Rocm, backend: Backend) {
+    let (disk, run) = Disk::under(in_steps_with_slots(64, rocm, backend).traced(backend), 0);
+    let mut steps = Steps::start(&run.gpu_log(true));
+    disk.break_for(&mut steps, 100);
+    steps.run(6000);
+    wait_until_finished(&steps.running, 6100);
+    disk.mend();
+    let outcome = steps.end();
+    assert!(outcome.status.success());
+    assert_eq!(
+        assert_trace_equals_gpu_log(&outcome).dispatches().len(),
+        6100
+    );
 }
 
 #[test]

@@ -7,7 +7,7 @@ use aqltap_trace::fold::fold;
 use aqltap_trace::model::Ending;
 use libc::{SIGABRT, SIGINT, SIGKILL, SIGTERM};
 
-use super::{Load, library, scenario, traced_whole, unfinished, unharmed, wait_until_finished};
+use super::{Kernels, library, scenario, traced_whole, unfinished, unharmed, wait_until_finished};
 use crate::support::{Traced, each_setup};
 
 fn life(name: &str) -> Run {
@@ -33,7 +33,7 @@ fn assert_left(outcome: &Outcome, ending: Ending, finished: u64, running: &[&str
 }
 
 fn exits_with_7(run: Run, finished: u64) {
-    unharmed(&run, Load::Light, |outcome| {
+    unharmed(&run, Kernels::Repeatable, |outcome| {
         assert_eq!(outcome.status.code(), Some(7));
         assert_left(outcome, Ending::Exited, finished, &["meet_word"]);
     });
@@ -59,7 +59,7 @@ fn a_late_exit_handler_may_use_the_gpu_and_is_traced() {
 
 #[test]
 fn exit_is_safe_while_kernels_keep_finishing() {
-    unharmed(&life("exit_in_full_flow"), Load::Racing, |outcome| {
+    unharmed(&life("exit_in_full_flow"), Kernels::Varying, |outcome| {
         assert_eq!(outcome.status.code(), Some(7));
         let summary = Traced::of(outcome).summary;
         let ledger = summary.ledger;
@@ -75,18 +75,22 @@ fn exit_is_safe_while_kernels_keep_finishing() {
 #[test]
 fn exit_from_a_signal_handler_that_interrupted_the_doorbell_does_not_hang() {
     let run = life("exit_from_a_signal_handler").tool(library("neighbour.c"));
-    unharmed(&run.env("NEIGHBOUR_RAISES", "1"), Load::Racing, |outcome| {
-        assert_eq!(outcome.status.code(), Some(7));
-        assert_eq!(outcome.gpu_log().application_dispatches().count(), 0);
-        assert_eq!(Traced::of(outcome).summary.ending, Ending::Exited);
-    });
+    unharmed(
+        &run.env("NEIGHBOUR_RAISES", "1"),
+        Kernels::Varying,
+        |outcome| {
+            assert_eq!(outcome.status.code(), Some(7));
+            assert_eq!(outcome.gpu_log().application_dispatches().count(), 0);
+            assert_eq!(Traced::of(outcome).summary.ending, Ending::Exited);
+        },
+    );
 }
 
 #[test]
 fn no_thread_of_ours_keeps_a_process_alive_after_the_runtime_has_shut_down() {
     traced_whole(
         &life("threads_after_shut_down").env("AQLTAP_COLLECTION_PERIOD", "0:1000:0"),
-        Load::Light,
+        Kernels::Repeatable,
         2,
         |_, trace| {
             assert_eq!(trace.summary.ending, Ending::Exited);
@@ -110,7 +114,7 @@ fn nor_does_the_thread_of_a_delay_or_one_that_started_on_an_unknown_rocm() {
 fn no_signal_is_caught_blocked_ignored_or_taken_by_us() {
     traced_whole(
         &life("signal_dispositions"),
-        Load::Light,
+        Kernels::Repeatable,
         1,
         |outcome, _| {
             assert!(outcome.stdout.contains("SigCgt"));
@@ -156,7 +160,7 @@ fn any_death_leaves_the_finished_work_and_names_the_running_kernel() {
 
 #[test]
 fn what_the_reaper_had_not_yet_seen_at_a_kill_is_in_flight_and_not_lost() {
-    unharmed(&death(3000, SIGKILL), Load::Racing, |outcome| {
+    unharmed(&death(3000, SIGKILL), Kernels::Varying, |outcome| {
         let Traced { records, summary } = Traced::of(outcome);
         let names = unfinished(&summary);
         assert_eq!(records.dispatches.len() + names.len(), 3001);

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use aqltap_testbed::{Outcome, Rocm, Run};
 use aqltap_trace::model::Ending;
 
-use super::{Load, library, scenario, source, traced_whole};
+use super::{Kernels, library, scenario, source, traced_whole};
 use crate::support::{BED, Traced, assert_trace_equals_gpu_log};
 
 fn host(name: &str) -> Run {
@@ -24,7 +24,7 @@ fn fully_traced(run: Run) -> Outcome {
 #[test]
 fn a_fibre_with_a_small_stack_can_open_the_trace_and_run_kernels() {
     let run = host("small_stack").arg("48");
-    traced_whole(&run, Load::Light, 3, |_, _| {});
+    traced_whole(&run, Kernels::Repeatable, 3, |_, _| {});
     assert_trace_equals_gpu_log(&fully_traced(run));
 }
 
@@ -32,7 +32,12 @@ fn a_fibre_with_a_small_stack_can_open_the_trace_and_run_kernels() {
 fn tracing_adds_no_cancellation_point() {
     let outcome = fully_traced(host("cancelled_in_roctx"));
     assert_eq!(Traced::of(&outcome).records.marks.len(), 2);
-    traced_whole(&host("cancelled_in_hsa"), Load::Light, 10_000, |_, _| {});
+    traced_whole(
+        &host("cancelled_in_hsa"),
+        Kernels::Repeatable,
+        10_000,
+        |_, _| {},
+    );
 }
 
 #[test]

@@ -21,7 +21,7 @@ use aqltap_testbed::{Backend, Outcome, Program, Rocm, Run, Running};
 use aqltap_trace::model::{Packet, Summary};
 use aqltap_trace::read::{Trace, TraceSet};
 
-use crate::support::{BED, Traced, aborts_on_a_full_ring};
+use crate::support::{BED, Traced, assert_trace_equals_gpu_log};
 
 fn source(name: &str) -> Program {
     Program::new(format!("faults/{name}"))
@@ -35,15 +35,14 @@ fn library(name: &str) -> PathBuf {
     source(name).library()
 }
 
-/// How far two runs of a program can be expected to agree.
+/// Whether two runs of a program can be expected to run the same kernels.
 #[derive(Clone, Copy, PartialEq)]
-enum Load {
-    /// The same kernels run in the same order on each queue.
-    Light,
-    /// The same, and the ring fills, which some releases' own intercept queues do not survive.
-    FullRing,
-    /// What runs depends on timing, so only the status and the output are compared.
-    Racing,
+enum Kernels {
+    /// Every run has the same kernels in the same order on each queue.
+    Repeatable,
+    /// Which kernels run, or their order, varies from run to run. A traced and an untraced run are
+    /// then compared only by their exit status and their output.
+    Varying,
 }
 
 /// The kernels that each queue of each process ran, in order.
@@ -61,38 +60,46 @@ fn kernels_run(outcome: &Outcome) -> Vec<Vec<(String, [u32; 3])>> {
     queues
 }
 
-/// On each release, runs a program untraced and then with each back end. It must end the same way,
-/// print the same and run the same kernels. `check` then gets the traced run.
-fn unharmed(run: &Run, load: Load, check: impl Fn(&Outcome)) {
+/// Checks that tracing makes no difference to a program, on every release and with each back end:
+/// the program must end the same way, print the same and run the same kernels as it does untraced.
+/// Each traced run is then passed to `check`.
+fn unharmed(run: &Run, kernels: Kernels, check: impl Fn(&Outcome)) {
     for rocm in Rocm::all() {
-        let run = run.clone().on(rocm);
-        let untraced = run.output();
-        assert_ne!(untraced.status.code(), Some(1), "it fails untraced");
-        for backend in Backend::ALL {
-            if load == Load::FullRing && aborts_on_a_full_ring(rocm, backend) {
-                continue;
-            }
-            println!("on ROCm {rocm}, with {backend:?}");
-            let traced = run.clone().traced(backend).output();
-            assert_eq!(traced.status, untraced.status);
-            assert_eq!(traced.stdout, untraced.stdout);
-            if load != Load::Racing {
-                let same = kernels_run(&traced) == kernels_run(&untraced);
-                assert!(same, "the GPU ran something else");
-            }
-            check(&traced);
-        }
+        unharmed_with(&Backend::ALL, &run.clone().on(rocm), kernels, &check);
     }
 }
 
-/// The same, for a program that must succeed and leave a trace of `count` dispatches that equals
-/// what the GPU ran.
-fn traced_whole(run: &Run, load: Load, count: usize, check: impl Fn(&Outcome, &Traced)) {
-    unharmed(run, load, |outcome| {
-        assert!(outcome.status.success());
-        let trace = crate::support::assert_trace_equals_gpu_log(outcome);
-        assert_eq!(trace.dispatches().len(), count);
-        check(outcome, &trace);
+/// Makes the checks of [`unharmed`] with only these back ends, on the release that `run` names.
+fn unharmed_with(backends: &[Backend], run: &Run, kernels: Kernels, check: impl Fn(&Outcome)) {
+    let untraced = run.output();
+    assert_ne!(untraced.status.code(), Some(1), "it fails untraced");
+    for &backend in backends {
+        let traced = run.clone().traced(backend).output();
+        assert_eq!(traced.status, untraced.status);
+        assert_eq!(traced.stdout, untraced.stdout);
+        if kernels == Kernels::Repeatable {
+            let same = kernels_run(&traced) == kernels_run(&untraced);
+            assert!(same, "the GPU ran something else");
+        }
+        check(&traced);
+    }
+}
+
+/// Checks that a run succeeded, and left a trace of `count` dispatches that equals what the GPU
+/// ran. Returns that trace.
+#[track_caller]
+fn assert_whole_trace(outcome: &Outcome, count: usize) -> Traced {
+    assert!(outcome.status.success());
+    let trace = assert_trace_equals_gpu_log(outcome);
+    assert_eq!(trace.dispatches().len(), count);
+    trace
+}
+
+/// Checks that tracing makes no difference to a program, as [`unharmed`] does, and also that each
+/// traced run succeeds and records exactly the `count` dispatches that the GPU ran.
+fn traced_whole(run: &Run, kernels: Kernels, count: usize, check: impl Fn(&Outcome, &Traced)) {
+    unharmed(run, kernels, |outcome| {
+        check(outcome, &assert_whole_trace(outcome, count))
     });
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use aqltap_testbed::{Outcome, Run};
 
-use super::{Load, report, scenario, unharmed};
+use super::{Kernels, report, scenario, unharmed};
 use crate::support::{Traced, assert_trace_equals_gpu_log};
 
 fn life(name: &str) -> Run {
@@ -24,7 +24,7 @@ fn sizes(traces: &[Traced]) -> Vec<usize> {
 
 #[test]
 fn forking_under_load_neither_hangs_a_child_nor_loses_or_doubles_a_record() {
-    unharmed(&life("forks").kernel_ns(0), Load::Racing, |outcome| {
+    unharmed(&life("forks").kernel_ns(0), Kernels::Varying, |outcome| {
         let [3, 3, parents] = sizes(&traces(outcome))[..] else {
             panic!("not three traces")
         };
@@ -42,13 +42,13 @@ fn a_child_forked_before_the_runtime_starts_gets_its_own_trace() {
         assert_eq!(sizes(&traces(outcome)), [4, 4]);
         assert_trace_equals_gpu_log(outcome);
     };
-    unharmed(&run, Load::Light, check);
+    unharmed(&run, Kernels::Repeatable, check);
     check(&run.launched(&[]).output());
 }
 
 #[test]
 fn the_workers_of_a_parent_without_gpu_work_are_all_traced() {
-    unharmed(&life("eight_workers"), Load::Light, |outcome| {
+    unharmed(&life("eight_workers"), Kernels::Repeatable, |outcome| {
         assert_eq!(sizes(&traces(outcome)), [1, 2, 3, 4, 5, 6, 7, 8]);
         assert_trace_equals_gpu_log(outcome);
     });
@@ -72,47 +72,55 @@ fn ranks_that_start_at_once_share_a_folder_and_one_report_labels_them() {
 
 #[test]
 fn two_programs_with_one_pid_keep_a_trace_each() {
-    unharmed(&life("same_pid_twice").arg("5"), Load::Light, |outcome| {
-        let traces = traces(outcome);
-        assert_eq!(sizes(&traces), [2, 5]);
-        assert!(
-            traces
-                .iter()
-                .all(|trace| trace.summary.definitions.process.pid == outcome.pid)
-        );
-        assert_eq!(report(&outcome.trace_dir())["ledger"]["recorded"], 7);
-        aqltap_trace::fold::fold(&outcome.trace_dir());
-    });
+    unharmed(
+        &life("same_pid_twice").arg("5"),
+        Kernels::Repeatable,
+        |outcome| {
+            let traces = traces(outcome);
+            assert_eq!(sizes(&traces), [2, 5]);
+            assert!(
+                traces
+                    .iter()
+                    .all(|trace| trace.summary.definitions.process.pid == outcome.pid)
+            );
+            assert_eq!(report(&outcome.trace_dir())["ledger"]["recorded"], 7);
+            aqltap_trace::fold::fold(&outcome.trace_dir());
+        },
+    );
 }
 
 #[test]
 fn a_record_names_its_gpu_both_as_the_process_saw_it_and_physically() {
-    unharmed(&life("different_gpus").gpus(4), Load::Light, |outcome| {
-        assert_trace_equals_gpu_log(outcome);
-        let mut seen = Vec::new();
-        for trace in traces(outcome) {
-            for dispatch in trace.dispatches().iter().step_by(2) {
-                let gpu = trace
-                    .summary
-                    .definitions
-                    .agent_of_queue(dispatch.queue)
-                    .unwrap();
-                assert_eq!(gpu.gpu_index, Some(dispatch.grid[1] - 1));
-                seen.push((gpu.node, gpu.pci_bdf >> 8, gpu.uuid.clone()));
+    unharmed(
+        &life("different_gpus").gpus(4),
+        Kernels::Repeatable,
+        |outcome| {
+            assert_trace_equals_gpu_log(outcome);
+            let mut seen = Vec::new();
+            for trace in traces(outcome) {
+                for dispatch in trace.dispatches().iter().step_by(2) {
+                    let gpu = trace
+                        .summary
+                        .definitions
+                        .agent_of_queue(dispatch.queue)
+                        .unwrap();
+                    assert_eq!(gpu.gpu_index, Some(dispatch.grid[1] - 1));
+                    seen.push((gpu.node, gpu.pci_bdf >> 8, gpu.uuid.clone()));
+                }
             }
-        }
-        assert_eq!(
-            Vec::from_iter(seen.iter().map(|gpu| (gpu.0, gpu.1))),
-            [(4, 4), (2, 2), (2, 2)]
-        );
-        assert!(seen[0].2 != seen[1].2 && seen[1].2 == seen[2].2);
+            assert_eq!(
+                Vec::from_iter(seen.iter().map(|gpu| (gpu.0, gpu.1))),
+                [(4, 4), (2, 2), (2, 2)]
+            );
+            assert!(seen[0].2 != seen[1].2 && seen[1].2 == seen[2].2);
 
-        let report = report(&outcome.trace_dir());
-        let gpus = report["gpus"].as_array().unwrap().iter();
-        let used = gpus.map(|gpu| ["node", "dispatches"].map(|key| gpu[key].as_u64().unwrap()));
-        assert_eq!(
-            BTreeSet::from_iter(used.filter(|gpu| gpu[1] > 0)),
-            [[2, 4], [4, 2]].into()
-        );
-    });
+            let report = report(&outcome.trace_dir());
+            let gpus = report["gpus"].as_array().unwrap().iter();
+            let used = gpus.map(|gpu| ["node", "dispatches"].map(|key| gpu[key].as_u64().unwrap()));
+            assert_eq!(
+                BTreeSet::from_iter(used.filter(|gpu| gpu[1] > 0)),
+                [[2, 4], [4, 2]].into()
+            );
+        },
+    );
 }

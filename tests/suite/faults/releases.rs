@@ -2,7 +2,7 @@
 
 use aqltap_testbed::{Backend, Rocm, Run};
 
-use super::{Load, library, scenario, traced_whole, unharmed};
+use super::{Kernels, library, scenario, traced_whole, unharmed};
 use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
 
 /// The AMD table's major version and entries, and the core table's entries.
@@ -53,21 +53,25 @@ fn nothing_past_the_end_of_a_short_table_is_touched() {
     // This one ends just before the runtime's intercept queue, so the own ring stands in.
     traced_whole(
         &presented(worker(), (2, 37, 110)),
-        Load::Light,
+        Kernels::Repeatable,
         5,
         |_, trace| {
             assert!(!trace.summary.definitions.queues[&1].runtime_back_end);
         },
     );
-    unharmed(&presented(worker(), (2, 20, 125)), Load::Light, |outcome| {
-        assert!(outcome.status.success());
-        assert!(outcome.stderr.contains("lacks hsa_amd_signal_create"));
-        assert!(
-            Traced::of(outcome).summary.definitions.notes[0]
-                .as_str()
-                .contains("nothing will be traced")
-        );
-    });
+    unharmed(
+        &presented(worker(), (2, 20, 125)),
+        Kernels::Repeatable,
+        |outcome| {
+            assert!(outcome.status.success());
+            assert!(outcome.stderr.contains("lacks hsa_amd_signal_create"));
+            assert!(
+                Traced::of(outcome).summary.definitions.notes[0]
+                    .as_str()
+                    .contains("nothing will be traced")
+            );
+        },
+    );
 }
 
 #[test]
@@ -90,7 +94,7 @@ fn a_runtime_newer_than_we_know_draws_a_warning_if_no_queue_was_seen() {
 #[test]
 fn the_last_kernels_are_timed_though_the_runtime_closes_before_it_unloads_us() {
     let run = presented(BED.run("dispatch.cpp").arg("shut_down"), NEWEST_KNOWN);
-    traced_whole(&run, Load::Light, 10, |_, _| {});
+    traced_whole(&run, Kernels::Repeatable, 10, |_, _| {});
 }
 
 fn newer(name: &str) -> Run {
@@ -141,7 +145,7 @@ fn a_limit_narrows_a_descriptors_mask() {
 
 #[test]
 fn users_of_a_counted_queue_keep_their_order_and_are_traced() {
-    unharmed(&newer("counted"), Load::Light, |outcome| {
+    unharmed(&newer("counted"), Kernels::Repeatable, |outcome| {
         assert!(outcome.status.success());
         let (log, trace) = (outcome.gpu_log(), Traced::of(outcome));
         assert_eq!(trace.dispatches().len(), 3 * 62);
@@ -153,11 +157,15 @@ fn users_of_a_counted_queue_keep_their_order_and_are_traced() {
 
 #[test]
 fn what_was_submitted_to_a_counted_queue_still_runs_after_its_release() {
-    unharmed(&newer("released_while_busy"), Load::Light, |outcome| {
-        assert!(outcome.status.success());
-        let ledger = Traced::of(outcome).summary.ledger;
-        assert_eq!((ledger.seen, ledger.recorded), (60, 60));
-    });
+    unharmed(
+        &newer("released_while_busy"),
+        Kernels::Repeatable,
+        |outcome| {
+            assert!(outcome.status.success());
+            let ledger = Traced::of(outcome).summary.ledger;
+            assert_eq!((ledger.seen, ledger.recorded), (60, 60));
+        },
+    );
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! The trace is whole, whatever the program does around `hsa_init`.
 
-use aqltap_testbed::Run;
+use aqltap_testbed::{Backend, Rocm, Run};
 
-use super::{Load, library, scenario, traced_whole};
+use super::{Kernels, assert_whole_trace, library, scenario, traced_whole, unharmed_with};
+use crate::support::test_with_a_full_ring;
 
 fn start(name: &str) -> Run {
     scenario("starts.cpp", name)
@@ -11,20 +12,21 @@ fn start(name: &str) -> Run {
 #[test]
 fn the_folder_and_the_rank_are_those_at_the_start_of_the_runtime() {
     let run = start("moves_away").env("AQLTAP_OUTPUT", "aqltap-out");
-    traced_whole(&run, Load::Light, 1, |_, trace| {
+    traced_whole(&run, Kernels::Repeatable, 1, |_, trace| {
         assert_eq!(trace.summary.definitions.process.rank, Some(3));
     });
 }
 
 #[test]
 fn a_fork_before_the_first_queue_leaves_the_trace_to_the_parent() {
-    traced_whole(&start("forks"), Load::Light, 1, |_, _| {});
+    traced_whole(&start("forks"), Kernels::Repeatable, 1, |_, _| {});
 }
 
-#[test]
-fn a_librarys_constructor_can_start_the_runtime_and_run_kernels() {
+test_with_a_full_ring!(a_librarys_constructor_can_start_the_runtime_and_run_kernels);
+fn a_librarys_constructor_can_start_the_runtime_and_run_kernels(rocm: &Rocm, backend: Backend) {
     let run = start("in_a_constructor").arg(library("starts.cpp"));
-    traced_whole(&run, Load::FullRing, 50, |outcome, _| {
+    unharmed_with(&[backend], &run.on(rocm), Kernels::Repeatable, |outcome| {
+        assert_whole_trace(outcome, 50);
         assert!(!outcome.stderr.contains("the disk is slow"));
     });
 }
@@ -32,7 +34,7 @@ fn a_librarys_constructor_can_start_the_runtime_and_run_kernels() {
 #[test]
 fn a_warning_from_before_the_trace_is_open_reaches_it() {
     let run = start("forks").env("AQLTAP_MEMORY_LIMIT", "lots");
-    traced_whole(&run, Load::Light, 1, |_, trace| {
+    traced_whole(&run, Kernels::Repeatable, 1, |_, trace| {
         let notes = &trace.summary.definitions.notes;
         assert!(
             notes[0]

@@ -3,7 +3,7 @@
 use aqltap_testbed::{Outcome, Run};
 use aqltap_trace::model::Flags;
 
-use super::{Load, report, scenario, traced_whole, unharmed};
+use super::{Kernels, report, scenario, traced_whole, unharmed};
 use crate::support::Traced;
 
 /// What is left of the suspect flags for a dispatch whose times can be trusted.
@@ -14,7 +14,7 @@ fn signals(name: &str) -> Run {
 }
 
 fn timed_exactly(name: &str, way: Flags) {
-    traced_whole(&signals(name), Load::Light, 60, |_, trace| {
+    traced_whole(&signals(name), Kernels::Repeatable, 60, |_, trace| {
         let ways = Flags::BORROWED | Flags::SERIALIZED;
         assert!(trace.dispatches().iter().all(|d| d.flags & ways == way));
     });
@@ -83,7 +83,7 @@ fn suspicions(outcome: &Outcome) -> Vec<Flags> {
 
 #[test]
 fn a_signal_that_turns_out_to_be_shared_costs_one_packet_its_times_and_says_so() {
-    unharmed(&signals("shared"), Load::Light, |outcome| {
+    unharmed(&signals("shared"), Kernels::Repeatable, |outcome| {
         assert_eq!(
             suspicions(outcome),
             [Flags::SHARED | Flags::UNSTAMPED, SOUND, SOUND]
@@ -97,7 +97,7 @@ fn with_odd_stamps(injections: &str, check: impl Fn(&Outcome)) {
         let run = signals("eight_in_a_row").arg(signal_mode);
         unharmed(
             &run.env("AQLTAP_SOFTGPU_INJECT", injections),
-            Load::Light,
+            Kernels::Repeatable,
             &check,
         );
     }
@@ -130,30 +130,35 @@ fn missing_and_reversed_stamps_are_kept_flagged_and_counted() {
 
 #[test]
 fn the_program_reads_its_own_kernels_times_and_its_signal_falls_by_one_a_packet() {
-    traced_whole(&signals("own_times"), Load::Light, 11, |outcome, trace| {
-        let lines = outcome.stderr.lines();
-        let read: Vec<_> = lines
-            .filter_map(|line| line.strip_prefix("times=")?.split_once(' '))
-            .collect();
-        assert_eq!(read.len(), 11);
-        for ((start, end), truth) in read
-            .into_iter()
-            .zip(outcome.gpu_log().application_dispatches())
-        {
-            let error = |text: &str, truth: u64| text.parse::<u64>().unwrap().abs_diff(truth);
-            assert!(
-                error(start, truth.start_ns).max(error(end, truth.end_ns)) <= 1000,
-                "{truth:?}"
-            );
-        }
-        assert!(trace.dispatches()[0].duration_ns().abs_diff(5_000_000) <= 1000);
-    });
+    traced_whole(
+        &signals("own_times"),
+        Kernels::Repeatable,
+        11,
+        |outcome, trace| {
+            let lines = outcome.stderr.lines();
+            let read: Vec<_> = lines
+                .filter_map(|line| line.strip_prefix("times=")?.split_once(' '))
+                .collect();
+            assert_eq!(read.len(), 11);
+            for ((start, end), truth) in read
+                .into_iter()
+                .zip(outcome.gpu_log().application_dispatches())
+            {
+                let error = |text: &str, truth: u64| text.parse::<u64>().unwrap().abs_diff(truth);
+                assert!(
+                    error(start, truth.start_ns).max(error(end, truth.end_ns)) <= 1000,
+                    "{truth:?}"
+                );
+            }
+            assert!(trace.dispatches()[0].duration_ns().abs_diff(5_000_000) <= 1000);
+        },
+    );
 }
 
 #[test]
 fn a_signal_that_the_program_built_by_hand_is_never_touched() {
     let run = signals("hand_made").env("AQLTAP_SOFTGPU_LARGE_BAR", "0");
-    unharmed(&run, Load::Light, |outcome| {
+    unharmed(&run, Kernels::Repeatable, |outcome| {
         assert!(outcome.status.success());
         assert_eq!(suspicions(outcome), [Flags::UNSTAMPED]);
         assert!(outcome.stderr.contains("made by hand"));

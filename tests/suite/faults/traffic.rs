@@ -6,8 +6,14 @@ use aqltap_softgpu::log::Kind;
 use aqltap_testbed::{Backend, Rocm, Run};
 use aqltap_trace::names::demangle;
 
-use super::{Load, kernels_run, library, only_trace, scenario, source, traced_whole, unharmed};
-use crate::support::{BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+use super::{
+    Kernels, assert_whole_trace, library, only_trace, scenario, source, traced_whole, unharmed,
+    unharmed_with,
+};
+use crate::support::{
+    BED, Traced, assert_trace_equals_gpu_log, each_setup, test_releases, test_setups,
+    test_with_a_full_ring,
+};
 
 fn traffic(name: &str) -> Run {
     scenario("traffic.cpp", name)
@@ -18,7 +24,7 @@ fn no_queue_or_gpu_waits_for_another() {
     let count = 1 + 7 * 53 + 8;
     traced_whole(
         &traffic("eight_gpus").gpus(8),
-        Load::Light,
+        Kernels::Repeatable,
         count,
         |_, trace| {
             let met = trace.named("meet_word");
@@ -80,42 +86,40 @@ fn switching_capture_under_load_runs_each_packet_once_and_records_it_whole_or_no
     });
 }
 
-#[test]
-fn batches_that_wrap_or_fill_the_ring_run_in_order() {
-    let whole = traffic("wrapping_batches").kernel_ns(0);
+test_with_a_full_ring!(batches_that_wrap_or_fill_the_ring_run_in_order);
+fn batches_that_wrap_or_fill_the_ring_run_in_order(rocm: &Rocm, backend: Backend) {
+    let run = traffic("wrapping_batches").kernel_ns(0).on(rocm);
     let count = 4 * (200 + 257 + 1000 + 1024);
-    traced_whole(&whole, Load::FullRing, count, |_, trace| {
+    unharmed_with(&[backend], &run, Kernels::Repeatable, |outcome| {
+        let trace = assert_whole_trace(outcome, count);
         assert!(
             (1..)
                 .zip(trace.dispatches())
                 .all(|(number, d)| d.grid[0] == number)
         );
     });
-    // With capture off, the interceptor changes nothing.
-    unharmed(
-        &whole.clone().env("AQLTAP_PAUSED", "1"),
-        Load::FullRing,
-        |outcome| {
-            assert_eq!(Traced::of(outcome).summary.ledger.filtered, count as u64);
-        },
-    );
-    for rocm in Rocm::all()
-        .iter()
-        .filter(|rocm| aborts_on_a_full_ring(rocm, Backend::Runtime))
-    {
-        // ROCr 7.2 does not survive a batch that wraps, however short.
-        if rocm.major() == 5 {
-            let short = whole.clone().arg("257").on(rocm).traced(Backend::Runtime);
-            assert_trace_equals_gpu_log(&short.success());
-        }
-    }
+    // With capture off, the tracer passes every packet on unchanged, which takes another path.
+    let paused = run.env("AQLTAP_PAUSED", "1");
+    unharmed_with(&[backend], &paused, Kernels::Repeatable, |outcome| {
+        assert_eq!(Traced::of(outcome).summary.ledger.filtered, count as u64);
+    });
+}
+
+test_setups!(
+    short_batches_that_wrap_run_in_order,
+    unless: |rocm, backend| matches!(rocm.version, [7, 2, _]) && backend == Backend::Runtime,
+    because: "ROCr 7.2's intercept queue crashes on any batch that wraps around its ring",
+);
+fn short_batches_that_wrap_run_in_order(rocm: &Rocm, backend: Backend) {
+    let run = traffic("wrapping_batches").arg("257").kernel_ns(0);
+    assert_whole_trace(&run.on(rocm).traced(backend).output(), 4 * (200 + 257));
 }
 
 #[test]
 fn a_replayed_batch_is_recorded_each_time_and_never_gets_a_signal_of_ours() {
     traced_whole(
         &traffic("replay").kernel_ns(0),
-        Load::Light,
+        Kernels::Repeatable,
         6400,
         |_, trace| {
             let signalled = trace.dispatches().iter().filter(|d| d.signal != 0);
@@ -126,17 +130,22 @@ fn a_replayed_batch_is_recorded_each_time_and_never_gets_a_signal_of_ours() {
 
 #[test]
 fn the_cooperative_queue_is_shared_counted_and_traced() {
-    traced_whole(&traffic("cooperative"), Load::Light, 6, |outcome, trace| {
-        assert_eq!(outcome.values::<u32>("same"), [1, 1]);
-        let queues = &trace.summary.definitions.queues;
-        assert!(queues.len() == 2 && queues.values().all(|queue| queue.cooperative));
-    });
+    traced_whole(
+        &traffic("cooperative"),
+        Kernels::Repeatable,
+        6,
+        |outcome, trace| {
+            assert_eq!(outcome.values::<u32>("same"), [1, 1]);
+            let queues = &trace.summary.definitions.queues;
+            assert!(queues.len() == 2 && queues.values().all(|queue| queue.cooperative));
+        },
+    );
 }
 
 #[test]
 fn hips_graphs_waits_and_cooperative_launch_are_traced() {
     let run = BED.run("software_gpu.hip").arg("everything");
-    unharmed(&run, Load::Racing, |outcome| {
+    unharmed(&run, Kernels::Varying, |outcome| {
         let trace = assert_trace_equals_gpu_log(outcome);
         let queues = &trace.summary.definitions.queues;
         let last = trace.dispatches().iter().max_by_key(|d| d.submit_ns);
@@ -144,40 +153,52 @@ fn hips_graphs_waits_and_cooperative_launch_are_traced() {
     });
 }
 
-#[test]
-fn a_doorbell_that_a_kernel_rings_is_heard() {
+test_setups!(
+    a_doorbell_that_a_kernel_rings_is_heard,
+    unless: |_, backend| backend == Backend::Runtime,
+    because: "ROCr's intercept queue does not notice a doorbell that a kernel rings",
+);
+fn a_doorbell_that_a_kernel_rings_is_heard(rocm: &Rocm, backend: Backend) {
     let kernel = source("one_kernel.cl").code_object("gfx90a");
     let run = traffic("rung_by_a_kernel").env("TEST_MORE_KERNELS", kernel);
-    // The runtime's intercept queue does not hear it, whichever tool asks for that queue.
-    for rocm in Rocm::all() {
-        let run = run.clone().on(rocm);
-        let traced = run.clone().traced(Backend::OwnRing).success();
-        assert_eq!(kernels_run(&traced), kernels_run(&run.success()));
-        assert_eq!(
-            assert_trace_equals_gpu_log(&traced).dispatches().len(),
-            30 * 4
-        );
-    }
+    unharmed_with(&[backend], &run.on(rocm), Kernels::Repeatable, |outcome| {
+        assert_whole_trace(outcome, 30 * 4);
+    });
 }
 
-#[test]
-fn hip_is_not_given_a_doorbell_that_bypasses_the_proxy() {
+test_releases!(
+    hip_is_not_given_a_doorbell_that_bypasses_the_proxy,
+    unless: |rocm| rocm.version < [6, 2, 0],
+    because: "before ROCm 6.2, no function gives a doorbell's address",
+);
+fn hip_is_not_given_a_doorbell_that_bypasses_the_proxy(rocm: &Rocm) {
     let run = traffic("direct_doorbell").env("DEBUG_CLR_DIRECT_DOORBELL", "1");
-    traced_whole(&run, Load::Light, 2, |_, _| {});
+    unharmed_with(
+        &Backend::ALL,
+        &run.on(rocm),
+        Kernels::Repeatable,
+        |outcome| {
+            assert_whole_trace(outcome, 2);
+        },
+    );
 }
 
 #[test]
 fn vendor_dispatches_are_timed_and_reach_the_gpu_as_they_are() {
-    unharmed(&traffic("vendor_dispatches"), Load::Light, |outcome| {
-        assert!(outcome.status.success());
-        let (log, trace) = (outcome.gpu_log(), Traced::of(outcome));
-        assert_eq!(trace.named("add_word").len(), 4);
-        for (ours, truth) in trace.dispatches().iter().zip(log.application_dispatches()) {
-            assert_eq!((truth.kind, truth.header & 0xff), (Kind::Dispatch, 0));
-            assert_eq!((ours.grid, ours.workgroup), ([80, 12, 16], [8, 4, 2]));
-            assert!(ours.end_ns.abs_diff(truth.end_ns) <= 1000 && !ours.suspect());
-        }
-    });
+    unharmed(
+        &traffic("vendor_dispatches"),
+        Kernels::Repeatable,
+        |outcome| {
+            assert!(outcome.status.success());
+            let (log, trace) = (outcome.gpu_log(), Traced::of(outcome));
+            assert_eq!(trace.named("add_word").len(), 4);
+            for (ours, truth) in trace.dispatches().iter().zip(log.application_dispatches()) {
+                assert_eq!((truth.kind, truth.header & 0xff), (Kind::Dispatch, 0));
+                assert_eq!((ours.grid, ours.workgroup), ([80, 12, 16], [8, 4, 2]));
+                assert!(ours.end_ns.abs_diff(truth.end_ns) <= 1000 && !ours.suspect());
+            }
+        },
+    );
 }
 
 #[test]
@@ -190,7 +211,7 @@ fn a_record_has_the_name_that_its_address_had_at_the_time() {
     let run = traffic("reloads").env("TEST_KERNEL_A", code("kernel_a"));
     unharmed(
         &run.env("TEST_KERNEL_B", code("kernel_b")),
-        Load::Light,
+        Kernels::Repeatable,
         |outcome| {
             assert!(outcome.status.success());
             let trace = Traced::of(outcome);
@@ -254,7 +275,7 @@ fn any_kernel_name_reaches_the_trace_and_the_report_whole() {
             .map(String::from),
     );
     // The runtime lists the kernels in an order of its own.
-    traced_whole(&run, Load::Racing, all.len(), |outcome, trace| {
+    traced_whole(&run, Kernels::Varying, all.len(), |outcome, trace| {
         assert!(BTreeSet::from_iter(trace.dispatches().iter().map(|d| trace.name(d))) == all);
         let report = super::report(&outcome.trace_dir());
         let rows = report["kernels"].as_array().unwrap();

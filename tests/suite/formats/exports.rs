@@ -524,12 +524,16 @@ fn a_failed_or_interrupted_export_changes_no_file() {
         assert!(contents(folder.path()) == before, "{format}");
     }
 
+    // One output is a pipe that nobody reads, so the export cannot finish before the signal comes.
+    let pipe = folder.path().join("t_chrome.json");
+    BED.run("mkfifo").arg(&pipe).without_gpu().success();
     let running = export(ALL_FORMATS).spawn();
     running.wait_until("its first file", || {
-        fs::read_dir(&folder).unwrap().count() > 4
+        fs::read_dir(&folder).unwrap().count() > 5
     });
     running.signal(libc::SIGTERM);
     assert_eq!(running.wait().status.signal(), Some(libc::SIGTERM));
+    fs::remove_file(pipe).unwrap();
     assert!(contents(folder.path()) == before);
 }
 

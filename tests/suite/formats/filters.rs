@@ -1,11 +1,12 @@
 //! The options that leave dispatches out.
 
-use aqltap_testbed::{Backend, Outcome, Running};
+use aqltap_testbed::{Backend, Outcome, Rocm, Running};
+use aqltap_trace::model::Ledger;
 use aqltap_trace::read::TraceSet;
 use serde_json::json;
 
 use super::made::{columns, report};
-use crate::support::{BED, Traced, each_setup};
+use crate::support::{BED, Traced, test_with_a_full_ring};
 
 /// The trace, after checking that the ledger accounts for all that the GPU ran.
 #[track_caller]
@@ -30,24 +31,19 @@ fn kernel_regexes_filter_the_trace_by_demangled_name() {
     assert_eq!(counts, [5, 12, 17]);
 }
 
-#[test]
-fn sampling_leaves_the_other_dispatches_untouched() {
-    each_setup(|rocm, backend| {
-        if crate::support::aborts_on_a_full_ring(rocm, backend) {
-            return;
-        }
-        let run = BED.run("selection.cpp").arg("many").on(rocm).kernel_ns(0);
-        let outcome = run.traced(backend).env("AQLTAP_SAMPLE", "8").success();
-        let sampled = balanced(&outcome).dispatches().len();
-        // Seven standard deviations.
-        assert!((350..650).contains(&sampled), "{sampled}");
-        let log = outcome.gpu_log();
-        let signalled = log
-            .application_dispatches()
-            .filter(|p| p.completion_signal != 0);
-        // The last has a signal of the application's.
-        assert!((sampled..=sampled + 1).contains(&signalled.count()));
-    });
+test_with_a_full_ring!(sampling_leaves_the_other_dispatches_untouched);
+fn sampling_leaves_the_other_dispatches_untouched(rocm: &Rocm, backend: Backend) {
+    let run = BED.run("selection.cpp").arg("many").on(rocm).kernel_ns(0);
+    let outcome = run.traced(backend).env("AQLTAP_SAMPLE", "8").success();
+    let sampled = balanced(&outcome).dispatches().len();
+    // Seven standard deviations.
+    assert!((350..650).contains(&sampled), "{sampled}");
+    let log = outcome.gpu_log();
+    let signalled = log
+        .application_dispatches()
+        .filter(|p| p.completion_signal != 0);
+    // The last has a signal of the application's.
+    assert!((sampled..=sampled + 1).contains(&signalled.count()));
 }
 
 #[test]
@@ -101,23 +97,37 @@ fn what_waits_behind_a_limit_is_selected_and_dated_as_it_was_submitted() {
     }
 }
 
-#[test]
-fn a_collection_period_records_one_stretch_after_its_delay() {
-    let options = ["-P", "500:500:1", "--collection-period-unit", "msec"];
-    let run = BED
-        .run("selection.cpp")
-        .arg("steady")
-        .backend(Backend::OwnRing);
-    let outcome = run.launched(&options).success();
-    let traced = balanced(&outcome);
-    let (first, last) = (traced.dispatches()[0], traced.dispatches().last().unwrap());
-    assert!(first.submit_ns - traced.summary.definitions.process.start_ns >= 500_000_000);
+/// Runs a program that keeps dispatching under these collection periods, until the trace's ledger
+/// satisfies `enough`. Returns the trace. Each dispatch has its number, from 1, as its grid.
+fn dispatch_until(periods_ms: &str, enough: impl Fn(Ledger) -> bool) -> Traced {
+    let options = ["-P", periods_ms, "--collection-period-unit", "msec"];
+    let run = BED.run("selection.cpp").arg("steady");
+    let job = run.launched(&options).spawn();
+    job.wait_for_output("started=1");
+    let trace = TraceSet::open([job.trace_dir()]).unwrap().traces.remove(0);
+    job.wait_until("enough dispatches", || {
+        enough(trace.summary().unwrap().ledger)
+    });
+    ended(job)
+}
 
-    let log = outcome.gpu_log();
-    let ran = || log.application_dispatches().map(|packet| packet.start_ns);
-    let within = ran().filter(|ns| (first.start_ns - 1000..last.start_ns + 1000).contains(ns));
-    assert_eq!(within.count(), traced.dispatches().len());
-    assert!(ran().any(|ns| ns > last.end_ns), "capture never went off");
+fn recorded_numbers(traced: &Traced) -> impl Iterator<Item = u64> {
+    traced.dispatches().iter().map(|d| d.grid[0].into())
+}
+
+#[test]
+fn a_collection_period_records_nothing_before_its_delay_and_everything_after_it() {
+    let traced = dispatch_until("300:3600000:1", |ledger| ledger.recorded >= 10);
+    let started_ns = traced.summary.definitions.process.start_ns;
+    assert!(traced.dispatches()[0].submit_ns - started_ns >= 300_000_000);
+    let ledger = traced.summary.ledger;
+    assert!(recorded_numbers(&traced).eq(ledger.filtered + 1..=ledger.seen));
+}
+
+#[test]
+fn a_collection_period_records_nothing_after_its_end() {
+    let traced = dispatch_until("0:300:1", |ledger| ledger.filtered >= 10);
+    assert!(recorded_numbers(&traced).eq(1..=traced.summary.ledger.recorded));
 }
 
 /// Starts a program whose runtime is down for `pause_ms`, and waits until that is up again.

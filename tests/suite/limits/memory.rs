@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use aqltap_testbed::{Backend, Rocm, Run, Running};
 
-use crate::support::{BED, Traced};
+use crate::support::{BED, Traced, test_releases};
 
 const LIMIT: u64 = 64 << 20;
 
@@ -60,12 +60,13 @@ fn eight_threads_never_hold_more_than_the_limit_and_end_with_nothing_charged() {
     }
 }
 
-#[test]
-fn virtual_memory_is_charged_until_its_last_reference_and_mapping_go() {
-    // ROCm 5 has no such functions.
-    for rocm in Rocm::all().iter().filter(|rocm| rocm.major() >= 6) {
-        limited("virtual_memory", rocm).success();
-    }
+test_releases!(
+    virtual_memory_is_charged_until_its_last_reference_and_mapping_go,
+    unless: |rocm| rocm.major() < 6,
+    because: "ROCm 5 has no virtual memory functions",
+);
+fn virtual_memory_is_charged_until_its_last_reference_and_mapping_go(rocm: &Rocm) {
+    limited("virtual_memory", rocm).success();
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn limits_hold_with_no_trace() {
     untraced(memory, &["--memory-limit", "64M"]);
     let busy = BED.run("limits/queues.cpp").args(["busy", "5000000", "60"]);
     let outcome = untraced(busy, &["--gpu-time", "25", "--cu-share", "50"]);
-    assert!(outcome.busy_percent() < 30.0);
+    super::assert_gpu_mostly_idle(&outcome);
     let queues = outcome.gpu_log().queues;
     assert!(queues.iter().all(|queue| queue.cu_mask == [0xff]));
 }

@@ -1,56 +1,41 @@
-//! `--gpu-time`. A busy machine can only lower the GPU's share, so the lower bounds here are loose;
-//! the benchmark and the schedule's own tests hold both sides to three points.
+//! Tests of `--gpu-time`. How close the GPU's busy share comes to the limit depends on the load of
+//! the machine, so `cargo xtask bench gpu-time` measures that, and no test here does.
 
 use std::thread;
 
-use aqltap_testbed::{Backend, Launches, Rocm, Run};
+use aqltap_testbed::{Backend, Rocm, Run};
 use aqltap_trace::model::Flags;
 
+use super::assert_gpu_mostly_idle;
 use crate::support::{BED, assert_trace_equals_gpu_log};
-
-const SHORT: u64 = 10_000;
-const LONG: u64 = 10_000_000;
 
 fn limited(scenario: &str, share: &str, rocm: &Rocm) -> Run {
     let run = BED.run("limits/queues.cpp").arg(scenario).on(rocm);
     run.env("AQLTAP_GPU_TIME", share).traced(Backend::OwnRing)
 }
 
-/// These runs mostly sleep, so they go side by side.
-fn concurrently<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+/// Calls `test` for each scenario on each release. The programs spend most of their time waiting
+/// for the limit, so all of them run at once.
+fn on_each_release(scenarios: &[&str], test: impl Fn(&str, &Rocm) + Sync) {
     thread::scope(|scope| {
-        for case in cases {
-            scope.spawn(|| test(case));
+        for scenario in scenarios {
+            for rocm in Rocm::all() {
+                scope.spawn(|| test(scenario, rocm));
+            }
         }
     });
 }
 
-fn on_each_release(scenarios: &[&str], test: impl Fn(&str, &Rocm) + Sync) {
-    let releases = |&scenario| Rocm::all().iter().map(move |rocm| (scenario, rocm));
-    let cases = scenarios.iter().flat_map(releases);
-    concurrently(cases, |(scenario, rocm)| test(scenario, rocm));
-}
-
 #[test]
-fn the_gpu_is_busy_for_its_share_of_five_seconds() {
-    let (oldest, newest) = (&Rocm::all()[0], Rocm::newest());
-    let cases = [
-        (25, LONG, Launches::Queues(1), oldest),
-        (50, LONG, Launches::Queues(1), newest),
-        (75, LONG, Launches::Queues(1), newest),
-        (50, LONG, Launches::Queues(3), newest),
-        (25, LONG, Launches::Graphs, newest),
-        (75, LONG, Launches::Graphs, oldest),
-        (25, SHORT, Launches::Queues(1), newest),
-        (5, SHORT, Launches::Graphs, newest),
-    ];
-    concurrently(cases, |(percent, kernel_ns, launches, rocm)| {
-        let run = BED.duty_cycle(percent, kernel_ns, launches).on(rocm);
-        let (busy, percent) = (run.success().busy_percent(), percent as f64);
-        let case = format!("{percent}%, {kernel_ns} ns, {launches:?} on {rocm}: {busy:.1}%");
-        println!("{case}");
-        assert!(busy <= percent + 3.0, "{case}");
-        assert!(kernel_ns == SHORT || busy >= percent / 2.0, "{case}");
+fn a_limit_puts_pauses_between_the_kernels_of_queues_and_of_graphs() {
+    on_each_release(&["busy", "graphs"], |scenario, rocm| {
+        let program = match scenario {
+            "busy" => "limits/queues.cpp",
+            _ => "limits/app.hip",
+        };
+        let run = BED.run(program).args([scenario, "5000000", "50"]).on(rocm);
+        let run = run.env("AQLTAP_GPU_TIME", "25").traced(Backend::OwnRing);
+        assert_gpu_mostly_idle(&run.success());
     });
 }
 

@@ -3,7 +3,9 @@
 use aqltap_testbed::{Backend, Rocm, Run};
 
 use super::*;
-use crate::support::{aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{
+    assert_trace_equals_gpu_log, each_setup, test_releases, test_with_a_full_ring,
+};
 
 fn exercise(name: &str, what: &str) -> Run {
     scenario(name)
@@ -89,12 +91,21 @@ fn one_gate_holds_several_queues_until_another_thread_opens_it() {
             .backend(backend)
             .success();
         assert_nothing_ran_before_the_gate_opened(&outcome);
-        // The tool keeps its gate. Debian's runtime reports signals that outlive it, which in 7.2
-        // all of ours do.
-        if !matches!(rocm.version, [7, 2, _]) {
-            assert_eq!(said(&outcome, "leak"), [""; 0]);
-        }
     });
+}
+
+test_releases!(
+    a_gate_that_the_tool_keeps_leaks_no_signal,
+    unless: |rocm| matches!(rocm.version, [7, 2, _]),
+    because: "ROCr 7.2 refuses to destroy signals while it unloads its tools",
+);
+fn a_gate_that_the_tool_keeps_leaks_no_signal(rocm: &Rocm) {
+    // Debian's builds of the runtime print a warning if any signal still exists at shutdown.
+    for backend in Backend::ALL {
+        let run = exercise("two_gpus", "hold").gpus(2);
+        let outcome = run.on(rocm).backend(backend).success();
+        assert_eq!(said(&outcome, "leak"), [""; 0]);
+    }
 }
 
 #[test]
@@ -154,10 +165,19 @@ fn raw_packets_go_where_they_are_put_and_the_tracer_sees_them() {
     });
 }
 
-/// The programs check the order of their kernels and the value of every signal.
+/// Runs a scenario under four interceptors that act at random. The scenario itself checks the order
+/// of its kernels and the value of every signal.
+fn run_under_a_random_chain(name: &str, rocm: &Rocm, backend: Backend) {
+    let seed = format!("{name} {rocm} {backend:?}");
+    let run = exercise(name, &format!("random:{seed}"));
+    let outcome = run.on(rocm).backend(backend).success();
+    let asked = outcome.values::<u64>("asked");
+    assert_eq!(asked.len(), 4, "an interceptor was switched off");
+    assert_eq!(asked, outcome.values::<u64>("told"));
+}
+
 #[test]
 fn programs_see_no_difference_under_random_chains() {
-    let mut seed = 0;
     each_setup(|rocm, backend| {
         for name in [
             "no_signals",
@@ -165,29 +185,18 @@ fn programs_see_no_difference_under_random_chains() {
             "counted_signal",
             "cross_queue",
             "scratch",
-            "slow_gpu",
-            "full_ring",
             "restart",
         ] {
-            if aborts_on_a_full_ring(rocm, backend) && ["slow_gpu", "full_ring"].contains(&name) {
-                continue;
-            }
-            seed += 1;
-            let outcome = exercise(name, &format!("random:{seed}"))
-                .on(rocm)
-                .backend(backend)
-                .success();
-            assert_eq!(
-                outcome.values::<u64>("asked").len(),
-                4,
-                "an interceptor was switched off"
-            );
-            assert_eq!(
-                outcome.values::<u64>("asked"),
-                outcome.values::<u64>("told")
-            );
+            run_under_a_random_chain(name, rocm, backend);
         }
     });
+}
+
+test_with_a_full_ring!(programs_that_fill_a_ring_see_no_difference_under_random_chains);
+fn programs_that_fill_a_ring_see_no_difference_under_random_chains(rocm: &Rocm, backend: Backend) {
+    for name in ["slow_gpu", "full_ring"] {
+        run_under_a_random_chain(name, rocm, backend);
+    }
 }
 
 #[test]
