@@ -1,4 +1,4 @@
-//! The contenders, and how they take turns.
+//! The tools that the benchmarks compare, called contenders, and the loop that runs them in turn.
 
 use std::cell::Cell;
 use std::path::PathBuf;
@@ -66,21 +66,22 @@ impl Contender {
     }
 }
 
-/// Prepares a program of `benches/programs`, on a GPU that is as fast as it can be.
+/// Prepares to run a program from `benches/programs`. The software GPU finishes ordinary kernels at
+/// once and keeps no log, so that it slows the program as little as possible.
 pub fn workload(source: &str) -> Run {
     let program = Program::new(format!("benches/programs/{source}")).flags(["-O2"]);
     let run = BED.run(program).kernel_ns(0).gpu_log(false);
     run.timeout(Duration::from_secs(600))
 }
 
-/// Prepares a scenario of `load.cpp`.
+/// Prepares to run a scenario of `load.cpp`, which repeats its work `count` times.
 pub fn load(scenario: &str, count: u64) -> Run {
     workload("load.cpp")
         .arg(scenario)
         .env("LOAD_COUNT", count.to_string())
 }
 
-/// How many of the workload's dispatches are missing from aqltap's trace.
+/// Returns how many of the dispatches that the workload reported are missing from aqltap's trace.
 pub fn unrecorded(outcome: &Outcome) -> u64 {
     let report = BED.aqltap(["report", "--json"]).arg(outcome.trace_dir());
     let report = report.timeout(Duration::from_secs(600)).success();
@@ -88,7 +89,8 @@ pub fn unrecorded(outcome: &Outcome) -> u64 {
     let recorded = report["ledger"]["recorded"]
         .as_u64()
         .expect("it has a ledger");
-    // HIP may add kernels of its own.
+    // The trace may hold more dispatches than the program counted, because HIP launches kernels of
+    // its own.
     outcome.value::<u64>("dispatches").saturating_sub(recorded)
 }
 
@@ -148,7 +150,8 @@ impl Bench {
         }
     }
 
-    /// `count`, or a hundredth of it in a quick run.
+    /// Returns how many operations a workload should make: `count`, or a hundredth of it under
+    /// `--quick`.
     pub fn sized(&self, count: u64) -> u64 {
         if self.quick {
             count.div_ceil(100)
@@ -162,9 +165,11 @@ impl Bench {
         self.contenders.iter().filter(is_peer)
     }
 
-    /// Prints a figure beside the most that it may be.
+    /// Prints a measured figure beside its target, which is an upper limit, and counts a miss if
+    /// the figure is above it.
     pub fn target(&self, what: &str, value: f64, at_most: f64) {
-        // A NaN misses.
+        // The comparison is written this way round so that a figure which is NaN counts as a missed
+        // target.
         let met = value <= at_most;
         self.missed.set(self.missed.get() + u32::from(!met));
         let verdict = if met { "met   " } else { "MISSED" };

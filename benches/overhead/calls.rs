@@ -1,4 +1,4 @@
-//! What tracing adds to an API call.
+//! The section that measures the CPU time which tracing adds to a HIP, HSA or roctx call.
 
 use std::collections::HashMap;
 
@@ -9,9 +9,10 @@ use aqltap_trace::read::{TraceSet, Visitor};
 use crate::bench::{Bench, cost, workload};
 use crate::figures::{median, number, print_figure, ratio, spread};
 
-/// How much memory may differ between two runs that count as the same.
+/// Memory use counts as flat if the long run needs at most this many MiB more than the short run.
 const SAME_MIB: f64 = 1.0;
-/// How much of one `clock_gettime` the noise between two runs may come to.
+/// The target for a call that is not traced, as a fraction of the time of one `clock_gettime`. Such
+/// a call should cost nothing extra, and this allows for the noise between two runs.
 const NOISE: f64 = 0.1;
 
 /// A way to run the program: the options to give `aqltap run`, or `None` to run without aqltap.

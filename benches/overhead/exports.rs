@@ -15,7 +15,8 @@ const FORMATS: [&str; 7] = [
     "csv", "json", "rocprof", "pftrace", "chrome", "rocpd", "parquet",
 ];
 
-/// The summary's table of kernels, from our CSV. It prints the seconds that the query alone took.
+/// A Python script that has DuckDB compute the table of kernels which `aqltap report` prints, from
+/// aqltap's CSV export. It prints the seconds that the query took, without Python's start-up.
 const DUCKDB: &str = "
 import duckdb, sys, time
 duckdb.execute('SET enable_progress_bar = false')
@@ -83,7 +84,7 @@ pub fn exports(bench: &Bench) {
         }
     };
 
-    // The exports write gigabytes, so they get fewer rounds.
+    // The exports write gigabytes, so this section runs at most three rounds.
     let rounds = bench.rounds.min(3);
     println!(
         "\n  {:10}{:>12}{:>12}{:>10}",

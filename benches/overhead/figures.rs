@@ -1,4 +1,4 @@
-//! One quantity, measured for each contender in each round.
+//! Collects one measured quantity for each contender in each round, and prints it as a table.
 
 use crate::bench::{Contender, DEFAULT};
 
@@ -28,7 +28,7 @@ impl Figures {
         &self.0[self.row(contender)].1
     }
 
-    /// Each round's value, less that of the untraced run in the same round.
+    /// Returns, for each round, the contender's value minus the untraced run's value in that round.
     fn differences(&self, contender: &Contender) -> Vec<f64> {
         let pairs = self
             .rounds(contender)
@@ -37,17 +37,18 @@ impl Figures {
         pairs.map(|(traced, untraced)| traced - untraced).collect()
     }
 
-    /// The median of what `contender` adds to an untraced run.
+    /// Returns what `contender` adds to an untraced run, as the median over the rounds.
     pub fn added(&self, contender: &Contender) -> f64 {
         median(&self.differences(contender))
     }
 
-    /// What aqltap adds, over what `other` adds.
+    /// Returns what aqltap adds to an untraced run, divided by what the contender `other` adds.
     pub fn added_over(&self, other: &Contender) -> f64 {
         ratio(self.added(&DEFAULT), self.added(other))
     }
 
-    /// The median over the rounds of aqltap's value, over that of the untraced run.
+    /// Divides aqltap's value by the untraced run's value in each round, and returns the median
+    /// ratio.
     pub fn over_untraced(&self) -> f64 {
         let pairs = self
             .rounds(&DEFAULT)
@@ -90,7 +91,8 @@ impl Figures {
     }
 }
 
-/// NaN where noise has made the divisor zero or less, so that no target is met by accident.
+/// Divides `value` by `divisor`. Returns NaN if noise has made the divisor zero or negative,
+/// because a negative ratio would meet any target by accident.
 pub fn ratio(value: f64, divisor: f64) -> f64 {
     if divisor > 0.0 {
         value / divisor
@@ -99,7 +101,7 @@ pub fn ratio(value: f64, divisor: f64) -> f64 {
     }
 }
 
-/// With three significant digits, or all of a larger whole part.
+/// Formats a number with three significant digits, but never rounds away digits before the point.
 pub fn number(value: f64) -> String {
     let decimals = [100.0, 10.0, 1.0]
         .iter()

@@ -1,4 +1,4 @@
-//! The sections that measure what tracing takes besides time.
+//! The sections that measure the memory, the disk space and the extra packets that tracing uses.
 
 use std::fs;
 
@@ -7,7 +7,7 @@ use aqltap_testbed::Outcome;
 use crate::bench::{Bench, Contender, DEFAULT, interleave, load, unrecorded};
 use crate::figures::number;
 
-/// How much memory may differ between two runs that count as the same.
+/// Memory use counts as flat if the long run needs at most this many MiB more than the short run.
 const SAME_MIB: f64 = 1.0;
 
 struct Footprint {
@@ -81,7 +81,8 @@ pub fn packets(bench: &Bench) {
         packets.print(&format!(
             "Packets that the GPU ran for each dispatch, {kind}"
         ));
-        // Rounded, or the division's last bit could decide.
+        // The count of added packets is rounded to six decimals, so that a floating-point error in
+        // the last bit cannot push it over its target.
         bench.target(
             "added",
             (packets.added(&DEFAULT) * 1e6).round() / 1e6,

@@ -1,4 +1,5 @@
-//! Instruction counts, which the machine's load does not move.
+//! The sections that count instructions with callgrind. Unlike times, the counts do not change with
+//! the machine's load.
 
 use std::fs;
 
@@ -8,7 +9,8 @@ use crate::bench::{Bench, Contender, DEFAULT, interleave, load};
 use crate::figures::Figures;
 use crate::timing::SIGNALS;
 
-/// The workload switches both instrumentation and collection on, the latter for one thread only.
+/// The command that runs a workload under callgrind with counting off. The workload turns counting
+/// on itself, for the submitting thread only and only around the code that is measured.
 pub const CALLGRIND: [&str; 7] = [
     "valgrind",
     "--quiet",
@@ -43,12 +45,15 @@ pub fn count(bench: &Bench) {
     check_targets(bench, [1.0, 1.0]);
 }
 
-/// For CI: the counts as they stand, with a twentieth to spare for another compiler or machine.
+/// Fails CI if a dispatch takes more instructions than it does today. The limits are the current
+/// counts plus about 5%, which allows for another compiler or machine.
 pub fn guard(bench: &Bench) {
     check_targets(bench, [0.92, 1.04]);
 }
 
-/// `limits` are for the two kinds of burst, as shares of what the baseline adds.
+/// Counts instructions and compares them with their targets. `limits` holds the most that aqltap
+/// may add to a dispatch, as a fraction of what the baseline adds: first without a completion
+/// signal, then with one.
 fn check_targets(bench: &Bench, limits: [f64; 2]) {
     for ((kind, mode), limit) in SIGNALS.into_iter().zip(limits) {
         let figures = measure(

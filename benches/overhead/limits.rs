@@ -1,4 +1,5 @@
-//! What limits cost while they are not reached, and how well the one on time is kept.
+//! The sections that measure what resource limits cost while a program stays below them, and how
+//! closely the GPU's busy share follows `--gpu-time`.
 
 use aqltap_testbed::{Backend, Outcome, Run};
 

@@ -1,7 +1,8 @@
-//! What tracing costs, beside no tool, ROCr's own intercept queue and any peer.
+//! Measures what tracing costs, compared with no tool, with ROCr's own intercept queue, and with
+//! any other tracer that `--peer` names.
 //!
-//! `cargo xtask bench` runs it. Contenders take turns within each round, so that a change in the
-//! machine's load falls on all alike, and targets are ratios within one run.
+//! `cargo xtask bench` runs it. Every round runs each of those contenders once, so that a change in
+//! the machine's load affects them all alike. Most targets are ratios between contenders.
 
 mod bench;
 mod calls;
@@ -149,7 +150,8 @@ struct Args {
     /// Fail if a target is missed
     #[arg(long)]
     check: bool,
-    /// Cargo passes this.
+    /// `cargo bench` passes `--bench` to every benchmark, so the option is accepted and has no
+    /// effect.
     #[arg(long, hide = true)]
     bench: bool,
 }

@@ -1,4 +1,5 @@
-//! How long `aqltap patch` takes, beside the disassembler, and how that grows with its input.
+//! The section that measures how long `aqltap patch` takes compared with a disassembler, and how
+//! that time grows with the size of the input.
 
 use std::fmt::Write;
 use std::fs;
@@ -95,11 +96,13 @@ fn milliseconds(folder: &Path, program: &str, args: &[&str]) -> f64 {
     start.elapsed().as_secs_f64() * 1e3
 }
 
-/// Links a code object of `functions` that each make `accesses` loads, in short loops.
+/// Builds a code object for the patcher to work on. It has `functions` functions, each of which
+/// holds `accesses` short loops with one memory load in each loop.
 fn build(folder: &Path, name: &str, functions: u64, accesses: u64) {
     let mut source = String::new();
     for index in 0..functions {
-        // global_load_dword, v_add_u32 and s_cbranch_scc0, as numbers, which assemble quickly.
+        // The loop is global_load_dword, v_add_u32 and s_cbranch_scc0. It is written as machine
+        // code, which the assembler handles much faster than mnemonics.
         let body = ".long 0xdc508000, 0x01040001, 0x68020501, 0xbf84fffc";
         writeln!(source, ".type f{index},@function\nf{index}:\n.rept {accesses}\n{body}\n.endr\ns_endpgm\n.size f{index}, .-f{index}").unwrap();
     }

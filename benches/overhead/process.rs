@@ -1,4 +1,4 @@
-//! The sections that measure the start, the quiet and the end of a traced process.
+//! The sections that measure a traced process as it starts, idles, exits and is killed.
 
 use aqltap_testbed::{Backend, Outcome};
 use aqltap_trace::fold::fold;
@@ -7,7 +7,8 @@ use aqltap_trace::read::TraceSet;
 use crate::bench::{Bench, DEFAULT, interleave, workload};
 use crate::figures::{median, number, print_figure, quartiles};
 
-/// How much longer an exit may take and still count as the same.
+/// The time to exit counts as independent of the run's length if the long run takes at most this
+/// many milliseconds more than the short run.
 const SAME_MS: f64 = 1.0;
 
 pub fn start_up(bench: &Bench) {
@@ -54,8 +55,9 @@ pub fn exit(bench: &Bench) {
     bench.target("ms more after the long run", long - short, SAME_MS);
 }
 
-/// The time from the end of the oldest kernel that the trace lacks to the kill. Kernels run back to
-/// back, so that is no more than the time since the end of the newest that it has.
+/// Returns how far the trace of a killed process lagged behind the GPU: the milliseconds from the
+/// end of the newest kernel in the trace to the kill. Kernels run back to back, so no kernel that
+/// the trace lacks had been finished for longer than this.
 fn lag_ms(outcome: &Outcome) -> f64 {
     assert!(fold(&outcome.trace_dir()).is_empty());
     let traces = TraceSet::open([outcome.trace_dir()]).expect("there is a trace");
@@ -71,7 +73,9 @@ fn lag_ms(outcome: &Outcome) -> f64 {
 
 pub fn kill(bench: &Bench) {
     let lags = Vec::from_iter((0..bench.rounds * 7).map(|round| {
-        // An odd step, so that kills fall all over the reaper's naps.
+        // Each run is killed 1,137 µs later than the one before. The step is not a round number, so
+        // that the kills land at many different points in the polling cycle of the thread that
+        // records finished kernels.
         let after_us = (50_000 + 1_137 * round).to_string();
         let run = workload("process.cpp").args(["killed", &after_us]);
         lag_ms(&run.traced(Backend::OwnRing).output())

@@ -1,11 +1,12 @@
-//! The sections that measure time.
+//! The sections that measure the time which a tool adds to a kernel dispatch.
 
 use aqltap_testbed::{Program, Run};
 
 use crate::bench::{Bench, Contender, DEFAULT, cost, interleave, load, workload};
 use crate::figures::{Figures, print_figure, ratio};
 
-/// The two kinds of burst, with their value of `LOAD_SIGNALS`.
+/// The two kinds of burst that are measured. Each has a description, and the value of
+/// `LOAD_SIGNALS` that makes the workload submit it.
 pub const SIGNALS: [(&str, &str); 2] = [("without signals", "0"), ("with a signal each", "1")];
 
 fn bursts(bench: &Bench) -> Run {

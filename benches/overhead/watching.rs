@@ -12,7 +12,8 @@ use crate::figures::ratio;
 
 const AQLTAP: &str = env!("CARGO_BIN_EXE_aqltap");
 
-/// `aqltap top` in a terminal of its own, at ten times its usual pace.
+/// A running `aqltap top`, in a tmux terminal of its own. It redraws every 100 ms, which is ten
+/// times as often as by default.
 struct Top(tempfile::TempDir);
 
 impl Top {

@@ -1,4 +1,5 @@
-// Times LOAD_COUNT of each of the cheapest calls of HIP, HSA and roctx, beside clock_gettime.
+// Measures the CPU time of a few very cheap HIP, HSA and roctx calls, and of `clock_gettime` for
+// comparison. LOAD_COUNT sets how many calls are made.
 #include <dlfcn.h>
 #include <hip/hip_runtime.h>
 #include <hsa/hsa.h>

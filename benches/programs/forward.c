@@ -32,7 +32,8 @@ bool OnLoad(struct table *root) {
   enum { QUEUE_CREATE = 7, SIZE_IN_5_6 = 456 };
   struct table *core = root->slots[0];
   const struct table *amd = root->slots[1];
-  // ROCm 5.6 inserted two entries ahead of these.
+  // ROCm 5.6 inserted two entries into the AMD table ahead of the intercept queue's two functions,
+  // which moved those functions from index 35 to 37.
   const int intercept = amd->size < SIZE_IN_5_6 ? 35 : 37;
   intercept_create = amd->slots[intercept];
   intercept_register = amd->slots[intercept + 1];

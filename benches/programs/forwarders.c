@@ -1,4 +1,5 @@
-// A tool of as many submit callbacks as FORWARDERS says, each of which only forwards.
+// A C tool that registers submit callbacks which only forward each packet. The variable FORWARDERS
+// gives the number of callbacks.
 #include <aqltap.h>
 #include <stdlib.h>
 

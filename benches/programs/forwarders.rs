@@ -1,4 +1,5 @@
-//! A tool of as many interceptors as `FORWARDERS` says, each of which only forwards.
+//! A Rust tool whose interceptors only forward each packet. The variable `FORWARDERS` gives the
+//! number of interceptors.
 #![forbid(unsafe_code)]
 
 use aqltap::{Interceptor, Stack, Submission};
@@ -7,7 +8,9 @@ struct Forwarder;
 
 impl Interceptor for Forwarder {
     fn on_packet(&self, packet: &mut Submission) {
-        // An empty body would take the switch and the panic guard away with it.
+        // If this function were empty, the compiler could also remove what aqltap does around each
+        // interceptor: the check that it is still enabled, and the catching of panics. The
+        // benchmark exists to measure that work.
         std::hint::black_box(packet);
     }
 }

@@ -24,14 +24,19 @@ static void launch_one(hipStream_t stream) {
   }
 }
 
-static void launch(uint64_t count) {
+// Launches `count` kernels one by one, and returns the nanoseconds until the last has ended.
+static uint64_t launch(uint64_t count) {
+  const uint64_t start = now_ns();
   for (uint64_t i = 0; i < count; ++i) {
     launch_one(nullptr);
   }
   CHECK_EQ(hipDeviceSynchronize(), hipSuccess);
+  return now_ns() - start;
 }
 
-static void replay(uint64_t count, uint64_t nodes) {
+// Launches `count` kernels by replaying a graph of `nodes` kernels, and returns the nanoseconds
+// until the last has ended. The time to build the graph is not included.
+static uint64_t replay(uint64_t count, uint64_t nodes) {
   hipStream_t stream = nullptr;
   hipGraph_t graph = nullptr;
   hipGraphExec_t ready = nullptr;
@@ -42,26 +47,23 @@ static void replay(uint64_t count, uint64_t nodes) {
   }
   CHECK_EQ(hipStreamEndCapture(stream, &graph), hipSuccess);
   CHECK_EQ(hipGraphInstantiate(&ready, graph, nullptr, nullptr, 0), hipSuccess);
+  const uint64_t start = now_ns();
   for (uint64_t sent = 0; sent < count; sent += nodes) {
     CHECK_EQ(hipGraphLaunch(ready, stream), hipSuccess);
   }
   CHECK_EQ(hipStreamSynchronize(stream), hipSuccess);
+  return now_ns() - start;
 }
 
 int main(int argc, char **argv) {
   const char *setting = std::getenv("LOAD_COUNT");
   CHECK(setting != nullptr);
   const uint64_t count = std::strtoull(setting, nullptr, 10);
-  // The first launch starts the runtime and loads the code.
-  const uint64_t began = now_ns();
-  launch(1);
-  const uint64_t start = now_ns();
-  if (argc > 1) {
-    replay(count, std::strtoull(argv[1], nullptr, 10));
-  } else {
-    launch(count);
-  }
-  report("wall_ns", now_ns() - start);
-  report("first_kernel_ns", start - began);
-  report("dispatches", count + 1);
+  // The first launch also starts the runtime and loads the kernels' code, so it is timed apart from
+  // the others.
+  report("first_kernel_ns", launch(1));
+  const uint64_t warm_up = count / 10;
+  launch(warm_up);
+  report("wall_ns", argc > 1 ? replay(count, std::strtoull(argv[1], nullptr, 10)) : launch(count));
+  report("dispatches", 1 + warm_up + count);
 }

@@ -37,18 +37,20 @@ std::vector<pid_t> software_gpu_threads() {
   return threads;
 }
 
-// The CPU time of the process, less that of the software GPU.
+// Returns the CPU time that the process has used, without that of the software GPU's threads.
 uint64_t host_cpu_ns() {
   uint64_t gpu_ns = 0;
   for (pid_t thread : software_gpu_threads()) {
-    // How Linux names the CPU clock of a thread.
+    // This expression is the id that Linux gives to the CPU-time clock of the thread with this id.
     gpu_ns += now_ns(clockid_t(~unsigned(thread) << 3 | 6));
   }
   return now_ns(CLOCK_PROCESS_CPUTIME_ID) - gpu_ns;
 }
 
-// Keeps this thread and the software GPU on different cores, as a real GPU takes none. On one
-// core a round trip is a hundred times as long. Threads that exist already may run anywhere.
+// Pins the calling thread to one core and the software GPU's threads to the others, because a real
+// GPU would not compete with the program for a core. When both share a core, submitting a kernel
+// and waiting for it takes a hundred times as long. Other threads that already exist are left free
+// to run on any core.
 void pin_apart_from_the_gpu() {
   cpu_set_t others;
   CHECK_EQ(sched_getaffinity(0, sizeof others, &others), 0);
@@ -74,7 +76,9 @@ uint64_t peak_resident_kib() {
   return kib;
 }
 
-// Loads LOAD_THOUSANDS copies of `thousand.cl`, and gives LOAD_KERNELS packets, spread over them.
+// Returns the dispatch packets that a burst repeats in turn. By default there is one. If
+// LOAD_THOUSANDS is set, that many copies of a code object with 1,000 kernels are loaded, and the
+// packets name LOAD_KERNELS different kernels from those copies.
 std::vector<Packet> packets_to_cycle(const Gpu &gpu) {
   std::vector<Executable> copies;
   for (uint64_t i = setting("LOAD_THOUSANDS", 0); i > 0; --i) {
@@ -89,8 +93,10 @@ std::vector<Packet> packets_to_cycle(const Gpu &gpu) {
   return packets;
 }
 
-// Bursts of dispatches, dealt over LOAD_QUEUES queues that are held behind a barrier meanwhile.
-// LOAD_SIGNALS is 0 for none, 1 for one each, and 2 for one counted signal.
+// Submits bursts of 1,000 dispatches, and measures the CPU time of each burst. The dispatches go in
+// turn to LOAD_QUEUES queues. A barrier holds each queue during the burst, so that the GPU does no
+// work while the submission is timed. LOAD_SIGNALS chooses the completion signals: 0 for none, 1
+// for one for each dispatch, and 2 for one signal that all dispatches count down.
 void bursts() {
   const Runtime runtime;
   const Gpu gpu;
@@ -122,7 +128,8 @@ void bursts() {
     const uint64_t start = now_ns(CLOCK_THREAD_CPUTIME_ID);
     CALLGRIND_TOGGLE_COLLECT;
     for (const Step &step : steps) {
-      // Timed too, since a tool may do its work when a signal is made ready for reuse.
+      // Resetting the signal is part of the measured time, because a tool may do some of its work
+      // for a dispatch when the program resets that dispatch's signal.
       if (signal_mode == 1) hsa_signal_silent_store_relaxed(step.packet.dispatch.completion_signal, 1);
       step.queue.submit(step.packet);
     }
@@ -140,7 +147,8 @@ void bursts() {
     burst();
   }
   pin_apart_from_the_gpu();
-  // Here and below, lets a tool's threads finish what they put off.
+  // Let a tool's background threads finish the work left from the warm-up, so that it is not
+  // counted. The sleep after the measured bursts lets them finish the work that must be counted.
   sleep_ms(150);
   CALLGRIND_START_INSTRUMENTATION;
   const uint64_t cpu_before = host_cpu_ns();
@@ -156,7 +164,8 @@ void bursts() {
   }
 }
 
-// Submits one dispatch with a signal and waits for it, over and over.
+// Measures the time from submitting one dispatch until its completion signal fires, many times
+// over.
 void round_trips() {
   const Runtime runtime;
   const Gpu gpu;
@@ -184,7 +193,8 @@ void round_trips() {
   queue.destroy();
 }
 
-// Submits as fast as the queue takes it. With LOAD_VARIED, no two of 16 million grids are alike.
+// Submits dispatches as fast as the queue accepts them. If LOAD_VARIED is 1, every dispatch has a
+// different grid size, which makes the trace as hard to compress as possible.
 void flat_out() {
   const Runtime runtime;
   const Gpu gpu;
@@ -207,19 +217,22 @@ void flat_out() {
   report("dispatches", count);
 }
 
-// Stores to a signal that is no doorbell, while a queue exists. For callgrind.
+// Stores to ordinary signals while a queue exists, for callgrind to count the instructions. aqltap
+// has to check every signal store in case the signal is a queue's doorbell.
 void stores() {
   const Runtime runtime;
   const Gpu gpu;
   const Queue queue = gpu.queue(SLOTS);
   queue.run(gpu.call("alpha"));
-  // Several, so that the luck of one handle's place in a tool's table does not decide.
+  // The stores go to many signals, because the cost of looking a signal up in a tool's hash table
+  // depends on where its handle happens to fall.
   std::vector<hsa_signal_t> signals(100);
   std::generate(signals.begin(), signals.end(), [] { return make_signal(); });
   const uint64_t count = setting("LOAD_COUNT", 10);
   CALLGRIND_START_INSTRUMENTATION;
   for (uint64_t i = 0; i <= count; ++i) {
-    // The first pass pays for binding symbols, and is not counted.
+    // Counting starts with the second pass, because the first includes the dynamic linker's work to
+    // resolve the function.
     if (i == 1) CALLGRIND_TOGGLE_COLLECT;
     for (hsa_signal_t signal : signals) {
       hsa_signal_store_screlease(signal, 1);

@@ -1,4 +1,4 @@
-// Workloads for the start, the quiet and the end of a process.
+// Workloads that measure a process as it starts, idles, exits and is killed.
 #include <dirent.h>
 
 #include <csignal>
@@ -10,7 +10,7 @@ using namespace test;
 
 namespace {
 
-// The CPU time of aqltap's threads.
+// Returns the total CPU time that aqltap's own threads have used.
 uint64_t tool_cpu_ns() {
   uint64_t total = 0;
   DIR *tasks = opendir("/proc/self/task");
@@ -19,7 +19,7 @@ uint64_t tool_cpu_ns() {
     std::string name;
     std::ifstream(std::string("/proc/self/task/") + task->d_name + "/comm") >> name;
     if (name.rfind("aqltap", 0) != 0) continue;
-    // How Linux names the CPU clock of a thread.
+    // This expression is the id that Linux gives to the CPU-time clock of the thread with this id.
     total += now_ns(clockid_t(~unsigned(std::stoi(task->d_name)) << 3 | 6));
   }
   closedir(tasks);
@@ -39,8 +39,10 @@ void start_up() {
   queue.destroy();
 }
 
-// Runs a burst, settles for one period of milliseconds, and is measured over another. With a
-// second argument of 1, a kernel runs all the while.
+// Measures the CPU time that aqltap's threads use while the program submits nothing. The program
+// runs a burst of kernels, sleeps to let the threads settle, and measures over a second sleep. The
+// first argument is the length of each sleep in milliseconds. If the second argument is 1, one
+// kernel keeps running throughout.
 void idle() {
   HSA(hsa_init());
   const Gpu gpu;
@@ -56,7 +58,8 @@ void idle() {
   report("wall_ns", now_ns() - start);
 }
 
-// Registered before the runtime starts, so that it runs after every tool's exit handler.
+// `report_exit` prints how long the exit has taken so far. It is registered with `atexit` before
+// the runtime starts, so that it runs after every tool's exit handler and includes their time.
 uint64_t exit_began = 0;
 void report_exit() { report("exit_ns", now_ns() - exit_began); }
 
@@ -75,7 +78,8 @@ void long_run() {
   exit_began = now_ns();
 }
 
-// Keeps kernels of 20 µs flowing, and kills itself after a given number of microseconds.
+// Keeps the GPU busy with kernels of 20 µs, and then sends SIGKILL to its own process. The argument
+// is the number of microseconds until the kill.
 void killed() {
   HSA(hsa_init());
   const Gpu gpu;

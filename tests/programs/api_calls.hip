@@ -1,4 +1,5 @@
-// HIP calls whose order, arguments and origins a test knows. roctx is there only when preloaded.
+// Makes HIP calls in a fixed order and with known arguments, for the tests of API tracing. The
+// roctx functions are weak symbols, which are null unless a roctx library is preloaded.
 #include <hip/hip_runtime.h>
 #include <sys/syscall.h>
 
@@ -42,7 +43,8 @@ void sequence() {
   add_word<<<dim3(1, 1, 1), dim3(2, 3, 4), 128, stream>>>(word, 5);
   HIP(hipStreamSynchronize(stream));
   HIP(hipMemcpy(data, word, 4, hipMemcpyHostToDevice));
-  // HIP 5 makes this one by calling another of its exports.
+  // HIP 5 implements `hipMemAllocPitch` by calling another exported HIP function. The trace must
+  // show only the program's own call.
   void *pitched = nullptr;
   size_t pitch = 0;
   HIP(hipMemAllocPitch(&pitched, &pitch, 256, 2, 4));
@@ -60,7 +62,8 @@ void sequence() {
   std::printf("bus=%s\n", bus);
 }
 
-// Each launch's grid says which thread made it (x) and in which round (y).
+// Eight threads launch kernels, each on a stream of its own and inside roctx ranges. A launch's
+// grid holds the number of its thread as x and the number of its round as y.
 void threads() {
   constexpr unsigned THREADS = 8;
   const unsigned rounds = number(0, 100);
@@ -92,7 +95,7 @@ void threads() {
   }
 }
 
-// Three launches of a graph of four kernels, each in a range of its own.
+// Launches a graph of four kernels three times, each time inside a different roctx range.
 void graph() {
   uint32_t *sum = shared_word();
   hipStream_t stream = nullptr;
@@ -114,7 +117,8 @@ void graph() {
   CHECK_EQ(*sum, 3 * (1 + 2 + 3 + 4));
 }
 
-// Large enough that HIP does not copy with a kernel of its own.
+// Copies memory to the device and back. The copies are large, so that HIP passes them to the
+// runtime's copy function and does not launch a copy kernel of its own.
 void copies() {
   constexpr size_t BYTES = 4 << 20;
   char *host = nullptr;

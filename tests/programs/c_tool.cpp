@@ -1,4 +1,5 @@
-// A tool on aqltap.h that does whatever EXERCISE names. It is C++ so that it can throw.
+// A tool that uses the C ABI in `aqltap.h`. The words in the variable EXERCISE choose which
+// callbacks it registers. It is written in C++ so that it can test callbacks that throw exceptions.
 #include <aqltap.h>
 #include <hsa/hsa_api_trace.h>
 
@@ -13,7 +14,8 @@ using namespace test;
 namespace {
 
 using Dispatch = hsa_kernel_dispatch_packet_t;
-// The callbacks are declared with ROCr's own types, which shows that the shapes are the same.
+// The callbacks in this file are declared with the types of ROCr's intercept queue. That they
+// compile shows that `aqltap.h` accepts a handler which was written for ROCr.
 using Writer = hsa_amd_queue_intercept_packet_writer;
 
 constexpr uint16_t BARRIER = HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER;
@@ -23,7 +25,8 @@ bool is(const void *packet, const char *name) {
   return kernel != nullptr && std::strcmp(kernel->name, name) == 0;
 }
 
-// Writes none for `alpha`, many for `beta`, and one for anything else.
+// A submit callback that drops each `alpha` dispatch, puts a barrier before and after each `beta`
+// dispatch, and forwards every other packet unchanged.
 void none_one_many(const void *packets, uint64_t count, uint64_t, void *, Writer writer) {
   CHECK_EQ(count, 1);
   if (is(packets, "alpha")) return;
@@ -35,7 +38,8 @@ void none_one_many(const void *packets, uint64_t count, uint64_t, void *, Writer
   writer(&many[2], 1);
 }
 
-// As profilers do: the packet is edited in place, and a barrier takes its signal over.
+// A submit callback that does what profilers commonly do: it takes the completion signal off the
+// packet, editing the packet in place, and writes a barrier with that signal after it.
 void moves_signal(const void *packets, uint64_t, uint64_t, void *, Writer writer) {
   auto *packet = const_cast<Dispatch *>(static_cast<const Dispatch *>(packets));
   hsa_barrier_and_packet_t barrier{};
@@ -46,13 +50,15 @@ void moves_signal(const void *packets, uint64_t, uint64_t, void *, Writer writer
 }
 
 void forwards(const void *packets, uint64_t count, uint64_t index, void *, Writer writer) {
-  // Whatever the callbacks ahead did to their copies, each packet comes once and whole.
+  // Another callback may fill its own copy of a packet with 0xff after writing it. A reserved field
+  // that is still zero shows that this callback did not get those bytes.
   CHECK(static_cast<const Dispatch *>(packets)->reserved0 == 0);
   std::printf("passed=%lu\n", index);
   writer(packets, count);
 }
 
-// Only what the copy holds as it is written counts.
+// A submit callback that changes its packet both before and after writing it. Only the change made
+// before the write, a new grid size for `beta`, may reach the GPU.
 void scribbles(const void *packets, uint64_t count, uint64_t, void *, Writer writer) {
   auto *packet = const_cast<Dispatch *>(static_cast<const Dispatch *>(packets));
   const Dispatch given = *packet;
@@ -78,10 +84,10 @@ void on_completion(const aqltap_completion_t *done, void *) {
               done->kernel != nullptr ? done->kernel->name : "-");
 }
 
-// A mistake: the packet itself is not written.
+// A faulty submit callback, which writes a timing packet and forgets to write the program's packet.
 void forgets(const void *, uint64_t, uint64_t index, void *, Writer) { aqltap_write_timing_packet(index); }
 
-// Another: it is written twice.
+// A faulty submit callback, which writes the program's packet twice.
 void repeats(const void *packets, uint64_t count, uint64_t index, void *, Writer writer) {
   aqltap_write_timed(packets, index);
   writer(packets, count);
@@ -131,7 +137,8 @@ void throws(const void *packets, uint64_t count, uint64_t index, void *, Writer 
   }
 }
 
-// Says at exit whether its destructor has run.
+// A static object that records whether it has been destroyed. The tool's exit callback checks it,
+// to show that the callback runs before the tool's static destructors.
 struct Static {
   bool alive = true;
   ~Static() { *static_cast<volatile bool *>(&alive) = false; }
@@ -187,7 +194,8 @@ void add(hsa_amd_queue_intercept_handler on_submit, bool timed = false) {
   CHECK_EQ(aqltap_add_interceptor(&interceptor), AQLTAP_STATUS_SUCCESS);
 }
 
-// The core table's hsa_queue_create, as each of two patches found it.
+// For each of the two table patches, the `hsa_queue_create` that was in the core table before that
+// patch replaced it.
 decltype(hsa_queue_create) *next_create[2];
 
 template <int Patch>
@@ -211,13 +219,15 @@ void register_patches() {
   CHECK_EQ(add(nullptr, 0, nullptr), AQLTAP_STATUS_INVALID_ARGUMENT);
   CHECK_EQ(add(patch<0>, AQLTAP_HSA_TABLE | 16, nullptr), AQLTAP_STATUS_INVALID_ARGUMENT);
   CHECK_EQ(add(patch<0>, AQLTAP_HSA_TABLE, &next_create[0]), AQLTAP_STATUS_SUCCESS);
-  // It would fail its check of `data`, were it given HSA's table.
+  // This registration asks for the HIP and roctx tables only. If aqltap wrongly passed it the HSA
+  // table, the callback's check of its `data` argument would fail.
   add(patch<0>, AQLTAP_HIP_RUNTIME_TABLE | AQLTAP_ROCTX_TABLE, nullptr);
   add([](auto...) { throw std::runtime_error("no table wanted"); }, AQLTAP_HSA_TABLE, nullptr);
   CHECK_EQ(add(patch<1>, AQLTAP_ALL_TABLES, &next_create[1]), AQLTAP_STATUS_SUCCESS);
 }
 
-// Gives the program's queue a second one, and sends a barrier there in the middle of each `beta`.
+// Creates a second queue along with the program's own. While the submit callback handles a `beta`
+// dispatch on the program's queue, it submits a barrier to the second queue and rings its doorbell.
 void ring_another_queue() {
   static CoreApiTable core;
   static hsa_queue_t *second;
@@ -242,7 +252,8 @@ void ring_another_queue() {
   });
 }
 
-// Structs as older and newer headers would have them.
+// Registers interceptor structs that are shorter and longer than the current one, as tools built
+// with an older or a newer `aqltap.h` would, and checks which of them are accepted.
 void other_versions() {
   struct {
     aqltap_interceptor_t known;

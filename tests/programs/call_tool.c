@@ -23,7 +23,7 @@ static void on_malloc(const aqltap_call_t *call, void *label) {
   print(call, label);
   if (call->phase == AQLTAP_PHASE_EXIT && *(const uint32_t *)call->result == 0) {
     printf("allocated=%zu\nsize=%zu\n", (size_t)*args->ptr, args->size);
-    /* A callback's own calls are not the application's. */
+    /* A HIP call that a callback makes must not be reported as one of the program's calls. */
     int (*get_device)(int *) = NULL;
     int device = -1;
     *(void **)&get_device = dlsym(RTLD_DEFAULT, "hipGetDevice");

@@ -1,4 +1,4 @@
-// The ways in which applications submit kernels and learn of their end.
+// Scenarios for the ways in which programs submit kernels and learn that they have ended.
 #include <thread>
 
 #include "harness.hpp"
@@ -7,7 +7,8 @@ using namespace test;
 
 namespace {
 
-// Kernels that write down the order in which they ran.
+// Makes dispatches that each record their position in the order of execution, and checks afterwards
+// that they ran in the order of their indices.
 struct Order {
   const Gpu &gpu;
   uint32_t count;
@@ -63,7 +64,8 @@ void signal_each() {
   queue.destroy();
 }
 
-// As OpenCL and OpenMP do: a signal is reused or destroyed the moment that it fires.
+// Reuses or destroys each completion signal as soon as it fires, as the OpenCL and OpenMP runtimes
+// do.
 void short_lived_signals() {
   const Runtime runtime;
   const Gpu gpu;
@@ -80,7 +82,8 @@ void short_lived_signals() {
   queue.destroy();
 }
 
-// The host lets the kernels end one by one, and sees the signal fall by one each time.
+// Ten kernels share one completion signal. The host lets them end one at a time, and checks that
+// the signal falls by exactly one each time.
 void counted_signal() {
   const Runtime runtime;
   const Gpu gpu;
@@ -101,7 +104,8 @@ void counted_signal() {
   queue.destroy();
 }
 
-// No kernel ends before all eight have started, so this hangs if they are run one by one.
+// Submits eight kernels that may overlap, none of which ends until all eight have started. The
+// program hangs if a tool makes them run one after another.
 void overlap() {
   const Runtime runtime;
   const Gpu gpu;
@@ -120,7 +124,8 @@ void overlap() {
   queue.destroy();
 }
 
-// One doorbell for each batch, up to the whole ring, at offsets that make them wrap.
+// Submits batches of growing size, with one ring of the doorbell for each. The largest fills the
+// whole ring, and the large ones wrap around its end. The argument limits the size of a batch.
 void batches() {
   const Runtime runtime;
   const Gpu gpu;
@@ -142,7 +147,8 @@ void batches() {
   queue.destroy();
 }
 
-// Each packet's grid holds the id of the thread that submitted it.
+// Four threads submit to one queue at once. Each packet's grid holds the id of the thread that
+// submitted it, so that the test can check the thread in the trace.
 void four_threads() {
   const Runtime runtime;
   const Gpu gpu;
@@ -160,7 +166,8 @@ void four_threads() {
     __atomic_fetch_add(&ready, 1, __ATOMIC_RELAXED);
     await([&] { return load(&ready) == 4; });
     for (uint32_t i = 0; i < each; ++i) {
-      // Giving way between reserving and writing makes threads ring for each other's packets.
+      // A thread sometimes sleeps between reserving a slot and writing its packet. Other threads
+      // then ring the doorbell for later slots while this slot is still empty.
       const uint64_t index = hsa_queue_add_write_index_screlease(queue.raw, 1);
       if (i % 50 == 0) usleep(1);
       queue.write(index, packets[i]);
@@ -182,7 +189,8 @@ void four_threads() {
   queue.destroy();
 }
 
-// The host runs many rings ahead of the GPU.
+// Submits far more slow kernels than a small queue holds, so that the ring is full for most of the
+// run.
 void slow_gpu() {
   const Runtime runtime;
   const Gpu gpu;
@@ -198,8 +206,8 @@ void slow_gpu() {
   queue.destroy();
 }
 
-// Submits for as long as the queue shows room, while the GPU waits for this very thread. A
-// doorbell that waited for the GPU would hang here.
+// Fills a queue while the GPU is held at a barrier, which the same thread releases only afterwards.
+// If a tool made the doorbell wait for room on the GPU, the program would hang.
 void full_ring() {
   const Runtime runtime;
   const Gpu gpu;
@@ -226,7 +234,8 @@ void full_ring() {
   queue.destroy();
 }
 
-// The waiting queue gets its packets first, and depends on work that is submitted later.
+// Makes two queues depend on each other through barriers. The queue that has to wait gets its
+// packets first, before the work that it waits for has been submitted.
 void cross_queue() {
   const Runtime runtime;
   const Gpu gpu;
@@ -258,22 +267,25 @@ void cross_queue() {
   leading.destroy();
 }
 
-// The queue stops twice to ask for scratch. The counted signal puts a tracer's packets ahead of
-// the dispatch, so that its index in the real ring is not the application's.
+// Runs a kernel that needs more scratch memory than the queue has, twice, so that the GPU stops the
+// queue and the runtime looks up the dispatch to allocate more. The kernels share a completion
+// signal, which makes a tracer add packets. The dispatch's index in the real ring then differs from
+// the index that the program used.
 void scratch() {
   const Runtime runtime;
   const Gpu gpu;
   const Queue queue = gpu.queue();
   const hsa_signal_t left = make_signal(6);
-  Packet hungry = gpu.call("uses_scratch", gpu.allocate(), 7).grid(256).workgroup(64);
+  Packet large_kernel = gpu.call("uses_scratch", gpu.allocate(), 7).grid(256).workgroup(64);
   for (int round = 0; round < 2; ++round) {
     queue.submit(gpu.call("alpha").signal(left));
     queue.submit(gpu.call("beta").signal(left));
-    queue.submit(hungry.signal(left));
-    hungry.dispatch.private_segment_size *= 4;
+    queue.submit(large_kernel.signal(left));
+    large_kernel.dispatch.private_segment_size *= 4;
   }
   wait(left);
-  // As in software_gpu.cpp: the runtime must have its scratch back before the queue goes.
+  // ROCr can hang if a queue is destroyed while it is reclaiming that queue's scratch memory.
+  // Waiting for one more barrier ensures that it has finished.
   queue.finish();
   queue.destroy();
 }
@@ -319,7 +331,7 @@ void ten_kernels(const char *name) {
   queue.run(gpu.call(name).grid(10));
 }
 
-// Like the next two, it leaves its queue alive.
+// Runs ten kernels and shuts the runtime down without destroying their queue.
 void shut_down() {
   const Runtime runtime;
   ten_kernels("alpha");

@@ -5,7 +5,7 @@
   _Static_assert(offsetof(type, field) == (offset) && sizeof(((type *)0)->field) == (bytes), #type "." #field)
 #define IS(constant, value) _Static_assert((constant) == (value), #constant)
 
-/* NOLINTBEGIN(bugprone-sizeof-expression): the sizes of pointers are meant. */
+/* NOLINTBEGIN(bugprone-sizeof-expression): these checks take the size of pointer fields on purpose. */
 AT(aqltap_host_t, size, 0, 8);
 AT(aqltap_host_t, abi_version, 8, 4);
 AT(aqltap_host_t, version, 16, 8);

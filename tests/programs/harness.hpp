@@ -1,5 +1,5 @@
-// A small HSA client for the test programs. It uses the public API as an application would, and
-// shares no code with aqltap or the software GPU.
+// A small HSA client for the test programs. It uses only the public HSA API, as any program would,
+// and shares no code with aqltap or the software GPU.
 #pragma once
 
 #include <fcntl.h>
@@ -47,7 +47,8 @@ union Packet {
   hsa_barrier_and_packet_t barrier;
   uint32_t words[16];
 
-  // Has the barrier bit and system-scope fences, and is otherwise zero.
+  // Returns a packet of this type that has the barrier bit and system-scope fences, and is
+  // otherwise zero.
   static Packet of_type(hsa_packet_type_t type) {
     Packet packet{};
     packet.dispatch.header = type | 1 << HSA_PACKET_HEADER_BARRIER |
@@ -62,7 +63,7 @@ union Packet {
     return packet;
   }
 
-  // Clears the barrier bit.
+  // Returns a copy of the packet without the barrier bit, so that it may overlap earlier packets.
   Packet unordered() const {
     Packet packet = *this;
     packet.dispatch.header &= ~(1 << HSA_PACKET_HEADER_BARRIER);
@@ -88,7 +89,7 @@ union Packet {
 };
 static_assert(sizeof(Packet) == 64);
 
-// A dispatch of one work-item.
+// Returns a packet that dispatches `kernel` with a single work-item.
 inline Packet dispatch(const Kernel &kernel, void *kernargs = nullptr) {
   Packet packet = Packet::of_type(HSA_PACKET_TYPE_KERNEL_DISPATCH).grid(1).workgroup(1);
   packet.dispatch.kernel_object = kernel.object;
@@ -113,7 +114,8 @@ inline Packet barrier(std::initializer_list<hsa_signal_t> dependencies = {},
 struct Queue {
   hsa_queue_t *raw;
 
-  // Reserves `count` slots, waits for room, fills them, and rings once.
+  // Submits `count` packets as one batch: it reserves their slots, waits until the ring has room,
+  // writes them, and rings the doorbell once.
   void submit(const Packet *packets, uint64_t count) const {
     CHECK(count <= raw->size);
     const uint64_t first = hsa_queue_add_write_index_screlease(raw, count);
@@ -126,7 +128,8 @@ struct Queue {
   void submit(const Packet &packet) const { submit(&packet, 1); }
   void submit(const std::vector<Packet> &batch) const { submit(batch.data(), batch.size()); }
 
-  // Fills a reserved slot, its header last.
+  // Writes a packet into a reserved slot. The header is written last, because a valid header tells
+  // the GPU that the rest of the packet is ready.
   void write(uint64_t index, const Packet &packet) const {
     Packet &slot = static_cast<Packet *>(raw->base_address)[index & (raw->size - 1)];
     std::memcpy(&slot.words[1], &packet.words[1], sizeof(Packet) - sizeof(uint32_t));
@@ -135,7 +138,7 @@ struct Queue {
 
   void ring(uint64_t index) const { hsa_signal_store_screlease(raw->doorbell_signal, index); }
 
-  // Submits `packet` with a new signal, and waits for it.
+  // Submits `packet` with a new completion signal, and waits until the packet has finished.
   void run(const Packet &packet) const {
     const hsa_signal_t done = make_signal();
     submit(packet.signal(done));
@@ -143,10 +146,11 @@ struct Queue {
     HSA(hsa_signal_destroy(done));
   }
 
-  // Waits for everything submitted so far.
+  // Waits until every packet that has been submitted to the queue has finished.
   void finish() const { run(barrier()); }
 
-  // Holds back what follows, until the returned signal is set to 0.
+  // Submits a barrier that holds back all later packets, until the caller sets the returned signal
+  // to 0.
   hsa_signal_t hold() const {
     const hsa_signal_t gate = make_signal();
     submit(barrier({gate}));
@@ -234,7 +238,8 @@ class Gpu {
     return queue;
   }
 
-  // A queue whose signals get time stamps.
+  // Creates a queue with profiling enabled, so that the GPU writes each kernel's start and end
+  // times into its completion signal.
   Queue profiled_queue(uint32_t size = 1024) const {
     const Queue made = queue(size);
     HSA(hsa_amd_profiling_set_profiler_enabled(made.raw, 1));
@@ -247,7 +252,7 @@ class Gpu {
     return times;
   }
 
-  // Zeroed memory that the host and every GPU can reach.
+  // Allocates zeroed memory that the host and every GPU can access.
   template <class T = uint32_t>
   T *allocate(size_t count = 1) const {
     void *memory = nullptr;
@@ -256,7 +261,8 @@ class Gpu {
     return static_cast<T *>(memory);
   }
 
-  // A dispatch of a kernel of `kernels.cl`, with up to two arguments.
+  // Returns a packet that dispatches the kernel of `kernels.cl` with this name, with up to two
+  // arguments.
   template <class A = uint64_t, class B = uint64_t>
   Packet call(const std::string &name, A first = 0, B second = 0) const {
     const uint32_t slot = __atomic_fetch_add(&arena_->used, 1, __ATOMIC_RELAXED);
@@ -268,7 +274,8 @@ class Gpu {
   }
 
  private:
-  // Arguments are never reused, so a packet may be submitted at any time, and many times.
+  // The memory for kernel arguments. Each packet gets a slot that is never reused, so a packet may
+  // be submitted at any later time, and any number of times.
   struct Arena {
     static constexpr uint32_t CALLS = 65536;
     uint64_t kernargs[CALLS][2];
@@ -278,7 +285,7 @@ class Gpu {
   Arena *arena_;
 };
 
-// Keeps the runtime started for as long as it lives.
+// Starts the HSA runtime when it is constructed, and shuts the runtime down when it is destroyed.
 struct Runtime {
   Runtime() { HSA(hsa_init()); }
   ~Runtime() { HSA(hsa_shut_down()); }
@@ -286,7 +293,7 @@ struct Runtime {
   Runtime &operator=(const Runtime &) = delete;
 };
 
-// Reads a word that a kernel writes.
+// Reads a word of memory that a running kernel may be writing.
 inline uint32_t load(const uint32_t *word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }
 inline void store(uint32_t *word, uint32_t value) { __atomic_store_n(word, value, __ATOMIC_RELEASE); }
 

@@ -1,4 +1,5 @@
-/* A Python extension, as far as HIP is concerned: a library that links it and is opened locally. */
+/* Stands in for a Python extension that uses HIP: a library that links to HIP, and that Python
+ * opens with RTLD_LOCAL. */
 int hipGetDeviceCount(int *count);
 
 int count_devices(void) {

@@ -1,4 +1,5 @@
-// HSA calls that a test knows: above all, copies with each way of treating the completion signal.
+// Scenarios for the tracing of HSA calls and memory copies. Most of them differ in how they treat a
+// copy's completion signal.
 #include <atomic>
 #include <thread>
 
@@ -33,8 +34,9 @@ struct Buffers {
   }
 };
 
-// One signal serves copy after copy, is reset at once each time, and is then destroyed. The GPU is
-// named for both ends of each, as OpenMP's runtime does.
+// Uses one completion signal for 60 copies in a row, resetting it straight after each, and then
+// destroys it. Every copy names the GPU as both its source and its destination agent, as OpenMP's
+// runtime does, so a tracer must find the direction from the addresses.
 void reused() {
   const Buffers at;
   HSA(hsa_amd_profiling_async_copy_enable(true));
@@ -54,7 +56,8 @@ void reused() {
   CHECK_EQ(at.host[(2 * BYTES) - 9], 9);
 }
 
-// The signal is reset by a store to its memory, which no hook sees.
+// Reuses a copy's completion signal, and resets it by writing straight to its memory. No HSA
+// function is called, so a tracer cannot see the reset happen.
 void reset_in_place() {
   const Buffers at;
   const hsa_signal_t done = make_signal();
@@ -67,7 +70,8 @@ void reset_in_place() {
   std::exit(0);
 }
 
-// Another thread waits for each copy and resets its signal, at times before the call has returned.
+// Makes copies on one thread, while another thread waits for each copy and resets its completion
+// signal. Sometimes the reset comes before the call that started the copy has returned.
 void handed_over() {
   constexpr int COUNT = 1500;
   const Buffers at;
@@ -87,7 +91,9 @@ void handed_over() {
   waiter.join();
 }
 
-// A copy with a signal of its own, three that share one, one that is refused, and one that never runs.
+// Makes the copies that are hardest to trace. After one with a signal of its own come three that
+// share a signal, one that the runtime refuses, and one that is still waiting when the program
+// exits.
 void awkward() {
   const Buffers at;
   HSA(hsa_amd_profiling_async_copy_enable(false));
@@ -120,7 +126,8 @@ void rectangle() {
   wait(done);
 }
 
-// Calls with a known sequence, one of them left by an exception, in two runs of the runtime.
+// Makes a fixed sequence of HSA calls, one of which ends by a C++ exception from its callback. It
+// then restarts the runtime and makes them again.
 void calls() {
   for (int run = 0; run < 2; ++run) {
     const Runtime runtime;

@@ -1,7 +1,7 @@
-// The kernels of the HSA test programs. The software GPU runs no instructions: it knows the first
-// five by name, and does what they would do.
+// The kernels of the HSA test programs. The software GPU executes no instructions, but it
+// recognises the first five kernels by name and imitates their effects.
 
-// The 100 MHz real-time clock.
+// Reads the GPU's 100 MHz real-time clock, in nanoseconds.
 static ulong clock_ns(void) {
 #if defined(__GFX9__) || defined(__GFX10__)
   return __builtin_amdgcn_s_memrealtime() * 10;
@@ -37,7 +37,7 @@ kernel void alpha(void) {}
 kernel void beta(void) {}
 kernel void gamma(void) {}
 
-// Needs a little over 1,024 bytes of scratch for each work-item.
+// This kernel needs a little over 1,024 bytes of scratch memory for each work-item.
 kernel void uses_scratch(global uint *out, uint index) {
   volatile uint table[256];
   for (uint i = 0; i < 256; ++i) {
@@ -46,10 +46,10 @@ kernel void uses_scratch(global uint *out, uint index) {
   *out = table[index % 256];
 }
 
-// Needs 42 vector registers.
+// This kernel needs 42 vector registers, because it claims to overwrite register v41.
 kernel void uses_registers(void) { __asm__ volatile("" ::: "v41"); }
 
-// Needs 2,048 bytes of LDS.
+// This kernel needs 2,048 bytes of LDS, the memory that a workgroup shares.
 kernel void uses_lds(global uint *out, uint index) {
   volatile local uint table[512];
   table[__builtin_amdgcn_workitem_id_x() % 512] = index;

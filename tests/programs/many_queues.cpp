@@ -1,12 +1,13 @@
-// Far more queues at once than a real program has.
+// A program that has far more queues at once than a real program would.
 #include "harness.hpp"
 
 using namespace test;
 
 namespace {
 
-// Each queue runs `gamma`, `alpha` and `beta`, with its number as the grid's height. The
-// second time, the queues are made after as many have been destroyed.
+// Creates as many queues as the argument says, runs `gamma`, `alpha` and `beta` on each, and
+// destroys them. It then does it all again with new queues. Each dispatch's grid has its queue's
+// number as y.
 void twice() {
   const Runtime runtime;
   const Gpu gpu;

@@ -1,5 +1,5 @@
-// Uses roctx, well and badly, without starting the GPU runtime. It opens the library that
-// ROCTX_LIBRARY names in a local scope, as Python does.
+// Calls roctx, both correctly and incorrectly, without starting the GPU runtime. It opens the
+// library that ROCTX_LIBRARY names with RTLD_LOCAL, as Python would.
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -59,7 +59,8 @@ void abuse() {
   constexpr size_t END = 132 << 10;
   char *pages = static_cast<char *>(mmap(nullptr, END + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   std::memset(pages, 'x', END);
-  // Not unmapped, or another thread could map something there.
+  // The page after the text is made inaccessible and is not unmapped, because another thread could
+  // map readable memory into an unmapped page.
   CHECK_EQ(mprotect(pages + END, 4096, PROT_NONE), 0);
   const auto bare_mark = find<void(const char *)>("roctxMarkA");
   for (const char *text : {static_cast<char *>(nullptr), pages + END, pages + END - 5, pages}) {
@@ -86,7 +87,8 @@ void abuse() {
   CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-// Texts that a sanitizer would not let the program itself read to their end, or beyond it.
+// Passes roctx strings that AddressSanitizer would report if aqltap read them carelessly: a short
+// one on the stack, one with no terminator, and one that has been freed.
 void poisoned() {
   const char on_stack[] = "short";
   CHECK_EQ(find<int(const char *)>("roctxNameOsThread")(on_stack), 0);

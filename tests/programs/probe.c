@@ -1,9 +1,11 @@
-// A tool that watches the API tables from both sides of aqltap. Listed before it, with
-// -DPROBE_FIRST, it copies every table; listed after it, it reports each slot that differs.
-// The first one is unloaded last, and then reports the slots that were not restored.
+// A tool that finds out which entries of the runtime's API tables aqltap changes. It is loaded
+// twice. The copy built with -DPROBE_FIRST loads before aqltap and saves every table. The other
+// copy loads after aqltap and reports each entry that differs. The first copy is unloaded last, and
+// then reports each entry that aqltap did not restore.
 //
-// Slots are reported by position, as `changed=TABLE:INDEX`. PROBE_FAKE=TABLE:FIELD:VALUE shows
-// the tools in between another version: field 0 is the major number, and field 1 the size.
+// Entries are reported by position, as `changed=TABLE:INDEX`. PROBE_FAKE=TABLE:FIELD:VALUE shows
+// aqltap a false version in one table's header: field 0 is the major version, and field 1 is the
+// size.
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -17,7 +19,8 @@ struct table {
   void *slots[];
 };
 
-// What the first probe hands to the second, through the environment.
+// The saved contents of the API tables. The first copy of this tool passes the address of this
+// struct to the second copy in an environment variable.
 struct snapshot {
   struct table *tables[MAX_TABLES];
   size_t counts[MAX_TABLES];
@@ -48,7 +51,7 @@ static size_t slot_count(const struct table *table) {
 }
 
 bool OnLoad(struct table *root) {
-  // Table 0 is the root, whose slots are the other tables.
+  // Table 0 is the runtime's root table, whose entries point to the other tables.
   for (size_t t = 0; t <= slot_count(root) && t < MAX_TABLES; ++t) {
     struct table *table = t == 0 ? root : root->slots[t - 1];
     const size_t count = slot_count(table);

@@ -1,5 +1,5 @@
-// Everything that an application can ask of a queue, besides running packets. The reports must
-// be the same with and without a proxy queue in between.
+// Scenarios for everything that a program can ask of a queue, besides running packets. They must
+// print the same with and without a proxy in front of the queue.
 #include <dlfcn.h>
 #include <hsa/amd_hsa_queue.h>
 
@@ -29,7 +29,8 @@ void cu_mask() {
   HSA(hsa_amd_queue_cu_set_mask(queue.raw, 32, &wanted));
   uint32_t mask = 0;
   HSA(hsa_amd_queue_cu_get_mask(queue.raw, 32, &mask));
-  // ROCr 7.2 answers with more bits than were set.
+  // The mask is printed, for comparison with an untraced run, and is not checked here: ROCr 7.2
+  // returns more bits than were set.
   report("mask", mask);
   report("bad_length", hsa_amd_queue_cu_set_mask(queue.raw, 7, &wanted));
   queue.run(gpu.call("alpha"));
@@ -39,7 +40,7 @@ void cu_mask() {
 void info() {
   const Runtime runtime;
   const Gpu gpu;
-  // From ROCm 6.2 on.
+  // `hsa_amd_queue_get_info` is looked up at run time, because it exists only from ROCm 6.2 on.
   const auto get_info = reinterpret_cast<hsa_status_t (*)(hsa_queue_t *, int, void *)>(
       dlsym(RTLD_DEFAULT, "hsa_amd_queue_get_info"));
   std::vector<Queue> queues;
@@ -49,7 +50,8 @@ void info() {
     report("type", queue.raw->type);
     report("features", queue.raw->features);
     CHECK_EQ(queue.raw->size, 256);
-    // HIP copies both into kernel arguments.
+    // HIP reads the two aperture addresses from the queue's structure and passes them to kernels,
+    // so a proxy must have the real queue's values.
     const auto *amd = reinterpret_cast<const amd_queue_t *>(queue.raw);
     report("group_aperture", amd->group_segment_aperture_base_hi);
     report("private_aperture", amd->private_segment_aperture_base_hi);
@@ -73,7 +75,10 @@ void info() {
   }
 }
 
-// Newer HIP takes a queue's depth from the relaxed indices. Counted signals add packets in round 1.
+// Checks that the write index minus the read index, both loaded with relaxed ordering, is the
+// number of packets that the GPU has yet to read. Newer HIP chooses a queue by that number. In the
+// second round the packets share a completion signal, which makes a tracer add packets that must
+// not be counted.
 void depth() {
   const Runtime runtime;
   const Gpu gpu;
@@ -87,7 +92,8 @@ void depth() {
     const hsa_signal_t gate = queue.hold();
     for (uint64_t sent = 1; sent <= 50; ++sent) {
       queue.submit(alpha.signal(left));
-      // The GPU may or may not have read the barrier.
+      // The count of unread packets may be one too high, since the GPU may not yet have read the
+      // barrier that holds the queue.
       CHECK(unread() - sent <= 1);
     }
     hsa_signal_store_screlease(gate, 0);
@@ -97,7 +103,8 @@ void depth() {
   queue.destroy();
 }
 
-// Every way to reserve a slot and to ring, on one queue.
+// Submits packets with each of the three ways to advance a queue's write index, combined with each
+// of the four functions that can ring its doorbell.
 void indices() {
   const Runtime runtime;
   const Gpu gpu;
@@ -192,8 +199,9 @@ void profiler_off() {
   queue.destroy();
 }
 
-// Addresses and doorbells of dead queues come back in new ones.
-void churn() {
+// Creates, uses and destroys 20 queues, one after another. The runtime gives new queues the
+// addresses and doorbells of those that were destroyed.
+void short_lived_queues() {
   const Runtime runtime;
   const Gpu gpu;
   for (uint32_t i = 1; i <= 20; ++i) {
@@ -211,5 +219,5 @@ int main(int argc, char **argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(priority), SCENARIO(cu_mask), SCENARIO(info), SCENARIO(depth), SCENARIO(indices),
                        SCENARIO(size_limits), SCENARIO(error_callback), SCENARIO(profiler_off),
-                       SCENARIO(churn)});
+                       SCENARIO(short_lived_queues)});
 }

@@ -1,5 +1,6 @@
-// Loads the test kernels in each way that the runtime offers, runs one, and saves what was loaded:
-// `image` is the GPU's memory, and `storage` the ELF file that the runtime shows to debuggers.
+// Loads the test kernels in each way that the runtime offers, runs one of them, and saves what was
+// loaded in two files. `image` holds the code as it is in the GPU's memory, and `storage` holds the
+// ELF file that the runtime shows to debuggers.
 #include <hsa/hsa_ven_amd_loader.h>
 
 #include <fstream>
@@ -43,7 +44,8 @@ T ask(hsa_loaded_code_object_t loaded, hsa_ven_amd_loader_loaded_code_object_inf
   return value;
 }
 
-// Saves the executable's code object, and reports where `kernel` is in it.
+// Saves the executable's loaded code in the files `image` and `storage`, and reports the offset of
+// the kernel's descriptor within `image`.
 void read_back(const Gpu &gpu, hsa_executable_t executable, const Kernel &kernel) {
   hsa_loaded_code_object_t loaded{};
   const auto keep = [](hsa_executable_t, hsa_loaded_code_object_t one, void *found) {
@@ -62,7 +64,8 @@ void read_back(const Gpu &gpu, hsa_executable_t executable, const Kernel &kernel
        ask<uint64_t>(loaded, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE));
 }
 
-// Loads on each GPU, twice over so that handles are reused.
+// Loads the kernels with `load` on each GPU, and runs one of them. It does so twice for each GPU,
+// so that the runtime reuses the handles of the first load.
 void load_and_run(const Load &load) {
   const size_t gpus = agents(HSA_DEVICE_TYPE_GPU).size();
   for (size_t round = 0; round < 2 * gpus; ++round) {
@@ -111,7 +114,8 @@ void file() {
   load_and_run(reader);
 }
 
-// The code object is in the middle of a file, which is closed and gone before the load.
+// Loads a code object from the middle of a larger file. The file is closed and deleted after the
+// reader has been created, and before the code is loaded.
 void part_of_a_file(const hsa_ven_amd_loader_1_02_pfn_t &table) {
   constexpr size_t OFFSET = 5000;
   Bytes bytes = read_kernels();
@@ -130,7 +134,8 @@ void part_of_a_file(const hsa_ven_amd_loader_1_02_pfn_t &table) {
 
 void vendor() {
   const Runtime runtime;
-  // Nothing may be written past the end of an older, shorter table.
+  // Ask for an older, shorter version of the loader's table, and check that no tool writes an entry
+  // past the end of that version.
   hsa_ven_amd_loader_1_02_pfn_t older{};
   auto &past_the_end = older.hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size;
   const auto marker = +[](hsa_file_t, size_t, size_t, hsa_code_object_reader_t *) { return HSA_STATUS_ERROR; };
@@ -160,7 +165,7 @@ void deserialized() {
   HSA(hsa_code_object_destroy(object));
 }
 
-// Reports the status of one load, and goes no further.
+// Tries to load the test kernels once and reports the status, without running anything.
 void try_loading(bool for_one_agent) {
   const Runtime runtime;
   const Bytes bytes = read_kernels();

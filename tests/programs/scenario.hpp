@@ -10,7 +10,8 @@
 #include <ctime>
 #include <initializer_list>
 
-// A failed check ends the program at once with status 1, without the runtime's exit handlers.
+// A failed check ends the program at once with status 1, without running the runtime's exit
+// handlers.
 #define CHECK(condition) ((condition) ? void() : test::fail(__FILE__, __LINE__, #condition))
 #define CHECK_EQ(actual, expected) \
   test::check_eq(__FILE__, __LINE__, #actual, (long long)(actual), (long long)(expected))
@@ -31,7 +32,7 @@ inline void check_eq(const char *file, int line, const char *what, long long act
   }
 }
 
-// Tells the test a number, which it reads with `Outcome::value`.
+// Prints a line `KEY=VALUE`, which the test reads with `Outcome::value`.
 inline void report(const char *key, uint64_t value) {
   std::printf("%s=%llu\n", key, (unsigned long long)value);
   std::fflush(stdout);
@@ -45,7 +46,7 @@ inline uint64_t now_ns(clockid_t clock = CLOCK_BOOTTIME) {
 
 inline void sleep_ms(unsigned ms) { usleep(ms * 1000); }
 
-// Naps until `condition` holds. The test's time limit ends a wait that never does.
+// Polls `condition` until it is true. If it never is, the test's time limit ends the program.
 template <class Condition>
 void await(Condition condition) {
   while (!condition()) {
@@ -53,10 +54,11 @@ void await(Condition condition) {
   }
 }
 
-// The words after the scenario's name, ending in a null pointer.
+// The command-line arguments that follow the scenario's name, ending in a null pointer.
 inline char **arguments = nullptr;
 
-// Argument `index` after the scenario's name, or `fallback` if there are fewer.
+// Returns the scenario's argument at `index` as a number, or `fallback` if there is no such
+// argument.
 inline uint64_t number(int index, uint64_t fallback) {
   for (int i = 0; i <= index; ++i) {
     if (arguments[i] == nullptr) return fallback;

@@ -1,4 +1,5 @@
-// Dispatches for the filters to choose from. aqltap's own roctx library is preloaded.
+// Scenarios for the options that choose which dispatches are recorded. Those that call roctx need
+// aqltap's roctx library to be preloaded.
 #include <dlfcn.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -16,7 +17,8 @@ uint64_t roctx(const char *name, Args... args) {
   return reinterpret_cast<uint64_t (*)(Args...)>(function)(args...);
 }
 
-// Each dispatch has its number as its grid. With an argument of 1, capture is never paused.
+// Dispatches seven kernels inside and outside roctx ranges, and around a resume and a pause of
+// capture. Each dispatch has its number as its grid. If the argument is 1, the pause is left out.
 void phases() {
   const Runtime runtime;
   const Gpu gpu;
@@ -39,8 +41,9 @@ void phases() {
   launch(7);
 }
 
-// Three times ten kernels of 10 ms, all submitted at once. The second ten are in a started range and,
-// with an argument of 1, between a resume and a pause. Each has its number as its grid.
+// Submits 30 kernels of 10 ms without waiting for any, each with its number as its grid. The middle
+// ten are submitted inside a roctx range. If the argument is 1, capture is also resumed before
+// those ten and paused after them.
 void up_front() {
   const Runtime runtime;
   const Gpu gpu;
@@ -84,8 +87,9 @@ void steady() {
   }
 }
 
-// Starts the runtime twice, as many milliseconds apart as its argument says. Each start dispatches
-// `alpha` or `beta` at once; the second then dispatches `gamma` until stdin has a line.
+// Starts the runtime, dispatches `alpha`, and shuts it down. After at least as many milliseconds as
+// the argument says, it starts the runtime again and dispatches `beta`. It then keeps dispatching
+// `gamma` until a line arrives on stdin.
 void restart() {
   {
     const Runtime runtime;

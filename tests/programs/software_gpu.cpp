@@ -1,4 +1,4 @@
-// Scenarios that test the software GPU itself. Those under "Mistakes" must not end normally.
+// Scenarios that test the software GPU itself, with no tool loaded.
 #include <dlfcn.h>
 #include <sys/wait.h>
 
@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t MIB = 1 << 20;
 
-// Calls a function that the oldest headers lack, or that only the software GPU has.
+// Calls a function that is looked up by name at run time, because the oldest HSA headers do not
+// declare it or because only the software GPU exports it.
 template <class... Arguments>
 int call_by_name(const char *name, Arguments... values) {
   void *function = dlsym(RTLD_DEFAULT, name);
@@ -126,7 +127,8 @@ void settings() {
   cooperative.destroy();
 }
 
-// The second request is so large that the runtime only lends the memory, for one dispatch.
+// Runs kernels that need scratch memory, in two sizes. The larger size is so large that the runtime
+// takes the memory back after each dispatch, and the queue has to ask for it again.
 void scratch() {
   const Runtime runtime;
   const Gpu gpu;
@@ -136,7 +138,8 @@ void scratch() {
     packet.dispatch.private_segment_size = bytes;
     queue.run(packet);
   }
-  // ROCr can hang if a queue is destroyed while it takes scratch back. This barrier runs after that.
+  // ROCr can hang if a queue is destroyed while it is reclaiming that queue's scratch memory.
+  // Waiting for one more barrier ensures that it has finished.
   queue.finish();
   queue.destroy();
 }
@@ -250,7 +253,8 @@ void copy_rect() {
   }
 }
 
-// For a GPU of 256 MiB.
+// Checks that an allocation fails when device memory runs out, and succeeds once memory has been
+// freed. The test must give the GPU 256 MiB.
 void exhaustion() {
   const Runtime runtime;
   const Gpu gpu;
@@ -270,7 +274,8 @@ void exhaustion() {
   device_memory(gpu, 160 * MIB);
 }
 
-// Maps one handle at two addresses, for the GPU and for the host.
+// Maps one allocation of virtual memory at two addresses, and checks that a kernel's write through
+// one address is visible to the host through the other.
 void virtual_memory() {
   const Runtime runtime;
   const Gpu gpu;
@@ -316,7 +321,8 @@ void in_child(Body body) {
   CHECK_EQ(status, 0);
 }
 
-// The arguments are a command that uses the GPU.
+// Forks children before and after starting the runtime. One child starts a runtime of its own, ten
+// exit at once, and one executes the command in the arguments, which should use the GPU.
 void forks() {
   in_child(add_three);
   const Runtime runtime;
@@ -339,7 +345,8 @@ void shut_down_under_load() {
   std::atexit([] { sleep_ms(1200); });
 }
 
-// Mistakes.
+// The scenarios below break the rules of the hardware on purpose, and the test expects the process
+// to be killed for it.
 
 void mistake() {
   const Runtime runtime;
@@ -374,7 +381,8 @@ void mistake() {
   if (which == "header_first") {
     const uint64_t index = hsa_queue_add_write_index_screlease(queue.raw, 1);
     queue.write(index, packet.grid(7));
-    // Once another queue has run a packet twice over, the processor has seen this one.
+    // Wait for two packets on another queue. The software GPU visits its queues in turn, so by then
+    // it has seen the packet above, before that packet is overwritten.
     const Queue other = gpu.queue();
     other.finish();
     other.finish();

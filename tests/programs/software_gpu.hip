@@ -1,4 +1,5 @@
-// Checks that HIP's own kernels have their effect on the software GPU.
+// Checks that the kernels which HIP launches for copies, fills and stream waits have their effect
+// on the software GPU.
 #include <hip/hip_runtime.h>
 
 #include <algorithm>
@@ -14,7 +15,7 @@ namespace {
 
 constexpr size_t SIZE = 6 << 20;
 
-// Device memory, and what it should hold.
+// A buffer of device memory, together with a host copy of the bytes that it should hold.
 struct Mirror {
   uint8_t *device = nullptr;
   std::vector<uint8_t> expected = std::vector<uint8_t>(SIZE);
@@ -63,7 +64,8 @@ void fills(Mirror &memory) {
   memory.check();
 }
 
-// A stream waits for a value that another stream writes after a graph of kernels.
+// Has one stream wait for a value in memory, which another stream writes after replaying a graph of
+// kernels. It then launches a cooperative kernel.
 void streams() {
   uint32_t *words = nullptr;
   HIP(hipHostMalloc(&words, 2 * sizeof(uint32_t)));
@@ -91,7 +93,7 @@ void streams() {
   CHECK_EQ(words[0], 100 * replays + 1);
 }
 
-// One scenario, because HIP is slow to start.
+// Runs all the checks in one process, because HIP is slow to start.
 void everything() {
   Mirror memory;
   copies(memory);

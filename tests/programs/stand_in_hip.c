@@ -1,13 +1,15 @@
-/* Stands for a HIP that has dispatch tables, and for the rocprofiler-register that it offers them
- * through. Its runtime table is that of a release with 437 entries. With -DSTUBS it has neither,
- * only a function that the test gives every name of the HIP header. */
+/* Stands in for a HIP that calls its functions through dispatch tables, and for the library
+ * rocprofiler-register, through which HIP offers those tables to tools. The runtime table has 437
+ * entries, as in a real release. Built with -DSTUBS, the library has no tables. It then has a
+ * single function, which the test exports under every name in HIP's header. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #ifdef STUBS
-/* A function that returns a struct returns its first argument. */
+/* The stub returns its first argument. On x86-64 a function that returns a large struct gets the
+ * address for it as a hidden first argument, and must return that address. */
 void *stub(void *first) { return first; }
 #else
 enum { ENTRIES = 437, HIP_MALLOC = 215, POP_CONFIGURATION = 0, PUSH_RANGE = 1 };
@@ -62,7 +64,8 @@ int hipMalloc(void **pointer, size_t size) {
   return runtime.entries[HIP_MALLOC]((void *)pointer, size);
 }
 
-/* Goes through the compiler's and roctx's tables by a way that preloading cannot see. */
+/* Calls one function through HIP's compiler table and one through roctx's table. No exported
+ * symbol is involved, so only a tool that has patched those tables sees the calls. */
 void through_other_tables(void) {
   start();
   compiler.entries[POP_CONFIGURATION](NULL, 0);

@@ -1,5 +1,6 @@
-// An ordinary HIP program: template kernels, streams, callbacks, events, copies and a graph. It keeps to
-// calls whose ABI is the same in every release, so that one object file links against any.
+// An ordinary HIP program, with template kernels, streams, callbacks, events, copies and a graph.
+// It uses only calls whose ABI is the same in every release, so that one object file can be linked
+// against any of them.
 #include <hip/hip_runtime.h>
 
 #include "scenario.hpp"
@@ -51,7 +52,8 @@ void templates_and_copies() {
   HIP(hipFree(data));
 }
 
-// The second stream waits for a 5 ms kernel on the first, which two events time.
+// Times a kernel of 5 ms on the first stream with two events, and has the second stream wait for
+// the later event.
 void events(hipStream_t first, hipStream_t second) {
   hipEvent_t before = nullptr;
   hipEvent_t after = nullptr;
@@ -73,7 +75,8 @@ void events(hipStream_t first, hipStream_t second) {
   CHECK(elapsed_ms > 4.99F && elapsed_ms < 90000);
 }
 
-// HIP counts a host callback's signal up, and then reuses that signal for events.
+// Runs host callbacks between kernels. HIP increments the signal that it uses for a callback, and
+// later reuses that signal for events, which a tracer must cope with.
 void callbacks(hipStream_t stream) {
   const auto copy = [](hipStream_t, hipError_t, void *data) {
     auto *words = static_cast<uint32_t *>(data);

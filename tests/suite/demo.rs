@@ -1,4 +1,4 @@
-//! `aqltap demo`.
+//! Tests of `aqltap demo`.
 
 use aqltap_testbed::Rocm;
 
@@ -9,7 +9,9 @@ fn the_demo_traces_its_workload_on_every_release() {
     for rocm in Rocm::all() {
         for target in ["gfx900", "gfx90a", "gfx1030"] {
             let demo = match rocm.loader {
-                // Started through a loader, the command cannot find itself to run the workload.
+                // `aqltap demo` starts its own executable again to run the workload, which fails
+                // under a release's own dynamic loader. On such a release the test launches the
+                // workload directly.
                 Some(_) => BED.run(BED.aqltap).arg("demo-workload").launched(&[]),
                 None => BED.aqltap(["demo", "--software-gpu"]),
             };

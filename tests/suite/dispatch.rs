@@ -1,5 +1,5 @@
-//! However an application submits kernels, the trace equals what the GPU ran, and the application
-//! sees no difference. The scenarios are in `dispatch.cpp` and `streams.hip`.
+//! Tests that the trace equals what the GPU ran, however a program submits its kernels, and that
+//! the program sees no difference. The scenarios are in `dispatch.cpp` and `streams.hip`.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,8 @@ fn scenario(name: &str) -> Run {
     BED.run("dispatch.cpp").arg(name)
 }
 
-/// Traces `run`, and compares the trace with the GPU's log and with the `count` expected.
+/// Runs a program traced, and checks that the trace equals the software GPU's log and holds `count`
+/// dispatches.
 #[track_caller]
 fn trace(run: &Run, rocm: &Rocm, backend: Backend, count: usize) -> (Outcome, Traced) {
     let outcome = run.clone().on(rocm).traced(backend).success();
@@ -29,7 +30,8 @@ fn trace(run: &Run, rocm: &Rocm, backend: Backend, count: usize) -> (Outcome, Tr
     (outcome, trace)
 }
 
-/// Runs it untraced, which shows that its own checks are fair, then traced in every set-up.
+/// Runs a program untraced on each release, to show that its own checks pass without aqltap. It
+/// then traces the program on each release with each back end, and passes each run to `check`.
 fn everywhere(run: &Run, count: usize, check: impl Fn(&Outcome, &Traced)) {
     for rocm in Rocm::all() {
         run.clone().on(rocm).success();
@@ -47,7 +49,8 @@ fn barriers_run(outcome: &Outcome) -> usize {
         .count()
 }
 
-/// The times that the program read from its own signals are those of the last kernels.
+/// Checks that the times which the program read from its own signals are the times at which the
+/// software GPU ran the last `count` kernels.
 #[track_caller]
 fn assert_program_read_true_times(outcome: &Outcome, count: usize) {
     let (starts, ends) = (outcome.values::<u64>("start"), outcome.values::<u64>("end"));
@@ -234,12 +237,15 @@ fn resources_and_the_time_of_submission_are_recorded() {
         assert_eq!(kernel(lds.kernel).kernarg_size, 12);
         assert!((1024..1100).contains(&scratch.scratch));
         assert_eq!(kernel(scratch.kernel).static_scratch, scratch.scratch);
-        // gfx90a hands out 48 for the 42 needed; those past a multiple of four are accumulators.
-        let hungry = kernel(registers.kernel);
-        assert_eq!((hungry.vgprs, hungry.accum_vgprs), (44, 4));
-        assert_eq!((hungry.sgprs, hungry.wave_size), (16, 64));
+        // The kernel needs 42 vector registers, and gfx90a rounds that up to 48. The first 44,
+        // which is 42 rounded up to a multiple of four, are ordinary registers, and the other 4
+        // count as accumulators.
+        let large_kernel = kernel(registers.kernel);
+        assert_eq!((large_kernel.vgprs, large_kernel.accum_vgprs), (44, 4));
+        assert_eq!((large_kernel.sgprs, large_kernel.wave_size), (16, 64));
 
-        // The tracer's fast clock may stray a little from the program's.
+        // The tracer takes submission times from the CPU's time-stamp counter, which can differ
+        // slightly from the clock that the program read. The window allows 20 µs on each side.
         let window =
             outcome.value::<u64>("before") - 20_000..outcome.value::<u64>("after") + 20_000;
         for dispatch in trace.dispatches() {

@@ -1,4 +1,5 @@
-//! The ways into a program, and what the tool library does to it once there.
+//! Tests of the ways to load aqltap into a program, and of what it changes in the runtime's API
+//! tables.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -77,7 +78,8 @@ fn rocp_proxy_queue_picks_the_own_ring_unless_it_names_another() {
     }
 }
 
-/// Runs ten kernels with aqltap between the two halves of `probe.c`.
+/// Prepares to run ten kernels with one copy of `probe.c` loaded before aqltap and one after it.
+/// The two copies report which entries of the API tables aqltap changed.
 fn probed(rocm: &Rocm, backend: Backend) -> Run {
     let first = Program::new("probe.c").flags(["-DPROBE_FIRST"]).library();
     let last = Program::new("probe.c").library();
@@ -87,9 +89,12 @@ fn probed(rocm: &Rocm, backend: Backend) -> Run {
         .tool(last)
 }
 
-/// The slots of the core and AMD tables, from the release's own header: the probe's tables 1 and 2.
+/// Returns the names of the functions in the core table and in the AMD table, in order, from the
+/// release's own header. `probe.c` reports these as tables 1 and 2.
 fn slot_names(rocm: &Rocm) -> [Vec<String>; 2] {
-    // Later releases are unpacked without headers, and their tables only differ in length.
+    // Releases from later Debian suites are unpacked without headers, so the newest installed
+    // header stands in. Their tables have the same entries in the same order, and differ only in
+    // length.
     let newest_installed = Rocm::installed().last().unwrap();
     let rocm = rocm.loader.as_ref().map_or(rocm, |_| newest_installed);
     let header = fs::read_to_string(rocm.prefix.join("include/hsa/hsa_api_trace.h")).unwrap();
@@ -103,7 +108,7 @@ fn slot_names(rocm: &Rocm) -> [Vec<String>; 2] {
     })
 }
 
-/// The names of the slots that the probe reported under `key`.
+/// Returns the function names of the table entries that `probe.c` reported under `key`.
 fn reported_slots(outcome: &Outcome, rocm: &Rocm, key: &str) -> BTreeSet<String> {
     assert!(
         outcome
@@ -144,7 +149,8 @@ fn exactly_the_declared_hooks_are_installed_and_then_restored() {
 fn a_table_of_unknown_layout_is_left_alone_and_named() {
     for rocm in Rocm::all() {
         let mut fakes = vec![("0:0:9", "root"), ("1:0:9", "core"), ("2:0:9", "AMD")];
-        // Within major version 1, only the size tells the layouts apart.
+        // ROCm 5 has several layouts of the AMD table under one major version, which differ only in
+        // size. On that release an unknown size must be refused too.
         fakes.extend((rocm.major() == 5).then_some(("2:1:408", "AMD")));
         for (fake, table) in fakes {
             let outcome = probed(rocm, Backend::OwnRing)

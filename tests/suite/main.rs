@@ -1,6 +1,6 @@
 //! End-to-end tests: real programs on the real ROCm runtime, over the software GPU.
 //!
-//! They form one binary because linking is dear. `docs/testing.md` says how to add one.
+//! They form one binary, because linking many would be slow. `docs/testing.md` says how to add one.
 
 mod api;
 mod demo;

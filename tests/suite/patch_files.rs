@@ -1,4 +1,5 @@
-//! `aqltap patch` and `aqltap inspect`. What patching does to code is tested in `aqltap-codeobj`.
+//! Tests of the commands `aqltap patch` and `aqltap inspect`. What patching does to machine code is
+//! tested in `aqltap-codeobj`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ pub fn patch(input: impl AsRef<Path>, words: &str) -> Outcome {
         .output()
 }
 
-/// The code objects that `aqltap inspect` finds.
+/// Returns the code objects that `aqltap inspect --json` lists for a file.
 pub fn inspect(file: impl AsRef<Path>) -> Vec<Value> {
     let printed = BED
         .aqltap(["inspect", "--json"])
@@ -68,7 +69,8 @@ fn patch_reports_each_site_and_maps_it() {
         );
         let sites = function["sites"].as_array().unwrap();
         assert!(!sites.is_empty() && outcome.stdout.contains(&format!("  {name} (trampoline)")));
-        // Rule 1 inserts one instruction, and rule 2 two.
+        // Rule 1 applies to `alpha` and inserts one instruction. Rule 2 applies to `add_word` and
+        // inserts two. A rule's number is therefore also its count of inserted instructions.
         let rule = if name == "alpha" { 1 } else { 2 };
         for site in sites {
             assert!(site["rule"] == rule && site["inserted"] == rule, "{site}");

@@ -1,4 +1,4 @@
-//! Patching, dumping and replacing code as the real runtime loads it.
+//! Tests of patching, dumping and replacing code objects while the real runtime loads them.
 
 use std::fs;
 use std::path::Path;
@@ -16,7 +16,8 @@ const READERS: [&str; 5] = [
     "deserialized",
 ];
 const RULES: &str = "--nops 3 --before entry --wait-after-memory";
-/// The second instruction of `add_word` is 8 bytes long.
+/// A rule that the patcher must refuse, because offset 8 falls in the middle of the second
+/// instruction of `add_word`.
 const REFUSED: &str = "--trap +8 --kernel ^add_word";
 const INVALID_CODE_OBJECT: u32 = 0x1010;
 const S_NOP: u32 = 0xbf80_0000;
@@ -45,13 +46,14 @@ fn patched_offline(rules: &str) -> Vec<u8> {
     .unwrap()
 }
 
-/// The file that the runtime loaded.
+/// Returns the ELF file that the runtime really loaded, as the test program saved it.
 fn storage(outcome: &Outcome) -> Vec<u8> {
     fs::read(outcome.dir().join("storage")).unwrap()
 }
 
-/// The first words that the GPU would execute for `add_word`, read through its kernel object. A
-/// leading `s_branch` is followed.
+/// Returns the first four words of machine code that the GPU would execute for `add_word`, from the
+/// copy of GPU memory that the test program saved. If the kernel starts with an `s_branch`, the
+/// words come from the branch's target.
 fn first_words(outcome: &Outcome) -> Vec<u32> {
     let image = fs::read(outcome.dir().join("image")).unwrap();
     let word = |at: i64| u32::from_le_bytes(image[at as usize..][..4].try_into().unwrap());
@@ -265,7 +267,8 @@ fn a_replacement_that_does_not_fit_is_passed_over() {
             renamed[at] = b'G';
         }
     }
-    // The GPU has XNACK off, and only the runtime knows that.
+    // Mark the code object as needing XNACK, which this GPU has off. aqltap does not check that, so
+    // it is the runtime that rejects the replacement.
     let mut needs_xnack = original();
     needs_xnack[49] |= 3;
     let folder = tempfile::tempdir().unwrap();

@@ -1,4 +1,4 @@
-//! A proxy queue answers as the real one would. The scenarios are in `queues.cpp`.
+//! Tests that a proxy queue behaves as the real queue would. The scenarios are in `queues.cpp`.
 
 use aqltap_softgpu::log;
 use aqltap_testbed::{Backend, Outcome, Rocm, Run};
@@ -9,7 +9,8 @@ fn scenario(name: &str, rocm: &Rocm) -> Run {
     BED.run("queues.cpp").arg(name).on(rocm)
 }
 
-/// What the driver was asked to do with each of the application's queues.
+/// Returns the final state of each of the program's queues, as the software GPU's driver saw it:
+/// its priority, its compute-unit mask, its error, and whether it was destroyed.
 fn settings(outcome: &Outcome) -> Vec<(u32, Vec<u32>, Option<u32>, bool)> {
     let queues = outcome
         .gpu_log()
@@ -21,7 +22,8 @@ fn settings(outcome: &Outcome) -> Vec<(u32, Vec<u32>, Option<u32>, bool)> {
         .collect()
 }
 
-/// The program prints the same, and the driver is asked the same, traced and untraced.
+/// Checks that a scenario prints the same and leaves its queues in the same state, traced and
+/// untraced, on each release with each back end. Each traced run is then passed to `check`.
 fn same_as_untraced(name: &str, check: impl Fn(&Outcome)) {
     each_setup(|rocm, backend| {
         let untraced = scenario(name, rocm).success();
@@ -93,7 +95,7 @@ fn sizes_and_bad_arguments_get_the_runtimes_own_answers() {
 }
 
 #[test]
-fn the_error_callback_gets_the_applications_handle() {
+fn the_error_callback_gets_the_programs_handle() {
     same_as_untraced("error_callback", |outcome| {
         let trace = Traced::of(outcome);
         let ledger = trace.summary.ledger;
@@ -110,7 +112,7 @@ fn switching_the_profiler_off_does_not_stop_the_timing() {
 
 #[test]
 fn a_queues_id_is_never_reused() {
-    same_as_untraced("churn", |outcome| {
+    same_as_untraced("short_lived_queues", |outcome| {
         let definitions = assert_trace_equals_gpu_log(outcome).summary.definitions;
         assert_eq!(definitions.queues.len(), 20);
         assert_eq!(definitions.destroyed_queues.len(), 20);

@@ -1,6 +1,7 @@
-//! Random threads, queues, stalls, forks and code loads, all at once.
+//! A stress test that mixes threads, queues, GPU stalls, forks and code loads at random.
 //!
-//! `AQLTAP_TEST_SOAK_SECONDS` and `AQLTAP_TEST_SOAK_SEED` make it a real soak.
+//! It runs for a second on each set-up. `AQLTAP_TEST_SOAK_SECONDS` makes it longer, and
+//! `AQLTAP_TEST_SOAK_SEED` varies its random choices.
 
 use std::env;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! The software GPU itself, under the real runtime and with no tool loaded.
+//! Tests of the software GPU itself, under the real runtime and with no tool loaded.
 
 use std::os::unix::process::ExitStatusExt;
 
@@ -9,7 +9,7 @@ use crate::support::{BED, test_releases};
 
 const PROGRAM: &str = "software_gpu.cpp";
 
-/// A run of the scenario on each release.
+/// Prepares one run of a scenario of `software_gpu.cpp` for each ROCm release.
 fn each(scenario: &str) -> impl Iterator<Item = Run> {
     let run = BED.run(PROGRAM).arg(scenario);
     Rocm::all().iter().map(move |rocm| run.clone().on(rocm))
@@ -26,7 +26,8 @@ fn queue_of<'a>(log: &'a Process, kernel: &str) -> &'a Queue {
     &log.queues[packet.expect("the kernel ran").queue as usize]
 }
 
-/// The values of the lines of `rocminfo` that start with `label`, for the GPUs.
+/// Returns the value that `rocminfo` printed after `label` for each GPU. The first match is
+/// skipped, because it belongs to the CPU.
 fn listed(output: &str, label: &str) -> Vec<String> {
     let values = output
         .lines()

@@ -1,4 +1,5 @@
-//! The testbed itself, where a fault would make other tests pass or hang.
+//! Tests of those parts of the testbed in which a fault would make other tests hang or pass
+//! wrongly.
 
 use std::panic::catch_unwind;
 use std::time::Duration;

@@ -6,21 +6,26 @@ use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
 use aqltap::api::{self, ApiTables, Function, Libraries, Phase, Selection, args};
 
-/// Has a function of at most six integer arguments say that it was called.
+/// Replaces each named function in the API tables with a wrapper, which prints the function's name
+/// and then calls the original. A function may have at most six arguments, all integers or
+/// pointers.
 macro_rules! patch {
     ($tables:ident, $($name:literal),+) => {$({
         type Entry = unsafe extern "C-unwind" fn(u64, u64, u64, u64, u64, u64) -> u64;
         static NEXT: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
         unsafe extern "C-unwind" fn hook(a: u64, b: u64, c: u64, d: u64, e: u64, f: u64) -> u64 {
             println!("patched={}", $name);
-            // SAFETY: on x86-64 this passes on every argument and result of the functions below.
-            // SeqCst: pairs with the store below.
+            // SAFETY: each patched function takes at most six integer arguments and returns an
+            // integer. On x86-64 those all travel in registers, so calling it through `Entry`
+            // passes them on unchanged. SeqCst: this load pairs with the store of the original
+            // function, below.
             unsafe { transmute::<*mut c_void, Entry>(NEXT.load(SeqCst))(a, b, c, d, e, f) }
         }
         let function = Function::named($name).unwrap();
         if let Some(next) = $tables.get(function) {
             NEXT.store(next, SeqCst);
-            // SAFETY: as in the hook.
+            // SAFETY: the hook has the same calling convention as the function that it replaces,
+            // and passes on all of that function's integer arguments and its result.
             assert!(unsafe { $tables.set(function, hook as *mut c_void) });
         }
     })+};

@@ -1,4 +1,5 @@
-//! A test as a tool's author writes it. It runs in a crate whose library is `examples/counter.rs`.
+//! Tests written as a tool's author would write them. They run in a crate outside the workspace,
+//! whose library is `examples/counter.rs`.
 
 use std::env;
 use std::time::Duration;

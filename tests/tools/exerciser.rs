@@ -1,5 +1,5 @@
-//! A tool that uses whichever part of the API `EXERCISE` names. It reports on stdout, as the test
-//! programs do.
+//! A tool that exercises the part of the Rust API which the variable `EXERCISE` names. It prints
+//! `KEY=VALUE` lines on stdout, as the test programs do.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -54,7 +54,8 @@ fn stack() -> Stack {
 
 aqltap::export_tool!(stack: stack());
 
-/// Says what it hears of, and counts each queue's dispatches in that queue's state.
+/// An interceptor that prints each event it is told of, and counts each queue's dispatches in its
+/// state for that queue.
 struct Events;
 
 impl Interceptor<u64> for Events {
@@ -94,7 +95,8 @@ impl Interceptor<u64> for Events {
     }
 }
 
-/// Times every packet, with its index for a tag.
+/// An interceptor that asks for every packet's times, with the packet's index as the tag, and
+/// prints the times of each dispatch.
 struct Times;
 
 impl Interceptor for Times {
@@ -116,7 +118,8 @@ impl Interceptor for Times {
     }
 }
 
-/// Keeps every queue's dispatches behind one gate, which another thread opens.
+/// An interceptor that keeps the dispatches of all queues waiting behind one gate, which another
+/// thread opens a little later.
 struct Holds {
     defer: bool,
     gate: Mutex<Option<Gate>>,
@@ -146,7 +149,8 @@ impl Interceptor for Holds {
     }
 }
 
-/// Keeps each dispatch on the host until the one before it is done.
+/// An interceptor that keeps each dispatch back on the host until the previous dispatch has
+/// finished.
 #[derive(Default)]
 struct Paces(Mutex<HashMap<(u32, u64), Gate>>);
 
@@ -174,14 +178,16 @@ impl Interceptor<Option<Gate>> for Paces {
     }
 }
 
-/// Runs each `alpha` three times, and each `beta` on one workgroup.
+/// An interceptor that edits raw packets. It runs each `alpha` dispatch three times, and shrinks
+/// the grid of each `beta` dispatch to one workgroup.
 struct Raw;
 
 impl Interceptor for Raw {
     fn on_packet(&self, packet: &mut Submission) {
         let original = *packet.packet();
         let mut bytes = *original.as_bytes();
-        // SAFETY: both kernels are empty, and the test submits them without signals.
+        // SAFETY: both kernels are empty, so it is harmless to repeat them or change their grids.
+        // The test submits them without completion signals, so no signal is completed twice.
         unsafe {
             match packet.kernel().map(|kernel| kernel.name()).as_deref() {
                 Some("alpha") => {
@@ -199,11 +205,13 @@ impl Interceptor for Raw {
     }
 }
 
-/// Does at random whatever leaves a program's results as they are.
+/// An interceptor that treats each packet in a random way, chosen from the actions that do not
+/// change a program's results.
 #[derive(Default)]
 struct Random {
     seed: (String, u32),
-    /// Gates that open when the timing packet with this tag is done.
+    /// The gates that are holding packets back. Each is keyed by the tag of a timed barrier, and is
+    /// opened when that barrier completes.
     gates: Mutex<HashMap<u64, Gate>>,
     asked: AtomicU64,
     told: AtomicU64,
@@ -221,10 +229,10 @@ impl Random {
 impl Interceptor<u64> for Random {
     fn on_packet(&self, packet: &mut Submission<u64>) {
         *packet.state() += 1;
-        let mut dice = DefaultHasher::new();
-        (&self.seed, *packet.state()).hash(&mut dice);
+        let mut hasher = DefaultHasher::new();
+        (&self.seed, *packet.state()).hash(&mut hasher);
         let tag = || self.asked.fetch_add(1, Relaxed);
-        match dice.finish() % 24 {
+        match hasher.finish() % 24 {
             0 | 1 => packet.time(tag()),
             2 => packet.insert_before(Barrier::new()),
             3 => packet.insert_after(Barrier::new().timed(tag())),
@@ -245,7 +253,7 @@ impl Interceptor<u64> for Random {
     }
     fn on_completion(&self, done: &Completion) {
         self.told.fetch_add(1, Relaxed);
-        // The last clone opens the gate as it goes.
+        // Removing the gate from the map drops its last clone, and that opens the gate.
         self.gates.lock().unwrap().remove(&done.tag());
     }
     fn on_exit(&self) {
@@ -257,16 +265,18 @@ impl Interceptor<u64> for Random {
     }
 }
 
-/// Panics in one place, with packets behind a gate that it never opens if that comes later.
+/// An interceptor that panics in the callback which `place` names. Before a panic in `on_packet` or
+/// `on_completion`, it holds a packet behind a gate that it never opens, so the program hangs
+/// unless aqltap opens the gate.
 struct Panics {
     place: String,
     gate: Gate,
 }
 
 #[derive(Default)]
-struct Fragile(bool);
+struct PanicsOnDrop(bool);
 
-impl Drop for Fragile {
+impl Drop for PanicsOnDrop {
     fn drop(&mut self) {
         assert!(!self.0, "in drop");
     }
@@ -278,7 +288,7 @@ impl Panics {
     }
 }
 
-impl Interceptor<Fragile> for Panics {
+impl Interceptor<PanicsOnDrop> for Panics {
     fn on_load(&self, _: &mut Setup) {
         self.at("on_load");
         if self.place == "own_thread" {
@@ -287,7 +297,7 @@ impl Interceptor<Fragile> for Panics {
                 .unwrap_err();
         }
     }
-    fn on_packet(&self, packet: &mut Submission<Fragile>) {
+    fn on_packet(&self, packet: &mut Submission<PanicsOnDrop>) {
         match (self.place.as_str(), packet.index()) {
             ("on_packet", 2) | ("on_completion", 4) => packet.hold(&self.gate),
             ("on_completion", 1) => packet.time(0),
@@ -304,12 +314,13 @@ impl Interceptor<Fragile> for Panics {
     fn on_completion(&self, _: &Completion) {
         self.at("on_completion");
     }
-    fn on_queue_created(&self, _: &Queue, state: &mut Fragile) {
-        // A second panic, from the state, must not abort the process.
+    fn on_queue_created(&self, _: &Queue, state: &mut PanicsOnDrop) {
+        // Make the queue's state panic when it is dropped. If a callback has panicked already, that
+        // second panic must not abort the process.
         state.0 = ["drop", "on_queue_created", "on_queue_destroyed"].contains(&&*self.place);
         self.at("on_queue_created");
     }
-    fn on_queue_destroyed(&self, _: &Queue, _: &mut Fragile) {
+    fn on_queue_destroyed(&self, _: &Queue, _: &mut PanicsOnDrop) {
         self.at("on_queue_destroyed");
     }
     fn on_code_loaded(&self, _: &CodeObject) {

@@ -1,10 +1,10 @@
-//! What every end-to-end test and benchmark stands on: it finds the ROCm releases, builds test
-//! programs, and runs them on the software GPU. `docs/testing.md` is the manual.
+//! Support for the end-to-end tests and the benchmarks. This crate finds the ROCm releases, builds
+//! test programs, and runs them on the software GPU. `docs/testing.md` is the manual.
 //!
 //! Everything here panics on failure, with a message meant for whoever reads the test's output.
 
 mod outside;
-mod places;
+mod paths;
 #[cfg(feature = "run")]
 mod process;
 #[cfg(feature = "run")]
@@ -14,7 +14,7 @@ mod rocm;
 mod run;
 
 pub use outside::OutsideCrate;
-pub use places::{KERNEL_FLAGS, header_flags, in_ci, python_env, repository};
+pub use paths::{KERNEL_FLAGS, header_flags, in_ci, python_env, repository};
 #[cfg(feature = "run")]
 pub use process::{Outcome, Running};
 #[cfg(feature = "run")]

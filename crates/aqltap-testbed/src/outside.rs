@@ -6,11 +6,13 @@ use std::process::Command;
 
 use crate::repository;
 
-/// The source of the crate's own library.
+/// The source file of the tool that is built as the outside crate's library.
 const LIBRARY: &str = "examples/counter.rs";
-/// Its test, which uses the test kit's end-to-end route.
+/// The source file of the outside crate's one test, which runs its tool through
+/// `aqltap::testing::EndToEnd`.
 const TEST: &str = "tests/tools/counter_end_to_end.rs";
-/// Further tools. They are its examples, so that all share one build of the dependencies.
+/// The source files of the other Rust tools that tests load. They are built as examples of the
+/// outside crate, so that aqltap and its dependencies are compiled once for all of them.
 const TOOLS: &[&str] = &[
     "examples/barriers.rs",
     "examples/table_hook.rs",
@@ -19,7 +21,8 @@ const TOOLS: &[&str] = &[
     "benches/programs/forwarders.rs",
 ];
 
-/// The crate. It keeps its own target folder, so only its first build is slow.
+/// A generated crate outside the workspace, in which Rust tools are built as their authors would
+/// build them. It keeps its own target folder, so only its first build is slow.
 #[derive(Clone, Debug)]
 pub struct OutsideCrate {
     folder: PathBuf,
@@ -27,7 +30,7 @@ pub struct OutsideCrate {
 }
 
 impl OutsideCrate {
-    /// Writes the crate under `scratch`, which should be `CARGO_TARGET_TMPDIR`.
+    /// Makes the crate's folder under `scratch`, which should be `CARGO_TARGET_TMPDIR`.
     pub fn new(scratch: impl AsRef<Path>, release: bool) -> Self {
         let folder = scratch.as_ref().join(if release {
             "outside-release"
@@ -87,7 +90,8 @@ path = {:?}
         text
     }
 
-    /// Runs `cargo ARGS` in the crate with these variables, demands success, and gives its stdout.
+    /// Runs `cargo ARGS` in the crate with these environment variables, and returns its standard
+    /// output. Panics if cargo fails.
     #[track_caller]
     pub fn cargo(&self, args: &[&str], variables: &[(&str, &Path)]) -> String {
         const WRITABLE: &str = "the target folder is writable";
@@ -97,7 +101,8 @@ path = {:?}
         if fs::read_to_string(&manifest).ok().as_ref() != Some(&text) {
             fs::write(&manifest, text).expect(WRITABLE);
         }
-        // The workspace's versions have been downloaded already.
+        // Copy the workspace's lock file, so that cargo picks versions that have already been
+        // downloaded and can build offline.
         fs::copy(
             repository().join("Cargo.lock"),
             self.folder.join("Cargo.lock"),
@@ -122,7 +127,7 @@ path = {:?}
         stdout
     }
 
-    /// Builds the tool whose source has this stem, and gives its path.
+    /// Builds the tool whose source file is `NAME.rs`, and returns the path of its shared library.
     #[track_caller]
     pub fn build(&self, name: &str) -> PathBuf {
         let (profile, folder) = if self.release {

@@ -1,4 +1,4 @@
-//! A program while it runs, and what it leaves behind.
+//! Controls a test program while it runs, and reads its output and files once it has ended.
 
 use std::fmt::{self, Write as _};
 use std::fs::{self, File};
@@ -18,13 +18,13 @@ pub(crate) const GPU_LOG_DIR: &str = "gpu-log";
 const POLL: Duration = Duration::from_millis(5);
 
 /// The working folder of one run. It is kept if the test fails.
-struct Folder {
+struct WorkingFolder {
     dir: TempDir,
     /// A shell command that repeats the run.
     command_line: String,
 }
 
-impl Folder {
+impl WorkingFolder {
     fn path(&self, name: &str) -> PathBuf {
         self.dir.path().join(name)
     }
@@ -35,7 +35,7 @@ impl Folder {
     }
 }
 
-impl fmt::Display for Folder {
+impl fmt::Display for WorkingFolder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "--- command\n{}", self.command_line)?;
         for name in ["stdout", "stderr"] {
@@ -47,7 +47,7 @@ impl fmt::Display for Folder {
     }
 }
 
-impl Drop for Folder {
+impl Drop for WorkingFolder {
     fn drop(&mut self) {
         if thread::panicking() {
             self.dir.disable_cleanup(true);
@@ -56,18 +56,20 @@ impl Drop for Folder {
     }
 }
 
-/// A child and its process group, which is killed when this is dropped.
-struct Group {
+/// A child process that leads a process group of its own. Dropping this value kills the whole
+/// group.
+struct ProcessGroup {
     leader: Child,
     reaped: bool,
 }
 
-impl Group {
+impl ProcessGroup {
     fn pid(&self) -> libc::pid_t {
         self.leader.id().try_into().expect("a pid fits its type")
     }
 
-    /// Leaves the child a zombie, so that its id cannot pass to a stranger before `kill`.
+    /// Whether the group's first process has ended. This does not reap the process, so its id
+    /// cannot be reused by an unrelated process before we have sent SIGKILL to the group.
     fn leader_ended(&self) -> bool {
         let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
         // SAFETY: all zeros is a valid `siginfo_t`, and `waitid` writes only to it. Its pid field
@@ -78,7 +80,8 @@ impl Group {
         }
     }
 
-    /// Kills whatever is left of the group, and gives the child's status.
+    /// Kills every process that is left in the group, and returns the exit status of the first
+    /// process.
     fn end(&mut self) -> ExitStatus {
         if !std::mem::replace(&mut self.reaped, true) {
             kill(-self.pid(), libc::SIGKILL);
@@ -87,7 +90,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.end();
     }
@@ -100,8 +103,8 @@ fn kill(target: libc::pid_t, signal: i32) {
 
 /// A program that has started. Dropping it kills its process group.
 pub struct Running {
-    group: Group,
-    folder: Folder,
+    group: ProcessGroup,
+    folder: WorkingFolder,
     deadline: Instant,
 }
 
@@ -120,35 +123,40 @@ impl Running {
         {
             write!(command_line, " {word:?}").unwrap();
         }
-        // Files, since a pipe would have us wait for every grandchild that inherits it.
+        // The program's output goes to files. With a pipe, reading to the end would wait for every
+        // descendant of the program that had inherited the pipe.
         let file = |name| File::create(dir.path().join(name)).expect("the folder is ours");
         command
             .stdin(Stdio::piped())
             .stdout(file("stdout"))
             .stderr(file("stderr"));
-        // A shell that started the tests in the background, or `nohup`, has had these ignored.
+        // Restore the default action of the signals that tests send. If the tests were started by
+        // `nohup` or as a shell's background job, these signals are ignored, and the program would
+        // inherit that.
         let restore_signals = || {
             for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
-                // SAFETY: the default action runs no code of ours.
+                // SAFETY: `SIG_DFL` installs no handler, so no code of ours can be run by the
+                // signal.
                 unsafe { libc::signal(signal, libc::SIG_DFL) };
             }
             Ok(())
         };
-        // SAFETY: `signal` may be called between fork and exec.
+        // SAFETY: the closure calls only `signal`, which is async-signal-safe and so may be called
+        // between fork and exec.
         let child = unsafe { command.pre_exec(restore_signals) }
             .process_group(0)
             .spawn();
         Self {
-            group: Group {
+            group: ProcessGroup {
                 leader: child.unwrap_or_else(|error| panic!("{command_line}: {error}")),
                 reaped: false,
             },
-            folder: Folder { dir, command_line },
+            folder: WorkingFolder { dir, command_line },
             deadline: Instant::now() + timeout,
         }
     }
 
-    /// The id of the first process, and of the group.
+    /// The id of the process that was started, which is also the id of its process group.
     pub fn pid(&self) -> u32 {
         self.group.leader.id()
     }
@@ -158,12 +166,12 @@ impl Running {
         self.folder.path(TRACE_DIR)
     }
 
-    /// Standard output so far.
+    /// Returns what the program has written to standard output so far.
     pub fn stdout(&self) -> String {
         self.folder.text("stdout")
     }
 
-    /// Standard error so far.
+    /// Returns what the program has written to standard error so far.
     pub fn stderr(&self) -> String {
         self.folder.text("stderr")
     }
@@ -174,7 +182,7 @@ impl Running {
         writeln!(stdin, "{line}").expect("the program still reads its input");
     }
 
-    /// Sends a signal to the first process.
+    /// Sends a signal to the process that was started, and not to its children.
     pub fn signal(&self, signal: i32) {
         kill(self.group.pid(), signal);
     }
@@ -209,7 +217,8 @@ impl Running {
         });
     }
 
-    /// Waits for the first process to end, then kills what is left of its group.
+    /// Waits for the process that was started to end, then kills any process that is left in its
+    /// group.
     #[track_caller]
     pub fn wait(mut self) -> Outcome {
         self.wait_until("the program's end", || self.group.leader_ended());
@@ -223,17 +232,18 @@ impl Running {
     }
 }
 
-/// A program that has ended. Its files last as long as this does.
+/// The result of a program that has ended. Its working folder is deleted when this value is
+/// dropped.
 pub struct Outcome {
-    /// The id that the first process had.
+    /// The id of the process that was started.
     pub pid: u32,
-    /// How the first process ended.
+    /// The exit status of the process that was started.
     pub status: ExitStatus,
-    /// Its standard output.
+    /// All that the program wrote to standard output.
     pub stdout: String,
-    /// Its standard error.
+    /// All that the program wrote to standard error.
     pub stderr: String,
-    folder: Folder,
+    folder: WorkingFolder,
 }
 
 impl Outcome {
@@ -247,18 +257,14 @@ impl Outcome {
         self.folder.path(TRACE_DIR)
     }
 
-    /// Where the software GPU wrote its log.
-    fn gpu_log_dir(&self) -> PathBuf {
-        self.folder.path(GPU_LOG_DIR)
-    }
-
-    /// What the software GPU ran for each process.
+    /// Returns the software GPU's log of what it ran, with one entry for each process that used it.
     #[track_caller]
     pub fn gpu_logs(&self) -> Vec<log::Process> {
-        log::read_dir(self.gpu_log_dir()).expect("the software GPU's log is readable")
+        log::read_dir(self.folder.path(GPU_LOG_DIR)).expect("the software GPU's log is readable")
     }
 
-    /// What the software GPU ran for the only process that used it.
+    /// Returns the software GPU's log of what it ran. Panics unless exactly one process used the
+    /// GPU.
     #[track_caller]
     pub fn gpu_log(&self) -> log::Process {
         let mut logs = self.gpu_logs();
@@ -266,7 +272,8 @@ impl Outcome {
         logs.remove(0)
     }
 
-    /// The value of each line `KEY=VALUE` on standard output, as `report` in `harness.hpp` writes.
+    /// Parses the value of each line `KEY=VALUE` on standard output. Test programs print such lines
+    /// with `report`, from `scenario.hpp`.
     #[track_caller]
     pub fn values<T: FromStr<Err: fmt::Debug>>(&self, key: &str) -> Vec<T> {
         self.stdout
@@ -276,7 +283,8 @@ impl Outcome {
             .collect()
     }
 
-    /// The value of the only line `KEY=VALUE`.
+    /// Parses the value of the line `KEY=VALUE` on standard output. Panics unless there is exactly
+    /// one such line.
     #[track_caller]
     pub fn value<T: FromStr<Err: fmt::Debug>>(&self, key: &str) -> T {
         let mut values = self.values(key);

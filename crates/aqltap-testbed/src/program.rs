@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Rocm;
-use crate::places::{KERNEL_FLAGS, cache_dir, header_flags, repository};
+use crate::paths::{KERNEL_FLAGS, cache_dir, header_flags, repository};
 
 const WARNINGS: &[&str] = &["-Wall", "-Wextra", "-Werror"];
 
-/// Where sources are looked for, from the top of the checkout.
+/// The folders that are searched for source files and headers, relative to the top of the checkout.
 const SOURCE_DIRS: &[&str] = &["tests/programs", "include", ""];
 
 /// Something to run or load: a source file to build, or a program that exists already.
@@ -31,7 +31,7 @@ impl<P: AsRef<Path>> From<P> for Program {
 }
 
 impl Program {
-    /// A source file or a command.
+    /// Names a source file to build, or a command that exists already.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self {
             path: path.as_ref().into(),
@@ -45,12 +45,15 @@ impl Program {
         self
     }
 
-    /// The executable for `rocm`. Only HIP programs differ between releases, and only in linking.
+    /// Builds the program for the release `rocm` if it is a source file, and returns the path to
+    /// run. C and C++ programs are the same for every release. A HIP program is compiled once, and
+    /// linked again for each release.
     pub fn executable(&self, rocm: &Rocm) -> PathBuf {
         match self.extension() {
             "c" | "cpp" => {
                 let mut compiler = self.host_compiler();
-                // Any release will do: they all have one soname.
+                // Link against the oldest release's runtime. Every release's runtime has the same
+                // soname, so the program can load any of them when it runs.
                 compiler.arg("-Wl,--as-needed,--allow-shlib-undefined");
                 compiler.arg(Rocm::installed()[0].runtime());
                 build(compiler, &self.source(), "")
@@ -59,7 +62,8 @@ impl Program {
                 let mut linker = Command::new("g++");
                 linker.arg(self.hip_object());
                 linker.args(["-pthread", "-Wl,--allow-shlib-undefined"]);
-                // The command is the cache's key, so it has to name the release's own file.
+                // Resolve the link to HIP's versioned file name. Built programs are cached by their
+                // command line, which must therefore change when the HIP library does.
                 let hip = rocm.lib_dir.join("libamdhip64.so").canonicalize();
                 linker.arg(hip.expect("there is no HIP library: run `cargo xtask test`"));
                 linker.args(self.flags.iter().filter(|flag| is_for_linker(flag)));
@@ -69,24 +73,28 @@ impl Program {
         }
     }
 
-    /// A C or C++ source as a shared library, such as a tool. It links no ROCm library.
+    /// Builds a C or C++ source file as a shared library, such as a tool, and returns its path. The
+    /// library is not linked with any ROCm library.
     pub fn library(&self) -> PathBuf {
         let mut compiler = self.host_compiler();
         compiler.args(["-shared", "-fPIC"]);
         build(compiler, &self.source(), "so")
     }
 
-    /// An OpenCL C or assembly source as a code object for `target`, such as `gfx90a`.
+    /// Builds an OpenCL C or assembly file as a code object for `target`, such as `gfx90a`, and
+    /// returns its path.
     pub fn code_object(&self, target: &str) -> PathBuf {
         let mut compiler = Command::new("clang-22");
         compiler.args(KERNEL_FLAGS).arg(format!("-mcpu={target}"));
-        // clang warns of the unused twin that it makes of each OpenCL kernel with LDS.
+        // Warnings are not errors here. clang makes a second, unused function from each OpenCL
+        // kernel that uses LDS, and then warns about that function.
         compiler.args(["-Wno-unused-command-line-argument", "-Wno-error"]);
         compiler.args(&self.flags).arg(self.source());
         build(compiler, &self.source(), "hsaco")
     }
 
-    /// Whether the program may use `harness.hpp`, and so needs the tests' kernels.
+    /// Whether the program may be one that loads `kernels.cl` through `harness.hpp`. If so, the
+    /// testbed must build those kernels for it. HIP programs carry their own kernels.
     pub(crate) fn may_load_kernels(&self) -> bool {
         self.extension() != "hip"
     }
@@ -117,7 +125,8 @@ impl Program {
         command
     }
 
-    /// Built for gfx90a, unless the flags name an `--offload-arch`.
+    /// Compiles a HIP source file into an object file, and returns its path. The device code is for
+    /// gfx90a, unless the program's flags hold an `--offload-arch`.
     fn hip_object(&self) -> PathBuf {
         let hipcc = Rocm::installed()
             .iter()
@@ -180,7 +189,8 @@ fn hash_sources(source: &Path, seen: &mut BTreeSet<PathBuf>, hasher: &mut Defaul
     }
 }
 
-/// Runs `compiler -o OUTPUT`, unless the same command has built the same text before.
+/// Builds `source` with the `compiler` command, and returns the path of the result. The result is
+/// cached, and is reused until the command, the source or a header that it includes changes.
 fn build(mut compiler: Command, source: &Path, extension: &str) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     let checkout = repository().to_string_lossy();

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{env, fmt, fs};
 
-use crate::places::{cache_dir, in_ci};
+use crate::paths::{cache_dir, in_ci};
 
 const RUNTIME: &str = "libhsa-runtime64.so.1";
 const CONDA_RELEASE: &str = "6.3.3";
@@ -15,9 +15,9 @@ const CONDA_RELEASE: &str = "6.3.3";
 pub struct Rocm {
     /// Major, minor and patch number.
     pub version: [u32; 3],
-    /// Holds `bin` and `include`.
+    /// The folder that holds the release's `bin` and `include` folders.
     pub prefix: PathBuf,
-    /// Holds the runtime and HIP.
+    /// The folder that holds the release's ROCr and HIP libraries.
     pub lib_dir: PathBuf,
     /// The dynamic loader that programs must start through, for a release that was built
     /// against a newer C library than this machine's.
@@ -49,13 +49,15 @@ impl Rocm {
         })
     }
 
-    /// The release for a test that needs only one.
+    /// Returns the newest release under test, which is the one that a test uses if it needs only
+    /// one.
     pub fn newest() -> &'static Rocm {
         Self::all().last().expect("`all` is never empty")
     }
 
-    /// This release, or else an installed one, for a test that needs the system's own dynamic loader: one that relies on
-    /// `LD_LIBRARY_PATH`, changes user, or has the program start itself.
+    /// Returns this release if the system's dynamic loader can run it, and otherwise the oldest
+    /// installed release. It is for tests that cannot go through a release's own loader, because
+    /// they rely on `LD_LIBRARY_PATH`, change user, or have the program start itself again.
     pub fn or_installed(&'static self) -> &'static Rocm {
         match self.loader {
             Some(_) => &Self::installed()[0],
@@ -78,7 +80,7 @@ impl Rocm {
         })
     }
 
-    /// AMD's own packages, in `ROCM_PATH` or `/opt/rocm`.
+    /// Finds a release that was installed from AMD's own packages, in `ROCM_PATH` or `/opt/rocm`.
     pub fn from_amd() -> Option<Rocm> {
         let prefix = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
         let version = fs::read_to_string(prefix.join(".info/version")).ok()?;
@@ -90,7 +92,7 @@ impl Rocm {
         Self::at(CONDA_RELEASE, Self::conda_prefix(), "lib")
     }
 
-    /// Where [`Rocm::from_conda`] looks.
+    /// The folder into which `cargo xtask test` installs the release from conda-forge.
     pub fn conda_prefix() -> PathBuf {
         cache_dir().join(format!("rocm-{CONDA_RELEASE}"))
     }
@@ -104,7 +106,8 @@ impl Rocm {
         Some(rocm)
     }
 
-    /// Where [`Rocm::from_suite`] looks.
+    /// The folder into which `cargo xtask test --all-releases` unpacks the release from a Debian
+    /// suite.
     pub fn suite_root(suite: &str) -> PathBuf {
         cache_dir().join(format!("debian-{suite}"))
     }
@@ -136,7 +139,7 @@ impl Rocm {
         self.version[0]
     }
 
-    /// The path of ROCr.
+    /// The path of the release's HSA runtime library, ROCr.
     pub fn runtime(&self) -> PathBuf {
         self.lib_dir.join(RUNTIME)
     }

@@ -1,4 +1,5 @@
-//! Describes one run of a program: which release, which GPUs, and how aqltap gets in.
+//! Describes one run of a program: its ROCm release, its GPUs, and the way in which aqltap is
+//! loaded.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -10,13 +11,16 @@ use std::time::Duration;
 use crate::process::{GPU_LOG_DIR, Outcome, Running, TRACE_DIR};
 use crate::{Program, Rocm};
 
-/// Long, since it only ends a hang: no test may depend on the machine being idle.
+/// How long a program may run before its test fails. The limit is there only to end a hang, and is
+/// long so that a busy machine does not reach it.
 const TIMEOUT: Duration = Duration::from_secs(90);
 
-/// Variables of the caller's that would change what is tested.
-const FOREIGN: &[&str] = &["AQLTAP_", "HSA_", "HIP_", "ROCP", "ROCR_", "LD_"];
+/// Environment variables that start with one of these prefixes are removed before a program runs,
+/// because a developer's own settings would change what is tested.
+const CLEARED_PREFIXES: &[&str] = &["AQLTAP_", "HSA_", "HIP_", "ROCP", "ROCR_", "LD_"];
 
-/// The files under test, which only the root package's build knows.
+/// The paths of the built files that are under test. Only the root package knows them at compile
+/// time, so its tests make this value with the `testbed!` macro.
 #[derive(Clone, Copy, Debug)]
 pub struct Testbed {
     /// The software GPU's shared library.
@@ -63,7 +67,7 @@ impl Testbed {
     }
 }
 
-/// One of the two proxy queues.
+/// One of the two ways in which aqltap can put a proxy in front of a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
     /// aqltap's own ring, the default.
@@ -73,10 +77,10 @@ pub enum Backend {
 }
 
 impl Backend {
-    /// Both.
+    /// Every back end, with the default first.
     pub const ALL: [Backend; 2] = [Backend::OwnRing, Backend::Runtime];
 
-    /// The value of `ROCP_PROXY_QUEUE` that picks it.
+    /// The value of `ROCP_PROXY_QUEUE` that selects this back end.
     pub fn name(self) -> &'static str {
         match self {
             Backend::OwnRing => "rocp",
@@ -118,19 +122,20 @@ impl Run {
         self
     }
 
-    /// Sets a variable, over any value that the testbed would give it.
+    /// Sets an environment variable for the program, overriding any value that the testbed would
+    /// give it.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(name.into(), Some(value.as_ref().into()));
         self
     }
 
-    /// Unsets a variable.
+    /// Removes a variable from the program's environment.
     pub fn env_remove(mut self, name: &str) -> Self {
         self.env.insert(name.into(), None);
         self
     }
 
-    /// Picks the release.
+    /// Chooses the ROCm release that the program runs on.
     pub fn on(mut self, rocm: &Rocm) -> Self {
         self.rocm = rocm.clone();
         self
@@ -146,24 +151,27 @@ impl Run {
         self.env("AQLTAP_SOFTGPU_TARGET", target)
     }
 
-    /// Fixes the time of every kernel that has no model of its own. Zero is as fast as possible.
+    /// Sets how long the software GPU takes for each ordinary kernel. Kernels that it models, such
+    /// as `spin_ns`, are not affected. Zero makes kernels as short as possible.
     pub fn kernel_ns(self, ns: u64) -> Self {
         self.env("AQLTAP_SOFTGPU_KERNEL_NS", ns.to_string())
     }
 
-    /// Leaves the software GPU out.
+    /// Runs the program without preloading the software GPU.
     pub fn without_gpu(mut self) -> Self {
         self.software_gpu = false;
         self
     }
 
-    /// Switches the software GPU's log, which is on unless a long run turns it off.
+    /// Turns the software GPU's log of packets on or off. It is on by default, and long runs turn
+    /// it off to save time and disk space.
     pub fn gpu_log(mut self, keep: bool) -> Self {
         self.gpu_log = keep;
         self
     }
 
-    /// Appends a library to `HSA_TOOLS_LIB`. The last one is outermost.
+    /// Appends a tool library to `HSA_TOOLS_LIB`. The tool that is added last sees the program's
+    /// calls first.
     pub fn tool(mut self, library: impl AsRef<Path>) -> Self {
         self.tools
             .push(format!("\"{}\"", library.as_ref().display()).into());
@@ -176,12 +184,13 @@ impl Run {
         self
     }
 
-    /// Picks the proxy queue, without loading aqltap.
+    /// Chooses the back end that aqltap will use if something loads it. This does not load aqltap.
     pub fn backend(self, backend: Backend) -> Self {
         self.env("ROCP_PROXY_QUEUE", backend.name())
     }
 
-    /// Appends aqltap to `HSA_TOOLS_LIB`, with no launcher.
+    /// Has the runtime load aqltap through `HSA_TOOLS_LIB`, with this back end and without `aqltap
+    /// run`.
     pub fn traced(self, backend: Backend) -> Self {
         let tool = self.bed.tool;
         self.tool(tool).backend(backend)
@@ -196,7 +205,7 @@ impl Run {
             .under(["--"])
     }
 
-    /// Starts the program through another, such as `valgrind`.
+    /// Starts the program through a wrapper command, such as `valgrind`.
     pub fn under(mut self, wrapper: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.wrapper.extend(owned(wrapper));
         self
@@ -208,7 +217,7 @@ impl Run {
         self
     }
 
-    /// Runs to the end, and demands exit status 0.
+    /// Runs the program to its end, and panics unless its exit status is 0.
     #[track_caller]
     pub fn success(&self) -> Outcome {
         let outcome = self.output();
@@ -220,7 +229,7 @@ impl Run {
         outcome
     }
 
-    /// Runs to the end, whatever the status.
+    /// Runs the program to its end, and accepts any exit status.
     #[track_caller]
     pub fn output(&self) -> Outcome {
         self.spawn().wait()
@@ -242,7 +251,10 @@ impl Run {
         let mut words = self.wrapper.clone();
         let mut loading = vec![("HSA_TOOLS_LIB", self.tools.join(OsStr::new(" ")))];
         let executable = self.program.executable(&self.rocm);
-        // A loader searches no PATH, and a shell's children would not go through it.
+        // A command that is looked up on the PATH, such as `sh`, cannot use a release that needs
+        // its own dynamic loader: the loader does not search the PATH, and the command's children
+        // would not be started through it. Such a command runs on the oldest installed release
+        // instead.
         let on_path = executable.components().count() == 1;
         let rocm = match self.rocm.loader {
             Some(_) if on_path => &Rocm::installed()[0],
@@ -257,7 +269,9 @@ impl Run {
         }
         let lib_dir = OsString::from(&rocm.lib_dir);
         match &rocm.loader {
-            // As variables, these would give every child a C library that its loader cannot use.
+            // Give the library path and the preloads to the loader as options. As environment
+            // variables they would reach the program's children too, and make the system's loader
+            // load this release's newer C library, which it cannot use.
             Some(loader) => words.extend([
                 loader.into(),
                 "--library-path".into(),
@@ -273,7 +287,7 @@ impl Run {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).current_dir(folder);
         for (name, _) in env::vars_os() {
-            if FOREIGN
+            if CLEARED_PREFIXES
                 .iter()
                 .any(|start| name.to_string_lossy().starts_with(start))
             {

@@ -1,6 +1,7 @@
-// Preloaded, it makes a tracer's writes go wrong while the file that BAD_DISK_FILE names exists.
-// They fail with the error number in BAD_DISK_ERROR; if that is 0, they block. Each that goes
-// wrong adds a byte to that file.
+// A library to preload, which simulates a failing disk for aqltap's log thread. While the file that
+// BAD_DISK_FILE names exists, that thread's writes fail with the error number in BAD_DISK_ERROR, or
+// block if that number is 0. Each affected write appends a byte to the file, so that the test can
+// tell that it happened.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,6 @@
-// Preloaded, it troubles the first pthread_create: with BAD_THREADS=fail that fails, and otherwise
-// its caller is sent SIGUSR1.
+// A library to preload, which interferes with the test program's first call of `pthread_create`.
+// With BAD_THREADS=fail the call fails. With any other value, SIGUSR1 is raised in the calling
+// thread before the call goes ahead.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,9 +12,9 @@
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *argument) {
   static atomic_int calls;
-  const char *trouble = getenv("BAD_THREADS");
-  if (trouble != NULL && strcmp(program_invocation_short_name, "hosts") == 0 && atomic_fetch_add(&calls, 1) == 0) {
-    if (strcmp(trouble, "fail") == 0) return EAGAIN;
+  const char *failure = getenv("BAD_THREADS");
+  if (failure != NULL && strcmp(program_invocation_short_name, "unusual_programs") == 0 && atomic_fetch_add(&calls, 1) == 0) {
+    if (strcmp(failure, "fail") == 0) return EAGAIN;
     raise(SIGUSR1);
   }
   __typeof__(pthread_create) *next = (__typeof__(pthread_create) *)dlsym(RTLD_NEXT, "pthread_create");

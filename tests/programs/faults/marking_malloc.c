@@ -1,4 +1,5 @@
-// A `malloc` that marks each allocation with roctx, as a memory profiler does. Preload it.
+// A library to preload, whose `malloc` makes a roctx mark for each allocation, as a memory profiler
+// might.
 #include <stddef.h>
 
 __attribute__((weak)) void roctxMarkA(const char *);

@@ -1,4 +1,6 @@
-// Makes queues as the newest HIP does, through the table that `present.c` shows.
+// Creates queues with the functions that ROCr gained after 7.2, as the newest HIP does. No
+// installed runtime has them, so the program calls the imitations that `present.c` puts in the AMD
+// table.
 #include <atomic>
 
 #include "harness.hpp"
@@ -16,7 +18,8 @@ hsa_status_t call(int entry, Arguments... arguments) {
   return reinterpret_cast<hsa_status_t (*)(Arguments...)>(amd->slots[entry])(arguments...);
 }
 
-// One call asks for a compute queue, a copy engine's, one that is invalid and another compute queue.
+// Creates four queues with one call of `hsa_amd_queue_create`: a compute queue, a queue for a copy
+// engine, one whose size is invalid, and a second compute queue.
 void descriptors() {
   const Runtime runtime;
   const Gpu gpu;
@@ -67,7 +70,8 @@ Queue acquire(const Gpu &gpu) {
   return queue;
 }
 
-// Users of one hardware queue come and go, and its packets keep the order of their submission.
+// Acquires and releases several handles to one shared hardware queue, and submits through all of
+// them. The packets must run in the order in which they were submitted.
 void counted() {
   const Runtime runtime;
   const Gpu gpu;
@@ -76,7 +80,8 @@ void counted() {
   for (int round = 0; round < 3; ++round) {
     const Queue users[] = {acquire(gpu), acquire(gpu), acquire(gpu)};
     const hsa_signal_t gate = users[0].hold();
-    // Each needs a barrier of a tracer's, so they outgrow a hardware ring that they fit untraced.
+    // These 60 dispatches share a completion signal, so a tracer adds a barrier for each. They fit
+    // the hardware ring of 64 packets untraced, but not with those barriers.
     const hsa_signal_t done = make_signal(60);
     for (int i = 0; i < 60; ++i) {
       users[i < 50 ? 0 : 1 + i % 2].submit(alpha.grid(++count).signal(done));
@@ -91,7 +96,8 @@ void counted() {
   }
 }
 
-// The hardware queue outlives its last user, so what that user submitted still runs.
+// Releases the only handle to a shared hardware queue while packets are still waiting in it. The
+// hardware queue lives on after the release, so those packets must still run.
 void released_while_busy() {
   const Runtime runtime;
   const Gpu gpu;
@@ -106,7 +112,9 @@ void released_while_busy() {
   wait(done);
 }
 
-// Reports which attributes are answered. Only a hardware queue, whose doorbell's kind is negative, may.
+// Asks a queue for each of 20 attributes, and reports those that get an answer. It checks that each
+// answer came from the hardware queue and not from a proxy: only a hardware queue's doorbell signal
+// has a negative kind.
 void attributes() {
   const Runtime runtime;
   const Gpu gpu;

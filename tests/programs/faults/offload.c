@@ -1,5 +1,5 @@
-// OpenMP target regions, some of them asynchronous. No instruction runs on the software GPU, so
-// the results are not looked at.
+// Runs OpenMP target regions, some of them asynchronous. The software GPU executes no instructions,
+// so the program does not check the results.
 #include <stdio.h>
 
 enum { COUNT = 1024, ROUNDS = 10 };

@@ -1,4 +1,5 @@
-// One empty kernel, called NAME. The software GPU gives `store_signal` its effect.
+// One empty kernel, whose name is the macro NAME. The default name is `store_signal`, which the
+// software GPU recognises and treats as a kernel that stores a value to a signal.
 #ifndef NAME
 #define NAME store_signal
 #endif

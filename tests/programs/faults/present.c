@@ -1,9 +1,11 @@
-// A tool that shows the tools after it the tables of a runtime that is not installed.
+// A tool that imitates a ROCr release which is not installed. It replaces the runtime's API tables
+// with tables laid out as that release has them, and the tools that load after it see those.
 //
-// PRESENT=MAJOR:AMD_ENTRIES:CORE_ENTRIES gives their shape. Each presented table ends at a page
-// that cannot be touched, and the real tables' entries jump through the presented ones. The calls
-// that only later runtimes have are made from older ones. A program finds the presented AMD table
-// at the address in PRESENTED_TABLE.
+// PRESENT=MAJOR:AMD_ENTRIES:CORE_ENTRIES gives the AMD table's major version and the length of each
+// table. Each presented table is followed by an inaccessible page, so that reading past its end
+// crashes. The entries of the real tables jump through the presented ones, so that a tool's patches
+// take effect. Functions that only later releases have are built from older ones. A program finds
+// the address of the presented AMD table in PRESENTED_TABLE.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -16,7 +18,8 @@
 
 enum { PAGE = 4096, MOST = 256, JUMP_BYTES = 16 };
 
-// Jump `n` goes to the function in `*routes[n]`.
+// The assembly below is an array of small jump stubs, which replace the entries of the real tables.
+// Stub `n` jumps to the function in the presented table's entry that `routes[n]` points to.
 __attribute__((used)) static void **routes[2 * MOST];
 extern char present_jumps[] __attribute__((visibility("hidden")));
 __asm__(
@@ -63,8 +66,9 @@ static hsa_status_t amd_queue_create(hsa_agent_t agent, struct queue_descriptor 
   return first_error;
 }
 
-// Every user shares one hardware queue, which outlives them all. Each gets a handle of its own: a
-// copy of the queue's, with the pointer behind it by which the runtime finds the queue.
+// Imitates the runtime's function that acquires a shared queue. All callers share one hardware
+// queue, which is never destroyed. Each caller gets a handle of its own, which is a copy of the
+// queue's structure and of the memory after it, where the runtime keeps its pointer to the queue.
 static hsa_status_t counted_acquire(hsa_agent_t agent, uint32_t type, uint32_t priority,
                                     queue_error_fn on_error, void *data, uint64_t flags,
                                     hsa_queue_t **handle) {
@@ -81,26 +85,31 @@ static hsa_status_t counted_acquire(hsa_agent_t agent, uint32_t type, uint32_t p
   return HSA_STATUS_SUCCESS;
 }
 
-// The page stays reserved, so that a use of the handle after this faults.
+// Imitates the runtime's function that releases a shared queue. The handle's page is made
+// inaccessible and is not unmapped, so that any later use of the handle crashes.
 static hsa_status_t counted_release(hsa_queue_t *handle) {
   const bool ours = (uintptr_t)handle % PAGE == 0 && mprotect(handle, PAGE, PROT_NONE) == 0;
   return ours ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
 }
 
-// Only a hardware queue's doorbell is of the kind DOORBELL (-1) or LEGACY_DOORBELL (-2).
+// Imitates the runtime's semaphore functions, and succeeds only if it is given a hardware queue and
+// not a proxy. Only a hardware queue's doorbell signal has a negative kind: DOORBELL (-1) or
+// LEGACY_DOORBELL (-2).
 static hsa_status_t semaphore(hsa_queue_t *queue, uint64_t handle, uint64_t value) {
   const bool real_queue = *(const int64_t *)queue->doorbell_signal.handle < 0;
   return real_queue && handle == 5 && value == 7 ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
 }
 
-// It has every attribute, and answers with the attribute's number and the queue's doorbell kind.
+// Imitates an `hsa_amd_queue_get_info` that knows every attribute. Its answer is the attribute's
+// number and the kind of the queue's doorbell signal, which tells the caller what reached it.
 static hsa_status_t queue_get_info(hsa_queue_t *queue, uint32_t attribute, int64_t answer[2]) {
   answer[0] = attribute;
   answer[1] = *(const int64_t *)queue->doorbell_signal.handle;
   return HSA_STATUS_SUCCESS;
 }
 
-// As in ROCr 7.2, the runtime counts as closed before its tools are unloaded.
+// Whether `hsa_shut_down` has begun. ROCr 7.2 refuses calls from that moment, even from tools that
+// it has yet to unload, and the wrappers below imitate that.
 static _Atomic bool closed;
 static hsa_status_t (*real_shut_down)(void);
 static hsa_status_t (*real_convert)(hsa_agent_t, uint64_t, uint64_t *);
@@ -127,7 +136,8 @@ static struct table *new_table(uint32_t major, int entries) {
 }
 
 static int place_in(int which, const struct table *table, int entry) {
-  // The core table has only ever been appended to.
+  // The core table's entries have never moved between releases, so it is treated like an AMD table
+  // of major version 2, in which every entry is at its own index.
   return place_of(entry, which == CORE_TABLE ? 2 : table->major, entries_of(table));
 }
 
@@ -146,7 +156,8 @@ static void present(int which, void **calls) {
 }
 
 bool OnLoad(struct table *root) {
-  // The runtime closes its tools inside `shut_down`, which has yet to return.
+  // Keep this library loaded for good. The runtime unloads its tools during `hsa_shut_down`, while
+  // this library's wrapper of that function is still on the stack.
   Dl_info self;
   if (dladdr(&closed, &self) == 0 || dlopen(self.dli_fname, RTLD_LAZY | RTLD_NODELETE) == NULL) abort();
   char *shape = getenv("PRESENT");
@@ -176,7 +187,8 @@ bool OnLoad(struct table *root) {
   return setenv("PRESENTED_TABLE", address, 1) == 0;
 }
 
-// The tools after this one have been unloaded, and must have left the tables as they found them.
+// Checks that the tools which loaded after this one, and have now been unloaded, restored every
+// entry of the presented tables. It then puts the real tables back.
 void OnUnload(void) {
   for (int which = 0; which < 2; ++which) {
     void **calls = which == CORE_TABLE ? core_calls : amd_calls;

@@ -1,5 +1,6 @@
-// Loads a runtime and then a program, as Python loads a wheel: late, and with RTLD_LOCAL. It runs
-// the program's `main`, and lists the shared libraries in the process.
+// Loads an HSA runtime and then a test program with `dlopen` and RTLD_LOCAL, as Python does for a
+// wheel that carries its own ROCm. It runs the test program's `main`, and then lists the shared
+// libraries in the process.
 //
 // usage: private_runtime RUNTIME PROGRAM_AS_A_LIBRARY ARGUMENT...
 #define _GNU_SOURCE

@@ -1,6 +1,6 @@
-// Preloaded, it makes any runtime behave as one that is built with rocprofiler-register does when
-// another profiler is registered: it loads no tool, and says nothing, unless a variable tells it
-// to. With SKIP_ALWAYS set, no variable helps.
+// A library to preload, which stops the runtime from loading aqltap, without any message. A runtime
+// that was built with rocprofiler-register does the same when another profiler is registered. As in
+// that runtime, either of two variables turns the loading back on, unless SKIP_ALWAYS is set.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -26,6 +26,7 @@ int hsa_init(void) {
 void *dlopen(const char *path, int flags) {
   void *(*next)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
   const bool is_tool = path != NULL && strstr(path, "libaqltap.so") != NULL;
-  // The runtime finds no `OnLoad` there, and moves on.
+  // When aqltap is to be skipped, give the runtime the C library in its place. The runtime finds no
+  // `OnLoad` function in it, and goes on to the next tool.
   return next(skipping && is_tool ? "libc.so.6" : path, flags);
 }

@@ -1,4 +1,4 @@
-// What a program may do between hsa_init and its first queue.
+// Scenarios for what a program may do between calling `hsa_init` and creating its first queue.
 #include <dlfcn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -35,18 +35,22 @@ void forks() {
   one_kernel();
 }
 
-// The argument is this file, built as a library.
+// Opens a library whose constructor starts the runtime and runs kernels. The argument is the
+// library's path; it is built from this same source file.
 void in_a_constructor() {
   setenv("RUN_WHEN_LOADED", "1", 1);
   CHECK(dlopen(arguments[0], RTLD_NOW) != nullptr);
 }
 
-// The dynamic linker's lock is held throughout.
+// Starts the runtime and runs kernels from a library's constructor. `dlopen` holds the dynamic
+// linker's lock all the while, so the program hangs if it waits for a tool's thread that needs that
+// lock.
 __attribute__((constructor)) void when_loaded() {
   if (std::getenv("RUN_WHEN_LOADED") == nullptr) return;
   const Runtime runtime;
   const Gpu gpu;
-  // More than the real ring holds, which leaves work for aqltap's threads.
+  // With the barriers that aqltap adds, these packets do not fit the real ring, so one of aqltap's
+  // threads has to submit the rest.
   const Queue queue = gpu.queue(64);
   const hsa_signal_t left = make_signal(50);
   const hsa_signal_t gate = queue.hold();

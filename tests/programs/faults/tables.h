@@ -31,12 +31,13 @@ enum {
   WAIT_SEMAPHORE = 88,
 };
 
-// How many entries the AMD table has in ROCm 5.0 to 5.4, and in 5.5.
+// The number of entries that the AMD table has in ROCm 5.0 to 5.4, and the number in ROCm 5.5.
 enum { ENTRIES_IN_5_0 = 48, ENTRIES_IN_5_5 = 51 };
 
 static inline int entries_of(const struct table *table) { return (int)(table->size - 16) / 8; }
 
-// Where an AMD table with this major version and length has `entry`, or -1.
+// Returns the index of a function in an AMD table of this major version and length, or -1 if that
+// table lacks the function. `entry` is the function's index since ROCm 5.6.
 static inline int place_of(int entry, uint32_t major, int entries) {
   int place = entry;
   if (major == 1 && entries <= ENTRIES_IN_5_5) {
@@ -56,7 +57,7 @@ __attribute__((unused)) static inline void **amd_entry(struct table *amd, int en
 
 typedef void (*queue_error_fn)(hsa_status_t, hsa_queue_t *, void *);
 
-// What `hsa_amd_queue_create` takes.
+// The description of one queue that a caller passes to `hsa_amd_queue_create`.
 struct queue_descriptor {
   uint16_t version, flags;
   uint8_t engine;

@@ -1,4 +1,4 @@
-// A HIP program under limits.
+// A HIP program for the tests of limits on memory and on GPU time.
 #include <hip/hip_runtime.h>
 
 #include "scenario.hpp"
@@ -15,7 +15,7 @@ __global__ void spin_ns(uint64_t ns) {
 
 namespace {
 
-// For a limit of 256 MiB.
+// Checks that HIP reports and enforces a memory limit of 256 MiB, which the test sets.
 void memory() {
   constexpr size_t LIMIT = 256 << 20, PIECE = 160 << 20;
   const auto left = [&] {
@@ -35,8 +35,9 @@ void memory() {
   HIP(hipFree(second));
 }
 
-// The arguments are a kernel's time and how many there are. They go in graphs of 25, or of 250 if
-// they are short: HIP makes the GPU wait for the host after each graph.
+// Runs kernels by replaying a HIP graph. The first argument is each kernel's duration in
+// nanoseconds, and the second is the total number of kernels. The graph has 25 kernels, or 250 if
+// they are short, because HIP leaves the GPU idle after each replay and that time must stay small.
 void graphs() {
   const uint64_t nodes = number(0, 10000) < 100000 ? 250 : 25;
   hipStream_t stream = nullptr;

@@ -1,4 +1,4 @@
-// Scenarios for a memory limit of LIMIT bytes.
+// Scenarios that check a limit on GPU memory. The test must set the limit to the constant LIMIT.
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -15,7 +15,8 @@ namespace {
 constexpr size_t PAGE = 4096, MIB = 1 << 20, LIMIT = 64 * MIB;
 constexpr hsa_status_t FULL = HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 
-// One GPU's memory, by both of its names.
+// One GPU's memory. HSA offers it both as memory pools and as a region, and a limit must cover
+// both.
 struct Device {
   hsa_agent_t agent;
   std::vector<hsa_amd_memory_pool_t> pools;
@@ -36,7 +37,8 @@ struct Device {
     CHECK_EQ(hsa_agent_iterate_regions(agent, first, &region), HSA_STATUS_INFO_BREAK);
   }
 
-  // Each `way` is a pool or the region. Null if the GPU is full.
+  // Allocates device memory, and returns null if the limit refuses it. `way` chooses which of the
+  // GPU's pools, or its region, the memory is requested from.
   void *allocate(size_t bytes, size_t way = 0) const {
     void *memory = nullptr;
     way %= pools.size() + 1;
@@ -47,7 +49,8 @@ struct Device {
     return status == FULL ? nullptr : memory;
   }
 
-  // Checks that exactly this much can be had.
+  // Checks that exactly `bytes` are left under the limit: that much can be allocated, and one byte
+  // more cannot.
   void check_room(size_t bytes) const {
     CHECK(allocate(bytes + 1) == nullptr);
     void *all = allocate(bytes);
@@ -68,19 +71,21 @@ void sizes() {
     HSA(hsa_region_get_info(device.region, attribute, &size));
     CHECK_EQ(size, LIMIT);
   }
-  // One byte takes a granule.
+  // An allocation of one byte counts as a whole page against the limit.
   void *byte = device.allocate(1);
   CHECK(device.allocate(SIZE_MAX) == nullptr);
-  // The runtime fails this one after it was charged.
+  // The limit accepts this allocation, and the runtime then rejects its null result pointer. The
+  // limit must give the charged bytes back.
   CHECK(hsa_amd_memory_pool_allocate(device.pools[0], MIB, 0, nullptr) != HSA_STATUS_SUCCESS);
   device.check_room(LIMIT - PAGE);
   other.check_room(LIMIT);
   HSA(hsa_memory_free(byte));
-  // Host memory is not counted.
+  // Host memory does not count against the limit, so an allocation larger than the limit succeeds.
   HSA(hsa_memory_free(Gpu().allocate<char>(LIMIT + MIB)));
 }
 
-// What is held at shutdown is free in the next run, in this process and in a child.
+// Allocates the whole limit and shuts the runtime down without freeing it. The whole limit must be
+// available again when the runtime restarts, both in this process and in a forked child.
 void restart() {
   const auto leak = [] {
     const Runtime runtime;
@@ -98,7 +103,8 @@ void restart() {
   CHECK_EQ(status, 0);
 }
 
-// Calls a function that the oldest headers lack.
+// Calls an HSA function that is looked up by name at run time, because the oldest headers do not
+// declare it.
 template <class... Arguments>
 int call_by_name(const char *name, Arguments... values) {
   void *function = dlsym(RTLD_DEFAULT, name);
@@ -136,12 +142,15 @@ void virtual_memory() {
   }
 }
 
-// The pages that up to three processes hold, in one word so that their sum is of one moment. Each
-// counts a piece only while it surely has it.
+// The test's own count of the pages that up to three processes have allocated, which checks that
+// their sum never exceeds the limit. The three counts share one atomic word, so that they are read
+// at the same instant. A process adds an allocation after it has got it, and subtracts it before
+// freeing it, so the count is never too high.
 struct Tally {
   static constexpr int BITS = 20;
   std::atomic<uint64_t> pages;
-  // The bits of a process that is about to be killed.
+  // A mask over the count of a process that is about to be killed. That count is left out of the
+  // sum, because the process will never subtract what it holds.
   std::atomic<uint64_t> ignored;
 
   void add(uint64_t member, int64_t bytes) {
@@ -153,16 +162,17 @@ struct Tally {
   }
 };
 
-// Eight threads that allocate and free at random, and together want far more than the limit.
-class Churn {
+// Eight threads that allocate and free device memory at random, and together ask for far more than
+// the limit allows.
+class RandomAllocators {
  public:
-  Churn(const Device &device, Tally &tally, uint64_t member) {
+  RandomAllocators(const Device &device, Tally &tally, uint64_t member) {
     for (uint64_t seed = 8 * member; seed < 8 * member + 8; ++seed) {
       threads_.emplace_back([this, &device, &tally, member, seed] { run(device, tally, member, seed); });
     }
   }
 
-  // Waits until there have been this many more allocations, and as many refusals.
+  // Waits until `count` more allocations have succeeded and `count` more have been refused.
   void go_on(uint64_t count) {
     granted_ = refused_ = 0;
     await([&] { return granted_ >= count && refused_ >= count; });
@@ -204,9 +214,9 @@ void threads() {
   const Runtime runtime;
   const Device device;
   Tally tally{};
-  Churn churn(device, tally, 0);
-  churn.go_on(2000);
-  churn.stop();
+  RandomAllocators allocators(device, tally, 0);
+  allocators.go_on(2000);
+  allocators.stop();
   device.check_room(LIMIT);
 }
 
@@ -215,7 +225,9 @@ void step(const char *reached) {
   while (std::getchar() != '\n') CHECK(std::feof(stdin) == 0);
 }
 
-// The arguments are the member's number and the tally's file. Member 0 is to be killed.
+// One of three processes that share a memory limit. The first argument is its number, and the
+// second is the file that holds their shared count of pages. The test kills process 0 part-way
+// through.
 void member() {
   const Runtime runtime;
   const Device device;
@@ -228,7 +240,8 @@ void member() {
   if (me == 0) {
     CHECK(device.allocate(LIMIT / 4) != nullptr);
     tally.add(me, LIMIT / 4);
-    // A child that outlives the member must not keep its share.
+    // Fork a child that outlives this process. When this process is killed, its memory must return
+    // to the group even though the child still has its open files.
     if (fork() == 0) {
       pause();
       _exit(0);
@@ -237,15 +250,15 @@ void member() {
   step("joined");
   if (me != 0) device.check_room(LIMIT - LIMIT / 4);
   step("measured");
-  Churn churn(device, tally, me);
-  churn.go_on(300);
-  step("churned");
+  RandomAllocators allocators(device, tally, me);
+  allocators.go_on(300);
+  step("allocated");
   if (me == 0) {
     tally.ignored = (1 << Tally::BITS) - 1;
-    step("doomed");
+    step("ready_for_kill");
   }
-  churn.go_on(300);
-  churn.stop();
+  allocators.go_on(300);
+  allocators.stop();
   step("stopped");
   device.check_room(LIMIT);
 }

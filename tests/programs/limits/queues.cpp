@@ -1,4 +1,4 @@
-// Scenarios for limits on compute units and on time.
+// Scenarios for the limits on compute units and on GPU time.
 #include <algorithm>
 
 #include "harness.hpp"
@@ -8,8 +8,9 @@ namespace {
 
 constexpr uint64_t MS = 1000000;
 
-// On each GPU, five queues run a kernel each: one is left alone, one gets units 2 to 9, one gets
-// those and then all, one gets units 14 and 15, and one is cooperative.
+// Runs a kernel on each of five queues of each GPU, for the test to check their compute-unit masks.
+// The first queue sets no mask. The second asks for units 2 to 9. The third asks for those and then
+// for all units. The fourth asks for units 14 and 15. The fifth is a cooperative queue.
 void masks() {
   const Runtime runtime;
   for (size_t index = 0; index < agents(HSA_DEVICE_TYPE_GPU).size(); ++index) {
@@ -29,7 +30,8 @@ void masks() {
   }
 }
 
-// The arguments are a kernel's time, how many there are on each queue, and how many queues.
+// Keeps the GPU supplied with kernels. The arguments are each kernel's duration in nanoseconds, the
+// number of kernels for each queue, and the number of queues.
 void busy() {
   const Runtime runtime;
   const Gpu gpu;
@@ -39,7 +41,8 @@ void busy() {
   const std::vector<Packet> batch(200, gpu.call("spin_ns", number(0, MS)));
   for (uint64_t sent = 0; sent < count; sent += batch.size()) {
     for (const Queue &queue : queues) {
-      // A queue that is full is so for a while.
+      // While the queue is nearly full, sleep for milliseconds at a time. It will take a while to
+      // drain, and faster polling would take CPU time from the software GPU.
       while (hsa_queue_load_write_index_relaxed(queue.raw) -
                  hsa_queue_load_read_index_relaxed(queue.raw) > 3800) {
         sleep_ms(2);
@@ -50,7 +53,8 @@ void busy() {
   for (const Queue &queue : queues) queue.finish();
 }
 
-// Two queues take turns. Each waits for the other with barriers, and one is filled first.
+// Two queues run kernels alternately, each waiting for the other's previous kernel with a barrier.
+// All of the second queue's packets are submitted before any of the first queue's.
 void barriers() {
   const Runtime runtime;
   const Gpu gpu;
@@ -70,7 +74,8 @@ void barriers() {
   for (uint32_t turn = 0; turn < TURNS; ++turn) CHECK_EQ(load(order + turn), turn);
 }
 
-// The same, but it is kernels that wait, and so keep the GPU busy.
+// Two queues run kernels alternately, each waiting for the other inside a kernel that polls memory.
+// The GPU counts as busy while such a kernel waits.
 void spinning() {
   const Runtime runtime;
   const Gpu gpu;
@@ -87,7 +92,8 @@ void spinning() {
   CHECK_EQ(load(word), TURNS);
 }
 
-// Kernels of one queue that end only when all have started.
+// Submits 24 kernels to one queue, none of which ends until all have started. The program hangs if
+// the limit holds some of them back until others end.
 void meeting() {
   const Runtime runtime;
   const Gpu gpu;
@@ -97,7 +103,7 @@ void meeting() {
   queue.finish();
 }
 
-// A kernel waits for the host, which waits for work on another queue.
+// Runs a kernel that waits for the host, while the host waits for kernels on another queue.
 void host() {
   const Runtime runtime;
   const Gpu gpu;
@@ -110,7 +116,8 @@ void host() {
   waiter.finish();
 }
 
-// Leaves a backlog that the limit would take many minutes to let through.
+// Returns a queue that holds a second of kernels, which would take many minutes to run under the
+// test's limit of 0.1%.
 Queue with_backlog(const Gpu &gpu) {
   const Queue queue = gpu.queue();
   const Packet kernel = gpu.call("spin_ns", 10 * MS);

@@ -1,4 +1,4 @@
-//! Which calls are recorded, and with what.
+//! Tests of which API calls are recorded, and with which arguments and results.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -101,8 +101,9 @@ fn every_entry_of_both_hsa_tables_is_wrapped_and_then_restored(rocm: &Rocm) {
     assert_eq!(outcome.values::<String>("unrestored"), [""; 0]);
 }
 
-/// It reads the header in its own crude way, and calls a stand-in with dangling pointers.
-/// `hip_init` is in a private namespace.
+/// This test finds the function names in HIP's header with its own simple parser, independent of
+/// the code generator's. It calls each function in a stand-in HIP library, with dangling pointers
+/// as arguments. `hip_init` is left out, because the header declares it in a private namespace.
 #[test]
 fn every_function_of_the_hip_header_is_traced_and_survives_dangling_pointers() {
     let header = fs::read_to_string("/usr/include/hip/hip_runtime_api.h").unwrap();
@@ -142,7 +143,8 @@ fn each_flag_records_its_own_domains_and_no_others() {
         Domain::HIP_RUNTIME,
         Domain::HIP_COMPILER,
     );
-    // The flags; the domains; whether there are kernels, copies and ranges.
+    // Each case holds the options of `aqltap run`, the API domains that they should record, and
+    // whether the trace should hold kernels, copies and ranges.
     let cases: [(&[&str], &[Domain], [bool; 3]); 8] = [
         (&[], &[], [true, false, false]),
         (

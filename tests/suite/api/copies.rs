@@ -1,4 +1,4 @@
-//! Memory copies.
+//! Tests of the tracing of memory copies.
 
 use aqltap_testbed::{Outcome, Rocm};
 use aqltap_trace::model::Direction::{DeviceToDevice, DeviceToHost, HostToDevice};
@@ -105,7 +105,8 @@ fn a_hip_copy_carries_its_call_stream_and_range() {
             .map(|copy| (copy.direction, copy.bytes))
             .collect();
         let both = [(HostToDevice, 4 << 20), (DeviceToHost, 2 << 20)];
-        // HIP 7 does the second with a kernel.
+        // HIP 7 copies from the device to the host with a kernel, so that copy is not recorded as a
+        // copy.
         assert_eq!(found, both[..if rocm.major() < 7 { 2 } else { 1 }]);
         for copy in &trace.records.copies {
             let made_by = call(&trace, copy.correlation);

@@ -1,4 +1,5 @@
-//! The call, thread, stream and range that each kernel carries.
+//! Tests that each recorded kernel names the API call, thread, stream and roctx range that launched
+//! it.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! roctx.
+//! Tests of the tracing of roctx marks and ranges.
 
 use aqltap_testbed::{Outcome, Program, Rocm};
 
@@ -74,7 +74,7 @@ fn a_program_that_finds_no_roctx_library_gets_ours() {
     ] {
         assert_nested(&traced("nested", name));
     }
-    // It needs no tool behind it.
+    // aqltap's roctx library must also work in a program into which aqltap itself is not loaded.
     BED.run("markers.cpp")
         .arg("abuse")
         .env("ROCTX_LIBRARY", ours())
@@ -106,7 +106,7 @@ fn bad_pointers_and_unbalanced_ranges_harm_nothing() {
     let outcome = traced("abuse", ours());
     let mut traces = Traced::all(&outcome.trace_dir());
     traces.sort_by_key(|trace| trace.records.marks.len());
-    // The forked child has a trace of its own.
+    // The program forks, so there are two traces. The child's is the one with fewer marks.
     let [child, parent] = &traces[..] else {
         panic!("{} traces", traces.len())
     };

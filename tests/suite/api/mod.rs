@@ -1,4 +1,4 @@
-//! Tracing of HIP, HSA and roctx calls, and of copies.
+//! Tests of the tracing of HIP, HSA and roctx calls, and of memory copies.
 
 mod calls;
 mod copies;
@@ -15,7 +15,8 @@ use aqltap_trace::model::{Call, Range};
 
 use crate::support::{BED, Traced};
 
-/// What `aqltap log` prints, less each line's process, thread, time and duration.
+/// Returns the lines that `aqltap log` prints for a run, without the process, thread, time and
+/// duration on each.
 fn log(outcome: &Outcome) -> Vec<String> {
     let printed = BED.aqltap(["log"]).arg(outcome.trace_dir()).success();
     let text = |line: &str| {
@@ -59,7 +60,8 @@ fn range(trace: &Traced, id: u64) -> &Range {
         .expect("the range is in the trace")
 }
 
-/// Builds a library, and puts it in `folder` under a name that ROCm uses.
+/// Builds a shared library, and copies it into `folder` under `name`, so that it can pass for one
+/// of ROCm's libraries.
 fn install(library: Program, folder: &Path, name: &str) -> PathBuf {
     fs::copy(library.library(), folder.join(name)).unwrap();
     folder.join(name)

@@ -1,4 +1,5 @@
-//! The ways in which HIP calls reach us.
+//! Tests of the ways in which aqltap gets to see HIP calls: by preloading, and through HIP's
+//! dispatch tables.
 
 use std::path::Path;
 
@@ -43,7 +44,8 @@ fn python_is_traced_through_ctypes_and_through_an_extension() {
 
 #[test]
 fn the_user_is_told_of_hip_calls_that_cannot_be_seen() {
-    // The real HIP crashes Python when it is bound that way, traced or not.
+    // This test uses a stand-in for HIP, because the real HIP crashes Python when it is opened with
+    // `RTLD_DEEPBIND`, whether or not it is traced.
     let folder = tempfile::tempdir().unwrap();
     let stubs =
         Program::new("stand_in_hip.c").flags(["-DSTUBS", "-Wl,--defsym=hipGetDeviceCount=stub"]);

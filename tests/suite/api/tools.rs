@@ -1,4 +1,4 @@
-//! Tool authors' callbacks and patches, in C and in Rust.
+//! Tests of tools, in C and in Rust, that watch API calls or patch the API tables.
 
 use std::collections::BTreeSet;
 

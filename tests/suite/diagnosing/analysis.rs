@@ -1,5 +1,5 @@
 use super::*;
-use crate::formats::made::Made;
+use crate::formats::synthetic::SyntheticTrace;
 
 #[test]
 fn planted_gaps_come_back_within_five_percent() {
@@ -47,9 +47,9 @@ fn planted_gaps_come_back_within_five_percent() {
 fn the_gate_of_diff_fails_on_a_slower_kernel_and_on_nothing_to_compare() {
     let run = |name: &str, ns: u64, calls: u64| {
         let folder = tempfile::tempdir().unwrap();
-        let mut made = Made::plain(folder.path());
-        (1..=calls).for_each(|n| made.ran(name, n * 10_000, n * 10_000 + ns + n % 3));
-        made.exit();
+        let mut synthetic = SyntheticTrace::plain(folder.path());
+        (1..=calls).for_each(|n| synthetic.ran(name, n * 10_000, n * 10_000 + ns + n % 3));
+        synthetic.exit();
         folder
     };
     let (before, slower) = (run("step", 1000, 30), run("step", 1200, 50));

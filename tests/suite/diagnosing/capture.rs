@@ -8,7 +8,8 @@ fn trace_of(job: &Running) -> Trace {
     TraceSet::open([job.trace_dir()]).unwrap().traces.remove(0)
 }
 
-/// Waits until more dispatches were recorded, or filtered, than can have been under way.
+/// Waits until switching capture on or off has taken effect. That is certain once more dispatches
+/// have been recorded, or filtered out, than the program can have had in flight at the switch.
 fn await_effect(job: &Running, on: bool) {
     let mut follower = trace_of(job).follow().unwrap();
     let mut count = || {
@@ -21,7 +22,7 @@ fn await_effect(job: &Running, on: bool) {
 
 #[test]
 fn a_paused_run_records_only_between_start_and_stop() {
-    let job = start(trouble("busy").arg("100000").launched(&["--paused"]));
+    let job = start(scenario("busy").arg("100000").launched(&["--paused"]));
     await_effect(&job, false);
     let ledger = || trace_of(&job).summary().unwrap().ledger;
     assert_eq!((ledger().recorded, ledger().in_flight), (0, 0));
@@ -43,7 +44,7 @@ fn a_paused_run_records_only_between_start_and_stop() {
 #[test]
 fn a_thousand_switches_under_load_lose_and_double_no_packet() {
     for backend in Backend::ALL {
-        let job = start(trouble("busy").arg("20000").traced(backend));
+        let job = start(scenario("busy").arg("20000").traced(backend));
         let trace = trace_of(&job);
         for switch in 0..1000 {
             let on = switch % 2 == 1;
@@ -92,7 +93,8 @@ fn only_the_owner_can_switch_capture() {
     let segment = files.find(|file| file.starts_with("/dev/shm/aqltap-"));
     assert_eq!(fs::metadata(segment.unwrap()).unwrap().mode() & 0o077, 0);
 
-    // Without root there is no second user to try, and the segment's mode is all the proof.
+    // Only root can run a command as another user. Without root, the test relies on the check above
+    // that other users have no access to the shared memory segment.
     if is_root() {
         let command = folder.path().join("aqltap");
         (fs::hard_link(BED.aqltap, &command).or_else(|_| fs::copy(BED.aqltap, &command).map(drop)))

@@ -9,7 +9,8 @@ fn doctor() -> Run {
         .on(Rocm::newest().or_installed())
 }
 
-/// The checks that have this verdict.
+/// Returns the names of the checks that `aqltap doctor` printed with this verdict, such as `ok` or
+/// `FAIL`.
 fn checks<'a>(outcome: &'a Outcome, verdict: &str) -> Vec<&'a str> {
     let rest = |line: &'a str| line.strip_prefix("  ")?.strip_prefix(verdict);
     let lines = outcome.stdout.lines().filter_map(rest);
@@ -24,7 +25,8 @@ test_releases!(
     because: "started through a release's own dynamic loader, the command cannot start itself again",
 );
 fn the_self_test_passes_through_both_back_ends(rocm: &Rocm) {
-    // The caller's own settings are reported, and kept out of the test.
+    // `doctor` must mention that the user has set `AQLTAP_PAUSED`, and must not pass that variable
+    // on to its self-test, which would then record nothing.
     let outcome = doctor().on(rocm).env("AQLTAP_PAUSED", "1").success();
     let each = ["trace", "order", "signals", "times", "scratch"];
     assert!(checks(&outcome, "ok").ends_with(&[each, each].concat()));

@@ -1,12 +1,13 @@
 use serde_json::json;
 
 use super::*;
-use crate::formats::made::columns;
+use crate::formats::synthetic::columns;
 use crate::support::{Traced, each_setup};
 
 const EXPLAIN: [&str; 3] = ["explain", "--hang-timeout", "200ms"];
 
-/// Waits until `explain` gives these findings, as causes and queues.
+/// Runs `aqltap explain` until its findings are the expected ones, and returns that explanation.
+/// `expected` lists the cause and the queues of each finding.
 #[track_caller]
 fn await_findings(job: &Running, folder: &Path, expected: Value) -> Value {
     let mut explanation = Value::Null;
@@ -38,7 +39,7 @@ fn await_recorded(job: &Running, folder: &Path, count: u64) {
 #[test]
 fn a_kernel_that_never_ends_is_named_with_what_waits_behind_it() {
     each_setup(|rocm, backend| {
-        let job = start(trouble("endless_kernel").on(rocm).traced(backend));
+        let job = start(scenario("endless_kernel").on(rocm).traced(backend));
         await_recorded(&job, &job.trace_dir(), 1);
         let explanation = await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
         assert_eq!(explanation["state"], "hung");
@@ -113,7 +114,8 @@ fn a_process_killed_mid_kernel_leaves_what_was_in_flight() {
     await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
     job.signal(9);
     let outcome = job.wait();
-    // First from the segment that it left, then from the file alone.
+    // The first pass reads the shared memory segment that the killed process left behind, and then
+    // moves its contents into the trace file. The second pass reads the file alone.
     for _ in 0..2 {
         let explanation = json(&["explain"], &outcome.trace_dir());
         let causes = columns(&explanation["findings"], &["cause"]);
@@ -127,7 +129,7 @@ fn a_process_killed_mid_kernel_leaves_what_was_in_flight() {
 
 #[test]
 fn a_gpu_fault_leaves_the_kernel_that_raised_it() {
-    let run = trouble("endless_kernel").env("AQLTAP_SOFTGPU_INJECT", "fault@0");
+    let run = scenario("endless_kernel").env("AQLTAP_SOFTGPU_INJECT", "fault@0");
     let outcome = run.launched(&[]).output();
     let explanation = json(&["explain"], &outcome.trace_dir());
     assert_eq!(explanation["state"], "cut_short");
@@ -139,7 +141,7 @@ fn a_gpu_fault_leaves_the_kernel_that_raised_it() {
 fn a_healthy_busy_job_has_no_hang() {
     // The timeout is far longer than any stall of a loaded machine. That old packets in a moving
     // queue are no hang under a short timeout is tested in `aqltap-report`, with made-up times.
-    let job = start(trouble("busy").launched(&["--hang-timeout", "1h"]));
+    let job = start(scenario("busy").launched(&["--hang-timeout", "1h"]));
     job.wait_until("a look at the job while it has work pending", || {
         let explanation = json(&["explain", "--hang-timeout", "1h"], &job.trace_dir());
         assert_eq!(explanation["findings"], json!([]));
@@ -151,11 +153,12 @@ fn a_healthy_busy_job_has_no_hang() {
 
 #[test]
 fn run_explains_a_hang_once_and_leaves_the_program_running() {
-    let job = start(trouble("unset_signal").launched(&["--hang-timeout", "200ms"]));
+    let job = start(scenario("unset_signal").launched(&["--hang-timeout", "200ms"]));
     job.wait_until("the explanation", || {
         job.stderr().contains("only the host can")
     });
-    // Long enough for the watcher to have looked several times more.
+    // Let the hang last for a second. The launcher checks for hangs many times in that second, and
+    // must not report the same hang again.
     job.wait_until("a second of hanging", || {
         json(&["explain", "--hang-timeout", "1s"], &job.trace_dir())["state"] == "hung"
     });
@@ -166,7 +169,7 @@ fn run_explains_a_hang_once_and_leaves_the_program_running() {
 #[test]
 fn the_watcher_takes_no_signal_from_the_program() {
     use std::os::unix::process::ExitStatusExt;
-    let job = start(trouble("unset_signal").launched(&["--hang-timeout", "1h"]));
+    let job = start(scenario("unset_signal").launched(&["--hang-timeout", "1h"]));
     job.signal(15);
     let outcome = job.wait();
     assert_eq!(outcome.status.signal(), Some(15));

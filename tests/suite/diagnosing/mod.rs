@@ -1,4 +1,5 @@
-//! `explain`, `top`, `start` and `stop`, idle gaps, `diff`, the HTML page and `doctor`.
+//! Tests of the commands that diagnose a job: `explain`, `top`, `start`, `stop`, `diff` and
+//! `doctor`, and the idle gaps and HTML page of `report`.
 
 mod analysis;
 mod capture;
@@ -16,17 +17,18 @@ use serde_json::Value;
 
 use crate::support::BED;
 
-/// Prepares a scenario of `trouble.cpp`.
-fn trouble(scenario: &str) -> Run {
-    BED.run("trouble.cpp").arg(scenario)
+/// Prepares to run a scenario of `diagnosing.cpp`, with no tool loaded.
+fn scenario(name: &str) -> Run {
+    BED.run("diagnosing.cpp").arg(name)
 }
 
-/// Prepares the same, traced.
-fn traced(scenario: &str) -> Run {
-    trouble(scenario).traced(Backend::OwnRing)
+/// Prepares to run a scenario of `diagnosing.cpp` with aqltap loaded.
+fn traced(name: &str) -> Run {
+    scenario(name).traced(Backend::OwnRing)
 }
 
-/// Starts a scenario, and waits until it is in its trouble.
+/// Starts a scenario, and waits until it prints that it has reached the state which the test is to
+/// examine.
 #[track_caller]
 fn start(run: Run) -> Running {
     let job = run.spawn();
@@ -34,7 +36,7 @@ fn start(run: Run) -> Running {
     job
 }
 
-/// Lets a scenario go on to a good end.
+/// Tells a waiting scenario to carry on, and checks that it then exits with status 0.
 #[track_caller]
 fn finish(mut job: Running) -> Outcome {
     job.send_line("");
@@ -43,14 +45,14 @@ fn finish(mut job: Running) -> Outcome {
     outcome
 }
 
-/// The output of `aqltap WORDS FOLDER --json`.
+/// Runs `aqltap WORDS FOLDER --json`, and returns its parsed output.
 #[track_caller]
 fn json(words: &[&str], folder: &Path) -> Value {
     let outcome = BED.aqltap(words).arg(folder).arg("--json").success();
     serde_json::from_str(&outcome.stdout).expect("it is JSON")
 }
 
-/// Starts a program as the user `nobody`. Only root can.
+/// A wrapper command that runs a program as the user `nobody`. It works only for root.
 const AS_NOBODY: [&str; 4] = [
     "setpriv",
     "--reuid=65534",

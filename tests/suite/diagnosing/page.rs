@@ -3,12 +3,12 @@ use std::os::unix::fs::{FileTypeExt, symlink};
 use serde_json::json;
 
 use super::*;
-use crate::formats::made::Made;
+use crate::formats::synthetic::SyntheticTrace;
 
 const HOSTILE: &str = "</script><img onerror=document.title='hit' src=x><!--<script>";
 
-/// Writes the page, has Chromium run `page_user.js` on it, and returns what that saw, with the
-/// page's size.
+/// Writes the HTML page for these traces, and has Chromium run `page_user.js` on it, which clicks
+/// through the page. Returns what the script observed, and the page's size in bytes.
 fn use_page(traces: &Path) -> (Value, usize) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("report.html");
@@ -24,7 +24,7 @@ fn use_page(traces: &Path) -> (Value, usize) {
         .run("chromium")
         .without_gpu()
         .env_remove("LD_LIBRARY_PATH");
-    // Its sandbox does not run as root.
+    // Chromium's sandbox refuses to run as root, so root runs the browser as the user `nobody`.
     if is_root() {
         std::os::unix::fs::chown(folder.path(), Some(65534), None).unwrap();
         set_mode(&file, 0o644);
@@ -50,10 +50,10 @@ fn use_page(traces: &Path) -> (Value, usize) {
 #[test]
 fn the_page_works_in_a_browser_and_a_hostile_name_stays_text() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
-    (0..50).for_each(|n| made.ran("often", 1 + n * 2000, 1 + n * 2000 + 100 + n % 2 * 900));
-    made.ran(HOSTILE, 500_001, 1_000_001);
-    made.exit();
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    (0..50).for_each(|n| synthetic.ran("often", 1 + n * 2000, 1 + n * 2000 + 100 + n % 2 * 900));
+    synthetic.ran(HOSTILE, 500_001, 1_000_001);
+    synthetic.exit();
 
     let (seen, _) = use_page(folder.path());
     let expected = json!({
@@ -77,16 +77,16 @@ fn the_page_works_in_a_browser_and_a_hostile_name_stays_text() {
 fn a_large_trace_is_merged_to_fit_and_keeps_every_dispatch() {
     const COUNT: u64 = 400_000;
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
+    let mut synthetic = SyntheticTrace::plain(folder.path());
     let long_name = "<".repeat(5000);
-    (0..2100).for_each(|n| made.ran(format!("{n}{long_name}"), 1 + n * 10, 5 + n * 10));
-    let mut dispatch = made.next("often", 1, 1);
+    (0..2100).for_each(|n| synthetic.ran(format!("{n}{long_name}"), 1 + n * 10, 5 + n * 10));
+    let mut dispatch = synthetic.next("often", 1, 1);
     for _ in 0..COUNT {
         dispatch.start_ns += 9_876_543;
         dispatch.end_ns = dispatch.start_ns + 1_234_567;
-        made.builder.dispatch(&dispatch);
+        synthetic.builder.dispatch(&dispatch);
     }
-    made.exit();
+    synthetic.exit();
 
     let (seen, bytes) = use_page(folder.path());
     println!("{bytes} bytes");
@@ -100,7 +100,7 @@ fn a_large_trace_is_merged_to_fit_and_keeps_every_dispatch() {
 fn the_page_goes_through_a_link_and_into_a_pipe_and_replaces_neither() {
     let folder = tempfile::tempdir().unwrap();
     let at = |name| folder.path().join(name);
-    Made::plain(folder.path()).exit();
+    SyntheticTrace::plain(folder.path()).exit();
     let write = |name| {
         let report = BED.aqltap(["report", "--html"]).arg(at(name));
         report.arg(folder.path()).success();

@@ -8,7 +8,8 @@ use super::*;
 struct Terminal(TempDir);
 
 impl Terminal {
-    /// Runs `top`, and then shows its status and the terminal's settings.
+    /// Starts `aqltap top` in a new terminal. When `top` ends, the terminal shows its exit status
+    /// and the output of `stty`, so that a test can check that the settings were restored.
     fn top(folder: &Path) -> Self {
         let terminal = Self(tempfile::tempdir().unwrap());
         let script = r#"trap : INT; echo before; "$0" top --interval 100ms "$1"
@@ -102,7 +103,8 @@ fn top_gives_the_terminal_back_as_it_was() {
 #[test]
 fn one_plain_frame_has_a_rate_and_a_share_that_agree() {
     let job = start(traced("busy").arg("2000000"));
-    // The GPU's thread may fall behind on a busy machine, so this looks until it has kept up.
+    // On a busy machine the trace can lag behind the GPU, which skews a single frame. The test
+    // takes frames until one is consistent.
     job.wait_until("a frame whose rate and share agree", || {
         let top = BED.aqltap(["top", "--once", "--interval", "500ms"]);
         let frame = top.arg(job.trace_dir()).success().stdout.clone();

@@ -1,4 +1,5 @@
-//! A small, full, slow or vanished disk costs counted records, and never the program.
+//! Tests that a small, full, slow or vanished disk never harms the program, and that any records
+//! which it costs are counted as lost.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ const LIMIT: u64 = 64 << 10;
 
 /// Prepares the `in_steps` scenario, with a queue of `slots` packets.
 fn in_steps_with_slots(slots: u32, rocm: &Rocm, backend: Backend) -> Run {
-    let run = scenario("traffic.cpp", "in_steps").arg(slots.to_string());
+    let run = scenario("submissions.cpp", "in_steps").arg(slots.to_string());
     run.on(rocm).backend(backend).kernel_ns(0).gpu_log(false)
 }
 
@@ -35,7 +36,8 @@ fn launched(options: &[&str]) -> Run {
     in_steps(Rocm::newest(), Backend::OwnRing).launched(options)
 }
 
-/// An `in_steps` program, which checks for itself that every kernel runs.
+/// A running `in_steps` scenario, which runs kernels whenever the test tells it to. The program
+/// itself checks that every kernel ran.
 struct Steps {
     running: Running,
     done: u64,
@@ -67,14 +69,16 @@ fn in_one_step(run: &Run, count: u64) -> Outcome {
     steps.end()
 }
 
-/// The switch of `bad_disk.c`.
+/// A disk that the test can break and mend. The preloaded `bad_disk.c` makes aqltap's writes go
+/// wrong for as long as the file `switch` exists.
 struct Disk {
     _folder: TempDir,
     switch: PathBuf,
 }
 
 impl Disk {
-    /// While it is broken, writes fail with `error`, or block if that is 0.
+    /// Makes `run` write its trace to a disk that can be broken. While the disk is broken, writes
+    /// fail with the error number `error`, or block if `error` is 0.
     fn under(run: Run, error: i32) -> (Self, Run) {
         let folder = tempfile::tempdir().unwrap();
         let switch = folder.path().join("broken");
@@ -90,7 +94,8 @@ impl Disk {
         )
     }
 
-    /// Breaks it, runs `count` kernels, and waits until a write has gone wrong.
+    /// Breaks the disk, has the program run `count` kernels, and waits until one of aqltap's writes
+    /// has been affected.
     fn break_for(&self, steps: &mut Steps, count: u64) {
         fs::write(&self.switch, "").unwrap();
         steps.run(count);
@@ -105,10 +110,10 @@ impl Disk {
     }
 }
 
-/// Checks that every one of `count` dispatches is either there or counted. Returns the numbers of
-/// those that are there.
+/// Checks that each of the program's `count` dispatches is either in the trace or counted as lost.
+/// Returns the numbers of the dispatches that are in the trace.
 #[track_caller]
-fn survivors(dir: &Path, count: u64) -> Vec<u64> {
+fn recorded_numbers(dir: &Path, count: u64) -> Vec<u64> {
     let trace = Traced::all(dir).remove(0);
     let ledger = trace.summary.ledger;
     let numbers = Vec::from_iter(trace.dispatches().iter().map(|d| u64::from(d.grid[0])));
@@ -132,13 +137,14 @@ fn survivors(dir: &Path, count: u64) -> Vec<u64> {
 fn a_size_limit_keeps_the_newest_records_and_counts_the_rest() {
     const COUNT: u64 = 20_000;
     each_setup(|rocm, backend| {
-        // The program leaves its folder, and the path of the trace is relative to that.
+        // The output folder is given as a relative path, and the program changes its working folder
+        // after starting. The trace must stay in the folder that the path first meant.
         let run = in_steps(rocm, backend)
             .traced(backend)
             .env("AQLTAP_OUTPUT", "aqltap-out");
         let outcome = in_one_step(&run.env("AQLTAP_MAX_SIZE", LIMIT.to_string()), COUNT);
         assert!(outcome.status.success());
-        let kept = survivors(&outcome.trace_dir(), COUNT);
+        let kept = recorded_numbers(&outcome.trace_dir(), COUNT);
         assert!((1000..COUNT as usize).contains(&kept.len()));
         assert_eq!(kept, Vec::from_iter(COUNT + 1 - kept.len() as u64..=COUNT));
         assert!(only_trace(&outcome.trace_dir()).size() <= LIMIT);
@@ -154,7 +160,7 @@ fn strict_fails_a_run_only_if_something_was_lost() {
     ] {
         let outcome = in_one_step(&launched(options), count);
         assert_eq!(outcome.status.code(), Some(status), "{options:?}");
-        let lost = count - survivors(&outcome.trace_dir(), count).len() as u64;
+        let lost = count - recorded_numbers(&outcome.trace_dir(), count).len() as u64;
         assert_eq!(report(&outcome.trace_dir())["ledger"]["lost"], lost);
         assert_eq!(lost > 0, count > 100);
     }
@@ -175,7 +181,7 @@ fn a_full_disk_costs_counted_records_and_recording_resumes_after_it() {
         let outcome = steps.end();
         assert!(outcome.status.success());
         assert!(outcome.stderr.contains("No space left on device"));
-        let kept = survivors(&outcome.trace_dir(), 6000);
+        let kept = recorded_numbers(&outcome.trace_dir(), 6000);
         assert!(kept.len() < 6000 && kept.last() == Some(&6000));
     });
 }
@@ -187,7 +193,7 @@ fn a_disk_that_stays_full_fails_a_strict_run_and_the_loss_is_counted() {
     disk.break_for(&mut steps, 5000);
     let outcome = steps.end();
     assert_eq!(outcome.status.code(), Some(1));
-    assert!(survivors(&outcome.trace_dir(), 5000).len() < 5000);
+    assert!(recorded_numbers(&outcome.trace_dir(), 5000).len() < 5000);
 }
 
 test_with_a_full_ring!(a_blocked_log_and_a_full_ring_together_hold_nothing_up);
@@ -208,7 +214,8 @@ fn a_blocked_log_and_a_full_ring_together_hold_nothing_up(rocm: &Rocm, backend: 
 
 #[test]
 fn a_log_that_stays_blocked_neither_holds_up_the_exit_nor_loses_the_newest_records() {
-    // Under a size limit the buffers are small, so they run out too.
+    // A size limit also makes aqltap's buffers in memory small, so this many dispatches overflow
+    // them while the disk is blocked.
     const COUNT: u64 = 100_000;
     let (disk, run) = Disk::under(launched(&["--max-size=64K"]), 0);
     let mut steps = Steps::start(&run);
@@ -216,12 +223,15 @@ fn a_log_that_stays_blocked_neither_holds_up_the_exit_nor_loses_the_newest_recor
     steps.run(COUNT - 100);
     let outcome = steps.end();
     assert!(outcome.status.success());
-    assert_eq!(survivors(&outcome.trace_dir(), COUNT).last(), Some(&COUNT));
+    assert_eq!(
+        recorded_numbers(&outcome.trace_dir(), COUNT).last(),
+        Some(&COUNT)
+    );
 }
 
 #[test]
 fn a_program_that_only_marks_can_end_its_last_thread_while_the_disk_is_blocked() {
-    let run = scenario("hosts.cpp", "marks_then_leaves").arg("20000");
+    let run = scenario("unusual_programs.cpp", "marks_then_leaves").arg("20000");
     let (disk, run) = Disk::under(run.on(Rocm::newest().or_installed()), 0);
     fs::write(&disk.switch, "").unwrap();
     let running = run.launched(&["--marker-trace"]).spawn();
@@ -263,7 +273,8 @@ fn a_warning_that_passes_the_file_size_limit_does_not_kill_the_program() {
     let past_the_limit = "head -c 2M /dev/zero > log; ulimit -f 2048; exec \"$@\" 2>> log";
     let run = in_steps(Rocm::newest(), Backend::OwnRing).env("AQLTAP_OUTPUT", "stdout/traces");
     let run = run.under(["sh", "-c", past_the_limit, "sh"]);
-    // Some of Debian's runtimes write to stderr themselves.
+    // The exit status is compared with an untraced run's, and not with 0, because some of Debian's
+    // runtimes write to stderr themselves and are killed by the file size limit.
     let untraced = in_one_step(&run, 300).status;
     assert_eq!(
         in_one_step(&run.traced(Backend::OwnRing), 300).status,

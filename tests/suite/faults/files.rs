@@ -1,4 +1,5 @@
-//! A trace gives what is readable in any state, and no other user can replace what we create.
+//! Tests that a growing, truncated or corrupt trace yields whatever can be read from it, and that
+//! no other user can replace the files which aqltap creates.
 
 use std::collections::HashMap;
 use std::fs::{self, Permissions};
@@ -12,7 +13,7 @@ use aqltap_trace::read::Trace;
 use super::{only_trace, scenario};
 use crate::support::{BED, Traced};
 
-/// The live segments that a running process has mapped.
+/// Returns the paths of aqltap's shared memory segments that a running process has mapped.
 pub fn segments_of(pid: u32) -> Vec<PathBuf> {
     let maps = fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
     let paths = maps
@@ -24,7 +25,7 @@ pub fn segments_of(pid: u32) -> Vec<PathBuf> {
 }
 
 fn in_steps() -> Run {
-    scenario("traffic.cpp", "in_steps")
+    scenario("submissions.cpp", "in_steps")
         .kernel_ns(0)
         .gpu_log(false)
 }
@@ -156,7 +157,7 @@ fn a_link_put_in_the_place_of_a_trace_is_not_followed() {
 fn folders_that_anyone_can_change_are_refused_for_libraries_and_named_for_traces() {
     let open = tempfile::tempdir().unwrap();
     fs::set_permissions(&open, Permissions::from_mode(0o777)).unwrap();
-    let run = scenario("lives.cpp", "worker").launched(&[]);
+    let run = scenario("processes.cpp", "worker").launched(&[]);
 
     let refused = run
         .clone()

@@ -1,18 +1,19 @@
-//! Do no harm: the ways in which tracers hang a job, crash it or lose its trace.
+//! Tests that aqltap does no harm, in the situations where tracers tend to hang a job, crash it or
+//! lose its trace.
 //!
 //! The programs are in `tests/programs/faults`, and `docs/safety.md` states what is promised.
 
 mod disks;
 mod endings;
 mod files;
-mod hosts;
-mod neighbours;
+mod other_tools;
 mod processes;
 mod real_programs;
 mod releases;
 mod starts;
+mod submissions;
 mod times;
-mod traffic;
+mod unusual_programs;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -45,7 +46,8 @@ enum Kernels {
     Varying,
 }
 
-/// The kernels that each queue of each process ran, in order.
+/// Returns the name and grid of each kernel that the software GPU ran, in order, with one list for
+/// each queue of each process. The lists are sorted, so that two runs can be compared.
 fn kernels_run(outcome: &Outcome) -> Vec<Vec<(String, [u32; 3])>> {
     let mut queues = BTreeMap::<_, Vec<_>>::new();
     for (process, log) in outcome.gpu_logs().iter().enumerate() {
@@ -118,7 +120,7 @@ fn wait_until_finished(running: &Running, count: u64) {
     });
 }
 
-/// The names of the kernels that were not seen to finish.
+/// Returns the names of the kernels that the trace shows as submitted but not finished.
 fn unfinished(summary: &Summary) -> Vec<String> {
     let name = |packet: &Packet| match packet {
         Packet::Dispatch(dispatch) => {
@@ -130,7 +132,7 @@ fn unfinished(summary: &Summary) -> Vec<String> {
     summary.in_flight.packets.iter().filter_map(name).collect()
 }
 
-/// What `aqltap report --json` says of a folder.
+/// Runs `aqltap report --json` on a folder of traces, and returns its parsed output.
 fn report(dir: &Path) -> serde_json::Value {
     let report = BED.aqltap(["report", "--json"]).arg(dir).success();
     serde_json::from_str(&report.stdout).expect("the report is JSON")

@@ -1,4 +1,4 @@
-//! Every process of a job gets a trace of its own, and none disturbs another's.
+//! Tests that every process of a job gets a trace of its own, and that none disturbs another's.
 
 use std::collections::BTreeSet;
 
@@ -7,8 +7,8 @@ use aqltap_testbed::{Outcome, Run};
 use super::{Kernels, report, scenario, unharmed};
 use crate::support::{Traced, assert_trace_equals_gpu_log};
 
-fn life(name: &str) -> Run {
-    scenario("lives.cpp", name)
+fn process_scenario(name: &str) -> Run {
+    scenario("processes.cpp", name)
 }
 
 fn traces(outcome: &Outcome) -> Vec<Traced> {
@@ -24,20 +24,24 @@ fn sizes(traces: &[Traced]) -> Vec<usize> {
 
 #[test]
 fn forking_under_load_neither_hangs_a_child_nor_loses_or_doubles_a_record() {
-    unharmed(&life("forks").kernel_ns(0), Kernels::Varying, |outcome| {
-        let [3, 3, parents] = sizes(&traces(outcome))[..] else {
-            panic!("not three traces")
-        };
-        assert_eq!(
-            assert_trace_equals_gpu_log(outcome).dispatches().len(),
-            parents
-        );
-    });
+    unharmed(
+        &process_scenario("forks").kernel_ns(0),
+        Kernels::Varying,
+        |outcome| {
+            let [3, 3, parents] = sizes(&traces(outcome))[..] else {
+                panic!("not three traces")
+            };
+            assert_eq!(
+                assert_trace_equals_gpu_log(outcome).dispatches().len(),
+                parents
+            );
+        },
+    );
 }
 
 #[test]
 fn a_child_forked_before_the_runtime_starts_gets_its_own_trace() {
-    let run = life("fork_before_the_runtime").arg("4");
+    let run = process_scenario("fork_before_the_runtime").arg("4");
     let check = |outcome: &Outcome| {
         assert_eq!(sizes(&traces(outcome)), [4, 4]);
         assert_trace_equals_gpu_log(outcome);
@@ -48,16 +52,23 @@ fn a_child_forked_before_the_runtime_starts_gets_its_own_trace() {
 
 #[test]
 fn the_workers_of_a_parent_without_gpu_work_are_all_traced() {
-    unharmed(&life("eight_workers"), Kernels::Repeatable, |outcome| {
-        assert_eq!(sizes(&traces(outcome)), [1, 2, 3, 4, 5, 6, 7, 8]);
-        assert_trace_equals_gpu_log(outcome);
-    });
+    unharmed(
+        &process_scenario("eight_workers"),
+        Kernels::Repeatable,
+        |outcome| {
+            assert_eq!(sizes(&traces(outcome)), [1, 2, 3, 4, 5, 6, 7, 8]);
+            assert_trace_equals_gpu_log(outcome);
+        },
+    );
 }
 
 #[test]
 fn ranks_that_start_at_once_share_a_folder_and_one_report_labels_them() {
     for variable in ["OMPI_COMM_WORLD_RANK", "SLURM_PROCID"] {
-        let outcome = life("eight_workers").arg(variable).launched(&[]).success();
+        let outcome = process_scenario("eight_workers")
+            .arg(variable)
+            .launched(&[])
+            .success();
         let report = report(&outcome.trace_dir());
         let processes = report["processes"].as_array().unwrap();
         assert_eq!(processes.len(), 8);
@@ -73,7 +84,7 @@ fn ranks_that_start_at_once_share_a_folder_and_one_report_labels_them() {
 #[test]
 fn two_programs_with_one_pid_keep_a_trace_each() {
     unharmed(
-        &life("same_pid_twice").arg("5"),
+        &process_scenario("same_pid_twice").arg("5"),
         Kernels::Repeatable,
         |outcome| {
             let traces = traces(outcome);
@@ -92,7 +103,7 @@ fn two_programs_with_one_pid_keep_a_trace_each() {
 #[test]
 fn a_record_names_its_gpu_both_as_the_process_saw_it_and_physically() {
     unharmed(
-        &life("different_gpus").gpus(4),
+        &process_scenario("different_gpus").gpus(4),
         Kernels::Repeatable,
         |outcome| {
             assert_trace_equals_gpu_log(outcome);

@@ -1,4 +1,5 @@
-//! Programs that we did not write run traced, and the trace equals what the GPU ran.
+//! Tests that programs from other projects run under tracing, and that their traces equal what the
+//! GPU ran.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +10,7 @@ use crate::support::{BED, assert_trace_equals_gpu_log};
 
 #[test]
 fn rocrand_from_python_is_traced_whole() {
-    // Debian builds rocRAND for its own ROCm only.
+    // This test runs on the oldest release only, because Debian builds rocRAND for its own ROCm.
     let script = repository().join("tests/programs/faults/rocrand.py");
     let run = BED
         .run("/usr/bin/python3")
@@ -34,11 +35,13 @@ fn gccs_openmp_offload_is_traced_whole() {
         "-no-pie",
     ];
     let run = BED.run(source("offload.c").flags(offload)).target("gfx906");
-    // conda-forge's prefix has a libgomp that finds no device.
+    // Preload the system's libgomp. The one beside conda-forge's ROCm would be found first, and it
+    // finds no GPU to offload to.
     let run = run
         .env("OMP_TARGET_OFFLOAD", "mandatory")
         .preload("/usr/lib/x86_64-linux-gnu/libgomp.so.1");
-    // Which queue gets which region varies.
+    // libgomp spreads the target regions over its queues differently in each run, so the kernels of
+    // all queues are compared as one sorted list.
     let kernels = |outcome: &Outcome| {
         let mut all = kernels_run(outcome).concat();
         all.sort();

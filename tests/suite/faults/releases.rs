@@ -1,11 +1,13 @@
-//! Runtimes that cannot be installed, as `present.c` shows their tables over the real one.
+//! Tests on ROCr releases that cannot be installed here. The tool `present.c` imitates their API
+//! tables on top of an installed runtime.
 
 use aqltap_testbed::{Backend, Rocm, Run};
 
 use super::{Kernels, library, scenario, traced_whole, unharmed};
 use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
 
-/// The AMD table's major version and entries, and the core table's entries.
+/// The layout of an imitated runtime's tables: the AMD table's major version, the AMD table's
+/// number of entries, and the core table's number of entries.
 type Shape = (u32, u32, u32);
 
 const NEWEST_KNOWN: Shape = (2, 93, 125);
@@ -16,7 +18,9 @@ fn presented(run: Run, (major, amd, core): Shape) -> Run {
         .env("PRESENT", format!("{major}:{amd}:{core}"))
 }
 
-/// Between them, these use the entries on both sides of each place where the layouts differ.
+/// Traces three scenarios on a runtime whose tables have this layout. Together the scenarios use
+/// functions from before and after each place where a release inserted entries, so a wrong offset
+/// fails one of them.
 fn everything_works_on(shape: Shape) {
     for (program, name) in [
         ("queues.cpp", "cu_mask"),
@@ -49,8 +53,9 @@ fn a_longer_table_works_and_its_unknown_entries_are_left_alone() {
 
 #[test]
 fn nothing_past_the_end_of_a_short_table_is_touched() {
-    let worker = || scenario("lives.cpp", "worker").arg("5");
-    // This one ends just before the runtime's intercept queue, so the own ring stands in.
+    let worker = || scenario("processes.cpp", "worker").arg("5");
+    // This AMD table ends just before the functions of ROCr's intercept queue. aqltap must then use
+    // its own ring, even when the other back end is asked for.
     traced_whole(
         &presented(worker(), (2, 37, 110)),
         Kernels::Repeatable,
@@ -82,7 +87,7 @@ fn a_runtime_newer_than_we_know_draws_a_warning_if_no_queue_was_seen() {
         ("no_queue", "1", NEWEST_KNOWN, 0),
         ("worker", "1", NEWER_THAN_KNOWN, 0),
     ] {
-        let run = presented(scenario("lives.cpp", name).arg(argument), shape);
+        let run = presented(scenario("processes.cpp", name).arg(argument), shape);
         let outcome = run.traced(Backend::OwnRing).success();
         assert_eq!(
             outcome.stderr.matches("newer than aqltap knows").count(),

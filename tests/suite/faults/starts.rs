@@ -1,4 +1,4 @@
-//! The trace is whole, whatever the program does around `hsa_init`.
+//! Tests that the trace is complete, whatever the program does just before and after `hsa_init`.
 
 use aqltap_testbed::{Backend, Rocm, Run};
 

@@ -1,4 +1,5 @@
-//! A record has its own packet's times, or says that they cannot be trusted.
+//! Tests that each record either has its own packet's times, or is flagged to say that its times
+//! cannot be trusted.
 
 use aqltap_testbed::{Outcome, Run};
 use aqltap_trace::model::Flags;
@@ -6,8 +7,8 @@ use aqltap_trace::model::Flags;
 use super::{Kernels, report, scenario, traced_whole, unharmed};
 use crate::support::Traced;
 
-/// What is left of the suspect flags for a dispatch whose times can be trusted.
-const SOUND: Flags = Flags::empty();
+/// The flags of suspicion on a dispatch whose times can be trusted, which is to say none.
+const TRUSTED: Flags = Flags::empty();
 
 fn signals(name: &str) -> Run {
     scenario("signals.cpp", name)
@@ -50,8 +51,9 @@ fn a_counted_signal_is_not_borrowed_once_it_is_down_to_one() {
     timed_exactly("counted_down", Flags::SERIALIZED);
 }
 
-/// Checks that each record without a flag has the GPU's own times, and that the report counts the
-/// others. Returns each record's reasons for suspicion.
+/// Checks that each dispatch in the trace has the times that the GPU gave it, or zeros if it is
+/// flagged as having none, and that the report counts the suspect ones. Returns the flags that make
+/// each dispatch's times suspect.
 fn suspicions(outcome: &Outcome) -> Vec<Flags> {
     assert!(outcome.status.success());
     let (log, trace) = (outcome.gpu_log(), Traced::of(outcome));
@@ -61,7 +63,7 @@ fn suspicions(outcome: &Outcome) -> Vec<Flags> {
     );
     for (ours, truth) in trace.dispatches().iter().zip(log.application_dispatches()) {
         let expected = match ours.flags & Flags::UNSTAMPED {
-            SOUND => [truth.start_ns, truth.end_ns],
+            TRUSTED => [truth.start_ns, truth.end_ns],
             _ => [0, 0],
         };
         let error = ours
@@ -86,12 +88,14 @@ fn a_signal_that_turns_out_to_be_shared_costs_one_packet_its_times_and_says_so()
     unharmed(&signals("shared"), Kernels::Repeatable, |outcome| {
         assert_eq!(
             suspicions(outcome),
-            [Flags::SHARED | Flags::UNSTAMPED, SOUND, SOUND]
+            [Flags::SHARED | Flags::UNSTAMPED, TRUSTED, TRUSTED]
         );
     });
 }
 
-/// With no signal, a borrowed one and a counted one.
+/// Runs eight kernels while the software GPU falsifies their timestamps as `injections` says, and
+/// passes each run to `check`. The kernels run with no completion signal, with one each, and with
+/// one that they share.
 fn with_odd_stamps(injections: &str, check: impl Fn(&Outcome)) {
     for signal_mode in ["0", "1", "2"] {
         let run = signals("eight_in_a_row").arg(signal_mode);
@@ -106,7 +110,7 @@ fn with_odd_stamps(injections: &str, check: impl Fn(&Outcome)) {
 #[test]
 fn touching_overlapping_and_nested_times_are_stored_as_they_came() {
     with_odd_stamps("touch@1,overlap@3,inside@5", |outcome| {
-        assert_eq!(suspicions(outcome), [SOUND; 8]);
+        assert_eq!(suspicions(outcome), [TRUSTED; 8]);
         let trace = Traced::of(outcome);
         let all = trace.dispatches();
         assert_eq!(all[1].start_ns, all[0].end_ns);
@@ -122,7 +126,7 @@ fn missing_and_reversed_stamps_are_kept_flagged_and_counted() {
         assert_eq!(
             suspicions(outcome),
             [
-                missing, SOUND, reversed, SOUND, missing, SOUND, SOUND, reversed
+                missing, TRUSTED, reversed, TRUSTED, missing, TRUSTED, TRUSTED, reversed
             ]
         );
     });
@@ -163,7 +167,8 @@ fn a_signal_that_the_program_built_by_hand_is_never_touched() {
         assert_eq!(suspicions(outcome), [Flags::UNSTAMPED]);
         assert!(outcome.stderr.contains("made by hand"));
     });
-    // The limit asks to hear of the kernel's end.
+    // Run the program again under a limit on GPU time. The limit needs to know when the kernel
+    // ends, so aqltap must detect the end without touching the program's signal.
     let watched = run
         .env("AQLTAP_GPU_TIME", "50")
         .traced(aqltap_testbed::Backend::OwnRing);

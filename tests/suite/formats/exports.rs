@@ -1,4 +1,4 @@
-//! Every export, as other people's readers see it.
+//! Tests of every export format. Each export is read back with another project's reader.
 
 use std::fs;
 use std::io::Read;
@@ -13,8 +13,8 @@ use aqltap_trace::model::{
 };
 use serde_json::json;
 
-use super::made::{Made, T0, THREAD, export, process};
 use super::readers::{ALL_FORMATS, Span, kernels, query, spans};
+use super::synthetic::{SyntheticTrace, T0, THREAD, export, process};
 use crate::support::BED;
 
 const ARROWS: &str = "SELECT a.name AS source, b.name AS target, count(*) AS arrows FROM flow \
@@ -98,19 +98,19 @@ fn any_name_comes_through_whole_and_as_text() {
         (b"=cmd|'/c calc'!A0", "=cmd|'/c calc'!A0"),
     ];
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
+    let mut synthetic = SyntheticTrace::plain(folder.path());
     let mut expected = Vec::new();
     for (start, (symbol, shown)) in (100..).step_by(100).zip(names) {
-        made.ran(symbol, start, start + 50);
+        synthetic.ran(symbol, start, start + 50);
         let (at_ns, text) = (T0 + start, symbol.to_vec());
-        made.builder.mark(&make!(Mark {
+        synthetic.builder.mark(&make!(Mark {
             thread: THREAD,
             at_ns,
             text,
         }));
         expected.push(span(shown, start, start + 50));
     }
-    made.exit();
+    synthetic.exit();
     export(folder.path(), &["-f", ALL_FORMATS]);
 
     let marks = "SELECT name FROM slice WHERE category = 'marker_api' ORDER BY ts";
@@ -174,10 +174,10 @@ fn any_name_comes_through_whole_and_as_text() {
 #[test]
 fn timelines_keep_true_lengths_and_link_launches() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
+    let mut synthetic = SyntheticTrace::plain(folder.path());
     let (domain, thread) = (Domain::HIP_RUNTIME, THREAD);
     for (id, name) in [(1, "hipLaunchKernel"), (2, "hipMalloc")] {
-        made.builder.api(&make!(Api {
+        synthetic.builder.api(&make!(Api {
             domain,
             id,
             name: name.into(),
@@ -203,19 +203,19 @@ fn timelines_keep_true_lengths_and_link_launches() {
             end_ns: T0 + end,
         })
     };
-    made.builder.call(&call(2, 2, 110, 120));
-    made.builder.call(&call(1, 1, 100, 200));
-    made.builder.range(&range(2, "inner", false, 50, 300));
-    made.builder.range(&range(1, "outer", false, 50, 400));
-    made.builder.range(&range(3, "first", true, 10, 60));
-    made.builder.range(&range(4, "second", true, 30, 90));
-    made.ran_with("called", 1000, 2000, |d| {
+    synthetic.builder.call(&call(2, 2, 110, 120));
+    synthetic.builder.call(&call(1, 1, 100, 200));
+    synthetic.builder.range(&range(2, "inner", false, 50, 300));
+    synthetic.builder.range(&range(1, "outer", false, 50, 400));
+    synthetic.builder.range(&range(3, "first", true, 10, 60));
+    synthetic.builder.range(&range(4, "second", true, 30, 90));
+    synthetic.ran_with("called", 1000, 2000, |d| {
         (d.correlation, d.submit_ns) = (1, T0 + 150)
     });
-    made.ran("touching", 2000, 3000);
-    made.ran("inside", 3500, 3600);
-    made.ran("overlapping", 2973, 5000);
-    made.builder.barrier(&make!(Barrier {
+    synthetic.ran("touching", 2000, 3000);
+    synthetic.ran("inside", 3500, 3600);
+    synthetic.ran("overlapping", 2973, 5000);
+    synthetic.builder.barrier(&make!(Barrier {
         queue: 1,
         sequence: 9,
         header: 3,
@@ -225,7 +225,7 @@ fn timelines_keep_true_lengths_and_link_launches() {
         start_ns: T0 + 4000,
         end_ns: T0 + 7000,
     }));
-    made.builder.copy(&make!(MemoryCopy {
+    synthetic.builder.copy(&make!(MemoryCopy {
         id: 1,
         direction: Direction::HostToDevice,
         bytes: 4096,
@@ -235,7 +235,7 @@ fn timelines_keep_true_lengths_and_link_launches() {
         start_ns: T0 + 600,
         end_ns: T0 + 900,
     }));
-    made.exit();
+    synthetic.exit();
     export(
         folder.path(),
         &["-f", "pftrace", "chrome", "rocpd", "csv", "json"],
@@ -348,16 +348,17 @@ fn timelines_keep_true_lengths_and_link_launches() {
 #[test]
 fn hosts_line_up_and_their_ids_stay_apart() {
     let folder = tempfile::tempdir().unwrap();
-    // The same pid and the same uptime, on a host that booted 5 µs later.
+    // Two processes have the same pid and the same time since boot, but the second is on a host
+    // that booted 5 µs later.
     let early = process("a", 10, Some(0));
     let late = make!(Process {
         start_unix_ns: early.start_unix_ns + 5000,
         ..process("b", 10, Some(1))
     });
     for (process, name) in [(early, "early"), (late, "late")] {
-        let mut made = Made::new(folder.path(), &process, &[1]);
-        made.ran(name, 100, 200);
-        made.exit();
+        let mut synthetic = SyntheticTrace::new(folder.path(), &process, &[1]);
+        synthetic.ran(name, 100, 200);
+        synthetic.exit();
     }
     export(folder.path(), &["-f", ALL_FORMATS]);
     let processes = "SELECT count(DISTINCT upid) AS n FROM slice \
@@ -411,11 +412,11 @@ fn hosts_line_up_and_their_ids_stay_apart() {
 #[test]
 fn csv_is_laid_out_as_rocprofv3_lays_it_out() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
-    made.ran("_Z1kf", 100, 200);
-    made.ran("_Z1kf", 200, 500);
-    made.ran_with("_Z1kf", 900, 800, |d| d.flags |= Flags::SKEWED);
-    made.exit();
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    synthetic.ran("_Z1kf", 100, 200);
+    synthetic.ran("_Z1kf", 200, 500);
+    synthetic.ran_with("_Z1kf", 900, 800, |d| d.flags |= Flags::SKEWED);
+    synthetic.exit();
     export(folder.path(), &["-f", "csv"]);
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
 
@@ -449,16 +450,16 @@ fn csv_is_laid_out_as_rocprofv3_lays_it_out() {
 #[test]
 fn a_window_keeps_what_touches_it() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
+    let mut synthetic = SyntheticTrace::plain(folder.path());
     for (name, start) in [
         ("before", 500),
         ("into", 1900),
         ("out", 2900),
         ("after", 3001),
     ] {
-        made.ran(name, start, start + 200);
+        synthetic.ran(name, start, start + 200);
     }
-    made.exit();
+    synthetic.exit();
     let timestamp = (T0 + 3000).to_string();
     for to in ["0.003ms", &timestamp] {
         export(folder.path(), &["-f", "csv", "--from", "2us", "--to", to]);
@@ -482,7 +483,7 @@ fn a_window_keeps_what_touches_it() {
     );
 }
 
-/// The name and the bytes of each file below `folder`.
+/// Returns the path and the contents of each file below `folder`, sorted by path.
 fn contents(folder: &Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
     let mut files = Vec::new();
     for path in fs::read_dir(folder)
@@ -501,9 +502,9 @@ fn contents(folder: &Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
 #[test]
 fn a_failed_or_interrupted_export_changes_no_file() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
-    (1..50_000).for_each(|n| made.ran("k", n * 10, n * 10 + n % 7));
-    made.exit();
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    (1..50_000).for_each(|n| synthetic.ran("k", n * 10, n * 10 + n % 7));
+    synthetic.exit();
     fs::write(
         folder.path().join("t_kernel_trace.csv"),
         "an earlier export",
@@ -540,10 +541,11 @@ fn a_failed_or_interrupted_export_changes_no_file() {
 #[test]
 fn a_pipe_that_is_not_read_cannot_keep_an_export_from_being_interrupted() {
     let [folder, staged] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let mut made = Made::plain(folder.path());
-    // More than a pipe holds.
-    (1..20_000).for_each(|n| made.ran("k", n * 10, n * 10 + 5));
-    made.exit();
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    // This many dispatches make a CSV file that is larger than a pipe's buffer, so writing it
+    // blocks.
+    (1..20_000).for_each(|n| synthetic.ran("k", n * 10, n * 10 + 5));
+    synthetic.exit();
     let pipe = folder.path().join("t_kernel_trace.csv");
     BED.run("mkfifo").arg(&pipe).without_gpu().success();
     let count = |folder: &Path| fs::read_dir(folder).unwrap().count();
@@ -553,7 +555,8 @@ fn a_pipe_that_is_not_read_cannot_keep_an_export_from_being_interrupted() {
         open.read(true).custom_flags(libc::O_NONBLOCK);
         let mut reader = has_reader.then(|| open.open(&pipe).unwrap());
         let export = BED.aqltap(["export", "-o", "t"]).arg(folder.path());
-        // The caller of the tests may ignore the signal, as a shell's background job does.
+        // Restore SIGINT's default action for the export. If the tests run as a shell's background
+        // job, they inherit that signal as ignored.
         let export = export.under(["env", "--default-signal=INT"]);
         let running = export.arg("-fcsv").env("TMPDIR", staged.path()).spawn();
         running.wait_until("the wait for the pipe", || match &mut reader {
@@ -566,7 +569,9 @@ fn a_pipe_that_is_not_read_cannot_keep_an_export_from_being_interrupted() {
     }
 }
 
-/// What is meant for a pipe loses its name just before the pipe is opened.
+/// Whether the process has a deleted temporary file from `folder` open. An export that goes to a
+/// pipe is staged in such a file, which is deleted just before the pipe is opened, so this shows
+/// that the export has reached the pipe.
 fn holds_a_deleted_file(pid: u32, folder: &Path) -> bool {
     let open = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
     open.filter_map(|entry| fs::read_link(entry.path()).ok())
@@ -576,9 +581,9 @@ fn holds_a_deleted_file(pid: u32, folder: &Path) -> bool {
 #[test]
 fn only_a_terminal_gets_a_progress_bar() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
-    made.ran("k", 10, 20);
-    made.exit();
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    synthetic.ran("k", 10, 20);
+    synthetic.exit();
     assert_eq!(export(folder.path(), &["-f", "csv"]).stderr, "");
     let command = format!("{} export {} -f csv", BED.aqltap, folder.path().display());
     let terminal = BED.run("script").args(["-qec", &command, "/dev/null"]);

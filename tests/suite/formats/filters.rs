@@ -1,14 +1,15 @@
-//! The options that leave dispatches out.
+//! Tests of the options that choose which dispatches are recorded.
 
 use aqltap_testbed::{Backend, Outcome, Rocm, Running};
 use aqltap_trace::model::Ledger;
 use aqltap_trace::read::TraceSet;
 use serde_json::json;
 
-use super::made::{columns, report};
+use super::synthetic::{columns, report};
 use crate::support::{BED, Traced, test_with_a_full_ring};
 
-/// The trace, after checking that the ledger accounts for all that the GPU ran.
+/// Returns a run's trace, after checking that it counts every dispatch that the GPU ran as either
+/// recorded or filtered out.
 #[track_caller]
 fn balanced(outcome: &Outcome) -> Traced {
     let traced = Traced::of(outcome);
@@ -36,13 +37,15 @@ fn sampling_leaves_the_other_dispatches_untouched(rocm: &Rocm, backend: Backend)
     let run = BED.run("selection.cpp").arg("many").on(rocm).kernel_ns(0);
     let outcome = run.traced(backend).env("AQLTAP_SAMPLE", "8").success();
     let sampled = balanced(&outcome).dispatches().len();
-    // Seven standard deviations.
+    // Sampling one in 8 of 4,000 dispatches records 500 on average. The range allows seven standard
+    // deviations on each side.
     assert!((350..650).contains(&sampled), "{sampled}");
     let log = outcome.gpu_log();
     let signalled = log
         .application_dispatches()
         .filter(|p| p.completion_signal != 0);
-    // The last has a signal of the application's.
+    // aqltap adds a completion signal only to the dispatches that it samples. The last dispatch has
+    // the program's own signal, whether or not it was sampled.
     assert!((sampled..=sampled + 1).contains(&signalled.count()));
 }
 
@@ -130,7 +133,8 @@ fn a_collection_period_records_nothing_after_its_end() {
     assert!(recorded_numbers(&traced).eq(1..=traced.summary.ledger.recorded));
 }
 
-/// Starts a program whose runtime is down for `pause_ms`, and waits until that is up again.
+/// Starts a program under these collection periods. The program shuts its runtime down for at least
+/// `pause_ms` and starts it again. Returns once that has happened.
 fn restarted(periods_ms: &str, pause_ms: &str) -> Running {
     let run = BED.run("selection.cpp").args(["restart", pause_ms]);
     let options = ["-P", periods_ms, "--collection-period-unit", "msec"];

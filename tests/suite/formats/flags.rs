@@ -1,4 +1,5 @@
-//! rocprofv3's command line, alone and under MPI.
+//! Tests that `aqltap run` accepts rocprofv3's options and names its files as rocprofv3 does, for
+//! one process and under MPI.
 
 use std::fs;
 use std::path::Path;
@@ -6,7 +7,7 @@ use std::path::Path;
 use aqltap_testbed::Run;
 use serde_json::json;
 
-use super::made::{columns, report};
+use super::synthetic::{columns, report};
 use crate::support::BED;
 
 fn ten_kernels() -> Run {
@@ -143,7 +144,8 @@ fn ranks_with_one_output_name_share_its_files() {
 
 #[test]
 fn a_second_run_of_a_rank_takes_the_place_of_the_first() {
-    // Under torchrun or mpirun within a Slurm job, every rank inherits one `SLURM_PROCID`.
+    // When torchrun or mpirun starts the ranks inside a Slurm job, they all inherit the same
+    // `SLURM_PROCID`. The launcher's own rank variable must take precedence over it.
     for variable in ["SLURM_PROCID", "RANK", "OMPI_COMM_WORLD_RANK"] {
         let folder = tempfile::tempdir().unwrap();
         let options = ["-d", folder.path().to_str().unwrap(), "-o", "job"];

@@ -1,11 +1,12 @@
-//! `aqltap run` as a wrapper: it changes nothing that it need not, and is never silent.
+//! Tests that `aqltap run` passes on the program's status, signals and environment unchanged, and
+//! that it explains any run which yields no trace.
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 
 use aqltap_testbed::{Program, Rocm, Run};
 
-use super::made::report;
+use super::synthetic::report;
 use crate::support::BED;
 
 fn shell(script: &str) -> Run {
@@ -29,7 +30,8 @@ fn signals_reach_the_program() {
     running.signal(libc::SIGTERM);
     assert_eq!(running.wait().status.code(), Some(9));
 
-    // The lock is free only once the program is gone.
+    // The program takes a file lock and then kills the launcher. The outer shell gets that lock
+    // only once the program has died too, so the test hangs if the program outlives the launcher.
     let script = format!(
         "{} run --software-gpu -- sh -c 'exec 3>lock; flock 3; kill -KILL $PPID; exec sleep 600'; \
          flock lock true",
@@ -101,7 +103,8 @@ fn what_keeps_a_run_from_starting_is_named() {
 #[test]
 fn a_machine_without_a_gpu_gets_an_error_and_the_fix() {
     let outcome = BED.aqltap(["run", "--", "true"]).output();
-    // Where the tests do have a GPU, the same run has to give the other reason.
+    // On a machine that has a real GPU the launcher runs the program, and reports instead that it
+    // never started the runtime.
     if fs::File::open("/dev/kfd").is_ok() {
         assert!(
             outcome.stderr.contains("runtime never started"),

@@ -1,9 +1,9 @@
-//! The summary, the exports, and rocprofv3's command line.
+//! Tests of the summary, the exports, and the command line that `aqltap run` shares with rocprofv3.
 
 mod exports;
 mod filters;
 mod flags;
 mod launcher;
-pub mod made;
 mod readers;
 mod summary;
+pub mod synthetic;

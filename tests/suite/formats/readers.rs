@@ -9,10 +9,11 @@ use crate::support::BED;
 
 pub const ALL_FORMATS: &str = "csv,json,rocprof,pftrace,chrome,rocpd,parquet";
 
-/// A reader, a file below the output folder, and a query.
+/// A question for `query.py`: the name of the reader to use, the path of an exported file within
+/// the output folder, and the query to run on it.
 pub type Query<'a> = (&'a str, &'a str, &'a str);
 
-/// The rows of each query, as JSON arrays.
+/// Runs the queries on the files in `folder`, and returns each query's rows as a JSON array.
 #[track_caller]
 pub fn query(folder: &Path, queries: &[Query<'_>]) -> Vec<Value> {
     let mut run = BED.run(python_env().join("bin/python")).without_gpu();
@@ -23,7 +24,7 @@ pub fn query(folder: &Path, queries: &[Query<'_>]) -> Vec<Value> {
     serde_json::from_str(&run.success().stdout).expect("the readers print JSON")
 }
 
-/// Name, start and duration of a record.
+/// A record's name, start time and duration, with the times in nanoseconds.
 pub type Span = (String, u64, u64);
 
 #[track_caller]
@@ -41,7 +42,8 @@ const JSON_KERNELS: &str = r#"
     FROM dispatches JOIN symbols ON s.kernel_id = d.dispatch_info.kernel_id"#;
 const SLICES: &str = "SELECT name, ts, dur FROM slice WHERE category = 'kernel'";
 
-/// How to get the kernels' spans out of each format, exported with the prefix `t`.
+/// For each export format, the query that returns every kernel's name, start time and duration. The
+/// files must have been exported with `-o t`.
 #[rustfmt::skip]
 pub const KERNELS: [Query<'static>; 7] = [
     ("duckdb", "t_kernel_trace.csv",
@@ -54,7 +56,8 @@ pub const KERNELS: [Query<'static>; 7] = [
     ("duckdb", "t_kernels/*/*.parquet", "SELECT name, start, duration FROM read_parquet($1)"),
 ];
 
-/// The kernels in each of [`KERNELS`], by file, and then the rows of `more`.
+/// Reads the kernels back from every export format in `folder`, and also runs the queries in
+/// `more`. Returns the kernels of each file, and the rows of each further query.
 #[track_caller]
 pub fn kernels(folder: &Path, more: &[Query<'_>]) -> (Vec<(&'static str, Vec<Span>)>, Vec<Value>) {
     let mut answers = query(folder, &[&KERNELS, more].concat());

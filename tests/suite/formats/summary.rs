@@ -1,4 +1,4 @@
-//! `aqltap report`.
+//! Tests of the summary that `aqltap report` prints.
 
 use std::fs;
 use std::path::Path;
@@ -8,10 +8,11 @@ use aqltap_trace::model::Flags;
 use aqltap_trace::model::{Api, Call, Counter, Domain, Ending, Mark, Packet, Range};
 use serde_json::json;
 
-use super::made::{Made, T0, columns, process, report};
+use super::synthetic::{SyntheticTrace, T0, columns, process, report};
 use crate::support::BED;
 
-/// The summary, with each run of spaces as one.
+/// Returns what `aqltap report` prints for a folder, with each run of spaces reduced to one so that
+/// column widths do not matter.
 fn text(folder: &Path) -> String {
     let text = BED.aqltap(["report"]).arg(folder).success().stdout;
     text.split(' ')
@@ -30,15 +31,15 @@ fn assert_says(text: &str, phrases: &[&str]) {
 #[test]
 fn statistics_leave_suspect_times_out_and_busy_time_is_a_union() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
-    made.ran("_Z1kIiEvv", 1000, 2000);
-    made.ran("_Z1kIfEvv", 1500, 1700);
-    made.ran_with("_Z1kIiEvv", 2000, 5000, |d| d.flags |= Flags::SERIALIZED);
-    made.ran("_Z1kIfEvv", 5200, 6000);
-    made.ran_with("_Z1kIiEvv", 7000, 90_000, |d| d.flags |= Flags::SHARED);
-    made.builder.filtered(3);
-    made.builder.lost(2);
-    made.exit();
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    synthetic.ran("_Z1kIiEvv", 1000, 2000);
+    synthetic.ran("_Z1kIfEvv", 1500, 1700);
+    synthetic.ran_with("_Z1kIiEvv", 2000, 5000, |d| d.flags |= Flags::SERIALIZED);
+    synthetic.ran("_Z1kIfEvv", 5200, 6000);
+    synthetic.ran_with("_Z1kIiEvv", 7000, 90_000, |d| d.flags |= Flags::SHARED);
+    synthetic.builder.filtered(3);
+    synthetic.builder.lost(2);
+    synthetic.exit();
 
     let summary = report(folder.path(), &[]);
     let ledger = json!({"seen": 10, "recorded": 5, "filtered": 3, "in_flight": 0, "lost": 2});
@@ -74,15 +75,17 @@ fn statistics_leave_suspect_times_out_and_busy_time_is_a_union() {
 #[test]
 fn a_shared_gpu_counts_once_and_the_slowest_rank_is_named() {
     let folder = tempfile::tempdir().unwrap();
-    let mut first = Made::new(folder.path(), &process("a", 10, Some(0)), &[4, 2]);
-    let mut second = Made::new(folder.path(), &process("a", 11, Some(1)), &[2]);
-    let mut elsewhere = Made::new(folder.path(), &process("b", 10, Some(2)), &[2]);
+    let mut first = SyntheticTrace::new(folder.path(), &process("a", 10, Some(0)), &[4, 2]);
+    let mut second = SyntheticTrace::new(folder.path(), &process("a", 11, Some(1)), &[2]);
+    let mut elsewhere = SyntheticTrace::new(folder.path(), &process("b", 10, Some(2)), &[2]);
     for start in (1..=50_000).map(|n| n * 100) {
         first.ran_with("k", start, start + 20, |d| d.queue = 2);
         second.ran("k", start + 10, start + 50);
     }
     elsewhere.ran("k", 100, 130);
-    [first, second, elsewhere].into_iter().for_each(Made::exit);
+    [first, second, elsewhere]
+        .into_iter()
+        .for_each(SyntheticTrace::exit);
 
     let summary = report(folder.path(), &[]);
     assert_eq!(
@@ -111,10 +114,10 @@ fn a_shared_gpu_counts_once_and_the_slowest_rank_is_named() {
 #[test]
 fn a_range_counts_the_kernels_of_the_ranges_inside_it() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
+    let mut synthetic = SyntheticTrace::plain(folder.path());
     for (id, parent, text) in [(1, 0, "step"), (2, 1, "layer"), (3, 2, "layer")] {
         let (start_ns, end_ns, text) = (T0 + id, T0 + 100 - id, text.into());
-        made.builder.range(&make!(Range {
+        synthetic.builder.range(&make!(Range {
             id,
             parent,
             text,
@@ -123,22 +126,22 @@ fn a_range_counts_the_kernels_of_the_ranges_inside_it() {
         }));
     }
     for range in 0..4 {
-        made.ran_with("k", 1000, 1000 + 10u64.pow(range), |d| {
+        synthetic.ran_with("k", 1000, 1000 + 10u64.pow(range), |d| {
             d.range = range.into()
         });
     }
     let domain = Domain::HIP_RUNTIME;
-    made.builder.api(&make!(Api {
+    synthetic.builder.api(&make!(Api {
         domain,
         id: 0,
         name: "hipFree".into(),
     }));
-    made.builder.call(&make!(Call {
+    synthetic.builder.call(&make!(Call {
         domain,
         start_ns: T0,
         end_ns: T0 + 70,
     }));
-    made.exit();
+    synthetic.exit();
 
     assert_says(
         &text(folder.path()),
@@ -158,19 +161,19 @@ fn a_range_counts_the_kernels_of_the_ranges_inside_it() {
 #[test]
 fn the_summary_tells_all_that_happened_beside_the_kernels() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
-    made.builder.label(0, "--serialize k");
-    made.builder.label(1, "--skip nothing");
-    made.builder.note("queue 3 was not traced\x1b[2J");
-    made.builder.counter(&make!(Counter {
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    synthetic.builder.label(0, "--serialize k");
+    synthetic.builder.label(1, "--skip nothing");
+    synthetic.builder.note("queue 3 was not traced\x1b[2J");
+    synthetic.builder.counter(&make!(Counter {
         name: "peak bytes".into(),
         agent: Some(1),
         value: 4096,
     }));
-    made.ran_with("k", 10, 20, |d| d.flags |= Flags::label(0));
-    let stuck = made.next("stuck", 1_000_000_001, 0);
-    made.builder.in_flight(&Packet::Dispatch(stuck));
-    made.end(Ending::CutShort);
+    synthetic.ran_with("k", 10, 20, |d| d.flags |= Flags::label(0));
+    let stuck = synthetic.next("stuck", 1_000_000_001, 0);
+    synthetic.builder.in_flight(&Packet::Dispatch(stuck));
+    synthetic.end(Ending::CutShort);
     assert_says(
         &text(folder.path()),
         &[
@@ -188,9 +191,9 @@ fn the_summary_tells_all_that_happened_beside_the_kernels() {
 fn an_empty_trace_says_how_far_tracing_got() {
     let why = |nodes: &[u32], filtered| {
         let folder = tempfile::tempdir().unwrap();
-        let mut made = Made::new(folder.path(), &process("a", 1, None), nodes);
-        made.builder.filtered(filtered);
-        made.exit();
+        let mut synthetic = SyntheticTrace::new(folder.path(), &process("a", 1, None), nodes);
+        synthetic.builder.filtered(filtered);
+        synthetic.exit();
         text(folder.path())
     };
     assert_says(&why(&[], 0), &["saw no queue"]);
@@ -201,9 +204,9 @@ fn an_empty_trace_says_how_far_tracing_got() {
 #[test]
 fn a_trace_with_kernel_tracing_off_gets_no_other_reason() {
     let folder = tempfile::tempdir().unwrap();
-    let mut made = Made::plain(folder.path());
-    made.builder.note("kernel tracing was off");
-    made.exit();
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    synthetic.builder.note("kernel tracing was off");
+    synthetic.exit();
     assert_eq!(report(folder.path(), &[])["empty_because"], json!(null));
     assert_says(&text(folder.path()), &["note: kernel tracing was off"]);
     let diff = BED.aqltap(["diff"]).args([folder.path(); 2]).output();
@@ -217,12 +220,12 @@ fn every_command_counts_lost_records_that_are_no_dispatches() {
         ("a kernel", "records of definitions were lost: 4"),
     ] {
         let folder = tempfile::tempdir().unwrap();
-        let mut made = Made::plain(folder.path());
-        made.ran("a kernel", 10, 20);
-        made.builder.mark(&make!(Mark {
+        let mut synthetic = SyntheticTrace::plain(folder.path());
+        synthetic.ran("a kernel", 10, 20);
+        synthetic.builder.mark(&make!(Mark {
             text: "a mark".into(),
         }));
-        made.exit();
+        synthetic.exit();
         let file = folder.path().join("node-10.aqltap");
         let mut bytes = fs::read(&file).unwrap();
         let at = (bytes.windows(spoilt.len())).position(|text| text == spoilt.as_bytes());

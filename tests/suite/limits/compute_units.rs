@@ -1,4 +1,4 @@
-//! `--cu-mask` and `--cu-share`.
+//! Tests of the limits on compute units, `--cu-mask` and `--cu-share`.
 
 use aqltap_testbed::{Backend, Outcome, Rocm, Run};
 
@@ -8,7 +8,8 @@ fn masks() -> Run {
     BED.run("limits/queues.cpp").arg("masks")
 }
 
-/// The mask of each of a GPU's queues when it ran its kernel. 0 stands for none.
+/// Returns, for each queue of a GPU, the compute-unit mask that was in force when the queue ran its
+/// kernel. A queue that had no mask gives 0.
 fn masks_used(outcome: &Outcome, gpu: u32) -> Vec<u32> {
     let log = outcome.gpu_log();
     let kernels = log
@@ -24,7 +25,7 @@ fn masks_used(outcome: &Outcome, gpu: u32) -> Vec<u32> {
 }
 
 #[test]
-fn every_queue_gets_the_mask_and_the_applications_own_only_narrow_it() {
+fn every_queue_gets_the_mask_and_the_programs_own_only_narrow_it() {
     each_setup(|rocm, backend| {
         let run = masks().on(rocm).env("AQLTAP_CU_MASK", "0-3, 8-11");
         let outcome = run.traced(backend).success();
@@ -70,7 +71,8 @@ fn from_gfx10_on_half_a_pair_is_left_out() {
 
 #[test]
 fn the_runtimes_own_variable_narrows_the_mask_further() {
-    // The runtime ignores a mask that names no GPU.
+    // In the second case `HSA_CU_MASK` lacks a GPU's number, so the runtime ignores it and only
+    // aqltap's limit applies.
     for (theirs, first) in [("0:4-15", 0xf0), ("8-15", 0xff)] {
         let run = masks().env("HSA_CU_MASK", theirs);
         let outcome = run.launched(&["--cu-share", "50"]).success();

@@ -1,4 +1,4 @@
-//! `--memory-limit` and `--limit-group`.
+//! Tests of the limits on GPU memory, `--memory-limit` and `--limit-group`.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -16,14 +16,15 @@ fn limited(scenario: &str, rocm: &Rocm) -> Run {
         .env("AQLTAP_MEMORY_LIMIT", "64 MiB")
 }
 
-/// A group of the test's own, whose file goes with it.
-struct Group {
+/// A limit group with a name that no other test uses. Dropping it deletes the group's file in
+/// `/dev/shm`.
+struct LimitGroup {
     name: String,
     file: PathBuf,
     tally: tempfile::NamedTempFile,
 }
 
-impl Group {
+impl LimitGroup {
     fn new() -> Self {
         let tally = tempfile::NamedTempFile::new().unwrap();
         let name = format!("test{}", tally.path().file_name().unwrap().display());
@@ -33,7 +34,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for LimitGroup {
     fn drop(&mut self) {
         _ = fs::remove_file(&self.file);
     }
@@ -71,7 +72,7 @@ fn virtual_memory_is_charged_until_its_last_reference_and_mapping_go(rocm: &Rocm
 
 #[test]
 fn shutting_the_runtime_down_gives_everything_back() {
-    let group = Group::new();
+    let group = LimitGroup::new();
     for rocm in Rocm::all() {
         let run = limited("restart", rocm).env("AQLTAP_LIMIT_GROUP", &group.name);
         assert!(!run.success().stderr.contains("aqltap:"));
@@ -86,8 +87,9 @@ fn three_processes_share_a_budget_and_a_killed_one_gives_its_share_back() {
         member.wait_for_output(reached);
     };
     for rocm in Rocm::all() {
-        let group = Group::new();
-        // They see the GPU under different numbers, and with different neighbours.
+        let group = LimitGroup::new();
+        // The three processes all allocate on the same physical GPU, but they do not all see the
+        // same set of GPUs.
         let mut members = [("0", "1"), ("1", "1,0"), ("2", "1")].map(|(number, visible)| {
             let run = limited("member", rocm).arg(number).arg(group.tally.path());
             let run = run.gpus(2).env("ROCR_VISIBLE_DEVICES", visible);
@@ -98,13 +100,15 @@ fn three_processes_share_a_budget_and_a_killed_one_gives_its_share_back() {
         members.iter_mut().for_each(|one| one.send_line(""));
         members
             .iter()
-            .for_each(|one| one.wait_for_output("churned"));
+            .for_each(|one| one.wait_for_output("allocated"));
 
         let [mut victim, mut survivors @ ..] = members;
-        step(&mut victim, "doomed");
+        step(&mut victim, "ready_for_kill");
         victim.signal(libc::SIGKILL);
         survivors.iter_mut().for_each(|one| step(one, "stopped"));
-        // Its child lives on until it is waited for.
+        // Wait until the killed process has given up its threads and memory. The test cannot use
+        // `wait` for that yet, because `wait` would also kill the process's child, which must stay
+        // alive.
         let threads = format!("/proc/{}/task", victim.pid());
         let maps = format!("/proc/{}/maps", victim.pid());
         survivors[0].wait_until("the killed member's end", || {

@@ -1,4 +1,4 @@
-//! Limits on memory, compute units and GPU time.
+//! Tests of the limits on memory, compute units and GPU time.
 
 mod compute_units;
 mod memory;

@@ -1,4 +1,4 @@
-//! How the limits' values reach the library, and which are refused.
+//! Tests of how the limits' options reach the library, and of which values are refused.
 
 use aqltap_testbed::{Backend, Run};
 

@@ -1,4 +1,4 @@
-//! What the tests of several topics share.
+//! Helpers that the tests of several topics share.
 
 mod setups;
 mod traced;

@@ -1,4 +1,4 @@
-//! Traces in memory, and their comparison with what the software GPU ran.
+//! Loads traces into memory, and compares them with the software GPU's log of what it ran.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,14 +10,15 @@ use aqltap_trace::read::{Records, TraceSet};
 
 const TOLERANCE_NS: u64 = 1000;
 
-/// All of one process's trace. Dispatches and barriers are sorted by queue, then by place in it.
+/// One process's whole trace, in memory. Its dispatches and barriers are sorted by queue, and then
+/// by their position in the queue.
 pub struct Traced {
     pub records: Records,
     pub summary: Summary,
 }
 
 impl Traced {
-    /// Every trace in `dir`, in the order in which they began.
+    /// Loads every trace in `dir`, in the order in which their processes started.
     #[track_caller]
     pub fn all(dir: &Path) -> Vec<Self> {
         let set = TraceSet::open([dir]).expect("there is a trace folder");
@@ -33,7 +34,7 @@ impl Traced {
         all
     }
 
-    /// The only trace of a run.
+    /// Loads a run's trace, and panics unless the run left exactly one.
     #[track_caller]
     pub fn of(outcome: &Outcome) -> Self {
         let mut all = Self::all(&outcome.trace_dir());
@@ -118,11 +119,13 @@ impl Traced {
 }
 
 /// Checks that the run's traces hold exactly the dispatches that the software GPU ran for the
-/// application: the same names, GPUs, sizes and order in each queue, times within a microsecond,
-/// and nothing lost or left in flight. Returns the first trace.
+/// program: the same names, GPUs, sizes and order in each queue, times within a microsecond, and
+/// nothing lost or left in flight. Returns the first trace.
 #[track_caller]
 pub fn assert_trace_equals_gpu_log(outcome: &Outcome) -> Traced {
-    // Both sides number queues in the order of their creation, but count different ones.
+    // The trace and the GPU's log both number queues in the order of their creation, but the log
+    // also counts the runtime's internal queues. Queues are therefore matched by their order, and
+    // not by their numbers.
     let logs = outcome.gpu_logs();
     let mut ran: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for process in &logs {

@@ -1,4 +1,4 @@
-//! The C ABI in real programs, through `tests/programs/c_tool.cpp`.
+//! Tests of the C ABI in real programs, using the tool in `tests/programs/c_tool.cpp`.
 
 use std::fs;
 use std::process::Command;
@@ -69,7 +69,9 @@ fn the_header_declares_what_the_library_exports() {
             .to_owned()
     };
     let mut declared: Vec<_> = declarations.map(name).collect();
-    // A tool defines the one, and only our preload libraries call the other.
+    // The header declares `aqltap_configure`, which a tool defines and the library does not export.
+    // The library exports `aqltap_attach`, which is only for aqltap's preload libraries and is not
+    // in the header.
     declared.retain(|name| name != "aqltap_configure");
     declared.push("aqltap_attach".into());
     declared.sort();
@@ -144,7 +146,8 @@ fn only_what_a_callbacks_copy_holds_as_it_is_written_goes_on() {
 
 #[test]
 fn each_callback_sees_once_what_those_ahead_of_it_wrote() {
-    // The first 300 packets are rounds of three kernels, and `watched` adds a callback at each end.
+    // Count how often a watching callback sees each of the first 300 packets, which are 100 rounds
+    // of three kernels. `watched` registers one such callback before the others and one after them.
     let passes = |what| {
         let outcome = exercise("no_signals", what, Backend::OwnRing).success();
         let mut passes = vec![0; 300];
@@ -156,7 +159,8 @@ fn each_callback_sees_once_what_those_ahead_of_it_wrote() {
         passes
     };
     assert_eq!(passes("watched scribble throw_later"), [2; 300]);
-    // For `alpha`, the last sees the barrier that stands in for it.
+    // The middle callback drops `alpha`, so the last callback sees the barrier that aqltap writes
+    // in its place. For `beta` it sees three packets.
     assert_eq!(passes("watched none_one_many"), [2, 2, 4].repeat(100));
 }
 
@@ -265,7 +269,8 @@ fn a_handler_that_swallows_a_signal_draws_a_warning() {
 
 #[test]
 fn a_handler_that_doubles_a_signal_draws_a_warning() {
-    // The program may fail its checks, or wait for a value that the signal has passed.
+    // A signal that is completed twice may make the program fail or hang, so the test waits only
+    // for the warning and then kills the program.
     let running = exercise("shut_down", "repeat", Backend::OwnRing).spawn();
     running.wait_until("the warning", || {
         running.stderr().contains("more than once")
@@ -350,7 +355,8 @@ fn a_tool_that_cannot_be_configured_is_left_out_and_the_trace_goes_on() {
 fn tools_see_a_packet_in_the_order_given_and_each_is_configured_once() {
     let tools = [c_tool(), Program::new("examples/slowest.c").library()];
     let [dropper, timer] = tools.each_ref().map(|path| path.to_str().unwrap());
-    // The first 300 packets are rounds of three kernels, of which one is dropped.
+    // The program dispatches 300 kernels, and one tool drops a third of them. The timing tool
+    // counts 200 if it comes after that tool, and 300 if it comes before.
     let timed = [[dropper, timer, dropper], [timer, dropper, timer]].map(|order| {
         let options = order.map(|tool| ["--tool", tool]);
         let outcome = scenario("no_signals")

@@ -1,4 +1,4 @@
-//! Every example, and the life of a tool's crate outside the workspace.
+//! Tests of each example tool, and of building and testing a tool in a crate outside the workspace.
 
 use std::fs;
 use std::path::Path;
@@ -120,7 +120,8 @@ fn the_table_hook_shrinks_queues_in_every_run_of_the_runtime() {
     }
 }
 
-/// The first two numbers in the one line of stderr that starts with `tool`.
+/// Finds the only line of stderr that contains the name `tool`, and returns the first two numbers
+/// on it.
 fn two_numbers(outcome: &Outcome, tool: &str) -> [u64; 2] {
     let [line] = said(outcome, tool)[..] else {
         panic!("not one line from {tool}")

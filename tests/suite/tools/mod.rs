@@ -1,4 +1,4 @@
-//! Tools that users write, in Rust and in C, and the built-in rules.
+//! Tests of the tools that users write, in Rust and in C, and of the built-in rules.
 
 mod c_abi;
 mod examples;
@@ -18,7 +18,8 @@ fn outside() -> OutsideCrate {
     OutsideCrate::new(env!("CARGO_TARGET_TMPDIR"), false)
 }
 
-/// The tool whose Rust source has this stem, built outside the workspace.
+/// Builds the Rust tool whose source file is `NAME.rs` in a crate outside the workspace, and
+/// returns the path of its library.
 fn rust_tool(name: &'static str) -> PathBuf {
     static BUILT: Mutex<BTreeMap<&str, PathBuf>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().expect("no tool has failed to build");
@@ -32,7 +33,7 @@ fn scenario(name: &str) -> Run {
     BED.run("dispatch.cpp").arg(name)
 }
 
-/// What the software GPU ran for the application, in each queue's order.
+/// Returns the packets that the software GPU ran for the program, in each queue's order.
 fn ran(outcome: &Outcome) -> Vec<Packet> {
     outcome.gpu_log().application_packets().cloned().collect()
 }
@@ -45,7 +46,8 @@ fn dispatches(outcome: &Outcome) -> Vec<Packet> {
         .collect()
 }
 
-/// The same as a word for each packet: a kernel's name, or `|` for a barrier.
+/// Describes the packets that the software GPU ran as one line of words: a kernel's name for each
+/// dispatch, and `|` for each barrier.
 fn outline(outcome: &Outcome) -> String {
     let word = |packet: Packet| {
         if packet.kind == Kind::Dispatch {
@@ -61,12 +63,13 @@ fn outline(outcome: &Outcome) -> String {
         .join(" ")
 }
 
-/// The outline of `no_signals` if each of its hundred rounds became `round`.
+/// Returns the line that `outline` should give for the `no_signals` scenario, if a tool turns each
+/// of the scenario's hundred rounds into the packets in `round`.
 fn rounds(round: &str) -> String {
     format!("{round} ").repeat(100) + "|"
 }
 
-/// The lines of stderr that contain `text`.
+/// Returns the lines of the run's stderr that contain `text`.
 fn said<'a>(outcome: &'a Outcome, text: &str) -> Vec<&'a str> {
     outcome
         .stderr
@@ -75,7 +78,7 @@ fn said<'a>(outcome: &'a Outcome, text: &str) -> Vec<&'a str> {
         .collect()
 }
 
-/// A completion, as the exercising tools print it.
+/// One packet's completion, parsed from a line that a test tool printed when aqltap reported it.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Timed {
     queue: u32,
@@ -85,7 +88,7 @@ struct Timed {
     name: String,
 }
 
-/// The completions that a tool got, by queue and tag.
+/// Returns the completions that a test tool printed, sorted by queue and then by tag.
 fn timed(outcome: &Outcome) -> Vec<Timed> {
     let read = |line: String| {
         let words: Vec<_> = line.split(' ').collect();
@@ -103,7 +106,8 @@ fn timed(outcome: &Outcome) -> Vec<Timed> {
     all
 }
 
-/// Checks that there was one completion for each of `truth`, with its name and times.
+/// Checks that a tool got exactly one completion for each packet in `truth`, with the name and the
+/// times that the software GPU logged for that packet.
 #[track_caller]
 fn assert_timed_as(completions: &[Timed], truth: &[Packet]) {
     assert_eq!(completions.len(), truth.len(), "completions and packets");
@@ -119,7 +123,7 @@ fn assert_timed_as(completions: &[Timed], truth: &[Packet]) {
     }
 }
 
-/// What the exercising tools hear in `two_gpus`, once the runtime has loaded them.
+/// The events that the C and Rust test tools must print, in order, for the `two_gpus` scenario.
 const EVENTS_OF_TWO_GPUS: [&str; 9] = [
     "code with LDS 2048",
     "code with LDS 2048",

@@ -1,4 +1,5 @@
-//! The built-in rules, from the command line and from the environment.
+//! Tests of the built-in rules, such as `--serialize` and `--skip`, given as options and as
+//! environment variables.
 
 use aqltap_testbed::{Backend, Rocm};
 use aqltap_trace::model::Flags;
@@ -6,7 +7,8 @@ use aqltap_trace::model::Flags;
 use super::*;
 use crate::support::{Traced, assert_trace_equals_gpu_log, each_setup};
 
-/// How many packets the report says that each rule touched.
+/// Returns a JSON object, from `aqltap report`, that maps each rule to the number of packets it
+/// applied to.
 fn touched(outcome: &Outcome) -> serde_json::Value {
     let report = BED
         .aqltap(["report", "--json"])
@@ -58,7 +60,8 @@ fn fence_widens_only_the_kernels_that_match_by_either_name() {
     };
     let run = BED.run("streams.hip").traced(Backend::OwnRing);
     let mut expected = fences(&run.success());
-    // The `float` and `int` kernels take turns.
+    // The program launches the `float` and `int` versions of `scale` alternately, so the second and
+    // third `int` launches are at indices 3 and 5.
     for place in [3, 5] {
         assert_ne!(expected[place], SYSTEM_FENCES);
         expected[place] = SYSTEM_FENCES;
@@ -109,7 +112,8 @@ fn skip_drops_dispatches_n_to_m_and_keeps_their_headers() {
 
 #[test]
 fn a_forked_child_counts_from_one_and_a_restarted_runtime_counts_on() {
-    // Each start of the runtime dispatches ten.
+    // The program starts the runtime three times, and dispatches ten kernels each time. Skipping
+    // from the eleventh on must leave only the first ten.
     let outcome = scenario("restart").launched(&["--skip", ".@11-"]).success();
     assert_eq!(dispatches(&outcome).len(), 10);
 
@@ -145,7 +149,9 @@ fn a_skipped_kernel_still_completes_its_signal_once() {
 #[test]
 fn a_delay_counts_from_when_the_gpu_reaches_the_kernel() {
     each_setup(|rocm, backend| {
-        // All three are submitted at once, so a delay from submission would hold only the first.
+        // The three delayed kernels are submitted at almost the same moment. If a delay counted
+        // from submission, the three delays would overlap and only the first kernel would be seen
+        // to wait.
         let run = scenario("no_signals").on(rocm).backend(backend);
         let outcome = run.launched(&["--delay", "beta=15ms@4-6"]).success();
         let dispatches = dispatches(&outcome);
@@ -209,7 +215,8 @@ fn a_bad_rule_is_refused_before_the_program_starts() {
         let by_variable = BED
             .aqltap(["run"])
             .env(&format!("AQLTAP_{}", option.to_uppercase()), rule);
-        // An empty variable is an unset one.
+        // The empty rule is tried only as an option, because an empty environment variable counts
+        // as not set.
         for run in [Some(by_flag), (!rule.is_empty()).then_some(by_variable)]
             .into_iter()
             .flatten()

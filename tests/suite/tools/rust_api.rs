@@ -1,4 +1,4 @@
-//! The Rust API in real programs, through `tests/tools/exerciser.rs`.
+//! Tests of the Rust API in real programs, using the tool in `tests/tools/exerciser.rs`.
 
 use aqltap_testbed::{Backend, Rocm, Run};
 
@@ -215,7 +215,8 @@ fn a_panic_makes_one_message_and_the_packet_goes_on_once_as_it_came() {
         ] {
             assert!(message.contains(part), "{message}");
         }
-        // The one barrier is the gate from before the panic, which the panic opened.
+        // The one extra barrier is where the interceptor held a packet behind a gate before it
+        // panicked. The interceptor never opens that gate, so aqltap must have opened it.
         assert_eq!(
             outline(&outcome),
             rounds("store_order alpha beta").replacen("beta", "| beta", 1)
@@ -230,7 +231,8 @@ fn a_panic_anywhere_else_makes_one_message_and_spares_the_program() {
     let places = "stack on_load on_completion on_queue_created on_queue_destroyed drop on_code_loaded on_code_unloaded on_exit";
     for place in places.split(' ') {
         let outcome = exercise("no_signals", &format!("panic:{place}")).success();
-        // Debian's later runtimes report the program's own leaks.
+        // Debian's later runtimes warn about signals that the test program itself leaks. Those
+        // lines are not aqltap's, and are not counted.
         let ours = |line: &&str| !line.starts_with("Warning: Resource leak");
         assert_eq!(outcome.stderr.lines().filter(ours).count(), 1);
         assert!(outcome.stderr.contains(&format!("{place}, at ")), "{place}");

@@ -1,8 +1,9 @@
-// Another tool in the process. Variables say what it does:
-//   NEIGHBOUR_INTERCEPTS  put the runtime's intercept queue in front of each queue, and print the
-//                         x size of each dispatch's grid on stderr
-//   NEIGHBOUR_RAISES      raise SIGUSR1 when the main thread has a signal without interrupts made
-// It always counts the signals that exist.
+// A second tool, which tests load beside aqltap. It always counts the signals that exist, and two
+// environment variables make it do more:
+//   OTHER_TOOL_INTERCEPTS  It puts ROCr's intercept queue in front of each queue, and prints the
+//                          x size of each dispatch's grid on stderr.
+//   OTHER_TOOL_RAISES      It raises SIGUSR1 when the main thread calls `hsa_amd_signal_create`,
+//                          which aqltap does while it handles a ring of the doorbell.
 #define _GNU_SOURCE
 #include <hsa/hsa_ext_amd.h>
 #include <signal.h>
@@ -23,14 +24,14 @@ static __typeof__(hsa_amd_signal_create) *next_amd_create;
 static __typeof__(hsa_signal_destroy) *next_destroy;
 static _Atomic uint64_t live_signals;
 
-uint64_t neighbour_live_signals(void) { return live_signals; }
+uint64_t other_tool_live_signals(void) { return live_signals; }
 
 static void print(const void *packets, uint64_t count, uint64_t index, void *data, writer_fn writer) {
   (void)index, (void)data;
   const hsa_kernel_dispatch_packet_t *all = packets;
   for (uint64_t i = 0; i < count; ++i) {
     if ((all[i].header & 0xff) == HSA_PACKET_TYPE_KERNEL_DISPATCH) {
-      fprintf(stderr, "neighbour=%u\n", all[i].grid_size_x);
+      fprintf(stderr, "other_tool=%u\n", all[i].grid_size_x);
     }
   }
   writer(packets, count);
@@ -51,7 +52,7 @@ static hsa_status_t create(hsa_signal_value_t value, uint32_t count, const hsa_a
 
 static hsa_status_t amd_create(hsa_signal_value_t value, uint32_t count, const hsa_agent_t *consumers,
                                uint64_t attributes, hsa_signal_t *signal) {
-  if (getenv("NEIGHBOUR_RAISES") != NULL && gettid() == getpid()) raise(SIGUSR1);
+  if (getenv("OTHER_TOOL_RAISES") != NULL && gettid() == getpid()) raise(SIGUSR1);
   ++live_signals;
   return next_amd_create(value, count, consumers, attributes, signal);
 }
@@ -73,7 +74,7 @@ bool OnLoad(struct table *root) {
   next_create = replace(&core->slots[SIGNAL_CREATE], create);
   next_destroy = replace(&core->slots[SIGNAL_DESTROY], destroy);
   next_amd_create = replace(amd_entry(amd, AMD_SIGNAL_CREATE), amd_create);
-  if (getenv("NEIGHBOUR_INTERCEPTS") != NULL) {
+  if (getenv("OTHER_TOOL_INTERCEPTS") != NULL) {
     intercept_create = *amd_entry(amd, INTERCEPT_CREATE);
     intercept_register = *amd_entry(amd, INTERCEPT_REGISTER);
     core->slots[QUEUE_CREATE] = queue_create;

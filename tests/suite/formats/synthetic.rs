@@ -1,4 +1,4 @@
-//! Traces made from plain data, for what is hard to make a program do.
+//! Builds traces directly from data, for cases that are hard to make a real program produce.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::support::BED;
 
-/// When a made process starts.
+/// The time at which the process of a synthetic trace starts, in nanoseconds since boot.
 pub const T0: u64 = 1_000_000_000_000;
 pub const THREAD: u32 = 77;
 
@@ -26,14 +26,15 @@ pub fn process(host: &str, pid: u32, rank: Option<u32>) -> Process {
     })
 }
 
-pub struct Made {
+pub struct SyntheticTrace {
     pub builder: Builder,
     kernels: Vec<Vec<u8>>,
     dispatches: u64,
 }
 
-impl Made {
-    /// A process that sees the GPUs with these node ids, and has queue `n` on the `n`th.
+impl SyntheticTrace {
+    /// Starts a trace for a process that sees the GPUs with these node ids. The process has one
+    /// queue on each GPU, numbered from 1.
     pub fn new(folder: &Path, process: &Process, nodes: &[u32]) -> Self {
         let file = folder.join(format!("{}-{}.aqltap", process.host, process.pid));
         let mut builder = Builder::create(file, process).unwrap();
@@ -55,12 +56,13 @@ impl Made {
         }
     }
 
-    /// One process with one GPU.
+    /// Starts a trace for a process that has one GPU and one queue.
     pub fn plain(folder: &Path) -> Self {
         Self::new(folder, &process("node", 10, None), &[1])
     }
 
-    /// The next dispatch of queue 1, from `start` to `end` after [`T0`]. It is not recorded yet.
+    /// Returns the next dispatch of queue 1 without recording it. It runs from `start` to `end`, in
+    /// nanoseconds after [`T0`].
     pub fn next(&mut self, name: impl AsRef<[u8]>, start: u64, end: u64) -> Dispatch {
         let name = name.as_ref().to_vec();
         let known = self.kernels.iter().position(|known| *known == name);
@@ -86,12 +88,12 @@ impl Made {
         })
     }
 
-    /// Records [`Self::next`].
+    /// Records a dispatch on queue 1 that runs from `start` to `end`, in nanoseconds after [`T0`].
     pub fn ran(&mut self, name: impl AsRef<[u8]>, start: u64, end: u64) {
         self.ran_with(name, start, end, |_| {});
     }
 
-    /// Records [`Self::next`], after `change`.
+    /// Records a dispatch as [`Self::ran`] does, but first lets `change` edit it.
     pub fn ran_with(
         &mut self,
         name: impl AsRef<[u8]>,
@@ -108,7 +110,7 @@ impl Made {
         self.end(Ending::Exited);
     }
 
-    /// Ends the trace ten seconds after [`T0`].
+    /// Finishes the trace, saying that the process ended in this way ten seconds after its start.
     pub fn end(self, ending: Ending) {
         self.builder.finish(ending, T0 + 10_000_000_000).unwrap();
     }
@@ -124,7 +126,7 @@ pub fn export(folder: &Path, options: &[&str]) -> Outcome {
         .success()
 }
 
-/// The output of `aqltap report FOLDER --json OPTIONS`.
+/// Runs `aqltap report FOLDER --json OPTIONS`, and returns its parsed output.
 #[track_caller]
 pub fn report(folder: &Path, options: &[&str]) -> Value {
     let outcome = BED
@@ -135,7 +137,8 @@ pub fn report(folder: &Path, options: &[&str]) -> Value {
     serde_json::from_str(&outcome.stdout).expect("the report is JSON")
 }
 
-/// The values of `keys` in each element of `list`.
+/// Turns a JSON list of objects into a list of rows, each of which holds one object's values for
+/// `keys`.
 pub fn columns(list: &Value, keys: &[&str]) -> Value {
     let row = |row: &Value| keys.iter().map(|key| row[key].clone()).collect::<Value>();
     list.as_array()

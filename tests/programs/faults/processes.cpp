@@ -1,4 +1,4 @@
-// The ways in which a process ends, and those in which it starts others.
+// Scenarios for the ways in which a process ends, and the ways in which it starts other processes.
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -19,7 +19,8 @@ void wait_for_a_line() {
   CHECK(std::fgets(line, sizeof line, stdin) != nullptr);
 }
 
-// Finishes `count` kernels called alpha, and returns with one that never ends on the GPU.
+// Puts a GPU in a known state. The constructor runs `count` kernels named `alpha` to their end, and
+// returns once a further kernel has started that will never end.
 struct Busy {
   Gpu gpu;
   Queue queue = gpu.queue(16384);
@@ -56,7 +57,8 @@ void exit_from_a_thread() {
   busy.queue.finish();
 }
 
-// The handler is registered before the runtime starts, so it runs after any tool's.
+// Exits with an `atexit` handler that runs one more kernel. The handler is registered before the
+// runtime starts, so it runs after the exit handlers of any tool.
 [[noreturn]] void exit_with_a_late_handler() {
   static const Busy *busy = nullptr;
   CHECK_EQ(std::atexit([] {
@@ -73,7 +75,7 @@ void exit_from_a_thread() {
 }
 
 // Exits while kernels keep finishing on two queues.
-[[noreturn]] void exit_in_full_flow() {
+[[noreturn]] void exit_while_kernels_finish() {
   HSA(hsa_init());
   const Gpu gpu;
   const Packet spin = gpu.call("spin_ns", 20000);
@@ -87,17 +89,19 @@ void exit_from_a_thread() {
   std::exit(7);
 }
 
-// A handler of SIGUSR1 calls `exit`. Without a tool that raises it sooner, the program does.
+// Calls `exit` from a handler of SIGUSR1. The test loads a tool that raises the signal in the
+// middle of a submission. If that does not happen, the program raises the signal itself at the end.
 void exit_from_a_signal_handler() {
-  CHECK(std::signal(SIGUSR1, [](int) { std::exit(7); }) != SIG_ERR);  // NOLINT: the fault under test.
+  CHECK(std::signal(SIGUSR1, [](int) { std::exit(7); }) != SIG_ERR);  // NOLINT: the unsafe handler is the test.
   HSA(hsa_init());
   const Gpu gpu;
   gpu.queue().run(gpu.call("alpha"));
   std::raise(SIGUSR1);
 }
 
-// A program that shuts the runtime down may end with its last thread. This one waits until no
-// other is left but the software GPU's, which stands for hardware, and then does it all again.
+// Shuts the runtime down and waits until no other thread is left, twice over. A thread that a tool
+// left running would keep alive a program that ends with `pthread_exit`. The software GPU's thread
+// is not counted, because it stands for hardware.
 void threads_after_shut_down() {
   const auto others = [] {
     int count = 0;
@@ -120,8 +124,10 @@ void threads_after_shut_down() {
   }
 }
 
-// Arguments: how many kernels to finish; a signal to raise, or 0 for `_exit`; whether to wait for a
-// line first. With the signal -1, it runs one more kernel instead, for the GPU to fault on.
+// Ends the process abruptly while a kernel is running. The first argument is the number of kernels
+// to finish beforehand. The second is the signal to raise, or 0 to call `_exit`, or -1 to run one
+// more kernel on which the test makes the GPU fault. If the third is not 0, the program waits for a
+// line on stdin before it ends.
 void death() {
   const rlimit no_core{0, 0};
   CHECK_EQ(setrlimit(RLIMIT_CORE, &no_core), 0);
@@ -137,8 +143,9 @@ void death() {
   _exit(7);
 }
 
-// Prints which signals the main thread blocks, ignores and catches, and then takes one that it
-// has blocked. Were another thread to take it, the process would die.
+// Prints which signals the main thread blocks, ignores and catches. It then sends its own process a
+// signal that it has blocked, and receives it with `sigwait`. If a tool's thread had left that
+// signal unblocked, the signal would kill the process.
 void signal_dispositions() {
   sigset_t wanted;
   sigemptyset(&wanted);
@@ -160,7 +167,8 @@ void signal_dispositions() {
   queue.destroy();
 }
 
-// Runs as many kernels as its argument says on each GPU. A grid is that number and the GPU's index.
+// Runs as many kernels on each GPU as the argument says. Each kernel's grid holds that number as x,
+// and the GPU's index plus one as y.
 void worker() {
   const Runtime runtime;
   for (size_t index = 0; index < agents(HSA_DEVICE_TYPE_GPU).size(); ++index) {
@@ -172,7 +180,8 @@ void worker() {
   }
 }
 
-// The command that started this process, with the loader if there was one, up to the scenario.
+// Returns the words of this process's command line that come before the scenario's name. They
+// include the dynamic loader and its options, if the program was started through one.
 std::vector<std::string> own_command() {
   std::vector<std::string> words;
   std::ifstream line("/proc/self/cmdline");
@@ -182,7 +191,8 @@ std::vector<std::string> own_command() {
   return words;
 }
 
-// A command that is ready for `execv`, since a forked child of threads must not allocate.
+// The command line that runs this program's `worker` scenario. It is built ahead of `fork`, because
+// the child of a process with several threads must not allocate memory before `execv`.
 class Worker {
  public:
   explicit Worker(uint32_t kernels) {
@@ -221,7 +231,8 @@ int status_of(pid_t child) {
   return status;
 }
 
-// Forks 50 times while two threads dispatch. Children exit, are terminated, or become a worker.
+// Forks 50 times while two threads dispatch kernels. Each child calls `exit`, is killed by SIGTERM,
+// or executes this program's `worker` scenario.
 void forks() {
   const Runtime runtime;
   const Gpu gpu;
@@ -261,8 +272,9 @@ void fork_before_the_runtime() {
   CHECK_EQ(status_of(child), 0);
 }
 
-// Starts eight workers at once and uses no GPU itself. If an argument names a variable, that gives
-// each its rank. Worker n runs n + 1 kernels.
+// Starts eight worker processes at once, and does not use the GPU itself. Worker n runs n + 1
+// kernels. If there is an argument, it names an environment variable that is set to each worker's
+// n, as its rank.
 void eight_workers() {
   std::vector<pid_t> children;
   for (uint32_t rank = 0; rank < 8; ++rank) {
@@ -274,7 +286,8 @@ void eight_workers() {
   }
 }
 
-// Two programs with one process id use the GPU.
+// Uses the GPU, and then executes a program that uses the GPU too, so that two programs are traced
+// under one process id.
 void same_pid_twice() {
   worker();
   Worker(2).exec();
@@ -287,7 +300,8 @@ void different_gpus() {
   }
 }
 
-// With the argument 1 it shuts the runtime down.
+// Empties HSA_TOOLS_LIB before starting the runtime, and then runs a kernel. If the argument is 1,
+// it shuts the runtime down before it exits.
 void overwrite_the_tools() {
   setenv("HSA_TOOLS_LIB", "", 1);
   HSA(hsa_init());
@@ -298,7 +312,8 @@ void overwrite_the_tools() {
 
 void no_runtime() {}
 
-// Starts the runtime and makes no queue. With the argument 1 it shuts the runtime down.
+// Starts the runtime and creates no queue. If the argument is 1, it shuts the runtime down before
+// it exits.
 void no_queue() {
   HSA(hsa_init());
   if (number(0, 0) != 0) HSA(hsa_shut_down());
@@ -310,7 +325,7 @@ int main(int argc, char **argv) {
   return run_scenario(
       argc, argv,
       {SCENARIO(exit_while_running), SCENARIO(exit_after_shut_down), SCENARIO(exit_from_a_thread),
-       SCENARIO(exit_with_a_late_handler), SCENARIO(exit_in_full_flow),
+       SCENARIO(exit_with_a_late_handler), SCENARIO(exit_while_kernels_finish),
        SCENARIO(exit_from_a_signal_handler), SCENARIO(threads_after_shut_down), SCENARIO(death),
        SCENARIO(signal_dispositions), SCENARIO(worker), SCENARIO(forks),
        SCENARIO(fork_before_the_runtime), SCENARIO(eight_workers), SCENARIO(same_pid_twice),

@@ -1,4 +1,4 @@
-//! Programs that are unusual in how they use threads, stacks and the C library.
+//! Tests of programs that use threads, stacks and the C library in unusual ways.
 
 use std::os::unix::process::ExitStatusExt;
 
@@ -8,11 +8,12 @@ use aqltap_trace::model::Ending;
 use super::{Kernels, library, scenario, source, traced_whole};
 use crate::support::{BED, Traced, assert_trace_equals_gpu_log};
 
-fn host(name: &str) -> Run {
-    scenario("hosts.cpp", name).on(Rocm::newest().or_installed())
+fn unusual_program(name: &str) -> Run {
+    scenario("unusual_programs.cpp", name).on(Rocm::newest().or_installed())
 }
 
-/// The program succeeds and prints the same, untraced and with everything traced.
+/// Runs a program untraced and then with every kind of tracing on, and checks that it succeeds and
+/// prints the same both times. Returns the traced run.
 #[track_caller]
 fn fully_traced(run: Run) -> Outcome {
     let untraced = run.success();
@@ -23,17 +24,17 @@ fn fully_traced(run: Run) -> Outcome {
 
 #[test]
 fn a_fibre_with_a_small_stack_can_open_the_trace_and_run_kernels() {
-    let run = host("small_stack").arg("48");
+    let run = unusual_program("small_stack").arg("48");
     traced_whole(&run, Kernels::Repeatable, 3, |_, _| {});
     assert_trace_equals_gpu_log(&fully_traced(run));
 }
 
 #[test]
 fn tracing_adds_no_cancellation_point() {
-    let outcome = fully_traced(host("cancelled_in_roctx"));
+    let outcome = fully_traced(unusual_program("cancelled_in_roctx"));
     assert_eq!(Traced::of(&outcome).records.marks.len(), 2);
     traced_whole(
-        &host("cancelled_in_hsa"),
+        &unusual_program("cancelled_in_hsa"),
         Kernels::Repeatable,
         10_000,
         |_, _| {},
@@ -42,47 +43,53 @@ fn tracing_adds_no_cancellation_point() {
 
 #[test]
 fn a_program_that_only_marks_keeps_to_its_own_threads_and_loses_nothing() {
-    // The larger count is more than shared memory holds.
+    // 100,000 marks are more than aqltap's shared memory segment holds, so the larger count needs
+    // the thread that writes the trace file.
     for count in [1, 100_000] {
-        let trace = Traced::of(&fully_traced(host("only_roctx").arg(count.to_string())));
+        let trace = Traced::of(&fully_traced(
+            unusual_program("only_roctx").arg(count.to_string()),
+        ));
         assert_eq!(trace.records.marks.len(), count);
         assert_eq!(trace.summary.ending, Ending::Exited);
     }
 }
 
-fn with_bad_threads(run: Run, trouble: &str) -> Outcome {
+fn with_bad_threads(run: Run, failure: &str) -> Outcome {
     let run = run.preload(library("bad_threads.c"));
-    let run = run.env("BAD_THREADS", trouble);
+    let run = run.env("BAD_THREADS", failure);
     run.launched(&["--marker-trace"]).success()
 }
 
 #[test]
 fn a_signal_handler_may_exit_while_a_mark_starts_the_log_thread() {
-    let trace = Traced::of(&with_bad_threads(host("exit_in_handler"), "signal"));
+    let trace = Traced::of(&with_bad_threads(
+        unusual_program("exit_in_handler"),
+        "signal",
+    ));
     assert_eq!(trace.summary.ending, Ending::Exited);
 }
 
 #[test]
 fn a_log_thread_that_fails_to_start_is_reported_and_tried_again() {
-    let outcome = with_bad_threads(host("only_roctx").arg("20000"), "fail");
+    let outcome = with_bad_threads(unusual_program("only_roctx").arg("20000"), "fail");
     assert_eq!(outcome.stderr.matches("cannot start a thread").count(), 1);
     assert_eq!(Traced::of(&outcome).records.marks.len(), 20_000);
 }
 
 #[test]
 fn tracing_raises_no_floating_point_exception() {
-    assert_trace_equals_gpu_log(&fully_traced(host("trapping_floats")));
+    assert_trace_equals_gpu_log(&fully_traced(unusual_program("trapping_floats")));
 }
 
 #[test]
 fn errno_and_dlerror_survive_the_first_traced_hsa_call_and_the_doorbell() {
-    assert_trace_equals_gpu_log(&fully_traced(host("last_errors")));
+    assert_trace_equals_gpu_log(&fully_traced(unusual_program("last_errors")));
 }
 
 #[test]
 fn a_warning_goes_neither_into_a_file_of_the_programs_nor_into_a_full_pipe() {
     for name in ["file_in_place_of_stderr", "full_stderr"] {
-        let notes = Traced::of(&fully_traced(host(name)))
+        let notes = Traced::of(&fully_traced(unusual_program(name)))
             .summary
             .definitions
             .notes;
@@ -97,19 +104,20 @@ fn a_warning_goes_neither_into_a_file_of_the_programs_nor_into_a_full_pipe() {
 
 #[test]
 fn a_daemon_is_traced() {
-    assert_trace_equals_gpu_log(&fully_traced(host("daemonise")));
+    assert_trace_equals_gpu_log(&fully_traced(unusual_program("daemonise")));
 }
 
 #[test]
 fn a_malloc_may_call_roctx() {
-    let run = host("marks_and_kernels").preload(library("marking_malloc.c"));
+    let run = unusual_program("marks_and_kernels").preload(library("marking_malloc.c"));
     assert_trace_equals_gpu_log(&fully_traced(run));
 }
 
 #[test]
 fn the_thread_sanitizer_finds_no_race_in_our_recording() {
-    let program = source("hosts.cpp").flags(["-fsanitize=thread"]);
-    // GCC 12's TSan cannot start where addresses are very random.
+    let program = source("unusual_programs.cpp").flags(["-fsanitize=thread"]);
+    // The program runs with address randomisation off, because GCC 12's ThreadSanitizer fails to
+    // start on kernels that randomise many address bits.
     let run = BED.run(program).arg("two_markers").under(["setarch", "-R"]);
     let outcome = fully_traced(run.on(&Rocm::installed()[0]));
     assert_eq!(Traced::of(&outcome).records.marks.len(), 40_000);
@@ -117,7 +125,7 @@ fn the_thread_sanitizer_finds_no_race_in_our_recording() {
 
 #[test]
 fn a_forked_childs_trace_says_that_kernel_tracing_was_off() {
-    let run = host("forked_worker").launched(&["--marker-trace", "--kernel-trace=no"]);
+    let run = unusual_program("forked_worker").launched(&["--marker-trace", "--kernel-trace=no"]);
     let traces = Traced::all(&run.success().trace_dir());
     assert_eq!(traces.len(), 2);
     for trace in traces {
@@ -128,7 +136,8 @@ fn a_forked_childs_trace_says_that_kernel_tracing_was_off() {
     }
 }
 
-/// A shell's `script`, launched by a shell that has first done `setup`.
+/// Runs a shell script under `aqltap run`. The launcher is itself started by a shell that first
+/// runs the commands in `setup`, so that it inherits their effects.
 fn launched_after(setup: &str, script: &str) -> Outcome {
     let outer = format!("{setup}; exec \"$@\"");
     let run = BED.run("sh").args(["-c", script]);

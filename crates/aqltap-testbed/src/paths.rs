@@ -1,11 +1,12 @@
-//! Folders and compiler flags that the tests, the lints and the set-up agree on.
+//! Folders and compiler flags that the tests share with `cargo xtask`.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::Rocm;
 
-/// How `clang-22` turns a source file into a code object that every release loads, given `-mcpu`.
+/// The flags with which `clang-22` compiles kernels into a code object that every ROCm release can
+/// load. The caller adds `-mcpu`.
 pub const KERNEL_FLAGS: &[&str] = &[
     "--target=amdgcn-amd-amdhsa",
     "-mcode-object-version=4",
@@ -25,7 +26,8 @@ pub fn repository() -> &'static Path {
         .expect("the crate lies in crates/")
 }
 
-/// Holds what is downloaded or built once for all checkouts. It is safe to delete.
+/// Returns the folder for downloads and built test programs, which all checkouts share. The folder
+/// is safe to delete.
 pub(crate) fn cache_dir() -> PathBuf {
     env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
@@ -35,17 +37,19 @@ pub(crate) fn cache_dir() -> PathBuf {
         .join("aqltap-dev")
 }
 
-/// The virtual environment that holds the Python packages of xtask's list.
+/// Returns the Python virtual environment into which `cargo xtask` installs the packages that the
+/// tests need.
 pub fn python_env() -> PathBuf {
     cache_dir().join("python")
 }
 
-/// Whether a missing ROCm release is a failure.
+/// Whether the tests are running in CI, where it is a failure to find fewer than two ROCm releases.
 pub fn in_ci() -> bool {
     env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"))
 }
 
-/// Lets a C or C++ compiler find `<hsa/hsa.h>`, `<hsa/hsa_api_trace.h>` and our own headers.
+/// Returns the flags that let a C or C++ compiler find `<hsa/hsa.h>`, `<hsa/hsa_api_trace.h>` and
+/// this project's headers.
 pub fn header_flags(rocm: &Rocm) -> Vec<String> {
     let include = rocm.prefix.join("include");
     let mut flags = vec![
@@ -55,7 +59,8 @@ pub fn header_flags(rocm: &Rocm) -> Vec<String> {
         format!("-I{}/tests/programs", repository().display()),
         format!("-isystem{}/hsa", include.display()),
     ];
-    // Naming the compiler's own folder would break libstdc++'s `#include_next`.
+    // Do not pass `/usr/include` with `-isystem`. That would move it up the compiler's search
+    // order, and libstdc++'s `#include_next` would no longer find the C headers.
     if include != Path::new("/usr/include") {
         flags.push(format!("-isystem{}", include.display()));
     }

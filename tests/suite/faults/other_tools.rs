@@ -1,4 +1,5 @@
-//! aqltap gets into a program, or says why not, whatever else is in the process.
+//! Tests that aqltap either traces a program or says why it cannot, whichever other tools, runtimes
+//! and sanitizers are in the process.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,15 +9,16 @@ use aqltap_testbed::{Backend, Outcome, Program, Rocm, Run};
 use super::{library, scenario, source};
 use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
 
-fn life(name: &str, rocm: &Rocm) -> Run {
-    scenario("lives.cpp", name).on(rocm)
+fn process_scenario(name: &str, rocm: &Rocm) -> Run {
+    scenario("processes.cpp", name).on(rocm)
 }
 
 fn dispatches(outcome: &Outcome) -> usize {
     assert_trace_equals_gpu_log(outcome).dispatches().len()
 }
 
-/// The run says that the runtime started without aqltap, and what to do.
+/// Checks that the program ran kernels untraced, and that the launcher said so: that the runtime
+/// never loaded aqltap, and what the user can do about it.
 #[track_caller]
 fn assert_explained(outcome: &Outcome) {
     assert!(outcome.gpu_log().application_dispatches().count() > 0);
@@ -28,7 +30,7 @@ fn assert_explained(outcome: &Outcome) {
 #[test]
 fn a_runtime_that_skips_tools_for_another_profiler_is_told_not_to() {
     each_setup(|rocm, backend| {
-        let run = life("worker", rocm)
+        let run = process_scenario("worker", rocm)
             .arg("3")
             .preload(library("skip_tools.c"));
         let skipped = run.clone().traced(backend).success();
@@ -38,7 +40,9 @@ fn a_runtime_that_skips_tools_for_another_profiler_is_told_not_to() {
         );
         let run = run.backend(backend);
         let preloaded = match rocm.loader {
-            // The testbed would use the loader's own option, which the library cannot see.
+            // Set `LD_PRELOAD` directly. For a release with its own dynamic loader, `preload` would
+            // use the loader's `--preload` option, and aqltap could not tell that it had been
+            // preloaded.
             Some(_) => run.clone().env("LD_PRELOAD", BED.tool),
             None => run.clone().preload(BED.tool),
         };
@@ -50,9 +54,10 @@ fn a_runtime_that_skips_tools_for_another_profiler_is_told_not_to() {
 #[test]
 fn a_runtime_that_loads_no_tool_whatever_it_is_told_draws_an_explanation() {
     for rocm in Rocm::all() {
-        let deaf = |run: Run| run.preload(library("skip_tools.c")).env("SKIP_ALWAYS", "1");
+        let skipping_tools =
+            |run: Run| run.preload(library("skip_tools.c")).env("SKIP_ALWAYS", "1");
         for shut_down in ["0", "1"] {
-            let run = deaf(life("overwrite_the_tools", rocm).arg(shut_down));
+            let run = skipping_tools(process_scenario("overwrite_the_tools", rocm).arg(shut_down));
             assert_explained(&run.launched(&[]).success());
         }
     }
@@ -62,10 +67,11 @@ fn a_runtime_that_loads_no_tool_whatever_it_is_told_draws_an_explanation() {
 fn a_program_that_overwrites_the_list_of_tools_is_traced_or_told() {
     for rocm in Rocm::all() {
         for shut_down in ["0", "1"] {
-            let run = life("overwrite_the_tools", rocm).arg(shut_down);
+            let run = process_scenario("overwrite_the_tools", rocm).arg(shut_down);
             let outcome = run.launched(&[]).success();
             match rocm.version {
-                // It does not look for tools among the loaded libraries.
+                // Up to ROCm 5.2 the runtime loads only the tools in `HSA_TOOLS_LIB`, and does not
+                // look for tools among the libraries that are already loaded.
                 [5, ..=2, _] => assert_explained(&outcome),
                 _ => assert_eq!(dispatches(&outcome), 1),
             }
@@ -76,9 +82,9 @@ fn a_program_that_overwrites_the_list_of_tools_is_traced_or_told() {
 #[test]
 fn a_run_without_gpu_work_says_how_far_it_got() {
     for rocm in Rocm::all() {
-        let idle = life("no_runtime", rocm).launched(&[]).success();
+        let idle = process_scenario("no_runtime", rocm).launched(&[]).success();
         assert!(idle.stderr.contains("runtime never started"));
-        let started = life("no_queue", rocm).launched(&[]).success();
+        let started = process_scenario("no_queue", rocm).launched(&[]).success();
         assert!(started.stderr.contains("queue"));
         assert!(!started.stderr.contains("never started"));
     }
@@ -127,14 +133,14 @@ fn a_private_copy_of_the_runtime_is_traced_and_no_other_is_loaded() {
 
 #[test]
 fn another_intercepting_tool_and_ours_each_see_every_packet_once() {
-    let neighbour = library("neighbour.c");
+    let other_tool = library("other_tool.c");
     each_setup(|rocm, backend| {
-        let run = life("worker", rocm)
+        let run = process_scenario("worker", rocm)
             .arg("40")
-            .env("NEIGHBOUR_INTERCEPTS", "1");
-        let alone = run.clone().tool(&neighbour).backend(backend);
-        let after_ours = run.traced(backend).tool(&neighbour);
-        let seen = |outcome: &Outcome| outcome.stderr.matches("neighbour=40\n").count();
+            .env("OTHER_TOOL_INTERCEPTS", "1");
+        let alone = run.clone().tool(&other_tool).backend(backend);
+        let after_ours = run.traced(backend).tool(&other_tool);
+        let seen = |outcome: &Outcome| outcome.stderr.matches("other_tool=40\n").count();
         assert_eq!(seen(&alone.success()), 40);
         for run in [
             alone.clone().tool(BED.tool),
@@ -150,7 +156,7 @@ fn another_intercepting_tool_and_ours_each_see_every_packet_once() {
 #[test]
 fn the_launcher_inside_itself_records_nothing_twice() {
     each_setup(|rocm, backend| {
-        let run = life("worker", rocm).arg("3").backend(backend);
+        let run = process_scenario("worker", rocm).arg("3").backend(backend);
         let outcome = run.launched(&[]).launched(&[]).success();
         assert_eq!(Traced::of(&outcome).dispatches().len(), 3);
         assert_eq!(outcome.gpu_log().application_dispatches().count(), 3);
@@ -159,7 +165,7 @@ fn the_launcher_inside_itself_records_nothing_twice() {
 
 #[test]
 fn a_program_built_with_a_sanitizer_is_traced_or_told_why_not_and_no_fault_is_found_in_it() {
-    let program = source("lives.cpp").flags(["-fsanitize=address,undefined"]);
+    let program = source("processes.cpp").flags(["-fsanitize=address,undefined"]);
     let suppressions = tempfile::NamedTempFile::new().unwrap();
     fs::write(&suppressions, "leak:ld-linux\n").unwrap();
     let leaked = |outcome: &Outcome| -> u64 {
@@ -170,12 +176,15 @@ fn a_program_built_with_a_sanitizer_is_traced_or_told_why_not_and_no_fault_is_fo
     };
     for rocm in Rocm::all() {
         let run = BED.run(program.clone()).args(["worker", "3"]).on(rocm);
-        // The checker knows only the system's loader, whose memory it otherwise takes for leaked.
+        // LeakSanitizer recognises only the system's dynamic loader. With a release's own loader it
+        // would report that loader's memory as leaked, so those reports are suppressed.
         let options = match rocm.loader {
             Some(_) => format!("suppressions={}", suppressions.path().display()),
             None => String::new(),
         };
-        // The program leaks its code object. A stale pointer on a stack can hide that.
+        // Measure how much the program leaks untraced; it never frees its code object. Stacks and
+        // registers are not searched for pointers, because a stale pointer there could hide that
+        // leak.
         let untraced = run.clone().env("ASAN_OPTIONS", "verify_asan_link_order=0");
         let strictly = format!("use_stacks=0:use_registers=0:{options}");
         let own_leaks = leaked(&untraced.env("LSAN_OPTIONS", strictly).output());

@@ -13,7 +13,9 @@ using namespace test;
 
 namespace {
 
-// The first kernel outlasts later ones on seven other GPUs. Then eight wait for each other.
+// Keeps one kernel running on the first GPU until later kernels on seven other GPUs have ended. It
+// then runs a kernel on each of the eight GPUs, none of which ends until all have started. The
+// program hangs if a tool makes one GPU wait for another.
 void eight_gpus() {
   const Runtime runtime;
   std::vector<Gpu> gpus;
@@ -50,8 +52,9 @@ bool a_line_has_come() {
   return poll(&input, 1, 0) > 0;
 }
 
-// Four threads submit to two queues until a line arrives, with every kind of signal. A dispatch's
-// grid is its thread and its number.
+// Four threads submit to two queues until a line arrives on stdin. They mix dispatches with no
+// completion signal, with their own signal and with a shared one. Each dispatch's grid holds its
+// thread's id as x and its number within that thread as y.
 void until_told() {
   const Runtime runtime;
   const Gpu gpu;
@@ -89,7 +92,8 @@ void until_told() {
   queues[1].destroy();
 }
 
-// One doorbell for each batch, up to the size given. They start all over the ring, so most wrap.
+// Submits large batches, with one ring of the doorbell for each. The batches start at several
+// offsets in the ring, so that many wrap around its end. The argument limits the size of a batch.
 void wrapping_batches() {
   const Runtime runtime;
   const Gpu gpu;
@@ -116,7 +120,9 @@ void wrapping_batches() {
   queue.destroy();
 }
 
-// Replays one batch as a graph does, and exits the moment that the last signal fires.
+// Submits the same batch of packets a hundred times, as a replayed graph does, and checks that no
+// tool has changed the completion signals in the program's ring. It exits as soon as the last batch
+// ends.
 void replay() {
   HSA(hsa_init());
   const Gpu gpu;
@@ -127,7 +133,8 @@ void replay() {
   const Packet *ring = static_cast<Packet *>(queue.raw->base_address);
   for (uint64_t round = 0; round < 100; ++round) {
     hsa_signal_silent_store_relaxed(done, 1);
-    // The software GPU overwrites the slots that it has consumed.
+    // Hold the GPU while the ring is inspected, because the software GPU overwrites each slot that
+    // it has consumed.
     const hsa_signal_t gate = queue.hold();
     queue.submit(batch);
     for (uint64_t i = 0; i < 64; ++i) {
@@ -138,7 +145,8 @@ void replay() {
   }
 }
 
-// The runtime has one cooperative queue for each GPU, and counts its users.
+// Creates and destroys cooperative queues. The runtime has only one for each GPU: it returns the
+// same queue to every caller, and keeps it until the last of them has destroyed it.
 void cooperative() {
   HSA(hsa_init());
   const Gpu gpu;
@@ -158,7 +166,8 @@ void cooperative() {
   CHECK_EQ(load(sum), 222);
 }
 
-// Writes packets and leaves the doorbell to the caller. Returns the last one's index.
+// Writes packets into the queue without ringing its doorbell, and returns the index of the last
+// packet.
 uint64_t write_unrung(const Queue &queue, const std::vector<Packet> &packets) {
   uint64_t index = hsa_queue_add_write_index_screlease(queue.raw, packets.size());
   for (const Packet &packet : packets) {
@@ -190,7 +199,9 @@ void rung_by_a_kernel() {
   child.destroy();
 }
 
-// Writes the doorbell's register if the runtime gives its address, as HIP can be told to.
+// Rings a doorbell by writing to its hardware register, as HIP does under
+// DEBUG_CLR_DIRECT_DOORBELL. Like HIP, it rings through the runtime if it is refused the register's
+// address.
 void direct_doorbell() {
   const Runtime runtime;
   const Gpu gpu;
@@ -212,7 +223,8 @@ void direct_doorbell() {
   queue.destroy();
 }
 
-// AMD's clustered format: 5 by 3 by 2 clusters, each of 2 by 1 by 4 workgroups.
+// Converts a dispatch to AMD's vendor packet format for clusters of workgroups. The grid is 5 by 3
+// by 2 clusters, and each cluster is 2 by 1 by 4 workgroups.
 Packet clustered(const Packet &plain, hsa_signal_t dependency = NO_SIGNAL) {
   Packet packet = plain.workgroup(8, 4, 2);
   packet.words[0] = (packet.words[0] & 0xff00) | 3 << 16 | 3 << 24;
@@ -241,8 +253,9 @@ void vendor_dispatches() {
   queue.destroy();
 }
 
-// Loads TEST_KERNEL_A and TEST_KERNEL_B by turns, and runs each on three queues at once. Last, it
-// runs a copy of a kernel's descriptor, which no executable holds.
+// Loads and unloads the code objects TEST_KERNEL_A and TEST_KERNEL_B in turn, so that different
+// kernels come to have the same address, and runs each on three queues. Finally it dispatches a
+// kernel descriptor that it made itself, which belongs to no loaded code object.
 void reloads() {
   const Runtime runtime;
   const Gpu gpu;
@@ -259,14 +272,14 @@ void reloads() {
     code.destroy();
   }
   uint64_t *descriptor = gpu.allocate<uint64_t>(64);
-  descriptor[2] = 256;  // The offset of its code.
+  descriptor[2] = 256;  // A descriptor's third word is the offset of the kernel's code.
   for (const Queue &queue : queues) {
     queue.run(dispatch({reinterpret_cast<uint64_t>(descriptor), 0, 0}).grid(99));
     queue.destroy();
   }
 }
 
-// Runs each kernel of TEST_MORE_KERNELS once.
+// Runs each kernel of the code object that TEST_MORE_KERNELS names, once.
 void every_kernel() {
   const Runtime runtime;
   const Gpu gpu;
@@ -303,12 +316,14 @@ void report_footprint() {
   uint64_t resident = 0;
   std::ifstream("/proc/self/statm") >> size >> resident;
   report("resident_kib", resident * 4);
-  const auto live = reinterpret_cast<uint64_t (*)()>(dlsym(RTLD_DEFAULT, "neighbour_live_signals"));
+  const auto live = reinterpret_cast<uint64_t (*)()>(dlsym(RTLD_DEFAULT, "other_tool_live_signals"));
   CHECK(live != nullptr);
   report("signals", live());
 }
 
-// Three phases. In each, 400 threads submit a burst and end, and 20 queues of each type come and go.
+// Looks for leaks, by reporting the process's open files, memory and signals after each of three
+// equal phases. In a phase, 400 threads each submit a burst and end, and 40 queues are created,
+// used and destroyed.
 void short_lived_threads() {
   const Runtime runtime;
   const Gpu gpu;
@@ -338,9 +353,11 @@ void short_lived_threads() {
   queue.destroy();
 }
 
-// Steps, each of which waits for a line and then says that it is done. A step submits as many
-// kernels as the line says, to a small queue on a GPU that starts a ring behind. No two grids are
-// alike: x is the dispatch's number. It leaves its folder first, as a daemon would.
+// Submits kernels in steps that the test controls. For each line on stdin, the program runs as many
+// kernels as the line says and then prints its total so far. A line of 0 ends it. The argument is
+// the size of the queue, and the GPU is held until 60 packets are waiting, so that a small queue
+// fills. Each dispatch's grid has the dispatch's number as x. The program changes its working
+// folder first, as a daemon would.
 void in_steps() {
   const Runtime runtime;
   const Gpu gpu;

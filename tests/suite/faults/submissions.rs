@@ -1,4 +1,4 @@
-//! No pattern of submission hangs, is reordered or goes unrecorded.
+//! Tests that no pattern of submission hangs under tracing, runs out of order or goes unrecorded.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,15 +15,15 @@ use crate::support::{
     test_with_a_full_ring,
 };
 
-fn traffic(name: &str) -> Run {
-    scenario("traffic.cpp", name)
+fn submissions(name: &str) -> Run {
+    scenario("submissions.cpp", name)
 }
 
 #[test]
 fn no_queue_or_gpu_waits_for_another() {
     let count = 1 + 7 * 53 + 8;
     traced_whole(
-        &traffic("eight_gpus").gpus(8),
+        &submissions("eight_gpus").gpus(8),
         Kernels::Repeatable,
         count,
         |_, trace| {
@@ -37,7 +37,7 @@ fn no_queue_or_gpu_waits_for_another() {
 #[test]
 fn switching_capture_under_load_runs_each_packet_once_and_records_it_whole_or_not_at_all() {
     each_setup(|rocm, backend| {
-        let run = traffic("until_told").on(rocm).kernel_ns(0);
+        let run = submissions("until_told").on(rocm).kernel_ns(0);
         if backend == Backend::OwnRing {
             let mut untraced = run.spawn();
             untraced.send_line("stop");
@@ -88,7 +88,7 @@ fn switching_capture_under_load_runs_each_packet_once_and_records_it_whole_or_no
 
 test_with_a_full_ring!(batches_that_wrap_or_fill_the_ring_run_in_order);
 fn batches_that_wrap_or_fill_the_ring_run_in_order(rocm: &Rocm, backend: Backend) {
-    let run = traffic("wrapping_batches").kernel_ns(0).on(rocm);
+    let run = submissions("wrapping_batches").kernel_ns(0).on(rocm);
     let count = 4 * (200 + 257 + 1000 + 1024);
     unharmed_with(&[backend], &run, Kernels::Repeatable, |outcome| {
         let trace = assert_whole_trace(outcome, count);
@@ -98,7 +98,7 @@ fn batches_that_wrap_or_fill_the_ring_run_in_order(rocm: &Rocm, backend: Backend
                 .all(|(number, d)| d.grid[0] == number)
         );
     });
-    // With capture off, the tracer passes every packet on unchanged, which takes another path.
+    // Run the program again with capture off, when the tracer passes every packet on unchanged.
     let paused = run.env("AQLTAP_PAUSED", "1");
     unharmed_with(&[backend], &paused, Kernels::Repeatable, |outcome| {
         assert_eq!(Traced::of(outcome).summary.ledger.filtered, count as u64);
@@ -111,14 +111,14 @@ test_setups!(
     because: "ROCr 7.2's intercept queue crashes on any batch that wraps around its ring",
 );
 fn short_batches_that_wrap_run_in_order(rocm: &Rocm, backend: Backend) {
-    let run = traffic("wrapping_batches").arg("257").kernel_ns(0);
+    let run = submissions("wrapping_batches").arg("257").kernel_ns(0);
     assert_whole_trace(&run.on(rocm).traced(backend).output(), 4 * (200 + 257));
 }
 
 #[test]
 fn a_replayed_batch_is_recorded_each_time_and_never_gets_a_signal_of_ours() {
     traced_whole(
-        &traffic("replay").kernel_ns(0),
+        &submissions("replay").kernel_ns(0),
         Kernels::Repeatable,
         6400,
         |_, trace| {
@@ -131,7 +131,7 @@ fn a_replayed_batch_is_recorded_each_time_and_never_gets_a_signal_of_ours() {
 #[test]
 fn the_cooperative_queue_is_shared_counted_and_traced() {
     traced_whole(
-        &traffic("cooperative"),
+        &submissions("cooperative"),
         Kernels::Repeatable,
         6,
         |outcome, trace| {
@@ -160,7 +160,7 @@ test_setups!(
 );
 fn a_doorbell_that_a_kernel_rings_is_heard(rocm: &Rocm, backend: Backend) {
     let kernel = source("one_kernel.cl").code_object("gfx90a");
-    let run = traffic("rung_by_a_kernel").env("TEST_MORE_KERNELS", kernel);
+    let run = submissions("rung_by_a_kernel").env("TEST_MORE_KERNELS", kernel);
     unharmed_with(&[backend], &run.on(rocm), Kernels::Repeatable, |outcome| {
         assert_whole_trace(outcome, 30 * 4);
     });
@@ -172,7 +172,7 @@ test_releases!(
     because: "before ROCm 6.2, no function gives a doorbell's address",
 );
 fn hip_is_not_given_a_doorbell_that_bypasses_the_proxy(rocm: &Rocm) {
-    let run = traffic("direct_doorbell").env("DEBUG_CLR_DIRECT_DOORBELL", "1");
+    let run = submissions("direct_doorbell").env("DEBUG_CLR_DIRECT_DOORBELL", "1");
     unharmed_with(
         &Backend::ALL,
         &run.on(rocm),
@@ -186,7 +186,7 @@ fn hip_is_not_given_a_doorbell_that_bypasses_the_proxy(rocm: &Rocm) {
 #[test]
 fn vendor_dispatches_are_timed_and_reach_the_gpu_as_they_are() {
     unharmed(
-        &traffic("vendor_dispatches"),
+        &submissions("vendor_dispatches"),
         Kernels::Repeatable,
         |outcome| {
             assert!(outcome.status.success());
@@ -208,7 +208,7 @@ fn a_record_has_the_name_that_its_address_had_at_the_time() {
             .flags([format!("-DNAME={name}")])
             .code_object("gfx90a")
     };
-    let run = traffic("reloads").env("TEST_KERNEL_A", code("kernel_a"));
+    let run = submissions("reloads").env("TEST_KERNEL_A", code("kernel_a"));
     unharmed(
         &run.env("TEST_KERNEL_B", code("kernel_b")),
         Kernels::Repeatable,
@@ -249,7 +249,7 @@ fn a_record_has_the_name_that_its_address_had_at_the_time() {
 
 #[test]
 fn any_kernel_name_reaches_the_trace_and_the_report_whole() {
-    let run = traffic("every_kernel").env(
+    let run = submissions("every_kernel").env(
         "TEST_MORE_KERNELS",
         source("names.cl").code_object("gfx90a"),
     );
@@ -274,7 +274,8 @@ fn any_kernel_name_reaches_the_trace_and_the_report_whole() {
             .chain(mangled.map(|name| name.0))
             .map(String::from),
     );
-    // The runtime lists the kernels in an order of its own.
+    // The program runs the kernels in the order in which the runtime lists them, which varies from
+    // run to run.
     traced_whole(&run, Kernels::Varying, all.len(), |outcome, trace| {
         assert!(BTreeSet::from_iter(trace.dispatches().iter().map(|d| trace.name(d))) == all);
         let report = super::report(&outcome.trace_dir());
@@ -293,11 +294,15 @@ fn any_kernel_name_reaches_the_trace_and_the_report_whole() {
 
 #[test]
 fn memory_signals_and_files_level_off_as_threads_and_queues_come_and_go() {
-    let counter = library("neighbour.c");
-    let run = traffic("short_lived_threads").kernel_ns(0).gpu_log(false);
+    let counter = library("other_tool.c");
+    let run = submissions("short_lived_threads")
+        .kernel_ns(0)
+        .gpu_log(false);
     let run = run.preload(&counter).tool(&counter);
     for rocm in Rocm::all() {
-        // A tool beneath ours sees our signals as well as the program's.
+        // Run the program, and measure how its open files, signals and memory grew from the first
+        // phase to the last. The tool that counts signals is loaded before aqltap, so it counts
+        // aqltap's signals as well as the program's.
         let growth = |run: Run| {
             let outcome = run.on(rocm).success();
             let growth = ["files", "signals", "resident_kib"].map(|key| {
@@ -313,7 +318,9 @@ fn memory_signals_and_files_level_off_as_threads_and_queues_come_and_go() {
             let (outcome, [files, signals, kib]) = growth(run.clone().traced(backend));
             println!("on ROCm {rocm}, with {backend:?}: {signals} signals, {kib} KiB");
             assert_eq!(files, 0);
-            // A reaper that the machine holds up costs at most a ring's worth of signals, once.
+            // If a busy machine delays the thread that recycles aqltap's signals, aqltap creates
+            // more. That growth is bounded by the size of the rings, and does not go on from phase
+            // to phase.
             assert!(signals <= 2 * 4096 + 512 && kib - kib_untraced < 8192);
             let ledger = only_trace(&outcome.trace_dir()).summary().unwrap().ledger;
             assert_eq!((ledger.seen, ledger.recorded), (3 * 440 * 50, ledger.seen));

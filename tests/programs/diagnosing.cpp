@@ -1,4 +1,5 @@
-// Jobs that hang, idle or keep busy on purpose. Those that say "ready" go on at a line of input.
+// Programs that hang, idle or keep the GPU busy on purpose, for the commands that diagnose a job.
+// Most print "ready" once they are in that state, and carry on when a line arrives on stdin.
 #include <dlfcn.h>
 #include <poll.h>
 
@@ -85,7 +86,8 @@ void cycle() {
   _exit(0);
 }
 
-// The argument says whether this rank never reaches the collective that the others wait in.
+// Imitates one rank of a distributed job. If the argument is 0, it waits in a kernel that stands
+// for a collective operation. Otherwise it is the late rank, and never launches that kernel.
 void rank() {
   const Runtime runtime;
   const Gpu gpu;
@@ -100,8 +102,8 @@ void rank() {
   queue.finish();
 }
 
-// Keeps a queue full of kernels that last as many nanoseconds as the argument says. Each has a
-// larger grid than the one before.
+// Keeps a queue supplied with kernels until a line arrives on stdin. The argument is each kernel's
+// duration in nanoseconds. Each dispatch has its number, from 1, as its grid.
 void busy() {
   const Runtime runtime;
   const Gpu gpu;
@@ -110,7 +112,8 @@ void busy() {
   const hsa_signal_t done = make_signal(0);
   uint32_t count = 0;
   while (count == 0 || !told_to_go_on(0)) {
-    // Half of them are still queued when this ends, and the ring never fills.
+    // Wait for the middle kernel of the previous batch. The GPU then still has work when the next
+    // batch is submitted, and the ring never fills.
     wait(done);
     hsa_signal_store_screlease(done, 1);
     for (int n = 0; n < 32; ++n) {
@@ -122,8 +125,9 @@ void busy() {
   report("dispatches", count);
 }
 
-// Leaves the GPU idle before beta for want of work, before gamma at a barrier, and before
-// uses_registers by stalling it.
+// Leaves the GPU idle three times, each for a different reason. Before `beta`, the host has
+// submitted nothing. Before `gamma`, a barrier is waiting. Before `uses_registers`, the kernel is
+// queued but the software GPU has been stalled.
 void gaps() {
   const auto control = [](const char *name) {
     const auto function = reinterpret_cast<int (*)(int)>(dlsym(RTLD_DEFAULT, name));

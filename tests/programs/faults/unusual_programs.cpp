@@ -1,4 +1,4 @@
-// Programs that are ordinary, but unusual in how they use threads, stacks and the C library.
+// Programs that are correct, but use threads, stacks and the C library in unusual ways.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -15,7 +15,8 @@
 
 using namespace test;
 
-// Null unless roctx is preloaded.
+// These roctx functions are weak symbols, so their addresses are null unless a roctx library is
+// preloaded.
 extern "C" {
 __attribute__((weak)) void roctxMarkA(const char *);
 __attribute__((weak)) int roctxRangePop();
@@ -27,7 +28,7 @@ void mark(const char *text) {
   if (roctxMarkA != nullptr) roctxMarkA(text);
 }
 
-// Draws a warning from aqltap.
+// Pops a roctx range although none is open, which makes aqltap print a warning.
 void stray_pop() {
   if (roctxRangePop != nullptr) roctxRangePop();
 }
@@ -45,7 +46,8 @@ void marks_and_kernels() {
   three_kernels();
 }
 
-// Runs on a fibre with a stack of KIB, above a guard.
+// Makes a roctx mark and runs kernels on a fibre with a small stack, whose size in KiB is the
+// argument. Inaccessible memory lies below the stack, so that an overflow crashes.
 void small_stack() {
   constexpr size_t GUARD = 1 << 20;
   const size_t size = number(0, 32) << 10;
@@ -59,7 +61,8 @@ void small_stack() {
   CHECK_EQ(swapcontext(&caller, &fibre), 0);
 }
 
-// Runs `work`, which has no cancellation point, on a thread that has been asked to end.
+// Runs `work` on a thread that has a pthread cancellation pending, and checks that `work` finishes.
+// Untraced, `work` has no cancellation point, so this fails if tracing adds one.
 void while_cancelled(void (*work)()) {
   static bool finished;
   finished = false;
@@ -84,7 +87,9 @@ void cancelled_in_roctx() {
   while_cancelled([] { std::exit(0); });
 }
 
-// More packets than aqltap has slots for at first, and then the end of the queue.
+// Submits packets from a thread that has a cancellation pending, and later exits from another such
+// thread. There are more packets than aqltap first has room to track, so it must allocate on that
+// thread.
 void cancelled_in_hsa() {
   const Runtime runtime;
   const Gpu gpu;
@@ -108,17 +113,20 @@ int threads() {
   return count;
 }
 
-// Makes COUNT marks, and ends with its last thread. Its output is still in the buffer by then.
+// Makes as many roctx marks as the argument says, and waits until no other thread exists. It then
+// ends the process with `pthread_exit`, while its output is still in stdout's buffer.
 void only_roctx() {
   const std::string text(200, 'x');
   for (uint64_t left = number(0, 1); left > 0; --left) mark(text.c_str());
-  // The kernel lists a thread for a moment after it has been joined.
+  // Wait for the thread count to fall, because Linux still counts a thread for a moment after it
+  // has been joined.
   await([] { return threads() == 1; });
   std::puts("alone");
   pthread_exit(nullptr);
 }
 
-// Makes COUNT marks, and ends its only thread at once, with output in the buffer.
+// Makes as many roctx marks as the argument says, and calls `pthread_exit` straight away, while
+// some output is still in stdout's buffer. That output must appear when the process ends.
 void marks_then_leaves() {
   const std::string text(200, 'x');
   for (uint64_t left = number(0, 1); left > 0; --left) mark(text.c_str());
@@ -128,7 +136,8 @@ void marks_then_leaves() {
   pthread_exit(nullptr);
 }
 
-// Marks until a signal's handler exits. The signal comes while a call starts a thread.
+// Makes roctx marks until a handler of SIGUSR1 calls `exit`. The test arranges for the signal to
+// arrive while one of the marks is starting aqltap's log thread.
 void exit_in_handler() {
   std::signal(SIGUSR1, [](int) { std::exit(0); });
   const std::string text(200, 'x');
@@ -141,12 +150,14 @@ void trapping_floats() {
   marks_and_kernels();
 }
 
-// Neither the first call nor the doorbell changes `errno` or `dlerror`.
+// Checks that `errno` and the message of `dlerror` keep their values across the first traced HSA
+// call, and across each ring of a doorbell.
 void last_errors() {
   const Runtime runtime;
   CHECK(dlopen("no such library", RTLD_NOW) == nullptr);
   errno = EDOM;
-  // Tracing reads both the literal and the output on the stack.
+  // This call makes argument tracing read memory of two kinds: a string literal, and an output
+  // parameter on the stack.
   hsa_isa_t isa{};
   HSA(hsa_isa_from_name("amdgcn-amd-amdhsa--gfx90a", &isa));
   CHECK_EQ(errno, EDOM);
@@ -166,7 +177,8 @@ void last_errors() {
   queue.finish();
 }
 
-// Closes stderr, so that its next file takes that number.
+// Closes stderr and opens a data file, which gets file descriptor 2. It then provokes a warning
+// from aqltap, and reports the file's size to show whether the warning went into it.
 void file_in_place_of_stderr() {
   close(STDERR_FILENO);
   CHECK_EQ(open("data", O_RDWR | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
@@ -174,7 +186,8 @@ void file_in_place_of_stderr() {
   report("bytes", lseek(STDERR_FILENO, 0, SEEK_END));
 }
 
-// Starts itself again, with a full pipe that nobody reads for its stderr.
+// Starts itself again with stderr connected to a full pipe that nobody reads, and then provokes a
+// warning from aqltap. The program hangs if writing the warning blocks.
 void full_stderr() {
   if (number(0, 0) == 1) return stray_pop();
   int ends[2];
@@ -182,7 +195,7 @@ void full_stderr() {
   while (write(ends[1], "x", 1) == 1) {
   }
   CHECK(fcntl(ends[1], F_SETFL, 0) == 0 && dup2(ends[1], STDERR_FILENO) == STDERR_FILENO);
-  execl("/proc/self/exe", "hosts", "full_stderr", "1", nullptr);
+  execl("/proc/self/exe", "unusual_programs", "full_stderr", "1", nullptr);
   std::exit(1);
 }
 
