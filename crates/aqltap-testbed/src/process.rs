@@ -11,6 +11,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use aqltap_softgpu::log;
+use nix::sys::signal::{SigHandler, Signal, kill, killpg};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::unistd::Pid;
 use tempfile::TempDir;
 
 pub(crate) const TRACE_DIR: &str = "aqltap-out";
@@ -64,27 +67,22 @@ struct ProcessGroup {
 }
 
 impl ProcessGroup {
-    fn pid(&self) -> libc::pid_t {
-        self.leader.id().try_into().expect("a pid fits its type")
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.leader.id().try_into().expect("a pid fits its type"))
     }
 
     /// Whether the group's first process has ended. This does not reap the process, so its id
     /// cannot be reused by an unrelated process before we have sent SIGKILL to the group.
     fn leader_ended(&self) -> bool {
-        let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
-        // SAFETY: all zeros is a valid `siginfo_t`, and `waitid` writes only to it. Its pid field
-        // stays zero unless the child has ended.
-        unsafe {
-            let mut info: libc::siginfo_t = std::mem::zeroed();
-            libc::waitid(libc::P_PID, self.leader.id(), &mut info, flags) != 0 || info.si_pid() != 0
-        }
+        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        waitid(Id::Pid(self.pid()), flags) != Ok(WaitStatus::StillAlive)
     }
 
     /// Kills every process that is left in the group, and returns the exit status of the first
     /// process.
     fn end(&mut self) -> ExitStatus {
         if !std::mem::replace(&mut self.reaped, true) {
-            kill(-self.pid(), libc::SIGKILL);
+            _ = killpg(self.pid(), Signal::SIGKILL);
         }
         self.leader.wait().expect("the child is ours")
     }
@@ -96,9 +94,8 @@ impl Drop for ProcessGroup {
     }
 }
 
-fn kill(target: libc::pid_t, signal: i32) {
-    // SAFETY: `kill` takes no pointers. Callers name a child that is not yet reaped, or its group.
-    unsafe { libc::kill(target, signal) };
+fn signal_numbered(number: i32) -> Signal {
+    Signal::try_from(number).expect("the number is a signal's")
 }
 
 /// A program that has started. Dropping it kills its process group.
@@ -134,10 +131,10 @@ impl Running {
         // `nohup` or as a shell's background job, these signals are ignored, and the program would
         // inherit that.
         let restore_signals = || {
-            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
+            for signal in [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGHUP] {
                 // SAFETY: `SIG_DFL` installs no handler, so no code of ours can be run by the
                 // signal.
-                unsafe { libc::signal(signal, libc::SIG_DFL) };
+                unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }?;
             }
             Ok(())
         };
@@ -184,12 +181,12 @@ impl Running {
 
     /// Sends a signal to the process that was started, and not to its children.
     pub fn signal(&self, signal: i32) {
-        kill(self.group.pid(), signal);
+        _ = kill(self.group.pid(), signal_numbered(signal));
     }
 
     /// Sends a signal to the whole process group.
     pub fn signal_group(&self, signal: i32) {
-        kill(-self.group.pid(), signal);
+        _ = killpg(self.group.pid(), signal_numbered(signal));
     }
 
     /// Polls `condition`. Fails if the program ends or the time runs out before it holds.
