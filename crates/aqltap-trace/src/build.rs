@@ -1,24 +1,26 @@
 //! Makes trace files from plain data, for tests and benchmarks.
 
 use crate::format::checkpoint::Checkpoint;
-use crate::format::chunk::Gatherer;
+use crate::format::chunk::ChunkBuilder;
 use crate::format::definition::Definition;
-use crate::format::event::{CallRow, CopyEvent, CopyRow, Marker, MarkerRow, PacketRow};
+use crate::format::event::{
+    CopyEvent, Marker, PreviousCall, PreviousCopy, PreviousMarker, PreviousPacket,
+};
 use crate::format::file::{Disk, TraceFile, beginning};
-use crate::format::header::Header;
+use crate::format::header::FileHeader;
 use crate::format::record::put;
 use crate::format::{dispatch, stream};
-use crate::host;
 use crate::model::{
     Agent, Api, Barrier, Call, Counter, Dispatch, Ending, Kernel, Mark, MemoryCopy, Packet,
     Process, Queue, Range,
 };
-use crate::os::clock;
+use crate::os::{clock, host};
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
-/// In the order in which their chunks are written.
+/// The streams that a built trace has, in the order in which their chunks are written. Definitions
+/// and markers come first, because the other records refer to them.
 const STREAMS: [usize; 6] = [
     stream::DEFINITIONS,
     stream::MARKERS,
@@ -27,29 +29,31 @@ const STREAMS: [usize; 6] = [
     stream::DISPATCHES,
     stream::CALLS.start,
 ];
-/// The place of the calls in [`STREAMS`]. The others are at their own numbers.
+/// The index of the stream of API calls in [`STREAMS`]. For every other stream, the index is the
+/// stream's own number.
 const CALLS: usize = 5;
 
-/// Writes one process's trace as it is given, in bounded memory. Errors wait for `finish`.
+/// Writes one process's trace from the records that it is given, in bounded memory. Any error in
+/// writing is returned by [`Builder::finish`].
 pub struct Builder {
     file: TraceFile<File>,
     result: io::Result<()>,
-    chunks: [Gatherer; STREAMS.len()],
+    chunks: [ChunkBuilder; STREAMS.len()],
     dispatches: Box<dispatch::State>,
-    barriers: PacketRow,
-    calls: CallRow,
-    copies: CopyRow,
-    markers: MarkerRow,
+    barriers: PreviousPacket,
+    calls: PreviousCall,
+    copies: PreviousCopy,
+    markers: PreviousMarker,
     checkpoint: Checkpoint,
 }
 
 impl Builder {
     /// Creates or replaces the file. Name it `*.aqltap` for it to be found in a folder.
     pub fn create(path: impl AsRef<Path>, process: &Process) -> io::Result<Self> {
-        let header = Header {
+        let header = FileHeader {
             id: host::random_id(),
             process: process.clone(),
-            ..Header::default()
+            ..FileHeader::default()
         };
         let (bytes, layout) = beginning(&header, &Checkpoint::default());
         let mut file = File::create(path)?;
@@ -57,12 +61,12 @@ impl Builder {
         Ok(Self {
             file: TraceFile::new(file, layout),
             result: Ok(()),
-            chunks: STREAMS.map(|stream| Gatherer::new(stream, layout.capacity())),
+            chunks: STREAMS.map(|stream| ChunkBuilder::new(stream, layout.capacity())),
             dispatches: Box::default(),
-            barriers: PacketRow::default(),
-            calls: CallRow::default(),
-            copies: CopyRow::default(),
-            markers: MarkerRow::default(),
+            barriers: PreviousPacket::default(),
+            calls: PreviousCall::default(),
+            copies: PreviousCopy::default(),
+            markers: PreviousMarker::default(),
             checkpoint: Checkpoint::default(),
         })
     }
@@ -188,7 +192,8 @@ impl Builder {
         self.checkpoint.untimed += count;
     }
 
-    /// Ends the file as of `at_ns`. A process said to be running reads so for 30 seconds.
+    /// Ends the file with a checkpoint of the time `at_ns`. With [`Ending::Running`], readers take
+    /// the process to be running for the next 30 seconds.
     pub fn finish(mut self, ending: Ending, at_ns: u64) -> io::Result<()> {
         self.write(None);
         self.result?;
@@ -231,7 +236,8 @@ impl Builder {
         }
     }
 
-    /// Writes all, save the chunk that the stream at `filled` has only just begun.
+    /// Writes the pending records of every stream to the file. The stream at index `filled` has
+    /// just completed a chunk, and keeps the chunk that it has begun since, which is nearly empty.
     fn write(&mut self, filled: Option<usize>) {
         for (index, chunks) in self.chunks.iter_mut().enumerate() {
             if filled != Some(index) {

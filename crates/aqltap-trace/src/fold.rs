@@ -1,23 +1,27 @@
-//! Moves what dead processes left in their live segments into their files, and frees the memory.
+//! Moves the records that dead processes left in their live segments into their trace files, and
+//! frees the shared memory. This is called folding.
 //!
-//! A trace reads the same before and after; afterwards it does so on any host.
+//! On the process's own host, a trace reads the same before and after. Afterwards it reads that way
+//! on any host.
 
 use crate::format::checkpoint::Checkpoint;
-use crate::format::file::{Position, Room, TraceFile};
+use crate::format::file::{FreeSpace, Position, TraceFile};
 use crate::format::{PerStream, stream};
-use crate::host;
 use crate::model::{DamageKind, Ending};
-use crate::read::source::{Found, Source};
+use crate::os::host;
+use crate::read::file::{FileEntry, FileReader};
 use crate::read::{Error, ErrorKind, TraceSet, is_alive, open_segment, segment_path};
-use crate::segment::{self, viewer::Viewer};
+use crate::segment::{self, reader::SegmentReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-/// A younger segment is left to its own launcher.
+/// A dead process's segment that is younger than this is left alone, because the `aqltap run` that
+/// started the process is probably about to fold it.
 const STALE_AFTER: Duration = Duration::from_secs(60);
-/// A segment whose file cannot be found or written is kept this long: it may have been moved.
+/// A segment whose trace file cannot be found or written is removed once it is this old. It is kept
+/// until then because the file may only have been moved, and a reader still needs the segment.
 const ORPHANED_AFTER: Duration = Duration::from_secs(3600);
 
 /// Folds the segments of the dead processes whose traces are at or below `path`.
@@ -45,11 +49,7 @@ pub fn clean_stale() {
 /// As [`clean_stale`], for another folder of segments.
 pub fn clean_stale_in(dir: &Path) {
     for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let id = name
-            .to_str()
-            .and_then(|name| name.strip_prefix(segment::NAME_PREFIX));
-        if !id.is_some_and(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+        if !entry.file_name().to_str().is_some_and(segment::is_name) {
             continue;
         }
         let Ok(metadata) = entry.metadata() else {
@@ -67,7 +67,7 @@ pub fn clean_stale_in(dir: &Path) {
         if !fs::File::open(&path).is_ok_and(|file| file.try_lock_shared().is_ok()) {
             continue;
         }
-        if let Ok(segment) = Viewer::open(&path, host::user()) {
+        if let Ok(segment) = SegmentReader::open(&path, host::user()) {
             let _ = fold_file(&segment.trace_path());
         }
         if age >= ORPHANED_AFTER {
@@ -76,31 +76,35 @@ pub fn clean_stale_in(dir: &Path) {
     }
 }
 
+/// Folds the segment of the trace at `path` into that file, if it has one and its process is dead.
 fn fold_file(path: &Path) -> Result<(), ErrorKind> {
-    let source = Source::open(path, false)?;
-    let Some(segment) = open_segment(&source).filter(|segment| !is_alive(segment, &source.header))
+    let reader = FileReader::open(path, false)?;
+    let Some(segment) = open_segment(&reader).filter(|segment| !is_alive(segment, &reader.header))
     else {
         return Ok(());
     };
-    let id = source.header.id;
-    let mut source = Source::open(&fs::canonicalize(path)?, true)?;
-    // Keeps two folders apart. Some network file systems have no locks, and the work is the same.
-    let _ = source.file.lock();
-    if source.header.id != id || !segment.is_linked() {
+    let id = reader.header.id;
+    let mut reader = FileReader::open(&fs::canonicalize(path)?, true)?;
+    // The lock keeps two processes from folding the same trace at once. Some network file systems
+    // have no locks; we go on without one, since both processes would write the same bytes.
+    let _ = reader.file.lock();
+    if reader.header.id != id || !segment.is_linked() {
         return Ok(());
     }
-    source.refresh()?;
-    let stored = source.checkpoint()?.unwrap_or_default();
-    let (mut position, written) = survey(&mut source)?;
-    // The process may have spilled packets under the next number without writing the checkpoint.
+    reader.refresh()?;
+    let stored = reader.checkpoint()?.unwrap_or_default();
+    let (mut position, written) = find_end(&mut reader)?;
+    // The process may have died after it wrote a list of packets in flight under the next
+    // checkpoint's number, but before it wrote that checkpoint. We skip that number, so that
+    // readers do not attach the stale list to our checkpoint.
     position.last_checkpoint = stored.number + 2;
-    if position.len != source.len {
-        source.file.set_len(position.len)?;
+    if position.len != reader.len {
+        reader.file.set_len(position.len)?;
     }
 
     let original = segment.trace_path();
-    let is_copy = original.exists() && !source.is_at(&original);
-    let mut file = TraceFile::resume(source.file, source.layout, position);
+    let is_copy = original.exists() && !reader.is_at(&original);
+    let mut file = TraceFile::resume(reader.file, reader.layout, position);
     for chunk in segment.chunks(|span| span.end() > written[span.stream]) {
         file.append(chunk.span, &chunk.body)?;
     }
@@ -116,49 +120,52 @@ fn fold_file(path: &Path) -> Result<(), ErrorKind> {
     }
     file.checkpoint(&mut last, whole)?;
     if is_copy {
-        // The original still needs the segment.
+        // This file is a copy of the trace. The segment stays, because the original file still
+        // lacks its records.
         return Ok(());
     }
-    match segment_path(&source.header).map_or(Ok(()), fs::remove_file) {
+    match segment_path(&reader.header).map_or(Ok(()), fs::remove_file) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
     }
 }
 
-/// Finds where the writer left off, and how many records of each stream the file reaches.
-fn survey(source: &mut Source) -> io::Result<(Position, PerStream)> {
+/// Finds the position at which the dead process stopped writing its file, and for each stream the
+/// number of the record after the last one in the file.
+fn find_end(reader: &mut FileReader) -> io::Result<(Position, PerStream)> {
     let mut position = Position {
-        len: source.len.max(source.layout.data),
+        len: reader.len.max(reader.layout.data),
         ..Position::default()
     };
     let mut written = [0; stream::COUNT];
-    for cell in source.cells()? {
+    for cell in reader.cells()? {
         let mut offset = cell.start;
         loop {
-            match source.find(&cell, offset)? {
-                Found::Chunk(header) => {
+            match reader.find(&cell, offset)? {
+                FileEntry::Chunk(header) => {
                     position.next_serial = position.next_serial.max(header.serial + 1);
                     if let Some(written) = written.get_mut(header.span.stream) {
                         *written = header.span.end().max(*written);
                     }
                     offset += header.size();
                 }
-                Found::Damage(damage) if damage.kind == DamageKind::Truncated => {
-                    // The process died while it wrote this chunk, which is still in the segment.
+                FileEntry::Damage(damage) if damage.kind == DamageKind::Truncated => {
+                    // The process died while it was writing this chunk. The chunk is still in the
+                    // segment, so the torn part is cut off and the chunk is written again.
                     position.len = offset;
                     break;
                 }
-                Found::Damage(damage) => offset += damage.bytes,
-                Found::End => break,
+                FileEntry::Damage(damage) => offset += damage.bytes,
+                FileEntry::End => break,
             }
         }
-        if let Some(ring) = source.layout.ring {
-            let room = Room {
+        if let Some(cell_layout) = reader.layout.cell_layout {
+            let room = FreeSpace {
                 at: offset,
-                end: cell.start + ring.cell_size,
+                end: cell.start + cell_layout.cell_size,
             };
             position.cells += 1;
-            if cell.is_kept() {
+            if cell.holds_definitions() {
                 position.definitions = room;
             } else {
                 position.reusable.push_back(cell.index);

@@ -1,6 +1,7 @@
 //! A process's place in a parallel job, as its launcher's variables give it.
 
-// MPI's own come first: under `mpirun` within a Slurm job, all of a node's ranks inherit one
+// The variables that may hold a process's rank, in order of preference. Those of MPI come before
+// Slurm's, because under `mpirun` within a Slurm job all of a node's ranks inherit the same
 // `SLURM_PROCID`.
 const RANK: &[&str] = &[
     "OMPI_COMM_WORLD_RANK",
@@ -28,12 +29,12 @@ fn first_number(names: &[&str]) -> Option<u32> {
     names.iter().find_map(number)
 }
 
-/// Its rank, under MPI, Slurm or torchrun.
+/// This process's rank, under MPI, Slurm or torchrun.
 pub fn rank() -> Option<u32> {
     first_number(RANK)
 }
 
-/// How many ranks there are.
+/// How many ranks this process's job has.
 pub fn size() -> Option<u32> {
     first_number(SIZE)
 }

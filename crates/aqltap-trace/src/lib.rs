@@ -1,14 +1,14 @@
 //! The aqltap trace format, which `docs/trace-format.md` describes.
 //!
-//! - [`mod@write`] runs inside the traced process, and [`slot`] is what it shares with the tracer.
-//! - [`read`] gives back what [`model`] describes.
-//! - [`fold`] tidies up after processes that died.
-//! - [`build`] makes traces from plain data.
+//! - [`mod@write`] records a trace from inside the traced program.
+//! - [`slot`] is the memory in which the tool library describes packets for [`mod@write`].
+//! - [`read`] reads a trace into the plain data types of [`model`].
+//! - [`fold`] completes the files of processes that died, from what they left in shared memory.
+//! - [`build`] makes traces from plain data, for tests and benchmarks.
 
 pub mod build;
 pub mod fold;
 mod format;
-mod host;
 pub mod job;
 pub mod model;
 pub mod names;

@@ -1,4 +1,5 @@
-//! Names as users see them. Filters in the traced process and reports must agree on this.
+//! Turns kernels' symbols and markers' bytes into the names that users see. The filters in the
+//! traced program and the reports both use this, so that a name from a report works in a filter.
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
@@ -8,11 +9,14 @@ use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
 use crate::os::threads;
 
-/// The longest demangled name. Back references let a short symbol stand for gigabytes.
+/// The most bytes of a demangled name. A limit is needed because back references let a short symbol
+/// expand to gigabytes.
 const MAX_DEMANGLED: usize = 1 << 20;
-/// How deep the demangler may recurse on the caller's stack.
+/// How deep the demangler may recurse on the caller's stack, which may be a small one of the
+/// program's.
 const SHALLOW: u32 = 64;
-/// How deep it may recurse on a stack of its own: over a hundred levels of templates.
+/// How deep the demangler may recurse in a second attempt, on a thread with a large stack. This is
+/// enough for over a hundred levels of nested templates.
 const DEEP: u32 = 1024;
 const DEEP_STACK: usize = 64 << 20;
 
@@ -31,6 +35,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     text.into()
 }
 
+/// A string that refuses to grow past [`MAX_DEMANGLED`], which stops the demangler.
 struct Bounded(String);
 
 impl Write for Bounded {
@@ -62,7 +67,8 @@ pub fn demangle(symbol: &[u8]) -> String {
             .join();
         Arc::into_inner(name)?.into_inner()?
     };
-    // Without the prefix, a kernel named `f` would be taken for the type `float`.
+    // Only symbols that start with `_Z` are demangled. Otherwise a kernel named `f` would be taken
+    // for the mangled name of the type `float`.
     let is_mangled = symbol.starts_with(b"_Z") && str::from_utf8(symbol).is_ok();
     let name = is_mangled.then(|| attempt(symbol, SHALLOW).or_else(deeply));
     name.flatten()

@@ -1,4 +1,4 @@
-//! The place where a packet is described while it is in flight.
+//! The shared memory in which the tool library describes packets in flight, and counts dispatches.
 
 #[cfg(loom)]
 use loom::sync::atomic::{AtomicU32, AtomicU64};
@@ -8,16 +8,17 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use crate::model::Flags;
 
-/// One packet between its submission and its record in the log.
+/// One packet between its submission and its record in the trace.
 ///
-/// Slots lie in the live segment, so other processes read them at any time. The writer fills every
-/// field and then release-stores [`Slot::state`]; it stores [`state::FREE`] once the record is in a
-/// chunk. `(queue, sequence)` never repeats, so a reader that sees the same pair and a state other
-/// than free both before and after its copy has a whole slot.
+/// Slots lie in the live segment, so other processes may read them at any time. The writer fills
+/// every field and then stores [`Slot::state`] with Release; it stores [`state::FREE`] once the
+/// packet's record has been made. The pair `(queue, sequence)` never repeats. So if a reader sees
+/// the same pair, and a state other than free, both before and after it copies a slot, then its
+/// copy describes one packet and not a mixture of two.
 #[derive(Debug, Default)]
 #[repr(C, align(64))]
 pub struct Slot {
-    /// The AQL packet with the application's own completion signal. The words named in [`word`]
+    /// The AQL packet with the program's own completion signal. The words named in [`word`]
     /// are replaced. A vendor dispatch is stored as the ordinary dispatch that it amounts to.
     pub packet: [AtomicU64; 8],
     /// One of [`state`].
@@ -46,21 +47,24 @@ impl Slot {
     /// The packet's flags.
     #[inline(always)]
     pub fn flags(&self) -> Flags {
-        // Relaxed: the caller owns the slot, or has acquired it through `state`.
+        // Relaxed: the caller either filled the slot itself, or has loaded `state` with Acquire,
+        // which pairs with the Release that published the flags.
         Flags::from_bits_retain(self.flags.load(Relaxed))
     }
 
     /// The handle of the program's own completion signal, or 0.
     #[inline(always)]
     pub fn signal(&self) -> u64 {
-        // Relaxed: as in `flags`.
+        // Relaxed: the caller either filled the slot itself, or has loaded `state` with Acquire,
+        // which pairs with the Release that published the packet.
         self.packet[word::SIGNAL].load(Relaxed)
     }
 }
 
-/// Places in [`Slot::packet`]. All but `SIGNAL` hold something other than the packet's own bytes.
+/// Indices into [`Slot::packet`]. All of these words but `SIGNAL` hold something other than the
+/// packet's own bytes.
 pub mod word {
-    /// In dispatches only: when one that was deferred went on to the GPU, or 0.
+    /// In dispatches only: the time at which a deferred dispatch was sent on to the GPU, or 0.
     pub const RELEASED: usize = 4;
     /// The dispatch id, in dispatches only: unique in the process, and rising along a queue.
     pub const DISPATCH_ID: usize = 5;
@@ -70,30 +74,32 @@ pub mod word {
     pub const SIGNAL: usize = 7;
 }
 
-/// Values of [`Slot::state`]. To a reader, everything but `FREE` is in flight.
+/// Values of [`Slot::state`]. A reader takes a packet in any state but `FREE` to be in flight.
 pub mod state {
     /// The slot describes nothing.
     pub const FREE: u32 = 0;
     /// The packet has not been seen to finish.
     pub const PENDING: u32 = 1;
-    /// A thread is looking at the application's signal.
+    /// A thread is looking at the program's signal.
     pub const BUSY: u32 = 2;
     /// The stamps have been copied out of the signal.
     pub const STAMPED: u32 = 3;
-    /// Like `PENDING`, for a packet that is timed through the application's signal.
+    /// Like `PENDING`, for a packet that is timed through the program's signal.
     pub const LENT: u32 = 4;
 }
 
 /// A part of the ledger, counted where packets are submitted. The ledger is the sum of all tallies.
 ///
-/// One queue writes a tally at a time, with plain stores; a later queue carries on from its counts.
+/// Only one queue writes to a tally at a time, so it needs no atomic additions. When that queue is
+/// destroyed, a later one carries on from its counts.
 #[derive(Debug, Default)]
 #[repr(C, align(64))]
 pub struct Tally {
-    /// Dispatches that reached the tracer. Counted after their slot, if any, is published.
+    /// Dispatches that reached the tracer. Each is counted after its slot, if it has one, is
+    /// published.
     pub seen: AtomicU64,
-    /// Those left out on purpose: by a filter, a pause or a rule that drops them.
+    /// Dispatches that were left out on purpose: by a filter, a pause or a rule that drops them.
     pub filtered: AtomicU64,
-    /// Those that went to the GPU untimed for want of a slot or a signal.
+    /// Dispatches that went to the GPU untimed, because no slot or no signal was to be had.
     pub lost: AtomicU64,
 }

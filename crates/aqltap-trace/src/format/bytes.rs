@@ -1,23 +1,27 @@
-//! Numbers and strings as bytes.
+//! Encodes numbers and strings as bytes, and decodes them.
 //!
-//! A number of up to 7n bits takes n bytes, for n up to 8: it is shifted left by n, bit n-1 is
-//! set, and the result is stored little-endian. A larger one is a zero byte and then 8 bytes.
-//! Unlike LEB128, this needs no loop in either direction.
+//! A number of up to 7n bits takes n bytes, for n up to 8: it is shifted left by n, bit n-1 is set,
+//! and the result is stored little-endian. A larger one is a zero byte and then 8 bytes. Unlike
+//! LEB128, this needs no loop in either direction.
 
-/// The most room that [`Out::uint`] needs.
+/// The most bytes that one encoded number takes.
 pub const MAX_UINT: usize = 9;
+/// A number is stored by writing a whole 8-byte word, so a buffer needs this many bytes after the
+/// end of what is encoded into it.
+pub const SPARE: usize = 8;
 
-/// A place to encode into. The caller makes sure of the room, with 8 bytes to spare.
-pub struct Out<'a> {
+/// Encodes values into a slice of bytes. The caller must make the slice long enough for all of them
+/// plus [`SPARE`] bytes, or encoding panics.
+pub struct ByteWriter<'a> {
     pub bytes: &'a mut [u8],
     pub len: usize,
 }
 
-impl Out<'_> {
-    /// Runs `encode`, which needs at most `room` bytes, into a new vector.
-    pub fn collect(room: usize, encode: impl FnOnce(&mut Out<'_>)) -> Vec<u8> {
-        let mut bytes = vec![0; room + 8];
-        let mut out = Out {
+impl ByteWriter<'_> {
+    /// Returns what `encode` writes, as a new vector. `room` is the most bytes that it may write.
+    pub fn collect(room: usize, encode: impl FnOnce(&mut ByteWriter<'_>)) -> Vec<u8> {
+        let mut bytes = vec![0; room + SPARE];
+        let mut out = ByteWriter {
             bytes: &mut bytes,
             len: 0,
         };
@@ -31,7 +35,9 @@ impl Out<'_> {
     pub fn uint(&mut self, value: impl Into<u64>) {
         let value = value.into();
         if value >> 56 == 0 {
-            // The product divides by 7, for up to 55.
+            // The number takes one more byte for every 7 bits past its first. Multiplying by 37 and
+            // shifting right by 8 is a fast way to divide by 7, and is exact for bit positions up
+            // to 55.
             let extra = ((value | 1).ilog2() * 37) >> 8;
             let word = (value << 1 | 1) << extra;
             self.bytes[self.len..self.len + 8].copy_from_slice(&word.to_le_bytes());
@@ -66,16 +72,18 @@ impl Out<'_> {
     }
 }
 
-/// Bytes to decode. Reading past the end gives nonsense, and [`In::overran`] then says so.
+/// Decodes values from a slice of bytes. Reading past the end does not fail at once but gives
+/// meaningless values, so a caller decodes a whole record and then asks [`ByteReader::overran`].
 #[derive(Clone)]
-pub struct In<'a> {
-    /// It may go on past `end`, which lets most numbers be read with one load.
+pub struct ByteReader<'a> {
+    /// The underlying bytes. They may go on past `end`, which lets us read most numbers with a
+    /// single 8-byte load.
     bytes: &'a [u8],
     at: usize,
     end: usize,
 }
 
-impl<'a> In<'a> {
+impl<'a> ByteReader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self {
             bytes,
@@ -94,7 +102,7 @@ impl<'a> In<'a> {
         self.at > self.end
     }
 
-    /// Gives `value` unless the decoding that made it overran.
+    /// Returns `value`, or `None` if decoding it read past the end of the input.
     #[inline(always)]
     pub fn checked<T>(&self, value: T) -> Option<T> {
         (!self.overran()).then_some(value)
@@ -104,7 +112,7 @@ impl<'a> In<'a> {
     fn word(&self) -> u64 {
         match self.bytes.get(self.at..self.at + 8) {
             Some(bytes) => u64::from_le_bytes(bytes.try_into().unwrap_or_default()),
-            None => last_word(self.bytes.get(self.at..).unwrap_or_default()),
+            None => little_endian(self.bytes.get(self.at..).unwrap_or_default()),
         }
     }
 
@@ -148,7 +156,8 @@ impl<'a> In<'a> {
         self.uint().checked_sub(1).map(|v| v as u32)
     }
 
-    /// Splits off the next `len` bytes, or none if there are fewer.
+    /// Returns a reader of the next `len` bytes, and skips them. If fewer remain, the returned
+    /// reader is empty and this one counts as having overrun.
     #[inline(always)]
     pub fn take(&mut self, len: u64) -> Self {
         let at = self.at;
@@ -179,7 +188,8 @@ impl<'a> In<'a> {
         String::from_utf8_lossy(self.string()).into_owned()
     }
 
-    /// Reads a count and that many items, each of at least one byte.
+    /// Reads a count and then that many items. Each item must take at least one byte, so that a
+    /// corrupt count ends at the end of the input.
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> T) -> Vec<T> {
         let count = self.uint();
         (0..count)
@@ -188,24 +198,17 @@ impl<'a> In<'a> {
     }
 }
 
-#[cold]
-fn last_word(bytes: &[u8]) -> u64 {
-    let mut word = [0; 8];
-    word[..bytes.len()].copy_from_slice(bytes);
-    u64::from_le_bytes(word)
-}
-
-/// The first `limit` bytes.
+/// Returns the first `limit` bytes, or all of them if there are fewer.
 pub fn cut(bytes: &[u8], limit: usize) -> &[u8] {
     &bytes[..bytes.len().min(limit)]
 }
 
-/// The little-endian number that `bytes`, at most 8, hold.
+/// Reads up to 8 bytes as a little-endian number.
+#[inline(never)]
 pub fn little_endian(bytes: &[u8]) -> u64 {
-    bytes
-        .iter()
-        .rev()
-        .fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    let mut word = [0; 8];
+    word[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(word)
 }
 
 #[cfg(test)]
@@ -216,12 +219,12 @@ mod tests {
     fn a_number_takes_a_byte_for_every_seven_bits() {
         for bits in 1..=64_usize {
             for value in [1 << (bits - 1), u64::MAX >> (64 - bits)] {
-                let bytes = Out::collect(MAX_UINT, |out| out.uint(value));
+                let bytes = ByteWriter::collect(MAX_UINT, |out| out.uint(value));
                 assert_eq!(bytes.len(), bits.div_ceil(7).min(9));
-                let mut input = In::new(&bytes);
+                let mut input = ByteReader::new(&bytes);
                 assert_eq!(input.uint(), value);
                 assert!(input.is_empty() && !input.overran());
-                let mut short = In::new(&bytes[..bytes.len() - 1]);
+                let mut short = ByteReader::new(&bytes[..bytes.len() - 1]);
                 short.uint();
                 assert!(short.overran());
             }

@@ -1,9 +1,10 @@
-//! A checkpoint: the ledger and what is in flight. A file has room for two, which are overwritten
-//! in turn, so they cost no growth and can still be written when the disk is full.
+//! Checkpoints. A checkpoint holds the ledger and the packets in flight at one time. A file has
+//! room for two, which are overwritten in turn. So checkpoints never make the file grow, one is
+//! always whole, and they can be written even when the disk is full.
 
-use super::bytes::{In, Out, little_endian};
-use super::chunk::checksum;
-use super::event::{PacketRow, decode_packet};
+use super::bytes::{ByteReader, ByteWriter, little_endian};
+use super::chunk::{NUMBER_BITS, checksum};
+use super::event::{PreviousPacket, decode_packet};
 use super::record::{self, MAIN, Record};
 use super::{PerStream, stream};
 use crate::model::{Ending, Packet};
@@ -12,7 +13,7 @@ use std::collections::BTreeMap;
 pub const SIZE: usize = 4096;
 pub const MAX_COUNTERS: usize = 128;
 const MAX_DEPTHS: usize = 128;
-/// The length and the checksum.
+/// A checkpoint starts with this many bytes, which hold the length and the checksum of the rest.
 const PREFIX_LEN: usize = 8;
 const ENDINGS: [Ending; 3] = [Ending::Running, Ending::Exited, Ending::CutShort];
 
@@ -23,20 +24,24 @@ pub struct Checkpoint {
     pub unix_ns: u64,
     pub ending: Ending,
     pub capturing: bool,
-    /// Nothing happened in the process that it does not count.
+    /// The checkpoint counts everything that the process did, because it was made from the live
+    /// segment or at the process's end. A periodic checkpoint may be out of date.
     pub exact: bool,
-    /// How long the file was.
+    /// The file's length when the checkpoint was written. A file that is shorter than this has been
+    /// cut.
     pub file_len: u64,
     pub seen: u64,
     pub filtered: u64,
-    /// Dispatches that never had a record.
+    /// Dispatches that went to the GPU untimed, and so never had a record.
     pub untimed: u64,
     pub in_flight: u64,
-    /// How many records each stream has had, the lost ones included.
+    /// How many records each stream has been given, including those that were lost.
     pub counts: PerStream,
     pub counters: Vec<u64>,
+    /// How many packets each queue has in flight, by queue id.
     pub depths: BTreeMap<u32, u64>,
-    /// The most telling first, since not all may fit.
+    /// The packets in flight. Not all may fit in the file, so each queue's oldest packet comes
+    /// before any queue's second oldest.
     pub packets: Vec<Packet>,
 }
 
@@ -63,11 +68,12 @@ impl Default for Checkpoint {
 }
 
 impl Checkpoint {
-    /// Gives at most [`SIZE`] bytes, and how many of the packets they hold. That number does not
-    /// depend on `file_len`.
+    /// Returns the encoded checkpoint, which has at most [`SIZE`] bytes, and how many of the
+    /// packets fitted in it. `file_len` has a fixed width, so changing it does not change how many
+    /// fit.
     pub fn encode(&self, seed: u32) -> (Vec<u8>, usize) {
         let mut listed = 0;
-        let mut bytes = Out::collect(2 * SIZE, |out| {
+        let mut bytes = ByteWriter::collect(2 * SIZE, |out| {
             out.raw(&[0; PREFIX_LEN]);
             out.raw(&self.file_len.to_le_bytes());
             let numbers = [
@@ -95,10 +101,10 @@ impl Checkpoint {
                 out.uint(queue);
                 out.uint(depth);
             }
-            let mut row = PacketRow::default();
+            let mut previous = PreviousPacket::default();
             for packet in &self.packets {
                 let len = record::frame(&mut out.bytes[out.len..], MAIN, |out| {
-                    packet.encode(&mut row, out)
+                    packet.encode(&mut previous, out)
                 });
                 if out.len + len > SIZE {
                     break;
@@ -119,7 +125,7 @@ impl Checkpoint {
         if u64::from(checksum(seed, body)) != little_endian(&prefix[4..]) {
             return None;
         }
-        let mut i = In::new(body);
+        let mut i = ByteReader::new(body);
         let mut checkpoint = Self {
             file_len: little_endian(i.take(8).rest()),
             number: i.uint(),
@@ -140,21 +146,22 @@ impl Checkpoint {
         checkpoint
             .counts
             .iter_mut()
-            .zip(i.list(In::uint))
+            .zip(i.list(ByteReader::uint))
             .for_each(|(to, count)| *to = count);
-        checkpoint.counters = i.list(In::uint);
+        checkpoint.counters = i.list(ByteReader::uint);
         checkpoint.depths = i.list(|i| (i.u32(), i.uint())).into_iter().collect();
         decode_packets(i.clone(), &mut checkpoint.packets)?;
-        (!i.overran() && checkpoint.number >> 55 == 0).then_some(checkpoint)
+        // Later checkpoints have higher numbers, which must still fit in the header of a chunk.
+        (!i.overran() && checkpoint.number >> (NUMBER_BITS - 1) == 0).then_some(checkpoint)
     }
 }
 
-/// Decodes a run of packet records.
-pub fn decode_packets(mut input: In<'_>, into: &mut Vec<Packet>) -> Option<()> {
-    let mut row = PacketRow::default();
+/// Decodes packet records until the input ends, and appends the packets to `into`.
+pub fn decode_packets(mut input: ByteReader<'_>, into: &mut Vec<Packet>) -> Option<()> {
+    let mut previous = PreviousPacket::default();
     while !input.is_empty() {
         if let (MAIN, mut body) = record::next(&mut input)? {
-            into.push(decode_packet(&mut body, &mut row)?);
+            into.push(decode_packet(&mut body, &mut previous)?);
         }
     }
     Some(())

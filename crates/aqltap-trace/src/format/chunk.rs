@@ -1,47 +1,54 @@
-//! A chunk: a run of one stream's records, behind a header with two checksums.
+//! Chunks. A chunk is a series of consecutive records of one stream, after a header that has one
+//! checksum for itself and one for the records.
 
 use super::bytes::little_endian;
-use super::record::Sink;
+use super::record::ChunkSink;
 
 pub const MAGIC: [u8; 4] = *b"\xa9CHK";
 pub const HEADER_LEN: usize = 40;
-/// The largest body that a writer makes.
+/// The most bytes of records that a writer puts in a chunk. With its bookkeeping, a buffer of this
+/// size takes exactly 64 KiB of the live segment.
 pub const CAPACITY: usize = (64 << 10) - 64;
-/// The largest body that a reader accepts.
+/// The most bytes of records that a reader accepts in a chunk.
 const MAX_BODY: u32 = 1 << 20;
+/// A reader refuses a record number or a serial of more bits than this, so sums of them cannot
+/// overflow.
+pub const NUMBER_BITS: u32 = 56;
 
-/// Which records a chunk holds.
+/// Says which records a chunk holds: their stream, and their numbers in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span {
+pub struct RecordSpan {
     pub stream: usize,
-    /// The number of its first record. It is below 2^56.
+    /// The number, in its stream, of the chunk's first record. It has at most [`NUMBER_BITS`] bits.
     pub first: u64,
     pub count: u32,
 }
 
-impl Span {
+impl RecordSpan {
     pub fn end(&self) -> u64 {
         self.first + u64::from(self.count)
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Header {
-    pub span: Span,
-    /// Rises in the order in which a file's chunks were written.
+pub struct ChunkHeader {
+    pub span: RecordSpan,
+    /// The chunk's position in the order in which the file's chunks were written. Under a size
+    /// limit, that differs from their order in the file.
     pub serial: u64,
     pub len: u32,
     pub checksum: u32,
 }
 
-/// A CRC-32 that starts from `seed`, so that bytes of another trace never pass for this one's.
+/// Computes a CRC-32 that starts from `seed`. Each trace has its own seed, so stale bytes of
+/// another trace never pass for a chunk of this one.
 pub fn checksum(seed: u32, bytes: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new_with_initial(seed);
     hasher.update(bytes);
     hasher.finalize()
 }
 
-impl Header {
+impl ChunkHeader {
     pub fn encode(&self, seed: u32) -> [u8; HEADER_LEN] {
         let mut bytes = [0; HEADER_LEN];
         bytes[..4].copy_from_slice(&MAGIC);
@@ -62,7 +69,7 @@ impl Header {
         if bytes[..4] != MAGIC || u32_at(36) != checksum(seed, &bytes[..36]) {
             return None;
         }
-        let span = Span {
+        let span = RecordSpan {
             stream: u32_at(4) as usize,
             count: u32_at(12),
             first: little_endian(&bytes[16..24]),
@@ -75,37 +82,37 @@ impl Header {
         };
         let sane = header.len <= MAX_BODY
             && span.count <= header.len
-            && (span.first | header.serial) >> 56 == 0;
+            && (span.first | header.serial) >> NUMBER_BITS == 0;
         sane.then_some(header)
     }
 
-    /// The size of the whole chunk.
+    /// The size in bytes of the whole chunk, header and records together.
     pub fn size(&self) -> u64 {
         HEADER_LEN as u64 + u64::from(self.len)
     }
 }
 
-/// A chunk in ordinary memory.
+/// A chunk's records, copied into this process's own memory.
 #[derive(Clone, Debug, Default)]
 pub struct Chunk {
-    pub span: Span,
+    pub span: RecordSpan,
     pub body: Vec<u8>,
 }
 
-/// Gathers one stream's records into chunks in ordinary memory.
-pub struct Gatherer {
-    /// The chunks that are complete.
+/// Collects one stream's records into chunks on the heap, for writers that have no live segment.
+pub struct ChunkBuilder {
+    /// The chunks that are full or were ended, and are ready to be written.
     pub sealed: Vec<Chunk>,
-    span: Span,
+    span: RecordSpan,
     body: Vec<u8>,
     len: usize,
 }
 
-impl Gatherer {
+impl ChunkBuilder {
     pub fn new(stream: usize, capacity: usize) -> Self {
         Self {
             sealed: Vec::new(),
-            span: Span {
+            span: RecordSpan {
                 stream,
                 first: 0,
                 count: 0,
@@ -115,7 +122,7 @@ impl Gatherer {
         }
     }
 
-    /// How many records it has been given.
+    /// How many records have been added, over all chunks.
     pub fn count(&self) -> u64 {
         self.span.end()
     }
@@ -131,7 +138,7 @@ impl Gatherer {
     }
 }
 
-impl Sink for Gatherer {
+impl ChunkSink for ChunkBuilder {
     fn capacity(&self) -> usize {
         self.body.len()
     }

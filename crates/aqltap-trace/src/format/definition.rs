@@ -1,13 +1,17 @@
-//! The records of the definition stream. Each stands alone.
+//! The records of the definition stream, which describe the agents, queues, kernels and names that
+//! other records refer to by id. No definition depends on an earlier one for its decoding.
 
-use super::bytes::{In, MAX_UINT, Out, cut};
-use super::event::{PacketRow, decode_packet};
+use super::bytes::{ByteReader, ByteWriter, MAX_UINT, cut};
+use super::event::{PreviousPacket, decode_packet};
 use super::record::Record;
-use crate::model::{Agent, Api, Counter, Definitions, Domain, Kernel, Packet, Queue};
+use crate::model::{Agent, Api, Counter, Definitions, Domain, Kernel, Note, Packet, Queue};
 use std::collections::BTreeMap;
 
 /// A kernel's name, a label and a note are cut at this many bytes.
 pub const MAX_NAME: usize = 16 << 20;
+
+/// No definition has more numbers than this, apart from an agent's properties and a packet's fields.
+const MAX_FIELDS: usize = 12;
 
 const AGENT: u8 = 1;
 const QUEUE: u8 = 2;
@@ -30,13 +34,13 @@ pub enum Definition<'a> {
     Api(&'a Api),
     Label(u32, &'a str),
     Note(&'a str),
-    /// Names the value at `index` in checkpoints.
+    /// Gives a name to the counter whose value is at `index` in each checkpoint's list of counters.
     Counter {
         index: u32,
         name: &'a str,
         agent: Option<u32>,
     },
-    /// A packet whose queue was destroyed under it.
+    /// A packet that was still in flight when its queue was destroyed.
     Abandoned(&'a Packet),
 }
 
@@ -71,10 +75,10 @@ impl Record for Definition<'_> {
             }
             Self::Abandoned(packet) => packet.max_len(),
         };
-        12 * MAX_UINT + variable
+        MAX_FIELDS * MAX_UINT + variable
     }
 
-    fn encode(&self, _: &mut (), out: &mut Out<'_>) {
+    fn encode(&self, _: &mut (), out: &mut ByteWriter<'_>) {
         match *self {
             Self::Agent(a) => {
                 out.uint(a.node);
@@ -133,25 +137,27 @@ impl Record for Definition<'_> {
                 out.string(cut(name.as_bytes(), MAX_NAME));
                 out.option(agent);
             }
-            Self::Abandoned(packet) => packet.encode(&mut PacketRow::default(), out),
+            Self::Abandoned(packet) => packet.encode(&mut PreviousPacket::default(), out),
         }
     }
 }
 
-/// What the definition stream holds besides [`Definitions`].
+/// What the definition stream holds that has no place in the public [`Definitions`].
 #[derive(Debug, Default)]
-pub struct Extras {
-    /// By index, without their values.
+pub struct OtherDefinitions {
+    /// The counters' names and agents, by their index in a checkpoint. The values are left at 0
+    /// here.
     pub counters: BTreeMap<u32, Counter>,
     pub abandoned: Vec<Packet>,
 }
 
-/// Decodes a record into its place. A kind that it does not know is skipped.
+/// Decodes one definition and adds it to `into` or `extras`. A kind that this version does not know
+/// is skipped. Returns `None` if the record is cut short.
 pub fn apply(
     kind: u8,
-    mut input: In<'_>,
+    mut input: ByteReader<'_>,
     into: &mut Definitions,
-    extras: &mut Extras,
+    extras: &mut OtherDefinitions,
 ) -> Option<()> {
     let i = &mut input;
     match kind {
@@ -210,8 +216,7 @@ pub fn apply(
         }
         NOTE => {
             let text = i.text();
-            into.notes
-                .push(crate::model::Note::from_stored(i.checked(text)?));
+            into.notes.push(Note::from_stored(i.checked(text)?));
         }
         COUNTER => {
             let (index, counter) = (
@@ -226,7 +231,7 @@ pub fn apply(
         }
         ABANDONED => extras
             .abandoned
-            .push(decode_packet(i, &mut PacketRow::default())?),
+            .push(decode_packet(i, &mut PreviousPacket::default())?),
         _ => {}
     }
     Some(())

@@ -1,22 +1,29 @@
-//! Puts chunks and checkpoints in their places in a file.
+//! Decides where in a trace file each chunk and checkpoint goes, and writes it there.
+//!
+//! Without a size limit, chunks are appended. With one, the space for chunks is divided into cells
+//! of equal size, which are filled one after another. When all are used, the oldest cell is
+//! overwritten.
 
 use super::checkpoint::{self, Checkpoint};
-use super::chunk::{self, Gatherer, Span};
-use super::event::PacketRow;
-use super::header::{Header, Layout, Ring};
+use super::chunk::{self, ChunkBuilder, ChunkHeader, RecordSpan};
+use super::event::PreviousPacket;
+use super::header::{CellLayout, FileHeader, FileLayout};
 use super::{record, stream};
 use std::collections::VecDeque;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-/// Follows the last chunk of a cell, over whatever the cell held before.
+/// These bytes follow the last chunk of a cell. They stop a reader before it reaches the stale
+/// chunks from the cell's previous use.
 pub const END_OF_CELL: [u8; 8] = [0; 8];
-/// Definitions may push the file past its limit, but never leave the records fewer cells than this.
+/// Cells of definitions are never overwritten, so they leave fewer and fewer cells for the other
+/// records. Rather than leave those fewer than this many, the file grows past its size limit.
 const MIN_RECORD_CELLS: usize = 8;
-/// Under a size limit, the most chunks that the packets in flight may take from the records.
-const MAX_SPILL: usize = 4;
+/// Under a size limit, the list of packets in flight may take at most this many chunks, since each
+/// of them displaces records.
+const MAX_OVERFLOW_CHUNKS: usize = 4;
 
-/// Where a trace's bytes go.
+/// The storage that a trace file is written to.
 pub trait Disk {
     fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()>;
     fn truncate(&mut self, len: u64) -> io::Result<()>;
@@ -32,8 +39,9 @@ impl Disk for std::fs::File {
     }
 }
 
-/// The bytes of a new file: its header and a first checkpoint.
-pub fn beginning(header: &Header, first: &Checkpoint) -> (Vec<u8>, Layout) {
+/// Returns the bytes that a new file starts with, which are its header and a first checkpoint, and
+/// the layout of the file.
+pub fn beginning(header: &FileHeader, first: &Checkpoint) -> (Vec<u8>, FileLayout) {
     let mut bytes = header.encode();
     let layout = header.layout(bytes.len() as u64);
     let first = Checkpoint {
@@ -46,37 +54,38 @@ pub fn beginning(header: &Header, first: &Checkpoint) -> (Vec<u8>, Layout) {
     (bytes, layout)
 }
 
-/// The unused rest of a cell.
+/// The file offsets of the part of a cell that has not been filled yet.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Room {
+pub struct FreeSpace {
     pub at: u64,
     pub end: u64,
 }
 
-/// How far a file has been written.
+/// How far a trace file has been written, which is all that is needed to go on writing it.
 #[derive(Debug, Default)]
 pub struct Position {
     pub len: u64,
     pub next_serial: u64,
     pub last_checkpoint: u64,
-    /// How many cells there are.
+    /// How many cells the file has so far.
     pub cells: u64,
-    /// The cells that may be reused, oldest first. Those with definitions never are.
+    /// The indices of the cells that may be overwritten, oldest first. Cells that hold definitions
+    /// are never among them.
     pub reusable: VecDeque<u64>,
-    pub definitions: Room,
-    pub records: Room,
+    pub definitions: FreeSpace,
+    pub records: FreeSpace,
 }
 
 pub struct TraceFile<D> {
     pub disk: D,
-    pub layout: Layout,
+    pub layout: FileLayout,
     position: Position,
     scratch: Vec<u8>,
 }
 
 impl<D: Disk> TraceFile<D> {
-    /// For a file that holds its [`beginning`].
-    pub fn new(disk: D, layout: Layout) -> Self {
+    /// Starts to write to a file that holds only the bytes from [`beginning`].
+    pub fn new(disk: D, layout: FileLayout) -> Self {
         Self::resume(
             disk,
             layout,
@@ -87,7 +96,7 @@ impl<D: Disk> TraceFile<D> {
         )
     }
 
-    pub fn resume(disk: D, layout: Layout, position: Position) -> Self {
+    pub fn resume(disk: D, layout: FileLayout, position: Position) -> Self {
         Self {
             disk,
             layout,
@@ -96,11 +105,11 @@ impl<D: Disk> TraceFile<D> {
         }
     }
 
-    /// Writes a chunk. After a failure the file is valid, and lacks the chunk.
-    pub fn append(&mut self, span: Span, body: &[u8]) -> io::Result<()> {
+    /// Writes a chunk. If that fails, the file is still valid and merely lacks the chunk.
+    pub fn append(&mut self, span: RecordSpan, body: &[u8]) -> io::Result<()> {
         let seed = self.layout.seed;
         let serial = self.position.next_serial;
-        let header = chunk::Header {
+        let header = ChunkHeader {
             span,
             serial,
             len: body.len() as u32,
@@ -110,11 +119,12 @@ impl<D: Disk> TraceFile<D> {
         self.scratch.clear();
         self.scratch.extend_from_slice(&header.encode(seed));
         self.scratch.extend_from_slice(body);
-        if let Some(ring) = self.layout.ring {
-            return self.put_in_cell(ring, span.stream == stream::DEFINITIONS);
+        if let Some(cell_layout) = self.layout.cell_layout {
+            return self.put_in_cell(cell_layout, span.stream == stream::DEFINITIONS);
         }
         if let Err(error) = self.disk.write_at(&self.scratch, self.position.len) {
-            // If this fails too, readers skip the torn chunk.
+            // Cut off the part of the chunk that was written. If that fails too, readers skip the
+            // torn chunk because its checksum is wrong.
             let _ = self.disk.truncate(self.position.len);
             return Err(error);
         }
@@ -122,15 +132,18 @@ impl<D: Disk> TraceFile<D> {
         Ok(())
     }
 
-    fn put_in_cell(&mut self, ring: Ring, keep: bool) -> io::Result<()> {
+    /// Writes the chunk in `scratch` to the current cell, or to another if it does not fit. `keep`
+    /// says that the chunk holds definitions, which have cells of their own.
+    fn put_in_cell(&mut self, cell_layout: CellLayout, keep: bool) -> io::Result<()> {
         let size = self.scratch.len() as u64;
         self.scratch.extend_from_slice(&END_OF_CELL);
         let mut room = *self.room(keep);
         if room.at + self.scratch.len() as u64 > room.end {
-            room = self.take_cell(ring, keep)?;
+            room = self.take_cell(cell_layout, keep)?;
             *self.room(keep) = room;
         }
-        // The end of the cell is overwritten last, so a chunk appears whole or not at all.
+        // The chunk's first bytes replace the mark that ends the cell, and are written last. Until
+        // then readers stop at the mark, so they see the chunk whole or not at all.
         let (head, rest) = self.scratch.split_at(END_OF_CELL.len());
         self.disk.write_at(rest, room.at + head.len() as u64)?;
         self.disk.write_at(head, room.at)?;
@@ -139,7 +152,7 @@ impl<D: Disk> TraceFile<D> {
         Ok(())
     }
 
-    fn room(&mut self, keep: bool) -> &mut Room {
+    fn room(&mut self, keep: bool) -> &mut FreeSpace {
         if keep {
             &mut self.position.definitions
         } else {
@@ -147,16 +160,16 @@ impl<D: Disk> TraceFile<D> {
         }
     }
 
-    fn take_cell(&mut self, ring: Ring, keep: bool) -> io::Result<Room> {
+    fn take_cell(&mut self, cell_layout: CellLayout, keep: bool) -> io::Result<FreeSpace> {
         let position = &mut self.position;
-        let reuse = position.cells >= ring.cells
+        let reuse = position.cells >= cell_layout.cells
             && position.reusable.len() >= MIN_RECORD_CELLS + usize::from(keep);
         let cell = if reuse {
             position.reusable[0]
         } else {
             position.cells
         };
-        let at = self.layout.data + cell * ring.cell_size;
+        let at = self.layout.data + cell * cell_layout.cell_size;
         self.disk.write_at(&END_OF_CELL, at)?;
         if reuse {
             position.reusable.pop_front();
@@ -166,33 +179,35 @@ impl<D: Disk> TraceFile<D> {
         if !keep {
             position.reusable.push_back(cell);
         }
-        Ok(Room {
+        Ok(FreeSpace {
             at,
-            end: at + ring.cell_size,
+            end: at + cell_layout.cell_size,
         })
     }
 
-    /// Numbers a checkpoint and writes it over the older of the two. With `spill`, the packets
-    /// that do not fit in it go into chunks.
-    pub fn checkpoint(&mut self, checkpoint: &mut Checkpoint, spill: bool) -> io::Result<()> {
+    /// Gives a checkpoint its number and writes it over the older of the file's two. With
+    /// `overflow`, the packets in flight that do not fit in the checkpoint are written as chunks
+    /// before it.
+    pub fn checkpoint(&mut self, checkpoint: &mut Checkpoint, overflow: bool) -> io::Result<()> {
         checkpoint.number = self.position.last_checkpoint + 1;
-        if spill {
+        if overflow {
             let listed = checkpoint.encode(self.layout.seed).1;
-            let mut chunks = Gatherer::new(stream::IN_FLIGHT, self.layout.capacity());
-            let mut row = PacketRow::default();
+            let mut chunks = ChunkBuilder::new(stream::IN_FLIGHT, self.layout.capacity());
+            let mut previous = PreviousPacket::default();
             checkpoint.packets[listed..]
                 .iter()
-                .for_each(|packet| record::put(&mut chunks, &mut row, packet));
+                .for_each(|packet| record::put(&mut chunks, &mut previous, packet));
             chunks.seal();
-            let most = if self.layout.ring.is_some() {
-                MAX_SPILL
+            let most = if self.layout.cell_layout.is_some() {
+                MAX_OVERFLOW_CHUNKS
             } else {
                 usize::MAX
             };
-            // The ledger matters more than the list, and needs no new space.
+            // A failure to write these chunks is ignored. The checkpoint holds the ledger, which
+            // matters more than the list of packets, and it can be written even to a full disk.
             let _ = (chunks.sealed.iter().take(most)).try_for_each(|chunk| {
                 self.append(
-                    Span {
+                    RecordSpan {
                         first: checkpoint.number,
                         ..chunk.span
                     },

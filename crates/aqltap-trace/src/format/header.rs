@@ -1,6 +1,8 @@
-//! The start of a file: who wrote it and how the rest is laid out.
+//! The header of a trace file, which says which process wrote the file and how the rest is laid
+//! out.
 
-use super::bytes::{In, MAX_UINT, Out, little_endian};
+use super::bytes::{ByteReader, ByteWriter, MAX_UINT, little_endian};
+use super::file::END_OF_CELL;
 use super::{checkpoint, chunk};
 use crate::model::Process;
 use std::ffi::OsStr;
@@ -9,78 +11,87 @@ use std::path::PathBuf;
 
 pub const MAGIC: [u8; 8] = *b"\x89AQLTAP\n";
 pub const VERSION: u32 = 1;
-/// The magic, the version, and the body's length and checksum.
+/// The length of the header's fixed part: the magic, the version, and the length and checksum of
+/// the header's body.
 pub const PREFIX_LEN: usize = 20;
 pub const MAX_BODY: u64 = 1 << 20;
-/// The least size limit.
+/// The smallest size limit that a trace file can have, in bytes.
 pub const MIN_SIZE: u64 = 64 << 10;
+/// The header has no more numbers than this, apart from the lengths of its texts.
+const MAX_FIELDS: usize = 16;
 const MIN_CELL: u64 = 2 << 10;
+/// Under a size limit, the space for chunks is divided into this many cells, unless they would be
+/// smaller than `MIN_CELL` bytes.
 const CELLS: u64 = 32;
 
 #[derive(Clone, Debug, Default)]
-pub struct Header {
-    /// Random. It names the live segment and seeds the checksums.
+pub struct FileHeader {
+    /// The trace's random id. It is part of the live segment's name, and its low bits seed the
+    /// checksums.
     pub id: u128,
     pub max_size: Option<u64>,
-    /// The folder of the live segment; empty if there never was one.
+    /// The folder that holds the live segment. It is empty for a trace that never had a segment.
     pub segment_dir: PathBuf,
-    /// The inode of the process's pid namespace, or 0.
+    /// The inode of the process's pid namespace, or 0 if that is not known.
     pub pid_namespace: u64,
-    /// When the process started, as `/proc` gives it.
+    /// When the process started, in the clock ticks of `/proc/PID/stat`. Readers use it to tell the
+    /// process from a later one with the same pid.
     pub start_ticks: u64,
     pub process: Process,
 }
 
-/// Where things are in a file.
+/// Where the checkpoints and the chunks lie in a trace file.
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct FileLayout {
+    /// The value that the checksums of the file's chunks and checkpoints start from.
     pub seed: u32,
     /// The offset of the first of the two checkpoints.
     checkpoints: u64,
     /// The offset of the first chunk.
     pub data: u64,
-    /// Under a size limit, the chunks lie in cells that are reused.
-    pub ring: Option<Ring>,
+    /// The cells that hold the chunks, if the file has a size limit. Cells are overwritten in turn.
+    pub cell_layout: Option<CellLayout>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Ring {
+pub struct CellLayout {
     pub cell_size: u64,
-    /// How many cells fit within the limit.
+    /// How many cells fit within the file's size limit.
     pub cells: u64,
 }
 
-impl Layout {
+impl FileLayout {
     pub fn checkpoint(&self, number: u64) -> u64 {
         self.checkpoints + number % 2 * checkpoint::SIZE as u64
     }
 
-    /// The largest body to write. Two such chunks fill a cell.
+    /// The most bytes of records that a writer puts in one chunk. Under a size limit, it is chosen
+    /// so that two full chunks fit in a cell.
     pub fn capacity(&self) -> usize {
-        let half_cell = self.ring.map_or(u64::MAX, |ring| {
-            ring.cell_size / 2 - chunk::HEADER_LEN as u64 - 8
+        let half_cell = self.cell_layout.map_or(u64::MAX, |cell_layout| {
+            cell_layout.cell_size / 2 - chunk::HEADER_LEN as u64 - END_OF_CELL.len() as u64
         });
         half_cell.min(chunk::CAPACITY as u64) as usize
     }
 }
 
-impl Header {
+impl FileHeader {
     /// The layout of a file whose header has `len` bytes.
-    pub fn layout(&self, len: u64) -> Layout {
+    pub fn layout(&self, len: u64) -> FileLayout {
         let data = len + 2 * checkpoint::SIZE as u64;
-        let ring = self.max_size.map(|max_size| {
+        let cell_layout = self.max_size.map(|max_size| {
             let room = max_size.saturating_sub(data);
             let cell_size = (room / CELLS).max(MIN_CELL);
-            Ring {
+            CellLayout {
                 cell_size,
                 cells: room / cell_size,
             }
         });
-        Layout {
+        FileLayout {
             seed: self.id as u32,
             checkpoints: len,
             data,
-            ring,
+            cell_layout,
         }
     }
 
@@ -92,8 +103,8 @@ impl Header {
             .chain(&p.command)
             .map(|text| text.len() + MAX_UINT)
             .sum();
-        let body = Out::collect(
-            16 * MAX_UINT + text_len + self.segment_dir.as_os_str().len(),
+        let body = ByteWriter::collect(
+            MAX_FIELDS * MAX_UINT + text_len + self.segment_dir.as_os_str().len(),
             |out| {
                 out.uint(self.id as u64);
                 out.uint((self.id >> 64) as u64);
@@ -116,13 +127,13 @@ impl Header {
         [&MAGIC, numbers.as_flattened(), &body].concat()
     }
 
-    /// The version, the body's length and its checksum.
+    /// Returns the format's version, the length of the header's body, and that body's checksum.
     pub fn decode_prefix(prefix: &[u8; PREFIX_LEN]) -> [u32; 3] {
         [8, 12, 16].map(|at| little_endian(&prefix[at..at + 4]) as u32)
     }
 
     pub fn decode_body(body: &[u8]) -> Option<Self> {
-        let mut i = In::new(body);
+        let mut i = ByteReader::new(body);
         let header = Self {
             id: u128::from(i.uint()) | u128::from(i.uint()) << 64,
             max_size: Some(i.uint()).filter(|&size| size != 0),
@@ -140,7 +151,7 @@ impl Header {
                 boot_id: i.text(),
                 run: i.text(),
                 writer: i.text(),
-                command: i.list(In::text),
+                command: i.list(ByteReader::text),
             },
         };
         i.checked(header)

@@ -11,20 +11,23 @@ pub mod file;
 pub mod header;
 pub mod record;
 
-/// The streams. A stream's records are numbered from 0, the lost ones included.
+/// The numbers of the streams. A stream is a sequence of records of one sort, which are numbered
+/// from 0. Records that were lost keep their numbers, so readers can count them.
 pub mod stream {
     pub const DEFINITIONS: usize = 0;
     pub const MARKERS: usize = 1;
     pub const COPIES: usize = 2;
     pub const BARRIERS: usize = 3;
     pub const DISPATCHES: usize = 4;
-    /// The packets that did not fit in a checkpoint. Its chunks bear that checkpoint's number.
+    /// Lists the packets in flight that did not fit in a checkpoint. Each of its chunks has that
+    /// checkpoint's number in place of the number of its first record.
     pub const IN_FLIGHT: usize = 5;
-    /// API calls, from many threads at once.
+    /// The streams of API calls. There are many, so that many threads can record calls at once.
     pub const CALLS: std::ops::Range<usize> = 32..64;
-    /// A reader skips streams from this one up.
+    /// How many streams this version knows. A reader skips the chunks of streams with this number
+    /// or a higher one.
     pub const COUNT: usize = 64;
 }
 
-/// A number for each stream.
+/// An array with one number, such as a count of records, for each stream.
 pub type PerStream = [u64; stream::COUNT];

@@ -1,42 +1,48 @@
 //! How records are framed within a chunk, and split when one is too large for a chunk.
 
-use super::bytes::{In, MAX_UINT, Out};
+use super::bytes::{ByteReader, ByteWriter, MAX_UINT, SPARE};
 
-/// The kind of a stream's commonest record, which has a frame of one byte.
+/// The kind number of each stream's commonest record. A short record of this kind needs only one
+/// byte for both its kind and its length.
 pub const MAIN: u8 = 0;
-/// A piece of a larger record: its kind, its length, this piece's offset, and the bytes.
+/// The kind number of a piece of a record that is too large for one chunk. The piece holds the
+/// whole record's kind and length, its own offset in that record, and its bytes.
 const PART: u8 = 0x7f;
-/// Set in a first byte that is the length of a [`MAIN`] record, not a kind.
+/// If this bit is set in a record's first byte, the record is of kind [`MAIN`] and the other seven
+/// bits are its length. Otherwise the byte is the kind, and the length follows.
 const SHORT: u8 = 0x80;
-/// Room for a frame, and the spare bytes that [`Out`] needs.
-const FRAME: usize = 1 + MAX_UINT + 8;
-/// The largest record that a reader puts together.
+/// The most bytes that a record's kind and length take, plus the spare bytes that [`ByteWriter`]
+/// needs.
+const FRAME: usize = 1 + MAX_UINT + SPARE;
+/// The largest record, in bytes, that a reader will put together from pieces.
 const MAX_RECORD: u64 = 32 << 20;
 
-/// Something that can be encoded.
+/// A value that can be encoded as a record of a stream.
 pub trait Record {
-    /// What the earlier records of the chunk let the encoder leave out.
+    /// What the encoder remembers of the chunk's earlier records, so that it can leave out what has
+    /// not changed. It starts from its default in every chunk.
     type State: Default;
     fn kind(&self) -> u8 {
         MAIN
     }
     fn max_len(&self) -> usize;
-    fn encode(&self, state: &mut Self::State, out: &mut Out<'_>);
+    fn encode(&self, state: &mut Self::State, out: &mut ByteWriter<'_>);
 }
 
-/// One stream's supply of chunk bodies.
-pub trait Sink {
-    /// The size of a body.
+/// Provides the memory that one stream's records are encoded into, one chunk after another.
+pub trait ChunkSink {
+    /// The most bytes of records that one chunk holds.
     fn capacity(&self) -> usize;
-    /// At least `len` unused bytes, and whether they begin a chunk. `None` counts a lost record.
+    /// Returns at least `len` unused bytes, and whether they are at the start of a new chunk. If no
+    /// memory is to be had, it counts the record as lost and returns `None`.
     fn room(&mut self, len: usize) -> Option<(&mut [u8], bool)>;
-    /// The first `len` bytes of the last room are a record.
+    /// Declares that the first `len` of the bytes that `room` last returned now hold a record.
     fn commit(&mut self, len: usize);
 }
 
 /// Appends a record to a stream.
 #[inline(always)]
-pub fn put<R: Record>(sink: &mut impl Sink, state: &mut R::State, record: &R) {
+pub fn put<R: Record>(sink: &mut impl ChunkSink, state: &mut R::State, record: &R) {
     let len = record.max_len() + FRAME;
     if len > sink.capacity() {
         return put_in_parts(sink, state, record);
@@ -56,11 +62,13 @@ fn reset<S: Default>(state: &mut S) {
     *state = S::default();
 }
 
-/// The record is encoded as if it began a chunk, and leaves the chunks' state alone.
+/// Appends a record that is too large for one chunk, as several pieces. The record is encoded from
+/// the default state and leaves no mark in `state`, so it decodes the same whichever chunks it
+/// spans.
 #[cold]
 #[inline(never)]
-fn put_in_parts<R: Record>(sink: &mut impl Sink, state: &mut R::State, record: &R) {
-    let body = Out::collect(record.max_len(), |out| {
+fn put_in_parts<R: Record>(sink: &mut impl ChunkSink, state: &mut R::State, record: &R) {
+    let body = ByteWriter::collect(record.max_len(), |out| {
         record.encode(&mut R::State::default(), out)
     });
     let overhead = FRAME + 3 * MAX_UINT;
@@ -82,10 +90,11 @@ fn put_in_parts<R: Record>(sink: &mut impl Sink, state: &mut R::State, record: &
     }
 }
 
-/// Encodes a body in place behind its frame, and returns the length of both.
+/// Encodes a record at the start of `bytes`: its kind and length, and then the body that `encode`
+/// writes. Returns how many bytes that took in all.
 #[inline(always)]
-pub fn frame(bytes: &mut [u8], kind: u8, encode: impl FnOnce(&mut Out<'_>)) -> usize {
-    let mut out = Out { bytes, len: 1 };
+pub fn frame(bytes: &mut [u8], kind: u8, encode: impl FnOnce(&mut ByteWriter<'_>)) -> usize {
+    let mut out = ByteWriter { bytes, len: 1 };
     encode(&mut out);
     let len = out.len - 1;
     if kind == MAIN && len < usize::from(SHORT) {
@@ -93,7 +102,7 @@ pub fn frame(bytes: &mut [u8], kind: u8, encode: impl FnOnce(&mut Out<'_>)) -> u
         return len + 1;
     }
     let mut head = [kind; FRAME];
-    let mut out = Out {
+    let mut out = ByteWriter {
         bytes: &mut head,
         len: 1,
     };
@@ -104,9 +113,9 @@ pub fn frame(bytes: &mut [u8], kind: u8, encode: impl FnOnce(&mut Out<'_>)) -> u
     head_len + len
 }
 
-/// Splits off the next record: its kind and body.
+/// Reads the next record's kind, and returns that with a reader of the record's body.
 #[inline(always)]
-pub fn next<'a>(input: &mut In<'a>) -> Option<(u8, In<'a>)> {
+pub fn next<'a>(input: &mut ByteReader<'a>) -> Option<(u8, ByteReader<'a>)> {
     let first = input.byte();
     let (kind, len) = if first & SHORT != 0 {
         (MAIN, u64::from(first & !SHORT))
@@ -117,23 +126,25 @@ pub fn next<'a>(input: &mut In<'a>) -> Option<(u8, In<'a>)> {
     input.checked((kind, body))
 }
 
-/// Puts one stream's split records together again.
+/// Joins the pieces of one stream's records that were too large for a chunk.
 #[derive(Debug, Default)]
-pub struct Assembler {
+pub struct PartJoiner {
     bytes: Vec<u8>,
-    /// The number of the record that would continue `bytes`.
+    /// The number in the stream that the next piece must have. Any other number means that a piece
+    /// was lost.
     expected: u64,
 }
 
-impl Assembler {
-    /// Takes the part that is record number `ordinal`, and calls `decode` if that completes a
-    /// record. A record that lacks a part is dropped.
+impl PartJoiner {
+    /// Adds the piece that has the number `ordinal` in its stream, and calls `decode` if that
+    /// completes a record. A record that lacks a piece is dropped. Returns `None` if the piece is
+    /// malformed.
     #[cold]
     pub fn add(
         &mut self,
         ordinal: u64,
-        mut body: In<'_>,
-        decode: &mut dyn FnMut(u8, In<'_>) -> Option<()>,
+        mut body: ByteReader<'_>,
+        decode: &mut dyn FnMut(u8, ByteReader<'_>) -> Option<()>,
     ) -> Option<()> {
         let (kind, len, offset) = (body.uint() as u8, body.uint(), body.uint());
         if body.overran() || len > MAX_RECORD {
@@ -149,7 +160,7 @@ impl Assembler {
         if (self.bytes.len() as u64) < len {
             return Some(());
         }
-        decode(kind, In::new(&std::mem::take(&mut self.bytes)))
+        decode(kind, ByteReader::new(&std::mem::take(&mut self.bytes)))
     }
 }
 

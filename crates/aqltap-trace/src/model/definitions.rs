@@ -23,7 +23,7 @@ pub struct Process {
     pub command: Vec<String>,
     /// When the trace began.
     pub start_ns: u64,
-    /// The same instant, in nanoseconds since 1970.
+    /// When the trace began, in nanoseconds since 1970.
     pub start_unix_ns: u64,
     /// The times come from a model of a GPU.
     pub modelled_times: bool,
@@ -49,13 +49,13 @@ pub struct Agent {
     pub logical_node: u32,
     /// Its position among the GPUs that the process sees; `None` for a CPU.
     pub gpu_index: Option<u32>,
-    /// Such as `gfx90a`.
+    /// The name of its instruction set, such as `gfx90a`.
     pub name: String,
     /// The marketing name.
     pub product: String,
     /// The vendor's name.
     pub vendor: String,
-    /// Such as `GPU-0123456789abcdef`.
+    /// Its unique id, such as `GPU-0123456789abcdef`.
     pub uuid: String,
     /// The PCI domain.
     pub pci_domain: u32,
@@ -79,19 +79,19 @@ impl Agent {
     }
 }
 
-/// A queue of the application.
+/// A queue of the program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Queue {
-    /// From 1, and never reused.
+    /// Its id. Ids start at 1 and are never reused.
     pub id: u32,
     /// Its agent's [`Agent::logical_node`].
     pub agent: u32,
-    /// In packets.
+    /// How many packets its ring holds.
     pub size: u32,
     /// It is the GPU's cooperative queue.
     pub cooperative: bool,
-    /// The runtime's intercept queue stands behind it, not our own ring.
+    /// The queue is built on the runtime's intercept queue, and not on a ring of aqltap's own.
     pub runtime_back_end: bool,
     /// When it was created.
     pub created_ns: u64,
@@ -101,9 +101,9 @@ pub struct Queue {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Kernel {
-    /// From 1. A kernel loaded twice has two ids.
+    /// Its id. Ids start at 1, and a kernel that is loaded twice has two.
     pub id: u32,
-    /// Mangled, without `.kd`. It may be invalid UTF-8.
+    /// Its mangled symbol, without `.kd`. It may be invalid UTF-8.
     pub name: Vec<u8>,
     /// The packet's `kernel_object`.
     pub address: u64,
@@ -148,7 +148,7 @@ pub struct Api {
     pub domain: Domain,
     /// Its id within the family.
     pub id: u32,
-    /// Such as `hipMalloc`.
+    /// The function's name, such as `hipMalloc`.
     pub name: String,
 }
 
@@ -193,13 +193,13 @@ impl fmt::Display for Note {
 pub struct Definitions {
     /// The process itself.
     pub process: Process,
-    /// By [`Agent::logical_node`].
+    /// The agents, by [`Agent::logical_node`].
     pub agents: BTreeMap<u32, Agent>,
-    /// By id.
+    /// The queues, by id.
     pub queues: BTreeMap<u32, Queue>,
     /// When each destroyed queue was destroyed, by id.
     pub destroyed_queues: BTreeMap<u32, u64>,
-    /// By id.
+    /// The kernels, by id.
     pub kernels: BTreeMap<u32, Kernel>,
     /// Function names, by domain and id.
     pub apis: BTreeMap<(Domain, u32), String>,

@@ -1,4 +1,5 @@
-//! The flags of a packet. Every bit of the word is given out here.
+//! The flags of a packet. Every bit of the flag word is defined here, including those that only the
+//! tool library uses.
 
 bitflags::bitflags! {
     /// How a packet was timed, and what interceptors did to it.
@@ -35,7 +36,7 @@ bitflags::bitflags! {
     }
 }
 
-// No two flags may share a bit.
+// Checks at compile time that no two flags share a bit.
 const _: () = {
     let (mut taken, mut rest) = (0, <Flags as bitflags::Flags>::FLAGS);
     while let [flag, later @ ..] = rest {

@@ -1,4 +1,4 @@
-//! The things that happened.
+//! The records of a trace: dispatches, barriers, API calls, markers and copies.
 
 use super::{Domain, Flags};
 
@@ -28,19 +28,20 @@ pub struct Dispatch {
     pub header: u16,
     /// The AQL setup field, whose low two bits count the dimensions.
     pub setup: u16,
-    /// In work-items.
+    /// The size of a workgroup, in work-items.
     pub workgroup: [u16; 3],
-    /// In work-items, not workgroups.
+    /// The size of the grid, in work-items and not in workgroups.
     pub grid: [u32; 3],
     /// Bytes of LDS for each workgroup, static and dynamic.
     pub lds: u32,
     /// Bytes of scratch for each work-item.
     pub scratch: u32,
-    /// The application's completion signal, or 0.
+    /// The program's completion signal, or 0.
     pub signal: u64,
     /// When it was submitted.
     pub submit_ns: u64,
-    /// When it started, as the GPU reported. In flight it is 0, or when a deferred one went on.
+    /// When it started, as the GPU reported. For a dispatch in flight this is 0, unless it was
+    /// deferred and has since been sent on to the GPU; then it is the time of that.
     pub start_ns: u64,
     /// When it ended, as the GPU reported.
     pub end_ns: u64,
@@ -52,7 +53,8 @@ impl Dispatch {
         self.end_ns.saturating_sub(self.start_ns)
     }
 
-    /// For one in flight: since when the GPU has had it. `None` while it is kept on the host.
+    /// For a dispatch in flight, returns when it was sent to the GPU, or `None` if an interceptor
+    /// is still keeping it on the host.
     pub fn sent_ns(&self) -> Option<u64> {
         (!self.flags.contains(Flags::DEFERRED) || self.start_ns != 0)
             .then(|| self.submit_ns.max(self.start_ns))
@@ -61,6 +63,27 @@ impl Dispatch {
     /// Whether its times cannot be trusted.
     pub fn suspect(&self) -> bool {
         self.flags.intersects(Flags::SUSPECT)
+    }
+
+    /// Makes a [`Barrier`] of `words` and of the fields that every kind of packet has.
+    pub(crate) fn as_barrier(&self, words: [u64; 5]) -> Barrier {
+        Barrier {
+            queue: self.queue,
+            sequence: self.sequence,
+            kernel: self.kernel,
+            thread: self.thread,
+            stream: self.stream,
+            correlation: self.correlation,
+            range: self.range,
+            flags: self.flags,
+            header: self.header,
+            setup: self.setup,
+            words,
+            signal: self.signal,
+            submit_ns: self.submit_ns,
+            start_ns: self.start_ns,
+            end_ns: self.end_ns,
+        }
     }
 }
 
@@ -91,7 +114,7 @@ pub struct Barrier {
     /// Words 1 to 5 of the packet: five dependency signals, or, for [`BarrierKind::Value`], the
     /// signal, value, mask and condition.
     pub words: [u64; 5],
-    /// The application's completion signal, or 0.
+    /// The program's completion signal, or 0.
     pub signal: u64,
     /// When it was submitted.
     pub submit_ns: u64,
@@ -118,10 +141,14 @@ pub enum BarrierKind {
 impl Barrier {
     /// Its kind, from its header.
     pub fn kind(&self) -> BarrierKind {
-        match (self.header & 0xff, self.setup & 0xff) {
-            (3, _) => BarrierKind::And,
-            (5, _) => BarrierKind::Or,
-            (0, 2) => BarrierKind::Value,
+        const VENDOR_SPECIFIC: u8 = 0;
+        const BARRIER_AND: u8 = 3;
+        const BARRIER_OR: u8 = 5;
+        const AMD_BARRIER_VALUE: u8 = 2;
+        match (self.header as u8, self.setup as u8) {
+            (BARRIER_AND, _) => BarrierKind::And,
+            (BARRIER_OR, _) => BarrierKind::Or,
+            (VENDOR_SPECIFIC, AMD_BARRIER_VALUE) => BarrierKind::Value,
             _ => BarrierKind::Other,
         }
     }
@@ -163,7 +190,7 @@ impl Packet {
         }
     }
 
-    /// The application's completion signal, or 0.
+    /// The program's completion signal, or 0.
     pub fn signal(&self) -> u64 {
         match self {
             Self::Dispatch(d) => d.signal,
@@ -196,7 +223,7 @@ pub struct Call<'a> {
     pub args: &'a [u8],
 }
 
-/// An instant that the application named.
+/// An instant that the program named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Mark<Text = Vec<u8>> {
@@ -208,15 +235,15 @@ pub struct Mark<Text = Vec<u8>> {
     pub range: u64,
     /// When it was made.
     pub at_ns: u64,
-    /// It may be invalid UTF-8.
+    /// The mark's text. It may be invalid UTF-8.
     pub text: Text,
 }
 
-/// A span of time that the application named.
+/// A span of time that the program named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Range<Text = Vec<u8>> {
-    /// From 1, and unique in the process.
+    /// Its id. Ids start at 1 and are unique in the process.
     pub id: u64,
     /// The range that enclosed it, or 0.
     pub parent: u64,
@@ -230,7 +257,7 @@ pub struct Range<Text = Vec<u8>> {
     pub start_ns: u64,
     /// When it was closed, or 0 while it is open.
     pub end_ns: u64,
-    /// It may be invalid UTF-8.
+    /// The range's text. It may be invalid UTF-8.
     pub text: Text,
 }
 
@@ -238,7 +265,7 @@ pub struct Range<Text = Vec<u8>> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Direction {
-    /// It could not be told.
+    /// The direction could not be determined.
     #[default]
     Unknown,
     /// Within the host's memory.
@@ -249,6 +276,17 @@ pub enum Direction {
     DeviceToHost,
     /// Within a GPU, or between two.
     DeviceToDevice,
+}
+
+impl Direction {
+    /// Every direction, in the order of their numbers in a trace.
+    pub const ALL: &[Self] = &[
+        Self::Unknown,
+        Self::HostToHost,
+        Self::HostToDevice,
+        Self::DeviceToHost,
+        Self::DeviceToDevice,
+    ];
 }
 
 /// An asynchronous memory copy. Its start and end are 0 while it is in flight.
@@ -273,7 +311,7 @@ pub struct MemoryCopy {
     pub correlation: u64,
     /// The innermost range that enclosed that call, or 0.
     pub range: u64,
-    /// The application's completion signal, or 0.
+    /// The program's completion signal, or 0.
     pub signal: u64,
     /// The first five signals that it waits on; the rest of the array is 0.
     pub dependencies: [u64; 5],

@@ -10,13 +10,13 @@ use std::fmt;
 pub struct Ledger {
     /// Dispatches that reached the tracer, as counted where they were submitted.
     pub seen: u64,
-    /// Those whose records can be read.
+    /// Dispatches whose records can be read.
     pub recorded: u64,
-    /// Those left out on purpose.
+    /// Dispatches that were left out on purpose.
     pub filtered: u64,
-    /// Those not seen to finish.
+    /// Dispatches that were not seen to finish.
     pub in_flight: u64,
-    /// Those that went untimed, or whose records were dropped, overwritten or damaged.
+    /// Dispatches that went untimed, or whose records were dropped, overwritten or damaged.
     pub lost: u64,
 }
 
@@ -42,7 +42,8 @@ impl std::ops::AddAssign for Ledger {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Losses {
-    /// Of [`Ledger::lost`], the oldest dispatches, which made way under a size limit.
+    /// How many of the dispatches in [`Ledger::lost`] were overwritten by newer ones under a size
+    /// limit.
     pub overwritten: u64,
     /// Barrier records.
     pub barriers: u64,
@@ -81,7 +82,8 @@ impl Losses {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ending {
-    /// It has not. For a process on another host: it wrote a checkpoint in the last 30 seconds.
+    /// The process has not ended. For a process on another host, this means that it wrote a
+    /// checkpoint in the last 30 seconds.
     Running,
     /// It exited, and closed its trace.
     #[default]
@@ -94,11 +96,11 @@ pub enum Ending {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct InFlight {
-    /// By queue and sequence. A checkpoint lists only the oldest of each queue.
+    /// The packets, sorted by queue and sequence. A checkpoint lists only the oldest of each queue.
     pub packets: Vec<Packet>,
     /// How many packets each queue has in flight, listed or not, by queue id.
     pub depths: BTreeMap<u32, u64>,
-    /// By id.
+    /// The memory copies, sorted by id.
     pub copies: Vec<MemoryCopy>,
     /// The ranges that are open, by id.
     pub ranges: Vec<Range>,
@@ -171,13 +173,14 @@ pub struct Summary {
     pub ending: Ending,
     /// Whether capture was on.
     pub capturing: bool,
-    /// When all this held, on the process's clock: now for a live process on this host, and
-    /// otherwise its last sign of life.
+    /// The time that the summary describes, on the process's clock. For a live process on this host
+    /// that is now, and otherwise it is when the process was last known to be alive.
     pub as_of_ns: u64,
-    /// It comes from the live segment or from the process's end, not from a periodic checkpoint.
+    /// The summary comes from the live segment or from the process's end, and not from a periodic
+    /// checkpoint that may be out of date.
     pub exact: bool,
     /// The size limit that the trace was recorded under.
     pub max_size: Option<u64>,
-    /// What could not be read: the first 100 places.
+    /// The first 100 parts of the file that could not be read.
     pub damage: Vec<Damage>,
 }

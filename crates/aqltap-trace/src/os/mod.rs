@@ -1,7 +1,8 @@
-//! What the trace's writer needs of the operating system: clocks, threads and locks. The tool
-//! library uses the same, so that a traced process has one of each.
+//! What the trace's writer needs of the operating system: clocks, threads, locks and facts about
+//! processes. The tool library uses the same clocks, threads and locks.
 
 pub mod clock;
+pub(crate) mod host;
 pub mod threads;
 
 use std::sync::{LockResult, PoisonError};
@@ -9,7 +10,7 @@ use std::sync::{LockResult, PoisonError};
 /// Takes a lock's guard even if a thread panicked while it held the lock. Inside someone else's
 /// process, a second panic would do more harm than carrying on.
 pub trait Unpoison<T> {
-    /// The guard.
+    /// Returns the guard, whether or not the lock is poisoned.
     fn unpoison(self) -> T;
 }
 

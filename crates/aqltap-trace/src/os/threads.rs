@@ -1,7 +1,7 @@
-//! Threads that the application does not notice.
+//! Threads that the program does not notice.
 //!
-//! The standard library's would not do. Each takes the dynamic linker's lock as it starts, so none
-//! runs while a library's constructor does, and that constructor may be waiting for it.
+//! The standard library's threads would not do. Each takes the dynamic linker's lock as it starts,
+//! so it cannot run while a library's constructor does, and that constructor may be waiting for it.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::{self, ManuallyDrop};
@@ -13,11 +13,12 @@ use std::{io, ptr};
 
 const STACK_BYTES: usize = 2 << 20;
 
-/// A thread that was started. Dropping this lets it run on.
+/// A thread that was started. Dropping this handle lets the thread run on.
 pub struct Thread(libc::pthread_t);
 
-/// Starts a thread that no signal is delivered to. The application's handlers and `sigwait` calls
-/// then get what they would get without us, and `SIGXFSZ` ends in an error, not in a death.
+/// Starts a thread that no signal is delivered to. The program's handlers and `sigwait` calls then
+/// get the signals that they would get without us, and a write past the file size limit fails with
+/// an error instead of killing the process.
 pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
     spawn_with_stack(name, STACK_BYTES, body)
 }
@@ -29,23 +30,26 @@ pub(crate) fn spawn_with_stack(
 ) -> io::Result<Thread> {
     type Start = (&'static CStr, Box<dyn FnOnce() + Send>);
     extern "C" fn run(start: *mut c_void) -> *mut c_void {
-        // SAFETY: the box below is this thread's.
+        // SAFETY: `start` comes from the `Box::into_raw` in `spawn_with_stack`, which gave the box
+        // to this thread alone.
         let (name, body) = *unsafe { Box::from_raw(start.cast::<Start>()) };
-        // SAFETY: the name is terminated.
+        // SAFETY: `PR_SET_NAME` only reads the name, which is a `CStr` and so ends in a zero.
         unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
         _ = panic::catch_unwind(AssertUnwindSafe(body));
         ptr::null_mut()
     }
 
     let start = Box::into_raw(Box::<Start>::new((name, Box::new(body))));
-    // SAFETY: the attributes are initialised before use, and `start` is taken back only if no
-    // thread has it.
+    // SAFETY: all zeros is a valid value of both C types, and `pthread_attr_init` runs before the
+    // attributes are used. The box behind `start` is freed here only if no thread was started to
+    // own it.
     without_signals(|| unsafe {
         let (mut attributes, mut id) = mem::zeroed();
         libc::pthread_attr_init(&mut attributes);
         libc::pthread_attr_setstacksize(&mut attributes, stack_bytes);
         let mut error = libc::pthread_create(&mut id, &attributes, run, start.cast());
-        // The program's thread-local variables come out of the stack, and may not fit.
+        // glibc takes the program's thread-local variables out of each thread's stack. If they do
+        // not fit in the size that we asked for, we try again with the default size.
         if error == libc::EINVAL {
             error = libc::pthread_create(&mut id, ptr::null(), run, start.cast());
         }
@@ -63,11 +67,12 @@ pub(crate) fn without_signals<T>(work: impl FnOnce() -> T) -> T {
     struct Before(libc::sigset_t);
     impl Drop for Before {
         fn drop(&mut self) {
-            // SAFETY: the call only reads the set.
+            // SAFETY: `pthread_sigmask` only reads the saved set, and accepts a null pointer for
+            // the old one.
             unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
         }
     }
-    // SAFETY: all zero is a valid set, and the calls write only to these two.
+    // SAFETY: all zeros is a valid `sigset_t`, and the two calls write only to these local sets.
     let _before = unsafe {
         let (mut all, mut before) = mem::zeroed();
         libc::sigfillset(&mut all);
@@ -77,9 +82,9 @@ pub(crate) fn without_signals<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Runs `work`, on what may be a thread of the application's, without acting on a `pthread_cancel`.
+/// Runs `work`, on what may be one of the program's threads, without acting on a `pthread_cancel`.
 ///
-/// Our opening, writing, sleeping and joining would be cancellation points where the application
+/// When we open, write, sleep or join, those calls are cancellation points where the program
 /// expects none, and a cancellation that meets a `catch_unwind` aborts the process.
 pub fn uncancelled<T>(work: impl FnOnce() -> T) -> T {
     const DISABLE: c_int = 1;
@@ -98,9 +103,10 @@ pub fn uncancelled<T>(work: impl FnOnce() -> T) -> T {
 }
 
 impl Thread {
-    /// Waits for its end. On the thread itself, it returns at once.
+    /// Waits for the thread to end. Called on that thread itself, it returns at once.
     pub fn join(self) {
-        // SAFETY: the id is valid until it is joined or detached, and this takes it.
+        // SAFETY: a thread's id is valid until the thread is joined or detached. Only this handle
+        // can do either, and `ManuallyDrop` keeps it from detaching the thread after the join.
         unsafe {
             if self.0 != libc::pthread_self() {
                 libc::pthread_join(ManuallyDrop::new(self).0, ptr::null_mut());
@@ -111,12 +117,13 @@ impl Thread {
 
 impl Drop for Thread {
     fn drop(&mut self) {
-        // SAFETY: as in `join`.
+        // SAFETY: the thread's id is still valid, because a handle that joins its thread is never
+        // dropped.
         unsafe { libc::pthread_detach(self.0) };
     }
 }
 
-/// Lets one thread nap, and any other wake it. Waking takes no lock.
+/// Lets one thread sleep for a limited time, and any other thread wake it. Waking takes no lock.
 #[derive(Default)]
 pub struct Alarm(AtomicU32);
 
@@ -125,9 +132,11 @@ impl Alarm {
     const NAPPING: u32 = 1;
     const RUNG: u32 = 2;
 
-    /// Sleeps for `most` or less, and not at all if it has been woken since the last nap.
+    /// Sleeps for at most `most`. It returns at once if [`Self::wake`] was called since the last
+    /// nap.
     pub fn nap(&self, most: Duration) {
-        // Relaxed: the swap below does the pairing.
+        // Relaxed: this only decides whether to sleep. What the waking thread wrote is acquired by
+        // the swap at the end of this function.
         if (self
             .0
             .compare_exchange(Self::QUIET, Self::NAPPING, Relaxed, Relaxed))
@@ -139,13 +148,15 @@ impl Alarm {
             };
             self.futex(libc::FUTEX_WAIT, Self::NAPPING, Some(&most));
         }
-        // Acquire: pairs with `wake`, so that the thread sees what it was woken for.
+        // Acquire: pairs with the Release in `wake`, so that the woken thread sees the work that it
+        // was woken for.
         self.0.swap(Self::QUIET, Acquire);
     }
 
     /// Ends the current nap, or the next one.
     pub fn wake(&self) {
-        // Release: see `nap`.
+        // Release: pairs with the Acquire at the end of `nap`, so that the woken thread sees all
+        // that this thread wrote before waking it.
         if self.0.swap(Self::RUNG, Release) == Self::NAPPING {
             self.futex(libc::FUTEX_WAKE, 1, None);
         }
@@ -154,7 +165,8 @@ impl Alarm {
     fn futex(&self, operation: i32, value: u32, most: Option<&libc::timespec>) {
         let operation = operation | libc::FUTEX_PRIVATE_FLAG;
         let most = most.map_or(ptr::null(), ptr::from_ref);
-        // SAFETY: the word and the time outlive the call.
+        // SAFETY: the futex call only reads the atomic word and the timeout, and both outlive the
+        // call.
         unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation, value, most) };
     }
 }
@@ -175,7 +187,8 @@ mod tests {
                 woke.send(()).unwrap();
             }
         });
-        // A nap may end early, so there may be fewer wake-ups than naps.
+        // The napping thread needs one wake-up for each nap. We send the next as soon as it reports
+        // the last, so some arrive before the nap begins and some during it.
         alarm.wake();
         for _ in 0..2000 {
             assert_eq!(woken.recv_timeout(Duration::from_secs(60)), Ok(()));

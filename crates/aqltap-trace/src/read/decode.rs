@@ -1,33 +1,36 @@
-//! Turns chunks into calls of a visitor, each record once, whichever chunks overlap or are missing.
+//! Decodes chunks and passes their records to a visitor. Each record is passed once, even if it is
+//! in both the segment and the file, and records in missing chunks are counted.
 
 use super::{Visitor, Wants};
-use crate::format::bytes::In;
-use crate::format::chunk::Span;
-use crate::format::definition::{self, Extras};
+use crate::format::bytes::ByteReader;
+use crate::format::chunk::RecordSpan;
+use crate::format::definition::{self, OtherDefinitions};
 use crate::format::event::{self, Marker};
-use crate::format::record::{self, Assembler, MAIN};
+use crate::format::record::{self, MAIN, PartJoiner};
 use crate::format::{PerStream, dispatch, stream};
 use crate::model::{Definitions, MemoryCopy, Packet, Range};
 use std::collections::{BTreeMap, HashSet};
 
-/// The most ranges and copies that are remembered as open, and the most text that they may have.
+/// The most open ranges, and the most unfinished copies, that a reader remembers. The second limit
+/// is on the bytes of those ranges' texts.
 const MAX_OPEN: usize = 1 << 18;
 const MAX_OPEN_TEXT: usize = 64 << 20;
 
 /// How far one stream has been read.
 #[derive(Debug, Default)]
-pub struct Progress {
-    /// The number of the first record that has been neither read nor passed over.
+pub struct StreamProgress {
+    /// The number of the first record that has been neither read nor given up as missing.
     pub next: u64,
     /// How many records have been read.
     pub read: u64,
-    /// How many were missing before the first that was read.
+    /// How many records were missing before the first one that was read. Under a size limit, those
+    /// are the ones that were overwritten.
     pub missing_at_start: u64,
-    assembler: Assembler,
+    parts: PartJoiner,
 }
 
-impl Progress {
-    /// Accounts for the records from `from` up to `to`.
+impl StreamProgress {
+    /// Counts the records with numbers from `from` up to, but not including, `to` as read.
     fn advance(&mut self, from: u64, to: u64) {
         if from < to {
             if self.read == 0 {
@@ -38,16 +41,17 @@ impl Progress {
         }
     }
 
-    /// Calls `decode` on each record below `limit`, with whether it is new. Earlier ones are
-    /// decoded too, for the state that they leave. `None` if a record makes no sense.
+    /// Calls `decode` on each of a chunk's records whose number is below `limit`, and tells it
+    /// whether the record is new. Records that were read before are decoded again, because later
+    /// ones are encoded against them. Returns `None` if a record is malformed.
     #[inline(always)]
     fn each<S: Default>(
         &mut self,
-        (span, body, limit): (Span, &[u8], u64),
-        mut decode: impl FnMut(u8, In<'_>, &mut S, bool) -> Option<()>,
+        (span, body, limit): (RecordSpan, &[u8], u64),
+        mut decode: impl FnMut(u8, ByteReader<'_>, &mut S, bool) -> Option<()>,
     ) -> Option<()> {
         let (from, to) = (span.first.max(self.next), span.end().min(limit));
-        let (mut input, mut state) = (In::new(body), S::default());
+        let (mut input, mut state) = (ByteReader::new(body), S::default());
         let mut ordinal = span.first;
         while ordinal < to {
             let Some((kind, body)) = record::next(&mut input) else {
@@ -56,7 +60,7 @@ impl Progress {
             let new = ordinal >= from;
             let decoded = match record::is_part(kind) {
                 false => decode(kind, body, &mut state, new),
-                true if new => self.assembler.add(ordinal, body, &mut |kind, body| {
+                true if new => self.parts.add(ordinal, body, &mut |kind, body| {
                     decode(kind, body, &mut S::default(), true)
                 }),
                 true => Some(()),
@@ -73,26 +77,29 @@ impl Progress {
 
 #[derive(Debug)]
 pub struct Decoder {
-    pub streams: [Progress; stream::COUNT],
-    /// Records from these numbers on are left for later.
+    pub streams: [StreamProgress; stream::COUNT],
+    /// For each stream, the number of the first record that the current checkpoint does not count.
+    /// Such records are left for a later poll.
     pub limits: PerStream,
-    pub extras: Extras,
+    pub extras: OtherDefinitions,
     pub open_ranges: BTreeMap<u64, Range>,
     open_text: usize,
-    /// How many open ranges had to be forgotten.
+    /// How many open ranges were forgotten to stay within the limits on memory.
     pub forgotten_ranges: u64,
     pub open_copies: BTreeMap<u64, MemoryCopy>,
-    /// The packets that a checkpoint lists as in flight, less those that later records show finished.
-    /// `None` unless records may be newer than the checkpoint.
+    /// Set only when the file may hold records that are newer than its last checkpoint, as after a
+    /// kill. It holds that checkpoint's counts of records, and the queue and sequence of each
+    /// packet that the checkpoint lists as in flight and that no later record has shown to have
+    /// finished.
     pub unfinished: Option<(PerStream, HashSet<(u32, u64)>)>,
 }
 
 impl Decoder {
     pub fn new() -> Self {
         Self {
-            streams: std::array::from_fn(|_| Progress::default()),
+            streams: std::array::from_fn(|_| StreamProgress::default()),
             limits: [0; stream::COUNT],
-            extras: Extras::default(),
+            extras: OtherDefinitions::default(),
             open_ranges: BTreeMap::new(),
             open_text: 0,
             forgotten_ranges: 0,
@@ -101,16 +108,18 @@ impl Decoder {
         }
     }
 
-    /// Whether the chunk has records that are due and have not been read.
-    pub fn has_news(&self, span: Span) -> bool {
-        let news = |progress: &Progress| {
+    /// Whether a chunk has records that the current checkpoint counts and that have not been read
+    /// yet.
+    pub fn has_unread(&self, span: RecordSpan) -> bool {
+        let news = |progress: &StreamProgress| {
             span.first.max(progress.next) < span.end().min(self.limits[span.stream])
         };
         span.stream != stream::IN_FLIGHT && self.streams.get(span.stream).is_some_and(news)
     }
 
-    /// Whether the chunk has records that are not due yet.
-    pub fn has_more(&self, span: Span) -> bool {
+    /// Whether a chunk has records that are newer than the current checkpoint, so that a later poll
+    /// must visit it again.
+    pub fn has_later(&self, span: RecordSpan) -> bool {
         span.stream != stream::IN_FLIGHT
             && self
                 .limits
@@ -118,8 +127,8 @@ impl Decoder {
                 .is_some_and(|&limit| span.end() > limit)
     }
 
-    /// Whether a chunk with news must be decoded, or only counted.
-    pub fn needs(&self, span: Span, wants: Wants) -> bool {
+    /// Whether a chunk with unread records must be decoded. If not, it is enough to count them.
+    pub fn needs(&self, span: RecordSpan, wants: Wants) -> bool {
         let late = || {
             self.unfinished.as_ref().is_some_and(|(counts, listed)| {
                 !listed.is_empty() && span.end() > counts[span.stream]
@@ -133,8 +142,8 @@ impl Decoder {
         }
     }
 
-    /// Counts a chunk with news as read.
-    pub fn skip(&mut self, span: Span) {
+    /// Counts a chunk's unread records as read, without decoding them.
+    pub fn skip(&mut self, span: RecordSpan) {
         let progress = &mut self.streams[span.stream];
         progress.advance(
             span.first.max(progress.next),
@@ -142,7 +151,12 @@ impl Decoder {
         );
     }
 
-    pub fn definitions(&mut self, span: Span, body: &[u8], into: &mut Definitions) -> Option<()> {
+    pub fn definitions(
+        &mut self,
+        span: RecordSpan,
+        body: &[u8],
+        into: &mut Definitions,
+    ) -> Option<()> {
         let chunk = (span, body, self.limits[stream::DEFINITIONS]);
         self.streams[stream::DEFINITIONS].each(chunk, |kind, body, (), new| match new {
             true => definition::apply(kind, body, into, &mut self.extras),
@@ -150,10 +164,10 @@ impl Decoder {
         })
     }
 
-    /// Decodes a chunk that it [needs](Self::needs).
+    /// Decodes a chunk of anything but definitions, and passes its unread records to the visitor.
     pub fn records<V: Visitor + ?Sized>(
         &mut self,
-        span: Span,
+        span: RecordSpan,
         body: &[u8],
         definitions: &Definitions,
         visitor: &mut V,
@@ -168,7 +182,8 @@ impl Decoder {
         let mut listed = late.map(|(_, listed)| listed);
         match span.stream {
             stream::DISPATCHES => progress.each(chunk, |kind, body, state, new| {
-                // The ledger counts every record of this stream as a dispatch.
+                // The ledger counts every record of the dispatch stream as a dispatch, so a record
+                // of another kind cannot be skipped here and is treated as damage.
                 let dispatch = if kind == MAIN {
                     dispatch::decode(body, state)?
                 } else {
@@ -210,14 +225,18 @@ impl Decoder {
 
     fn markers<V: Visitor + ?Sized>(
         &mut self,
-        chunk: (Span, &[u8], u64),
+        chunk: (RecordSpan, &[u8], u64),
         definitions: &Definitions,
         visitor: &mut V,
     ) -> Option<()> {
         self.streams[stream::MARKERS].each(chunk, |kind, body, state, new| {
-            match event::decode_marker(kind, body, state)?.filter(|_| new) {
-                Some(Marker::Mark(mark)) => visitor.mark(definitions, &mark),
-                Some(Marker::Opened(range)) => {
+            if !event::is_marker_kind(kind) {
+                return Some(());
+            }
+            match event::decode_marker(kind, body, state)? {
+                _ if !new => {}
+                Marker::Mark(mark) => visitor.mark(definitions, &mark),
+                Marker::Opened(range) => {
                     visitor.range_opened(definitions, &range);
                     self.open_text += range.text.len();
                     self.open_text -= self
@@ -229,13 +248,12 @@ impl Decoder {
                         self.forgotten_ranges += 1;
                     }
                 }
-                Some(Marker::Closed { id, end_ns }) => {
+                Marker::Closed { id, end_ns } => {
                     if let Some(range) = self.open_ranges.remove(&id) {
                         self.open_text -= range.text.len();
                         visitor.range(definitions, &Range { end_ns, ..range });
                     }
                 }
-                None => {}
             }
             Some(())
         })
@@ -243,13 +261,15 @@ impl Decoder {
 
     fn copies<V: Visitor + ?Sized>(
         &mut self,
-        chunk: (Span, &[u8], u64),
+        chunk: (RecordSpan, &[u8], u64),
         definitions: &Definitions,
         visitor: &mut V,
     ) -> Option<()> {
         let progress = &mut self.streams[stream::COPIES];
         if chunk.0.first > progress.next {
-            // Their completions may be among what is missing.
+            // Some records of copies are missing before this chunk. They may include the
+            // completions of the copies that we remember as unfinished, so we can no longer say
+            // that those are in flight.
             self.open_copies.clear();
         }
         progress.each(chunk, |kind, body, state, new| {

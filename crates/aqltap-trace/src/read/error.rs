@@ -29,7 +29,7 @@ pub enum ErrorKind {
     NotRunning,
     /// The process belongs to another user.
     NotOwner,
-    /// The process's live segment is out of reach. It runs on this host.
+    /// The process's live segment cannot be reached from here. The text is the name of its host.
     NoSegment(String),
 }
 
@@ -50,7 +50,8 @@ impl From<io::Error> for ErrorKind {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Debug quotes the path and escapes what a terminal would obey.
+        // Paths are printed with `Debug`, which quotes them and escapes any control characters that
+        // a terminal would act on.
         let path = &self.path;
         match &self.kind {
             ErrorKind::Io(error) => write!(f, "cannot use {path:?}: {error}"),

@@ -11,9 +11,10 @@ const EXTENSION: &str = "aqltap";
 /// The traces found under some paths.
 #[derive(Debug, Default)]
 pub struct TraceSet {
-    /// By rank, host, start time and pid, each once. Empty if the folders hold none.
+    /// The traces, each once, sorted by rank, host, start time and pid. Empty if the folders hold
+    /// none.
     pub traces: Vec<Trace>,
-    /// What lies in the folders and could not be opened.
+    /// The errors for the files and folders that were found but could not be opened.
     pub unreadable: Vec<Error>,
 }
 
@@ -62,8 +63,9 @@ impl TraceSet {
         self.unreadable.sort_by(|a, b| a.path.cmp(&b.path));
     }
 
-    /// A folder keeps earlier runs too. The latest job is what still runs or ended last, and whatever
-    /// lived at the same time or under the same launcher.
+    /// Returns the traces of the latest job, since a folder keeps those of earlier runs too. The
+    /// job is the processes that still run or that ended last, and all that overlapped them in time
+    /// or had the same launcher.
     pub fn latest_job(&self) -> Vec<&Trace> {
         let traces = &self.traces;
         if traces.len() < 2 {

@@ -1,61 +1,68 @@
-//! Merges a file with its live segment, as of one checkpoint at a time.
+//! Reads a trace file together with its live segment, up to one checkpoint at a time.
 //!
-//! The checkpoint comes first and says how many records each stream has. The segment is copied
-//! next, and the file is read last. Records move only from the segment to the file, so none slips
-//! between the two, and their numbers tell which have been seen already.
+//! Each poll first gets a checkpoint, which says how many records each stream has. It then copies
+//! the segment's buffers, and reads the file last. Records move only from the segment to the file,
+//! so in this order none can be missed in both. One that is found in both is recognised by its
+//! number.
 
 use super::decode::Decoder;
-use super::source::{Source, Walk};
-use super::{Error, ErrorKind, Visitor, is_alive, open_segment};
-use crate::format::bytes::In;
+use super::file::{ChunkCursor, FileReader};
+use super::{Error, ErrorKind, Visitor, is_alive, open_segment, writer_liveness};
+use crate::format::bytes::ByteReader;
 use crate::format::checkpoint::{Checkpoint, decode_packets};
-use crate::format::chunk::{self, Chunk};
+use crate::format::chunk::{Chunk, ChunkHeader};
 use crate::format::stream;
-use crate::host;
 use crate::model::{
     Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, Packet, Summary,
 };
 use crate::os::clock;
-use crate::segment::viewer::Viewer;
+use crate::os::host::Liveness;
+use crate::segment::reader::SegmentReader;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 const MAX_DAMAGE: usize = 100;
-/// A process out of sight is taken for dead once its checkpoint is this old.
+/// If we cannot check a process directly, as on another host, we take it for dead once its last
+/// checkpoint is this old.
 const SILENCE_NS: u64 = 30_000_000_000;
 
 /// Reads a growing trace a little at a time.
 #[derive(Debug)]
 pub struct Follower {
     path: PathBuf,
-    source: Source,
-    segment: Option<Viewer>,
-    definitions_walk: Walk,
-    records_walk: Walk,
+    reader: FileReader,
+    segment: Option<SegmentReader>,
+    definitions_cursor: ChunkCursor,
+    records_cursor: ChunkCursor,
     decoder: Decoder,
-    /// The packets that did not fit in the checkpoint of this number.
-    spilled: (u64, BTreeMap<u64, Vec<Packet>>),
+    /// The number of the latest checkpoint that had more packets in flight than fitted in it, and
+    /// those further packets, by the serial of the chunk that held them.
+    overflow: (u64, BTreeMap<u64, Vec<Packet>>),
     /// The number of the checkpoint that `Decoder::unfinished` was made from.
     listed_from: Option<u64>,
     summary: Summary,
 }
 
-/// The state that one poll reads up to.
-struct Snapshot {
+/// What one poll has gathered before it reads the file's chunks.
+struct PollInput {
     checkpoint: Checkpoint,
-    /// What was in the segment.
+    /// Copies of the live segment's buffers that have unread records.
     chunks: Vec<Chunk>,
-    /// The file may hold records that the checkpoint does not count.
+    /// The process has ended and the checkpoint comes from the file, so the file may hold records
+    /// that were written after that checkpoint.
     outdated: bool,
-    /// From this offset on, the file may be in the middle of a write that does no harm.
-    unsettled: u64,
+    /// From this offset on, the file may be in the middle of a write, or may end in a torn chunk
+    /// that the segment still has. Bytes that look damaged there are not reported.
+    being_written_from: u64,
 }
 
-impl Snapshot {
-    /// Notes damage, and says whether that place is done with.
+impl PollInput {
+    /// Adds `damage` to `list`, unless it is there already or may be only an unfinished write.
+    /// Returns whether the damage is permanent, so that later polls need not look at those bytes
+    /// again.
     fn damaged(&self, list: &mut Vec<Damage>, damage: Damage) -> bool {
-        let real = damage.offset < self.unsettled;
+        let real = damage.offset < self.being_written_from;
         let known = |other: &Damage| {
             other.kind == damage.kind
                 && (other.offset == damage.offset || damage.kind == DamageKind::Truncated)
@@ -67,7 +74,7 @@ impl Snapshot {
     }
 }
 
-fn corrupt(offset: u64, header: &chunk::Header) -> Damage {
+fn corrupt(offset: u64, header: &ChunkHeader) -> Damage {
     Damage {
         kind: DamageKind::Corrupt,
         offset,
@@ -77,20 +84,20 @@ fn corrupt(offset: u64, header: &chunk::Header) -> Damage {
 
 impl Follower {
     pub(super) fn open(path: &Path) -> Result<Self, Error> {
-        let source = Source::open(path, false).map_err(|kind| Error::new(path, kind))?;
+        let reader = FileReader::open(path, false).map_err(|kind| Error::new(path, kind))?;
         let mut summary = Summary {
-            max_size: source.header.max_size,
+            max_size: reader.header.max_size,
             ..Summary::default()
         };
-        summary.definitions.process = source.header.process.clone();
+        summary.definitions.process = reader.header.process.clone();
         Ok(Self {
             path: path.to_owned(),
-            segment: open_segment(&source),
-            source,
-            definitions_walk: Walk::default(),
-            records_walk: Walk::default(),
+            segment: open_segment(&reader),
+            reader,
+            definitions_cursor: ChunkCursor::default(),
+            records_cursor: ChunkCursor::default(),
             decoder: Decoder::new(),
-            spilled: Default::default(),
+            overflow: Default::default(),
             listed_from: None,
             summary,
         })
@@ -111,23 +118,26 @@ impl Follower {
     }
 
     fn try_poll<V: Visitor + ?Sized>(&mut self, visitor: &mut V) -> Result<(), ErrorKind> {
-        // A file that was being copied may be whole by now.
+        // Only corruption is permanent. A file that was cut short or had no checkpoint at the last
+        // poll may have been in the middle of being copied, and may be whole by now.
         self.summary
             .damage
             .retain(|damage| damage.kind == DamageKind::Corrupt);
-        let mut snapshot = self.snapshot()?;
-        self.source.refresh()?;
-        self.decoder.limits = if snapshot.outdated {
+        let mut input = self.gather_input()?;
+        self.reader.refresh()?;
+        self.decoder.limits = if input.outdated {
             [u64::MAX; stream::COUNT]
         } else {
-            snapshot.checkpoint.counts
+            input.checkpoint.counts
         };
-        self.read_definitions(&snapshot)?;
-        let checkpoint = &mut snapshot.checkpoint;
-        if self.spilled.0 == checkpoint.number {
-            checkpoint.packets.extend(self.spilled.1.values().flatten());
+        self.read_definitions(&input)?;
+        let checkpoint = &mut input.checkpoint;
+        if self.overflow.0 == checkpoint.number {
+            checkpoint
+                .packets
+                .extend(self.overflow.1.values().flatten());
         }
-        let from = snapshot.outdated.then_some(checkpoint.number);
+        let from = input.outdated.then_some(checkpoint.number);
         if std::mem::replace(&mut self.listed_from, from) != from {
             self.decoder.unfinished = from.map(|_| {
                 (
@@ -137,133 +147,123 @@ impl Follower {
             });
         }
         visitor.begin(&self.summary.definitions);
-        self.read_records(&snapshot, visitor)?;
-        if self.source.len < snapshot.checkpoint.file_len.max(self.source.layout.data) {
-            let bytes = snapshot.checkpoint.file_len.saturating_sub(self.source.len);
-            snapshot.damaged(
+        self.read_records(&input, visitor)?;
+        if self.reader.len < input.checkpoint.file_len.max(self.reader.layout.data) {
+            let bytes = input.checkpoint.file_len.saturating_sub(self.reader.len);
+            input.damaged(
                 &mut self.summary.damage,
                 Damage {
                     kind: DamageKind::Truncated,
-                    offset: self.source.len,
+                    offset: self.reader.len,
                     bytes,
                 },
             );
         }
-        self.summarize(snapshot.checkpoint);
+        self.summarize(input.checkpoint);
         Ok(())
     }
 
-    fn snapshot(&mut self) -> io::Result<Snapshot> {
-        let header = &self.source.header;
+    fn gather_input(&mut self) -> io::Result<PollInput> {
+        let header = &self.reader.header;
         self.segment.take_if(|segment| !segment.is_linked());
-        let live = self.segment.as_ref().map(|segment| {
-            let alive = is_alive(segment, header);
-            let checkpoint = segment.checkpoint(alive);
-            (alive, (!segment.is_partial()).then_some(checkpoint))
-        });
-        // Asked before the checkpoint is read, or a normal exit in between would look like a kill.
-        let alive = live
-            .as_ref()
-            .map(|live| live.0)
-            .or_else(|| host::writer_exists(header));
-        let stored = self.source.checkpoint()?;
-        let file_len = stored.as_ref().map_or(0, |stored| stored.file_len);
-        let (mut checkpoint, from_segment) = match (live.and_then(|live| live.1), stored) {
-            (Some(checkpoint), _) => (
-                Checkpoint {
-                    file_len,
-                    ..checkpoint
-                },
-                true,
-            ),
-            (None, Some(checkpoint)) => (checkpoint, false),
-            (None, None) => {
-                self.summary.damage.push(Damage {
-                    kind: DamageKind::NoCheckpoint,
-                    offset: 0,
-                    bytes: 0,
-                });
-                (
-                    Checkpoint {
-                        at_ns: header.process.start_ns,
-                        ..Checkpoint::default()
-                    },
-                    false,
-                )
-            }
+        // Whether the process lives is asked before any checkpoint is read. In the other order, a
+        // process that exited normally in between would look as if it had been killed.
+        let liveness = match &self.segment {
+            Some(segment) if is_alive(segment, header) => Liveness::Alive,
+            Some(_) => Liveness::Dead,
+            None => writer_liveness(header),
         };
+        let live = self.segment.as_ref().and_then(|segment| {
+            let checkpoint = segment.checkpoint(liveness == Liveness::Alive);
+            (!segment.is_partial()).then_some(checkpoint)
+        });
+        let stored = self.reader.checkpoint()?;
+        let file_len = stored.as_ref().map_or(0, |stored| stored.file_len);
+        let from_segment = live.is_some();
+        let mut checkpoint = live.or(stored).unwrap_or_else(|| {
+            self.summary.damage.push(Damage {
+                kind: DamageKind::NoCheckpoint,
+                offset: 0,
+                bytes: 0,
+            });
+            Checkpoint {
+                at_ns: header.process.start_ns,
+                ..Checkpoint::default()
+            }
+        });
+        checkpoint.file_len = file_len;
         if checkpoint.ending == Ending::Running {
-            if !alive
-                .unwrap_or_else(|| clock::unix_ns().saturating_sub(checkpoint.unix_ns) < SILENCE_NS)
-            {
-                checkpoint.ending = Ending::CutShort;
-            } else if alive.is_some() {
-                checkpoint.at_ns = clock::boottime_ns();
+            let age_ns = clock::unix_ns().saturating_sub(checkpoint.unix_ns);
+            match liveness {
+                Liveness::Alive => checkpoint.at_ns = clock::boottime_ns(),
+                Liveness::Unknown if age_ns < SILENCE_NS => {}
+                _ => checkpoint.ending = Ending::CutShort,
             }
         }
-        let writing = checkpoint.ending == Ending::Running || alive == Some(true);
+        let writing = checkpoint.ending == Ending::Running || liveness == Liveness::Alive;
         let outdated = !from_segment && checkpoint.ending != Ending::Running;
         let segment = self.segment.as_ref().filter(|_| from_segment || !writing);
         let chunks = segment.map_or_else(Vec::new, |segment| {
             segment.chunks(|span| span.end() > self.decoder.streams[span.stream].next)
         });
-        let unsettled = match self.source.layout.ring {
+        let being_written_from = match self.reader.layout.cell_layout {
             Some(_) if writing => 0,
             None if writing || segment.is_some() => file_len,
             _ => u64::MAX,
         };
-        Ok(Snapshot {
+        Ok(PollInput {
             checkpoint,
             chunks,
             outdated,
-            unsettled,
+            being_written_from,
         })
     }
 
-    fn read_definitions(&mut self, snapshot: &Snapshot) -> Result<(), ErrorKind> {
+    fn read_definitions(&mut self, input: &PollInput) -> Result<(), ErrorKind> {
         let Self {
             decoder,
-            spilled,
+            overflow,
             summary,
             ..
         } = self;
-        self.definitions_walk
-            .resume(&mut self.source, |source, offset, found| {
+        self.definitions_cursor
+            .resume(&mut self.reader, |reader, offset, found| {
                 let header = match found {
                     Ok(header) => header,
-                    Err(damage) => return Ok(snapshot.damaged(&mut summary.damage, damage)),
+                    Err(damage) => return Ok(input.damaged(&mut summary.damage, damage)),
                 };
                 let span = header.span;
-                let decoded = if span.stream == stream::DEFINITIONS && decoder.has_news(span) {
-                    source
+                let decoded = if span.stream == stream::DEFINITIONS && decoder.has_unread(span) {
+                    reader
                         .body(offset, &header)?
                         .and_then(|body| decoder.definitions(span, body, &mut summary.definitions))
-                } else if span.stream == stream::IN_FLIGHT && span.first >= spilled.0.max(1) {
-                    if span.first > spilled.0 {
-                        *spilled = (span.first, BTreeMap::new());
+                } else if span.stream == stream::IN_FLIGHT && span.first >= overflow.0.max(1) {
+                    if span.first > overflow.0 {
+                        *overflow = (span.first, BTreeMap::new());
                     }
-                    let packets = spilled
+                    let packets = overflow
                         .1
                         .entry(header.serial)
                         .insert_entry(Vec::new())
                         .into_mut();
-                    source
+                    reader
                         .body(offset, &header)?
-                        .and_then(|body| decode_packets(In::new(body), packets))
+                        .and_then(|body| decode_packets(ByteReader::new(body), packets))
                 } else {
                     Some(())
                 };
                 Ok(match decoded {
-                    Some(()) => span.stream != stream::DEFINITIONS || !decoder.has_more(span),
-                    None => snapshot.damaged(&mut summary.damage, corrupt(offset, &header)),
+                    Some(()) => span.stream != stream::DEFINITIONS || !decoder.has_later(span),
+                    None => input.damaged(&mut summary.damage, corrupt(offset, &header)),
                 })
             })?;
-        for chunk in snapshot
+        for chunk in input
             .chunks
             .iter()
             .filter(|chunk| chunk.span.stream == stream::DEFINITIONS)
         {
-            // What makes no sense is counted as lost.
+            // A malformed definition in the segment is not reported as damage to the file. It stays
+            // unread, and so is counted as lost.
             let _ = decoder.definitions(chunk.span, &chunk.body, &mut summary.definitions);
         }
         Ok(())
@@ -271,46 +271,47 @@ impl Follower {
 
     fn read_records<V: Visitor + ?Sized>(
         &mut self,
-        snapshot: &Snapshot,
+        input: &PollInput,
         visitor: &mut V,
     ) -> Result<(), ErrorKind> {
         let Self {
             decoder, summary, ..
         } = self;
         let wants = visitor.wants();
-        self.records_walk
-            .resume(&mut self.source, |source, offset, found| {
+        self.records_cursor
+            .resume(&mut self.reader, |reader, offset, found| {
                 if visitor.stop() {
                     return Err(ErrorKind::Stopped);
                 }
                 let header = match found {
                     Ok(header) => header,
-                    Err(damage) => return Ok(snapshot.damaged(&mut summary.damage, damage)),
+                    Err(damage) => return Ok(input.damaged(&mut summary.damage, damage)),
                 };
                 let span = header.span;
                 visitor.progress(header.size());
                 if span.stream == stream::DEFINITIONS {
                     return Ok(true);
                 }
-                if decoder.has_news(span) {
+                if decoder.has_unread(span) {
                     if !decoder.needs(span, wants) {
                         decoder.skip(span);
-                    } else if source
+                    } else if reader
                         .body(offset, &header)?
                         .and_then(|body| decoder.records(span, body, &summary.definitions, visitor))
                         .is_none()
                     {
-                        return Ok(snapshot.damaged(&mut summary.damage, corrupt(offset, &header)));
+                        return Ok(input.damaged(&mut summary.damage, corrupt(offset, &header)));
                     }
                 }
-                Ok(!decoder.has_more(span))
+                Ok(!decoder.has_later(span))
             })?;
-        for Chunk { span, body } in &snapshot.chunks {
-            if span.stream == stream::DEFINITIONS || !decoder.has_news(*span) {
+        for Chunk { span, body } in &input.chunks {
+            if span.stream == stream::DEFINITIONS || !decoder.has_unread(*span) {
                 continue;
             }
             if decoder.needs(*span, wants) {
-                // What makes no sense is counted as lost.
+                // A malformed record in the segment is not reported as damage to the file. It stays
+                // unread, and so is counted as lost.
                 let _ = decoder.records(*span, body, &summary.definitions, visitor);
             } else {
                 decoder.skip(*span);
@@ -328,7 +329,9 @@ impl Follower {
                 - decoder.streams[stream].read
         };
         let dispatches = &decoder.streams[stream::DISPATCHES];
-        // A dispatch recorded after the checkpoint was in flight at it, or was submitted later.
+        // Each dispatch that was recorded after the checkpoint was either in flight at the
+        // checkpoint or submitted after it. We take as many as we can from those in flight, and add
+        // the rest to those seen.
         let later = dispatches
             .next
             .saturating_sub(checkpoint.counts[stream::DISPATCHES]);
@@ -396,7 +399,8 @@ fn in_flight(checkpoint: Checkpoint, decoder: &Decoder) -> InFlight {
         }
     }
     packets.sort_by_key(Packet::place);
-    // A checkpoint has room for the depths of only so many queues.
+    // A checkpoint has room for the depths of only a limited number of queues. For any other queue,
+    // the number of its listed packets is the best that we know.
     for queue in packets.chunk_by(|a, b| a.place().0 == b.place().0) {
         let depth = depths.entry(queue[0].place().0).or_default();
         *depth = (queue.len() as u64).max(*depth);

@@ -21,9 +21,9 @@
 
 mod decode;
 mod error;
+pub(crate) mod file;
 mod find;
 mod follow;
-pub(crate) mod source;
 mod visitor;
 
 pub use error::{Error, ErrorKind};
@@ -31,11 +31,11 @@ pub use find::TraceSet;
 pub use follow::Follower;
 pub use visitor::{Records, Visitor, Wants};
 
-use crate::format::header::Header;
-use crate::host;
+use crate::format::header::FileHeader;
 use crate::model::{Ending, Process, Summary};
-use crate::segment::{self, viewer::Viewer};
-use source::Source;
+use crate::os::host::{self, Liveness};
+use crate::segment::{self, reader::SegmentReader};
+use file::FileReader;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -43,7 +43,7 @@ use std::sync::atomic::Ordering::Relaxed;
 #[derive(Clone, Debug)]
 pub struct Trace {
     path: PathBuf,
-    header: Header,
+    header: FileHeader,
     size: u64,
 }
 
@@ -51,11 +51,11 @@ impl Trace {
     /// Reads a trace's header.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let source = Source::open(path, false).map_err(|kind| Error::new(path, kind))?;
+        let reader = FileReader::open(path, false).map_err(|kind| Error::new(path, kind))?;
         Ok(Self {
             path: path.to_owned(),
-            header: source.header,
-            size: source.len,
+            header: reader.header,
+            size: reader.len,
         })
     }
 
@@ -81,12 +81,13 @@ impl Trace {
         Ok(follower.into_summary())
     }
 
-    /// The summary alone. It skips dispatches, barriers and calls, and so any damage within them.
+    /// Reads only the summary. This skips the chunks of dispatches, barriers and calls, so it does
+    /// not notice damage within them.
     pub fn summary(&self) -> Result<Summary, Error> {
         self.read(&mut ())
     }
 
-    /// Every record, in memory.
+    /// Reads every record into memory.
     pub fn load(&self) -> Result<(Records, Summary), Error> {
         let mut records = Records::default();
         let summary = self.read(&mut records)?;
@@ -101,44 +102,65 @@ impl Trace {
     /// Switches capture in the running process, and returns what it was. Only its owner can.
     pub fn set_capturing(&self, on: bool) -> Result<bool, Error> {
         let fail = |kind| Error::new(&self.path, kind);
-        let source = Source::open(&self.path, false).map_err(fail)?;
-        if ![source.owner, 0].contains(&host::user()) {
+        let reader = FileReader::open(&self.path, false).map_err(fail)?;
+        if ![reader.owner, host::ROOT].contains(&host::user()) {
             return Err(fail(ErrorKind::NotOwner));
         }
-        match open_segment(&source) {
-            // Relaxed, twice: neither word guards any data.
+        match open_segment(&reader) {
+            // Relaxed, twice: neither the flag for the exit nor the capture switch publishes other
+            // data.
             Some(segment)
-                if is_alive(&segment, &source.header)
+                if is_alive(&segment, &reader.header)
                     && segment.control().exited.load(Relaxed) == 0 =>
             {
                 Ok(segment.control().capturing.swap(on.into(), Relaxed) != 0)
             }
             None if self.summary()?.ending == Ending::Running => {
-                Err(fail(ErrorKind::NoSegment(source.header.process.host)))
+                Err(fail(ErrorKind::NoSegment(reader.header.process.host)))
             }
             _ => Err(fail(ErrorKind::NotRunning)),
         }
     }
 }
 
-/// Where a trace's segment would be on this host.
-pub(crate) fn segment_path(header: &Header) -> Option<PathBuf> {
+/// Returns the path that a trace's live segment has if it is on this host, or `None` for a trace
+/// that never had one.
+pub(crate) fn segment_path(header: &FileHeader) -> Option<PathBuf> {
     header
         .segment_dir
         .is_absolute()
         .then(|| segment::path(&header.segment_dir, header.id))
 }
 
-pub(crate) fn open_segment(source: &Source) -> Option<Viewer> {
-    let path = segment_path(&source.header)?;
-    // A file system that maps users gives the file another owner. Then the segment has to vouch
-    // for the file, or anyone could claim it by writing its id into a file of their own.
-    let vouches = |segment: &Viewer| source.is_at(&segment.trace_path());
-    (Viewer::open(&path, source.owner).ok())
-        .or_else(|| Viewer::open(&path, host::user()).ok().filter(vouches))
+pub(crate) fn open_segment(reader: &FileReader) -> Option<SegmentReader> {
+    let path = segment_path(&reader.header)?;
+    // The segment normally has the same owner as the trace file. On a file system that maps users,
+    // the file has another owner, so we also accept a segment of our own user. That segment must
+    // name this very file as its trace, or anyone could read it by putting its id in a file of
+    // their own.
+    let vouches = |segment: &SegmentReader| reader.is_at(&segment.trace_path());
+    (SegmentReader::open(&path, reader.owner).ok()).or_else(|| {
+        SegmentReader::open(&path, host::user())
+            .ok()
+            .filter(vouches)
+    })
 }
 
-/// A child forked while the segment was being made has its lock too, so the pid has a say.
-pub(crate) fn is_alive(segment: &Viewer, header: &Header) -> bool {
-    segment.is_locked() && host::writer_exists(header) != Some(false)
+/// Whether the process that writes a segment still runs. The segment's lock nearly always tells,
+/// but a child that was forked while the segment was being created holds the lock too, so the pid
+/// is checked as well.
+pub(crate) fn is_alive(segment: &SegmentReader, header: &FileHeader) -> bool {
+    segment.is_locked() && writer_liveness(header) != Liveness::Dead
+}
+
+/// Whether the process that wrote a trace still runs, judging by its pid. A pid means something only
+/// on the same host, since the same boot, and in the same pid namespace.
+fn writer_liveness(header: &FileHeader) -> Liveness {
+    let process = &header.process;
+    let same_boot = !process.boot_id.is_empty() && process.boot_id == host::boot_id();
+    if same_boot && header.pid_namespace != 0 && header.pid_namespace == host::pid_namespace() {
+        host::liveness(process.pid, header.start_ticks)
+    } else {
+        Liveness::Unknown
+    }
 }

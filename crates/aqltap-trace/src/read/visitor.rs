@@ -26,7 +26,7 @@ impl Wants {
         barriers: false,
         calls: false,
     };
-    /// Those and dispatches.
+    /// Dispatches, besides the marks, ranges and copies that are always read.
     pub const DISPATCHES: Self = Self {
         dispatches: true,
         ..Self::NONE
@@ -61,11 +61,12 @@ pub trait Visitor {
     fn range_opened(&mut self, definitions: &Definitions, range: &Range) {}
     /// A range has closed.
     fn range(&mut self, definitions: &Definitions, range: &Range) {}
-    /// Asked between chunks. True ends the reading with [`super::ErrorKind::Stopped`].
+    /// Called between chunks. Returning true ends the reading with [`super::ErrorKind::Stopped`].
     fn stop(&self) -> bool {
         false
     }
-    /// Told between chunks how many more bytes of the file are done with.
+    /// Called between chunks, with the number of bytes of the file that were passed since the last
+    /// call.
     fn progress(&mut self, bytes: u64) {}
 }
 

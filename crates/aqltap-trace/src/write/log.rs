@@ -1,15 +1,22 @@
-//! The log thread: the only one that waits for the disk.
+//! The log thread, which is the only thread that waits for the disk.
+//!
+//! It wakes periodically, when buffers pile up, and when a flush is requested. When buffers pile up
+//! it only writes those that are sealed. Otherwise it makes a checkpoint: it seals every stream's
+//! buffer, scans the slots for packets in flight, writes the buffers, and writes the checkpoint
+//! last. So a reader that finds a checkpoint need not wait for any record that it counts: if the
+//! file lacks one, that record could not be kept or written.
+//!
+//! The thread takes a stream's lock only to seal its buffer, and never holds a lock while it
+//! writes. A blocked disk therefore cannot block a thread of the program that is making a record.
 
 use super::Recorder;
-use super::output::Output;
-use super::pool::lock;
+use super::file::LogFile;
 use crate::format::checkpoint::Checkpoint;
 use crate::format::chunk::Chunk;
 use crate::format::file::TraceFile;
 use crate::format::{PerStream, stream};
 use crate::model::Ending;
-use crate::os::clock;
-use crate::segment::census::Census;
+use crate::os::{Unpoison, clock};
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -23,28 +30,33 @@ const IDLE_PERIOD_NS: u64 = 400 * MILLISECOND_NS;
 /// A checkpoint is written this often even if nothing has changed, because its time is all that
 /// tells a reader on another host that the process is alive.
 const HEARTBEAT_NS: u64 = 5_000 * MILLISECOND_NS;
-/// How many of each queue's packets a periodic checkpoint may list, and the one at exit.
+/// How many of each queue's packets in flight a periodic checkpoint may list, and how many the
+/// checkpoint at exit may.
 const LISTED: usize = 32;
 const LISTED_AT_EXIT: usize = 4096;
-/// With more blocks of slots than this, only a change in some count leads to a scan of them.
+/// Up to this many blocks of slots are scanned at every periodic checkpoint. More are scanned only
+/// if some count has changed since the last checkpoint.
 const CHEAP_SCAN: usize = 4;
 
 /// The open trace file, and what the log thread remembers between one checkpoint and the next.
 pub struct LogWriter {
     recorder: &'static Recorder,
-    file: TraceFile<Output>,
+    file: TraceFile<LogFile>,
+    /// Scratch space, into which each buffer is copied on its way to the file.
     chunk: Chunk,
-    /// Each stream's count when it was last sealed.
+    /// How many records each stream had been given when the log thread last sealed its buffer.
     counts: PerStream,
     last: Checkpoint,
-    /// The last checkpoint, or something that it should have counted, is still to be written.
+    /// The last checkpoint could not be written, or some records could not be written before it.
+    /// The next period makes another checkpoint even if nothing has changed.
     behind: bool,
+    /// A write has failed before, so the user has had the warning about lost records.
     has_failed: bool,
 }
 
 impl LogWriter {
     /// Makes the writer for a file that holds only its header and the checkpoint `first`.
-    pub fn new(recorder: &'static Recorder, file: TraceFile<Output>, first: Checkpoint) -> Self {
+    pub fn new(recorder: &'static Recorder, file: TraceFile<LogFile>, first: Checkpoint) -> Self {
         Self {
             recorder,
             file,
@@ -87,7 +99,7 @@ impl LogWriter {
                 let is_idle = now - changed_at >= IDLE_AFTER_NS;
                 due = now + if is_idle { IDLE_PERIOD_NS } else { PERIOD_NS };
             } else {
-                self.write_sealed(recorder.pool.ticket());
+                self.write_sealed(recorder.pool.next_seal_number());
             }
             if let Some(request) = request {
                 match recorder.flushes.answer(request, self) {
@@ -100,54 +112,33 @@ impl LogWriter {
         }
     }
 
-    /// Writes out all that there is, if anything has changed. Returns whether something had.
+    /// Writes all records and a checkpoint, if the trace has changed or a checkpoint is due for
+    /// another reason, such as a `requested` flush. Returns whether the trace had changed.
     fn checkpoint(&mut self, now: u64, requested: bool) -> bool {
         let recorder = self.recorder;
         let control = recorder.control;
-        let (slots, tallies) = recorder.blocks();
-        let census = Census {
-            control,
-            slots: &slots,
-            tallies: &tallies,
-        };
         let last = &self.last;
         let exited = self.is_exiting();
         let forced =
             requested || self.behind || (!exited && now.saturating_sub(last.at_ns) >= HEARTBEAT_NS);
         let counted = (0..stream::COUNT).any(|stream| control.count(stream) != last.counts[stream]);
-        if !forced && !counted && slots.len() > CHEAP_SCAN {
-            let counters = last.counters.iter().zip(&control.counters);
-            if census.tally() == [last.seen, last.filtered, last.untimed]
-                && recorder.capturing() == last.capturing
-                && counters
-                    .into_iter()
-                    .all(|(&last, counter)| last == counter.load(Relaxed))
-            {
-                return false;
-            }
+        if !forced && !counted && self.may_skip_scan() {
+            return false;
         }
 
         let mut sealed_all = true;
         if counted {
-            sealed_all = recorder.lanes.seal(&mut self.counts);
-            self.counts[stream::COPIES] = lock(&recorder.copies).0.seal();
-            let mut packets = lock(&recorder.packets);
+            sealed_all = recorder.calls.seal(&mut self.counts);
+            self.counts[stream::COPIES] = recorder.copies.lock().unpoison().0.seal();
+            let mut packets = recorder.packets.lock().unpoison();
             self.counts[stream::BARRIERS] = packets.barriers.seal();
             self.counts[stream::DISPATCHES] = packets.dispatches.seal();
         }
-        let ticket = recorder.pool.ticket();
-        // Blocks may have been added for the packets that were just sealed.
-        let (slots, tallies) = recorder.blocks();
-        let census = Census {
-            control,
-            slots: &slots,
-            tallies: &tallies,
-        };
-        let mut next = census.take(
-            self.counts,
-            if exited { LISTED_AT_EXIT } else { LISTED },
-            exited,
-        );
+        let before = recorder.pool.next_seal_number();
+        // The blocks of slots are listed only now, because one may have been added for the packets
+        // whose records were just sealed.
+        let listed = if exited { LISTED_AT_EXIT } else { LISTED };
+        let mut next = recorder.scan().checkpoint(self.counts, listed, exited);
         let Checkpoint {
             number,
             at_ns,
@@ -165,13 +156,15 @@ impl LogWriter {
                     ..next.clone()
                 };
         if changed || forced {
-            let defined = self.write_sealed(ticket);
+            let defined = self.write_sealed(before);
             next.counts = self.counts;
-            // Only the first checkpoint of an exit and those asked for may grow the file.
-            let spill = next.ending == Ending::Exited && (requested || changed);
+            // A list of packets that is too long for the checkpoint goes into extra chunks, which
+            // make the file grow. We allow that only during the exit, and then only on request or
+            // after a change, so that a hung process does not fill the disk.
+            let overflow = next.ending == Ending::Exited && (requested || changed);
             let written = self
                 .file
-                .checkpoint(&mut next, spill)
+                .checkpoint(&mut next, overflow)
                 .inspect_err(|error| self.report(error))
                 .is_ok();
             self.behind = !(sealed_all && defined && written);
@@ -180,18 +173,34 @@ impl LogWriter {
         changed
     }
 
-    /// Writes the buffers sealed before `ticket`, after the definitions and markers that they may
-    /// refer to. A chunk that fails is lost, save for definitions: those wait, and the result is false.
-    fn write_sealed(&mut self, ticket: u64) -> bool {
+    /// Whether there are so many slots that scanning them would cost an idle process noticeable CPU
+    /// time, while the tallies, the capture switch and the counters are as in the last checkpoint.
+    fn may_skip_scan(&self) -> bool {
+        let (scan, last) = (self.recorder.scan(), &self.last);
+        let mut counters = last.counters.iter().zip(&scan.control.counters);
+        scan.slots.len() > CHEAP_SCAN
+            && scan.ledger_counts() == [last.seen, last.filtered, last.untimed]
+            && self.recorder.capturing() == last.capturing
+            // Relaxed: a counter publishes no other data, and a change that is missed now is seen
+            // at the next checkpoint.
+            && counters.all(|(&last, counter)| last == counter.load(Relaxed))
+    }
+
+    /// Writes the buffers whose seal numbers are below `before`, preceded by all definitions and
+    /// markers so far, since their records may refer to those.
+    ///
+    /// A chunk that cannot be written is lost, unless it holds definitions. Those are kept for
+    /// another attempt, and the result is then false.
+    fn write_sealed(&mut self, before: u64) -> bool {
         let pool = self.recorder.pool;
-        self.counts[stream::MARKERS] = lock(&self.recorder.markers).0.seal();
-        self.counts[stream::DEFINITIONS] = lock(&self.recorder.definitions).seal();
-        let early_ticket = pool.ticket();
+        self.counts[stream::MARKERS] = self.recorder.markers.lock().unpoison().0.seal();
+        self.counts[stream::DEFINITIONS] = self.recorder.definitions.lock().unpoison().seal();
+        let referred_to_before = pool.next_seal_number();
         let mut defined = true;
         while let Some(sealed) = pool.next_sealed(|sealed| match sealed.stream {
-            stream::DEFINITIONS => defined && sealed.ticket < early_ticket,
-            stream::MARKERS => sealed.ticket < early_ticket,
-            _ => sealed.ticket < ticket,
+            stream::DEFINITIONS => defined && sealed.seal_number < referred_to_before,
+            stream::MARKERS => sealed.seal_number < referred_to_before,
+            _ => sealed.seal_number < before,
         }) {
             if sealed.buffer.copy(&mut self.chunk)
                 && let Err(error) = self.file.append(self.chunk.span, &self.chunk.body)
@@ -208,6 +217,8 @@ impl LogWriter {
         defined
     }
 
+    /// Tells the user about the first write that fails, both by a note in the trace and by a
+    /// warning.
     fn report(&mut self, error: &io::Error) {
         if !std::mem::replace(&mut self.has_failed, true) {
             let text = format!(

@@ -1,17 +1,18 @@
 //! Writes this process's trace.
 //!
-//! Records are encoded straight into buffers in the live segment, where they can be read at once
-//! and outlive the process. One thread copies them to the file. No other waits for the disk, save
-//! in [`Recorder::start`] and, for a bounded time, in [`Recorder::flush`] and
-//! [`Recorder::write_out`].
+//! Records are encoded straight into buffers in the live segment, where other processes can read
+//! them at once and where they outlive this process. The log thread copies them to the file. No
+//! other thread waits for the disk, except in [`Recorder::start`] and, for a bounded time, in
+//! [`Recorder::flush`] and [`Recorder::write_out`].
 
+mod buffers;
+mod calls;
+mod file;
 mod flushes;
-mod lanes;
+mod folder;
 mod log;
 mod mode;
-mod output;
 mod packets;
-mod pool;
 mod start;
 
 pub use mode::LogMode;
@@ -20,23 +21,26 @@ pub use start::{MIN_SIZE, Options};
 
 use crate::format::checkpoint::MAX_COUNTERS;
 use crate::format::definition::Definition;
-use crate::format::event::{BorrowedMarker, CopyEvent, CopyRow, Marker, MarkerRow};
+use crate::format::event::{BorrowedMarker, CopyEvent, Marker, PreviousCopy, PreviousMarker};
 use crate::format::record::put;
 use crate::model::{Agent, Api, Call, Kernel, Mark, MemoryCopy, Queue, Range};
+use crate::os::Unpoison;
+use crate::segment::scan::SlotScan;
 use crate::segment::{Control, SlotBlock, TallyBlock};
 use crate::slot::{Slot, Tally};
+use buffers::{BufferPool, StreamWriter};
+use calls::CallStreams;
 use flushes::Flushes;
-use lanes::Lanes;
-use packets::Packets;
-use pool::{Outlet, Pool, lock};
+use packets::PacketStreams;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-/// The blocks and counters that have been handed out.
+/// The blocks of slots, the blocks of tallies and the named counters that the recorder has handed
+/// out.
 #[derive(Default)]
-struct Inventory {
+struct Allocations {
     slots: Vec<&'static SlotBlock>,
     tallies: Vec<&'static TallyBlock>,
     spare_tallies: &'static [Tally],
@@ -46,16 +50,16 @@ struct Inventory {
 /// The writer of one trace. In a forked child it records nothing and takes no lock.
 pub struct Recorder {
     control: &'static Control,
-    pool: &'static Pool,
-    lanes: Lanes,
+    pool: &'static BufferPool,
+    calls: CallStreams,
     pid: u32,
     path: PathBuf,
     warn: Option<fn(&str)>,
-    packets: Mutex<Packets>,
-    definitions: Mutex<Outlet>,
-    markers: Mutex<(Outlet, MarkerRow)>,
-    copies: Mutex<(Outlet, CopyRow)>,
-    inventory: Mutex<Inventory>,
+    packets: Mutex<PacketStreams>,
+    definitions: Mutex<StreamWriter>,
+    markers: Mutex<(StreamWriter, PreviousMarker)>,
+    copies: Mutex<(StreamWriter, PreviousCopy)>,
+    allocations: Mutex<Allocations>,
     flushes: &'static Flushes,
 }
 
@@ -69,7 +73,7 @@ impl Recorder {
     pub fn slots(&self) -> &'static [Slot] {
         let block = self.pool.segment.allocate::<SlotBlock>();
         if self.control.is_real() {
-            lock(&self.inventory).slots.push(block);
+            self.allocations.lock().unpoison().slots.push(block);
         }
         block
     }
@@ -79,14 +83,14 @@ impl Recorder {
         if !self.control.is_real() {
             return Box::leak(Box::default());
         }
-        let mut inventory = lock(&self.inventory);
-        if inventory.spare_tallies.is_empty() {
+        let mut allocations = self.allocations.lock().unpoison();
+        if allocations.spare_tallies.is_empty() {
             let block = self.pool.segment.allocate::<TallyBlock>();
-            inventory.tallies.push(block);
-            inventory.spare_tallies = block;
+            allocations.tallies.push(block);
+            allocations.spare_tallies = block;
         }
-        let spare = inventory.spare_tallies;
-        inventory.spare_tallies = &spare[1..];
+        let spare = allocations.spare_tallies;
+        allocations.spare_tallies = &spare[1..];
         &spare[0]
     }
 
@@ -97,7 +101,7 @@ impl Recorder {
         if !self.control.is_real() {
             return Box::leak(Box::default());
         }
-        let counters = &mut lock(&self.inventory).counters;
+        let counters = &mut self.allocations.lock().unpoison().counters;
         let index = counters
             .iter()
             .position(|known| known.0 == name && known.1 == agent)
@@ -112,7 +116,8 @@ impl Recorder {
                 name,
                 agent,
             });
-            // Relaxed: a reader takes a value that is missing for 0.
+            // Relaxed: the count publishes no other data. A reader that sees the new counter's name
+            // but an older count takes the counter's value to be 0, which is what it starts at.
             self.control
                 .counters_used
                 .store(counters.len() as u32, Relaxed);
@@ -123,18 +128,19 @@ impl Recorder {
     /// Whether capture is on. The trace's owner can switch it from outside at any time.
     #[inline]
     pub fn capturing(&self) -> bool {
-        // Relaxed: the switch guards no data.
+        // Relaxed: the capture switch publishes no other data, so it pairs with nothing.
         self.control.capturing.load(Relaxed) != 0
     }
 
-    /// What [`Self::capturing`] reads, for a caller that counts instructions.
+    /// The word that [`Self::capturing`] reads, which is 0 while capture is off. A caller on a hot
+    /// path can keep this reference and so save a load.
     pub fn switch(&self) -> &AtomicU32 {
         &self.control.capturing
     }
 
     /// Switches capture.
     pub fn set_capturing(&self, on: bool) {
-        // Relaxed: the switch guards no data.
+        // Relaxed: no other data is published by switching capture, so this pairs with nothing.
         self.control.capturing.store(on.into(), Relaxed);
     }
 
@@ -163,7 +169,7 @@ impl Recorder {
         self.define(&Definition::Api(api));
     }
 
-    /// Gives a label its text.
+    /// Gives label number `n` its text.
     pub fn label(&self, n: u32, text: &str) {
         self.define(&Definition::Label(n, text));
     }
@@ -173,12 +179,15 @@ impl Recorder {
         self.define(&Definition::Note(text));
     }
 
-    /// Takes the lock on the packet streams, for a batch.
+    /// Takes the lock on the streams of dispatches and barriers, to record a batch of packets.
     #[inline]
     pub fn packets(&self) -> PacketWriter<'_> {
         PacketWriter {
             recorder: self,
-            packets: self.control.is_real().then(|| lock(&self.packets)),
+            packets: self
+                .control
+                .is_real()
+                .then(|| self.packets.lock().unpoison()),
         }
     }
 
@@ -186,7 +195,7 @@ impl Recorder {
     #[inline]
     pub fn call(&self, call: &Call<'_>) {
         if self.control.is_real() {
-            self.lanes.record(call);
+            self.calls.record(call);
         }
     }
 
@@ -213,7 +222,8 @@ impl Recorder {
         });
     }
 
-    /// Records a copy that has finished, which ends the flight of the one with its id.
+    /// Records a copy that has finished. Readers then no longer list the copy with this id as in
+    /// flight.
     pub fn copy_finished(&self, copy: &MemoryCopy) {
         self.copy(CopyEvent {
             copy: *copy,
@@ -221,16 +231,17 @@ impl Recorder {
         });
     }
 
-    /// Writes everything out with a checkpoint, but waits at most two seconds for the disk.
+    /// Writes all records and a checkpoint to the file, but waits at most two seconds for the disk.
     ///
-    /// With `exiting`, it also marks the trace as ended normally, and removes the segment's name
-    /// if the file holds all. Recording may go on afterwards, followed by another flush.
+    /// With `exiting`, it also marks the trace as ended normally, and removes the segment's name if
+    /// the file now holds everything. Recording may go on afterwards, followed by another flush.
     pub fn flush(&self, exiting: bool) {
         if !self.is_in_own_process() {
             return;
         }
         if exiting {
-            // Relaxed: the request's lock carries it to the log thread.
+            // Relaxed: the flush below takes the lock of `Flushes`, and the log thread takes that
+            // lock before it reads this flag.
             self.control.exited.store(1, Relaxed);
         }
         let (complete, warning) = self.flushes.flush(&self.pool.log_alarm);
@@ -254,29 +265,38 @@ impl Recorder {
         }
     }
 
-    fn blocks(&self) -> (Vec<&'static SlotBlock>, Vec<&'static TallyBlock>) {
-        let inventory = lock(&self.inventory);
-        (inventory.slots.clone(), inventory.tallies.clone())
+    /// Prepares a scan of the slots and tallies that have been handed out so far.
+    fn scan(&self) -> SlotScan<'static> {
+        let allocations = self.allocations.lock().unpoison();
+        SlotScan {
+            control: self.control,
+            slots: allocations.slots.clone(),
+            tallies: allocations.tallies.clone(),
+        }
     }
 
     fn define(&self, definition: &Definition<'_>) {
         if self.control.is_real() {
-            put(&mut *lock(&self.definitions), &mut (), definition);
+            put(
+                &mut *self.definitions.lock().unpoison(),
+                &mut (),
+                definition,
+            );
         }
     }
 
     #[inline(always)]
     fn marker<Text: AsRef<[u8]>>(&self, marker: BorrowedMarker<'_, Text>) {
         if self.control.is_real() {
-            let (outlet, row) = &mut *lock(&self.markers);
-            put(outlet, row, &marker);
+            let (writer, previous) = &mut *self.markers.lock().unpoison();
+            put(writer, previous, &marker);
         }
     }
 
     fn copy(&self, event: CopyEvent) {
         if self.control.is_real() {
-            let (outlet, row) = &mut *lock(&self.copies);
-            put(outlet, row, &event);
+            let (writer, previous) = &mut *self.copies.lock().unpoison();
+            put(writer, previous, &event);
         }
     }
 }

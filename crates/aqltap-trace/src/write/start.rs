@@ -1,19 +1,21 @@
-//! How a trace begins.
+//! Starts a recorder: creates its live segment and its file, and sets up its streams.
 
-use super::lanes::Lanes;
+use super::buffers::{BufferPool, StreamWriter};
+use super::calls::CallStreams;
+use super::file::LogFile;
+use super::folder;
 use super::log::LogWriter;
-use super::output::{self, Output};
-use super::packets::Packets;
-use super::pool::{Outlet, Pool};
+use super::packets::PacketStreams;
 use super::{LogMode, Recorder};
 use crate::format::checkpoint::Checkpoint;
-use crate::format::event::{CopyRow, MarkerRow};
+use crate::format::event::{PreviousCopy, PreviousMarker};
 use crate::format::file::{TraceFile, beginning};
-use crate::format::header::{self, Header};
+use crate::format::header::{self, FileHeader};
 use crate::format::stream;
-use crate::host;
+use crate::job;
 use crate::model::Process;
-use crate::segment::{self, owner::Segment};
+use crate::os::{clock, host};
+use crate::segment::{self, writer::SegmentWriter};
 use std::io;
 use std::path::{self, Path, PathBuf};
 use std::sync::Mutex;
@@ -21,6 +23,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The least [`Options::max_size`]. A smaller one is raised to this.
 pub const MIN_SIZE: u64 = header::MIN_SIZE;
+
+const MAX_RUN_ID_CHARS: usize = 256;
 
 /// How to record.
 #[non_exhaustive]
@@ -36,7 +40,8 @@ pub struct Options {
     pub log_mode: LogMode,
     /// The times come from a model of a GPU.
     pub modelled_times: bool,
-    /// Told what the user should know, from within `start` and `flush`.
+    /// Called with each warning for the user, on the thread that is in one of the recorder's
+    /// methods.
     pub warn: Option<fn(&str)>,
     /// A folder on tmpfs for the live segment, in place of `/dev/shm`.
     pub segment_dir: Option<PathBuf>,
@@ -46,20 +51,17 @@ impl Recorder {
     /// Creates a trace file that no other process overwrites. In [`LogMode::Continuous`] it also
     /// starts the log thread.
     pub fn start(options: Options) -> io::Result<&'static Self> {
-        let (dir, exposed) = output::prepare_folder(&options.dir)?;
+        let (dir, exposed) = folder::prepare(&options.dir)?;
         let segment_dir = options.segment_dir.as_deref();
-        let header = Header {
+        let header = FileHeader {
             id: host::random_id(),
             max_size: options.max_size.map(|size| size.max(MIN_SIZE)),
             segment_dir: path::absolute(segment_dir.unwrap_or(Path::new(segment::DEFAULT_DIR)))?,
             pid_namespace: host::pid_namespace(),
             start_ticks: host::start_ticks("self").unwrap_or(0),
-            process: Process {
-                modelled_times: options.modelled_times,
-                ..host::this_process()
-            },
+            process: this_process(options.modelled_times),
         };
-        let path = dir.join(output::file_name(&header.process, header.id));
+        let path = dir.join(folder::file_name(&header.process, header.id));
         let first = Checkpoint {
             at_ns: header.process.start_ns,
             unix_ns: header.process.start_unix_ns,
@@ -68,33 +70,41 @@ impl Recorder {
         };
         let (bytes, layout) = beginning(&header, &first);
 
-        // The segment comes first, so that whoever finds the file finds it too.
-        let segment = Segment::create(segment::path(&header.segment_dir, header.id), &path)?;
+        // The segment is created before the file, so that a reader that finds the file also finds
+        // the segment.
+        let segment = SegmentWriter::create(segment::path(&header.segment_dir, header.id), &path)?;
         let control = segment.control();
-        // Relaxed, twice: readers come by way of the file, which does not exist yet.
+        // Relaxed, twice: a reader learns the segment's name from the trace file, which is created
+        // only after these stores.
         control.capturing.store(first.capturing.into(), Relaxed);
         control.alive_ns.store(first.at_ns, Relaxed);
-        let output = Output::create(&path, &bytes).inspect_err(|_| segment.unlink())?;
-        let pool = Box::leak(Box::new(Pool::new(
+        let file = LogFile::create(&path, &bytes).inspect_err(|_| segment.unlink())?;
+        let pool = Box::leak(Box::new(BufferPool::new(
             segment,
             layout.capacity(),
-            layout.ring.is_some(),
+            layout.cell_layout.is_some(),
         )));
         let recorder: &Recorder = Box::leak(Box::new(Recorder {
             control,
             pool,
-            lanes: Lanes::new(pool),
+            calls: CallStreams::new(pool),
             pid: header.process.pid,
             path,
             warn: options.warn,
-            packets: Mutex::new(Packets::new(pool)),
-            definitions: Mutex::new(Outlet::new(pool, stream::DEFINITIONS)),
-            markers: Mutex::new((Outlet::new(pool, stream::MARKERS), MarkerRow::default())),
-            copies: Mutex::new((Outlet::new(pool, stream::COPIES), CopyRow::default())),
-            inventory: Mutex::default(),
+            packets: Mutex::new(PacketStreams::new(pool)),
+            definitions: Mutex::new(StreamWriter::new(pool, stream::DEFINITIONS)),
+            markers: Mutex::new((
+                StreamWriter::new(pool, stream::MARKERS),
+                PreviousMarker::default(),
+            )),
+            copies: Mutex::new((
+                StreamWriter::new(pool, stream::COPIES),
+                PreviousCopy::default(),
+            )),
+            allocations: Mutex::default(),
             flushes: Box::leak(Box::default()),
         }));
-        let writer = LogWriter::new(recorder, TraceFile::new(output, layout), first);
+        let writer = LogWriter::new(recorder, TraceFile::new(file, layout), first);
         recorder.flushes.install(writer);
         recorder.set_log_mode(options.log_mode);
 
@@ -109,5 +119,25 @@ impl Recorder {
             ));
         }
         Ok(recorder)
+    }
+}
+
+fn this_process(modelled_times: bool) -> Process {
+    Process {
+        pid: std::process::id(),
+        ppid: std::os::unix::process::parent_id(),
+        host: host::name(),
+        boot_id: host::boot_id(),
+        rank: job::rank(),
+        run: std::env::var("AQLTAP_RUN_ID")
+            .unwrap_or_default()
+            .chars()
+            .take(MAX_RUN_ID_CHARS)
+            .collect(),
+        command: host::command_line().unwrap_or_default(),
+        start_ns: clock::boottime_ns(),
+        start_unix_ns: clock::unix_ns(),
+        modelled_times,
+        writer: env!("CARGO_PKG_VERSION").to_owned(),
     }
 }

@@ -21,10 +21,12 @@ pub struct Child {
 }
 
 impl Child {
-    /// Starts the calling test again, where this call runs `body` on the folder and case instead.
+    /// Runs the calling test again in a child process. In the child, this same call runs `body`
+    /// with a temporary folder and `case`, and then exits.
     pub fn spawn(case: u64, body: impl FnOnce(&Path, u64)) -> Self {
         if let (Some(dir), Ok(case)) = (env::var_os(DIR), env::var(CASE)) {
-            // SAFETY: the call has no preconditions.
+            // SAFETY: `alarm` takes no pointer. It only sets a timer, which kills a child that
+            // hangs.
             unsafe { libc::alarm(LIMIT_SECONDS) };
             body(dir.as_ref(), case.parse().unwrap());
             process::exit(0);
@@ -45,7 +47,7 @@ impl Child {
         }
     }
 
-    /// The next number that the child [says](say).
+    /// Waits for the next number that the child prints with [`say`], and returns it.
     pub fn hear(&mut self) -> u64 {
         let mut lines = (&mut self.output).lines().map(Result::unwrap);
         lines
@@ -53,7 +55,8 @@ impl Child {
             .expect("the child ended early")
     }
 
-    /// Leaves the child's input open, for any children of its own.
+    /// Waits for the child to end. Its standard input stays open, so that any process that it
+    /// forked goes on waiting in [`linger`].
     pub fn wait(&mut self) -> ExitStatus {
         let input = self.process.stdin.take();
         let status = self.process.wait().unwrap();
@@ -93,7 +96,7 @@ pub fn say(number: u64) {
     println!("{PREFIX}{number}");
 }
 
-/// Returns when the test lets go of its [`Child`].
+/// Blocks the child process until the test drops its [`Child`], which closes the child's input.
 pub fn linger() {
     let _ = std::io::stdin().read_line(&mut String::new());
 }
@@ -109,11 +112,12 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// One of the constants below, or how many more bytes may be written before the process is killed.
+/// The state of the simulated disk. It is one of the negative constants below, or else the number
+/// of bytes that may still be written before the process is killed.
 static DISK: AtomicI64 = AtomicI64::new(WORKING);
 pub const WORKING: i64 = -1;
 pub const BLOCKED: i64 = -2;
-/// A file cannot grow.
+/// The disk is full: a file can be overwritten, but cannot grow.
 pub const FULL: i64 = -3;
 pub const BROKEN: i64 = -4;
 
@@ -121,13 +125,16 @@ pub fn set_disk(state: i64) {
     DISK.store(state, SeqCst);
 }
 
-/// Takes the place of the C library's function, which only the log thread calls.
+/// Replaces the C library's `pwrite64`, to simulate the disk that `DISK` describes. In a child
+/// process, only the log thread calls it.
 #[unsafe(no_mangle)]
-extern "C" fn pwrite(fd: i32, bytes: *const u8, len: usize, offset: i64) -> isize {
+extern "C" fn pwrite64(fd: i32, bytes: *const u8, len: usize, offset: i64) -> isize {
     while DISK.load(SeqCst) == BLOCKED {
         thread::sleep(Duration::from_millis(5));
     }
-    // SAFETY: the arguments are passed on as they came, with a length that is no greater.
+    // SAFETY: the caller's descriptor and pointer go to the real system call unchanged, with a
+    // length that is no greater than the caller's. `__errno_location` points to this thread's
+    // `errno`.
     unsafe {
         let write = |len: usize| libc::syscall(libc::SYS_pwrite64, fd, bytes, len, offset) as isize;
         let fail = |error| {
@@ -138,7 +145,8 @@ extern "C" fn pwrite(fd: i32, bytes: *const u8, len: usize, offset: i64) -> isiz
             BROKEN => fail(libc::EIO),
             FULL if offset + len as i64 > libc::lseek(fd, 0, libc::SEEK_END) => fail(libc::ENOSPC),
             left @ 0.. if left < len as i64 => {
-                // A kill cuts a write short only between pages.
+                // A real kill can cut a write short only at a page boundary, so this one does the
+                // same.
                 write(((offset + left) / 4096 * 4096 - offset).max(0) as usize);
                 libc::raise(libc::SIGKILL) as isize
             }

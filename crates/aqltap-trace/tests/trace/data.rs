@@ -1,4 +1,4 @@
-//! Seeded data, and a stand-in for the tracer.
+//! Reproducible test data, and a stand-in for the tool library that drives a recorder.
 
 use aqltap_trace::make;
 use aqltap_trace::model::*;
@@ -8,7 +8,7 @@ use aqltap_trace::write::{Options, Recorder};
 use std::path::Path;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-/// SplitMix64.
+/// A seeded generator of random numbers, by the SplitMix64 algorithm.
 pub struct Random(pub u64);
 
 impl Random {
@@ -23,7 +23,8 @@ impl Random {
         self.next() % bound
     }
 
-    /// Often one of a few values, so that predictions hit, and otherwise of any width.
+    /// Returns a number that is often 0 or 1, so that the encoder's predictions are often right,
+    /// and otherwise has any number of bits.
     pub fn any(&mut self) -> u64 {
         match self.below(8) {
             0..4 => self.below(2),
@@ -90,16 +91,9 @@ impl Random {
     }
 
     pub fn copy(&mut self) -> MemoryCopy {
-        use Direction::*;
         make!(MemoryCopy {
             id: self.next(),
-            direction: [
-                Unknown,
-                HostToHost,
-                HostToDevice,
-                DeviceToHost,
-                DeviceToDevice,
-            ][self.below(5) as usize],
+            direction: Direction::ALL[self.below(5) as usize],
             bytes: self.any(),
             source: self.u32(),
             destination: self.u32(),
@@ -116,7 +110,7 @@ impl Random {
         })
     }
 
-    /// `count` records of each kind.
+    /// Returns `count` random records of each kind.
     pub fn records(&mut self, count: u64) -> Records {
         let mut all = Records::default();
         for id in 1..=count {
@@ -176,7 +170,7 @@ pub fn kernel(id: u32, name: impl Into<Vec<u8>>) -> Kernel {
     })
 }
 
-/// Dispatch `n`, from 0, of a steady workload on queue 1.
+/// Returns dispatch number `n`, counted from 0, of a regular workload on queue 1.
 pub fn nth(n: u64) -> Dispatch {
     let submit_ns = 5_000_000_000 + 4_000 * n;
     make!(Dispatch {
@@ -196,7 +190,7 @@ pub fn nth(n: u64) -> Dispatch {
     })
 }
 
-/// A dispatch as it looks in flight.
+/// Returns a dispatch as readers see it while it is in flight, without its start and end.
 pub fn pending(dispatch: Dispatch) -> Packet {
     Packet::Dispatch(make!(Dispatch {
         start_ns: 0,
@@ -205,7 +199,8 @@ pub fn pending(dispatch: Dispatch) -> Packet {
     }))
 }
 
-/// Fills a slot as the tracer does, by the HSA specification's layout of a packet.
+/// Fills a slot as the tool library does, by the HSA specification's layout of a packet. The fields
+/// are stored Relaxed, and the Release store of the state publishes them to `scan::in_flight`.
 pub fn publish(slot: &Slot, packet: &Packet) {
     let b = match *packet {
         Packet::Barrier(barrier) => barrier,
@@ -270,7 +265,7 @@ pub fn publish(slot: &Slot, packet: &Packet) {
     slot.state.store(state::PENDING, Release);
 }
 
-/// Drives a recorder as the tracer does.
+/// Drives a recorder as the tool library does: it fills slots, counts dispatches and records them.
 pub struct Tracer {
     pub recorder: &'static Recorder,
     pub tally: &'static Tally,
@@ -278,7 +273,8 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    /// The segment lies beside the trace, so that it goes when the folder does.
+    /// Starts a recorder in `dir`. Its live segment is put in the same folder, so that removing the
+    /// folder removes the segment too.
     pub fn start(dir: &Path, adjust: impl FnOnce(&mut Options)) -> Self {
         let mut options = Options::default();
         options.dir = dir.to_owned();
@@ -331,7 +327,7 @@ impl Tracer {
     }
 }
 
-/// Seen, recorded, filtered, in flight and lost.
+/// Makes a ledger from its counts of dispatches seen, recorded, filtered, in flight and lost.
 pub fn ledger([seen, recorded, filtered, in_flight, lost]: [u64; 5]) -> Ledger {
     make!(Ledger {
         seen,

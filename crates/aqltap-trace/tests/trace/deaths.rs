@@ -1,4 +1,4 @@
-//! Any death leaves a trace.
+//! Checks that a process leaves a complete trace however and whenever it dies.
 
 use crate::child::*;
 use crate::data::*;
@@ -14,8 +14,9 @@ use std::time::{Duration, SystemTime};
 const DEPTH: usize = 5;
 const LIMIT: u64 = 256 << 10;
 
-/// Odd cases have a size limit.
-fn run_for_ever(dir: &Path, case: u64) {
+/// Submits and finishes dispatches until the process is killed, and calls `midway` once `count` have
+/// been submitted. If `case` is odd, the trace has a size limit.
+fn run_for_ever(dir: &Path, case: u64, count: u64, midway: impl Fn()) {
     let mut tracer = Tracer::start(dir, |options| {
         options.max_size = (case % 2 == 1).then_some(LIMIT)
     });
@@ -26,13 +27,14 @@ fn run_for_ever(dir: &Path, case: u64) {
         if let Some((slot, n)) = (flying.len() > DEPTH).then(|| flying.pop_front()).flatten() {
             tracer.finish(slot, &Packet::Dispatch(nth(n)));
         }
-        if n == 100 {
-            say(n);
+        if n == count {
+            midway();
         }
     }
 }
 
-/// Every dispatch is there once, finished or in flight, before and after folding.
+/// Checks that a killed child's trace has every dispatch exactly once, as finished or as in flight,
+/// both before and after its segment is folded into its file.
 fn check_remains(child: &Child, case: u64) {
     let trace = child.trace();
     let (records, summary) = trace.load().unwrap();
@@ -58,7 +60,8 @@ fn check_remains(child: &Child, case: u64) {
         "case {case}: {:?}",
         summary.ledger
     );
-    // A flight recorder whose log thread fell behind also has gaps among its older records.
+    // Only a trace with a size limit may lose records. Besides its oldest, it may lack some later
+    // ones, if its log thread fell behind.
     assert!(lost == 0 || case % 2 == 1, "case {case}");
     let newest = (0..lost + recorded).rev().map(nth);
     let unbroken = records
@@ -100,15 +103,13 @@ fn check_remains(child: &Child, case: u64) {
 
 #[test]
 fn a_kill_at_any_moment_loses_and_doubles_nothing() {
-    let mut random = Random(7);
     for case in 0..60 {
-        let mut child = Child::spawn(case, run_for_ever);
+        let mut child = Child::spawn(case, |dir, case| {
+            // The later cases run long enough for the log thread to write chunks and to reuse cells.
+            let count = 100 + Random(case).below(if case < 50 { 1_000 } else { 100_000 });
+            run_for_ever(dir, case, count, || say(0));
+        });
         child.hear();
-        std::thread::sleep(Duration::from_micros(random.below(if case < 50 {
-            3_000
-        } else {
-            150_000
-        })));
         child.kill();
         check_remains(&child, case);
     }
@@ -118,10 +119,9 @@ fn a_kill_at_any_moment_loses_and_doubles_nothing() {
 fn a_kill_in_the_middle_of_a_write_loses_nothing() {
     for case in 0..12 {
         let mut child = Child::spawn(case, |dir, case| {
-            set_disk(Random(case).below(2 * LIMIT) as i64);
-            run_for_ever(dir, case);
+            let bytes_until_kill = Random(case).below(2 * LIMIT) as i64;
+            run_for_ever(dir, case, 100, || set_disk(bytes_until_kill));
         });
-        child.hear();
         child.wait();
         check_remains(&child, case);
     }
@@ -246,7 +246,8 @@ fn a_forked_child_neither_writes_to_its_parents_trace_nor_keeps_it_alive() {
         let mut tracer = Tracer::start(dir, |_| {});
         tracer.run_steady(0..100);
         let held = tracer.recorder.packets();
-        // SAFETY: the child takes no lock that another thread of this process uses.
+        // SAFETY: the forked child takes no lock that another thread of this process could hold at
+        // the fork.
         if unsafe { libc::fork() } == 0 {
             tracer.run_steady(100..200);
             tracer.recorder.note("from the child");
@@ -255,7 +256,8 @@ fn a_forked_child_neither_writes_to_its_parents_trace_nor_keeps_it_alive() {
             tracer.recorder.flush(true);
             say(0);
             linger();
-            // SAFETY: the call has no preconditions.
+            // SAFETY: `_exit` takes no pointer, and ends the forked child without running any
+            // handler.
             unsafe { libc::_exit(0) };
         }
         drop(held);

@@ -1,4 +1,5 @@
-//! A failing disk costs counted records, never the application.
+//! Checks that a failing disk never harms the program, and that every record that it costs is
+//! counted.
 
 use crate::child::*;
 use crate::data::*;
@@ -9,7 +10,8 @@ use aqltap_trace::write::MIN_SIZE;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 
-/// Dispatch `n` with fields that take about 100 bytes, to fill the buffers quickly.
+/// Returns dispatch number `n` with random fields that take about 100 bytes, to fill the buffers
+/// quickly.
 fn bulky(n: u64) -> Dispatch {
     let mut random = Random(n);
     let [correlation, range, signal, submit_ns, start_ns, end_ns] = [(); 6].map(|()| random.next());
@@ -30,7 +32,7 @@ fn set_file_size_limit(bytes: u64) {
         rlim_cur: bytes,
         rlim_max: bytes,
     };
-    // SAFETY: the pointer is to a valid limit.
+    // SAFETY: `setrlimit` only reads `limit`, which is a valid `rlimit`.
     assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_FSIZE, &limit) }, 0);
 }
 
@@ -163,13 +165,15 @@ fn a_disk_that_fails_for_a_while_costs_only_that_whiles_records_and_no_definitio
     }
 }
 
-/// The limit also cuts the segment short, as a full tmpfs does.
+/// The limit on file size applies to the live segment too, so this also tests what a full tmpfs
+/// does.
 #[test]
 fn a_file_size_limit_raises_no_signal_and_its_losses_are_counted() {
     for limit in [20_000, 40_000, 300_000] {
         let mut child = Child::spawn(limit, |dir, limit| {
             set_file_size_limit(limit);
-            // The test's own stderr may be a file that is past the limit.
+            // Warnings are turned off, because the test's standard error may be a file that is
+            // already past the size limit.
             let mut tracer = Tracer::start(dir, |options| options.warn = None);
             tracer.run_steady(0..100);
             tracer.recorder.flush(false);
@@ -235,7 +239,8 @@ fn refuse_close_range() {
         len: filter.len() as u16,
         filter: filter.as_mut_ptr(),
     };
-    // SAFETY: the program is valid for the call, and binds only this thread and those it starts.
+    // SAFETY: the filter outlives the call that installs it, and affects only this thread of the
+    // child process and the threads that it starts.
     unsafe {
         assert_eq!(
             libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64),
@@ -253,7 +258,7 @@ fn refuse_close_range() {
 }
 
 #[test]
-fn an_application_that_closes_every_descriptor_gets_none_of_our_bytes() {
+fn a_program_that_closes_every_descriptor_gets_none_of_our_bytes() {
     for old_kernel in 0..2 {
         let mut child = Child::spawn(old_kernel, |dir, old_kernel| {
             if old_kernel == 1 {
@@ -262,7 +267,8 @@ fn an_application_that_closes_every_descriptor_gets_none_of_our_bytes() {
             let mut tracer = Tracer::start(dir, |_| {});
             tracer.run_steady(0..1000);
             tracer.recorder.flush(false);
-            // SAFETY: nothing in this process uses those descriptors again.
+            // SAFETY: this child process has no `File` or other owner that uses these descriptors
+            // again, apart from the recorder, whose reaction is what is being tested.
             (3..200).for_each(|fd| _ = unsafe { libc::close(fd) });
             let files: Vec<_> = (0..100)
                 .map(|_| File::create(dir.join("own")).unwrap())

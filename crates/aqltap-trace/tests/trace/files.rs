@@ -1,4 +1,4 @@
-//! Finding traces, their size, and who may touch them.
+//! Checks how traces are found in folders, how large they are, and who may touch them.
 
 use crate::data::*;
 use aqltap_trace::build::Builder;
@@ -78,7 +78,8 @@ fn a_segment_that_others_could_have_written_or_redirected_is_ignored() {
     assert!(trace.set_capturing(true).is_err());
 }
 
-/// 200 kernels on four queues, with signals, correlation ids and uneven times.
+/// Returns the bytes of trace per dispatch for a workload of 200 kernels on four queues, with
+/// signals, correlation ids and uneven times. `grid` chooses each dispatch's grid.
 fn bytes_per_dispatch(grid: impl Fn(&mut Random, u32) -> [u32; 3]) -> f64 {
     const COUNT: u64 = 100_000;
     let file = tempfile::NamedTempFile::new().unwrap();

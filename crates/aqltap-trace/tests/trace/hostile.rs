@@ -1,4 +1,4 @@
-//! Damaged files give what is readable, and say what is not.
+//! Checks that the reader returns what is readable in a damaged file, and reports what is not.
 
 use crate::data::*;
 use crate::sample;
@@ -35,7 +35,8 @@ fn chunks(bytes: &[u8]) -> Vec<usize> {
     std::iter::successors(Some(20 + u32_at(bytes, 12) as usize + 8192), next).collect()
 }
 
-/// The first number of the header holds the seed.
+/// Returns the seed of a file's checksums, which is the low 32 bits of the first number in its
+/// header.
 fn seed(bytes: &[u8]) -> u32 {
     match bytes[20].trailing_zeros() {
         8 => u32_at(bytes, 21),
@@ -166,7 +167,8 @@ fn a_file_that_is_still_being_copied_is_followed_to_its_end() {
 #[test]
 fn later_streams_kinds_and_fields_are_skipped_and_a_later_version_is_refused() {
     let mut bytes = steady_file();
-    // An unknown kind, then a note with a field after its text.
+    // These two definitions stand for a later version's: one of an unknown kind, and a note with an
+    // extra field after its text.
     let definitions = [&[0x60, 5, 1, 2][..], &[7, 11, 5, b'h', b'i', 1, 1]].concat();
     for (stream, body) in [(0_u32, &definitions[..]), (20, b"new"), (900, b"newer")] {
         let at = bytes.len();
@@ -196,7 +198,8 @@ fn later_streams_kinds_and_fields_are_skipped_and_a_later_version_is_refused() {
     ));
 }
 
-/// The checksums are mended, so the changes reach the decoders.
+/// After each random change to the file the checksums are recomputed, so that the changed bytes
+/// reach the decoders and are not simply rejected.
 #[test]
 fn no_change_to_a_file_makes_the_reader_panic_or_miscount() {
     let original = fs::read(sample::PATH).unwrap();

@@ -1,4 +1,4 @@
-//! Reading a process while it runs.
+//! Checks the reading of a trace while its process is still writing it.
 
 use crate::child::eventually;
 use crate::data::*;
@@ -6,7 +6,6 @@ use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::{ErrorKind, Records};
 use std::sync::atomic::Ordering::Release;
-use std::time::Duration;
 use std::{fs, thread};
 
 #[test]
@@ -78,14 +77,17 @@ fn a_follower_of_a_flight_recorder_counts_what_it_missed() {
 #[test]
 fn a_hung_process_does_not_grow_its_file() {
     let dir = tempfile::tempdir().unwrap();
-    let mut tracer = Tracer::start(dir.path(), |_| {});
+    let mut tracer = Tracer::start(dir.path(), |options| {
+        options.segment_dir = Some(dir.path().join("missing"))
+    });
     (0..5000).for_each(|n| _ = tracer.submit(&pending(nth(n))));
     tracer.recorder.flush(false);
     let size = tracer.trace().size();
-    for _ in 0..3 {
-        thread::sleep(Duration::from_millis(110));
+    for filtered in 1..=3 {
         tracer.tally.filtered.fetch_add(1, Release);
         tracer.tally.seen.fetch_add(1, Release);
+        // With no segment to read, the count can come only from a periodic checkpoint.
+        eventually(|| tracer.trace().summary().unwrap().ledger.seen == 5000 + filtered);
         tracer.recorder.flush(false);
     }
     assert_eq!(tracer.trace().size(), size);

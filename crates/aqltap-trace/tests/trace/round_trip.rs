@@ -1,4 +1,4 @@
-//! What is written is what is read.
+//! Checks that every kind of record is read back exactly as it was written.
 
 use crate::data::*;
 use aqltap_trace::build::Builder;
@@ -62,7 +62,8 @@ fn any_records_come_back_from_a_recorder_before_and_after_its_end() {
             recorder.range_opened(&all.ranges[i]);
             recorder.range_closed(all.ranges[i].id, all.ranges[i].end_ns);
         }
-        // All but the reserved fields of a barrier-value packet.
+        // The recorder clears the reserved fields of a barrier-value packet, so we expect them to
+        // be 0.
         for barrier in &mut all.barriers {
             if barrier.kind() == BarrierKind::Value {
                 barrier.setup &= 0xff;
@@ -85,7 +86,8 @@ fn any_records_come_back_from_a_recorder_before_and_after_its_end() {
 
         for ending in [Ending::Running, Ending::Exited] {
             let (mut records, summary) = tracer.trace().load().unwrap();
-            // A thread that meets the log thread may change to another stream of calls.
+            // A thread that finds its stream of calls locked by the log thread moves to another
+            // stream, so calls can be read out of order. We sort them back before comparing.
             records
                 .calls
                 .sort_by_key(|call| all.calls.iter().position(|other| other == call));

@@ -1,24 +1,24 @@
-//! API calls.
+//! The record of an API call.
 
-use super::{MAX_TEXT, Row};
-use crate::format::bytes::{In, Out, cut};
+use super::{MAX_TEXT, Previous};
+use crate::format::bytes::{ByteReader, ByteWriter, cut};
 use crate::format::record::Record;
 use crate::model::{Call, Domain};
 
-pub type CallRow = Row<9>;
+pub type PreviousCall = Previous<9>;
 
 impl Record for Call<'_> {
-    type State = CallRow;
+    type State = PreviousCall;
 
     #[inline(always)]
     fn max_len(&self) -> usize {
-        CallRow::MAX_LEN + self.args.len().min(MAX_TEXT)
+        PreviousCall::MAX_LEN + self.args.len().min(MAX_TEXT)
     }
 
     #[inline(always)]
-    fn encode(&self, state: &mut CallRow, out: &mut Out<'_>) {
+    fn encode(&self, state: &mut PreviousCall, out: &mut ByteWriter<'_>) {
         let args = cut(self.args, MAX_TEXT);
-        let row = [
+        let fields = [
             self.start_ns,
             self.end_ns.wrapping_sub(self.start_ns),
             self.correlation,
@@ -29,7 +29,7 @@ impl Record for Call<'_> {
             self.thread.into(),
             self.range,
         ];
-        state.encode(row, out);
+        state.encode(fields, out);
         if !args.is_empty() {
             out.raw(args);
         }
@@ -37,7 +37,7 @@ impl Record for Call<'_> {
 }
 
 #[inline]
-pub fn decode_call<'a>(mut input: In<'a>, state: &mut CallRow) -> Option<Call<'a>> {
+pub fn decode_call<'a>(mut input: ByteReader<'a>, state: &mut PreviousCall) -> Option<Call<'a>> {
     let [
         start_ns,
         duration,

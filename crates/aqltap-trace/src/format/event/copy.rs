@@ -1,42 +1,36 @@
-//! Memory copies.
+//! The record of a memory copy.
 
-use super::{Row, pair};
-use crate::format::bytes::{In, Out};
+use super::{Previous, pair};
+use crate::format::bytes::{ByteReader, ByteWriter};
 use crate::format::record::Record;
 use crate::model::{Direction, MemoryCopy};
 
-pub type CopyRow = Row<19>;
+pub type PreviousCopy = Previous<19>;
 
-const DIRECTIONS: [Direction; 5] = [
-    Direction::Unknown,
-    Direction::HostToHost,
-    Direction::HostToDevice,
-    Direction::DeviceToHost,
-    Direction::DeviceToDevice,
-];
-
-/// A copy is recorded whole when it is submitted, and again when it has finished.
+/// One record of a memory copy. Each copy is recorded in full twice: when it is submitted, and when
+/// it has finished.
 pub struct CopyEvent {
     pub copy: MemoryCopy,
     pub finished: bool,
 }
 
 impl Record for CopyEvent {
-    type State = CopyRow;
+    type State = PreviousCopy;
 
     fn max_len(&self) -> usize {
-        CopyRow::MAX_LEN
+        PreviousCopy::MAX_LEN
     }
 
-    fn encode(&self, state: &mut CopyRow, out: &mut Out<'_>) {
+    fn encode(&self, state: &mut PreviousCopy, out: &mut ByteWriter<'_>) {
         let c = &self.copy;
         let [d0, d1, d2, d3, d4] = c.dependencies;
-        // A submission repeats the previous times, which costs nothing.
+        // A copy that was only just submitted has no times yet. Its record repeats those of the
+        // previous record, since unchanged numbers take no bytes, and the decoder ignores them.
         let (start, duration) = match self.finished {
             true => (c.start_ns, c.end_ns.wrapping_sub(c.start_ns)),
             false => (state.0[3], state.0[4]),
         };
-        let row = [
+        let fields = [
             self.finished.into(),
             c.id,
             c.submit_ns,
@@ -57,11 +51,11 @@ impl Record for CopyEvent {
             d3,
             d4,
         ];
-        state.encode(row, out);
+        state.encode(fields, out);
     }
 }
 
-pub fn decode_copy(mut input: In<'_>, state: &mut CopyRow) -> Option<CopyEvent> {
+pub fn decode_copy(mut input: ByteReader<'_>, state: &mut PreviousCopy) -> Option<CopyEvent> {
     let r = state.decode(&mut input);
     let finished = r[0] != 0;
     let (start_ns, end_ns) = if finished {
@@ -77,7 +71,10 @@ pub fn decode_copy(mut input: In<'_>, state: &mut CopyRow) -> Option<CopyEvent> 
         correlation: r[5],
         signal: r[6],
         bytes: r[7],
-        direction: DIRECTIONS.get(r[8] as usize).copied().unwrap_or_default(),
+        direction: Direction::ALL
+            .get(r[8] as usize)
+            .copied()
+            .unwrap_or_default(),
         source: r[9] as u32,
         destination: (r[9] >> 32) as u32,
         stream: r[10] as u32,

@@ -1,23 +1,24 @@
-//! Marks, and the opening and closing of ranges.
+//! The records of marks, and of the opening and closing of ranges.
 
-use super::{MAX_TEXT, Row};
-use crate::format::bytes::{In, MAX_UINT, Out, cut};
+use super::{MAX_TEXT, Previous};
+use crate::format::bytes::{ByteReader, ByteWriter, MAX_UINT, cut};
 use crate::format::record::{MAIN, Record};
 use crate::model::{Mark, Range};
 
-pub type MarkerRow = Row<6>;
+pub type PreviousMarker = Previous<6>;
 
 const OPENED: u8 = 1;
 const MARK: u8 = 2;
 
-/// A record of the marker stream. The encoder borrows what the decoder owns.
+/// A record of the marker stream. `M` and `R` are references to a mark and a range when encoding,
+/// and owned values when decoding.
 pub enum Marker<M, R> {
     Mark(M),
     Opened(R),
     Closed { id: u64, end_ns: u64 },
 }
 
-/// What the encoder takes.
+/// A marker record that borrows its mark or range, so that encoding it copies no text.
 pub type BorrowedMarker<'a, Text = Vec<u8>> = Marker<&'a Mark<Text>, &'a Range<Text>>;
 
 impl<Text: AsRef<[u8]>> BorrowedMarker<'_, Text> {
@@ -32,7 +33,7 @@ impl<Text: AsRef<[u8]>> BorrowedMarker<'_, Text> {
 }
 
 impl<Text: AsRef<[u8]>> Record for BorrowedMarker<'_, Text> {
-    type State = MarkerRow;
+    type State = PreviousMarker;
 
     fn kind(&self) -> u8 {
         match self {
@@ -43,13 +44,13 @@ impl<Text: AsRef<[u8]>> Record for BorrowedMarker<'_, Text> {
     }
 
     fn max_len(&self) -> usize {
-        MarkerRow::MAX_LEN + MAX_UINT + self.text().map_or(0, <[u8]>::len)
+        PreviousMarker::MAX_LEN + MAX_UINT + self.text().map_or(0, <[u8]>::len)
     }
 
     #[inline(always)]
-    fn encode(&self, state: &mut MarkerRow, out: &mut Out<'_>) {
+    fn encode(&self, state: &mut PreviousMarker, out: &mut ByteWriter<'_>) {
         let [_, id, parent, correlation, thread, detached] = state.0;
-        let row = match *self {
+        let fields = match *self {
             Self::Mark(m) => [
                 m.at_ns,
                 id,
@@ -68,22 +69,24 @@ impl<Text: AsRef<[u8]>> Record for BorrowedMarker<'_, Text> {
             ],
             Self::Closed { id, end_ns } => [end_ns, id, parent, correlation, thread, detached],
         };
-        state.encode(row, out);
+        state.encode(fields, out);
         if let Some(text) = self.text() {
             out.string(text);
         }
     }
 }
 
-/// Gives `Some(None)` for a kind that it does not know.
+/// Whether this version knows a kind of marker record. Readers skip the other kinds.
+pub fn is_marker_kind(kind: u8) -> bool {
+    kind <= MARK
+}
+
+/// Decodes a marker record of a [known](is_marker_kind) kind. Returns `None` if it is cut short.
 pub fn decode_marker(
     kind: u8,
-    mut input: In<'_>,
-    state: &mut MarkerRow,
-) -> Option<Option<Marker<Mark, Range>>> {
-    if kind > MARK {
-        return Some(None);
-    }
+    mut input: ByteReader<'_>,
+    state: &mut PreviousMarker,
+) -> Option<Marker<Mark, Range>> {
     let [at_ns, id, parent, correlation, thread, detached] = state.decode(&mut input);
     let (thread, detached) = (thread as u32, detached != 0);
     let marker = match kind {
@@ -109,5 +112,5 @@ pub fn decode_marker(
         }
         _ => Marker::Closed { id, end_ns: at_ns },
     };
-    input.checked(Some(marker))
+    input.checked(marker)
 }

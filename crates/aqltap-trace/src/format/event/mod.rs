@@ -1,38 +1,38 @@
-//! Barriers, calls, copies and markers. Each is a row of numbers, of which only those that differ
-//! from the chunk's previous row are stored.
+//! The records of barriers, calls, copies and markers. Each sort of record is a fixed list of
+//! numbers, of which only those that differ from the chunk's previous record are stored.
 
 mod call;
 mod copy;
 mod marker;
 mod packet;
 
-pub use call::{CallRow, decode_call};
-pub use copy::{CopyEvent, CopyRow, decode_copy};
-pub use marker::{BorrowedMarker, Marker, MarkerRow, decode_marker};
-pub use packet::{PacketRow, decode_packet};
+pub use call::{PreviousCall, decode_call};
+pub use copy::{CopyEvent, PreviousCopy, decode_copy};
+pub use marker::{BorrowedMarker, Marker, PreviousMarker, decode_marker, is_marker_kind};
+pub use packet::{PreviousPacket, decode_packet};
 
-use super::bytes::{In, MAX_UINT, Out};
+use super::bytes::{ByteReader, ByteWriter, MAX_UINT};
 
 /// A marker's text and a call's arguments are cut at this many bytes.
 pub const MAX_TEXT: usize = 1 << 20;
 
-/// The previous row.
-pub struct Row<const N: usize>([u64; N]);
+/// The `N` numbers of the chunk's previous record, against which the next record is encoded.
+pub struct Previous<const N: usize>([u64; N]);
 
-impl<const N: usize> Default for Row<N> {
+impl<const N: usize> Default for Previous<N> {
     fn default() -> Self {
         Self([0; N])
     }
 }
 
-impl<const N: usize> Row<N> {
+impl<const N: usize> Previous<N> {
     const MAX_LEN: usize = (N + 1) * MAX_UINT;
 
     #[inline(always)]
-    fn encode(&mut self, row: [u64; N], out: &mut Out<'_>) {
-        let mask = (0..N).fold(0, |mask, i| mask | u32::from(row[i] != self.0[i]) << i);
+    fn encode(&mut self, fields: [u64; N], out: &mut ByteWriter<'_>) {
+        let mask = (0..N).fold(0, |mask, i| mask | u32::from(fields[i] != self.0[i]) << i);
         out.uint(mask);
-        for (new, old) in row.into_iter().zip(&mut self.0) {
+        for (new, old) in fields.into_iter().zip(&mut self.0) {
             if new != *old {
                 out.delta(new, *old);
                 *old = new;
@@ -41,7 +41,7 @@ impl<const N: usize> Row<N> {
     }
 
     #[inline(always)]
-    fn decode(&mut self, input: &mut In<'_>) -> [u64; N] {
+    fn decode(&mut self, input: &mut ByteReader<'_>) -> [u64; N] {
         let mask = input.uint();
         for (i, value) in self.0.iter_mut().enumerate() {
             if mask >> i & 1 != 0 {

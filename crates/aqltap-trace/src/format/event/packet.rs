@@ -1,119 +1,63 @@
-//! Barriers, and dispatches that are in flight.
+//! The record of a packet, which is used for barriers and for dispatches that are still in flight.
 
-use super::{Row, pair};
-use crate::format::bytes::{In, Out};
+use super::{Previous, pair};
+use crate::format::bytes::{ByteReader, ByteWriter};
 use crate::format::record::Record;
-use crate::model::{Barrier, Dispatch, Packet};
+use crate::model::{Barrier, Dispatch, Flags, Packet};
 
-pub type PacketRow = Row<19>;
+pub type PreviousPacket = Previous<19>;
 
-/// A dispatch in flight is stored as a barrier is, with its own fields in the five words.
+/// Packs a dispatch into the shape of a barrier, so that one kind of record serves for both. The
+/// fields that only a dispatch has go into the five words that hold a barrier's dependencies.
 fn as_barrier(d: &Dispatch) -> Barrier {
     let [x, y, z] = d.workgroup.map(u32::from);
-    let words = [
+    d.as_barrier([
         d.id,
         d.grid[0].into(),
         pair(d.grid[1], d.grid[2]),
         pair(x | y << 16, z),
         pair(d.lds, d.scratch),
-    ];
-    let Dispatch {
-        queue,
-        sequence,
-        kernel,
-        thread,
-        stream,
-        correlation,
-        range,
-        flags,
-        ..
-    } = *d;
-    let Dispatch {
-        header,
-        setup,
-        signal,
-        submit_ns,
-        start_ns,
-        end_ns,
-        ..
-    } = *d;
-    Barrier {
-        queue,
-        sequence,
-        kernel,
-        thread,
-        stream,
-        correlation,
-        range,
-        flags,
-        header,
-        setup,
-        words,
-        signal,
-        submit_ns,
-        start_ns,
-        end_ns,
-    }
+    ])
 }
 
 fn as_dispatch(b: &Barrier) -> Dispatch {
     let [id, x, yz, workgroup, memory] = b.words;
-    let Barrier {
-        queue,
-        sequence,
-        kernel,
-        thread,
-        stream,
-        correlation,
-        range,
-        flags,
-        ..
-    } = *b;
-    let Barrier {
-        header,
-        setup,
-        signal,
-        submit_ns,
-        start_ns,
-        end_ns,
-        ..
-    } = *b;
     Dispatch {
         id,
-        queue,
-        sequence,
-        kernel,
-        thread,
-        stream,
-        correlation,
-        range,
-        flags,
-        header,
-        setup,
+        queue: b.queue,
+        sequence: b.sequence,
+        kernel: b.kernel,
+        thread: b.thread,
+        stream: b.stream,
+        correlation: b.correlation,
+        range: b.range,
+        flags: b.flags,
+        header: b.header,
+        setup: b.setup,
         workgroup: [0, 16, 32].map(|shift| (workgroup >> shift) as u16),
         grid: [x as u32, yz as u32, (yz >> 32) as u32],
         lds: memory as u32,
         scratch: (memory >> 32) as u32,
-        signal,
-        submit_ns,
-        start_ns,
-        end_ns,
+        signal: b.signal,
+        submit_ns: b.submit_ns,
+        start_ns: b.start_ns,
+        end_ns: b.end_ns,
     }
 }
 
 impl Record for Packet {
-    type State = PacketRow;
+    type State = PreviousPacket;
 
     fn max_len(&self) -> usize {
-        PacketRow::MAX_LEN
+        PreviousPacket::MAX_LEN
     }
 
-    fn encode(&self, state: &mut PacketRow, out: &mut Out<'_>) {
+    fn encode(&self, state: &mut PreviousPacket, out: &mut ByteWriter<'_>) {
         let (b, is_dispatch) = match self {
             Packet::Dispatch(dispatch) => (as_barrier(dispatch), 1),
             Packet::Barrier(barrier) => (*barrier, 0),
         };
-        let row = [
+        let fields = [
             b.submit_ns,
             b.sequence,
             b.start_ns,
@@ -134,11 +78,11 @@ impl Record for Packet {
             b.words[4],
             is_dispatch,
         ];
-        state.encode(row, out);
+        state.encode(fields, out);
     }
 }
 
-pub fn decode_packet(input: &mut In<'_>, state: &mut PacketRow) -> Option<Packet> {
+pub fn decode_packet(input: &mut ByteReader<'_>, state: &mut PreviousPacket) -> Option<Packet> {
     let r = state.decode(input);
     let barrier = Barrier {
         submit_ns: r[0],
@@ -148,7 +92,7 @@ pub fn decode_packet(input: &mut In<'_>, state: &mut PacketRow) -> Option<Packet
         signal: r[4],
         correlation: r[5],
         queue: r[7] as u32,
-        flags: crate::model::Flags::from_bits_retain(r[8] as u32),
+        flags: Flags::from_bits_retain(r[8] as u32),
         header: r[9] as u16,
         setup: (r[9] >> 16) as u16,
         thread: r[10] as u32,

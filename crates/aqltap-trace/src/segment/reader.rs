@@ -1,28 +1,28 @@
-//! Another process's segment, live or dead. Nothing in it is trusted.
+//! Reads the live segment of another process, which may be running or dead. Nothing in the segment
+//! is trusted to be valid.
 
-use super::census::Census;
-use super::{Block, Buffer, Control, MAGIC, SIZE, SlotBlock, TallyBlock, UNIT};
+use super::scan::SlotScan;
+use super::{Block, ChunkBuffer, Control, MAGIC, SIZE, UNIT};
 use crate::format::checkpoint::Checkpoint;
-use crate::format::chunk::{Chunk, Span};
+use crate::format::chunk::{Chunk, RecordSpan};
 use crate::format::stream;
 use crate::model::Ending;
 use memmap2::{MmapOptions, MmapRaw};
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 #[derive(Debug)]
-pub struct Viewer {
+pub struct SegmentReader {
     file: File,
     map: MmapRaw,
 }
 
-impl Viewer {
+impl SegmentReader {
     /// Opens a segment that belongs to `owner` and that nobody else can write.
     pub fn open(path: &Path, owner: u32) -> io::Result<Self> {
         let file = OpenOptions::new()
@@ -34,7 +34,7 @@ impl Viewer {
         let mut magic = [0; 8];
         let sound = metadata.is_file()
             && metadata.uid() == owner
-            && metadata.mode() & 0o022 == 0
+            && metadata.mode() & (libc::S_IWGRP | libc::S_IWOTH) == 0
             && (UNIT as u64..=SIZE as u64).contains(&metadata.len())
             && file.read_exact_at(&mut magic, 0).is_ok()
             && u64::from_le_bytes(magic) == MAGIC;
@@ -44,78 +44,91 @@ impl Viewer {
         let map = MmapOptions::new()
             .len(metadata.len() as usize)
             .map_raw(&file)?;
-        let viewer = Self { file, map };
-        // Acquire: pairs with `Segment::create`.
-        viewer.control().magic.load(Acquire);
-        Ok(viewer)
+        let reader = Self { file, map };
+        // Acquire: pairs with the Release store of the magic in `SegmentWriter::create`, so that we
+        // see the trace's path, which was stored before it.
+        reader.control().magic.load(Acquire);
+        Ok(reader)
     }
 
     pub fn control(&self) -> &Control {
-        // SAFETY: the mapping has at least a unit, and any bytes are a valid `Control`.
+        // SAFETY: `open` checked that the mapping has at least one unit, which holds a `Control`.
+        // The mapping is aligned to a page, and any bytes are a valid `Control`.
         unsafe { &*self.map.as_ptr().cast() }
     }
 
-    /// Whether its writer still holds the lock.
+    /// Whether the process that writes the segment still holds its lock, as it does until it dies.
     pub fn is_locked(&self) -> bool {
-        // SAFETY: the descriptor is open.
-        unsafe { libc::flock(self.file.as_raw_fd(), libc::LOCK_SH | libc::LOCK_NB) != 0 }
+        self.file.try_lock_shared().is_err()
     }
 
-    /// Whether it still has its name, which it loses once the file holds all.
+    /// Whether the segment's file still has a name. The name is removed once the trace file holds
+    /// everything that the segment does.
     pub fn is_linked(&self) -> bool {
         self.file
             .metadata()
             .is_ok_and(|metadata| metadata.nlink() > 0)
     }
 
-    /// Whether some of what the writer has is not here.
+    /// Whether the process keeps some slots or records in private memory, where we cannot see them.
     pub fn is_partial(&self) -> bool {
-        // Relaxed: ordered by the counts that were read before it.
+        // Relaxed: the caller has first loaded the streams' counts with Acquire. The writer sets
+        // this flag before it counts any record in a private block, so we see the flag if it
+        // matters.
         self.control().partial.load(Relaxed) != 0
     }
 
     pub fn trace_path(&self) -> PathBuf {
-        // Relaxed: written before the magic.
+        // Relaxed: the path was stored before the magic, which `open` has loaded with Acquire.
         let bytes = self.control().trace.iter().map(|byte| byte.load(Relaxed));
         OsString::from_vec(bytes.take_while(|&byte| byte != 0).collect()).into()
     }
 
     fn blocks<B: Block>(&self) -> impl Iterator<Item = &B> {
         let control = self.control();
-        // Acquire, twice: pairs with `Segment::allocate`.
+        // Acquire, here and for the directory: these pair with the Release stores in
+        // `SegmentWriter::allocate`, so that we touch a block only after it has its pages.
         let units = (control.units.load(Acquire) as usize).min(self.map.len() / UNIT);
         (1..(units + 1).saturating_sub(B::UNITS))
             .filter(|&unit| control.directory[unit].load(Acquire) == B::KIND)
-            // SAFETY: the block lies within the mapping, is aligned, and is valid with any bytes.
+            // SAFETY: the range of units was chosen so that the whole block lies within the
+            // mapping. A unit is aligned to a page, and `Block` promises that any bytes are a valid
+            // value.
             .map(|unit| unsafe { &*self.map.as_ptr().add(unit * UNIT).cast() })
     }
 
-    /// The state of the process. The records that it counts are in the segment or, failing that,
-    /// in the file, provided that they are looked for afterwards and in that order.
+    /// Makes a checkpoint of the process's present state. A caller that next copies the segment's
+    /// chunks and then reads the file finds every record that the checkpoint counts, unless it was
+    /// lost.
     pub fn checkpoint(&self, alive: bool) -> Checkpoint {
         let control = self.control();
         let mut counts = std::array::from_fn(|stream| control.count(stream));
         if !alive {
-            // It may have died between publishing a record and counting it.
-            for (span, _) in self.blocks::<Buffer>().filter_map(Buffer::published) {
+            // The process may have died after it published a record but before it counted it, so
+            // the counts are raised to what the buffers really hold.
+            for (span, _) in self
+                .blocks::<ChunkBuffer>()
+                .filter_map(ChunkBuffer::published)
+            {
                 counts[span.stream] = span.end().max(counts[span.stream]);
             }
         }
-        let slots: Vec<&SlotBlock> = self.blocks().collect();
-        let tallies: Vec<&TallyBlock> = self.blocks().collect();
-        let mut checkpoint = Census {
+        let scan = SlotScan {
             control,
-            slots: &slots,
-            tallies: &tallies,
-        }
-        .take(counts, usize::MAX, !alive);
-        // What the packets refer to was recorded before them, so it is counted after them.
+            slots: self.blocks().collect(),
+            tallies: self.blocks().collect(),
+        };
+        let mut checkpoint = scan.checkpoint(counts, usize::MAX, !alive);
+        // The packets that the scan found may refer to kernels and ranges that were defined after
+        // we first read the counts. So the counts of definitions and markers are read again, after
+        // the scan.
         for stream in [stream::MARKERS, stream::DEFINITIONS] {
             checkpoint.counts[stream] = control.count(stream).max(counts[stream]);
         }
         if !alive {
             let submitted = checkpoint.packets.iter().map(|packet| packet.submit_ns());
-            // Relaxed: the writer is dead.
+            // Relaxed: the process that wrote this time is dead, so there is no store left to pair
+            // with.
             checkpoint.at_ns = submitted.fold(control.alive_ns.load(Relaxed), u64::max);
             if checkpoint.ending == Ending::Running {
                 checkpoint.ending = Ending::CutShort;
@@ -126,14 +139,11 @@ impl Viewer {
     }
 
     /// Copies the chunks that `wanted` picks, in the order in which a file would have them.
-    pub fn chunks(&self, wanted: impl Fn(Span) -> bool) -> Vec<Chunk> {
-        let mut chunks: Vec<Chunk> = (self.blocks::<Buffer>())
+    pub fn chunks(&self, wanted: impl Fn(RecordSpan) -> bool) -> Vec<Chunk> {
+        let mut chunks: Vec<Chunk> = (self.blocks::<ChunkBuffer>())
             .filter_map(|buffer| {
-                let (span, _) = buffer.published().filter(|&(span, _)| wanted(span))?;
-                let mut chunk = Chunk {
-                    span,
-                    body: Vec::new(),
-                };
+                buffer.published().filter(|&(span, _)| wanted(span))?;
+                let mut chunk = Chunk::default();
                 buffer.copy(&mut chunk).then_some(chunk)
             })
             .collect();

@@ -1,10 +1,11 @@
-//! The segment as its writer sees it: created, locked, grown, and kept from forked children.
+//! Creates the traced process's live segment, locks it, allocates from it, and keeps it from forked
+//! children.
 //!
-//! The writer holds no descriptor of it, so the application has none to close. The mapping alone
-//! keeps the open file, and with it the lock, until the process dies or calls `exec`.
+//! We keep no descriptor of the segment's file, so there is none that the program could close. The
+//! mapping alone keeps the file open, and with it the lock, until the process dies or calls `exec`.
 
 use super::{Block, Control, MAGIC, SIZE, UNIT, UNITS};
-use crate::host;
+use crate::os::host::{self, PAGE};
 use std::ffi::c_void;
 use std::fs::{self, OpenOptions};
 use std::io;
@@ -18,22 +19,24 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
 const PRIVATE: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-const PAGE: usize = 4096;
 
-/// A segment that is never unmapped.
-pub struct Segment {
+/// This process's live segment. It is never unmapped, so references into it are `'static`.
+pub struct SegmentWriter {
     base: *mut c_void,
-    /// `None` if all of it is private memory.
+    /// The segment's file. This is `None` if no file could be made, and the whole segment is
+    /// private memory.
     pub path: Option<PathBuf>,
     next_unit: AtomicUsize,
 }
 
-// SAFETY: the pointer is to memory that lives for ever and is only handed out as `Block`s.
-unsafe impl Send for Segment {}
-// SAFETY: as above; a `Block` is `Sync`.
-unsafe impl Sync for Segment {}
+// SAFETY: `base` points to a mapping that is never unmapped and that belongs to no particular
+// thread.
+unsafe impl Send for SegmentWriter {}
+// SAFETY: the memory behind `base` is handed out only as a `Control` or a `Block`, both of which
+// are `Sync`, and an atomic counter gives each block units of its own.
+unsafe impl Sync for SegmentWriter {}
 
-impl Segment {
+impl SegmentWriter {
     /// Creates the segment at `path`, or in private memory if that fails.
     pub fn create(path: PathBuf, trace: &Path) -> io::Result<Self> {
         let (base, path) = match map_shared(&path) {
@@ -53,50 +56,58 @@ impl Segment {
             next_unit: AtomicUsize::new(1),
         };
         let control = segment.control();
-        // Relaxed: the store of the magic publishes it.
+        // Relaxed: the Release store of the magic, next, publishes the trace's path.
         control
             .trace
             .iter()
             .zip(trace.as_os_str().as_bytes())
             .for_each(|(to, &byte)| to.store(byte, Relaxed));
-        // Release: pairs with `Viewer::open`.
+        // Release: pairs with the Acquire in `SegmentReader::open`, so that a reader that sees the
+        // magic also sees the trace's path.
         control.magic.store(MAGIC, Release);
         Ok(segment)
     }
 
     #[inline]
     pub fn control(&self) -> &'static Control {
-        // SAFETY: the first unit is mapped for ever, and any bytes are a valid `Control`.
+        // SAFETY: the segment's first unit is large enough for a `Control`, is readable and
+        // writable, and is never unmapped. Any bytes are a valid `Control`.
         unsafe { &*self.base.cast() }
     }
 
-    /// A zeroed block whose pages are present: shared if tmpfs has room, and otherwise private.
+    /// Allocates a zeroed block whose pages are already present, so that using it causes no page
+    /// fault. The block is in shared memory if tmpfs has room, and otherwise in private memory.
     pub fn allocate<B: Block>(&self) -> &'static B {
         let control = self.control();
-        // Relaxed: the count only has to give each caller different units.
+        // Relaxed: the counter only has to give each caller different units, and publishes no other
+        // data.
         let unit = self.next_unit.fetch_add(B::UNITS, Relaxed);
         if unit + B::UNITS <= UNITS && control.is_real() {
             let at = self.base.wrapping_byte_add(unit * UNIT);
             let shared = self.path.is_some() && commit(at, B::UNITS * UNIT, size_of::<B>());
             if shared {
-                // Release, twice: pairs with `Viewer::blocks`, which must not touch absent pages.
+                // Release, twice: these pair with the Acquire loads in `SegmentReader::blocks`. A
+                // reader must not see the block before it has its pages, since touching a hole in a
+                // full tmpfs raises SIGBUS.
                 control.directory[unit].store(B::KIND, Release);
                 control.units.fetch_max((unit + B::UNITS) as u32, Release);
             } else {
                 control.partial.store(1, Relaxed);
             }
             if shared || make_private(at, B::UNITS * UNIT) {
-                // SAFETY: the units are ours alone, zeroed, aligned and mapped for ever.
+                // SAFETY: the counter gave these units to this call alone. They are aligned to a
+                // page, zeroed, writable and never unmapped, and any bytes are a valid `Block`.
                 return unsafe { &*at.cast() };
             }
         }
-        // Relaxed, here and above: readers look at it after counts that are stored with Release.
+        // Relaxed, in both stores to `partial`: a reader loads the flag after it has acquired the
+        // streams' counts, and any record in this block is counted later, with Release.
         control.partial.store(1, Relaxed);
-        // SAFETY: any bytes are a valid `Block`.
+        // SAFETY: `Block` promises that any bytes, and so all zeros, are a valid value.
         Box::leak(unsafe { Box::<B>::new_zeroed().assume_init() })
     }
 
-    /// Removes the segment's name. The memory stays.
+    /// Removes the name of the segment's file. The memory stays mapped and usable.
     pub fn unlink(&self) {
         if let Some(path) = &self.path {
             let _ = fs::remove_file(path);
@@ -105,7 +116,8 @@ impl Segment {
 }
 
 fn map(protection: i32, flags: i32, fd: i32) -> io::Result<*mut c_void> {
-    // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
+    // SAFETY: the kernel chooses a free address for the new mapping, so no existing memory is
+    // affected.
     let base = unsafe { libc::mmap(ptr::null_mut(), SIZE, protection, flags, fd, 0) };
     if base == libc::MAP_FAILED {
         return Err(io::Error::last_os_error());
@@ -114,16 +126,20 @@ fn map(protection: i32, flags: i32, fd: i32) -> io::Result<*mut c_void> {
     Ok(base)
 }
 
-/// A core dump would fill the holes, and a child's mapping would hold the lock.
+/// Keeps a part of the segment out of core dumps and out of forked children. A core dump would
+/// allocate every unused page of the sparse file. A child's mapping would keep the file locked, so
+/// the parent would seem alive after its death.
 fn keep_to_ourselves(at: *mut c_void, len: usize) {
     for advice in [libc::MADV_DONTFORK, libc::MADV_DONTDUMP] {
-        // SAFETY: the range is our own mapping, and neither advice changes its contents.
+        // SAFETY: the range lies in the segment's mapping, and neither kind of advice changes its
+        // contents.
         unsafe { libc::madvise(at, len, advice) };
     }
 }
 
 fn map_shared(path: &Path) -> io::Result<*mut c_void> {
-    // `create_new` follows no link, and the name cannot be guessed.
+    // Nobody can redirect the segment: `create_new` follows no link, and the name cannot be
+    // guessed.
     let file = OpenOptions::new()
         .read(true)
         .write(true)
@@ -131,27 +147,27 @@ fn map_shared(path: &Path) -> io::Result<*mut c_void> {
         .mode(0o600)
         .open(path)?;
     let mapped = (|| {
-        // SAFETY: the descriptor is open.
-        if unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
+        file.try_lock()?;
         file.set_len(host::file_size_limit().min(SIZE as u64) / UNIT as u64 * UNIT as u64)?;
-        // Inaccessible until it is used, so that `mlockall` does not fill it.
+        // The mapping is inaccessible until a part of it is allocated, so that a program that calls
+        // `mlockall` does not make the kernel allocate all of its pages.
         let base = map(libc::PROT_NONE, libc::MAP_SHARED, file.as_raw_fd())?;
         if commit(base, UNIT, size_of::<Control>()) {
             return Ok(base);
         }
-        // SAFETY: nothing refers to the mapping yet.
+        // SAFETY: this function has just made the mapping, and has given out no reference into it.
         unsafe { libc::munmap(base, SIZE) };
         Err(io::ErrorKind::StorageFull.into())
     })();
     mapped.inspect_err(|_| drop(fs::remove_file(path)))
 }
 
-/// Opens `len` unused bytes of the segment, and gives the first `used` their pages. The kernel does
-/// the touching, so a full tmpfs gives an error where a store of ours would give SIGBUS.
+/// Makes `len` unused bytes of the segment accessible, and gives the first `used` of them their
+/// pages. Returns whether that worked. We have the kernel touch the pages, so that a full tmpfs
+/// gives an error where a store of our own would raise SIGBUS.
 fn commit(at: *mut c_void, len: usize, used: usize) -> bool {
-    // SAFETY: the range is an unused part of our mapping.
+    // SAFETY: the range is a part of the segment's mapping that nothing uses yet, so changing its
+    // protection and populating it affect nothing else.
     unsafe {
         if libc::mprotect(at, len, READ_WRITE) != 0 {
             return false;
@@ -160,10 +176,13 @@ fn commit(at: *mut c_void, len: usize, used: usize) -> bool {
             return true;
         }
     }
-    // Before Linux 5.14 there is no such advice, but any call that writes to a page will do.
+    // `MADV_POPULATE_WRITE` does not exist before Linux 5.14. Any system call that writes to a page
+    // allocates it just as safely, so we have `clock_getres` write to each page and then erase
+    // that.
     (0..used).step_by(PAGE).all(|offset| {
         let page = at.wrapping_byte_add(offset).cast::<libc::timespec>();
-        // SAFETY: the page is unused and writable, and present once the call has succeeded.
+        // SAFETY: the page is writable and nothing uses it yet. We write to it ourselves only after
+        // the kernel has done so, which shows that it is present.
         unsafe {
             let present = libc::syscall(libc::SYS_clock_getres, libc::CLOCK_MONOTONIC, page) == 0;
             if present {
@@ -176,7 +195,8 @@ fn commit(at: *mut c_void, len: usize, used: usize) -> bool {
 
 /// Replaces an unused part of the segment by private memory.
 fn make_private(at: *mut c_void, len: usize) -> bool {
-    // SAFETY: the range is an unused part of our mapping.
+    // SAFETY: `MAP_FIXED` replaces only this range, which is a part of the segment's mapping that
+    // nothing uses yet.
     let done = unsafe {
         libc::mmap(
             at,
@@ -191,6 +211,7 @@ fn make_private(at: *mut c_void, len: usize) -> bool {
     done
 }
 
+/// An entry in the list of this process's segments, which a fork handler walks without a lock.
 struct Mapping {
     base: *mut c_void,
     next: *const Mapping,
@@ -198,15 +219,19 @@ struct Mapping {
 
 static MAPPINGS: AtomicPtr<Mapping> = AtomicPtr::new(ptr::null_mut());
 
-/// A forked child does not inherit the mapping, but may still hold references into it. It gets
-/// zeroed memory of its own at the same address.
+/// Arranges for a forked child to get zeroed private memory at the segment's address. The child
+/// does not inherit the segment's mapping, but may still hold references into it.
 fn blank_in_children(base: *mut c_void) {
     extern "C" fn in_child() {
-        // Acquire: pairs with the update below.
+        // Acquire: pairs with the update of the list in `blank_in_children`, so that we see the
+        // contents of every entry.
         let mut next = MAPPINGS.load(Acquire).cast_const();
-        // SAFETY: entries are never freed or changed once they are in the list.
+        // SAFETY: `next` is null or points to an entry of the list, and entries are never freed or
+        // changed once they are in it.
         while let Some(mapping) = unsafe { next.as_ref() } {
-            // SAFETY: without MAP_FIXED the call replaces nothing; the address is free, so it is used.
+            // SAFETY: `MAP_FIXED_NOREPLACE` never replaces an existing mapping. A kernel that does
+            // not know the flag takes the address as a hint, and follows it because the range is
+            // free.
             unsafe {
                 libc::mmap(
                     mapping.base,
@@ -225,14 +250,17 @@ fn blank_in_children(base: *mut c_void) {
         base,
         next: ptr::null(),
     }));
-    // AcqRel: publishes the entry, and those before it, to `in_child`.
+    // AcqRel: pairs with the Acquire in `in_child`, and publishes both this entry and the earlier
+    // ones that it links to.
     let previous = MAPPINGS.fetch_update(AcqRel, Acquire, |next| {
-        // SAFETY: the entry is ours alone until the update succeeds.
+        // SAFETY: the entry was just allocated, and no other thread can reach it until the update
+        // succeeds.
         unsafe { (*entry).next = next };
         Some(entry)
     });
     if previous.is_ok_and(<*mut Mapping>::is_null) {
-        // SAFETY: the handler makes only system calls.
+        // SAFETY: the handler takes no lock and only calls `mmap`, so it can run in the child of a
+        // process with several threads.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     }
 }

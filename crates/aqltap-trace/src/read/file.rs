@@ -2,28 +2,33 @@
 
 use super::ErrorKind;
 use crate::format::checkpoint::{self, Checkpoint};
-use crate::format::chunk::{self, HEADER_LEN};
+use crate::format::chunk::{self, ChunkHeader, HEADER_LEN};
 use crate::format::file::END_OF_CELL;
-use crate::format::header::{self, Header, Layout};
+use crate::format::header::{self, FileHeader, FileLayout};
 use crate::format::stream;
 use crate::model::{Damage, DamageKind};
+use crate::os::host;
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-/// The least that is read at a time, so that a run of small chunks takes few calls.
+/// The fewest bytes that are read from the file at a time, so that a series of small chunks takes
+/// few system calls.
 const WINDOW: usize = 4096;
-const PAGE: u64 = 4096;
+const PAGE: u64 = host::PAGE as u64;
+/// A chunk's header has its magic and the low byte of its stream in its first five bytes.
+const TELLING_BYTES: usize = 5;
 
+/// An open trace file, with a cache of the bytes that were read last.
 #[derive(Debug)]
-pub struct Source {
+pub struct FileReader {
     pub file: File,
-    pub header: Header,
-    pub layout: Layout,
+    pub header: FileHeader,
+    pub layout: FileLayout,
     pub owner: u32,
-    /// As of the last [`Source::refresh`].
+    /// The file's length when it was opened, or at the last [`FileReader::refresh`].
     pub len: u64,
     window: Vec<u8>,
     window_at: u64,
@@ -44,9 +49,10 @@ fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<usize> {
     Ok(len)
 }
 
-impl Source {
+impl FileReader {
     pub fn open(path: &Path, write: bool) -> Result<Self, ErrorKind> {
-        // Without O_NONBLOCK, opening a FIFO would wait for ever.
+        // The path may turn out to be a FIFO, and without `O_NONBLOCK` opening that would wait for
+        // ever.
         let flags = libc::O_NONBLOCK | libc::O_NOCTTY | if write { libc::O_NOFOLLOW } else { 0 };
         let file = OpenOptions::new()
             .read(true)
@@ -63,7 +69,7 @@ impl Source {
         if !prefix.starts_with(&header::MAGIC) {
             return Err(ErrorKind::NotATrace);
         }
-        let [version, len, checksum] = Header::decode_prefix(&prefix);
+        let [version, len, checksum] = FileHeader::decode_prefix(&prefix);
         if version > header::VERSION {
             return Err(ErrorKind::Version(version));
         }
@@ -74,7 +80,7 @@ impl Source {
         let whole = read_at(&file, &mut body, got as u64)? == body.len()
             && chunk::checksum(0, &body) == checksum;
         let header = whole
-            .then(|| Header::decode_body(&body))
+            .then(|| FileHeader::decode_body(&body))
             .flatten()
             .ok_or(ErrorKind::BadHeader)?;
         let layout = header.layout((got + body.len()) as u64);
@@ -90,21 +96,22 @@ impl Source {
         })
     }
 
-    /// Whether `path` names this very file.
+    /// Whether `path` leads to the same file that this reader has open, and not to a copy of it.
     pub fn is_at(&self, path: &Path) -> bool {
         let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
         let named = path.metadata().map(identity);
         named.is_ok_and(|named| self.file.metadata().is_ok_and(|own| identity(own) == named))
     }
 
-    /// Forgets what it has read, and notes how long the file is now.
+    /// Empties the cache and looks up the file's length again, so that later reads see what has
+    /// been written since.
     pub fn refresh(&mut self) -> io::Result<()> {
         self.window_len = 0;
         self.len = self.file.metadata()?.len();
         Ok(())
     }
 
-    /// The newer of the checkpoints that can be read.
+    /// Returns the newer of the file's two checkpoints, leaving out any that fails its checksum.
     pub fn checkpoint(&self) -> io::Result<Option<Checkpoint>> {
         let mut bytes = vec![0; 2 * checkpoint::SIZE];
         let len = read_at(&self.file, &mut bytes, self.layout.checkpoint(0))?;
@@ -114,11 +121,12 @@ impl Source {
         Ok(readable.max_by_key(|checkpoint| checkpoint.number))
     }
 
-    /// `len` bytes from `offset`, or fewer if the file ends first.
+    /// Returns `len` bytes from `offset`, or fewer if the file ends first.
     fn bytes(&mut self, offset: u64, len: usize) -> io::Result<&[u8]> {
         if offset < self.window_at || offset + len as u64 > self.window_at + self.window_len as u64
         {
-            // The next chunk's header comes along.
+            // Read a little more than was asked for, so that the next chunk's header is already in
+            // the cache.
             let wanted = (len + HEADER_LEN).max(WINDOW);
             self.window.resize(self.window.len().max(wanted), 0);
             self.window_len = 0;
@@ -129,13 +137,14 @@ impl Source {
         Ok(&bytes[..len.min(bytes.len())])
     }
 
-    fn chunk_header(&mut self, offset: u64) -> io::Result<Option<chunk::Header>> {
+    fn chunk_header(&mut self, offset: u64) -> io::Result<Option<ChunkHeader>> {
         let seed = self.layout.seed;
-        Ok(chunk::Header::decode(self.bytes(offset, HEADER_LEN)?, seed))
+        Ok(ChunkHeader::decode(self.bytes(offset, HEADER_LEN)?, seed))
     }
 
-    /// A chunk's body, if it passes its checksum.
-    pub fn body(&mut self, offset: u64, header: &chunk::Header) -> io::Result<Option<&[u8]>> {
+    /// Returns the records of the chunk at `offset`, or `None` if they are cut short or fail their
+    /// checksum.
+    pub fn body(&mut self, offset: u64, header: &ChunkHeader) -> io::Result<Option<&[u8]>> {
         let seed = self.layout.seed;
         let body = self.bytes(offset + HEADER_LEN as u64, header.len as usize)?;
         Ok(
@@ -144,7 +153,8 @@ impl Source {
         )
     }
 
-    /// The offset of the first chunk from `offset` on, or `end`.
+    /// Searches for a valid chunk header from `offset` on. Returns its offset, or `end` if there is
+    /// none before that.
     fn find_chunk(&mut self, mut offset: u64, end: u64) -> io::Result<u64> {
         let seed = self.layout.seed;
         while offset < end {
@@ -154,7 +164,7 @@ impl Source {
             }
             if let Some(at) = bytes
                 .windows(HEADER_LEN)
-                .position(|bytes| chunk::Header::decode(bytes, seed).is_some())
+                .position(|bytes| ChunkHeader::decode(bytes, seed).is_some())
             {
                 return Ok(end.min(offset + at as u64));
             }
@@ -163,8 +173,11 @@ impl Source {
         Ok(end)
     }
 
-    /// Whether [`END_OF_CELL`] is at `offset`. Where it spans two pages, a kill may have cut its
-    /// writing or its overwriting short between them.
+    /// Whether the mark that ends a cell, [`END_OF_CELL`], is at `offset`.
+    ///
+    /// A kill can cut a write short at a page boundary. If the mark spans two pages, only one part
+    /// of it may have been written, or only one part overwritten by the next chunk's header. So
+    /// zeros in either part count as the mark, unless a whole valid header is there.
     fn ends_cell(&mut self, offset: u64) -> io::Result<bool> {
         let is_header = self.chunk_header(offset)?.is_some();
         let bytes = self.bytes(offset, END_OF_CELL.len())?;
@@ -172,17 +185,19 @@ impl Source {
         let in_page = (PAGE - offset % PAGE) as usize;
         Ok(match bytes.split_at_checked(in_page) {
             Some((first, second)) if in_page < END_OF_CELL.len() && !is_header => {
-                // Bytes 5 to 7 are zero in every header, so they prove nothing.
-                is_mark(first) || in_page < 5 && !second.is_empty() && is_mark(second)
+                // Bytes 5 to 7 of every chunk header are zero. If only those lie in the second
+                // page, zeros there are no evidence of the mark.
+                is_mark(first) || in_page < TELLING_BYTES && !second.is_empty() && is_mark(second)
             }
             _ => bytes == END_OF_CELL,
         })
     }
 
-    /// The cells, oldest first. A file without a size limit is one cell.
+    /// Lists the file's cells, oldest first. A file without a size limit is treated as one large
+    /// cell.
     pub fn cells(&mut self) -> io::Result<Vec<Cell>> {
         let data = self.layout.data;
-        let Some(ring) = self.layout.ring else {
+        let Some(cell_layout) = self.layout.cell_layout else {
             return Ok(vec![Cell {
                 index: 0,
                 start: data,
@@ -192,9 +207,13 @@ impl Source {
             }]);
         };
         let mut cells = Vec::new();
-        for index in 0..self.len.saturating_sub(data).div_ceil(ring.cell_size) {
-            let start = data + index * ring.cell_size;
-            let end = self.len.min(start + ring.cell_size);
+        for index in 0..self
+            .len
+            .saturating_sub(data)
+            .div_ceil(cell_layout.cell_size)
+        {
+            let start = data + index * cell_layout.cell_size;
+            let end = self.len.min(start + cell_layout.cell_size);
             let first = match self.ends_cell(start)? {
                 true => None,
                 false => self
@@ -214,35 +233,43 @@ impl Source {
         }
         cells.sort_by_key(Cell::serial);
         let mut next_serial = u64::MAX;
-        for cell in cells.iter_mut().rev().filter(|cell| !cell.is_kept()) {
+        for cell in cells
+            .iter_mut()
+            .rev()
+            .filter(|cell| !cell.holds_definitions())
+        {
             cell.next_serial = next_serial;
             next_serial = cell.serial().unwrap_or(next_serial);
         }
         Ok(cells)
     }
 
-    /// What lies at `offset` in a cell.
-    pub fn find(&mut self, cell: &Cell, offset: u64) -> io::Result<Found> {
+    /// Returns what lies at `offset` in a cell: a chunk, some damaged bytes, or the end of the
+    /// cell.
+    pub fn find(&mut self, cell: &Cell, offset: u64) -> io::Result<FileEntry> {
         if offset >= cell.end {
-            return Ok(Found::End);
+            return Ok(FileEntry::End);
         }
         let rest = cell.end - offset;
-        let cut_short = Found::Damage(Damage {
+        let cut_short = FileEntry::Damage(Damage {
             kind: DamageKind::Truncated,
             offset,
             bytes: rest,
         });
         match self.chunk_header(offset)? {
-            // The cell has been reused since it was listed.
-            Some(header) if header.serial >= cell.next_serial => return Ok(Found::End),
-            Some(header) if header.size() <= rest => return Ok(Found::Chunk(header)),
+            // This chunk is newer than the next cell, so the writer has overwritten the cell since
+            // we listed it. Its new chunks are left for the next poll, to keep them in order.
+            Some(header) if header.serial >= cell.next_serial => return Ok(FileEntry::End),
+            Some(header) if header.size() <= rest => return Ok(FileEntry::Chunk(header)),
             Some(_) if cell.end == self.len => return Ok(cut_short),
-            None if self.layout.ring.is_some() && self.ends_cell(offset)? => return Ok(Found::End),
+            None if self.layout.cell_layout.is_some() && self.ends_cell(offset)? => {
+                return Ok(FileEntry::End);
+            }
             None if rest < HEADER_LEN as u64 && cell.end == self.len => return Ok(cut_short),
             _ => {}
         }
         let bytes = self.find_chunk(offset + 1, cell.end)? - offset;
-        Ok(Found::Damage(Damage {
+        Ok(FileEntry::Damage(Damage {
             kind: DamageKind::Corrupt,
             offset,
             bytes,
@@ -250,14 +277,15 @@ impl Source {
     }
 }
 
-/// A run of chunks in the order of their writing.
+/// A region of the file whose chunks lie in the order in which they were written.
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
     pub index: u64,
     pub start: u64,
     pub end: u64,
-    first: Option<chunk::Header>,
-    /// No chunk of it was written this late.
+    first: Option<ChunkHeader>,
+    /// The serial of the first chunk of the next newer cell. A chunk in this cell with that serial
+    /// or a later one shows that the cell has been overwritten.
     next_serial: u64,
 }
 
@@ -266,41 +294,43 @@ impl Cell {
         self.first.map(|first| first.serial)
     }
 
-    /// Whether it holds definitions, and so is never reused.
-    pub fn is_kept(&self) -> bool {
+    /// Whether the cell holds definitions, in which case it is never overwritten.
+    pub fn holds_definitions(&self) -> bool {
         self.first
             .is_some_and(|first| first.span.stream == stream::DEFINITIONS)
     }
 }
 
-pub enum Found {
-    Chunk(chunk::Header),
+pub enum FileEntry {
+    Chunk(ChunkHeader),
     Damage(Damage),
     End,
 }
 
-/// Remembers how far each cell has been read.
+/// Remembers how far each cell of a file has been read, so that the next poll goes on from there.
 #[derive(Debug, Default)]
-pub struct Walk {
-    /// By cell: its serial then, and the offset to go on from.
-    places: BTreeMap<u64, (Option<u64>, u64)>,
+pub struct ChunkCursor {
+    /// For each cell's index, the serial of the cell's first chunk and the offset to go on from. If
+    /// that serial changes, the cell has been overwritten and is read from its start.
+    positions: BTreeMap<u64, (Option<u64>, u64)>,
 }
 
-impl Walk {
-    /// Shows `visit` each chunk and each damaged place, with its offset. What it answers false to
-    /// is shown again the next time, with all that follows in its cell.
+impl ChunkCursor {
+    /// Calls `visit` with the offset of each unread chunk or damaged region. If `visit` returns
+    /// false, the next call shows it that entry again, along with all that follows it in the same
+    /// cell.
     pub fn resume(
         &mut self,
-        source: &mut Source,
+        reader: &mut FileReader,
         mut visit: impl FnMut(
-            &mut Source,
+            &mut FileReader,
             u64,
-            Result<chunk::Header, Damage>,
+            Result<ChunkHeader, Damage>,
         ) -> Result<bool, ErrorKind>,
     ) -> Result<(), ErrorKind> {
-        for cell in source.cells()? {
+        for cell in reader.cells()? {
             let place = self
-                .places
+                .positions
                 .entry(cell.index)
                 .or_insert((cell.serial(), cell.start));
             if place.0 != cell.serial() {
@@ -308,12 +338,12 @@ impl Walk {
             }
             let mut offset = place.1;
             loop {
-                let (found, size) = match source.find(&cell, offset)? {
-                    Found::Chunk(header) => (Ok(header), header.size()),
-                    Found::Damage(damage) => (Err(damage), damage.bytes),
-                    Found::End => break,
+                let (found, size) = match reader.find(&cell, offset)? {
+                    FileEntry::Chunk(header) => (Ok(header), header.size()),
+                    FileEntry::Damage(damage) => (Err(damage), damage.bytes),
+                    FileEntry::End => break,
                 };
-                if visit(source, offset, found)? && place.1 == offset {
+                if visit(reader, offset, found)? && place.1 == offset {
                     place.1 += size;
                 }
                 offset += size;
@@ -326,15 +356,16 @@ impl Walk {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::chunk::Span;
+    use crate::format::chunk::RecordSpan;
 
-    /// Whether a cell ends with `bytes`, the first three of which lie in one page.
-    fn ends_with(source: &mut Source, bytes: &[u8]) -> bool {
+    /// Writes `bytes` across a page boundary, with the first three in the earlier page, and returns
+    /// whether the reader takes them for the end of a cell.
+    fn ends_with(reader: &mut FileReader, bytes: &[u8]) -> bool {
         let offset = 4 * PAGE - 3;
-        source.file.set_len(offset).unwrap();
-        source.file.write_all_at(bytes, offset).unwrap();
-        source.refresh().unwrap();
-        source.ends_cell(offset).unwrap()
+        reader.file.set_len(offset).unwrap();
+        reader.file.write_all_at(bytes, offset).unwrap();
+        reader.refresh().unwrap();
+        reader.ends_cell(offset).unwrap()
     }
 
     #[test]
@@ -346,26 +377,26 @@ mod tests {
             include_bytes!("../../../../tests/samples/version-1.aqltap"),
         )
         .unwrap();
-        let mut source = Source::open(&path, true).unwrap();
-        let span = Span {
+        let mut reader = FileReader::open(&path, true).unwrap();
+        let span = RecordSpan {
             stream: stream::DISPATCHES,
             first: 1,
             count: 1,
         };
-        let header = chunk::Header {
+        let header = ChunkHeader {
             span,
             serial: 1,
             len: 0,
             checksum: 0,
         };
-        let whole = header.encode(source.layout.seed);
-        assert!(!ends_with(&mut source, &whole));
-        assert!(!ends_with(&mut source, &whole[..3]));
-        assert!(ends_with(&mut source, &[0; 3]));
+        let whole = header.encode(reader.layout.seed);
+        assert!(!ends_with(&mut reader, &whole));
+        assert!(!ends_with(&mut reader, &whole[..3]));
+        assert!(ends_with(&mut reader, &[0; 3]));
         for zeros in [0..3, 3..8, 0..8] {
             let mut torn = whole;
             torn[zeros].fill(0);
-            assert!(ends_with(&mut source, &torn));
+            assert!(ends_with(&mut reader, &torn));
         }
     }
 }
