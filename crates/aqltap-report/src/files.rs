@@ -13,37 +13,43 @@ use anyhow::{Result, ensure};
 use rustix::fs::{Advice, fadvise};
 use tempfile::TempPath;
 
-/// Files being written under hidden names. Dropping it removes them.
+/// A set of output files that are written under hidden names, and get their real names together at
+/// [`PendingFiles::commit`]. Dropping the set removes the hidden files.
 ///
-/// Links are followed, and a device or a pipe is written to: neither is ever replaced.
+/// If a real name is a link, the file that it leads to is replaced. If it is a device or a pipe,
+/// the contents are written to that. A link, device or pipe is never itself replaced.
 #[derive(Default)]
-pub struct Staging {
+pub struct PendingFiles {
     makes_folders: bool,
-    files: RefCell<Vec<Staged>>,
+    files: RefCell<Vec<PendingFile>>,
     obsolete: RefCell<Vec<PathBuf>>,
 }
 
-struct Staged {
+struct PendingFile {
     hidden: TempPath,
-    /// The name that the user knows it by.
+    /// The path as the user gave it, which error messages use.
     path: PathBuf,
-    /// The file that it replaces. `None` for a stream.
+    /// The regular file that this one will replace, with links resolved. It is `None` if the path
+    /// is a device or a pipe, to which the contents are copied instead.
     target: Option<PathBuf>,
 }
 
-/// A file whose errors say which file it is. It must be flushed.
-pub type Writer = BufWriter<Named>;
+/// A buffered output file whose errors say which file it is. The caller must flush it.
+pub type FileWriter = BufWriter<NamedFile>;
 
-/// A file, and the name that the user knows it by.
-pub struct Named {
+/// An open file, with the path to name in its error messages.
+pub struct NamedFile {
     file: File,
     path: PathBuf,
     written: u64,
 }
 
-/// Each time that this much is written, the kernel is told to write it out and forget it. An export
-/// of gigabytes would otherwise push the job's own data out of the page cache.
-const CACHED: u64 = 32 << 20;
+/// Each time that this many more bytes have been written to a file, we tell the kernel to write
+/// them out and drop them from the page cache. An export of gigabytes would otherwise push the data
+/// of a running job out of that cache.
+const DROP_CACHE_EVERY: u64 = 32 << 20;
+
+const BUFFER_BYTES: usize = 256 << 10;
 
 fn failed(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(
@@ -52,12 +58,12 @@ fn failed(path: &Path, error: io::Error) -> io::Error {
     )
 }
 
-impl Write for Named {
+impl Write for NamedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let count = (self.file.write(bytes)).map_err(|error| failed(&self.path, error))?;
         let before = self.written;
         self.written += count as u64;
-        if before / CACHED != self.written / CACHED {
+        if before / DROP_CACHE_EVERY != self.written / DROP_CACHE_EVERY {
             let _ = fadvise(&self.file, 0, None, Advice::DontNeed);
         }
         Ok(count)
@@ -68,11 +74,11 @@ impl Write for Named {
     }
 }
 
-impl Named {
-    fn buffered(file: File, path: &Path) -> Writer {
+impl NamedFile {
+    fn buffered(file: File, path: &Path) -> FileWriter {
         let path = path.to_owned();
         BufWriter::with_capacity(
-            256 << 10,
+            BUFFER_BYTES,
             Self {
                 file,
                 path,
@@ -92,8 +98,8 @@ fn make_folder(path: &Path) -> io::Result<&Path> {
     fs::create_dir_all(folder).map(|()| folder)
 }
 
-/// The full path of the file that `path` leads to, which need not exist. `None` for a stream: a
-/// device, a pipe, or an open file that has lost its name.
+/// Returns the full path of the file that `path` leads to, which need not exist. Returns `None` if
+/// there is no such name to replace: for a device, a pipe, or an open file that has been deleted.
 pub fn target(path: &Path) -> io::Result<Option<PathBuf>> {
     match fs::metadata(path) {
         Ok(about) if about.is_file() || about.is_dir() => Ok(fs::canonicalize(path).ok()),
@@ -109,13 +115,14 @@ pub fn target(path: &Path) -> io::Result<Option<PathBuf>> {
     }
 }
 
-impl Staged {
+impl PendingFile {
     fn new(path: &Path) -> io::Result<(File, Self)> {
         let (path, target) = (path.to_owned(), target(path)?);
         let mut builder = tempfile::Builder::new();
         builder.prefix(".aqltap-").suffix(".part");
         let made = match &target {
-            // As for any new file, the umask has the last word.
+            // Temporary files are private by default. This one asks for the mode of an ordinary new
+            // file, which the user's umask then narrows.
             Some(target) => builder
                 .permissions(Permissions::from_mode(0o666))
                 .tempfile_in(folder_of(target)),
@@ -142,7 +149,8 @@ impl Staged {
             Some(target) => hidden.persist(target).map_err(io::Error::from),
             None => {
                 let (contents, stream) = (File::open(&hidden), path.clone());
-                // A pipe can keep us waiting until we are killed.
+                // The hidden file is deleted now, while we have it open. Writing to a pipe can
+                // block until we are killed, and the file would then be left behind.
                 drop(hidden);
                 let copy = move || io::copy(&mut contents?, &mut File::create(stream)?).map(drop);
                 wait_for(copy, go_on)?
@@ -152,8 +160,9 @@ impl Staged {
     }
 }
 
-/// Runs `work`, and abandons it if `go_on` fails meanwhile. It gets a thread, since no signal ends
-/// the wait for a stream that nobody opens or reads.
+/// Runs `work` on another thread and waits for its result, but gives up if `go_on` returns an error
+/// meanwhile. A thread is needed because Ctrl-C does not interrupt the wait for a pipe that nobody
+/// opens or reads.
 fn wait_for<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
     mut go_on: impl FnMut() -> Result<()>,
@@ -168,8 +177,8 @@ fn wait_for<T: Send + 'static>(
     }
 }
 
-impl Staging {
-    /// One that makes the folders that its files need.
+impl PendingFiles {
+    /// Returns an empty set that creates any missing folders for its files.
     pub(crate) fn making_folders() -> Self {
         Self {
             makes_folders: true,
@@ -177,7 +186,7 @@ impl Staging {
         }
     }
 
-    /// Makes the file that will be `path`. Returns it and its name for now.
+    /// Creates the hidden file that will become `path`. Returns the open file and its hidden name.
     pub(crate) fn reserve(&self, path: &Path) -> Result<(File, PathBuf)> {
         ensure!(
             !path.is_dir(),
@@ -187,9 +196,9 @@ impl Staging {
         if self.makes_folders {
             make_folder(path).map_err(|error| failed(path, error))?;
         }
-        let (file, staged) = Staged::new(path).map_err(|error| failed(path, error))?;
-        let name = staged.hidden.to_path_buf();
-        self.files.borrow_mut().push(staged);
+        let (file, pending) = PendingFile::new(path).map_err(|error| failed(path, error))?;
+        let name = pending.hidden.to_path_buf();
+        self.files.borrow_mut().push(pending);
         Ok((file, name))
     }
 
@@ -206,12 +215,12 @@ impl Staging {
     }
 
     /// Starts the file that will be `path`.
-    pub fn create(&self, path: &Path) -> Result<Writer> {
-        Ok(Named::buffered(self.reserve(path)?.0, path))
+    pub fn create(&self, path: &Path) -> Result<FileWriter> {
+        Ok(NamedFile::buffered(self.reserve(path)?.0, path))
     }
 
-    /// Has `path` removed at the end, unless it is written anew: an earlier export's file would
-    /// pass for a part of this one.
+    /// Has `path` removed at the commit, unless this set writes a file of that name. Otherwise a
+    /// file from an earlier export would pass for a part of this one.
     pub(crate) fn replaces(&self, path: PathBuf) {
         self.obsolete.borrow_mut().push(path);
     }
@@ -221,17 +230,20 @@ impl Staging {
         self.commit_if(|| Ok(()))
     }
 
-    /// The same, unless `go_on` fails. It is asked after the wait for the disk, which can be long,
-    /// and during that for a stream, which can be endless.
+    /// Commits the files, unless `go_on` returns an error, as it does after Ctrl-C. It is called
+    /// after the files have been synced to disk, which can take long, and repeatedly while waiting
+    /// for a pipe.
     pub(crate) fn commit_if(self, mut go_on: impl FnMut() -> Result<()>) -> Result<Vec<PathBuf>> {
         let mut files = self.files.into_inner();
-        // A network file system may report a full disk only now.
+        // The files are synced before any is renamed, because a network file system may report a
+        // full disk only then.
         for file in files.iter().filter(|file| file.target.is_some()) {
             let synced = File::open(&file.hidden).and_then(|file| file.sync_data());
             synced.map_err(|error| failed(&file.path, error))?;
         }
         go_on()?;
-        // Streams go first, since they are the likelier to fail.
+        // Pipes and devices are written before any file is renamed, because they are the likelier
+        // to fail.
         files.sort_by_key(|file| file.target.is_some());
         let mut names = Vec::new();
         for file in files {
@@ -248,21 +260,23 @@ impl Staging {
     }
 }
 
-/// A nameless file that holds a part of an output file until its turn comes.
-pub(crate) struct Spool(pub Writer);
+/// A temporary file that holds one part of an output file until the parts before it have been
+/// written.
+pub(crate) struct Spool(pub FileWriter);
 
 impl Spool {
-    /// Makes one beside `path`, where there has to be room anyway.
+    /// Creates a spool in the folder of the output file `path`, which must have room for the data
+    /// anyway.
     pub fn beside(path: &Path) -> Result<Self> {
         let file = make_folder(path).and_then(tempfile::tempfile_in);
-        Ok(Self(Named::buffered(
+        Ok(Self(NamedFile::buffered(
             file.map_err(|error| failed(path, error))?,
             path,
         )))
     }
 
-    /// Appends all that it holds to `writer`.
-    pub fn drain_into(mut self, writer: &mut Writer) -> io::Result<()> {
+    /// Appends the spool's contents to `writer`.
+    pub fn drain_into(mut self, writer: &mut FileWriter) -> io::Result<()> {
         self.0.flush()?;
         let file = &mut self.0.get_mut().file;
         io::Seek::rewind(file)?;

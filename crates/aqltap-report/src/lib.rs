@@ -1,22 +1,22 @@
-//! Statistics and exports for aqltap traces. Everything streams: memory grows with the number of
-//! kernels and processes, hardly with the number of records.
+//! Statistics and exports for aqltap traces. Records are never all held in memory, so memory grows
+//! with the number of kernels and processes, and hardly with the number of records.
+//!
+//! The source has three layers, each of which uses only those before it:
+//!
+//! 1. `gather` reads records and adds them up.
+//! 2. `analyses` turn what was gathered into results: [`summary`], [`idle`], [`diff`], [`explain`]
+//!    and [`live`].
+//! 3. `views` show results or records: as text for a terminal, as [`html`], or as an [`export`].
 
 #![forbid(unsafe_code)]
 
-mod busy;
-pub mod diff;
-mod durations;
-pub mod explain;
-pub mod export;
+mod analyses;
 pub mod files;
-pub mod html;
-pub mod idle;
-pub mod live;
-mod machines;
-mod names;
-mod ranges;
-pub mod summary;
-mod table;
+mod gather;
 pub mod text;
+mod views;
 
-pub use names::Naming;
+pub use analyses::{diff, explain, idle, live, summary};
+pub use gather::names::Naming;
+pub use views::terminal::FrameLine;
+pub use views::{export, html};

@@ -1,22 +1,23 @@
-//! Users' text and our numbers as text for people.
+//! Formats names and numbers for people to read, and makes text from a trace safe to print.
 
 use std::borrow::Cow;
 
 /// How much of a result to show.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
-    /// The characters in a line, past which names are cut.
+    /// How many characters a line may have. Names are shortened to keep within it.
     pub width: usize,
     /// The most rows in a table.
     pub rows: usize,
 }
 
 impl Layout {
-    /// The rows of a table that are shown unasked.
+    /// How many rows of a table are shown unless the user asks for another number.
     pub const ROWS: usize = 30;
 }
 
-/// Whether a terminal would act on `c`, or let it reorder the text around it.
+/// Whether `c` is a control character that a terminal would act on, or a Unicode character that
+/// breaks the line or reorders the text around it.
 fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -37,7 +38,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
-/// Cuts text to `width` characters, out of its middle: template names often differ only at the end.
+/// Shortens text to `width` characters by cutting out its middle. Both ends are kept because the
+/// names of templates often differ only at the end.
 pub fn shorten(text: &str, width: usize) -> Cow<'_, str> {
     let length = text.chars().count();
     if length <= width {
@@ -59,7 +61,7 @@ pub fn duration(ns: f64) -> String {
     }
 }
 
-/// The same for a whole number.
+/// Formats a whole number of nanoseconds as [`duration`] does.
 pub(crate) fn ns(ns: u64) -> String {
     duration(ns as f64)
 }

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use aqltap_report::diff::compare;
 use aqltap_report::summary::summarize;
 use aqltap_report::text::{count, printable, shorten};
+use aqltap_trace::model::Note;
 
 use crate::print::PrintOptions;
 use crate::traces::{Input, NameOptions};
@@ -54,7 +55,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         let report = summarize(&Input { paths }.open()?, args.names.naming());
         let why = match &report.empty_because {
             Some(reason) => reason,
-            None if report.ledger.recorded == 0 => "kernel tracing was off",
+            None if report.ledger.recorded == 0 => Note::KernelTracingOff.as_str(),
             None => "all its times are suspect",
         };
         ensure!(

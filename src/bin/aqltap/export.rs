@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use aqltap_report::export::{self, AgentIndex, Exported, Format, Moment};
+use aqltap_report::export::{self, AgentIndex, Exported, Format, TimeBound};
 use aqltap_report::text::{count, printable};
 use aqltap_trace::read::Trace;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -39,12 +39,12 @@ pub struct Args {
     output_file: Option<PathBuf>,
 
     /// Leave out what ended before TIME: 1.5s or 20ms into the trace, or a timestamp with no unit
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    from: Option<Moment>,
+    #[arg(long, value_name = "TIME", value_parser = time_bound)]
+    from: Option<TimeBound>,
 
     /// Leave out what started after TIME
-    #[arg(long, value_name = "TIME", value_parser = moment)]
-    to: Option<Moment>,
+    #[arg(long, value_name = "TIME", value_parser = time_bound)]
+    to: Option<TimeBound>,
 
     /// How CSV files number agents
     #[arg(short = 'A', long, value_name = "HOW", default_value = "relative")]
@@ -89,10 +89,10 @@ pub fn agent_index() -> impl TypedValueParser<Value = AgentIndex> {
     })
 }
 
-fn moment(text: &str) -> Result<Moment, String> {
+fn time_bound(text: &str) -> Result<TimeBound, String> {
     match text.parse() {
-        Ok(ns) => Ok(Moment::Timestamp(ns)),
-        Err(_) => units::duration(text).map(|time| Moment::Elapsed(time.as_nanos() as u64)),
+        Ok(ns) => Ok(TimeBound::Timestamp(ns)),
+        Err(_) => units::duration(text).map(|time| TimeBound::Elapsed(time.as_nanos() as u64)),
     }
 }
 

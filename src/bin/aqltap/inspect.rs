@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use aqltap_codeobj::files::{self, Container};
 use aqltap_codeobj::{CodeObject, Error};
-use aqltap_report::files::Staging;
+use aqltap_report::files::PendingFiles;
 use aqltap_report::text::printable;
 use serde::Serialize;
 
@@ -114,9 +114,9 @@ fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {
         if !copy.exists() {
             fs::create_dir_all(folder)
                 .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-            let staging = Staging::default();
-            staging.write(&copy, bytes)?;
-            staging.commit()?;
+            let pending = PendingFiles::default();
+            pending.write(&copy, bytes)?;
+            pending.commit()?;
         }
     }
     let kernels = files::kernels(&object)?.into_iter().map(|kernel| Kernel {

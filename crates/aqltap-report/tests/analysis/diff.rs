@@ -22,7 +22,8 @@ fn a_rise_counts_only_beyond_the_threshold_and_the_spread() {
         panic!("{diff:?}");
     };
     assert_eq!(steady.change_percent, Some(20.0));
-    // t(4) = 2.776, times the root of 100/3 + 100/3, out of 1000.
+    // Student's t for 4 degrees of freedom is 2.776. The margin is that times the square root of
+    // 100/3 + 100/3, as a percentage of the mean of 1000.
     assert!((steady.margin_percent.unwrap() - 2.267).abs() < 0.01);
     assert!(steady.rose_above(19.0) && !steady.rose_above(20.0));
     assert_eq!(noisy.change_percent, Some(50.0));

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use aqltap_report::explain::{Cause, Explanation, Options, Place, State, explain};
+use aqltap_report::explain::{Cause, Explanation, Options, QueueOrCopy, State, explain};
 use aqltap_trace::make;
 use aqltap_trace::model::{Api, Call, MemoryCopy, Packet, Range};
 
@@ -17,7 +17,8 @@ fn explained(folder: &Path) -> Explanation {
     explain(&TraceSet::open([folder]).unwrap(), options)
 }
 
-/// A process that is still running, ten seconds after its start.
+/// Explains a process whose trace `fill` writes, and that is still running ten seconds after its
+/// start.
 fn running(fill: impl FnOnce(&mut Builder)) -> Explanation {
     let folder = tempfile::tempdir().unwrap();
     let mut trace = made(folder.path(), 1, None);
@@ -145,7 +146,7 @@ fn a_copy_can_complete_a_signal_and_close_a_cycle() {
     };
     assert_eq!(causes(&with_copy(0)), [(Cause::Copy, &[][..])]);
     let cycles = &with_copy(128).processes[0].cycles;
-    assert_eq!(*cycles, [[Place::Queue(1), Place::Copy(7)]]);
+    assert_eq!(*cycles, [[QueueOrCopy::Queue(1), QueueOrCopy::Copy(7)]]);
 }
 
 #[test]

@@ -66,9 +66,9 @@ fn each_call_has_one_arrow_in_whatever_order_its_kernels_finish() {
     let exported = export(&set.traces, &chrome(folder.path()), &mut |_, _| Ok(())).unwrap();
     let json: Value = serde_json::from_slice(&fs::read(&exported.files[0]).unwrap()).unwrap();
     let events = json["traceEvents"].as_array().unwrap();
-    let ends = |phase| events.iter().filter(move |event| event["ph"] == phase);
-    let arrows = ends("f").map(|to| {
-        let from = ends("s").find(|from| from["id"] == to["id"]).unwrap();
+    let bounds = |phase| events.iter().filter(move |event| event["ph"] == phase);
+    let arrows = bounds("f").map(|to| {
+        let from = bounds("s").find(|from| from["id"] == to["id"]).unwrap();
         [from, to].map(|end| end["ts"].as_f64().unwrap())
     });
     assert_eq!(Vec::from_iter(arrows), [[2.0, 4.0], [1.0, 3.0], [2.2, 9.0]]);

@@ -1,4 +1,4 @@
-use aqltap_report::idle::Cause;
+use aqltap_report::idle::IdleCause;
 use aqltap_trace::make;
 use aqltap_trace::model::Flags;
 
@@ -13,7 +13,8 @@ fn each_part_of_a_gap_goes_to_what_held_the_next_kernel() {
     trace.barrier(&barrier(1, &[64], [5200, 6001, 8001]));
     trace.barrier(&barrier(1, &[128], [5201, 8001, 10_001]));
     trace.dispatch(&dispatch(1, C, [5300, 10_003, 11_000]));
-    // Neither a barrier without dependencies nor one on another queue is to blame.
+    // The next gap must not be blamed on a barrier, since one of these barriers has no dependencies
+    // and the other is on another queue.
     trace.barrier(&barrier(1, &[], [5400, 11_000, 13_990]));
     trace.barrier(&barrier(2, &[64], [5400, 11_000, 13_990]));
     trace.dispatch(&dispatch(1, A, [5500, 14_000, 15_000]));
@@ -35,11 +36,11 @@ fn each_part_of_a_gap_goes_to_what_held_the_next_kernel() {
     let gaps = gpu.idle.largest.iter();
     let gaps: Vec<_> = gaps.map(|g| (g.length_ns, g.cause, &*g.before)).collect();
     let expected = [
-        (5010, Cause::Host, "first"),
-        (4003, Cause::Barrier, "second"),
-        (3000, Cause::Queued, KERNELS[2]),
-        (2000, Cause::Throttled, "first"),
-        (1000, Cause::Throttled, "second"),
+        (5010, IdleCause::Host, "first"),
+        (4003, IdleCause::Barrier, "second"),
+        (3000, IdleCause::Queued, KERNELS[2]),
+        (2000, IdleCause::Throttled, "first"),
+        (1000, IdleCause::Throttled, "second"),
     ];
     assert_eq!(gaps, expected);
     let text = report.display(WIDE).to_string();

@@ -1,4 +1,5 @@
-//! Idle gaps, explanations, comparisons, exports and live frames, on traces made from plain data.
+//! Tests of idle gaps, explanations, comparisons, exports and live frames, on traces that are made
+//! from plain data.
 
 mod diff;
 mod explain;
@@ -22,13 +23,13 @@ const WIDE: Layout = Layout {
     rows: usize::MAX,
 };
 
-/// The kernels of every made process, whose ids are `A`, `B` and `C`.
+/// The names of the kernels that every test trace defines. Their ids are `A`, `B` and `C`.
 const KERNELS: [&str; 3] = ["first", "second", "third\x1b[2J"];
 const A: u32 = 1;
 const B: u32 = 2;
 const C: u32 = 3;
 
-/// A process that starts at time 0, with queues 1 to 4 on one GPU.
+/// Begins the trace of a process that starts at time 0 and has queues 1 to 4 on one GPU.
 fn made(folder: &Path, pid: u32, rank: Option<u32>) -> Builder {
     let process = make!(Process {
         pid,
@@ -54,7 +55,8 @@ fn made_as(folder: &Path, process: &Process) -> Builder {
     builder
 }
 
-/// Its sequence is its time of submission.
+/// Makes a dispatch with the given times. Its time of submission also serves as its sequence
+/// number.
 fn dispatch(queue: u32, kernel: u32, [submit_ns, start_ns, end_ns]: [u64; 3]) -> Dispatch {
     make!(Dispatch {
         queue,
@@ -67,7 +69,8 @@ fn dispatch(queue: u32, kernel: u32, [submit_ns, start_ns, end_ns]: [u64; 3]) ->
     })
 }
 
-/// A barrier-AND. Its sequence is its time of submission.
+/// Makes a barrier-AND that waits for `signals`. Its time of submission also serves as its sequence
+/// number.
 fn barrier(queue: u32, signals: &[u64], [submit_ns, start_ns, end_ns]: [u64; 3]) -> Barrier {
     make!(Barrier {
         queue,

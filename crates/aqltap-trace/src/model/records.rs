@@ -153,6 +153,11 @@ impl Barrier {
         }
     }
 
+    /// Whether its times cannot be trusted.
+    pub fn suspect(&self) -> bool {
+        self.flags.intersects(Flags::SUSPECT)
+    }
+
     /// The signals that it waits on.
     pub fn dependencies(&self) -> impl Iterator<Item = u64> + '_ {
         let count = match self.kind() {

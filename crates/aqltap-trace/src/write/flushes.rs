@@ -68,7 +68,7 @@ impl Flushes {
 
     /// Changes the mode, and starts the log thread if the new mode needs one. If the thread cannot
     /// be started, it returns any warning that is due.
-    pub fn set_mode(&'static self, mode: LogMode) -> Option<String> {
+    pub fn set_mode(&self, mode: LogMode) -> Option<String> {
         let mut state = self.lock();
         state.mode = mode;
         if mode == LogMode::OnDemand || self.ensure_thread(&mut state, Self::run_log) {
@@ -79,7 +79,7 @@ impl Flushes {
 
     /// Has everything written to the file, and waits for that. `log_alarm` wakes the log thread.
     /// Returns whether the file now holds all that the segment does, and any warning that is due.
-    pub fn flush(&'static self, log_alarm: &Alarm) -> (bool, Option<String>) {
+    pub fn flush(&self, log_alarm: &Alarm) -> (bool, Option<String>) {
         let mut state = self.lock();
         state.asked += 1;
         let request = state.asked;
@@ -111,7 +111,7 @@ impl Flushes {
     /// Starts a log thread, unless there is one, and waits briefly for it to write everything. On a
     /// slow disk the thread goes on by itself. If the thread cannot be started, it returns any
     /// warning that is due.
-    pub fn write_out(&'static self) -> Option<String> {
+    pub fn write_out(&self) -> Option<String> {
         let mut state = self.lock();
         // Another of the program's threads may have started a log thread just before us.
         if state.thread.is_some() {
@@ -159,12 +159,13 @@ impl Flushes {
     }
 
     /// Starts a log thread that runs `body`, unless there is one. Returns whether there is one now.
-    fn ensure_thread(&'static self, state: &mut State, body: fn(&'static Self)) -> bool {
-        if state.thread.is_some() {
+    fn ensure_thread(&self, state: &mut State, body: fn(&'static Self)) -> bool {
+        let (None, Some(writer)) = (&state.thread, &state.idle) else {
             return true;
-        }
+        };
+        let flushes = writer.flushes();
         self.write_out_from_ns.store(u64::MAX, Relaxed);
-        match threads::spawn(THREAD_NAME, move || body(self)) {
+        match threads::spawn(THREAD_NAME, move || body(flushes)) {
             Ok(thread) => state.thread = Some(thread),
             Err(error) => {
                 let retry_ns = clock::boottime_ns() + log::PERIOD_NS;

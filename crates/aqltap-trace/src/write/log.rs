@@ -11,6 +11,7 @@
 
 use super::Recorder;
 use super::file::LogFile;
+use super::flushes::Flushes;
 use crate::format::checkpoint::Checkpoint;
 use crate::format::chunk::Chunk;
 use crate::format::file::TraceFile;
@@ -66,6 +67,11 @@ impl LogWriter {
             behind: false,
             has_failed: false,
         }
+    }
+
+    /// The recorder's `Flushes`, as a reference that a new thread can keep.
+    pub fn flushes(&self) -> &'static Flushes {
+        &self.recorder.flushes
     }
 
     /// Whether the last checkpoint left nothing in the live segment that the file lacks.

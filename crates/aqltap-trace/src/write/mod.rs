@@ -60,7 +60,7 @@ pub struct Recorder {
     markers: Mutex<(StreamWriter, PreviousMarker)>,
     copies: Mutex<(StreamWriter, PreviousCopy)>,
     allocations: Mutex<Allocations>,
-    flushes: &'static Flushes,
+    flushes: Flushes,
 }
 
 impl Recorder {

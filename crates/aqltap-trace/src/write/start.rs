@@ -3,6 +3,7 @@
 use super::buffers::{BufferPool, StreamWriter};
 use super::calls::CallStreams;
 use super::file::LogFile;
+use super::flushes::Flushes;
 use super::folder;
 use super::log::LogWriter;
 use super::packets::PacketStreams;
@@ -102,7 +103,7 @@ impl Recorder {
                 PreviousCopy::default(),
             )),
             allocations: Mutex::default(),
-            flushes: Box::leak(Box::default()),
+            flushes: Flushes::default(),
         }));
         let writer = LogWriter::new(recorder, TraceFile::new(file, layout), first);
         recorder.flushes.install(writer);

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use aqltap_codeobj::files::{Container, Format};
 use aqltap_codeobj::{CodeObject, Error, Rules};
-use aqltap_report::files::{self, Staging};
+use aqltap_report::files::{self, PendingFiles};
 
 use crate::code_files::{is_wanted, map_file};
 use report::Changed;
@@ -62,7 +62,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     };
     // The outputs are written under temporary names, and get their final names only once every code
     // object is patched.
-    let staging = patcher
+    let pending = patcher
         .write_patched(&file, &args)
         .with_context(|| args.input.display().to_string())?;
     let changed = patcher.changed;
@@ -74,15 +74,15 @@ pub fn main(args: Args) -> Result<ExitCode> {
     {
         let input = fs::canonicalize(&args.input)?;
         let target = files::target(&path).ok().flatten();
-        let clashes = target.is_some_and(|map| map == input || staging.writes_to(&map));
+        let clashes = target.is_some_and(|map| map == input || pending.writes_to(&map));
         ensure!(
             !clashes,
             "the map would overwrite {}; choose another with `--map FILE`",
             path.display()
         );
-        report::write_map(staging.create(&path)?, rules, &changed)?;
+        report::write_map(pending.create(&path)?, rules, &changed)?;
     }
-    staging.commit()?;
+    pending.commit()?;
 
     report::warn(rules, &changed);
     report::print(BufWriter::new(io::stdout().lock()), &changed, args.quiet)?;
@@ -109,9 +109,9 @@ struct Patcher<'a> {
 }
 
 impl Patcher<'_> {
-    fn write_patched(&mut self, file: &[u8], args: &Args) -> Result<Staging> {
+    fn write_patched(&mut self, file: &[u8], args: &Args) -> Result<PendingFiles> {
         let container = Container::parse(file)?;
-        let staging = Staging::default();
+        let pending = PendingFiles::default();
         if container.format() == Format::HostFile {
             // The code objects inside a host program cannot grow in place, so the patched ones go
             // into a folder, from which `run --replace-code` loads them.
@@ -120,7 +120,7 @@ impl Patcher<'_> {
                     let folder = &args.output;
                     fs::create_dir_all(folder)
                         .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-                    staging.write(&folder.join(name), &bytes)?;
+                    pending.write(&folder.join(name), &bytes)?;
                 }
                 anyhow::Ok(())
             })?;
@@ -139,7 +139,7 @@ impl Patcher<'_> {
             for bundle in container.bundles() {
                 bytes.extend(bundle?.rewrite(&mut patch)?);
             }
-            staging.write(&args.output, &bytes)?;
+            pending.write(&args.output, &bytes)?;
         }
         let wanted = if self.targets.is_empty() {
             "an AMD GPU".to_owned()
@@ -150,7 +150,7 @@ impl Patcher<'_> {
             !self.changed.is_empty(),
             "it has no code object for {wanted}; `aqltap inspect` lists what it has"
         );
-        Ok(staging)
+        Ok(pending)
     }
 
     /// Patches one code object, and returns the original's file name with the patched bytes.

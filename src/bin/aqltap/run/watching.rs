@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use aqltap_report::Naming;
-use aqltap_report::explain::{Options, State, Watch, explain};
+use aqltap_report::explain::{HangDetector, Options, State, explain};
 use aqltap_report::text::Layout;
 use aqltap_trace::read::TraceSet;
 use nix::sys::signal::{SigSet, SigmaskHow};
@@ -79,7 +79,7 @@ impl Watching {
 
 fn watch(folder: &Path, id: &str, options: Options, ended: &Receiver<()>) {
     let interval = (options.hang_timeout / 8).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
-    let mut watch = Watch::new(options.hang_timeout);
+    let mut watch = HangDetector::new(options.hang_timeout);
     while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
         let ours = outcome::of_run(&TraceSet::directly_in(folder).traces, id);
         if !watch.poll(&ours.traces) {

@@ -1,0 +1,271 @@
+//! The summary of a set of traces. Its fields are those of `aqltap report --json`, and its times
+//! are nanoseconds.
+
+mod process;
+mod summarize;
+
+use std::collections::BTreeMap;
+
+use aqltap_trace::model;
+use serde::Serialize;
+
+use crate::gather::durations::Durations;
+use crate::idle::{Idle, LargeGap};
+
+pub use summarize::summarize;
+
+/// What some processes did.
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    /// What became of every dispatch, over all processes.
+    #[serde(with = "LedgerFields")]
+    pub ledger: model::Ledger,
+    /// Recorded dispatches whose times cannot be trusted. They stay out of all statistics.
+    pub suspect_times: u64,
+    /// Recorded memory copies whose times cannot be trusted. They stay out of all statistics.
+    pub suspect_copies: u64,
+    /// Dispatches that later packets had to wait for because they were timed.
+    pub serialized: u64,
+    /// Some times come from a model of a GPU.
+    pub modelled_times: bool,
+    /// The kernels, sorted by total time, largest first.
+    pub kernels: Vec<Kernel>,
+    /// The physical GPUs that had a queue.
+    pub gpus: Vec<Gpu>,
+    /// The totals of each rank, in order of rank. Empty if no process has a rank.
+    pub ranks: Vec<Rank>,
+    /// The processes, sorted by rank, host and start time.
+    pub processes: Vec<Process>,
+    /// Time in API calls, by total time.
+    pub apis: Vec<Timed>,
+    /// Memory copies by direction, by total time.
+    pub copies: Vec<Copies>,
+    /// Marker ranges by name, by GPU time.
+    pub ranges: Vec<Range>,
+    /// How many packets each rule touched, by the rule's label.
+    pub labels: BTreeMap<String, u64>,
+    /// Why no dispatch was recorded, if none was and kernel tracing was on.
+    pub empty_because: Option<String>,
+    /// Files that could not be read at all.
+    pub unreadable: Vec<String>,
+}
+
+impl Report {
+    /// Returns the longest idle gaps of all GPUs together, longest first, each with its GPU.
+    pub(crate) fn largest_gaps(&self) -> impl Iterator<Item = (&Gpu, &LargeGap)> {
+        let gpus = self.gpus.iter();
+        let gaps = gpus.flat_map(|gpu| gpu.idle.largest.iter().map(move |gap| (gpu, gap)));
+        let mut gaps: Vec<_> = gaps.collect();
+        gaps.sort_by_key(|(_, gap)| std::cmp::Reverse(gap.length_ns));
+        gaps.into_iter()
+    }
+
+    /// Whether any record is known to be missing.
+    pub fn lost_anything(&self) -> bool {
+        let incomplete =
+            |p: &Process| !p.damage.is_empty() || p.other_losses.values().any(|&n| n > 0);
+        self.ledger.lost > 0 || !self.unreadable.is_empty() || self.processes.iter().any(incomplete)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(remote = "model::Ledger")]
+struct LedgerFields {
+    seen: u64,
+    recorded: u64,
+    filtered: u64,
+    in_flight: u64,
+    lost: u64,
+}
+
+fn ending_name<S: serde::Serializer>(ending: &model::Ending, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(match ending {
+        model::Ending::Running => "running",
+        model::Ending::Exited => "exited",
+        _ => "cut_short",
+    })
+}
+
+/// The statistics of one row of a table.
+#[derive(Debug, Default, Serialize)]
+#[allow(missing_docs)]
+pub struct Timed {
+    pub name: String,
+    pub calls: u64,
+    pub total_ns: u64,
+    pub mean_ns: f64,
+    pub min_ns: u64,
+    pub p50_ns: u64,
+    pub p99_ns: u64,
+    pub max_ns: u64,
+    pub stddev_ns: f64,
+    /// Its share of the table's total time.
+    pub percent: f64,
+}
+
+impl Timed {
+    fn new(name: &str, durations: &Durations, whole_ns: f64) -> Self {
+        Self {
+            name: name.to_owned(),
+            calls: durations.count(),
+            total_ns: durations.total(),
+            mean_ns: durations.mean(),
+            min_ns: durations.min(),
+            p50_ns: durations.percentile(50),
+            p99_ns: durations.percentile(99),
+            max_ns: durations.max(),
+            stddev_ns: durations.deviation(),
+            percent: 100.0 * durations.total() as f64 / whole_ns.max(1.0),
+        }
+    }
+}
+
+/// One kernel, over all processes.
+#[derive(Debug, Serialize)]
+pub struct Kernel {
+    /// Its name and statistics.
+    #[serde(flatten)]
+    pub timed: Timed,
+    /// Its symbol, unless it is named after a range.
+    pub mangled_name: Option<String>,
+    /// The rank where its mean is longest, if several ran it.
+    pub slowest: Option<Extreme>,
+    /// The rank where its mean is shortest, if several ran it.
+    pub fastest: Option<Extreme>,
+}
+
+/// A kernel on one rank, or in one process that has no rank.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Extreme {
+    pub rank: Option<u32>,
+    /// The process's pid. For a rank that had several processes, it is that of the last.
+    pub pid: u32,
+    pub calls: u64,
+    pub mean_ns: f64,
+}
+
+/// One physical GPU.
+#[derive(Debug, Default, Serialize)]
+#[allow(missing_docs)]
+pub struct Gpu {
+    pub host: String,
+    /// The driver's node id.
+    pub node: u32,
+    pub pci: String,
+    pub uuid: String,
+    pub name: String,
+    pub product: String,
+    pub dispatches: u64,
+    /// The time during which at least one kernel ran.
+    pub busy_ns: u64,
+    /// From its first kernel's start to its last one's end.
+    pub span_ns: u64,
+    pub busy_percent: f64,
+    /// The part of the span during which no kernel ran, by cause.
+    pub idle: Idle,
+}
+
+/// The processes of one rank together.
+#[derive(Debug, Default, Serialize)]
+#[allow(missing_docs)]
+pub struct Rank {
+    pub rank: u32,
+    pub processes: u64,
+    pub dispatches: u64,
+    pub kernel_ns: u64,
+}
+
+/// One process.
+#[derive(Debug, Default, Serialize)]
+pub struct Process {
+    /// Its MPI or Slurm rank.
+    pub rank: Option<u32>,
+    /// Its id.
+    pub pid: u32,
+    /// Its host's name.
+    pub host: String,
+    /// Its command line.
+    pub command: Vec<String>,
+    /// Its trace.
+    pub file: String,
+    /// How it ended.
+    #[serde(serialize_with = "ending_name")]
+    pub ending: model::Ending,
+    /// What became of its dispatches.
+    #[serde(with = "LedgerFields")]
+    pub ledger: model::Ledger,
+    /// Of the dispatches lost, those that made way for newer ones under a size limit.
+    pub overwritten: u64,
+    /// Lost records that are no dispatches, by kind.
+    pub other_losses: BTreeMap<&'static str, u64>,
+    /// The sum of its kernels' times.
+    pub kernel_ns: u64,
+    /// The GPUs that it had queues on.
+    pub gpus: Vec<GpuUse>,
+    /// The dispatches that had not finished; from a checkpoint, only the oldest of each queue.
+    pub in_flight: Vec<InFlight>,
+    /// What the tool library wants the user to know.
+    pub notes: Vec<String>,
+    /// Its named numbers.
+    pub counters: Vec<Counter>,
+    /// What could not be read.
+    pub damage: Vec<String>,
+}
+
+/// One process's use of one GPU.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct GpuUse {
+    /// The GPU's place in [`Report::gpus`].
+    pub gpu: usize,
+    /// The GPU's index among those that the process saw.
+    pub index: Option<u32>,
+    pub dispatches: u64,
+    pub busy_ns: u64,
+}
+
+/// A dispatch that was not seen to finish.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct InFlight {
+    pub name: String,
+    pub queue: u32,
+    pub dispatch_id: u64,
+    /// The time from its submission until the process was last known to be alive.
+    pub age_ns: u64,
+}
+
+/// A named number.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Counter {
+    pub name: String,
+    /// The GPU that it is about, among those that the process saw.
+    pub gpu_index: Option<u32>,
+    pub value: u64,
+}
+
+/// The copies in one direction.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Copies {
+    #[serde(flatten)]
+    pub timed: Timed,
+    pub bytes: u64,
+}
+
+/// The marker ranges of one name.
+#[derive(Debug, Default, Serialize)]
+pub struct Range {
+    /// Their text.
+    pub name: String,
+    /// How many were opened.
+    pub calls: u64,
+    /// The time for which they were open.
+    pub host_ns: u64,
+    /// The dispatches launched inside them, inner ranges included.
+    pub dispatches: u64,
+    /// The sum of those kernels' times.
+    pub gpu_ns: u64,
+}

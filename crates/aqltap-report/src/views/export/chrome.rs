@@ -1,0 +1,106 @@
+//! The Trace Event JSON of chrome://tracing, which Perfetto and others read too.
+
+use std::fmt;
+use std::io::Write;
+
+use anyhow::Result;
+use serde_json::{json, to_writer};
+
+use super::OutputFiles;
+use super::timeline::{Arrow, Slice, TimelineFormat, Track, Value};
+use crate::files::FileWriter;
+
+pub struct Chrome {
+    file: FileWriter,
+    /// The bytes to write before the next event: a newline before the first, and a comma and a
+    /// newline before the rest.
+    separator: &'static [u8],
+}
+
+/// Formats nanoseconds as microseconds with three decimals. It avoids floating point, which would
+/// lose digits of a large timestamp.
+fn micros(ns: u64) -> impl fmt::Display {
+    fmt::from_fn(move |f| write!(f, "{}.{:03}", ns / 1000, ns % 1000))
+}
+
+impl Chrome {
+    pub fn new(out: OutputFiles<'_>) -> Result<Self> {
+        let mut file = out.pending.create(&out.options.path("chrome.json"))?;
+        file.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
+        Ok(Self {
+            file,
+            separator: b"\n",
+        })
+    }
+
+    fn next(&mut self) -> Result<&mut FileWriter> {
+        self.file
+            .write_all(std::mem::replace(&mut self.separator, b",\n"))?;
+        Ok(&mut self.file)
+    }
+
+    fn name(&mut self, what: &str, Track { pid, tid }: Track, name: &str) -> Result<()> {
+        let event =
+            json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}});
+        Ok(to_writer(self.next()?, &event)?)
+    }
+
+    /// Writes the start or the end of an arrow. The viewer attaches it to the slice that is open on
+    /// the track at `at_ns`.
+    fn flow(&mut self, phase: char, Track { pid, tid }: Track, at_ns: u64, id: u64) -> Result<()> {
+        let ts = micros(at_ns);
+        Ok(write!(
+            self.next()?,
+            r#"{{"ph":"{phase}","cat":"flow","name":"flow","id":{id},"pid":{pid},"tid":{tid},"ts":{ts},"bp":"e"}}"#
+        )?)
+    }
+}
+
+impl TimelineFormat for Chrome {
+    fn process(&mut self, pid: u32, name: &str) -> Result<()> {
+        self.name("process_name", Track { pid, tid: pid }, name)
+    }
+
+    fn track(&mut self, track: Track, name: &str) -> Result<()> {
+        self.name("thread_name", track, name)
+    }
+
+    fn slice(&mut self, slice: &Slice<'_>) -> Result<()> {
+        let Slice {
+            track,
+            category,
+            start_ns,
+            ..
+        } = *slice;
+        let (Track { pid, tid }, ts) = (track, micros(start_ns));
+        let file = self.next()?;
+        match slice.end_ns {
+            Some(end_ns) => write!(file, r#"{{"ph":"X","dur":{},"#, micros(end_ns - start_ns)),
+            None => write!(file, r#"{{"ph":"i","s":"t","#),
+        }?;
+        write!(
+            file,
+            r#""cat":"{category}","pid":{pid},"tid":{tid},"ts":{ts},"name":"#
+        )?;
+        to_writer(&mut *file, slice.name)?;
+        file.write_all(br#","args":{"#)?;
+        for (index, (key, value)) in slice.details.iter().enumerate() {
+            write!(file, r#"{}"{key}":"#, if index == 0 { "" } else { "," })?;
+            match value {
+                Value::Number(number) => to_writer(&mut *file, number),
+                Value::Text(text) => to_writer(&mut *file, text),
+            }?;
+        }
+        file.write_all(b"}}")?;
+        match slice.arrow {
+            Arrow::None => Ok(()),
+            Arrow::From(id) => self.flow('s', track, start_ns, id),
+            Arrow::To(id) => self.flow('f', track, start_ns, id),
+        }
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.file.write_all(b"\n]}\n")?;
+        Ok(self.file.flush()?)
+    }
+}

@@ -1,0 +1,257 @@
+//! rocprofv3's CSV files, with the columns of ROCm 7.
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::csv_line::CsvLine;
+use super::records::{
+    ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, RecordGroup, Region, Stat,
+};
+use super::{AgentIndex, OutputFiles};
+use crate::files::FileWriter;
+use crate::gather::machines::Device;
+use crate::gather::names::direction_name;
+
+const KERNEL: &str = "Kind,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Kernel_Id,\
+    Kernel_Name,Correlation_Id,Start_Timestamp,End_Timestamp,LDS_Block_Size,Scratch_Size,\
+    VGPR_Count,Accum_VGPR_Count,SGPR_Count,Workgroup_Size_X,Workgroup_Size_Y,Workgroup_Size_Z,\
+    Grid_Size_X,Grid_Size_Y,Grid_Size_Z";
+const API: &str =
+    "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp";
+const COPY: &str = "Kind,Direction,Stream_Id,Source_Agent_Id,Destination_Agent_Id,Correlation_Id,\
+    Start_Timestamp,End_Timestamp";
+/// rocprofv3 rounds a kernel's LDS up to a multiple of this many bytes.
+const LDS_BLOCK: u64 = 512;
+const STATS: &str = "Name,Calls,TotalDurationNs,AverageNs,Percentage,MinNs,MaxNs,StdDev";
+/// The numeric columns of `agent_info.csv`. In lower case, they are the names of the driver's
+/// topology properties.
+pub const AGENT_NUMBERS: &str = "Cpu_Cores_Count,Simd_Count,Cpu_Core_Id_Base,Simd_Id_Base,\
+    Max_Waves_Per_Simd,Lds_Size_In_Kb,Gds_Size_In_Kb,Num_Gws,Wave_Front_Size,Num_Xcc,Cu_Count,\
+    Array_Count,Num_Shader_Banks,Simd_Arrays_Per_Engine,Cu_Per_Simd_Array,Simd_Per_Cu,\
+    Max_Slots_Scratch_Cu,Gfx_Target_Version,Vendor_Id,Device_Id,Location_Id,Domain,\
+    Drm_Render_Minor,Num_Sdma_Engines,Num_Sdma_Xgmi_Engines,Num_Sdma_Queues_Per_Engine,\
+    Num_Cp_Queues,Max_Engine_Clk_Ccompute,Max_Engine_Clk_Fcompute,Sdma_Fw_Version,Fw_Version,\
+    Capability,Cu_Per_Engine,Max_Waves_Per_Cu,Family_Id,Workgroup_Max_Size,Grid_Max_Size,\
+    Local_Mem_Size,Hive_Id,Gpu_Id,Workgroup_Max_Dim_X,Workgroup_Max_Dim_Y,Workgroup_Max_Dim_Z,\
+    Grid_Max_Dim_X,Grid_Max_Dim_Y,Grid_Max_Dim_Z";
+
+/// Returns a device's value for one of the columns in [`AGENT_NUMBERS`]. A value that the driver
+/// does not report is computed from others if possible, and is otherwise 0.
+pub fn agent_number(device: &Device, column: &str) -> u64 {
+    let name = column.to_ascii_lowercase();
+    let of = |name| agent_number(device, name);
+    let ratio = |a, b| u64::checked_div(of(a), of(b)).unwrap_or(0);
+    device
+        .agent
+        .property(&name)
+        .unwrap_or_else(|| match &*name {
+            "cu_count" => ratio("simd_count", "simd_per_cu"),
+            "num_shader_banks" => ratio("array_count", "simd_arrays_per_engine"),
+            "cu_per_engine" => ratio("cu_count", "num_shader_banks"),
+            "max_waves_per_cu" => of("max_waves_per_simd").saturating_mul(of("simd_per_cu")),
+            "num_xcc" => device.agent.gpu_index.is_some().into(),
+            "location_id" => device.agent.pci_bdf.into(),
+            "domain" => device.agent.pci_domain.into(),
+            _ => 0,
+        })
+}
+
+pub struct Csv<'a> {
+    out: OutputFiles<'a>,
+    line: CsvLine,
+    /// The open trace file of each group of records. A file is created at the group's first record,
+    /// so a group without records gets none.
+    traces: BTreeMap<RecordGroup, FileWriter>,
+}
+
+impl<'a> Csv<'a> {
+    pub fn new(out: OutputFiles<'a>) -> Self {
+        let (line, traces) = Default::default();
+        Self { out, line, traces }
+    }
+
+    fn agent(&mut self, device: &ProcessAgent) -> &mut CsvLine {
+        let (word, number) = match (self.out.options.agent_index, device.agent.gpu_index) {
+            (AgentIndex::Absolute, _) => ("Agent ", device.agent.node),
+            (AgentIndex::Relative, _) => ("Agent ", device.id),
+            (AgentIndex::TypeRelative, Some(index)) => ("GPU ", index),
+            (AgentIndex::TypeRelative, None) => ("CPU ", device.agent.logical_node),
+        };
+        self.line.joined(word, itoa::Buffer::new().format(number))
+    }
+
+    /// Writes the current line to a group's trace file, which is first created with `header` if it
+    /// is new.
+    fn end(&mut self, group: RecordGroup, header: &str) -> Result<()> {
+        let file = match self.traces.entry(group) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(new) => new.insert(create(
+                self.out,
+                &format!("{}_trace", group.stem()),
+                header,
+            )?),
+        };
+        Ok(self.line.end(file)?)
+    }
+
+    fn stats(&mut self, stem: &str, rows: &[Stat<'_>]) -> Result<()> {
+        let mut file = create(self.out, &format!("{stem}_stats"), STATS)?;
+        let whole: f64 = rows.iter().map(|row| row.durations.total() as f64).sum();
+        for Stat {
+            name, durations, ..
+        } in rows
+        {
+            self.line
+                .text(name)
+                .numbers([durations.count(), durations.total()])
+                .bare(&real(durations.mean()))
+                .bare(&percentage(
+                    100.0 * durations.total() as f64 / whole.max(1.0),
+                ))
+                .numbers([durations.min(), durations.max()])
+                .bare(&real(durations.deviation()))
+                .end(&mut file)?;
+        }
+        Ok(file.flush()?)
+    }
+
+    fn agent_info(&mut self, devices: &[Device]) -> Result<()> {
+        let header = format!(
+            "Node_Id,Logical_Node_Id,Agent_Type,{AGENT_NUMBERS},Name,Vendor_Name,Product_Name,Model_Name"
+        );
+        let mut file = create(self.out, "agent_info", &header)?;
+        let mut devices: Vec<_> = devices.iter().collect();
+        devices.sort_by_key(|device| (&device.host, device.agent.node));
+        for device in devices {
+            let agent = &device.agent;
+            self.line
+                .numbers([agent.node, device.id])
+                .text(agent.gpu_index.map_or("CPU", |_| "GPU"))
+                .numbers(
+                    AGENT_NUMBERS
+                        .split(',')
+                        .map(|name| agent_number(device, name)),
+                )
+                .text(&agent.name)
+                .text(&agent.vendor)
+                .text(&agent.product)
+                .text(agent.gpu_index.map_or("", |_| &agent.name))
+                .end(&mut file)?;
+        }
+        Ok(file.flush()?)
+    }
+}
+
+fn create(out: OutputFiles<'_>, name: &str, header: &str) -> Result<FileWriter> {
+    let mut file = out
+        .pending
+        .create(&out.options.path(&format!("{name}.csv")))?;
+    CsvLine::default().header(header, &mut file)?;
+    Ok(file)
+}
+
+impl Exporter for Csv<'_> {
+    fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
+        let (d, kernel) = (&row.dispatch, row.kernel);
+        self.line.text("KERNEL_DISPATCH");
+        self.agent(row.device)
+            .numbers([d.queue, d.stream, d.thread])
+            .numbers([d.id, d.kernel.into()])
+            .text(&row.name.shown)
+            .numbers([d.correlation, d.start_ns, d.end_ns])
+            .numbers([u64::from(kernel.static_lds).next_multiple_of(LDS_BLOCK)])
+            .numbers([d.scratch, kernel.vgprs, kernel.accum_vgprs, kernel.sgprs])
+            .numbers(d.workgroup)
+            .numbers(d.grid);
+        self.end(RecordGroup::Kernel, KERNEL)
+    }
+
+    fn region(&mut self, row: &Region<'_>) -> Result<()> {
+        self.line
+            .text(row.kind.domain())
+            .text(row.name)
+            .numbers([row.process.pid, row.thread])
+            .numbers([row.correlation, row.start_ns, row.end_ns]);
+        self.end(row.kind.group(), API)
+    }
+
+    fn copy(&mut self, row: &ExportedCopy<'_>) -> Result<()> {
+        let copy = &row.copy;
+        self.line
+            .text("MEMORY_COPY")
+            .text(direction_name(copy.direction));
+        self.line.numbers([copy.stream]);
+        self.agent(row.source);
+        self.agent(row.destination);
+        self.line
+            .numbers([copy.correlation, copy.start_ns, copy.end_ns]);
+        self.end(RecordGroup::Copy, COPY)
+    }
+
+    fn finish(mut self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()> {
+        self.traces.values_mut().try_for_each(Write::flush)?;
+        self.agent_info(totals.devices)?;
+        let OutputFiles { options, pending } = self.out;
+        for stem in RecordGroup::ALL.map(RecordGroup::stem) {
+            pending.replaces(options.path(&format!("{stem}_trace.csv")));
+            pending.replaces(options.path(&format!("{stem}_stats.csv")));
+        }
+        pending.replaces(options.path("domain_stats.csv"));
+        if !options.stats || totals.stats.is_empty() {
+            return Ok(());
+        }
+        let mut domains = Vec::new();
+        for (group, &(durations, ref rows)) in &totals.stats {
+            self.stats(group.stem(), rows)?;
+            let (name, symbol) = (group.title(), None);
+            domains.push(Stat {
+                name,
+                symbol,
+                durations,
+            });
+        }
+        domains.sort_by_key(|row| std::cmp::Reverse(row.durations.total()));
+        self.stats("domain", &domains)
+    }
+}
+
+/// Formats a number as C's `%.*e` does, with a sign and at least two digits in the exponent.
+fn scientific(value: f64, digits: usize) -> String {
+    let text = format!("{value:.digits$e}");
+    let (mantissa, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    format!("{mantissa}e{:+03}", exponent.parse().unwrap_or(0))
+}
+
+fn real(value: f64) -> String {
+    match value {
+        ..=0.01 => scientific(value, 8),
+        _ => format!("{value:.6}"),
+    }
+}
+
+fn percentage(value: f64) -> String {
+    match value {
+        ..=0.01 => scientific(value, 3),
+        ..1.0 => format!("{value:.4}"),
+        _ => format!("{value:.2}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fractions_are_printed_as_rocprofv3_prints_them() {
+        assert_eq!(
+            [0.0, 0.01, 12.5].map(real),
+            ["0.00000000e+00", "1.00000000e-02", "12.500000"]
+        );
+        assert_eq!(
+            [0.004, 0.5, 1.0].map(percentage),
+            ["4.000e-03", "0.5000", "1.00"]
+        );
+    }
+}

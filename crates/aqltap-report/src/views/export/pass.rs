@@ -1,0 +1,329 @@
+//! Reads the traces once, prepares each record for export, and passes it to the exporter of every
+//! format.
+
+use anyhow::{Result, ensure};
+use aqltap_trace::make;
+use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, Ending, Kernel, Mark};
+use aqltap_trace::model::{MemoryCopy, Range, Summary};
+use aqltap_trace::names::decode;
+use aqltap_trace::read::{Trace, Visitor};
+use rustc_hash::FxHashMap;
+
+use super::clock::ExportClock;
+use super::ids::Ids;
+use super::records::{
+    ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, ProcessStart,
+    RecordGroup, Region, RegionKind,
+};
+use super::stats::Stats;
+use super::{Exported, OnProgress, Options, TimeBound};
+use crate::gather::machines::{Clocks, Devices, describe};
+use crate::gather::names::{KernelNames, api_name, direction_name};
+use crate::gather::ranges::RangeNames;
+use crate::text::{count, losses};
+
+pub fn run<'a>(
+    traces: &[Trace],
+    options: &Options,
+    exporters: Vec<Box<dyn Exporter + 'a>>,
+    progress: OnProgress<'_>,
+) -> Result<Exported> {
+    let clocks = Clocks::new(traces);
+    let at = |bound| match bound {
+        TimeBound::Elapsed(ns) => clocks.first_start_ns().saturating_add(ns),
+        TimeBound::Timestamp(ns) => ns,
+    };
+    let window = options.from.map_or(0, at)..=options.to.map_or(u64::MAX, at);
+    ensure!(
+        !window.is_empty(),
+        "the window is empty: --to lies before --from"
+    );
+
+    let mut pass = ExportPass {
+        exporters: Exporters {
+            exporters,
+            failure: None,
+        },
+        progress,
+        bytes: (0, traces.iter().map(Trace::size).sum()),
+        clock: ExportClock { shift: 0, window },
+        ids: Ids::default(),
+        names: KernelNames::new(options.naming),
+        ranges: RangeNames::default(),
+        devices: Devices::default(),
+        agents: FxHashMap::default(),
+        unknown_agent: ProcessAgent::default(),
+        stats: Stats::default(),
+        exported: Exported::default(),
+    };
+    let mut end_ns = 0;
+    for trace in traces {
+        pass.clock.shift = clocks.shift(trace.process());
+        let summary = trace.read(&mut pass);
+        pass.exporters.check()?;
+        let summary = summary?;
+        end_ns = end_ns.max(pass.clock.common(summary.as_of_ns));
+        pass.end_process(&summary);
+        pass.progress(0);
+        pass.exporters.check()?;
+    }
+    let totals = ExportTotals {
+        devices: pass.devices.all(),
+        stats: pass.stats.sorted(&pass.names, &pass.ranges),
+        end_ns,
+    };
+    for exporter in pass.exporters.exporters {
+        exporter.finish(&totals)?;
+    }
+    Ok(pass.exported)
+}
+
+struct Exporters<'a> {
+    exporters: Vec<Box<dyn Exporter + 'a>>,
+    /// The first error that any exporter returned. Nothing more is written after it, and the
+    /// reading stops at the next chunk.
+    failure: Option<anyhow::Error>,
+}
+
+impl Exporters<'_> {
+    #[inline]
+    fn each(&mut self, mut write: impl FnMut(&mut dyn Exporter) -> Result<()>) {
+        if self.failure.is_none() {
+            self.failure = self
+                .exporters
+                .iter_mut()
+                .try_for_each(|exporter| write(&mut **exporter))
+                .err();
+        }
+    }
+
+    fn check(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+}
+
+struct ExportPass<'a, 'p> {
+    exporters: Exporters<'a>,
+    progress: OnProgress<'p>,
+    /// How many bytes of trace have been read, and how many there are in all.
+    bytes: (u64, u64),
+    clock: ExportClock,
+    ids: Ids,
+    names: KernelNames,
+    ranges: RangeNames,
+    devices: Devices,
+    /// The agents of the process that is being read, by logical node.
+    agents: FxHashMap<u32, ProcessAgent>,
+    /// Used in place of an agent whose definition is missing from a damaged trace.
+    unknown_agent: ProcessAgent,
+    stats: Stats,
+    exported: Exported,
+}
+
+impl ExportPass<'_, '_> {
+    /// Passes an API call or a marker to the exporters if it overlaps the export's window of time.
+    /// Returns its duration if so.
+    fn region(&mut self, mut row: Region<'_>) -> Option<u64> {
+        self.ids.correlation.renumber(&mut row.correlation);
+        row.end_ns = row.end_ns.max(row.start_ns);
+        let times = [&mut 0, &mut row.start_ns, &mut row.end_ns];
+        self.clock.shift_and_test(times, true).then(|| {
+            self.exporters.each(|exporter| exporter.region(&row));
+            row.end_ns - row.start_ns
+        })
+    }
+
+    fn marker(&mut self, definitions: &Definitions, kind: RegionKind, range: &Range) {
+        let length = self.region(Region {
+            process: &definitions.process,
+            kind,
+            name: &decode(&range.text),
+            thread: range.thread,
+            correlation: range.correlation,
+            start_ns: range.start_ns,
+            end_ns: range.end_ns,
+        });
+        if let Some(ns) = length {
+            self.stats.add_marker(self.ranges.intern(&range.text), ns);
+        }
+    }
+
+    fn end_process(&mut self, summary: &Summary) {
+        // Ranges that are still open are exported as ending with the process. They go innermost
+        // first, which is the order in which the program would have closed them.
+        for open in summary.in_flight.ranges.iter().rev() {
+            let end_ns = summary.as_of_ns;
+            self.range(
+                &summary.definitions,
+                &make!(Range {
+                    end_ns,
+                    ..open.clone()
+                }),
+            );
+        }
+        let mut lacks: Vec<_> = summary.damage.iter().map(ToString::to_string).collect();
+        if summary.ending == Ending::CutShort {
+            lacks.push("the run was cut short".to_owned());
+        }
+        let ledger = summary.ledger;
+        for (dispatches, state) in [(ledger.in_flight, "in flight"), (ledger.lost, "lost")] {
+            if dispatches > 0 {
+                lacks.push(format!(
+                    "{} {state}, not exported",
+                    count(dispatches, "dispatch")
+                ));
+            }
+        }
+        lacks.extend(losses(summary.losses.by_kind()));
+        if !lacks.is_empty() {
+            let process = &summary.definitions.process;
+            let who = describe(process.rank, process.pid, &process.host);
+            self.exported
+                .warnings
+                .push(format!("{who}: {}", lacks.join("; ")));
+        }
+    }
+}
+
+impl Visitor for ExportPass<'_, '_> {
+    fn begin(&mut self, definitions: &Definitions) {
+        self.ids.next_process();
+        self.names.next_process();
+        self.ranges.next_process();
+        self.agents.clear();
+        for (&node, agent) in &definitions.agents {
+            let index = self.devices.find(&definitions.process, agent);
+            let (id, agent) = (self.devices.all()[index].id, agent.clone());
+            self.agents.insert(node, ProcessAgent { id, agent });
+        }
+        if let Some(mut last) = definitions.kernels.keys().last().copied() {
+            self.ids.kernel.renumber_u32(&mut last);
+        }
+        let source = ProcessStart {
+            definitions,
+            start_ns: self.clock.common(definitions.process.start_ns),
+            kernel_base: self.ids.kernel.base as u32,
+        };
+        self.exporters.each(|exporter| exporter.begin(&source));
+    }
+
+    fn dispatch(&mut self, definitions: &Definitions, original: &Dispatch) {
+        let mut d = *original;
+        self.ids.queue.renumber_u32(&mut d.queue);
+        self.ids.stream.renumber_u32(&mut d.stream);
+        self.ids.kernel.renumber_u32(&mut d.kernel);
+        self.ids.dispatch.renumber(&mut d.id);
+        self.ids.correlation.renumber(&mut d.correlation);
+        let times = [&mut d.submit_ns, &mut d.start_ns, &mut d.end_ns];
+        if !self.clock.shift_and_test(times, !original.suspect()) {
+            self.exported.outside_window += 1;
+            return;
+        }
+        self.exported.dispatches += 1;
+        let queue = definitions.queues.get(&original.queue);
+        let device = queue.and_then(|queue| self.agents.get(&queue.agent));
+        let undefined = Kernel::default();
+        let row = ExportedDispatch {
+            process: &definitions.process,
+            dispatch: d,
+            name: self.names.of(definitions, &self.ranges, original),
+            kernel: definitions
+                .kernels
+                .get(&original.kernel)
+                .unwrap_or(&undefined),
+            device: device.unwrap_or(&self.unknown_agent),
+            range: self.ranges.name(d.range),
+        };
+        self.exporters.each(|exporter| exporter.kernel(&row));
+        if !d.suspect() {
+            self.stats.add_kernel(row.name.index, d.duration_ns());
+        }
+    }
+
+    fn barrier(&mut self, definitions: &Definitions, original: &Barrier) {
+        let mut b = *original;
+        self.ids.queue.renumber_u32(&mut b.queue);
+        self.ids.correlation.renumber(&mut b.correlation);
+        let times = [&mut b.submit_ns, &mut b.start_ns, &mut b.end_ns];
+        if self.clock.shift_and_test(times, original.end_ns != 0) {
+            let queue = definitions.queues.get(&original.queue);
+            let device = queue.and_then(|queue| self.agents.get(&queue.agent));
+            self.exporters
+                .each(|exporter| exporter.barrier(&b, device.unwrap_or(&self.unknown_agent)));
+        }
+    }
+
+    fn call(&mut self, definitions: &Definitions, call: &Call<'_>) {
+        let kind = RegionKind::Call(call.domain);
+        let name = api_name(definitions, call);
+        let length = self.region(Region {
+            process: &definitions.process,
+            kind,
+            name,
+            thread: call.thread,
+            correlation: call.correlation,
+            start_ns: call.start_ns,
+            end_ns: call.end_ns,
+        });
+        if let Some(ns) = length {
+            self.stats.add(kind.group(), name, ns);
+        }
+    }
+
+    fn copy(&mut self, _: &Definitions, original: &MemoryCopy) {
+        let mut copy = *original;
+        self.ids.stream.renumber_u32(&mut copy.stream);
+        self.ids.correlation.renumber(&mut copy.correlation);
+        let times = [&mut copy.submit_ns, &mut copy.start_ns, &mut copy.end_ns];
+        if !self.clock.shift_and_test(times, !original.suspect) {
+            return;
+        }
+        let device = |node| self.agents.get(&node).unwrap_or(&self.unknown_agent);
+        let (source, destination) = (device(copy.source), device(copy.destination));
+        let row = ExportedCopy {
+            copy,
+            source,
+            destination,
+        };
+        self.exporters.each(|exporter| exporter.copy(&row));
+        if !copy.suspect {
+            let ns = copy.end_ns.saturating_sub(copy.start_ns);
+            self.stats
+                .add(RecordGroup::Copy, direction_name(copy.direction), ns);
+        }
+    }
+
+    fn mark(&mut self, definitions: &Definitions, mark: &Mark) {
+        let instant = make!(Range {
+            thread: mark.thread,
+            correlation: mark.correlation,
+            start_ns: mark.at_ns,
+            end_ns: mark.at_ns,
+            text: mark.text.clone(),
+        });
+        self.marker(definitions, RegionKind::Mark, &instant);
+    }
+
+    fn range_opened(&mut self, _: &Definitions, range: &Range) {
+        self.ranges.open(range);
+    }
+
+    fn range(&mut self, definitions: &Definitions, range: &Range) {
+        let kind = match range.detached {
+            true => RegionKind::Detached,
+            false => RegionKind::Nested,
+        };
+        self.marker(definitions, kind, range);
+    }
+
+    fn stop(&self) -> bool {
+        self.exporters.failure.is_some()
+    }
+
+    fn progress(&mut self, bytes: u64) {
+        self.bytes.0 += bytes;
+        if self.exporters.failure.is_none() {
+            self.exporters.failure = (self.progress)(self.bytes.0, self.bytes.1).err();
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! Writes Perfetto's own format, which is a sequence of protobuf packets.
+
+use std::io::Write;
+
+use anyhow::Result;
+use prost::Message;
+use rustc_hash::FxHashMap;
+
+use super::OutputFiles;
+use super::timeline::{Arrow, Slice, TimelineFormat, Track, Value};
+use crate::files::FileWriter;
+
+/// The messages and fields of Perfetto's protobuf schema that we write.
+mod proto {
+    use prost::Message;
+
+    pub const STATE_CLEARED: u32 = 1;
+    pub const NEEDS_STATE: u32 = 2;
+    pub const BEGIN: i32 = 1;
+    pub const END: i32 = 2;
+    pub const INSTANT: i32 = 3;
+
+    #[derive(Message)]
+    pub struct Trace {
+        #[prost(message, required, tag = "1")]
+        pub packet: TracePacket,
+    }
+
+    #[derive(Message)]
+    pub struct TracePacket {
+        #[prost(uint64, optional, tag = "8")]
+        pub timestamp: Option<u64>,
+        #[prost(uint32, tag = "10")]
+        pub trusted_packet_sequence_id: u32,
+        #[prost(message, optional, tag = "11")]
+        pub track_event: Option<TrackEvent>,
+        #[prost(message, optional, tag = "12")]
+        pub interned_data: Option<InternedData>,
+        #[prost(uint32, tag = "13")]
+        pub sequence_flags: u32,
+        #[prost(message, optional, boxed, tag = "60")]
+        pub track_descriptor: Option<Box<TrackDescriptor>>,
+    }
+
+    #[derive(Message)]
+    pub struct TrackEvent {
+        #[prost(uint64, optional, tag = "3")]
+        pub category_iid: Option<u64>,
+        #[prost(message, repeated, tag = "4")]
+        pub debug_annotations: Vec<DebugAnnotation>,
+        #[prost(int32, tag = "9")]
+        pub kind: i32,
+        #[prost(uint64, optional, tag = "10")]
+        pub name_iid: Option<u64>,
+        #[prost(uint64, tag = "11")]
+        pub track_uuid: u64,
+        #[prost(fixed64, optional, tag = "47")]
+        pub flow_id: Option<u64>,
+        #[prost(fixed64, optional, tag = "48")]
+        pub terminating_flow_id: Option<u64>,
+    }
+
+    #[derive(Message)]
+    pub struct DebugAnnotation {
+        #[prost(uint64, tag = "1")]
+        pub name_iid: u64,
+        #[prost(uint64, optional, tag = "3")]
+        pub uint_value: Option<u64>,
+        #[prost(string, optional, tag = "6")]
+        pub string_value: Option<String>,
+    }
+
+    #[derive(Message)]
+    pub struct InternedData {
+        #[prost(message, repeated, tag = "1")]
+        pub event_categories: Vec<Interned>,
+        #[prost(message, repeated, tag = "2")]
+        pub event_names: Vec<Interned>,
+        #[prost(message, repeated, tag = "3")]
+        pub debug_annotation_names: Vec<Interned>,
+    }
+
+    #[derive(Message)]
+    pub struct Interned {
+        #[prost(uint64, tag = "1")]
+        pub iid: u64,
+        #[prost(string, required, tag = "2")]
+        pub name: String,
+    }
+
+    #[derive(Message)]
+    pub struct TrackDescriptor {
+        #[prost(uint64, tag = "1")]
+        pub uuid: u64,
+        #[prost(string, optional, tag = "2")]
+        pub name: Option<String>,
+        #[prost(message, optional, tag = "3")]
+        pub process: Option<ProcessDescriptor>,
+        #[prost(message, optional, tag = "4")]
+        pub thread: Option<ThreadDescriptor>,
+        #[prost(uint64, optional, tag = "5")]
+        pub parent_uuid: Option<u64>,
+    }
+
+    #[derive(Message)]
+    pub struct ProcessDescriptor {
+        #[prost(uint32, tag = "1")]
+        pub pid: u32,
+        #[prost(string, tag = "6")]
+        pub process_name: String,
+    }
+
+    #[derive(Message)]
+    pub struct ThreadDescriptor {
+        #[prost(uint32, tag = "1")]
+        pub pid: u32,
+        #[prost(uint32, tag = "2")]
+        pub tid: u32,
+        #[prost(string, tag = "5")]
+        pub thread_name: String,
+    }
+}
+
+/// Once the names that we have given numbers to take this many bytes, we forget them, tell the
+/// file's reader to do the same, and start numbering again. That bounds the memory of both.
+const MAX_INTERNED: usize = 16 << 20;
+/// An estimate of the bytes that remembering a text takes, beyond the text itself.
+const TEXT_OVERHEAD: usize = 64;
+
+/// Gives each text a number, so that the file holds the text once and later events refer to it by
+/// number.
+#[derive(Default)]
+struct Interner {
+    ids: FxHashMap<Box<str>, u64>,
+    bytes: usize,
+}
+
+impl Interner {
+    /// Returns the number of `text`. If the text has none yet, it gets one, and the definition to
+    /// write is added to `new`.
+    fn id(&mut self, text: &str, new: &mut Vec<proto::Interned>) -> u64 {
+        self.ids.get(text).copied().unwrap_or_else(|| {
+            let (iid, name) = (self.ids.len() as u64 + 1, text.to_owned());
+            self.bytes += text.len() + TEXT_OVERHEAD;
+            self.ids.insert(text.into(), iid);
+            new.push(proto::Interned { iid, name });
+            iid
+        })
+    }
+}
+
+pub struct Pftrace {
+    file: FileWriter,
+    buffer: Vec<u8>,
+    categories: Interner,
+    names: Interner,
+    keys: Interner,
+}
+
+/// Returns the id by which Perfetto knows a process. A track's id is its `tid`, which has 32 bits
+/// and is unique in the file, so the two kinds of id cannot collide.
+fn process_uuid(pid: u32) -> u64 {
+    u64::from(pid) << 32
+}
+
+impl Pftrace {
+    pub fn new(out: OutputFiles<'_>) -> Result<Self> {
+        let file = out.pending.create(&out.options.path("results.pftrace"))?;
+        let (buffer, categories, names, keys) = Default::default();
+        let mut pftrace = Self {
+            file,
+            buffer,
+            categories,
+            names,
+            keys,
+        };
+        pftrace.forget()?;
+        Ok(pftrace)
+    }
+
+    fn write(&mut self, mut packet: proto::TracePacket) -> Result<()> {
+        packet.trusted_packet_sequence_id = 1;
+        self.buffer.clear();
+        proto::Trace { packet }.encode(&mut self.buffer)?;
+        Ok(self.file.write_all(&self.buffer)?)
+    }
+
+    fn forget(&mut self) -> Result<()> {
+        (self.categories, self.names, self.keys) = Default::default();
+        self.write(proto::TracePacket {
+            sequence_flags: proto::STATE_CLEARED,
+            ..Default::default()
+        })
+    }
+
+    fn describe(&mut self, track: proto::TrackDescriptor) -> Result<()> {
+        self.write(proto::TracePacket {
+            track_descriptor: Some(Box::new(track)),
+            ..Default::default()
+        })
+    }
+}
+
+impl TimelineFormat for Pftrace {
+    fn process(&mut self, pid: u32, name: &str) -> Result<()> {
+        let process_name = name.to_owned();
+        self.describe(proto::TrackDescriptor {
+            uuid: process_uuid(pid),
+            process: Some(proto::ProcessDescriptor { pid, process_name }),
+            ..Default::default()
+        })
+    }
+
+    fn track(&mut self, track: Track, name: &str) -> Result<()> {
+        let (Track { pid, tid }, thread_name) = (track, name.to_owned());
+        let mut descriptor = proto::TrackDescriptor {
+            uuid: tid.into(),
+            ..Default::default()
+        };
+        if track.is_thread() {
+            descriptor.thread = Some(proto::ThreadDescriptor {
+                pid,
+                tid,
+                thread_name,
+            });
+        } else {
+            descriptor.name = Some(thread_name);
+            descriptor.parent_uuid = Some(process_uuid(pid));
+        }
+        self.describe(descriptor)
+    }
+
+    fn slice(&mut self, slice: &Slice<'_>) -> Result<()> {
+        if self.names.bytes > MAX_INTERNED {
+            self.forget()?;
+        }
+        let mut new = proto::InternedData::default();
+        let annotations = slice.details.iter().map(|(key, value)| {
+            let (uint_value, string_value) = match value {
+                Value::Number(number) => (Some(*number), None),
+                Value::Text(text) => (None, Some(text.clone())),
+            };
+            let name_iid = self.keys.id(key, &mut new.debug_annotation_names);
+            proto::DebugAnnotation {
+                name_iid,
+                uint_value,
+                string_value,
+            }
+        });
+        let track_uuid = slice.track.tid.into();
+        let mut event = proto::TrackEvent {
+            debug_annotations: annotations.collect(),
+            category_iid: Some(
+                self.categories
+                    .id(slice.category, &mut new.event_categories),
+            ),
+            name_iid: Some(self.names.id(slice.name, &mut new.event_names)),
+            kind: slice.end_ns.map_or(proto::INSTANT, |_| proto::BEGIN),
+            track_uuid,
+            ..Default::default()
+        };
+        match slice.arrow {
+            Arrow::None => {}
+            Arrow::From(id) => event.flow_id = Some(id),
+            Arrow::To(id) => event.terminating_flow_id = Some(id),
+        }
+        self.write(proto::TracePacket {
+            timestamp: Some(slice.start_ns),
+            track_event: Some(event),
+            interned_data: (new.encoded_len() > 0).then_some(new),
+            sequence_flags: proto::NEEDS_STATE,
+            ..Default::default()
+        })?;
+        if slice.end_ns.is_none() {
+            return Ok(());
+        }
+        self.write(proto::TracePacket {
+            timestamp: slice.end_ns,
+            track_event: Some(proto::TrackEvent {
+                kind: proto::END,
+                track_uuid,
+                ..Default::default()
+            }),
+            ..Default::default()
+        })
+    }
+
+    fn finish(mut self) -> Result<()> {
+        Ok(self.file.flush()?)
+    }
+}

@@ -1,0 +1,182 @@
+//! Writes an SQLite database, with the views that rocpd's documented queries use.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use rusqlite::{Connection, OpenFlags, Params, params, params_from_iter};
+
+use super::OutputFiles;
+use super::columns::NUMBERS;
+use super::records::{
+    ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessStart, Region,
+};
+use crate::gather::names::{direction_name, entry};
+
+/// How many dispatches one `INSERT` statement adds. Running a statement has a fixed cost, which
+/// batching spreads.
+const BATCH: usize = 64;
+const WIDTH: usize = 3 + NUMBERS.len();
+
+pub struct Rocpd {
+    database: Connection,
+    path: PathBuf,
+    process: i64,
+    /// For each kernel name and each range name, by index, whether it has been inserted into its
+    /// table yet.
+    names: Vec<bool>,
+    ranges: Vec<bool>,
+    /// The column values of the dispatches that have not been inserted yet, one dispatch after
+    /// another.
+    waiting: Vec<i64>,
+    insert_batch: String,
+}
+
+/// Returns the SQL statement that inserts `rows` dispatches at once.
+fn insert_dispatches(rows: usize) -> String {
+    let row = format!("(NULL{})", ",?".repeat(WIDTH));
+    format!("INSERT INTO dispatch VALUES {}", vec![row; rows].join(","))
+}
+
+impl Rocpd {
+    pub fn new(out: OutputFiles<'_>) -> Result<Self> {
+        let path = out.options.path("results.db");
+        let list = |each: fn(&str) -> String| {
+            let columns = NUMBERS.iter().map(|(name, _)| each(name));
+            columns.collect::<Vec<_>>().join(", ")
+        };
+        let schema = include_str!("rocpd.sql")
+            .replace(
+                "{typed numbers}",
+                &list(|name| format!("\"{name}\" INTEGER")),
+            )
+            .replace("{numbers}", &list(|name| format!("d.\"{name}\"")));
+        let (_, hidden) = out.pending.reserve(&path)?;
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        // The `unix-none` VFS takes no file locks. No other process knows of the hidden file, and
+        // some cluster file systems do not support locks.
+        let database = Connection::open_with_flags_and_vfs(hidden, flags, "unix-none")
+            .and_then(|database| database.execute_batch(&schema).map(|()| database))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self {
+            database,
+            path,
+            process: 0,
+            names: Vec::new(),
+            ranges: Vec::new(),
+            waiting: Vec::new(),
+            insert_batch: insert_dispatches(BATCH),
+        })
+    }
+
+    fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
+        let statement = self.database.prepare_cached(sql);
+        let done = statement.and_then(|mut statement| statement.execute(values));
+        done.map(drop)
+            .with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+impl Exporter for Rocpd {
+    fn begin(&mut self, source: &ProcessStart<'_>) -> Result<()> {
+        let p = &source.definitions.process;
+        self.process += 1;
+        self.execute(
+            "INSERT INTO process VALUES (?,?,?,?,?,?,?,?)",
+            params![
+                self.process,
+                p.pid,
+                p.ppid,
+                p.rank.unwrap_or(0),
+                p.host,
+                p.command.join(" "),
+                source.start_ns as i64,
+                p.start_unix_ns as i64,
+            ],
+        )
+    }
+
+    fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
+        let name = row.name;
+        if !std::mem::replace(entry(&mut self.names, name.index), true) {
+            let values = (
+                name.index as i64,
+                &name.shown,
+                name.symbol.as_deref().unwrap_or(""),
+            );
+            self.execute("INSERT INTO kernel_name VALUES (?,?,?)", values)?;
+        }
+        if let Some((index, text)) = row.range
+            && !std::mem::replace(entry(&mut self.ranges, index), true)
+        {
+            self.execute("INSERT INTO range_name VALUES (?,?)", (index as i64, text))?;
+        }
+        let range = row.range.map_or(0, |(index, _)| index as i64);
+        self.waiting
+            .extend([self.process, name.index as i64, range]);
+        self.waiting
+            .extend(NUMBERS.iter().map(|(_, value)| value(row)));
+        if self.waiting.len() == BATCH * WIDTH {
+            self.execute(&self.insert_batch, params_from_iter(&self.waiting))?;
+            self.waiting.clear();
+        }
+        Ok(())
+    }
+
+    fn region(&mut self, row: &Region<'_>) -> Result<()> {
+        self.execute(
+            "INSERT INTO region VALUES (NULL,?,?,?,?,?,?,?)",
+            params![
+                self.process,
+                row.kind.domain(),
+                row.name,
+                row.thread,
+                row.start_ns as i64,
+                row.end_ns as i64,
+                row.correlation as i64,
+            ],
+        )
+    }
+
+    fn copy(&mut self, row: &ExportedCopy<'_>) -> Result<()> {
+        let copy = &row.copy;
+        self.execute(
+            "INSERT INTO memory_copy VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?)",
+            params![
+                self.process,
+                direction_name(copy.direction),
+                copy.thread,
+                copy.start_ns as i64,
+                copy.end_ns as i64,
+                copy.bytes as i64,
+                copy.stream,
+                row.source.agent.node,
+                row.destination.agent.node,
+                copy.correlation as i64,
+                copy.suspect,
+            ],
+        )
+    }
+
+    fn finish(self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()> {
+        if let rows @ 1.. = self.waiting.len() / WIDTH {
+            self.execute(&insert_dispatches(rows), params_from_iter(&self.waiting))?;
+        }
+        for device in totals.devices {
+            let agent = &device.agent;
+            self.execute(
+                "INSERT INTO agent VALUES (?,?,?,?,?,?,?,?)",
+                params![
+                    device.id,
+                    device.host,
+                    agent.gpu_index.map_or("CPU", |_| "GPU"),
+                    agent.node,
+                    agent.name,
+                    agent.product,
+                    agent.uuid,
+                    device.agent.pci_address(),
+                ],
+            )?;
+        }
+        self.execute("COMMIT", [])
+    }
+}

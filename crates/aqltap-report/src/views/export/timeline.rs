@@ -1,0 +1,402 @@
+//! Decides which track each record is drawn on and which arrows connect them, for the formats that
+//! timeline viewers read.
+
+use std::collections::{HashSet, VecDeque};
+
+use anyhow::Result;
+use aqltap_trace::model::{Barrier, BarrierKind, Domain};
+use rustc_hash::FxHashMap;
+
+use super::records::{
+    ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, ProcessStart,
+    RecordGroup, Region, RegionKind,
+};
+use super::tracks::TrackChooser;
+use crate::gather::machines::describe;
+use crate::gather::names::direction_name;
+
+/// Ids that we make up for tracks and processes start here, above every id that Linux gives to a
+/// real process or thread.
+const FIRST_MADE_UP_ID: u32 = 5_000_000;
+
+/// A horizontal line of the timeline. Viewers identify it by a process id and a thread id.
+#[derive(Clone, Copy)]
+pub struct Track {
+    pub pid: u32,
+    /// The id of the real thread whose calls the track shows, or a made-up id for any other track.
+    pub tid: u32,
+}
+
+impl Track {
+    /// Whether the track belongs to a real thread, and not to a made-up id.
+    pub fn is_thread(self) -> bool {
+        self.tid < FIRST_MADE_UP_ID
+    }
+}
+
+pub enum Value {
+    Number(u64),
+    Text(String),
+}
+
+/// Says whether an arrow starts or ends at a slice, and gives the arrow's id. Arrows lead from a
+/// launch on the host to its work on the GPU.
+#[derive(Clone, Copy)]
+pub enum Arrow {
+    None,
+    From(u64),
+    To(u64),
+}
+
+pub struct Slice<'a> {
+    pub track: Track,
+    pub category: &'static str,
+    pub name: &'a str,
+    pub start_ns: u64,
+    /// When the slice ends, or `None` if it marks an instant.
+    pub end_ns: Option<u64>,
+    pub details: &'a [(&'static str, Value)],
+    pub arrow: Arrow,
+}
+
+/// Writes the processes, tracks and slices of a timeline in one viewer's file format.
+pub trait TimelineFormat {
+    fn process(&mut self, pid: u32, name: &str) -> Result<()>;
+    fn track(&mut self, track: Track, name: &str) -> Result<()>;
+    fn slice(&mut self, slice: &Slice<'_>) -> Result<()>;
+    fn finish(self) -> Result<()>;
+}
+
+/// A set of slices that are shown together under one name. It takes several tracks if its slices
+/// overlap.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum TrackGroup {
+    Kernels { gpu: u32, queue: u32 },
+    Barriers { gpu: u32, queue: u32 },
+    Copies { gpu: u32 },
+    Thread(u32),
+    Ranges(u32),
+    DetachedRanges,
+}
+
+impl TrackGroup {
+    fn name(self) -> String {
+        match self {
+            Self::Kernels { gpu, queue } => format!("GPU {gpu} queue {queue}"),
+            Self::Barriers { gpu, queue } => format!("GPU {gpu} queue {queue} barriers"),
+            Self::Copies { gpu } => format!("GPU {gpu} copies"),
+            Self::Thread(thread) => format!("thread {thread}"),
+            Self::Ranges(thread) => format!("thread {thread} ranges"),
+            Self::DetachedRanges => "ranges".to_owned(),
+        }
+    }
+}
+
+pub struct TimelineExporter<C> {
+    format: C,
+    /// The process and thread ids that the export has used so far. Processes on two hosts may have
+    /// the same id, and viewers would merge them, so the second gets a made-up id.
+    pids: HashSet<u32>,
+    tids: HashSet<u32>,
+    last_made_up: u32,
+    arrows: u64,
+    pid: u32,
+    /// Whether the process recorded the HIP calls that launch kernels.
+    has_launch_calls: bool,
+    groups: FxHashMap<TrackGroup, (TrackChooser, Vec<Track>)>,
+    /// For each thread id, the API calls whose arrow already leads to a kernel.
+    used_arrows: FxHashMap<u32, UsedArrows>,
+}
+
+/// How many of one thread's calls are remembered as having used their arrow.
+const MAX_USED_ARROWS: usize = 1 << 16;
+
+/// The sorted correlation ids of one thread's latest API calls whose arrow already leads to a
+/// kernel.
+#[derive(Default)]
+struct UsedArrows(VecDeque<u64>);
+
+impl UsedArrows {
+    /// Claims the arrow of the call with this correlation id, and returns whether it was free.
+    /// Kernels finish in any order, so the call may be older than all that we remember; its arrow
+    /// then counts as taken.
+    fn take(&mut self, correlation: u64) -> bool {
+        let device = match self.0.back() {
+            Some(&last) if last >= correlation => self.0.binary_search(&correlation),
+            _ => Err(self.0.len()),
+        };
+        let Err(mut device) = device else {
+            return false;
+        };
+        if self.0.len() == MAX_USED_ARROWS {
+            if device == 0 {
+                return false;
+            }
+            self.0.pop_front();
+            device -= 1;
+        }
+        self.0.insert(device, correlation);
+        true
+    }
+}
+
+fn gpu(device: &ProcessAgent) -> u32 {
+    device.agent.gpu_index.unwrap_or(0)
+}
+
+fn triple<T: std::fmt::Display>([x, y, z]: [T; 3]) -> Value {
+    Value::Text(format!("{x}x{y}x{z}"))
+}
+
+impl<C: TimelineFormat> TimelineExporter<C> {
+    pub fn new(format: C) -> Self {
+        Self {
+            format,
+            pids: HashSet::new(),
+            tids: HashSet::new(),
+            last_made_up: FIRST_MADE_UP_ID,
+            arrows: 0,
+            pid: 0,
+            has_launch_calls: false,
+            groups: FxHashMap::default(),
+            used_arrows: FxHashMap::default(),
+        }
+    }
+
+    /// Returns the track that `choose` picks within `group`, and first declares the track to the
+    /// format if it is new.
+    fn track(
+        &mut self,
+        group: TrackGroup,
+        choose: impl FnOnce(&mut TrackChooser) -> usize,
+    ) -> Result<Track> {
+        let (chooser, tracks) = self.groups.entry(group).or_default();
+        let index = choose(chooser);
+        while tracks.len() <= index {
+            let tid = match group {
+                TrackGroup::Thread(tid @ 1..FIRST_MADE_UP_ID) if self.tids.insert(tid) => tid,
+                _ => {
+                    self.last_made_up += 1;
+                    self.last_made_up
+                }
+            };
+            let track = Track { pid: self.pid, tid };
+            self.format.track(track, &group.name())?;
+            tracks.push(track);
+        }
+        Ok(tracks[index])
+    }
+
+    /// Returns the end of an arrow that leads to some work from where it was submitted. The arrow
+    /// starts at the launching API call if possible, and otherwise at an instant that is added for
+    /// the purpose.
+    fn launch(&mut self, thread: u32, at_ns: u64, correlation: u64) -> Result<Arrow> {
+        // Only one arrow can start at a call, but a graph launch has many kernels, so only the
+        // first of them gets the call's arrow. The ids of calls' arrows are even, and those of
+        // added instants are odd.
+        if self.has_launch_calls
+            && correlation != 0
+            && self
+                .used_arrows
+                .entry(thread)
+                .or_default()
+                .take(correlation)
+        {
+            return Ok(Arrow::To(correlation << 1));
+        }
+        let track = self.track(TrackGroup::Thread(thread), |_| 0)?;
+        self.arrows += 1;
+        let id = self.arrows << 1 | 1;
+        self.format.slice(&Slice {
+            track,
+            category: "launch",
+            name: "launch",
+            start_ns: at_ns,
+            end_ns: None,
+            details: &[],
+            arrow: Arrow::From(id),
+        })?;
+        Ok(Arrow::To(id))
+    }
+}
+
+/// Returns the start and end at which to draw a packet or copy. One without times is drawn at its
+/// submission, and one that ends before it starts is given no length.
+fn extent(submit_ns: u64, start_ns: u64, end_ns: u64) -> (u64, u64) {
+    match start_ns {
+        0 => (submit_ns, submit_ns),
+        _ => (start_ns, end_ns.max(start_ns)),
+    }
+}
+
+impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
+    fn begin(&mut self, source: &ProcessStart<'_>) -> Result<()> {
+        let (process, apis) = (&source.definitions.process, &source.definitions.apis);
+        self.groups.clear();
+        self.used_arrows.clear();
+        self.has_launch_calls = apis
+            .keys()
+            .any(|&(domain, _)| domain == Domain::HIP_RUNTIME);
+        self.pid = process.pid;
+        if !(1..FIRST_MADE_UP_ID).contains(&self.pid) || !self.pids.insert(self.pid) {
+            self.last_made_up += 1;
+            self.pid = self.last_made_up;
+        }
+        let program = process
+            .command
+            .first()
+            .and_then(|path| path.rsplit('/').next());
+        let who = describe(process.rank, process.pid, &process.host);
+        let name = format!("{}, {who}", program.unwrap_or("process"));
+        self.format.process(self.pid, &name)
+    }
+
+    fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
+        let (d, gpu) = (&row.dispatch, gpu(row.device));
+        let (start_ns, end_ns) = extent(d.submit_ns, d.start_ns, d.end_ns);
+        let arrow = self.launch(d.thread, d.submit_ns, d.correlation)?;
+        let queue = TrackGroup::Kernels {
+            gpu,
+            queue: d.queue,
+        };
+        let track = self.track(queue, |chooser| chooser.beside(start_ns, end_ns))?;
+        let details = [
+            ("dispatch_id", Value::Number(d.id)),
+            ("correlation", Value::Number(d.correlation)),
+            ("device", Value::Number(gpu.into())),
+            ("stream", Value::Number(d.stream.into())),
+            ("grid", triple(d.grid)),
+            ("workgroup", triple(d.workgroup)),
+            ("lds", Value::Number(d.lds.into())),
+            ("scratch", Value::Number(d.scratch.into())),
+            ("suspect", Value::Number(1)),
+        ];
+        self.format.slice(&Slice {
+            track,
+            category: "kernel",
+            name: &row.name.shown,
+            start_ns,
+            end_ns: Some(end_ns),
+            details: &details[..details.len() - usize::from(!d.suspect())],
+            arrow,
+        })
+    }
+
+    fn barrier(&mut self, barrier: &Barrier, device: &ProcessAgent) -> Result<()> {
+        let waits: Vec<_> = barrier
+            .dependencies()
+            .map(|signal| format!("{signal:#x}"))
+            .collect();
+        let timed = barrier.start_ns != 0;
+        if !timed && waits.is_empty() {
+            return Ok(());
+        }
+        let (start_ns, end_ns) = extent(barrier.submit_ns, barrier.start_ns, barrier.end_ns);
+        let group = TrackGroup::Barriers {
+            gpu: gpu(device),
+            queue: barrier.queue,
+        };
+        let choose = |chooser: &mut TrackChooser| {
+            if timed {
+                chooser.beside(start_ns, end_ns)
+            } else {
+                0
+            }
+        };
+        let track = self.track(group, choose)?;
+        self.format.slice(&Slice {
+            track,
+            category: "barrier",
+            name: match barrier.kind() {
+                BarrierKind::And => "barrier-AND",
+                BarrierKind::Or => "barrier-OR",
+                BarrierKind::Value => "barrier-value",
+                _ => "vendor packet",
+            },
+            start_ns,
+            end_ns: timed.then_some(end_ns),
+            details: &[
+                ("waits_on", Value::Text(waits.join(" "))),
+                ("signal", Value::Text(format!("{:#x}", barrier.signal))),
+            ],
+            arrow: Arrow::None,
+        })
+    }
+
+    fn region(&mut self, row: &Region<'_>) -> Result<()> {
+        let Region {
+            thread,
+            start_ns,
+            end_ns,
+            correlation,
+            ..
+        } = *row;
+        let around = |chooser: &mut TrackChooser| chooser.around(start_ns, end_ns);
+        let track = match row.kind {
+            RegionKind::Call(_) => self.track(TrackGroup::Thread(thread), around),
+            RegionKind::Mark => self.track(TrackGroup::Ranges(thread), |_| 0),
+            RegionKind::Nested => self.track(TrackGroup::Ranges(thread), around),
+            RegionKind::Detached => self.track(TrackGroup::DetachedRanges, |chooser| {
+                chooser.beside(start_ns, end_ns)
+            }),
+        }?;
+        let may_launch = row.kind.group() == RecordGroup::Hip && correlation != 0;
+        self.format.slice(&Slice {
+            track,
+            category: row.kind.group().stem(),
+            name: row.name,
+            start_ns,
+            end_ns: (row.kind != RegionKind::Mark).then_some(end_ns),
+            details: &[("correlation", Value::Number(correlation))],
+            arrow: if may_launch {
+                Arrow::From(correlation << 1)
+            } else {
+                Arrow::None
+            },
+        })
+    }
+
+    fn copy(&mut self, row: &ExportedCopy<'_>) -> Result<()> {
+        let copy = &row.copy;
+        let (start_ns, end_ns) = extent(copy.submit_ns, copy.start_ns, copy.end_ns);
+        // A copy's arrow always starts at an added instant, because the call that made the copy may
+        // also have launched a kernel, which needs the call's one arrow.
+        let arrow = self.launch(copy.thread, copy.submit_ns, 0)?;
+        let gpu = row.destination.agent.gpu_index.unwrap_or(gpu(row.source));
+        let track = self.track(TrackGroup::Copies { gpu }, |chooser| {
+            chooser.beside(start_ns, end_ns)
+        })?;
+        let details = [
+            ("bytes", Value::Number(copy.bytes)),
+            ("correlation", Value::Number(copy.correlation)),
+            ("stream", Value::Number(copy.stream.into())),
+            ("suspect", Value::Number(1)),
+        ];
+        self.format.slice(&Slice {
+            track,
+            category: "memory_copy",
+            name: direction_name(copy.direction),
+            start_ns,
+            end_ns: Some(end_ns),
+            details: &details[..details.len() - usize::from(!copy.suspect)],
+            arrow,
+        })
+    }
+
+    fn finish(self: Box<Self>, _: &ExportTotals<'_>) -> Result<()> {
+        self.format.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forgotten_call_gets_no_second_arrow() {
+        let mut used_arrows = UsedArrows::default();
+        assert!((1..=2 * MAX_USED_ARROWS as u64).all(|call| used_arrows.take(call)));
+        assert_eq!(used_arrows.0.len(), MAX_USED_ARROWS);
+        assert!(!used_arrows.take(1));
+    }
+}

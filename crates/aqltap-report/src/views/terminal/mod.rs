@@ -1,0 +1,9 @@
+//! Shows each analysis as text for a terminal or a log file.
+
+mod diff;
+mod explain;
+mod live;
+mod summary;
+mod table;
+
+pub use live::FrameLine;

@@ -1,0 +1,375 @@
+//! Shows the summary of a set of traces as text.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Formatter};
+
+use aqltap_trace::model::Ending;
+
+use super::table::Table;
+use crate::gather::machines::{describe, rank_or_pid};
+use crate::idle::IdleCause;
+use crate::summary::{Extreme, Gpu, Process, Report, Timed};
+use crate::text::{Layout, count, duration, losses, ns, printable, shorten};
+
+impl Report {
+    pub(crate) fn headline(&self) -> String {
+        format!(
+            "aqltap: {} of {} on {}, from {}",
+            count(self.ledger.recorded, "dispatch"),
+            count(self.kernels.len() as u64, "kernel"),
+            count(self.gpus.len() as u64, "GPU"),
+            count(self.processes.len() as u64, "process"),
+        )
+    }
+
+    /// Returns the sentences that a user should read before any of the report's figures, such as
+    /// that the times are modelled.
+    pub(crate) fn caveats(&self) -> impl Iterator<Item = String> {
+        let modelled = "The times are modelled: the software GPU does not execute kernels.";
+        let modelled = self.modelled_times.then(|| modelled.to_owned());
+        let empty = self.empty_because.iter();
+        modelled
+            .into_iter()
+            .chain(empty.map(|reason| format!("No kernel was recorded: {reason}.")))
+    }
+
+    /// Returns the ledger written as an equation: the dispatches seen, as the sum of what became of
+    /// them.
+    pub(crate) fn balance(&self) -> String {
+        let ledger = self.ledger;
+        format!(
+            "{} seen = {} recorded + {} filtered + {} in flight + {} lost",
+            ledger.seen, ledger.recorded, ledger.filtered, ledger.in_flight, ledger.lost
+        )
+    }
+
+    /// The summary as text for people. Control characters from the traces are escaped.
+    pub fn display(&self, layout: Layout) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let mut writer = SummaryWriter {
+                report: self,
+                layout,
+                f,
+            };
+            writer.heading()?;
+            writer.times()?;
+            writer.gpus()?;
+            writer.idle_time()?;
+            writer.processes()?;
+            writer.extras()?;
+            writer.ledger()?;
+            writer.remarks()
+        })
+    }
+}
+
+struct SummaryWriter<'a, 'f> {
+    report: &'a Report,
+    layout: Layout,
+    f: &'a mut Formatter<'f>,
+}
+
+const TIMED: [&str; 6] = ["calls", "total", "mean", "p50", "p99", "share"];
+
+fn timed(row: &Timed) -> Vec<String> {
+    vec![
+        row.calls.to_string(),
+        ns(row.total_ns),
+        duration(row.mean_ns),
+        ns(row.p50_ns),
+        ns(row.p99_ns),
+        format!("{:.1}%", row.percent),
+        row.name.clone(),
+    ]
+}
+
+impl SummaryWriter<'_, '_> {
+    /// Writes a table with as many of `rows` as the layout allows. If there are no rows, it writes
+    /// nothing.
+    fn table(&mut self, heading: &[&str], rows: impl Iterator<Item = Vec<String>>) -> fmt::Result {
+        let mut rows = rows.peekable();
+        if rows.peek().is_none() {
+            return Ok(());
+        }
+        let mut table = Table::new(heading, self.layout.width);
+        rows.by_ref()
+            .take(self.layout.rows)
+            .for_each(|row| table.row(row));
+        write!(self.f, "\n{table}")?;
+        match rows.count() {
+            0 => Ok(()),
+            more => writeln!(
+                self.f,
+                "  and {more} more; `aqltap report --top 0` shows all"
+            ),
+        }
+    }
+
+    fn line(&mut self, text: &str) -> fmt::Result {
+        writeln!(self.f, "{}", printable(text))
+    }
+
+    fn heading(&mut self) -> fmt::Result {
+        let report = self.report;
+        self.line(&report.headline())?;
+        report.caveats().try_for_each(|text| self.line(&text))
+    }
+
+    fn times(&mut self) -> fmt::Result {
+        let report = self.report;
+        let heading = |last: &[&'static str]| [&TIMED, last].concat();
+        let kernels = report.kernels.iter().map(|kernel| timed(&kernel.timed));
+        self.table(&heading(&["kernel"]), kernels)?;
+        let copies = report.copies.iter().map(|copies| {
+            let mut row = timed(&copies.timed);
+            row.insert(TIMED.len(), copies.bytes.to_string());
+            row
+        });
+        self.table(&heading(&["bytes", "copy"]), copies)?;
+        self.table(&heading(&["API"]), report.apis.iter().map(timed))?;
+        let ranges = report.ranges.iter().map(|range| {
+            let (calls, dispatches) = (range.calls.to_string(), range.dispatches.to_string());
+            vec![
+                calls,
+                ns(range.host_ns),
+                dispatches,
+                ns(range.gpu_ns),
+                range.name.clone(),
+            ]
+        });
+        self.table(
+            &["calls", "host time", "dispatches", "GPU time", "range"],
+            ranges,
+        )
+    }
+
+    fn gpus(&mut self) -> fmt::Result {
+        let gpus = self.report.gpus.iter().map(|gpu| {
+            vec![
+                gpu.dispatches.to_string(),
+                ns(gpu.busy_ns),
+                ns(gpu.span_ns),
+                format!("{:.1}%", gpu.busy_percent),
+                format!(
+                    "{} node {} at {} on {}",
+                    gpu.name, gpu.node, gpu.pci, gpu.host
+                ),
+            ]
+        });
+        self.table(&["dispatches", "busy", "out of", "share", "GPU"], gpus)
+    }
+
+    fn idle_time(&mut self) -> fmt::Result {
+        let report = self.report;
+        let name = |gpu: &Gpu| format!("node {} on {}", gpu.node, gpu.host);
+        let idle = report.gpus.iter().filter(|gpu| gpu.idle.total_ns > 0);
+        let totals = idle.map(|gpu| {
+            let times = [gpu.idle.total_ns]
+                .into_iter()
+                .chain(gpu.idle.causes.parts());
+            times.map(ns).chain([name(gpu)]).collect()
+        });
+        let causes = IdleCause::ALL.map(IdleCause::name);
+        self.table(&[&["idle"], &causes[..], &["GPU"]].concat(), totals)?;
+
+        let room = self.layout.width.saturating_sub(GAP_FIGURES) / 2;
+        let shown = GAPS.min(self.layout.rows);
+        let gaps = report.largest_gaps().take(shown).map(|(gpu, gap)| {
+            let [before, after] =
+                [&gap.before, &gap.after].map(|name| shorten(name, room.max(SHORTEST_NAME)));
+            let cause = gap.cause.name().to_owned();
+            let between = format!("{before} → {after}");
+            vec![ns(gap.length_ns), cause, gpu.node.to_string(), between]
+        });
+        self.table(&["largest gaps", "cause", "node", "between"], gaps)?;
+        if report.ledger.filtered > 0 && report.largest_gaps().next().is_some() {
+            self.line("Filtered kernels may have run in these gaps, whatever cause is shown.")?;
+        }
+        Ok(())
+    }
+
+    fn processes(&mut self) -> fmt::Result {
+        let report = self.report;
+        if report.processes.len() < 2 {
+            return Ok(());
+        }
+        let processes = report.processes.iter().map(|process| {
+            let nodes = process
+                .gpus
+                .iter()
+                .map(|used| report.gpus[used.gpu].node.to_string());
+            vec![
+                process.ledger.recorded.to_string(),
+                ns(process.kernel_ns),
+                nodes.collect::<Vec<_>>().join(","),
+                describe(process.rank, process.pid, &process.host),
+            ]
+        });
+        self.table(
+            &["dispatches", "kernel time", "GPU node", "process"],
+            processes,
+        )?;
+        if report.ranks.iter().any(|rank| rank.processes > 1) {
+            let ranks = report.ranks.iter().map(|rank| {
+                let (processes, rank_name) = (rank.processes.to_string(), rank.rank.to_string());
+                vec![
+                    rank.dispatches.to_string(),
+                    ns(rank.kernel_ns),
+                    processes,
+                    rank_name,
+                ]
+            });
+            self.table(&["dispatches", "kernel time", "processes", "rank"], ranks)?;
+        }
+        let place = |at: Extreme| [rank_or_pid(at.rank, at.pid), duration(at.mean_ns)];
+        let extremes = report.kernels.iter().filter_map(|kernel| {
+            let mut row = [place(kernel.slowest?), place(kernel.fastest?)].concat();
+            row.push(kernel.timed.name.clone());
+            Some(row)
+        });
+        self.table(&["slowest", "mean", "fastest", "mean", "kernel"], extremes)
+    }
+
+    /// Returns a suffix such as `, pid 7 on node` that says which process a line is about. It is
+    /// empty if the report has only one process.
+    fn of(&self, process: &Process) -> String {
+        match self.report.processes.len() {
+            1 => String::new(),
+            _ => format!(", {}", describe(process.rank, process.pid, &process.host)),
+        }
+    }
+
+    fn extras(&mut self) -> fmt::Result {
+        let report = self.report;
+        let labels = report.labels.iter();
+        let labels = labels.map(|(label, packets)| vec![packets.to_string(), label.clone()]);
+        self.table(&["packets", "rule"], labels)?;
+
+        let (mut counters, mut in_flight) = (Vec::new(), Vec::new());
+        for process in &report.processes {
+            let of = self.of(process);
+            for counter in &process.counters {
+                let gpu = counter.gpu_index.map(|index| format!(", GPU {index}"));
+                let name = format!("{}{}{of}", counter.name, gpu.unwrap_or_default());
+                counters.push(vec![counter.value.to_string(), name]);
+            }
+            for queue in process.in_flight.chunk_by(|a, b| a.queue == b.queue) {
+                // Thousands of dispatches may be queued behind the one that is stuck, so
+                // consecutive dispatches of one kernel share a row, and only each queue's first few
+                // rows are shown.
+                for run in queue.chunk_by(|a, b| a.name == b.name).take(IN_FLIGHT_RUNS) {
+                    let (age, queue) = (ns(run[0].age_ns), format!("{}{of}", run[0].queue));
+                    in_flight.push(vec![queue, run.len().to_string(), age, run[0].name.clone()]);
+                }
+            }
+        }
+        self.table(&["value", "counter"], counters.into_iter())?;
+        self.table(
+            &["queue", "calls", "age", "kernel in flight"],
+            in_flight.into_iter(),
+        )
+    }
+
+    fn ledger(&mut self) -> fmt::Result {
+        let Report {
+            suspect_times,
+            suspect_copies,
+            serialized,
+            ..
+        } = *self.report;
+        writeln!(self.f, "\nledger: {}", self.report.balance())?;
+        for (suspects, what) in [(suspect_times, "dispatch"), (suspect_copies, "copy")] {
+            if suspects > 0 {
+                self.line(&format!(
+                    "suspect times: {}, kept in exports and left out of the statistics",
+                    count(suspects, what)
+                ))?;
+            }
+        }
+        if serialized > 0 {
+            self.line(&format!(
+                "serialised: {} with a shared or counted signal, which later packets waited for",
+                count(serialized, "dispatch")
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// Writes the warnings and notes. One that applies to several processes is written once, with a
+    /// count of them.
+    fn remarks(&mut self) -> fmt::Result {
+        let mut said = BTreeMap::<String, (usize, Vec<&Process>)>::new();
+        for process in &self.report.processes {
+            for remark in remarks(process) {
+                let order = said.len();
+                let (_, processes) = said.entry(remark).or_insert((order, Vec::new()));
+                if !processes
+                    .last()
+                    .is_some_and(|last| std::ptr::eq(*last, process))
+                {
+                    processes.push(process);
+                }
+            }
+        }
+        let mut said: Vec<_> = said.into_iter().collect();
+        said.sort_by_key(|(remark, (order, _))| (remark.starts_with("note"), *order));
+        for (remark, (_, processes)) in said.iter().take(self.layout.rows) {
+            let of = match processes.len() - 1 {
+                0 => self.of(processes[0]),
+                more => format!("{} and {more} more", self.of(processes[0])),
+            };
+            let of = of.strip_prefix(", ").map(|of| format!(" [{of}]"));
+            let remark = shorten(remark, self.layout.width.saturating_mul(REMARK_LINES));
+            self.line(&format!("{remark}{}", of.unwrap_or_default()))?;
+        }
+        if let more @ 1.. = said.len().saturating_sub(self.layout.rows) {
+            self.line(&format!(
+                "and {more} more; `aqltap report --top 0` shows all"
+            ))?;
+        }
+        for file in &self.report.unreadable {
+            self.line(&format!("warning: {file}"))?;
+        }
+        Ok(())
+    }
+}
+
+/// How many idle gaps are shown, and how many characters a row of their table takes without the
+/// names of its two kernels.
+const GAPS: usize = 5;
+const GAP_FIGURES: usize = 36;
+
+/// The fewest characters that a kernel's name is cut to in the table of idle gaps.
+const SHORTEST_NAME: usize = 12;
+/// A warning or a note is cut so that it takes at most this many lines.
+const REMARK_LINES: usize = 10;
+
+/// The most rows that one queue gets in the table of kernels in flight.
+const IN_FLIGHT_RUNS: usize = 5;
+
+fn remarks(process: &Process) -> Vec<String> {
+    let mut remarks = Vec::new();
+    match process.ending {
+        Ending::Running => remarks.push("note: the process is still running".to_owned()),
+        Ending::CutShort => remarks.push(
+            "warning: the run was cut short: the process was killed, crashed, or called _exit or exec"
+                .to_owned(),
+        ),
+        _ => {}
+    }
+    if process.overwritten > 0 {
+        let oldest = count(process.overwritten, "dispatch");
+        remarks.push(format!(
+            "note: the oldest {oldest} made way under --max-size"
+        ));
+    }
+    let by_kind = process
+        .other_losses
+        .iter()
+        .map(|(&kind, &lost)| (kind, lost));
+    remarks.extend(losses(by_kind).map(|loss| format!("warning: {loss}")));
+    let damage = process.damage.iter();
+    remarks.extend(damage.map(|what| format!("warning: {} is damaged: {what}", process.file)));
+    remarks.extend(process.notes.iter().map(|note| format!("note: {note}")));
+    remarks
+}
