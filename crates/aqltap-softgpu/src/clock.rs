@@ -3,7 +3,7 @@
 /// Nanoseconds of `CLOCK_BOOTTIME`, which is the runtime's system clock.
 pub type Nanos = u64;
 
-/// The period of a GPU's counter. Every modelled time is a multiple of it.
+/// The period of a GPU's timestamp counter. Every modelled time is a multiple of it.
 pub const TICK: Nanos = 10;
 
 pub fn now() -> Nanos {
@@ -11,7 +11,7 @@ pub fn now() -> Nanos {
         tv_sec: 0,
         tv_nsec: 0,
     };
-    // SAFETY: `time` is writable.
+    // SAFETY: `clock_gettime` writes one `timespec`, to the local `time`.
     unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
@@ -21,25 +21,26 @@ pub fn next_tick(time: Nanos) -> Nanos {
     time.next_multiple_of(TICK)
 }
 
-/// A GPU's counter. Each has its own origin, far from the system clock's, so that ticks taken for
-/// nanoseconds or converted with the wrong agent stand out.
+/// A GPU's timestamp counter. Each GPU's has its own offset, far from the system clock's, so that a
+/// test notices ticks that were taken for nanoseconds or converted for the wrong GPU.
 #[derive(Clone, Copy, Debug)]
 pub struct Counter {
-    origin: u64,
+    offset: u64,
     period: Nanos,
 }
 
 impl Counter {
     pub fn new(gpu: u32, period: Nanos) -> Self {
-        let origin = (1 << 50) + (u64::from(gpu) << 44);
-        Self { origin, period }
+        let offset = (1 << 50) + (u64::from(gpu) << 44);
+        Self { offset, period }
     }
 
-    /// The counter's value at `time`. Time 0 stands for a stamp that was left at zero.
+    /// The counter's value at the system time `time`. A time of 0 gives 0, which stands for a
+    /// timestamp that the GPU never wrote.
     pub fn at(self, time: Nanos) -> u64 {
         match time {
             0 => 0,
-            _ => self.origin + time / self.period,
+            _ => self.offset + time / self.period,
         }
     }
 

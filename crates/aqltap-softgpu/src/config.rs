@@ -15,10 +15,11 @@ const MAX_GPUS: u64 = 32;
 #[derive(Debug)]
 pub struct Target {
     pub name: &'static str,
-    /// The PCI device id. The runtime believes a known one over `version`.
+    /// The PCI device id. If the runtime knows this id, it takes the chip's type from it and
+    /// ignores `version`.
     pub device_id: u32,
     pub version: u32,
-    /// libdrm's `AMDGPU_FAMILY_*`.
+    /// The chip's family, as one of libdrm's `AMDGPU_FAMILY_*` numbers.
     pub family: u32,
     pub firmware: u32,
 }
@@ -39,34 +40,39 @@ const fn target(name: &'static str, device_id: u32, version: u32, family: u32) -
     }
 }
 
+const FAMILY_AI: u32 = 141;
+const FAMILY_NV: u32 = 143;
+const FAMILY_GC_11: u32 = 145;
+
 pub const TARGETS: [Target; 7] = [
-    target("gfx90a", 0x740f, 90010, 141),
-    target("gfx900", 0x6860, 90000, 141),
-    target("gfx906", 0x66a1, 90006, 141),
-    target("gfx908", 0x738c, 90008, 141),
-    // Later firmware reclaims scratch asynchronously, which is not modelled.
+    target("gfx90a", 0x740f, 90010, FAMILY_AI),
+    target("gfx900", 0x6860, 90000, FAMILY_AI),
+    target("gfx906", 0x66a1, 90006, FAMILY_AI),
+    target("gfx908", 0x738c, 90008, FAMILY_AI),
+    // gfx942 claims an old firmware, because with a later one the runtime reclaims scratch memory
+    // asynchronously, which is not modelled.
     Target {
         firmware: 150,
-        ..target("gfx942", 0x74a1, 90402, 141)
+        ..target("gfx942", 0x74a1, 90402, FAMILY_AI)
     },
-    target("gfx1030", 0x73bf, 100_300, 143),
-    target("gfx1100", 0x744c, 110_000, 145),
+    target("gfx1030", 0x73bf, 100_300, FAMILY_NV),
+    target("gfx1100", 0x744c, 110_000, FAMILY_GC_11),
 ];
 
-/// Something unusual that happens to one dispatch.
+/// A fault that `AQLTAP_SOFTGPU_INJECT` gives to one dispatch, in its timestamps or in how it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Injection {
-    /// Its start is stamped with the end of the queue's previous dispatch.
+    /// The dispatch's start timestamp equals the end timestamp of the queue's previous dispatch.
     Touch,
-    /// Its start is stamped 27 ns before that end.
+    /// The dispatch's start timestamp is 27 ns before the end of the queue's previous dispatch.
     Overlap,
-    /// Both its stamps lie within those of the previous dispatch.
+    /// Both of the dispatch's timestamps lie between those of the queue's previous dispatch.
     Inside,
     Zero,
     Reversed,
-    /// It raises a GPU memory fault instead of running.
+    /// The dispatch raises a GPU memory fault instead of running.
     Fault,
-    /// It never ends.
+    /// The dispatch never ends.
     Hang,
 }
 
@@ -89,14 +95,16 @@ pub struct Config {
     pub large_bar: bool,
     /// Whether the driver has the debugger interface, which reports queue errors as exceptions.
     pub exceptions: bool,
-    /// Whether there are copy engines. Without, the runtime copies with kernels.
+    /// Whether the GPUs have copy engines. Without them, the runtime copies memory with kernels.
     pub sdma: bool,
     pub kernel_ns: Option<Nanos>,
     pub log: Option<PathBuf>,
-    /// Whether to read packets as soon as their headers are valid, and check them again later.
+    /// Whether the GPU copies each packet as soon as its header is valid, and checks before running
+    /// it that the packet has not changed.
     pub prefetch: bool,
     pub stall_file: Option<PathBuf>,
-    /// What to inject, by the ordinal of the dispatch.
+    /// The faults to inject, each with the number of the program's dispatch that gets it, counted
+    /// from 0.
     pub injections: Vec<(u64, Injection)>,
 }
 
@@ -129,7 +137,8 @@ impl Config {
         })
     }
 
-    /// A GPU's counter. It runs at 1 GHz if it has to express an overlap of 27 ns.
+    /// A GPU's timestamp counter. It runs at 1 GHz if an overlap is injected, since the usual tick
+    /// of 10 ns cannot express that overlap of 27 ns.
     pub fn counter(&self, gpu: u32) -> Counter {
         let fine = self.injections.iter().any(|i| i.1 == Injection::Overlap);
         Counter::new(gpu, if fine { 1 } else { TICK })
@@ -199,7 +208,8 @@ impl Variables<'_> {
 
 #[cfg(test)]
 impl Config {
-    /// The configuration that these variables give, named without their prefix.
+    /// The configuration that these environment variables give. Their names lack the
+    /// `AQLTAP_SOFTGPU_` prefix.
     pub fn with(variables: &[(&str, &str)]) -> Result<Self, String> {
         Self::parse(&|name| {
             let name = name.strip_prefix("AQLTAP_SOFTGPU_")?;

@@ -22,6 +22,11 @@ mod report;
 
 pub use config::COMPUTE_UNITS;
 
+/// Takes a lock's guard even if a thread panicked while it held the lock.
+fn unpoisoned<T>(result: std::sync::LockResult<T>) -> T {
+    result.unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
 /// The names that `AQLTAP_SOFTGPU_TARGET` accepts, the default first.
 pub fn targets() -> impl Iterator<Item = &'static str> {
     config::TARGETS.iter().map(|target| target.name)

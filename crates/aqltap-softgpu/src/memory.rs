@@ -12,9 +12,10 @@ pub const PAGE: u64 = 4096;
 pub struct Mapping {
     pub start: u64,
     pub len: u64,
-    /// Where `start` is in this process. It differs for pinned and for host-invisible memory.
+    /// The address at which this process reaches the range. It differs from the GPU address for
+    /// pinned memory, and for device memory that the program cannot reach.
     pub host: u64,
-    /// One bit for each GPU that may use it.
+    /// A bit for each GPU that may use the range.
     pub gpus: u32,
 }
 
@@ -44,7 +45,7 @@ const RECENT: usize = 256;
 
 pub struct AddressSpace {
     mappings: BTreeMap<u64, Mapping>,
-    /// The mappings last used, by page number.
+    /// A cache of recently used mappings, indexed by the low bits of an address's page number.
     recent: Box<[Cell<Mapping>; RECENT]>,
 }
 
@@ -58,7 +59,8 @@ impl Default for AddressSpace {
 }
 
 impl AddressSpace {
-    /// Lets `mapping.gpus` use a range, besides any GPUs that already may.
+    /// Lets the GPUs in `mapping.gpus` use an address range, in addition to any GPUs that already
+    /// may.
     ///
     /// # Safety
     /// The host range must stay readable and writable until it is unmapped from every GPU.
@@ -91,7 +93,8 @@ impl AddressSpace {
     }
 }
 
-/// Memory as one GPU sees it. Nothing can be unmapped while it lives.
+/// Memory as one GPU sees it. It borrows the address space, so nothing can be unmapped while a view
+/// exists.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     space: &'a AddressSpace,
@@ -112,7 +115,8 @@ impl<'a> View<'a> {
         Ok(recent.get())
     }
 
-    /// The host address of `address`, and how many of the next `len` bytes follow it there.
+    /// Translates a GPU address to a host address. Also returns how many of the next `len` bytes
+    /// lie in the same mapping.
     #[inline]
     fn run(self, address: u64, len: u64) -> Result<(*mut u8, u64), BadAddress> {
         let mapping = self.mapping(address)?;
@@ -132,11 +136,12 @@ impl<'a> View<'a> {
     }
 
     pub fn word32(self, address: u64) -> Result<&'a AtomicU32, BadAddress> {
-        // SAFETY: the word is aligned, and stays mapped while the address space is borrowed.
+        // SAFETY: `locate` has checked that the word is aligned and mapped, and nothing can be
+        // unmapped while this view borrows the address space.
         Ok(unsafe { AtomicU32::from_ptr(self.locate(address, 4, 4)?.cast()) })
     }
 
-    /// `N` words at an address that is aligned to `align`.
+    /// The `N` 64-bit words at a GPU address, which must be aligned to `align` bytes.
     #[inline]
     pub fn words<const N: usize>(
         self,
@@ -144,7 +149,8 @@ impl<'a> View<'a> {
         align: u64,
     ) -> Result<&'a [AtomicU64; N], BadAddress> {
         let host = self.locate(address, 8 * N as u64, align.max(8))?;
-        // SAFETY: the words are aligned, and stay mapped while the address space is borrowed.
+        // SAFETY: `locate` has checked that the words are aligned and mapped, and nothing can be
+        // unmapped while this view borrows the address space.
         Ok(unsafe { &*host.cast() })
     }
 
@@ -152,7 +158,8 @@ impl<'a> View<'a> {
         Ok(&self.words::<1>(address, 8)?[0])
     }
 
-    /// Calls `visit` with the host address, offset and length of each piece of a range.
+    /// Splits a range of GPU addresses at the borders between mappings, and calls `visit` with each
+    /// piece's host address, its offset in the range, and its length.
     fn pieces(
         self,
         address: u64,
@@ -170,7 +177,8 @@ impl<'a> View<'a> {
 
     pub fn read_into(self, address: u64, bytes: &mut [u8]) -> Result<(), BadAddress> {
         self.pieces(address, bytes.len() as u64, |host, offset, len| {
-            // SAFETY: the piece is mapped, and the slice has room for it from `offset` on.
+            // SAFETY: the source piece of GPU memory is mapped, and `bytes` is as long as the whole
+            // range, so it has room for the piece at its offset.
             unsafe { host.copy_to(bytes[offset as usize..].as_mut_ptr(), len) };
             Ok(())
         })
@@ -196,7 +204,9 @@ impl<'a> View<'a> {
                 to.wrapping_add(offset),
                 len as u64,
                 |target, within, len| {
-                    // SAFETY: both pieces are mapped, and the second is no longer than the first.
+                    // SAFETY: the source and target pieces of GPU memory are both mapped, and the
+                    // target pieces together are exactly as long as the source piece. `copy_to`
+                    // allows them to overlap.
                     unsafe { source.add(within as usize).copy_to(target, len) };
                     Ok(())
                 },
@@ -212,7 +222,8 @@ impl<'a> View<'a> {
             for done in (0..len).step_by(block_len) {
                 let phase = (offset as usize + done) % pattern.len();
                 let source = &block[phase..][..block_len.min(len - done)];
-                // SAFETY: the piece is mapped, and has `len - done` bytes left.
+                // SAFETY: the target piece of GPU memory is mapped, and the bytes copied were cut
+                // to the `len - done` that remain of it.
                 unsafe { target.add(done).copy_from(source.as_ptr(), source.len()) };
             }
             Ok(())
@@ -231,7 +242,7 @@ impl AddressSpace {
             host,
             gpus,
         };
-        // SAFETY: the memory was leaked.
+        // SAFETY: the host memory was leaked, so it stays readable and writable for ever.
         unsafe { self.map(mapping) };
     }
 }

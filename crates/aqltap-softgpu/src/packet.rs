@@ -2,12 +2,21 @@
 
 /// The header type of a slot that holds no packet.
 pub const INVALID: u8 = 1;
+const VENDOR_SPECIFIC: u8 = 0;
+const KERNEL_DISPATCH: u8 = 2;
+const BARRIER_AND: u8 = 3;
+const BARRIER_OR: u8 = 5;
+
+/// The bit of a packet's header that makes it wait for all earlier packets of its queue.
+pub const BARRIER_BIT: u16 = 1 << 8;
+const MOST_WORKGROUP_ITEMS: u64 = 1024;
 
 /// A copy of one slot of a ring.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Raw(pub [u64; 8]);
 
-/// The header's type, refined by the format byte of vendor packets.
+/// A packet's type, taken from its header and, for AMD's vendor packets, from the format byte after
+/// the header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Invalid,
@@ -16,14 +25,14 @@ pub enum Type {
     ClusterDispatch,
     BarrierAnd,
     BarrierOr,
-    /// Vendor format 2.
+    /// Vendor format 2: a barrier that waits until one signal's value meets a condition.
     BarrierValue,
     /// Vendor format 1: a jump to a buffer of PM4 commands.
     CommandBuffer,
     /// Vendor format 0xFE, which only the runtime's intercept queue understands.
     Marker,
     UnknownVendor,
-    /// Agent dispatches, and whatever else a GPU refuses.
+    /// An agent dispatch, or any other type of packet that a GPU refuses.
     Unsupported,
 }
 
@@ -33,20 +42,20 @@ impl Raw {
     }
 
     pub fn barrier_bit(&self) -> bool {
-        self.header() & 0x100 != 0
+        self.header() & BARRIER_BIT != 0
     }
 
     pub fn packet_type(&self) -> Type {
         match (self.0[0] as u8, (self.0[0] >> 16) as u8) {
-            (0, 1) => Type::CommandBuffer,
-            (0, 2) => Type::BarrierValue,
-            (0, 3) => Type::ClusterDispatch,
-            (0, 0xfe) => Type::Marker,
-            (0, _) => Type::UnknownVendor,
+            (VENDOR_SPECIFIC, 1) => Type::CommandBuffer,
+            (VENDOR_SPECIFIC, 2) => Type::BarrierValue,
+            (VENDOR_SPECIFIC, 3) => Type::ClusterDispatch,
+            (VENDOR_SPECIFIC, 0xfe) => Type::Marker,
+            (VENDOR_SPECIFIC, _) => Type::UnknownVendor,
             (INVALID, _) => Type::Invalid,
-            (2, _) => Type::Dispatch,
-            (3, _) => Type::BarrierAnd,
-            (5, _) => Type::BarrierOr,
+            (KERNEL_DISPATCH, _) => Type::Dispatch,
+            (BARRIER_AND, _) => Type::BarrierAnd,
+            (BARRIER_OR, _) => Type::BarrierOr,
             _ => Type::Unsupported,
         }
     }
@@ -154,7 +163,7 @@ impl QueueError {
             Some(Self::GroupSegment)
         } else if packet.kernel_object() == 0 {
             Some(Self::NullKernel)
-        } else if items > 1024 {
+        } else if items > MOST_WORKGROUP_ITEMS {
             Some(Self::WorkgroupSize)
         } else {
             None

@@ -1,10 +1,11 @@
-//! Messages on stderr. They take no lock, since a forked child may have inherited it held.
+//! The software GPU's messages on stderr. They do not take Rust's lock on stderr, since a forked
+//! child may have inherited that lock while it was held.
 
 use std::fmt::Display;
 
 fn say(level: &str, message: impl Display) {
     let line = format!("softgpu: {level}: {message}\n");
-    // SAFETY: the pointer and length are those of `line`.
+    // SAFETY: `write` only reads the bytes of `line`, whose pointer and length it is given.
     unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
 }
 
@@ -12,15 +13,18 @@ pub fn warn(message: impl Display) {
     say("warning", message);
 }
 
-/// Ends the process over something that hardware would not forgive, or that is not modelled.
+/// Aborts the process because of something that would fault or hang real hardware, or that the
+/// software GPU does not model.
 pub fn stop(message: impl Display) -> ! {
     say("stopped", message);
     std::process::abort()
 }
 
-/// Ends the process over a bad setting.
+/// Exits with status 2 because the software GPU cannot start, as when one of its variables has a
+/// bad value.
 pub fn refuse(message: impl Display) -> ! {
     say("error", message);
-    // SAFETY: always sound. Exit handlers must not run: the runtime is halfway through starting.
+    // SAFETY: `_exit` has no preconditions. It is used because exit handlers must not run while the
+    // runtime is halfway through starting.
     unsafe { libc::_exit(2) }
 }

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::fs::File;
-use std::io;
 use std::os::fd::{IntoRawFd, RawFd};
 
-use super::device::{self, Offset, READ_WRITE, errno};
+use super::device::{self, Offset, READ_WRITE, errno, last_errno};
 use super::{Driver, Errno};
 use crate::config::Config;
 use crate::memory::Mapping;
@@ -15,7 +14,8 @@ const VRAM: u32 = 1 << 0;
 const USERPTR: u32 = 1 << 2;
 const HOST_ACCESS: u32 = 1 << 29;
 
-/// Memory of our own, behind a buffer that has no address yet or that the host cannot reach.
+/// Host memory that the software GPU maps for itself, to hold a buffer that has no address yet or
+/// that the program must not be able to reach.
 struct Backing {
     host: u64,
     len: u64,
@@ -24,9 +24,11 @@ struct Backing {
 impl Backing {
     fn new(len: u64) -> Result<Self, Errno> {
         let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new mapping replaces nothing.
+        // SAFETY: no address is asked for, so the kernel picks a free range and replaces no
+        // existing mapping.
         let host = unsafe { device::mmap(0, len, READ_WRITE, flags, -1, 0) }?;
-        // SAFETY: the range was just mapped. Children do not inherit device memory.
+        // SAFETY: the range was just mapped, and the advice only keeps it from forked children,
+        // which do not inherit real device memory either.
         unsafe { libc::madvise(host as *mut c_void, len as usize, libc::MADV_DONTFORK) };
         Ok(Self { host, len })
     }
@@ -34,20 +36,22 @@ impl Backing {
 
 impl Drop for Backing {
     fn drop(&mut self) {
-        // SAFETY: we own the range, and `Driver::free` has unmapped it from every GPU.
+        // SAFETY: this `Backing` mapped the range and owns it, and `Driver::free` has already taken
+        // it away from every GPU.
         unsafe { libc::munmap(self.host as *mut c_void, self.len as usize) };
     }
 }
 
 struct Allocation {
-    /// Its own GPU address, or 0 for a handle of the virtual-memory API.
+    /// The buffer's GPU address, or 0 if it came from the virtual-memory API, which chooses
+    /// addresses later.
     address: u64,
     len: u64,
     host: u64,
     backing: Option<Backing>,
-    /// The GPU whose device memory it uses up.
+    /// The GPU against whose device memory the buffer counts, or `None` for host memory.
     charged_to: Option<u32>,
-    /// The GPU addresses at which it has been mapped.
+    /// The GPU addresses at which the buffer has been mapped.
     mapped_at: Vec<u64>,
 }
 
@@ -56,7 +60,8 @@ pub struct Allocations {
     last_handle: u64,
     /// Bytes of device memory left on each GPU.
     pub available: Vec<u64>,
-    /// The exported buffers, by the identity of the file that stands for each.
+    /// The handle of each exported buffer, by the device and inode numbers of the file that stands
+    /// for the buffer.
     exports: HashMap<(u64, u64), u64>,
 }
 
@@ -74,7 +79,8 @@ impl Allocations {
         self.by_handle.get_mut(&handle).ok_or(libc::EINVAL)
     }
 
-    /// A descriptor that stands for a buffer, within this process only.
+    /// Makes a file descriptor that stands for a buffer, as a DMA-BUF does. It can be imported only
+    /// within this process.
     pub fn export(&mut self, handle: u64) -> Result<RawFd, Errno> {
         self.get(handle)?;
         let fd = device::anonymous_file()
@@ -102,7 +108,8 @@ pub struct Placement {
 }
 
 impl Driver {
-    /// Creates a buffer and gives its handle. `pinned` is the host address of a pinned one.
+    /// Creates a buffer and returns its handle. If the flags ask to pin the program's own memory,
+    /// `pinned` is the host address of that memory.
     ///
     /// # Safety
     /// The caller must own the range at `address`, if not 0, and any at `pinned`, until it frees
@@ -125,12 +132,15 @@ impl Driver {
         let host = match &backing {
             Some(backing) => backing.host,
             None if flags & USERPTR != 0 => pinned,
-            // The runtime may never map this buffer for the host, yet the GPU must reach it.
+            // The runtime has only reserved this address range, and may never map the buffer for
+            // the host. The software GPU must reach it all the same, so the range is made
+            // accessible.
             None => {
-                // SAFETY: the caller owns the range.
+                // SAFETY: the caller promises that it owns this address range, so changing its
+                // protection affects no other memory.
                 match unsafe { libc::mprotect(address as *mut c_void, len as usize, READ_WRITE) } {
                     0 => address,
-                    _ => return Err(errno(io::Error::last_os_error())),
+                    _ => return Err(last_errno()),
                 }
             }
         };
@@ -168,7 +178,8 @@ impl Driver {
         Ok(())
     }
 
-    /// Lets `gpus` reach a buffer: whole and at its own address, unless placed.
+    /// Lets the GPUs in the bit mask `gpus` reach a buffer. Without a `placement`, the whole buffer
+    /// is mapped at its own address.
     pub fn map(&self, handle: u64, gpus: u32, placement: Option<Placement>) -> Result<(), Errno> {
         let mut allocations = self.allocations();
         let allocation = allocations.get(handle)?;
@@ -189,7 +200,8 @@ impl Driver {
             allocation.mapped_at.push(start);
         }
         let host = allocation.host + offset;
-        // SAFETY: the range lies within the buffer, and `free` unmaps it before the buffer goes.
+        // SAFETY: the host range was checked to lie within the buffer, and `Driver::free` takes it
+        // away from every GPU before the buffer's memory is released.
         unsafe {
             self.processor.lock().memory.map(Mapping {
                 start,
@@ -211,10 +223,12 @@ impl Driver {
         Ok(())
     }
 
-    /// `mmap` on one of the device files.
+    /// Serves an `mmap` call on one of the driver's device files, whose offset names a buffer or a
+    /// GPU's doorbell page.
     ///
     /// # Safety
-    /// As for `mmap`.
+    /// With `MAP_FIXED`, the caller must own the address range, since whatever is mapped there is
+    /// replaced.
     pub unsafe fn mmap(
         &self,
         address: u64,
@@ -227,7 +241,8 @@ impl Driver {
             Offset::Memory { handle } => handle,
             Offset::Doorbells { gpu } => {
                 let node = self.devices.render.get(gpu as usize).ok_or(libc::EINVAL)?;
-                // SAFETY: the caller's duty.
+                // SAFETY: the address and `MAP_FIXED` are the caller's own, and the caller promises
+                // that it may replace that range.
                 return unsafe {
                     device::mmap(address, len, prot, flags, node.device.descriptor(), 0)
                 };
@@ -236,28 +251,28 @@ impl Driver {
         let mut allocations = self.allocations();
         let allocation = allocations.get(handle)?;
         if allocation.backing.is_none() {
-            // It already lives at its own address, which is the only one the runtime asks for.
+            // A buffer that the host can reach already lies at its own address, and the runtime
+            // never asks to map it anywhere else.
             return (address == allocation.host)
                 .then_some(address)
                 .ok_or(libc::EINVAL);
         }
         let anonymous =
             flags & libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: the caller's duty.
+        // SAFETY: the address and `MAP_FIXED` are the caller's own, and the caller promises that it
+        // may replace that range.
         let address = unsafe { device::mmap(address, len, libc::PROT_NONE, anonymous, -1, 0) }?;
         if prot == libc::PROT_NONE {
             return Ok(address);
         }
         let (from, to) = (allocation.host as *mut c_void, address as *mut c_void);
         let len = len.min(allocation.len) as usize;
-        // SAFETY: an old size of 0 makes a second view of our shared memory, over the range that
-        // was just reserved for it.
+        // SAFETY: `mremap` with an old size of 0 maps the buffer's shared memory a second time. It
+        // replaces only the range that was just reserved for that purpose.
         let mapped = unsafe {
             libc::mremap(from, 0, len, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, to) == to
                 && libc::mprotect(to, len, prot) == 0
         };
-        mapped
-            .then_some(address)
-            .ok_or_else(|| errno(io::Error::last_os_error()))
+        mapped.then_some(address).ok_or_else(last_errno)
     }
 }

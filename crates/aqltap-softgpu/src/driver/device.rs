@@ -1,7 +1,8 @@
 //! Device files and doorbell pages.
 //!
-//! Each device is an anonymous file, and opening it duplicates a descriptor. A descriptor is
-//! recognised by its inode, so nothing has to track `close`, `dup` or `vfork`.
+//! Each device, such as `/dev/kfd`, is an anonymous file, and opening the device duplicates that
+//! file's descriptor. A descriptor is recognised by its inode, so nothing has to track `close`,
+//! `dup` or `vfork`.
 
 use std::fs::File;
 use std::io;
@@ -20,10 +21,15 @@ pub fn errno(error: io::Error) -> Errno {
     error.raw_os_error().unwrap_or(libc::EIO)
 }
 
+pub fn last_errno() -> Errno {
+    errno(io::Error::last_os_error())
+}
+
 /// The `mmap` system call, bypassing every interposer, ours included.
 ///
 /// # Safety
-/// As for `mmap`.
+/// With `MAP_FIXED`, the caller must own the address range, since whatever is mapped there is
+/// replaced.
 pub unsafe fn mmap(
     address: u64,
     len: u64,
@@ -33,15 +39,16 @@ pub unsafe fn mmap(
     offset: u64,
 ) -> Result<u64, Errno> {
     let [prot, flags, fd] = [prot, flags, fd].map(i64::from);
-    // SAFETY: the caller's duty.
+    // SAFETY: the system call replaces memory only with `MAP_FIXED`, and then the caller promises
+    // that it owns the range.
     match unsafe { libc::syscall(libc::SYS_mmap, address, len, prot, flags, fd, offset) } {
-        -1 => Err(errno(io::Error::last_os_error())),
+        -1 => Err(last_errno()),
         address => Ok(address as u64),
     }
 }
 
 pub fn anonymous_file() -> io::Result<File> {
-    // SAFETY: the name is a C string.
+    // SAFETY: `memfd_create` only reads the file's name, which is a C string literal.
     match unsafe { libc::memfd_create(c"softgpu".as_ptr(), libc::MFD_CLOEXEC) } {
         -1 => Err(io::Error::last_os_error()),
         // SAFETY: the descriptor is new, so nothing else owns it.
@@ -74,13 +81,15 @@ impl Device {
         Ok(self.file.try_clone().map_err(errno)?.into_raw_fd())
     }
 
-    /// The device's own descriptor, which the caller must not close.
+    /// The descriptor that the software GPU itself holds for the device. The caller must not close
+    /// it.
     pub fn descriptor(&self) -> RawFd {
         self.file.as_raw_fd()
     }
 }
 
-/// A GPU's render node. Its file holds the GPU's doorbells.
+/// A GPU's render node, `/dev/dri/renderD*`. The anonymous file behind it holds the GPU's
+/// doorbells.
 pub struct RenderNode {
     pub device: Device,
     pub doorbells: &'static [AtomicU64; DOORBELLS_PER_GPU],
@@ -90,7 +99,8 @@ impl RenderNode {
     fn new() -> io::Result<Self> {
         let device = Device::new()?;
         device.file.set_len(DOORBELL_BYTES)?;
-        // SAFETY: a new mapping replaces nothing.
+        // SAFETY: no address is asked for, so the kernel picks a free range and replaces no
+        // existing mapping.
         let page = unsafe {
             mmap(
                 0,
@@ -102,7 +112,8 @@ impl RenderNode {
             )
         }
         .map_err(io::Error::from_raw_os_error)?;
-        // SAFETY: the mapping has that size, is page-aligned and is never unmapped.
+        // SAFETY: the doorbell mapping is as large as the array of doorbells, is page-aligned, and
+        // is never unmapped.
         let doorbells = unsafe { &*(page as *const _) };
         Ok(Self { device, doorbells })
     }
@@ -148,7 +159,8 @@ pub enum Offset {
 impl Offset {
     const DOORBELLS: u64 = 1 << 62;
 
-    /// The low 32 bits stay clear: ROCm 5 takes them for the offset within the doorbell page.
+    /// Packs this value into an `mmap` offset. The low 32 bits stay clear, because ROCm 5 takes
+    /// them for the offset within the doorbell page.
     pub fn encode(self) -> u64 {
         match self {
             Self::Doorbells { gpu } => Self::DOORBELLS | u64::from(gpu) << 32,

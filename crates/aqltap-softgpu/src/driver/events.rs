@@ -1,26 +1,30 @@
-//! Events: what a host thread sleeps on while it waits for a signal or a fault.
+//! The driver's events, on which a host thread sleeps while it waits for a signal or for a memory
+//! fault.
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::Errno;
+use crate::unpoisoned;
 
-/// The number of mailboxes in the event page. Events of other kinds get the ids after these.
+/// How many signal events there can be, which is the number of mailboxes in the driver's event
+/// page. Events of other kinds get the ids after these.
 pub const SIGNAL_EVENTS: u32 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Signal,
     MemoryFault,
-    /// One that never fires here, such as a hardware exception.
+    /// An event that the software GPU never raises, such as one for a hardware exception.
     Other,
 }
 
-/// `struct kfd_event_data`: one of the events of a wait.
+/// One of the events that a thread waits for, laid out as the driver's `struct kfd_event_data`.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Entry {
-    /// For a signal event, the age last seen and then padding. For a fault, its description.
+    /// For a signal event, the first word is the event's age when the waiter last saw it. For a
+    /// memory fault event, the driver writes the fault's description here.
     pub data: [u64; 4],
     pub extension: u64,
     pub id: u32,
@@ -31,13 +35,13 @@ struct Event {
     kind: Kind,
     auto_reset: bool,
     set: bool,
-    /// One more than the number of times that it was raised.
+    /// One more than the number of times that the event was raised.
     age: u64,
-    /// Tells it from earlier events with the same id.
+    /// A number that tells this event from earlier, destroyed events that had the same id.
     serial: u64,
     fault: [u64; 4],
     waiters: Vec<Arc<Condvar>>,
-    /// The threads that have returned from a wait since it was last raised.
+    /// The threads that have returned from a wait for this event since it was last raised.
     seen_by: Vec<libc::pthread_t>,
 }
 
@@ -49,15 +53,16 @@ impl Event {
         self.waiters.iter().for_each(|waiter| waiter.notify_one());
     }
 
-    /// Whether a wait that begins now is over at once.
+    /// Whether a wait for this event that begins now returns at once. `last_age` is the age at
+    /// which the waiter last saw the event, or 0 if the runtime passes none.
     fn is_ready(&mut self, last_age: u64, thread: libc::pthread_t) -> bool {
         let set = self.set;
         self.set &= !self.auto_reset;
         set || self.kind == Kind::Signal
             && match last_age {
                 // ROCm 5 passes no ages, yet lets two threads wait on the event that all queues
-                // share, so one can take the other's wake-up and hang `hsa_queue_destroy`.
-                // An extra wake-up is harmless: give every thread its own.
+                // share, so one can take the other's wake-up and hang `hsa_queue_destroy`. An extra
+                // wake-up is harmless, so every thread is woken once for each raise.
                 0 => self.age > 1 && self.auto_reset && !self.seen_by.contains(&thread),
                 _ => last_age != self.age,
             }
@@ -77,8 +82,9 @@ impl Table {
     }
 }
 
-/// What a wait remembers of each of its events.
-struct Watch {
+/// What a waiting thread remembers of each event that it waits for, so that it can tell whether the
+/// event was raised or destroyed meanwhile.
+struct Awaited {
     serial: u64,
     age: u64,
     ready: bool,
@@ -89,7 +95,7 @@ pub struct Events(Mutex<Table>);
 
 impl Events {
     fn table(&self) -> MutexGuard<'_, Table> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        unpoisoned(self.0.lock())
     }
 
     pub fn create(&self, kind: Kind, auto_reset: bool) -> Result<u32, Errno> {
@@ -139,7 +145,8 @@ impl Events {
         Ok(())
     }
 
-    /// Reports a page that is not present. Gives whether the runtime listens for faults.
+    /// Raises every memory fault event, describing an access to a page that is not present. Returns
+    /// whether there was such an event, which shows that the runtime listens for faults.
     pub fn raise_fault(&self, gpu_id: u32, address: u64) -> bool {
         let mut heard = false;
         for event in self.table().events.iter_mut().flatten() {
@@ -152,7 +159,8 @@ impl Events {
         heard
     }
 
-    /// Waits for one of the entries, or for all. Gives false if the time ran out.
+    /// Waits until one of the events in `entries` is raised, or until all are if `all` is set.
+    /// Returns false if the time ran out.
     pub fn wait(
         &self,
         entries: &mut [Entry],
@@ -167,12 +175,12 @@ impl Events {
         for entry in &*entries {
             table.get(entry.id)?;
         }
-        let mut watches = Vec::with_capacity(entries.len());
+        let mut awaited = Vec::with_capacity(entries.len());
         for entry in &*entries {
             let event = table.get(entry.id)?;
             let ready = event.is_ready(entry.data[0], thread);
             event.waiters.push(Arc::clone(&waiter));
-            watches.push(Watch {
+            awaited.push(Awaited {
                 serial: event.serial,
                 age: event.age,
                 ready,
@@ -180,38 +188,33 @@ impl Events {
         }
         let outcome = loop {
             let mut destroyed = false;
-            for (entry, watch) in entries.iter().zip(&mut watches) {
+            for (entry, state) in entries.iter().zip(&mut awaited) {
                 match table.get(entry.id) {
-                    Ok(event) if event.serial == watch.serial => {
-                        watch.ready |= event.age != watch.age
+                    Ok(event) if event.serial == state.serial => {
+                        state.ready |= event.age != state.age
                     }
                     _ => destroyed = true,
                 }
             }
-            let ready = watches.iter().filter(|watch| watch.ready).count();
+            let ready = awaited.iter().filter(|state| state.ready).count();
             if destroyed {
                 break Err(libc::EIO);
-            } else if ready == watches.len() || ready > 0 && !all {
+            } else if ready == awaited.len() || ready > 0 && !all {
                 break Ok(true);
             }
             table =
                 match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
-                    None => waiter.wait(table).unwrap_or_else(PoisonError::into_inner),
+                    None => unpoisoned(waiter.wait(table)),
                     Some(Duration::ZERO) => break Ok(false),
-                    Some(left) => {
-                        waiter
-                            .wait_timeout(table, left)
-                            .unwrap_or_else(PoisonError::into_inner)
-                            .0
-                    }
+                    Some(left) => unpoisoned(waiter.wait_timeout(table, left)).0,
                 };
         };
-        for (entry, watch) in entries.iter_mut().zip(&watches) {
+        for (entry, state) in entries.iter_mut().zip(&awaited) {
             let Ok(event) = table.get(entry.id) else {
                 continue;
             };
             event.waiters.retain(|other| !Arc::ptr_eq(other, &waiter));
-            if watch.ready && outcome == Ok(true) {
+            if state.ready && outcome == Ok(true) {
                 match event.kind {
                     Kind::MemoryFault => entry.data = event.fault,
                     Kind::Signal if entry.data[0] != 0 => entry.data[0] = event.age,

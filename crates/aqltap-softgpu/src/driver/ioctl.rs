@@ -44,7 +44,15 @@ const LEGACY_DEBUGGER: u8 = 0x82;
 const SDMA_QUEUE: u32 = 1;
 const AQL_QUEUE: u32 = 2;
 
-/// An ioctl's argument. Its size differs between releases, so fields are found by offset.
+const SIGNAL_EVENT: u32 = 0;
+const MEMORY_EVENT: u32 = 8;
+
+const WAIT_COMPLETE: u32 = 0;
+const WAIT_TIMED_OUT: u32 = 1;
+const WAIT_FAILED: u32 = 2;
+
+/// The structure that an ioctl is given. Its size differs between ROCm releases, so its fields are
+/// read and written by their byte offsets.
 struct Argument<'a>(&'a mut [u8]);
 
 impl Argument<'_> {
@@ -71,7 +79,8 @@ impl Argument<'_> {
         Ok(())
     }
 
-    /// The array that the pointer at `offset` leads to.
+    /// The array of `len` items that the pointer field at byte `offset` of the ioctl's structure
+    /// points to.
     fn array<'b, T>(&mut self, offset: usize, len: u32) -> Result<&'b mut [T], Errno> {
         match self.u64(offset)? {
             _ if len == 0 => Ok(&mut []),
@@ -90,12 +99,14 @@ impl Driver {
         if argument.is_null() {
             return Err(libc::EFAULT);
         }
-        // SAFETY: a request code holds the size of its argument.
+        // SAFETY: bits 16 to 29 of an ioctl's request code give the size of its argument, and the
+        // caller promises that the argument is as the request requires.
         let a = &mut Argument(unsafe {
             slice::from_raw_parts_mut(argument, request as usize >> 16 & 0x3fff)
         });
         match request as u8 {
-            // 1.14 brought event ages, and 1.15 is what the virtual-memory API asks for.
+            // The driver claims version 1.15. The runtime uses event ages from 1.14 on, and its
+            // virtual-memory API needs 1.15.
             GET_VERSION => a.set32(0, 1).and(a.set32(4, 15)),
             GET_PROCESS_APERTURES => self.apertures(a),
             GET_CLOCK_COUNTERS => self.clock_counters(a),
@@ -124,7 +135,8 @@ impl Driver {
                 self.processor.lock().make_cooperative(a.u32(0)?)?;
                 a.set32(8, 0)
             }
-            // The runtime probes for these, and does without.
+            // The runtime tries these ioctls to see whether the driver has them, and works without
+            // them, so they fail with no warning.
             SVM | RUNTIME_ENABLE | LEGACY_DEBUGGER => Err(libc::EINVAL),
             other => {
                 report::warn(format_args!(
@@ -159,7 +171,8 @@ impl Driver {
         a.set32(8, if room == 0 { self.config.gpus } else { room })
     }
 
-    /// Both counters come from one reading on a tick, so the runtime converts without error.
+    /// Reports the GPU's counter and the system clock. Both come from one reading of the clock,
+    /// rounded to a GPU tick, so the runtime converts between them without error.
     fn clock_counters(&self, a: &mut Argument<'_>) -> Result<(), Errno> {
         let now = clock::now() / TICK * TICK;
         let ticks = self
@@ -172,9 +185,11 @@ impl Driver {
     }
 
     fn runtime_enable(&self, a: &mut Argument<'_>) -> Result<(), Errno> {
-        // Without this claim the runtime would write a GPU core file on each fault.
+        // The driver claims to write core dumps itself. Otherwise the runtime would write a GPU
+        // core file on each fault.
         const DRIVER_DUMPS_CORE: u32 = 1 << 31;
-        // Relaxed: the runtime orders its own start before the creation of any queue.
+        // Relaxed: only the creation of a queue reads this flag, and the runtime's own
+        // synchronisation puts its start-up before any such creation.
         self.exceptions.store(a.u32(8)? & 1 != 0, Ordering::Relaxed);
         a.set32(12, DRIVER_DUMPS_CORE)
     }
@@ -183,7 +198,8 @@ impl Driver {
         match number {
             ALLOC_MEMORY => {
                 let gpu = self.gpu(a.u32(32)?)?;
-                // SAFETY: the runtime reserves the addresses that it passes, until it frees them.
+                // SAFETY: the runtime reserves each address range that it asks the driver to
+                // allocate or pin, and keeps it until it frees the buffer.
                 let handle =
                     unsafe { self.allocate(gpu, a.u64(0)?, a.u64(8)?, a.u32(36)?, a.u64(24)?) }?;
                 a.set64(16, handle)?;
@@ -217,32 +233,36 @@ impl Driver {
         match number {
             CREATE_EVENT => {
                 let kind = match a.u32(12)? {
-                    0 => Kind::Signal,
-                    8 => Kind::MemoryFault,
+                    SIGNAL_EVENT => Kind::Signal,
+                    MEMORY_EVENT => Kind::MemoryFault,
                     _ => Kind::Other,
                 };
                 let id = self.events.create(kind, a.u32(16)? != 0)?;
-                // Any event page offset but 0 tells the runtime that the event has a mailbox.
+                // The first field is the offset of the event page. Any value but 0 tells the
+                // runtime that the event has a mailbox.
                 a.set64(0, u64::from(kind == Kind::Signal))?;
                 [8, 24, 28]
                     .into_iter()
                     .try_for_each(|offset| a.set32(offset, id))
             }
             DESTROY_EVENT => {
-                // The runtime stops listening for faults only when it shuts down.
+                // The runtime destroys its memory fault event only when it shuts down, so any
+                // queues that are left can be dropped.
                 if self.events.destroy(a.u32(0)?)? == Kind::MemoryFault {
                     self.processor.lock().abandon_queues();
                 }
                 Ok(())
             }
             SET_EVENT => {
-                // The host has changed a signal, and a barrier may be waiting for just that.
+                // The host sets an event after it has changed a signal. A barrier packet may be
+                // waiting for that signal, so the packet processor is woken.
                 self.processor.wake();
                 self.events.raise(a.u32(0)?)
             }
             RESET_EVENT => self.events.reset(a.u32(0)?),
             _ => {
-                // A thread that goes to sleep has often just rung a doorbell.
+                // A thread that is about to wait has often just rung a doorbell, so the packet
+                // processor is woken to look.
                 self.processor.wake();
                 let (count, milliseconds) = (a.u32(8)?, a.u32(16)?);
                 let timeout =
@@ -250,7 +270,14 @@ impl Driver {
                 let outcome =
                     self.events
                         .wait(a.array::<Entry>(0, count)?, a.u32(12)? != 0, timeout);
-                a.set32(20, outcome.map_or(2, |ready| u32::from(!ready)))?;
+                a.set32(
+                    20,
+                    match outcome {
+                        Ok(true) => WAIT_COMPLETE,
+                        Ok(false) => WAIT_TIMED_OUT,
+                        Err(_) => WAIT_FAILED,
+                    },
+                )?;
                 outcome.map(drop)
             }
         }
@@ -260,14 +287,16 @@ impl Driver {
         let create = match a.u32(40)? {
             AQL_QUEUE => Machine::create_queue,
             SDMA_QUEUE if self.config.sdma => Machine::create_engine,
-            // With no copy engine, the runtime falls back on its copy kernels.
+            // If it is refused a queue for a copy engine, the runtime copies with kernels instead.
             _ => return Err(libc::EINVAL),
         };
         let gpu = self.gpu(a.u32(36)?)?;
         let save_area = a.u64(72)?;
-        // Relaxed: see `runtime_enable`.
+        // Relaxed: the flag is set while the runtime starts, and the runtime's own synchronisation
+        // puts that before the creation of any queue.
         let exception = (self.exceptions.load(Ordering::Relaxed) && save_area != 0).then(|| {
-            // SAFETY: the save area begins with a header that the runtime has just filled in.
+            // SAFETY: the queue's context save area is not null, and begins with a header of at
+            // least five words that the runtime has just filled in.
             let header = unsafe { (save_area as *const [u64; 5]).read() };
             (header[3], header[4] as u32)
         });

@@ -8,11 +8,11 @@ pub mod topology;
 
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::config::Config;
 use crate::gpu::Processor;
-use crate::report;
+use crate::{report, unpoisoned};
 use allocations::Allocations;
 use device::Devices;
 use events::Events;
@@ -20,13 +20,15 @@ use events::Events;
 /// An `errno` value.
 pub type Errno = i32;
 
-/// All state of one process. It is never freed, so it outlasts every exit handler.
+/// All of the software GPU's state in one process. It is never freed, so it outlasts every exit
+/// handler.
 pub struct Driver {
     pub config: &'static Config,
     pub devices: Devices,
     pub processor: Processor,
     events: &'static Events,
-    /// Locked before the processor's machine, never after.
+    /// The runtime's buffers. A thread that needs both this lock and the packet processor's must
+    /// take this one first.
     allocations: Mutex<Allocations>,
     /// Whether the runtime has asked for queue errors as exceptions.
     exceptions: AtomicBool,
@@ -34,17 +36,20 @@ pub struct Driver {
 
 static DRIVER: AtomicPtr<Driver> = AtomicPtr::new(ptr::null_mut());
 
-/// A forked child inherits no queues or GPU memory, and perhaps held locks: it starts afresh.
+/// Makes a forked child start with a new driver. As on hardware, the child inherits no queues or
+/// GPU memory, and the locks of its parent's driver may have been held at the fork.
 extern "C" fn forget_in_child() {
-    // Relaxed: the child has one thread.
+    // Relaxed: just after a fork the child has only one thread, so there is nothing to pair with.
     DRIVER.store(ptr::null_mut(), Ordering::Relaxed);
 }
 
 impl Driver {
-    /// The driver, if this process has used it.
+    /// The driver, or `None` if this process has not used the software GPU yet.
     pub fn existing() -> Option<&'static Self> {
-        // Acquire: pairs with the exchange in `get`.
-        // SAFETY: the pointer is null or comes from a leaked box.
+        // Acquire: pairs with the release by which `Driver::get` publishes a new driver, so that
+        // its fields are seen initialised.
+        // SAFETY: the pointer is null, or comes from a box that `Driver::get` leaked and that is
+        // never freed.
         unsafe { DRIVER.load(Ordering::Acquire).as_ref() }
     }
 
@@ -66,9 +71,11 @@ impl Driver {
             allocations: Mutex::new(Allocations::new(config)),
             exceptions: AtomicBool::new(false),
         }));
-        // SAFETY: the handler only stores to an atomic, and may run any number of times.
+        // SAFETY: the fork handler only stores to an atomic, and does no harm if it is registered
+        // more than once.
         unsafe { libc::pthread_atfork(None, None, Some(forget_in_child)) };
-        // Release: publishes the driver to `existing`. The loser of a race leaks an unused one.
+        // Release: pairs with the acquire in `Driver::existing`. If two threads create a driver at
+        // once, the loser's is leaked unused, and its failed exchange needs no ordering.
         let _ = DRIVER.compare_exchange(
             ptr::null_mut(),
             driver,
@@ -79,8 +86,6 @@ impl Driver {
     }
 
     pub fn allocations(&self) -> MutexGuard<'_, Allocations> {
-        self.allocations
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        unpoisoned(self.allocations.lock())
     }
 }

@@ -58,7 +58,7 @@ fn pcie_link(from: u64, to: u64) -> Option<String> {
 fn cpu_file(config: &Config, path: &[&str]) -> Option<String> {
     // SAFETY: `sysconf` has no preconditions.
     let system = |name| unsafe { libc::sysconf(name) } as u64;
-    // The CPU has a link to a GPU only if it can reach that GPU's memory.
+    // The topology lists a link from the CPU to a GPU only if the CPU can reach that GPU's memory.
     let links = u64::from(config.gpus) * u64::from(config.large_bar);
     match path {
         ["gpu_id"] => Some("0\n".into()),

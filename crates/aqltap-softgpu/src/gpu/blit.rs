@@ -2,7 +2,7 @@
 
 use super::Violation;
 use super::elf::CodeObject;
-use super::work::{Condition, Effect, Rows, Test, Word, Work};
+use super::work::{Condition, Effect, Strided, Test, Word, Work};
 use crate::memory::{BadAddress, PAGE, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,16 +10,18 @@ pub enum Blit {
     RuntimeCopyAligned,
     RuntimeCopyUnaligned,
     RuntimeFill,
-    /// HIP 5: two pointers, an offset for each, a count and a remainder.
+    /// HIP 5's copy kernel. Its arguments are two pointers, an offset for each, a count and a
+    /// remainder.
     CopyWithOffsets,
-    /// HIP 6 and later: two pointers and a length.
+    /// The copy kernel of HIP 6 and later. Its arguments are two pointers and a length.
     Copy,
     CopyAligned,
     CopyRect,
     CopyRectAligned,
-    /// HIP 5: a pointer for each element size, of which one is set.
+    /// HIP 5's fill kernel. It takes a pointer for each element size, of which only one is set.
     FillByPointers,
-    /// HIP 6 and later: one pointer, the element size and the end.
+    /// The fill kernel of HIP 6 and later. It takes one pointer, the element size and the end
+    /// address.
     Fill,
     Fill2D,
     StreamWrite,
@@ -30,7 +32,8 @@ pub enum Blit {
 const LONGEST_PATTERN: u64 = 128;
 
 impl Blit {
-    /// ROCr's kernels have no symbols, and differ only in the registers that they ask for.
+    /// Recognises one of ROCr's own copy and fill kernels by its descriptor at `address`. These
+    /// kernels have no symbols, and differ only in the numbers of registers that they ask for.
     pub fn of_runtime(view: View<'_>, address: u64) -> Option<(&'static str, Self)> {
         let start = [0, 8, 16].map(|offset| view.read64(address + offset));
         if !address.is_multiple_of(PAGE) || start != [Ok(0), Ok(0), Ok(256)] {
@@ -45,13 +48,15 @@ impl Blit {
         }
     }
 
-    /// The kernel `__amd_rocclr_{name}`, or `None` for one that moves none of the program's data.
-    pub(super) fn of_language(
+    /// Recognises HIP's or OpenCL's built-in kernel `__amd_rocclr_{name}`. Returns `None` for a
+    /// kernel that moves none of the program's data.
+    pub(super) fn of_hip_or_opencl(
         view: View<'_>,
         name: &str,
         object: &CodeObject,
     ) -> Result<Option<Self>, Violation> {
-        // The size of the fill kernel's arguments tells the two generations apart.
+        // HIP 5 and HIP 6 give their built-in kernels the same names but different arguments. The
+        // size of the fill kernel's arguments tells which release this is.
         let is_hip5 = || {
             let fill = object.find(view, "__amd_rocclr_fillBufferAligned.kd");
             match fill.and_then(|descriptor| view.read32(descriptor + 8).ok()) {
@@ -83,14 +88,15 @@ impl Blit {
         }))
     }
 
-    /// Reads the arguments at `arguments`.
+    /// Reads the kernel's arguments from the GPU address `arguments`, and returns the copy, fill,
+    /// store or wait that they ask for.
     pub fn decode(self, view: View<'_>, arguments: u64) -> Result<Work, BadAddress> {
         let a = |index: u64| view.read64(arguments + 8 * index);
         let low = |index| Ok(a(index)? & 0xffff_ffff);
         let at = |base: u64, index: u64, size: u64| base.wrapping_add(index.wrapping_mul(size));
         let copy = |from, to, len| Effect::Copy {
-            from: Rows::one(from),
-            to: Rows::one(to),
+            from: Strided::contiguous(from),
+            to: Strided::contiguous(to),
             extent: [len, 1, 1],
         };
         let pattern = |address, len: u64| {
@@ -98,11 +104,12 @@ impl Blit {
             view.read_into(address, &mut bytes).map(|()| bytes)
         };
         let fill = |to, len, pattern| Effect::Fill {
-            to: Rows::one(to),
+            to: Strided::contiguous(to),
             extent: [len, 1, 1],
             pattern,
         };
-        // The widest of the first four pointers that is set, and the size of its elements.
+        // Some fill kernels take four pointers, for elements of 1, 2, 4 and 8 bytes. This finds the
+        // widest that is set, and the size of its elements.
         let widest = || {
             let index = (1..4)
                 .rev()
@@ -142,7 +149,8 @@ impl Blit {
                 )
             }
             Self::CopyRect | Self::CopyRectAligned => {
-                // Three vectors of four follow the pointers, aligned to 32 bytes.
+                // A rectangular copy's two pointers are followed by three vectors of four words,
+                // aligned to 32 bytes: the source's layout, the destination's layout and the size.
                 let size = match self {
                     Self::CopyRect => 1,
                     _ if a(15)? == 16 => 16,
@@ -150,7 +158,7 @@ impl Blit {
                 };
                 let rows = |pointer, vector| {
                     let pitches = [at(0, a(vector)?, size), at(0, a(vector + 1)?, size)];
-                    Ok(Rows {
+                    Ok(Strided {
                         start: at(a(pointer)?, a(vector + 2)?, size),
                         pitches,
                     })
@@ -177,7 +185,7 @@ impl Blit {
             Self::Fill2D => {
                 let (base, size) = widest()?;
                 Effect::Fill {
-                    to: Rows {
+                    to: Strided {
                         start: at(base, a(6)?, size),
                         pitches: [at(0, a(9)?, size), 0],
                     },

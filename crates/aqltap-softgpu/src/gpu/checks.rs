@@ -1,4 +1,5 @@
-//! What the processor can catch by reading packets early, as hardware is free to do.
+//! Checks for mistakes by a queue's producer. Most rely on reading packets before their doorbell
+//! rings, as hardware is free to do.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -8,7 +9,7 @@ use super::signal::Signal;
 use crate::memory::View;
 use crate::packet::{Raw, Type};
 
-/// Refuses what no producer should put on a hardware queue.
+/// Refuses a packet that no producer should ever put on a hardware queue.
 #[inline]
 pub fn well_formed(packet: &Raw) -> Result<(), Violation> {
     let problem = match packet.packet_type() {
@@ -34,13 +35,14 @@ pub fn well_formed(packet: &Raw) -> Result<(), Violation> {
 
 /// For each signal without interrupts, the queues of the unfinished packets that will complete it.
 ///
-/// Tools pool such signals. One that is named by more packets than its value allows for was
-/// handed out again too early. Applications do share their ordinary signals in that way.
+/// Tracing tools reuse signals of this kind. If more unfinished packets name a signal than its
+/// value allows for, a tool has reused it too early. Signals with interrupts are not checked,
+/// because programs do share those between packets.
 #[derive(Default)]
-pub struct Promises(HashMap<u64, Vec<u32>>);
+pub struct PendingCompletions(HashMap<u64, Vec<u32>>);
 
-impl Promises {
-    fn make(&mut self, handle: u64, value: i64, queue: u32) -> Result<(), Violation> {
+impl PendingCompletions {
+    fn add(&mut self, handle: u64, value: i64, queue: u32) -> Result<(), Violation> {
         let queues = self.0.entry(handle).or_default();
         queues.push(queue);
         if value > 0 && queues.len() as i64 > value {
@@ -54,7 +56,7 @@ impl Promises {
     }
 
     #[inline]
-    pub fn keep(&mut self, handle: u64, queue: u32) {
+    pub fn remove(&mut self, handle: u64, queue: u32) {
         if self.0.is_empty() {
             return;
         }
@@ -78,7 +80,8 @@ impl Promises {
 
 struct Fetched {
     packet: Raw,
-    /// Its dependencies that were already 0, a bit each.
+    /// A bit for each of the packet's dependency signals that was already 0 when the packet was
+    /// copied.
     released: u8,
 }
 
@@ -92,28 +95,29 @@ impl Prefetch {
         ring.read() + self.0.len() as u64
     }
 
-    /// Copies what has become valid, looking at an empty slot up to `looks` times: a producer that
-    /// writes the header first is caught only by a look that falls between its stores.
+    /// Copies the packets whose headers have become valid. An empty slot is read up to `attempts`
+    /// times, because a producer that writes the header before the body is caught only by a read
+    /// that falls between those stores.
     pub fn advance(
         &mut self,
         queue: u32,
         ring: &Ring,
         view: View<'_>,
-        promises: &mut Promises,
-        looks: u32,
+        pending_completions: &mut PendingCompletions,
+        attempts: u32,
     ) -> Result<(), Violation> {
         loop {
             let index = self.next(ring);
-            let Some(packet) = (0..looks).find_map(|_| ring.peek(index)) else {
+            let Some(packet) = (0..attempts).find_map(|_| ring.peek(index)) else {
                 return Ok(());
             };
-            // Bad signals are reported when the packet is reached.
+            // An invalid signal is skipped here, and is reported when its packet comes to run.
             let signal = |handle| Signal::at(view, handle, "signal").ok();
             let handle = packet.completion_signal();
             if handle != 0
                 && let Some(completion) = signal(handle).filter(|signal| !signal.interrupts())
             {
-                promises.make(handle, completion.value(), queue)?;
+                pending_completions.add(handle, completion.value(), queue)?;
             }
             let released = (packet.dependencies().enumerate())
                 .filter(|&(_, handle)| signal(handle).is_some_and(|signal| signal.value() == 0))
@@ -122,7 +126,8 @@ impl Prefetch {
         }
     }
 
-    /// Whether the next packet has been copied. Fails if it has changed since.
+    /// Whether the packet that is about to run has been copied earlier. Fails if `packet`, its
+    /// present contents, differs from that copy.
     pub fn confirms(&self, packet: &Raw) -> Result<bool, Violation> {
         match self.0.front() {
             Some(fetched) if fetched.packet != *packet => Err(Violation::Protocol(format!(

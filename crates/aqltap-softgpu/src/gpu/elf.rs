@@ -1,5 +1,5 @@
 //! Finds a kernel's name in GPU memory. A loaded code object keeps its ELF header and its dynamic
-//! symbols, so the name owes nothing to the runtime's tables or to a tool under test.
+//! symbols, so the name does not depend on the runtime's tables or on the tool under test.
 
 use crate::memory::{PAGE, View};
 
@@ -12,12 +12,13 @@ const SYMBOL_BYTES: usize = 24;
 
 /// A loaded code object, and the symbol of one kernel descriptor in it.
 pub struct Symbol {
-    /// The name, without `.kd`.
+    /// The kernel's name, without the `.kd` that ends its descriptor's symbol.
     pub name: String,
     pub object: CodeObject,
 }
 
-/// The symbol of the descriptor at `address`.
+/// Finds the symbol of the kernel descriptor at `address`, by searching backwards through its
+/// mapping for the code object's ELF header.
 pub fn symbol_at(view: View<'_>, address: u64) -> Option<Symbol> {
     let first = view.mapping(address).ok()?.start / PAGE;
     (first..=address / PAGE).rev().find_map(|page| {
@@ -50,8 +51,9 @@ impl CodeObject {
                 (word(header)? as u32 == PT_DYNAMIC).then(|| word(header + 16))?
             })
         };
-        // A file that was grown has its new program headers where nothing loads them. The
-        // linker's are still behind the ELF header.
+        // A code object that aqltap has patched has its new program headers at the end of the file,
+        // which is not loaded. The linker's original headers still follow the ELF header, so those
+        // are tried first.
         let dynamic = dynamic_in(64).or_else(|| dynamic_in(headers))?;
         let entry = |number: u64| {
             let offset = dynamic.checked_add(16 * number)?;
@@ -63,7 +65,8 @@ impl CodeObject {
             .collect();
         let table = |tag| Some(entries.iter().find(|entry| entry.0 == tag)?.1);
         let start = table(DT_SYMTAB)?;
-        // The table's size is not recorded, but another table always follows it.
+        // ELF's dynamic section does not give the symbol table's size. The table ends where the
+        // next table starts, or else the hash table gives the number of symbols.
         let following = [DT_HASH, DT_GNU_HASH, DT_STRTAB]
             .into_iter()
             .filter_map(table);
@@ -82,7 +85,7 @@ impl CodeObject {
         })
     }
 
-    /// Each symbol's address, and the offset of its name.
+    /// Each dynamic symbol's address, and the offset of its name in the string table.
     fn symbols(&self, view: View<'_>) -> impl Iterator<Item = (u64, u32)> {
         let base = self.base;
         self.symbols

@@ -1,7 +1,7 @@
-//! Tells what a kernel is from its descriptor and its name, once for each load.
+//! Works out from a kernel's descriptor and name what running it should do. The result is cached
+//! until code is loaded or unmapped.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use super::blit::Blit;
@@ -15,7 +15,7 @@ const WAVE32: u32 = 1 << 10;
 /// What running a kernel does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Model {
-    /// Nothing, but it takes time.
+    /// The kernel has no effect on memory, and only takes time.
     Opaque,
     SpinNs,
     WaitWord,
@@ -37,11 +37,11 @@ const NAMED_MODELS: [(&str, Model); 6] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
-    /// ROCr, which runs its kernels on queues of its own.
+    /// The kernel is ROCr's, which runs its kernels on queues of its own.
     Runtime,
-    /// HIP or OpenCL, which run theirs on the application's queues.
-    Language,
-    Application,
+    /// The kernel is built into HIP or OpenCL, which run their kernels on the program's queues.
+    HipOrOpenCl,
+    Program,
 }
 
 pub struct Kernel {
@@ -49,7 +49,8 @@ pub struct Kernel {
     pub model: Model,
     pub owner: Owner,
     pub wave32: bool,
-    /// The cost of a work-item, from 1 to 8. It comes from the name, so that kernels differ.
+    /// The modelled cost of one work-item, from 1 to 8. It is derived from the kernel's name, so
+    /// that different kernels take different times.
     pub weight: u64,
 }
 
@@ -71,19 +72,19 @@ impl Kernel {
         } else if let Some(symbol) = elf::symbol_at(view, address) {
             let (model, owner) = match symbol.name.strip_prefix("__amd_rocclr_") {
                 Some(name) => (
-                    Blit::of_language(view, name, &symbol.object)?.map(Model::Blit),
-                    Owner::Language,
+                    Blit::of_hip_or_opencl(view, name, &symbol.object)?.map(Model::Blit),
+                    Owner::HipOrOpenCl,
                 ),
                 None => {
                     let named = NAMED_MODELS
                         .iter()
                         .find(|(word, _)| symbol.name.contains(word));
-                    (named.map(|named| named.1), Owner::Application)
+                    (named.map(|named| named.1), Owner::Program)
                 }
             };
             (symbol.name, model.unwrap_or(Model::Opaque), owner)
         } else {
-            (String::new(), Model::Opaque, Owner::Application)
+            (String::new(), Model::Opaque, Owner::Program)
         };
         Ok(Self {
             weight: 1 + name.bytes().map(u64::from).sum::<u64>() % 8,
@@ -97,35 +98,15 @@ impl Kernel {
     }
 }
 
-/// Hashes one address with one multiplication.
-#[derive(Default)]
-struct AddressHasher(u64);
-
-impl Hasher for AddressHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    fn write_u64(&mut self, word: u64) {
-        self.0 = (self.0 ^ word)
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            .rotate_left(26);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
 /// The kernels seen since code was last loaded or unmapped, by address.
 #[derive(Default)]
-pub struct Kernels(HashMap<u64, Kernel, BuildHasherDefault<AddressHasher>>);
+pub struct Kernels(BTreeMap<u64, Kernel>);
 
 impl Kernels {
     #[inline]
     pub fn get(&mut self, view: View<'_>, address: u64) -> Result<&Kernel, Violation> {
-        use std::collections::hash_map::Entry;
-        // Another GPU may have put it in the cache.
+        // The cache is shared by all GPUs, so finding a kernel there does not show that its address
+        // is mapped to this GPU.
         view.mapping(address).map_err(bad("kernel object"))?;
         Ok(match self.0.entry(address) {
             Entry::Occupied(known) => known.into_mut(),

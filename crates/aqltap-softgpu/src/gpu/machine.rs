@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 use super::Violation;
-use super::checks::Promises;
+use super::checks::PendingCompletions;
 use super::kernel::Kernels;
 use super::queue::Queue;
 use super::sdma::Engine;
@@ -18,13 +18,15 @@ use crate::log::write::Writer;
 use crate::memory::AddressSpace;
 use crate::report;
 
-/// How long a dangling address goes unreported, in case the runtime is just shutting down.
+/// How long a packet's use of unmapped memory goes unreported. The runtime unmaps memory under
+/// running queues when it shuts down, and that must not stop the process.
 const SHUTDOWN_GRACE: Nanos = 1_000_000_000;
 
-/// Copy engines are numbered from here, so that the queues' ids have no gaps.
+/// The id of the first copy engine's queue. These ids are kept apart so that the ids of AQL queues,
+/// which the log shows, have no gaps.
 const FIRST_ENGINE: u32 = 1 << 30;
 
-/// What the runtime says of a new queue.
+/// The runtime's description of a queue that it asks the driver to create.
 pub struct QueueRequest {
     pub gpu: u32,
     pub ring: u64,
@@ -33,21 +35,24 @@ pub struct QueueRequest {
     pub read_index: u64,
     pub active: bool,
     pub priority: u32,
-    /// Where to store an exception, and the event to raise, if errors are reported that way.
+    /// If queue errors are reported as exceptions: the address at which to store the exception's
+    /// code, and the id of the event to raise.
     pub exception: Option<(u64, u32)>,
-    /// The GPU's doorbells.
+    /// All doorbells of the queue's GPU, of which the new queue gets a free one.
     pub doorbells: &'static [AtomicU64],
 }
 
-/// What one round found.
+/// What the packet processor found in one pass over all queues, from which it decides how long to
+/// sleep.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Round {
     /// The latest reading of the clock.
     pub now: Nanos,
     pub progressed: bool,
-    /// Whether a doorbell rang or a queue ran dry, so that more is likely to come soon.
+    /// Whether a doorbell rang or a queue became empty, so that the host is likely to submit more
+    /// packets soon.
     pub expects_host: bool,
-    /// When the next modelled start or end is due.
+    /// The earliest time at which a packet is due to start or to end.
     pub next_due: Nanos,
 }
 
@@ -58,8 +63,9 @@ pub(super) struct Shared {
     pub log: Writer,
     pub kernels: Kernels,
     pub releases: Releases,
-    pub promises: Promises,
-    /// How many of the application's own kernels have been started.
+    pub pending_completions: PendingCompletions,
+    /// How many of the program's own kernels have been started. Injected faults choose a dispatch
+    /// by this count.
     pub dispatches: u64,
     /// The GPUs that a memory fault has stopped for good, a bit each.
     pub faulted: u32,
@@ -73,9 +79,10 @@ impl Shared {
         self.round.now
     }
 
-    /// Whether the real clock has reached `time`. If not, the processor will be back by then.
+    /// Whether the real clock has reached `time`. If it has not, `time` is noted as a time by which
+    /// the packet processor must wake up.
     #[inline]
-    pub fn has_come(&mut self, time: Nanos) -> bool {
+    pub fn is_due(&mut self, time: Nanos) -> bool {
         if time <= self.round.now || time <= self.read_clock() {
             return true;
         }
@@ -84,8 +91,9 @@ impl Shared {
     }
 }
 
-/// A violation that will be reported unless the runtime shuts down first.
-struct Doubt {
+/// A packet's use of unmapped memory, which stops the process after a grace period unless the
+/// runtime shuts down first.
+struct DeferredViolation {
     queue: u32,
     since: Nanos,
     message: String,
@@ -100,7 +108,7 @@ pub struct Machine {
     next_engine: u32,
     /// The GPUs that the program has stalled, a bit each.
     stalled: u32,
-    doubts: Vec<Doubt>,
+    deferred: Vec<DeferredViolation>,
 }
 
 impl Machine {
@@ -113,7 +121,7 @@ impl Machine {
                 log: Writer::new(config.log.clone()),
                 kernels: Kernels::default(),
                 releases: Releases::default(),
-                promises: Promises::default(),
+                pending_completions: PendingCompletions::default(),
                 dispatches: 0,
                 faulted: 0,
                 round: Round::default(),
@@ -124,15 +132,16 @@ impl Machine {
             engines: Vec::new(),
             next_engine: FIRST_ENGINE,
             stalled: 0,
-            doubts: Vec::new(),
+            deferred: Vec::new(),
         }
     }
 
     pub fn needs_polling(&self) -> bool {
-        !self.queues.is_empty() || !self.engines.is_empty() || !self.doubts.is_empty()
+        !self.queues.is_empty() || !self.engines.is_empty() || !self.deferred.is_empty()
     }
 
-    /// Serves each queue for a while. Fails with the reason to stop the process.
+    /// Makes one pass over all queues and copy engines. An error holds the message with which the
+    /// process must be stopped.
     pub fn round(&mut self) -> Result<Round, String> {
         let shared = &mut self.shared;
         shared.round = Round {
@@ -149,7 +158,7 @@ impl Machine {
                 queue.halt();
                 let place = format!(
                     "GPU {}, queue {}, packet {}",
-                    queue.gpu, queue.id, queue.suspect
+                    queue.gpu, queue.id, queue.current_packet
                 );
                 violations.push((queue.id, place, violation));
             }
@@ -168,16 +177,16 @@ impl Machine {
         for (queue, place, violation) in violations {
             match violation {
                 Violation::Protocol(what) => return Err(format!("{place}: {what}")),
-                Violation::Dangling(what) => self.doubts.push(Doubt {
+                Violation::Dangling(what) => self.deferred.push(DeferredViolation {
                     queue,
                     since: shared.round.now,
                     message: format!("{place}: {what}"),
                 }),
             }
         }
-        match self.doubts.first() {
-            Some(doubt) if shared.round.now >= doubt.since + SHUTDOWN_GRACE => {
-                Err(doubt.message.clone())
+        match self.deferred.first() {
+            Some(violation) if shared.round.now >= violation.since + SHUTDOWN_GRACE => {
+                Err(violation.message.clone())
             }
             _ => Ok(shared.round),
         }
@@ -198,7 +207,7 @@ impl Machine {
             .ok_or(libc::ENOMEM)
     }
 
-    /// Gives the new copy engine's id and the number of its doorbell.
+    /// Creates a queue for a copy engine, and returns its id and the number of its doorbell.
     pub fn create_engine(&mut self, request: &QueueRequest) -> Result<(u32, usize), Errno> {
         let (id, number) = (self.next_engine, self.free_doorbell(request)?);
         self.engines.push(Engine::new(
@@ -211,12 +220,13 @@ impl Machine {
         Ok((id, number))
     }
 
-    /// Gives the new queue's id and the number of its doorbell.
+    /// Creates an AQL queue, and returns its id and the number of its doorbell.
     pub fn create_queue(&mut self, request: &QueueRequest) -> Result<(u32, usize), Errno> {
         let number = self.free_doorbell(request)?;
         let (id, gpu) = (self.created, request.gpu);
         let view = self.memory.view(gpu);
-        // SAFETY: `unmap` drops the queue as soon as its ring is no longer mapped.
+        // SAFETY: a queue must not be used once its ring is unmapped, and `Machine::unmap` drops
+        // every queue whose ring it unmaps.
         let queue = unsafe {
             Queue::new(
                 id,
@@ -241,10 +251,11 @@ impl Machine {
             .ok_or(libc::EINVAL)
     }
 
-    /// Work that is still queued or running is dropped, and its signals never fire.
+    /// Destroys a queue. Its packets that are still waiting or running are dropped, and their
+    /// signals are never completed.
     pub fn destroy_queue(&mut self, id: u32) -> Result<(), Errno> {
-        if let Some(doubt) = self.doubts.iter().find(|doubt| doubt.queue == id) {
-            report::stop(&doubt.message);
+        if let Some(violation) = self.deferred.iter().find(|violation| violation.queue == id) {
+            report::stop(&violation.message);
         }
         if id >= FIRST_ENGINE {
             self.engines.retain(|engine| engine.id != id);
@@ -257,10 +268,10 @@ impl Machine {
         Ok(())
     }
 
-    /// Forgets the queues that the application left behind when the runtime shut down.
+    /// Drops the queues that the program had not destroyed when the runtime shut down.
     pub fn abandon_queues(&mut self) {
         self.drop_queues(|_, _| true);
-        self.doubts.clear();
+        self.deferred.clear();
     }
 
     fn drop_queues(&mut self, is_over: impl Fn(&Queue, &AddressSpace) -> bool) {
@@ -268,7 +279,7 @@ impl Machine {
             .queues
             .extract_if(.., |queue| is_over(queue, &self.memory))
         {
-            self.shared.promises.forget_queue(queue.id);
+            self.shared.pending_completions.forget_queue(queue.id);
         }
     }
 
@@ -312,7 +323,9 @@ impl Machine {
         };
     }
 
-    /// Takes the mapping at `start` away from `gpus`, if it is still backed by memory in `host`.
+    /// Takes the mapping at the GPU address `start` away from the GPUs in `gpus`, unless that
+    /// address has since been mapped to memory outside `host`. Queues whose rings were in it are
+    /// dropped.
     pub fn unmap(&mut self, start: u64, gpus: u32, host: Range<u64>) {
         if self
             .memory

@@ -1,7 +1,8 @@
 //! The packet processor: one thread that serves every queue of every GPU, and never blocks on one.
 //!
-//! Times are modelled. A packet starts when it was ready on its queue's timeline, however late the
-//! thread gets to it, and its signal fires once the real clock has passed its end.
+//! Times are modelled. A packet's start time is when it became ready on its queue's timeline,
+//! however late the thread gets to it. Its signal is completed once the real clock has passed its
+//! modelled end.
 
 mod blit;
 mod checks;
@@ -24,16 +25,18 @@ pub use processor::Processor;
 
 use crate::memory::BadAddress;
 
-/// Something that hardware would not forgive, or that is not modelled.
+/// A reason to stop the process: something that would fault or hang real hardware, or that the
+/// software GPU does not model.
 #[derive(Debug, PartialEq, Eq)]
 enum Violation {
-    /// The packet names memory that is gone. The runtime does this itself, and gets away with it,
-    /// when it shuts down under queues that are still running.
+    /// A packet names memory or a signal that no longer exists. The runtime causes this itself,
+    /// harmlessly, when it shuts down while queues still run.
     Dangling(String),
     Protocol(String),
 }
 
-/// Says which of a packet's addresses was bad.
+/// Makes a function that turns a bad address into a violation, whose message says that the address
+/// was the packet's `what`.
 fn bad(what: &'static str) -> impl Fn(BadAddress) -> Violation {
     move |error| Violation::Dangling(format!("bad {what}: {error}"))
 }

@@ -1,7 +1,8 @@
-//! The processor's thread: when it spins, when it naps, and how others get at the machine.
+//! The packet processor's thread: when it spins, when it sleeps, and how other threads get at the
+//! GPUs' state.
 
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::thread;
 use std::time::Duration;
 
@@ -12,16 +13,17 @@ use crate::clock::{self, Nanos};
 use crate::config::Config;
 use crate::driver::Errno;
 use crate::driver::events::Events;
-use crate::report;
+use crate::{report, unpoisoned};
 
 /// How long to keep polling after a sign that the host is about to submit more.
 const SPIN: Nanos = 50_000;
-const SHORTEST_NAP: Nanos = 20_000;
-const LONGEST_NAP: Nanos = 20_000_000;
+const SHORTEST_SLEEP: Nanos = 20_000;
+const LONGEST_SLEEP: Nanos = 20_000_000;
 
 pub struct Processor {
     machine: Mutex<Machine>,
-    /// How many other threads want the machine. The mutex alone would let them starve.
+    /// How many other threads are waiting to lock the GPUs' state. The packet processor pauses
+    /// while there are any, since it would otherwise retake the mutex so quickly that they starve.
     waiting: AtomicU32,
     started: OnceLock<bool>,
     alarm: Alarm,
@@ -37,21 +39,22 @@ impl Processor {
         }
     }
 
-    /// Holds the processor between two packets.
+    /// Locks the GPUs' state, which keeps the packet processor paused between two packets.
     pub fn lock(&self) -> MutexGuard<'_, Machine> {
-        // Relaxed, here and in `run`: the count is only a hint, and the mutex orders the data.
+        // Relaxed, here and where the packet processor reads it: the count of waiting threads is
+        // only a hint to pause, and the mutex orders the data.
         self.waiting.fetch_add(1, Ordering::Relaxed);
-        let machine = self.machine.lock().unwrap_or_else(PoisonError::into_inner);
+        let machine = unpoisoned(self.machine.lock());
         self.waiting.fetch_sub(1, Ordering::Relaxed);
         machine
     }
 
-    /// Cuts the current nap short.
+    /// Wakes the packet processor's thread if it is asleep.
     pub fn wake(&self) {
         self.alarm.wake();
     }
 
-    /// Starts the thread, unless it runs already.
+    /// Starts the packet processor's thread, unless it runs already.
     pub fn start(&'static self) -> Result<(), Errno> {
         let started =
             (self.started).get_or_init(|| spawn(c"softgpu", || self.run_or_stop()).is_ok());
@@ -69,9 +72,9 @@ impl Processor {
         let mut last_activity = clock::now();
         loop {
             if self.waiting.load(Ordering::Relaxed) != 0 {
-                thread::sleep(Duration::from_nanos(SHORTEST_NAP));
+                thread::sleep(Duration::from_nanos(SHORTEST_SLEEP));
             }
-            let mut machine = self.machine.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut machine = unpoisoned(self.machine.lock());
             let round = machine
                 .round()
                 .unwrap_or_else(|message| report::stop(message));
@@ -85,8 +88,8 @@ impl Processor {
                 std::hint::spin_loop();
             } else if needs_polling {
                 let due_in = round.next_due.saturating_sub(round.now);
-                let nap = (quiet / 8).min(due_in).clamp(SHORTEST_NAP, LONGEST_NAP);
-                self.alarm.nap(Duration::from_nanos(nap));
+                let sleep = (quiet / 8).min(due_in).clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
+                self.alarm.nap(Duration::from_nanos(sleep));
             } else {
                 self.alarm.nap(Duration::MAX);
             }

@@ -15,13 +15,14 @@ const QUEUE_BYTES: u64 = 200;
 const PROFILING: u32 = 1 << 3;
 const USE_SCRATCH_ONCE: u32 = 1 << 4;
 
-/// What a consumed slot is filled with, so that a packet written in part cannot pass for whole.
+/// The value that fills a slot once its packet is consumed. If a producer later makes the header
+/// valid without writing the body, the packet is recognised by this value.
 pub const POISON: u64 = 0xdead_5107_dead_5107;
 
 pub struct Ring {
-    /// The GPU addresses of the slots and of the `amd_queue_t`.
+    /// The GPU addresses of the ring's slots and of the queue's `amd_queue_t`.
     addresses: [u64; 2],
-    /// The same, in this process.
+    /// The addresses at which this process reaches the ring's slots and the queue's `amd_queue_t`.
     host: [u64; 2],
     slots: u64,
     read: u64,
@@ -61,17 +62,20 @@ impl Ring {
     }
 
     fn slot(&self, index: u64) -> &[AtomicU64; 8] {
-        // SAFETY: the slot lies within the ring, which is aligned and mapped (see `new`).
+        // SAFETY: the index is masked to the ring's size, `Ring::new` checked that the ring is
+        // aligned and mapped, and its caller promises not to use the ring after it is unmapped.
         unsafe { &*((self.host[0] + 64 * (index & (self.slots - 1))) as *const _) }
     }
 
     fn field64(&self, offset: u64) -> &AtomicU64 {
-        // SAFETY: each offset above is that of an aligned field within the mapped structure.
+        // SAFETY: every caller passes the offset of an aligned 64-bit field of `amd_queue_t`, which
+        // stays mapped for as long as the ring is used.
         unsafe { AtomicU64::from_ptr((self.host[1] + offset) as *mut _) }
     }
 
     fn field32(&self, offset: u64) -> &AtomicU32 {
-        // SAFETY: as in `field64`.
+        // SAFETY: every caller passes the offset of an aligned 32-bit field of `amd_queue_t`, which
+        // stays mapped for as long as the ring is used.
         unsafe { AtomicU32::from_ptr((self.host[1] + offset) as *mut _) }
     }
 
@@ -79,7 +83,8 @@ impl Ring {
     #[inline]
     pub fn peek(&self, index: u64) -> Option<Raw> {
         let slot = self.slot(index);
-        // Acquire: pairs with the producer's release of the header, and orders the body after it.
+        // Acquire: pairs with the producer's release of the header, so that the relaxed loads of
+        // the packet's body see what the producer wrote before it.
         let first = slot[0].load(Ordering::Acquire);
         if first as u8 == INVALID || index >= self.read + self.slots {
             return None;
@@ -91,12 +96,13 @@ impl Ring {
         Some(packet)
     }
 
-    /// Hands the slot of `packet`, the next one, back to the producers.
+    /// Hands the slot at the read index, which holds `packet`, back to the producers, and advances
+    /// the read index.
     #[inline]
     pub fn consume(&mut self, packet: &Raw) {
         let slot = self.slot(self.read);
-        // Relaxed: the store of the read index publishes these. Like hardware, this changes only
-        // the type in the header.
+        // Relaxed: the release of the read index publishes these stores to the slot. As on
+        // hardware, only the type is changed in the packet's header.
         slot[0].store(packet.0[0] & !0xff | u64::from(INVALID), Ordering::Relaxed);
         slot[1..]
             .iter()
@@ -107,12 +113,14 @@ impl Ring {
     }
 
     pub fn write_index(&self) -> u64 {
-        // Relaxed: read after the acquire of a doorbell, which the reservation came before.
+        // Relaxed: the write index is read only after the doorbell was read with acquire ordering,
+        // and a producer advances the write index before it rings.
         self.field64(WRITE_INDEX).load(Ordering::Relaxed)
     }
 
     fn has_property(&self, property: u32) -> bool {
-        // Acquire: pairs with the runtime's release when it has taken scratch back.
+        // Acquire: pairs with the release by which the runtime updates the queue's properties after
+        // it has taken scratch memory back.
         self.field32(PROPERTIES).load(Ordering::Acquire) & property != 0
     }
 
@@ -121,20 +129,23 @@ impl Ring {
     }
 
     /// Whether the runtime wants the queue's scratch back after one dispatch.
-    pub fn scratch_is_on_loan(&self) -> bool {
+    pub fn scratch_is_single_use(&self) -> bool {
         self.has_property(USE_SCRATCH_ONCE)
     }
 
-    /// Bytes of scratch for each lane of a 64-lane wave.
+    /// The bytes of scratch memory that the queue now has for each work-item of a 64-wide
+    /// wavefront.
     pub fn scratch_per_lane(&self) -> u64 {
-        // Relaxed: read after the acquire of the error signal, which the runtime clears last.
+        // Relaxed: the runtime writes the scratch size before it clears the queue's error signal,
+        // and that signal is read with acquire ordering first.
         self.field32(SCRATCH_PER_LANE)
             .load(Ordering::Relaxed)
             .into()
     }
 
     pub fn error_signal(&self) -> u64 {
-        // Relaxed: written before the first doorbell.
+        // Relaxed: the runtime writes the error signal's handle before the queue's doorbell first
+        // rings, and the doorbell is read with acquire ordering.
         self.field64(ERROR_SIGNAL).load(Ordering::Relaxed)
     }
 }

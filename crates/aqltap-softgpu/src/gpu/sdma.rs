@@ -1,12 +1,13 @@
 //! A copy engine (SDMA): a ring of commands of varying length, run one after another.
 //!
-//! Its indices and its doorbell count bytes. The runtime builds signal handling out of polls,
-//! atomics, fences and traps, so the engine itself knows nothing of signals.
+//! A copy engine's indices and doorbell count bytes, not packets. The runtime builds signal
+//! handling out of poll, atomic, fence and trap commands, so the engine itself knows nothing of
+//! signals.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::machine::{QueueRequest, Shared};
-use super::work::{Effect, Rows, Word};
+use super::work::{Effect, Strided, Word};
 use super::{Violation, bad};
 use crate::clock::{Counter, Nanos, next_tick};
 use crate::config::Config;
@@ -14,8 +15,27 @@ use crate::memory::View;
 
 /// The longest command, in 32-bit words.
 const LONGEST: usize = 13;
-/// The most commands to run before the next queue gets its turn.
-const TURN: usize = 256;
+/// The most commands that one copy engine runs before the packet processor moves on to the next
+/// queue.
+const MOST_PER_ROUND: usize = 256;
+
+// The opcodes of SDMA commands, which are the low byte of a command's first word.
+const NOP: u8 = 0;
+const COPY: u8 = 1;
+const FENCE: u8 = 5;
+const TRAP: u8 = 6;
+const POLL: u8 = 8;
+const ATOMIC: u8 = 10;
+const FILL: u8 = 11;
+const TIMESTAMP: u8 = 13;
+const CACHE_CONTROL: u8 = 17;
+
+// The values by which an SDMA command selects a variant of its operation.
+const COPY_LINEAR: u8 = 0;
+const COPY_RECTANGLE: u8 = 4;
+const TIMESTAMP_GLOBAL: u8 = 2;
+const POLL_UNTIL_EQUAL: u64 = 3;
+const ATOMIC_ADD_64: u64 = 47;
 
 enum Command {
     Nothing,
@@ -28,16 +48,17 @@ enum Command {
 }
 
 impl Command {
-    /// The command that begins `w`, and its length in words.
+    /// Decodes the SDMA command at the start of the words `w`, and returns it with its length in
+    /// words.
     fn decode(w: &[u32; LONGEST]) -> Option<(Self, u32)> {
         let wide = |at: usize| u64::from(w[at]) | u64::from(w[at + 1]) << 32;
         let bits =
             |at: usize, shift: u32, count: u32| u64::from(w[at] >> shift & ((1 << count) - 1));
         let address = wide(1);
         Some(match (w[0] as u8, (w[0] >> 8) as u8) {
-            (0, _) => (Self::Nothing, 1 + bits(0, 16, 14) as u32),
-            (1, 0) => {
-                let (from, to) = (Rows::one(wide(3)), Rows::one(wide(5)));
+            (NOP, _) => (Self::Nothing, 1 + bits(0, 16, 14) as u32),
+            (COPY, COPY_LINEAR) => {
+                let (from, to) = (Strided::contiguous(wide(3)), Strided::contiguous(wide(5)));
                 (
                     Self::Transfer(Effect::Copy {
                         from,
@@ -47,9 +68,9 @@ impl Command {
                     7,
                 )
             }
-            (1, 4) => {
+            (COPY, COPY_RECTANGLE) => {
                 let element = 1 << bits(0, 29, 3);
-                let rows = |at: usize| Rows {
+                let rows = |at: usize| Strided {
                     start: wide(at).wrapping_add(bits(at + 2, 0, 14) * element),
                     pitches: [bits(at + 3, 13, 19), bits(at + 4, 0, 28)]
                         .map(|pitch| (pitch + 1) * element),
@@ -68,22 +89,23 @@ impl Command {
                     13,
                 )
             }
-            (5, _) => (
+            (FENCE, _) => (
                 Self::Fence(Effect::Store {
                     word: Word::Narrow(address),
                     value: w[3].into(),
                 }),
                 4,
             ),
-            (6, _) => (
+            (TRAP, _) => (
                 Self::Trap {
                     event: bits(1, 0, 28) as u32,
                 },
                 2,
             ),
-            // A poll of a register flushes a cache.
-            (8, _) if w[0] >> 31 == 0 => (Self::Nothing, 6),
-            (8, _) if bits(0, 28, 3) == 3 => (
+            // The runtime polls a register, as opposed to memory, only to flush a cache, and the
+            // software GPU has no cache to flush.
+            (POLL, _) if w[0] >> 31 == 0 => (Self::Nothing, 6),
+            (POLL, _) if bits(0, 28, 3) == POLL_UNTIL_EQUAL => (
                 Self::Poll {
                     address,
                     value: w[3],
@@ -91,27 +113,27 @@ impl Command {
                 },
                 6,
             ),
-            (10, _) if bits(0, 25, 7) == 47 => (
+            (ATOMIC, _) if bits(0, 25, 7) == ATOMIC_ADD_64 => (
                 Self::Add {
                     address,
                     value: wide(3),
                 },
                 8,
             ),
-            (11, _) => {
+            (FILL, _) => {
                 let (extent, pattern) =
                     ([(bits(4, 2, 28) + 1) * 4, 1, 1], w[3].to_le_bytes().into());
                 (
                     Self::Transfer(Effect::Fill {
-                        to: Rows::one(address),
+                        to: Strided::contiguous(address),
                         extent,
                         pattern,
                     }),
                     5,
                 )
             }
-            (13, 2) => (Self::Timestamp { address }, 3),
-            (17, _) => (Self::Nothing, 5),
+            (TIMESTAMP, TIMESTAMP_GLOBAL) => (Self::Timestamp { address }, 3),
+            (CACHE_CONTROL, _) => (Self::Nothing, 5),
             _ => return None,
         })
     }
@@ -127,7 +149,7 @@ pub struct Engine {
     read_index: u64,
     read: u64,
     rung: u64,
-    /// Where the engine is on its modelled timeline.
+    /// The modelled time at which the copy engine can start its next command.
     time: Nanos,
     counter: Counter,
 }
@@ -139,7 +161,8 @@ impl Engine {
         doorbell: &'static AtomicU64,
         config: &Config,
     ) -> Self {
-        // Relaxed: no producer knows of this doorbell until the ioctl returns.
+        // Relaxed: no producer knows of this doorbell until the ioctl that creates the queue has
+        // returned.
         doorbell.store(0, Ordering::Relaxed);
         Self {
             id,
@@ -157,9 +180,10 @@ impl Engine {
     }
 
     pub(super) fn serve(&mut self, view: View<'_>, shared: &mut Shared) -> Result<(), Violation> {
-        for _ in 0..TURN {
+        for _ in 0..MOST_PER_ROUND {
             if self.read >= self.rung {
-                // Acquire: pairs with the runtime's release of the doorbell, after its commands.
+                // Acquire: pairs with the runtime's release of the doorbell, so that the commands
+                // that it wrote before ringing are visible.
                 self.rung = self.doorbell.load(Ordering::Acquire);
                 if self.read >= self.rung {
                     break;
@@ -180,7 +204,8 @@ impl Engine {
                 break;
             }
             self.read += 4 * u64::from(len);
-            // Release: pairs with the runtime's load, before it reuses that part of the ring.
+            // Release: pairs with the runtime's load of the read index, after which it may
+            // overwrite the commands that have been run.
             view.word64(self.read_index)
                 .map_err(bad("read index"))?
                 .store(self.read, Ordering::Release);
@@ -193,7 +218,8 @@ impl Engine {
         self.time = self.time.max(next_tick(shared.read_clock()));
     }
 
-    /// Gives whether the command is done.
+    /// Runs one SDMA command. Returns false if the command has to wait, for its modelled end or for
+    /// a word in memory, and must be tried again.
     fn run(
         &mut self,
         view: View<'_>,
@@ -205,7 +231,7 @@ impl Engine {
             Command::Nothing => {}
             Command::Transfer(effect) => {
                 let (start, end) = (self.time, next_tick(self.time + effect.duration()));
-                if !shared.has_come(end) {
+                if !shared.is_due(end) {
                     return Ok(false);
                 }
                 effect.apply(view).map_err(bad)?;
@@ -217,20 +243,24 @@ impl Engine {
                 self.time = end;
             }
             Command::Fence(effect) => effect.apply(view).map_err(bad)?,
-            // The event may have gone with its signal, and then nobody waits on it.
+            // Raising the event fails if it was destroyed together with its signal. That is
+            // ignored, since then nobody waits for it.
             Command::Trap { event } => _ = shared.events.raise(event),
             Command::Poll {
                 address,
                 value,
                 mask,
             } => {
-                // Acquire: pairs with the release of whoever set the signal.
+                // Acquire: pairs with the release by the host or the queue that set the polled
+                // signal, so that the data to be copied is visible.
                 if view.word32(address).map_err(bad)?.load(Ordering::Acquire) & mask != value {
                     return Ok(false);
                 }
                 self.catch_up(shared);
             }
-            // Release: pairs with the waiter's acquire, for the data and the stamps.
+            // This addition completes a signal. Its release pairs with the acquire of the thread
+            // that waits for the signal, which then sees the copied data and the timestamps. Its
+            // acquire pairs with earlier changes to the signal.
             Command::Add { address, value } => {
                 _ = view
                     .word64(address)
@@ -238,7 +268,8 @@ impl Engine {
                     .fetch_add(value, Ordering::AcqRel)
             }
             Command::Timestamp { address } => {
-                // Relaxed: the atomic or fence that follows publishes it.
+                // Relaxed: the runtime follows a timestamp command with an atomic or fence command
+                // that completes the signal, and that publishes the timestamp.
                 view.word64(address)
                     .map_err(bad)?
                     .store(self.counter.at(self.time), Ordering::Relaxed);

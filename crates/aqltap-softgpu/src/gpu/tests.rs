@@ -1,4 +1,5 @@
-//! The processor alone, on a clock that the tests move by hand.
+//! Tests of the packet processor with no runtime and no thread, on a clock that the tests advance
+//! themselves.
 
 use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
@@ -18,7 +19,7 @@ const ORDERED: u64 = 0x100;
 
 thread_local!(static NOW: Cell<Nanos> = const { Cell::new(EPOCH) });
 
-/// One profiled queue of 64 slots, whose kernels take 10 µs.
+/// A test's GPU, with one profiled queue of 64 slots whose kernels each take 10 µs.
 struct Rig {
     machine: Machine,
     doorbell: &'static AtomicU64,
@@ -108,7 +109,8 @@ impl Rig {
         self.doorbell.store(self.written - 1, SeqCst);
     }
 
-    /// Lets the processor do all that it can at `time` after the epoch.
+    /// Sets the test's clock to `time` after its start, and lets the packet processor do all that
+    /// is due by then.
     fn at(&mut self, time: Nanos) -> Result<(), String> {
         NOW.set(EPOCH + time);
         while self.machine.round()?.progressed {}
@@ -119,7 +121,8 @@ impl Rig {
         self.get(signal(number) + 8) == 0
     }
 
-    /// A signal's stamps, in nanoseconds after the epoch.
+    /// The start and end timestamps in a signal, in nanoseconds after the start of the test's
+    /// clock.
     fn times(&self, number: u64) -> [Nanos; 2] {
         let counter = self.machine.shared.config.counter(0);
         let period = 1_000_000 / u64::from(counter.kilohertz());

@@ -10,9 +10,12 @@ use crate::packet::Raw;
 
 /// How many kernels of one queue can run at once.
 const MOST_RUNNING: usize = 256;
-/// From the end of one packet to the start of the one that waited for it.
+/// The modelled time from the end of one packet to the start of a packet that waited for it.
 const LAUNCH_GAP: Nanos = 1_000;
-/// Longer than any run, yet far from overflowing.
+/// By how much a dispatch with an injected overlap seems to start before the previous one ended.
+const INJECTED_OVERLAP: Nanos = 27;
+/// The duration of a kernel that never ends. It is longer than any run, yet adding it to a time
+/// cannot overflow.
 pub const FOR_EVER: Nanos = 1 << 62;
 
 /// A packet that has left the ring and has not finished.
@@ -21,26 +24,28 @@ pub struct Running {
     pub packet: Raw,
     pub start: Nanos,
     pub end: Nanos,
-    /// Whether the queue was being profiled when it started.
+    /// Whether profiling was enabled on the queue when the packet started, so that its signal gets
+    /// timestamps.
     pub profiled: bool,
     pub is_dispatch: bool,
-    /// The kernel's name, if there is a log to put it in.
+    /// The kernel's name. It is kept only if the software GPU writes a log.
     pub name: Option<Arc<str>>,
     pub effect: Option<Box<Effect>>,
     pub injection: Option<Injection>,
 }
 
 pub struct Timeline {
-    /// The packets whose ends are known, soonest first.
+    /// The running packets whose end times are known, with the soonest first.
     timed: VecDeque<Running>,
-    /// The kernels that end when memory changes.
+    /// The running kernels that wait for a word in memory, each with the condition that ends it.
     pub polling: Vec<(Box<Condition>, Running)>,
-    /// No packet starts before this.
+    /// The earliest time at which the queue's next packet may start.
     not_before: Nanos,
     /// The latest end of the packets that have finished.
     last_end: Nanos,
     gap: Nanos,
-    /// The stamps of the dispatch that finished last.
+    /// The timestamps of the dispatch that finished last, against which injected timestamp faults
+    /// are placed.
     last_stamps: Option<[Nanos; 2]>,
 }
 
@@ -73,7 +78,8 @@ impl Timeline {
         self.not_before = self.not_before.max(next_tick(time));
     }
 
-    /// Ends a stall: what was running ends no earlier than `now`.
+    /// Continues after the queue was paused or stalled. The packets that were running end no
+    /// earlier than `now`.
     pub fn resume(&mut self, now: Nanos) {
         self.hold_until(now);
         for running in &mut self.timed {
@@ -81,7 +87,8 @@ impl Timeline {
         }
     }
 
-    /// When a packet that was ready at `ready` starts, unless it has to wait for running ones.
+    /// The start time of a packet that became ready at `ready`, or `None` if it must first wait for
+    /// running packets. `after_all` is the packet's barrier bit.
     #[inline]
     pub fn start_of(&self, ready: Nanos, after_all: bool) -> Option<Nanos> {
         let start = ready.max(self.not_before);
@@ -110,11 +117,12 @@ impl Timeline {
         self.timed.insert(position, running);
     }
 
-    /// Takes the packet that ends first, if `has_come` says that its end has.
+    /// Removes and returns the running packet that ends first, if `is_due` says that its end time
+    /// has come.
     #[inline]
-    pub fn take_finished(&mut self, has_come: impl FnOnce(Nanos) -> bool) -> Option<Running> {
+    pub fn take_finished(&mut self, is_due: impl FnOnce(Nanos) -> bool) -> Option<Running> {
         let end = self.timed.front()?.end;
-        if !has_come(end) {
+        if !is_due(end) {
             return None;
         }
         if self.is_full() {
@@ -132,7 +140,7 @@ impl Timeline {
             (Some(Injection::Zero), _) => return [0, 0],
             (Some(Injection::Reversed), _) => return [end, start],
             (Some(Injection::Touch), Some([_, before])) => [before, end],
-            (Some(Injection::Overlap), Some([_, before])) => [before - 27, end],
+            (Some(Injection::Overlap), Some([_, before])) => [before - INJECTED_OVERLAP, end],
             (Some(Injection::Inside), Some([from, to])) => {
                 let margin = to.saturating_sub(from) / 4 / TICK * TICK;
                 [from + margin, to - margin]

@@ -8,8 +8,9 @@ use crate::clock::{Nanos, TICK};
 use crate::memory::{BadAddress, View};
 use crate::packet::Raw;
 
-/// The time of the shortest modelled kernel, and of the longest that a grid can give.
+/// The modelled time that every kernel or copy takes, however little it does.
 const OVERHEAD: Nanos = 2_000;
+/// The most modelled time that the size of a kernel's grid, or of a copy, can add.
 const LONGEST: Nanos = 100_000_000;
 const BYTES_PER_NANOSECOND: u64 = 25;
 
@@ -66,15 +67,16 @@ impl Condition {
     }
 }
 
-/// One side of a transfer: where it starts, and the bytes from row to row and slice to slice.
+/// The source or the destination of a copy in up to three dimensions: its start address, and the
+/// bytes from one row to the next and from one slice to the next.
 #[derive(Clone, Copy, Debug)]
-pub struct Rows {
+pub struct Strided {
     pub start: u64,
     pub pitches: [u64; 2],
 }
 
-impl Rows {
-    pub fn one(start: u64) -> Self {
+impl Strided {
+    pub fn contiguous(start: u64) -> Self {
         Self {
             start,
             pitches: [0; 2],
@@ -89,7 +91,8 @@ impl Rows {
     }
 }
 
-/// A change to memory. An extent is in bytes, rows and slices.
+/// A change that a kernel or a copy engine makes to memory. An `extent` gives the bytes in a row,
+/// the rows in a slice, and the number of slices.
 #[derive(Debug)]
 pub enum Effect {
     Add {
@@ -106,12 +109,12 @@ pub enum Effect {
         value: u64,
     },
     Copy {
-        from: Rows,
-        to: Rows,
+        from: Strided,
+        to: Strided,
         extent: [u64; 3],
     },
     Fill {
-        to: Rows,
+        to: Strided,
         extent: [u64; 3],
         pattern: Vec<u8>,
     },
@@ -152,7 +155,7 @@ impl Effect {
         Ok(())
     }
 
-    /// How many bytes it moves.
+    /// How many bytes a copy or a fill writes. It is 0 for any other effect.
     pub fn bytes(&self) -> u64 {
         match self {
             Self::Copy { extent, .. } | Self::Fill { extent, .. } => {
@@ -170,10 +173,11 @@ impl Effect {
 /// A started kernel's remaining work.
 #[derive(Debug)]
 pub struct Work {
-    /// The least time that it takes.
+    /// The least time that the kernel takes. It takes longer if it also waits for a word in memory.
     pub duration: Nanos,
     pub until: Option<Box<Condition>>,
-    /// Applied at the very end, so that reading a result too early shows.
+    /// The kernel's change to memory. It is made only when the kernel ends, so that a program which
+    /// reads the result too early sees the old value.
     pub effect: Option<Box<Effect>>,
 }
 
@@ -201,7 +205,8 @@ impl Work {
         }
     }
 
-    /// Starts a kernel. `fixed` is the time of one that has no model of its own.
+    /// Works out what a kernel will do. `fixed` is the user's choice of duration for kernels whose
+    /// arguments do not set one; without it, the duration follows from the grid's size.
     #[inline]
     pub fn start(
         view: View<'_>,

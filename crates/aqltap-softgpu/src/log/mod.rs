@@ -94,7 +94,7 @@ pub struct Transfer {
     pub bytes: u64,
     /// Its start, in nanoseconds of `CLOCK_BOOTTIME`.
     pub start_ns: u64,
-    /// Its end, likewise.
+    /// Its end, in nanoseconds of `CLOCK_BOOTTIME`.
     pub end_ns: u64,
 }
 
@@ -150,7 +150,7 @@ pub struct Packet {
     pub completion_signal: u64,
     /// The start that the GPU reported, in nanoseconds of `CLOCK_BOOTTIME`; 0 for a zero stamp.
     pub start_ns: u64,
-    /// The end that the GPU reported, likewise.
+    /// The end that the GPU reported, in nanoseconds of `CLOCK_BOOTTIME`; 0 for a zero stamp.
     pub end_ns: u64,
     /// All 64 bytes, as little-endian words.
     pub words: [u64; 8],
@@ -159,6 +159,6 @@ pub struct Packet {
 impl Packet {
     /// Whether it waited for all earlier packets of its queue.
     pub fn barrier_bit(&self) -> bool {
-        self.header & 0x100 != 0
+        self.header & crate::packet::BARRIER_BIT != 0
     }
 }

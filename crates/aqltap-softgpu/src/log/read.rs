@@ -35,7 +35,8 @@ pub fn read_dir(dir: impl AsRef<Path>) -> io::Result<Vec<Process>> {
     Ok(processes)
 }
 
-/// Gives the process unless the log is still empty, or the number of the first bad line.
+/// Parses one log file. Returns `None` if the log has no whole line yet. An error holds the number
+/// of the first line that is no valid record.
 pub(super) fn parse(bytes: &[u8]) -> Result<Option<Process>, usize> {
     let Some(end) = bytes.iter().rposition(|&byte| byte == b'\n') else {
         return Ok(None);

@@ -21,7 +21,8 @@ use crate::clock::{self, Nanos};
 use crate::packet::Raw;
 use crate::report;
 
-/// A log that does nothing if it has no folder, and creates its file with the first record.
+/// Writes the software GPU's log. It does nothing if no folder was configured, and creates its file
+/// only with the first record.
 pub struct Writer {
     dir: Option<PathBuf>,
     file: Option<File>,
@@ -41,7 +42,7 @@ impl Writer {
         self.dir.is_some()
     }
 
-    /// Writes one record at once.
+    /// Writes one record to the log file immediately, after any packets that are still buffered.
     pub fn note(&mut self, record: Arguments<'_>) {
         if self.is_on() {
             let _ = writeln!(self.pending, "{record}");
@@ -49,7 +50,7 @@ impl Writer {
         }
     }
 
-    /// Adds a finished packet, to be written by the next flush.
+    /// Buffers the record of a finished packet. The next `flush` writes it to the log file.
     pub fn packet(&mut self, queue: u32, index: u64, stamps: [Nanos; 2], raw: &Raw, name: &str) {
         let [start, end] = stamps;
         let _ = write!(self.pending, "packet\t{queue}\t{index}\t{start}\t{end}\t");

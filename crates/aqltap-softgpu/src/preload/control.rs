@@ -1,4 +1,5 @@
-//! What a program can ask of the software GPU. It finds these with `dlsym(RTLD_DEFAULT, …)`.
+//! The functions by which a test program stalls and resumes the software GPU. The program finds
+//! them with `dlsym(RTLD_DEFAULT, …)`.
 
 use std::ffi::c_int;
 
@@ -16,14 +17,14 @@ fn set_stalled(gpu: c_int, stalled: bool) -> c_int {
     0
 }
 
-/// Once this returns, no packet of the application starts or ends on that physical GPU, or on any
-/// if `gpu` is -1. Gives 0, or -1 if there is no such GPU.
+/// Stalls the physical GPU `gpu`, or all GPUs if it is -1. Once this returns, none of the program's
+/// packets starts or ends there. Returns 0, or -1 if there is no such GPU.
 #[cfg_attr(payload, unsafe(no_mangle))]
 extern "C" fn aqltap_softgpu_stall(gpu: c_int) -> c_int {
     set_stalled(gpu, true)
 }
 
-/// Undoes [`aqltap_softgpu_stall`].
+/// Lets a GPU that [`aqltap_softgpu_stall`] stalled run again.
 #[cfg_attr(payload, unsafe(no_mangle))]
 extern "C" fn aqltap_softgpu_resume(gpu: c_int) -> c_int {
     set_stalled(gpu, false)

@@ -1,7 +1,8 @@
-//! The libc functions through which the runtime uses the driver's devices. All else is passed on.
+//! Replacements for the libc functions through which the runtime uses the driver's devices. Calls
+//! that concern any other file are passed on to libc.
 //!
-//! `open` and `ioctl` are variadic in C. On x86-64 a fixed third argument is passed the same way.
-//! Each function's safety contract is that of its namesake.
+//! `open` and `ioctl` are variadic in C, but on x86-64 a fixed third argument is passed in the same
+//! way. Each function has the safety contract of the libc function that it replaces.
 
 use std::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 
@@ -16,7 +17,7 @@ pub(super) fn open_render_node(minor: u32) -> Result<c_int, Errno> {
 
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_uint) -> c_int {
-    // SAFETY: `open` takes a C string.
+    // SAFETY: the caller of `open` passes its path as a C string, which outlives the call.
     let name = unsafe { text(path) };
     if name == "/dev/kfd" {
         return or_errno(Driver::get().devices.kfd.open(), -1);
@@ -24,7 +25,8 @@ unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_uint) -> c_
     if let Some(Ok(minor)) = name.strip_prefix("/dev/dri/renderD").map(str::parse) {
         return or_errno(open_render_node(minor), -1);
     }
-    // SAFETY: the caller's own call, passed on.
+    // SAFETY: the program's own arguments go unchanged to the libc function that it meant to call,
+    // which has this signature.
     unsafe {
         next!(
             c"open" as unsafe extern "C" fn(*const c_char, c_int, ...) -> c_int,
@@ -41,13 +43,15 @@ unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -
         && let Some(driver) = Driver::existing()
         && driver.devices.is_kfd(fd)
     {
-        // SAFETY: the caller believes that it is talking to the real driver.
+        // SAFETY: the descriptor is the software GPU's `/dev/kfd`, so the caller has prepared the
+        // argument as the real driver requires for this request.
         return or_errno(
             unsafe { driver.ioctl(request as u32, argument.cast()) }.map(|()| 0),
             -1,
         );
     }
-    // SAFETY: the caller's own call, passed on.
+    // SAFETY: the program's own arguments go unchanged to the libc function that it meant to call,
+    // which has this signature.
     unsafe {
         next!(
             c"ioctl" as unsafe extern "C" fn(c_int, c_ulong, ...) -> c_int,
@@ -58,7 +62,8 @@ unsafe extern "C" fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_void) -
     }
 }
 
-/// Allocators call this before `dlsym` is safe, so it passes calls straight to the kernel.
+/// Replaces `mmap`. Memory allocators call it before `dlsym` is safe to use, so calls for other
+/// files go straight to the kernel instead of to libc.
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn mmap(
     address: *mut c_void,
@@ -73,7 +78,8 @@ unsafe extern "C" fn mmap(
         flags & libc::MAP_ANONYMOUS == 0
             && (driver.devices.is_kfd(fd) || driver.devices.gpu_of(fd).is_some())
     });
-    // SAFETY: the caller's own call, passed on.
+    // SAFETY: these are the arguments of the program's own `mmap` call, so the program answers for
+    // any range that the mapping replaces.
     let result = unsafe {
         match owner {
             Some(driver) => driver.mmap(address, len, prot, flags, offset),

@@ -1,7 +1,7 @@
 //! The parts of libdrm that the runtime uses: facts about a GPU, and the virtual-memory API.
 //!
-//! The handles are plain numbers. Functions fail with a negated `errno`, and each one's safety
-//! contract is that of its namesake.
+//! libdrm's opaque handles are plain numbers here. Functions fail with a negated `errno`, and each
+//! has the safety contract of the libdrm function that it replaces.
 
 use std::ffi::{c_char, c_int, c_ulong, c_void};
 
@@ -11,7 +11,8 @@ use crate::driver::allocations::Placement;
 use crate::driver::device::Offset;
 use crate::driver::{Driver, Errno};
 
-/// `amdgpu_device_handle`: one more than the GPU's number.
+/// The software GPU's `amdgpu_device_handle`. It is the GPU's number plus one, so that it is never
+/// null.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 struct DeviceHandle(u64);
@@ -22,7 +23,8 @@ impl DeviceHandle {
     }
 }
 
-/// `amdgpu_bo_handle`: a buffer's handle, above the GPU that imported it.
+/// The software GPU's `amdgpu_bo_handle`. Its low five bits are the number of the GPU that imported
+/// the buffer, and the rest is the driver's handle for the buffer.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 struct BufferHandle(u64);
@@ -101,12 +103,13 @@ unsafe extern "C" fn amdgpu_query_gpu_info(device: DeviceHandle, info: *mut GpuI
         gpu_counter_freq: config.counter(device.gpu()).kilohertz(),
         ..GpuInfo::default()
     };
-    // SAFETY: the caller passes the whole structure.
+    // SAFETY: the caller passes a whole `struct amdgpu_gpu_info`, of which `GpuInfo` is the leading
+    // part.
     unsafe { info.write(answer) };
     0
 }
 
-/// `struct amdgpu_bo_import_result`.
+/// The result of importing a buffer, laid out as libdrm's `struct amdgpu_bo_import_result`.
 #[repr(C)]
 struct Imported {
     buffer: BufferHandle,
@@ -130,7 +133,8 @@ unsafe extern "C" fn amdgpu_bo_import(
             .import(fd)
             .map(|(handle, size)| {
                 let buffer = BufferHandle::new(handle, device.gpu());
-                // SAFETY: the caller passes room for the result.
+                // SAFETY: the caller of `amdgpu_bo_import` passes a pointer to a result structure
+                // for it to fill.
                 unsafe { result.write(Imported { buffer, size }) };
             }),
     )
@@ -146,7 +150,8 @@ extern "C" fn amdgpu_bo_export(buffer: BufferHandle, kind: c_int, shared: &mut u
     0
 }
 
-/// The driver's handle owns the memory, and the runtime frees that last.
+/// Freeing an imported buffer does nothing. The memory belongs to the driver's own handle for the
+/// buffer, which the runtime frees afterwards.
 #[cfg_attr(payload, unsafe(no_mangle))]
 extern "C" fn amdgpu_bo_free(_: BufferHandle) -> c_int {
     0
@@ -178,7 +183,8 @@ extern "C" fn amdgpu_bo_va_op(
     })
 }
 
-/// Only the command that gives a buffer's `mmap` offset is modelled.
+/// Replaces libdrm's `drmCommandWriteRead`. The only command that is modelled is the one that gives
+/// a buffer's `mmap` offset.
 #[cfg_attr(payload, unsafe(export_name = "drmCommandWriteRead"))]
 unsafe extern "C" fn command_write_read(
     fd: c_int,
@@ -198,7 +204,8 @@ unsafe extern "C" fn command_write_read(
     0
 }
 
-/// Sharing memory between processes is not modelled. The real function must not see our handles.
+/// Always fails, since sharing memory between processes is not modelled. It is replaced all the
+/// same, because libdrm's own function would take the software GPU's handles for pointers.
 #[cfg_attr(payload, unsafe(no_mangle))]
 extern "C" fn amdgpu_bo_cpu_map(_: BufferHandle, _: *mut *mut c_void) -> c_int {
     -libc::ENOSYS

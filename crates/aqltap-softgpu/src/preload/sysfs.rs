@@ -1,7 +1,7 @@
-//! The libc functions through which programs read the driver's topology and see that it is loaded.
-//! All else is passed on.
+//! Replacements for the libc functions through which programs read the driver's topology in `/sys`
+//! and check that the driver is loaded. All other calls are passed on to libc.
 //!
-//! Each function's safety contract is that of its namesake.
+//! Each function has the safety contract of the libc function that it replaces.
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{c_char, c_int};
@@ -12,9 +12,10 @@ use libc::{DIR, FILE, dirent};
 use super::interpose::{next, or_errno, text};
 use crate::driver::{Driver, topology};
 
-/// A stream that reads `contents`, and owns a copy of it.
+/// Opens a C stream from which `contents` can be read. The stream owns a copy of the text.
 fn stream(contents: &str) -> *mut FILE {
-    // SAFETY: the stream allocates its own buffer, and is used only if that succeeded.
+    // SAFETY: given a null buffer, `fmemopen` allocates its own. The stream is used only if that
+    // succeeded, and `fwrite` reads only the bytes of `contents`.
     unsafe {
         let file = libc::fmemopen(null_mut(), contents.len() + 1, c"w+".as_ptr());
         if !file.is_null() {
@@ -27,12 +28,13 @@ fn stream(contents: &str) -> *mut FILE {
 
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn fopen(path: *const c_char, mode: *const c_char) -> *mut FILE {
-    // SAFETY: `fopen` takes a C string.
+    // SAFETY: the caller of `fopen` passes its path as a C string, which outlives the call.
     if let Some(file) = unsafe { text(path) }.strip_prefix(topology::ROOT) {
         let contents = topology::file(Driver::get().config, file).ok_or(libc::ENOENT);
         return or_errno(contents.map(|contents| stream(&contents)), null_mut());
     }
-    // SAFETY: the caller's own call, passed on.
+    // SAFETY: the program's own arguments go unchanged to the libc function that it meant to call,
+    // which has this signature.
     unsafe {
         next!(
             c"fopen" as unsafe extern "C" fn(*const c_char, *const c_char) -> *mut FILE,
@@ -42,10 +44,11 @@ unsafe extern "C" fn fopen(path: *const c_char, mode: *const c_char) -> *mut FIL
     }
 }
 
-/// `rocminfo` refuses to start unless `lsmod` lists the driver.
+/// Replaces `popen`, to answer a search for `amdgpu` in the output of `lsmod`. `rocminfo` refuses
+/// to start unless that search finds the driver.
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn popen(command: *const c_char, mode: *const c_char) -> *mut FILE {
-    // SAFETY: `popen` takes a C string.
+    // SAFETY: the caller of `popen` passes its command as a C string, which outlives the call.
     let line = unsafe { text(command) };
     let asks_for_driver = line.contains("lsmod") && line.contains("amdgpu");
     let command = if asks_for_driver {
@@ -53,7 +56,8 @@ unsafe extern "C" fn popen(command: *const c_char, mode: *const c_char) -> *mut 
     } else {
         command
     };
-    // SAFETY: the caller's own call, passed on with a C string for a command.
+    // SAFETY: libc's `popen` has this signature. It gets the program's own mode, and either the
+    // program's command or a C string literal.
     unsafe {
         next!(
             c"popen" as unsafe extern "C" fn(*const c_char, *const c_char) -> *mut FILE,
@@ -63,7 +67,8 @@ unsafe extern "C" fn popen(command: *const c_char, mode: *const c_char) -> *mut 
     }
 }
 
-/// A thread's listing of the topology's nodes. A real stream of `/` stands in for it.
+/// A thread's progress in listing the topology's `nodes` folder, which does not exist on disk. The
+/// program holds a real directory stream of `/`, whose entries `readdir` replaces.
 struct Listing {
     stream: Cell<*mut DIR>,
     next_node: Cell<u32>,
@@ -71,17 +76,19 @@ struct Listing {
 }
 
 thread_local! {
-    // SAFETY: zero is valid for a pointer, an integer and a `dirent`.
+    // SAFETY: a `Listing` holds a raw pointer, an integer and a `dirent`, and all zero is valid for
+    // each.
     static LISTING: Listing = const { unsafe { std::mem::zeroed() } };
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn opendir(path: *const c_char) -> *mut DIR {
-    // SAFETY: `opendir` takes a C string.
+    // SAFETY: the caller of `opendir` passes its path as a C string, which outlives the call.
     let within = unsafe { text(path) }.strip_prefix(topology::ROOT);
     let lists_nodes = within.is_some_and(|rest| rest.trim_matches('/') == "nodes");
     let path = if lists_nodes { c"/".as_ptr() } else { path };
-    // SAFETY: the caller's own call, passed on with a C string for a path.
+    // SAFETY: libc's `opendir` has this signature. It gets either the program's own path or a C
+    // string literal.
     let stream = unsafe {
         next!(
             c"opendir" as unsafe extern "C" fn(*const c_char) -> *mut DIR,
@@ -101,7 +108,8 @@ unsafe extern "C" fn opendir(path: *const c_char) -> *mut DIR {
 unsafe extern "C" fn readdir(stream: *mut DIR) -> *mut dirent {
     LISTING.with(|listing| {
         if listing.stream.get() != stream {
-            // SAFETY: the caller's own call, passed on.
+            // SAFETY: the program's own arguments go unchanged to the libc function that it meant
+            // to call, which has this signature.
             return unsafe {
                 next!(
                     c"readdir" as unsafe extern "C" fn(*mut DIR) -> *mut dirent,
@@ -114,7 +122,8 @@ unsafe extern "C" fn readdir(stream: *mut DIR) -> *mut dirent {
             return null_mut();
         }
         listing.next_node.set(node + 1);
-        // SAFETY: the entry is this thread's, and the previous one dies with this call.
+        // SAFETY: the directory entry belongs to this thread alone, and C lets each `readdir` call
+        // overwrite the entry that the previous one returned.
         let entry = unsafe { &mut *listing.entry.get() };
         entry.d_type = libc::DT_DIR;
         for (to, from) in entry.d_name.iter_mut().zip(format!("{node}\0").bytes()) {
@@ -131,7 +140,8 @@ unsafe extern "C" fn closedir(stream: *mut DIR) -> c_int {
             listing.stream.set(null_mut());
         }
     });
-    // SAFETY: the caller's own call, passed on.
+    // SAFETY: the program's own arguments go unchanged to the libc function that it meant to call,
+    // which has this signature.
     unsafe {
         next!(
             c"closedir" as unsafe extern "C" fn(*mut DIR) -> c_int,

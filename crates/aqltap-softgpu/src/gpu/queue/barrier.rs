@@ -1,4 +1,4 @@
-//! When a packet's dependencies let it go on.
+//! Decides when the signals that a barrier packet depends on let it complete.
 
 use super::Queue;
 use crate::clock::{Nanos, next_tick};
@@ -8,11 +8,13 @@ use crate::gpu::signal::Signal;
 use crate::memory::View;
 use crate::packet::{Raw, Type};
 
-/// How long a barrier may wait on a signal whose release it has missed.
+/// How long a barrier may wait for a signal that reached 0 and was set again before the barrier saw
+/// it. After that, the signal is reported as reused too early.
 const STALE_DEPENDENCY_WAIT: Nanos = 2_000_000_000;
 
 impl Queue {
-    /// The modelled time at which the packet's condition came true, if it has.
+    /// The modelled time at which the packet's dependency signals met its condition, or `None` if
+    /// they have not yet.
     pub(super) fn released_at(
         &mut self,
         view: View<'_>,
@@ -27,7 +29,8 @@ impl Queue {
             let value = signal.value();
             let by_packet = shared.releases.since(handle, rung);
             if packet.is_met_by(value) == Some(true) {
-                // When the host did it, all that is known is that it was before now.
+                // If a packet brought the signal to 0, that packet's modelled end is the time. If
+                // the host changed the signal, the time is unknown, and the present is used.
                 let time = by_packet
                     .filter(|_| value == 0)
                     .unwrap_or_else(|| next_tick(shared.read_clock()));

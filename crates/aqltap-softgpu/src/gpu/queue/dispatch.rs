@@ -25,7 +25,7 @@ impl Queue {
         packet: Raw,
         start: Nanos,
     ) -> Result<Option<Blocked>, Violation> {
-        if !shared.has_come(start) {
+        if !shared.is_due(start) {
             return Ok(Some(Blocked::Busy));
         }
         if self.compute_units == 0 {
@@ -41,15 +41,15 @@ impl Queue {
                 self.ask_for_scratch(view, shared, wave32)?;
                 return Ok(Some(Blocked::Busy));
             }
-            if self.ring.scratch_is_on_loan() {
-                self.state = State::OwesScratch;
+            if self.ring.scratch_is_single_use() {
+                self.state = State::UsesSingleUseScratch;
             }
         }
         let mut injection = None;
         match kernel.owner {
-            Owner::Runtime => self.is_runtimes = true,
-            Owner::Language => {}
-            Owner::Application => {
+            Owner::Runtime => self.is_internal = true,
+            Owner::HipOrOpenCl => {}
+            Owner::Program => {
                 let planned = shared
                     .config
                     .injections
@@ -85,7 +85,8 @@ impl Queue {
         Ok(None)
     }
 
-    /// Stops the whole GPU and tells the runtime, which normally ends the process.
+    /// Injects a memory fault. It stops all queues of this GPU and tells the runtime, which
+    /// normally ends the process.
     fn fault(&mut self, shared: &mut Shared) -> Result<(), Violation> {
         shared.log.flush();
         shared.faulted |= 1 << self.gpu;

@@ -22,20 +22,26 @@ use crate::memory::View;
 use crate::packet::{QueueError, Raw, Type};
 use requests::State;
 
-/// The most packets to start before the next queue gets its turn.
-const TURN: usize = 256;
-/// How often an idle queue looks at its next slot in one turn, when prefetching.
-const EAGER_LOOKS: u32 = 256;
+/// The most packets that one queue starts before the packet processor moves on to the next queue.
+const MOST_PER_ROUND: usize = 256;
+/// How many times in one round a recently active queue's next slot is read when prefetching, in the
+/// hope of catching a producer halfway through a packet.
+const EAGER_READS: u32 = 256;
+/// For how long after a packet has started its queue counts as recently active, and is read eagerly.
+const EAGER_PERIOD: Nanos = 50_000;
 
 /// Why the next packet did not start.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Blocked {
-    /// There is none that has been rung for.
+    /// The doorbell has not rung for any further packet.
     Empty,
-    /// Its header is not valid yet, although a later packet's doorbell has rung.
+    /// The next packet's header is not valid yet, although the doorbell has rung for a later
+    /// packet.
     Unwritten,
+    /// The next packet waits for a dependency signal.
     Dependency,
-    /// It waits for the clock, for earlier packets or for the runtime.
+    /// The next packet waits for its modelled start time, for earlier packets to end, or for the
+    /// runtime.
     Busy,
 }
 
@@ -44,28 +50,29 @@ pub struct Queue {
     pub gpu: u32,
     pub ring: Ring,
     pub doorbell: Doorbell,
-    /// False while the runtime has paused it.
+    /// Whether the queue may run packets. It is false while the runtime has paused the queue.
     pub active: bool,
     pub priority: u32,
     pub compute_units: u32,
-    /// The index of the packet being worked on, for messages.
-    pub suspect: u64,
+    /// The index of the packet that is being worked on, which error messages name.
+    pub current_packet: u64,
     counter: Counter,
     exception: Option<(u64, u32)>,
     state: State,
     timeline: Timeline,
     prefetch: Option<Prefetch>,
     blocked: Option<Blocked>,
-    /// Whether a pause or a stall held it at its last turn.
+    /// Whether the queue was paused by the runtime or stalled by a test when it was last served.
     was_held: bool,
-    /// Whether it has run the runtime's own work, which a stall lets through.
-    is_runtimes: bool,
+    /// Whether the queue has run the runtime's own kernels or command buffers. Such a queue keeps
+    /// running when a test stalls the GPU.
+    is_internal: bool,
     last_start: Nanos,
 }
 
 impl Queue {
     /// # Safety
-    /// As for [`Ring::new`].
+    /// The queue must not be used once its ring or its `amd_queue_t` has been unmapped.
     pub unsafe fn new(
         id: u32,
         request: &QueueRequest,
@@ -73,7 +80,8 @@ impl Queue {
         view: View<'_>,
         config: &Config,
     ) -> Result<Self, Errno> {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller promises to drop the queue, and with it the ring, as soon as the
+        // ring's memory is unmapped.
         let ring = unsafe { Ring::new(view, request.ring, request.ring_bytes, request.read_index) };
         Ok(Self {
             id,
@@ -83,7 +91,7 @@ impl Queue {
             active: request.active,
             priority: request.priority,
             compute_units: COMPUTE_UNITS,
-            suspect: 0,
+            current_packet: 0,
             counter: config.counter(request.gpu),
             exception: request.exception,
             state: State::Ready,
@@ -91,7 +99,7 @@ impl Queue {
             prefetch: config.prefetch.then(Prefetch::default),
             blocked: None,
             was_held: false,
-            is_runtimes: false,
+            is_internal: false,
             last_start: 0,
         })
     }
@@ -101,7 +109,7 @@ impl Queue {
         self.state = State::Halted;
     }
 
-    /// Gives the queue its turn.
+    /// Finishes the queue's packets that are due, and starts as many further ones as are ready.
     pub(super) fn serve(
         &mut self,
         view: View<'_>,
@@ -111,7 +119,7 @@ impl Queue {
         if self.state == State::Halted {
             return Ok(());
         }
-        self.listen(view, shared)?;
+        self.poll_producers(view, shared)?;
         if !self.active || self.is_held(view, shared, stalled) {
             self.was_held = true;
             return Ok(());
@@ -120,8 +128,8 @@ impl Queue {
             self.timeline.resume(shared.read_clock());
         }
         self.poll_kernels(view, shared)?;
-        for _ in 0..TURN {
-            while let Some(running) = self.timeline.take_finished(|end| shared.has_come(end)) {
+        for _ in 0..MOST_PER_ROUND {
+            while let Some(running) = self.timeline.take_finished(|end| shared.is_due(end)) {
                 self.finish(view, shared, running)?;
             }
             self.blocked = self.start_next(view, shared)?;
@@ -134,27 +142,39 @@ impl Queue {
         Ok(())
     }
 
-    /// Takes note of what the producers have done.
-    fn listen(&mut self, view: View<'_>, shared: &mut Shared) -> Result<(), Violation> {
-        self.suspect = self.ring.read();
+    /// Reads the queue's doorbell and, when prefetching, copies the packets that producers have
+    /// newly written.
+    fn poll_producers(&mut self, view: View<'_>, shared: &mut Shared) -> Result<(), Violation> {
+        self.current_packet = self.ring.read();
         let Some(prefetch) = &mut self.prefetch else {
-            // Benchmarks hold a queue behind a barrier to time its producer. Leave it in peace.
+            // Benchmarks hold a queue behind a barrier while they time its producer. The doorbell
+            // is not read meanwhile, since that would take its cache line from the producer.
             if self.blocked == Some(Blocked::Dependency) {
                 return Ok(());
             }
             return self.doorbell.poll(&self.ring, shared);
         };
-        let looks = if shared.round.now < self.last_start + 50_000 {
-            EAGER_LOOKS
+        let attempts = if shared.round.now < self.last_start + EAGER_PERIOD {
+            EAGER_READS
         } else {
             1
         };
-        let fetched = prefetch.advance(self.id, &self.ring, view, &mut shared.promises, looks);
-        fetched.inspect_err(|_| self.suspect = prefetch.next(&self.ring))?;
+        let fetched = prefetch.advance(
+            self.id,
+            &self.ring,
+            view,
+            &mut shared.pending_completions,
+            attempts,
+        );
+        if let Err(violation) = fetched {
+            self.current_packet = prefetch.next(&self.ring);
+            return Err(violation);
+        }
         self.doorbell.poll(&self.ring, shared)
     }
 
-    /// Whether a stall holds this queue. Code must still load, so the runtime's own queues go on.
+    /// Whether this queue must wait because a test has stalled its GPU. The runtime's own queues
+    /// are never stalled, because the program could not load code without them.
     fn is_held(&mut self, view: View<'_>, shared: &mut Shared, stalled: bool) -> bool {
         let next = self.ring.read();
         let has_work = self.doorbell.rung_at(next).is_some() || !self.timeline.is_idle();
@@ -165,10 +185,10 @@ impl Queue {
                 .as_ref()
                 .is_some_and(|file| file.exists())
         };
-        if self.is_runtimes || !has_work || !(stalled || by_file()) {
+        if self.is_internal || !has_work || !(stalled || by_file()) {
             return false;
         }
-        self.is_runtimes = self
+        self.is_internal = self
             .ring
             .peek(next)
             .is_some_and(|packet| match packet.packet_type() {
@@ -177,14 +197,15 @@ impl Queue {
                     .is_ok_and(|kernel| kernel.owner == Owner::Runtime),
                 _ => false,
             });
-        !self.is_runtimes
+        !self.is_internal
     }
 
-    /// Gives an end to each kernel whose wait is over.
+    /// Checks the running kernels that wait for a word in memory, and gives an end time to each
+    /// whose word now has the awaited value.
     fn poll_kernels(&mut self, view: View<'_>, shared: &mut Shared) -> Result<(), Violation> {
         let mut position = 0;
         while let Some((condition, running)) = self.timeline.polling.get(position) {
-            self.suspect = running.index;
+            self.current_packet = running.index;
             if condition.holds(view).map_err(bad("address in a kernel"))? {
                 let (_, mut running) = self.timeline.polling.remove(position);
                 running.end = running.end.max(next_tick(shared.read_clock()));
@@ -205,8 +226,8 @@ impl Queue {
         shared: &mut Shared,
     ) -> Result<Option<Blocked>, Violation> {
         let index = self.ring.read();
-        self.suspect = index;
-        if self.state != State::Ready && !self.settle(view, shared)? {
+        self.current_packet = index;
+        if self.state != State::Ready && !self.continue_scratch_exchange(view, shared)? {
             return Ok(Some(Blocked::Busy));
         }
         let Some(rung) = self.doorbell.rung_at(index) else {
@@ -226,7 +247,7 @@ impl Queue {
             return Ok(Some(Blocked::Busy));
         }
         let start = self.timeline.start_of(rung, packet.barrier_bit());
-        let Some(start) = start.filter(|&start| shared.has_come(start)) else {
+        let Some(start) = start.filter(|&start| shared.is_due(start)) else {
             return Ok(Some(Blocked::Busy));
         };
         checks::well_formed(&packet)?;
@@ -245,9 +266,10 @@ impl Queue {
             return self.dispatch(view, shared, packet, released);
         }
         if packet.packet_type() == Type::CommandBuffer {
-            // The runtime sends one after each load of code, to invalidate the GPU's caches.
+            // The runtime sends a command buffer after each load of code, to invalidate the GPU's
+            // caches. The cache of known kernels is dropped then too.
             shared.kernels.forget();
-            self.is_runtimes = true;
+            self.is_internal = true;
         }
         let running = self.take(packet, start, released + TICK);
         self.timeline.add(running, None);
@@ -283,7 +305,7 @@ impl Queue {
         shared: &mut Shared,
         running: Running,
     ) -> Result<(), Violation> {
-        self.suspect = running.index;
+        self.current_packet = running.index;
         shared.round.progressed = true;
         shared.round.expects_host |=
             self.timeline.is_idle() && self.doorbell.rung_at(self.ring.read()).is_none();
@@ -304,10 +326,11 @@ impl Queue {
             if let Effect::Signal { handle, .. } = **effect
                 && let Ok(signal) = Signal::at(view, handle, "signal in a kernel")
             {
-                signal.announce(shared.events)?;
+                signal.wake_waiters(shared.events)?;
             }
-            if self.is_runtimes {
-                // The copy may have been of code.
+            if self.is_internal {
+                // The runtime's own copy may have overwritten code, so the cache of known kernels
+                // is dropped.
                 shared.kernels.forget();
             }
         }
@@ -315,7 +338,7 @@ impl Queue {
             return Ok(());
         };
         shared.log.flush();
-        shared.promises.keep(handle, self.id);
+        shared.pending_completions.remove(handle, self.id);
         if running.profiled {
             signal.stamp(stamps.map(|time| self.counter.at(time)));
         }

@@ -1,4 +1,5 @@
-//! What a queue needs the runtime for: scratch memory, and reporting a bad packet.
+//! A queue's requests to the runtime, made through its error signal: to get scratch memory, to give
+//! it back, and to report a bad packet.
 
 use std::sync::atomic::Ordering;
 
@@ -13,15 +14,17 @@ use crate::report;
 const NEEDS_SCRATCH: u64 = 0x1;
 const NEEDS_SCRATCH_WAVE32: u64 = 0x401;
 const RETURNS_SCRATCH: u64 = 0x200;
-/// An exception's code is that of the error signal, shifted by this much.
+/// The code by which a queue error is reported as an exception is its code in the error signal,
+/// shifted left by this many bits.
 const EXCEPTION_SHIFT: u32 = 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
     Ready,
     AwaitsScratch,
-    /// It runs a kernel on scratch that the runtime wants back.
-    OwesScratch,
+    /// The queue runs a kernel on scratch memory that the runtime wants back as soon as the kernel
+    /// ends.
+    UsesSingleUseScratch,
     ReturnsScratch,
     Halted,
 }
@@ -31,12 +34,14 @@ impl Queue {
         Signal::at(view, self.ring.error_signal(), "queue error signal")
     }
 
-    /// Posts a request once nothing runs any more, and gives whether it did.
+    /// Puts the request `code` in the queue's error signal for the runtime, unless packets still
+    /// run or the signal is in use. Returns whether it did.
     fn post(&mut self, view: View<'_>, shared: &Shared, code: u64) -> Result<bool, Violation> {
         Ok(self.timeline.is_idle() && self.error_signal(view)?.post(code, shared.events)?)
     }
 
-    /// The packet stays in the ring: the runtime reads it there, at the read index.
+    /// Asks the runtime for scratch memory for the next packet. That packet stays in the ring,
+    /// because the runtime reads it there, at the read index.
     pub(super) fn ask_for_scratch(
         &mut self,
         view: View<'_>,
@@ -59,8 +64,9 @@ impl Queue {
         Ok(())
     }
 
-    /// Carries on an exchange with the runtime, and gives whether the queue is ready again.
-    pub(super) fn settle(
+    /// Takes the next step in getting scratch memory from the runtime or giving it back. Returns
+    /// whether the queue may start packets again.
+    pub(super) fn continue_scratch_exchange(
         &mut self,
         view: View<'_>,
         shared: &mut Shared,
@@ -68,11 +74,11 @@ impl Queue {
         let answered = self.error_signal(view)?.value() == 0;
         let state = self.state;
         self.state = match state {
-            State::OwesScratch if self.post(view, shared, RETURNS_SCRATCH)? => {
+            State::UsesSingleUseScratch if self.post(view, shared, RETURNS_SCRATCH)? => {
                 State::ReturnsScratch
             }
             State::AwaitsScratch if answered => State::Ready,
-            State::ReturnsScratch if answered && !self.ring.scratch_is_on_loan() => State::Ready,
+            State::ReturnsScratch if answered && !self.ring.scratch_is_single_use() => State::Ready,
             _ => return Ok(false),
         };
         self.timeline.hold_until(shared.read_clock());
@@ -94,14 +100,16 @@ impl Queue {
         shared.log.note(format_args!("error\t{}\t{code}", self.id));
         report::warn(format_args!(
             "queue {}: packet {} is refused with the queue error {error:?}",
-            self.id, self.suspect
+            self.id, self.current_packet
         ));
         match self.exception {
             Some((reason, event)) => {
                 let reason = view.word64(reason).map_err(bad("exception word"))?;
-                // Release: pairs with the acquire in the runtime's handler thread.
+                // Release: pairs with the acquire by which the runtime's handler thread reads the
+                // exception word.
                 reason.fetch_or(code << EXCEPTION_SHIFT, Ordering::Release);
-                // Without interrupts there is no event, and the runtime polls.
+                // If the runtime runs without interrupts, the event does not exist and raising it
+                // fails. The runtime then polls for the exception.
                 let _ = shared.events.raise(event);
             }
             None => _ = self.post(view, shared, code)?,
