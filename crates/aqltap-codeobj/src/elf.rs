@@ -15,7 +15,7 @@ pub(crate) type Symbol = elf::Sym64<LittleEndian>;
 pub(crate) type Rela = elf::Rela64<LittleEndian>;
 
 pub(crate) struct Elf<'a> {
-    /// The file, less whatever trails its last table or section.
+    /// The file's bytes, without any padding after its last table, segment or section.
     pub bytes: &'a [u8],
     pub header: &'a Header,
     pub segments: &'a [Segment],
@@ -68,7 +68,8 @@ impl<'a> Elf<'a> {
             cover("a section", offset, size)?;
             total = total.saturating_add(size);
         }
-        // This keeps any walk over all sections linear in the size of the file.
+        // Sections that add up to more than the file are refused, so that reading all sections
+        // never takes more work than the file's size.
         if total > end {
             return Err(Error::corrupt("sections overlap"));
         }
@@ -80,12 +81,12 @@ impl<'a> Elf<'a> {
         })
     }
 
-    /// What `section` holds in the file.
+    /// The bytes that `section` holds in the file.
     pub fn data(&self, section: &Section) -> &'a [u8] {
         section.data(LE, self.bytes).unwrap_or_default()
     }
 
-    /// The same, as a table.
+    /// The contents of `section` as an array of entries, such as symbols or relocations.
     pub fn table<T: Pod>(&self, section: &Section) -> Result<&'a [T]> {
         object::pod::slice_from_all_bytes(self.data(section))
             .map_err(|()| Error::corrupt("a table of symbols or relocations ends inside an entry"))
@@ -122,8 +123,8 @@ impl<'a> Elf<'a> {
     }
 }
 
-/// A string table that gives out a bounded amount of text. Symbols can share bytes, so a small
-/// file could otherwise name terabytes.
+/// An ELF string table that limits the total length of the names read from it. Symbols can share
+/// the table's bytes, so a small hostile file could otherwise have terabytes of names.
 pub(crate) struct Strings<'a> {
     bytes: &'a [u8],
     budget: Cell<usize>,

@@ -11,7 +11,8 @@ pub struct Target {
     pub(crate) family: Family,
 }
 
-/// The low byte of `e_flags` (`EF_AMDGPU_MACH`), the name and the instruction set.
+/// For each known processor: its number in the low byte of the ELF header's `e_flags`
+/// (`EF_AMDGPU_MACH`), its name, and its family of instruction encodings.
 const TARGETS: &[(u8, &str, Family)] = &[
     (0x28, "gfx801", Family::Gfx9),
     (0x29, "gfx802", Family::Gfx9),
@@ -64,15 +65,15 @@ const TARGETS: &[(u8, &str, Family)] = &[
 impl Target {
     /// The processor of this name, without features such as `:xnack+`.
     pub fn named(name: &str) -> Option<Self> {
-        Self::find(|row| row.1 == name)
+        Self::find(|entry| entry.1 == name)
     }
 
     pub(crate) fn from_elf_flags(flags: u32) -> Option<Self> {
-        Self::find(|row| row.0 == flags as u8)
+        Self::find(|entry| entry.0 == flags as u8)
     }
 
     fn find(wanted: impl Fn(&(u8, &str, Family)) -> bool) -> Option<Self> {
-        let &(_, name, family) = TARGETS.iter().find(|row| wanted(row))?;
+        let &(_, name, family) = TARGETS.iter().find(|entry| wanted(entry))?;
         Some(Self { name, family })
     }
 

@@ -30,7 +30,7 @@ pub struct CodeObject<'a> {
     pub(crate) elf: Elf<'a>,
     target: Target,
     functions: Vec<Function>,
-    /// The address just past all that is loaded.
+    /// The address just past the end of the code object's last loadable segment.
     pub(crate) end: u64,
 }
 
@@ -44,14 +44,15 @@ pub struct Function {
     pub address: u64,
     /// Its length in bytes.
     pub size: u64,
-    /// Other symbols for the same address.
+    /// The names of other symbols at the function's address.
     pub(crate) aliases: Vec<Arc<str>>,
     pub(crate) descriptors: Vec<Descriptor>,
-    /// Where it starts in the file.
+    /// The offset of the function's first instruction in the file.
     pub(crate) offset: usize,
-    /// Whether its symbol gives no size, so that it is taken to run up to the next function.
+    /// Whether the function's symbol gives no size, so that the function is taken to run up to the
+    /// next one.
     pub(crate) open_ended: bool,
-    /// Whether its symbol claims bytes of the next function.
+    /// Whether the size in the function's symbol reaches into the next function.
     overlaps: bool,
 }
 
@@ -64,7 +65,8 @@ pub(crate) struct Descriptor {
 }
 
 impl Descriptor {
-    /// Where the signed distance from the descriptor to the kernel's code is kept.
+    /// The byte offset, within a kernel descriptor, of the signed distance from the descriptor to
+    /// the kernel's code.
     pub const ENTRY_FIELD: usize = 16;
 
     fn entry(&self) -> u64 {
@@ -73,10 +75,12 @@ impl Descriptor {
     }
 
     pub fn preloads_arguments(&self) -> bool {
-        self.bytes[58] & 0x7f != 0
+        const PRELOAD_LENGTH_FIELD: usize = 58;
+        self.bytes[PRELOAD_LENGTH_FIELD] & 0x7f != 0
     }
 
-    /// How many bytes gfx11 and later fetch ahead at the entry: `INST_PREF_SIZE`.
+    /// How many bytes of code gfx11 and later fetch ahead when the kernel starts, from the
+    /// descriptor's `INST_PREF_SIZE` field.
     pub fn prefetch(&self) -> u64 {
         128 * u64::from(u16::from_le_bytes([self.bytes[44], self.bytes[45]]) >> 4 & 0xff)
     }
@@ -92,7 +96,7 @@ impl Function {
         self.address..self.address + self.size
     }
 
-    /// Where `address`, which is in this function, is in the file.
+    /// The file offset of `address`, which must lie in this function.
     pub(crate) fn offset_of(&self, address: u64) -> usize {
         self.offset + (address - self.address) as usize
     }

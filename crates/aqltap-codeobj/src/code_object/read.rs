@@ -10,7 +10,8 @@ use super::{Descriptor, Function};
 use crate::elf::{Elf, LE, Section, Strings, Symbol};
 use crate::{Error, Result, Target};
 
-/// GPU addresses have 48 bits. Below this, sums of addresses and sizes cannot overflow.
+/// The limit on a code object's addresses, since GPU addresses have 48 bits. Below it, a sum of an
+/// address and a size cannot overflow.
 const ADDRESS_LIMIT: u64 = 1 << 48;
 
 pub(super) fn identify(elf: &Elf) -> Result<Target> {
@@ -34,7 +35,8 @@ pub(super) fn identify(elf: &Elf) -> Result<Target> {
         .ok_or_else(|| Error::Unsupported(format!("unknown processor {:#04x}", flags as u8)))
 }
 
-/// Checks that the sections and the loadable segments describe one image, and gives its end.
+/// Checks that the sections and the loadable segments agree on what is loaded where, and returns
+/// the address just past the last segment.
 pub(super) fn check_addresses(elf: &Elf) -> Result<u64> {
     let loads: Vec<_> = elf
         .segments
@@ -85,7 +87,8 @@ fn is_code(section: &Section) -> bool {
     is_loaded(section) && section.sh_flags.get(LE).0 & elf::SHF_EXECINSTR.0 != 0
 }
 
-/// Where `size` bytes at `address` are in the file, and how far `section` goes on from there.
+/// The file offset of the `size` bytes at `address`, and the number of bytes from there to the end
+/// of `section`. Returns `None` unless the section is loaded and holds them all.
 fn locate(section: &Section, address: u64, size: u64) -> Option<(usize, u64)> {
     let start = address.checked_sub(section.sh_addr.get(LE))?;
     let room = section.sh_size.get(LE).checked_sub(start)?;

@@ -10,7 +10,8 @@ use crate::{Error, Result};
 pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const MAX_ENTRIES: u64 = 4096;
 const MAX_ID_BYTES: u64 = 4096;
-/// HIP aligns code objects to pages.
+/// The alignment of each entry in a rewritten bundle. HIP's own bundles align their code objects to
+/// pages.
 const ALIGNMENT: usize = 4096;
 
 /// One offload bundle, decompressed.
@@ -41,7 +42,8 @@ impl Entry<'_> {
 }
 
 impl<'a> Bundle<'a> {
-    /// Reads the bundle that `input` starts with, and gives its length in `input`.
+    /// Reads the plain or compressed bundle at the start of `input`, and returns it with the number
+    /// of input bytes that it took.
     pub(super) fn read(input: &'a [u8], budget: &mut Budget) -> Result<(Self, usize)> {
         if input.starts_with(compressed::MAGIC) {
             let (plain, length) = compressed::expand(input, budget)?;
@@ -86,7 +88,8 @@ impl<'a> Bundle<'a> {
             .fold(bytes.len() - fields.0.len(), |length, entry| {
                 length.max(entry.1.end)
             });
-        // Entries that share bytes would multiply the work that a small file can ask for.
+        // A bundle whose entries overlap is refused, since a small hostile file could otherwise
+        // have the same bytes processed thousands of times.
         if entries.iter().map(|entry| entry.1.len()).sum::<usize>() > length {
             return Err(Error::corrupt("the entries of a bundle overlap"));
         }

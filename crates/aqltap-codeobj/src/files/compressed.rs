@@ -10,10 +10,13 @@ use super::Fields;
 use crate::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"CCOB";
+const ZLIB: u64 = 0;
+const ZSTD: u64 = 1;
 const MIB: u64 = 1 << 20;
 const MAX_BUNDLE: u64 = 4096 * MIB;
-/// The zstd decoder fills its window before it gives out a byte. Clang asks for this much
-/// at most, and for no more than the bundle needs.
+/// The largest zstd window that is accepted. The decoder fills its whole window before it gives out
+/// a byte, so the window bounds what a hostile file can make it allocate. Clang never asks for more
+/// than this, nor for more than the bundle needs.
 const MAX_WINDOW: u64 = 128 * MIB;
 
 /// How many bytes the bundles of one file may still expand to.
@@ -25,7 +28,8 @@ impl Budget {
     }
 }
 
-/// Decompresses the bundle that `input` starts with, and gives its length in `input`.
+/// Decompresses the bundle at the start of `input`, and returns it with the number of input bytes
+/// that it took.
 pub(super) fn expand(input: &[u8], budget: &mut Budget) -> Result<(Vec<u8>, usize)> {
     let mut fields = Fields(&input[MAGIC.len()..]);
     let (version, method) = (fields.number(2)?, fields.number(2)?);
@@ -55,7 +59,7 @@ pub(super) fn expand(input: &[u8], budget: &mut Budget) -> Result<(Vec<u8>, usiz
 
     let length = data.len();
     let plain = match method {
-        0 => read_exactly(
+        ZLIB => read_exactly(
             Zlib {
                 state: InflateState::new_boxed(DataFormat::Zlib),
                 input: &mut data,
@@ -63,7 +67,7 @@ pub(super) fn expand(input: &[u8], budget: &mut Budget) -> Result<(Vec<u8>, usiz
             },
             size,
         )?,
-        1 => {
+        ZSTD => {
             let window = size.next_power_of_two().clamp(8 * MIB, MAX_WINDOW);
             let decoder = StreamingDecoder::new_with_max_window_size(&mut data, window);
             read_exactly(decoder.map_err(undecodable)?, size)?
@@ -89,7 +93,9 @@ fn undecodable(error: impl std::fmt::Display) -> Error {
     Error::corrupt(format!("a bundle does not decompress: {error}"))
 }
 
-/// Memory grows with what the stream really holds, and stops at what the header said.
+/// Reads a decompressed bundle that must be exactly `size` bytes long. Memory is allocated only as
+/// data really arrives, and reading stops just past `size`, so a false size in the header costs
+/// nothing.
 fn read_exactly(stream: impl Read, size: u64) -> Result<Vec<u8>> {
     let mut stream = stream.take(size + 1);
     let mut plain = Vec::new();
@@ -112,7 +118,8 @@ fn read_exactly(stream: impl Read, size: u64) -> Result<Vec<u8>> {
     Ok(plain)
 }
 
-/// A zlib stream that takes from `input` only what belongs to it.
+/// A reader of one zlib stream. It consumes only that stream's bytes from `input`, so that the
+/// caller can tell where the next bundle starts.
 struct Zlib<'a, 'b> {
     state: Box<InflateState>,
     input: &'a mut &'b [u8],

@@ -1,6 +1,7 @@
 //! The MessagePack note in which the compiler describes each kernel.
 //!
-//! It is read as a stream, so neither its nesting nor its size costs memory.
+//! The note is read as a stream, with no tree built from it, so neither deep nesting nor a large
+//! size costs memory.
 
 use object::read::elf::SectionHeader as _;
 use rmp::{Marker, decode};
@@ -113,7 +114,8 @@ impl<'a> Reader<'a> {
         self.0.split_off(..length as usize)
     }
 
-    /// Passes over one value. Every turn of the loop consumes a byte.
+    /// Skips one MessagePack value, with all that is nested in it. Every turn of the loop consumes
+    /// at least one byte, so a hostile count cannot make it run for long.
     fn skip(&mut self) -> Option<()> {
         use Marker::*;
         let mut values = 1u64;

@@ -27,8 +27,9 @@ pub enum Format {
 /// A file that carries code objects.
 pub struct Container<'a> {
     format: Format,
-    /// The code object, or the bundles.
-    payload: &'a [u8],
+    /// The part of the file that holds device code: one bare code object, or a sequence of offload
+    /// bundles.
+    device_code: &'a [u8],
 }
 
 impl<'a> Container<'a> {
@@ -37,7 +38,7 @@ impl<'a> Container<'a> {
         if file.starts_with(bundle::MAGIC) || file.starts_with(compressed::MAGIC) {
             return Ok(Self {
                 format: Format::Bundle,
-                payload: file,
+                device_code: file,
             });
         }
         if !file.starts_with(b"\x7fELF") {
@@ -49,16 +50,16 @@ impl<'a> Container<'a> {
         if elf.header.e_machine.get(LE) == EM_AMDGPU {
             return Ok(Self {
                 format: Format::CodeObject,
-                payload: file,
+                device_code: file,
             });
         }
         match elf
             .section_named(".hip_fatbin")?
             .map(|section| elf.data(section))
         {
-            Some(payload) if !payload.is_empty() => Ok(Self {
+            Some(device_code) if !device_code.is_empty() => Ok(Self {
                 format: Format::HostFile,
-                payload,
+                device_code,
             }),
             _ => Err(Error::Unsupported(
                 "this host file has no HIP device code (no .hip_fatbin section)".into(),
@@ -77,11 +78,12 @@ impl<'a> Container<'a> {
         let mut rest = if self.format == Format::CodeObject {
             &[]
         } else {
-            self.payload
+            self.device_code
         };
         let mut budget = compressed::Budget::for_input(rest.len());
         std::iter::from_fn(move || {
-            // The linker pads between the bundles of a library's source files.
+            // A library has a bundle for each of its source files, and the linker puts zero bytes
+            // between them, which are skipped.
             let start = rest.iter().position(|&byte| byte != 0)?;
             let input = &std::mem::take(&mut rest)[start..];
             Some(Bundle::read(input, &mut budget).map(|(bundle, length)| {
@@ -97,7 +99,7 @@ impl<'a> Container<'a> {
         mut visit: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         if self.format == Format::CodeObject {
-            return visit(self.payload);
+            return visit(self.device_code);
         }
         for bundle in self.bundles() {
             bundle?

@@ -5,10 +5,11 @@ mod vector;
 
 pub(crate) use scalar::{Flow, is_add_nc_u64, is_add_u32, is_addc_u32, is_pc_filler};
 
-/// Processors that encode instructions alike, oldest first.
+/// A family of GPU processors that encode instructions alike. The oldest comes first, so that
+/// families can be compared by age.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Family {
-    /// gfx8, gfx9 and CDNA.
+    /// The processors of gfx8, gfx9 and CDNA.
     Gfx9,
     Gfx101,
     Gfx103,
@@ -67,7 +68,7 @@ pub struct Instruction {
     pub size: u8,
     /// Its kind.
     pub class: Class,
-    /// Its first 32 bits.
+    /// The instruction's first 32 bits, which hold its opcode.
     pub(crate) word: u32,
     pub(crate) flow: Flow,
 }
@@ -77,13 +78,14 @@ impl Instruction {
         self.address + u64::from(self.size)
     }
 
-    /// Where a branch with a 16-bit offset goes.
+    /// The address that this instruction jumps to, if it is a branch with a 16-bit offset.
     pub(crate) fn branch_target(&self) -> u64 {
         self.end()
             .wrapping_add_signed(4 * i64::from(self.word as i16))
     }
 
-    /// Whether the next instruction can never follow: `s_endpgm`, `s_branch` or `s_setpc_b64`.
+    /// Whether execution never falls through from this instruction to the next, as with `s_endpgm`,
+    /// `s_branch` and `s_setpc_b64`.
     pub(crate) fn ends_flow(&self, family: Family) -> bool {
         let (endpgm, branch) = if family >= Family::Gfx11 {
             (0xbfb0, 0xbfa0)
@@ -102,9 +104,10 @@ impl Instruction {
 
 pub(crate) const S_NOP: u32 = 0xbf80_0000;
 pub(crate) const V_NOP: u32 = 0x7e00_0000;
-/// The source operand which says that a 32-bit literal follows.
+/// The value of a source operand which says that a 32-bit literal follows the instruction.
 const LITERAL: u32 = 255;
-/// The same for a 64-bit literal, on gfx125x.
+/// The value of a source operand which says, on gfx125x, that a 64-bit literal follows the
+/// instruction.
 const LITERAL64: u32 = 254;
 
 pub(crate) fn decode(family: Family, code: &[u8], address: u64) -> Option<Instruction> {
@@ -129,7 +132,8 @@ pub(crate) fn decode(family: Family, code: &[u8], address: u64) -> Option<Instru
     })
 }
 
-/// The bytes that `sources` add to an instruction. They share one literal.
+/// The bytes that a literal adds to an instruction with the source operands `sources`. An
+/// instruction has at most one literal, which its operands share.
 fn literal_size(family: Family, sources: &[u32]) -> u8 {
     if family == Family::Gfx125 && sources.contains(&LITERAL64) {
         8
@@ -141,7 +145,8 @@ fn literal_size(family: Family, sources: &[u32]) -> u8 {
 }
 
 impl Family {
-    /// The 16-bit field of a branch at `from` that goes to `to`, if one reaches.
+    /// The 16-bit offset field for a branch at the address `from` that goes to `to`, or `None` if
+    /// that is too far.
     pub(crate) fn branch_offset(from: u64, to: u64) -> Option<u16> {
         let words = to.wrapping_sub(from + 4) as i64 / 4;
         i16::try_from(words).ok().map(|offset| offset as u16)
@@ -163,7 +168,7 @@ impl Family {
             .map(|offset| opcode | u32::from(offset))
     }
 
-    /// `s_trap 2`, which is what `__builtin_trap` compiles to.
+    /// The encoding of `s_trap 2`, which is what `__builtin_trap` compiles to.
     pub(crate) fn trap(self) -> &'static [u32] {
         if self >= Self::Gfx11 {
             &[0xbf90_0002]
@@ -175,17 +180,19 @@ impl Family {
     /// Instructions that wait until every memory counter is zero.
     pub(crate) fn wait_for_memory(self) -> &'static [u32] {
         match self {
-            // s_waitcnt 0
+            // This is `s_waitcnt 0`, which on gfx9 covers both loads and stores.
             Self::Gfx9 => &[0xbf8c_0000],
-            // s_waitcnt 0, and s_waitcnt_vscnt null, 0 for stores
+            // These are `s_waitcnt 0` and then `s_waitcnt_vscnt null, 0`, since gfx10 and gfx11
+            // count stores separately.
             Self::Gfx101 | Self::Gfx103 => &[0xbf8c_0000, 0xbbfd_0000],
             Self::Gfx11 => &[0xbf89_0000, 0xbc7c_0000],
-            // s_wait_idle
+            // This is `s_wait_idle`, which from gfx12 on waits for every counter.
             Self::Gfx12 | Self::Gfx125 => &[0xbf8a_0000],
         }
     }
 
-    /// What compilers put after the last function: `s_code_end` where there is one.
+    /// The instruction with which compilers pad after the last function: `s_code_end`, or `s_nop`
+    /// on gfx9, which lacks that.
     pub(crate) fn padding(self) -> u32 {
         if self == Self::Gfx9 {
             S_NOP

@@ -1,21 +1,22 @@
-//! The scalar ALU encodings, which hold all control flow.
+//! Decodes the scalar ALU instructions, which include all branches and calls.
 
 use super::{Class, Family, Instruction, LITERAL, LITERAL64, S_NOP, literal_size};
 
 /// How an instruction depends on its own address or on its neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flow {
-    /// It does the same wherever it is.
+    /// The instruction does the same at any address, so it can be moved freely.
     Next,
     /// A branch or call whose low 16 bits count words from the next instruction.
     Relative,
-    /// `s_getpc_b64`.
+    /// The instruction is `s_getpc_b64`, which reads the address of the next instruction.
     GetPc,
-    /// `s_add_pc_i64`.
+    /// The instruction is `s_add_pc_i64`, which jumps by a distance from its own end.
     AddPc,
-    /// `s_swappc_b64`: its address becomes the return address.
+    /// The instruction is the call `s_swappc_b64`, whose own address determines the return address.
     Call,
-    /// `s_clause`: the next `(word & 63) + 1` instructions must follow it directly.
+    /// The instruction is `s_clause`, and the next `(word & 63) + 1` instructions must follow it
+    /// directly.
     Clause,
 }
 
@@ -31,12 +32,14 @@ pub(super) fn decode(family: Family, word: u32) -> (u8, Class, Flow) {
             let (class, flow) = sopp(family, word >> 16 & 0x7f);
             (4, class, flow)
         }
-        // The second field of s_set_gpr_idx_on is a mode.
+        // The second source field of `s_set_gpr_idx_on` is a mode, not an operand, so it never
+        // brings a literal.
         SOPC if family == Family::Gfx9 && word >> 16 & 0x7f == 0x11 => {
             (with(&sources[..1]), Class::Salu, Flow::Next)
         }
         SOPC => (with(&sources), Class::Salu, Flow::Next),
-        // The operand of s_sendmsg_rtn is a message.
+        // The source field of `s_sendmsg_rtn` is a message number, not an operand, so it never
+        // brings a literal.
         SOP1 if family >= Family::Gfx11 && matches!(sources[1], 0x4c | 0x4d) => {
             (4, Class::Salu, Flow::Next)
         }
@@ -46,11 +49,12 @@ pub(super) fn decode(family: Family, word: u32) -> (u8, Class, Flow) {
         }
         _ if word >> 28 == 0xb => sopk(family, word >> 23 & 0x1f),
         _ => match (family, word >> 23 & 0x7f) {
-            // s_fmaak_f32 and s_fmamk_f32
+            // These opcodes are `s_fmaak_f32` and `s_fmamk_f32`, which always carry a literal.
             (Family::Gfx11 | Family::Gfx12 | Family::Gfx125, 0x45 | 0x46) => {
                 (8, Class::Salu, Flow::Next)
             }
-            // s_cbranch_g_fork and s_rfe_restore_b64
+            // These opcodes are `s_cbranch_g_fork` and `s_rfe_restore_b64`, which jump to an
+            // address in registers.
             (Family::Gfx9, 0x29 | 0x2b) => (with(&sources), Class::Branch, Flow::Next),
             _ => (with(&sources), Class::Salu, Flow::Next),
         },
@@ -72,7 +76,8 @@ fn sopp(family: Family, opcode: u32) -> (Class, Flow) {
 
 fn sop1(family: Family, opcode: u32) -> (Class, Flow) {
     use Family::*;
-    // s_getpc, s_setpc, s_swappc and s_rfe have adjacent opcodes everywhere.
+    // `s_getpc`, `s_setpc`, `s_swappc` and `s_rfe` have consecutive opcodes in every family, so
+    // they are recognised by their distance from the opcode of `s_getpc`.
     let getpc = match family {
         Gfx9 => 0x1c,
         Gfx101 | Gfx103 => 0x1f,
@@ -91,11 +96,12 @@ fn sop1(family: Family, opcode: u32) -> (Class, Flow) {
 fn sopk(family: Family, opcode: u32) -> (u8, Class, Flow) {
     use Family::*;
     match (family, opcode) {
-        // s_setreg_imm32_b32
+        // This opcode is `s_setreg_imm32_b32`, which always carries a literal.
         (Gfx9, 20) | (Gfx101 | Gfx103, 21) | (Gfx11 | Gfx12 | Gfx125, 19) => {
             (8, Class::Salu, Flow::Next)
         }
-        // s_call_b64, s_cbranch_i_fork and s_subvector_loop_*
+        // These opcodes are `s_call_b64`, `s_cbranch_i_fork` and `s_subvector_loop_*`, which branch
+        // by a 16-bit offset.
         (Gfx9, 0x10 | 0x15)
         | (Gfx101 | Gfx103, 0x16 | 0x1b | 0x1c)
         | (Gfx11, 0x14 | 0x16 | 0x17)
@@ -122,8 +128,9 @@ pub(crate) fn is_add_nc_u64(family: Family, instruction: &Instruction, register:
     family == Family::Gfx125 && adds_literal(instruction, 0x53, register, LITERAL64)
 }
 
-/// Whether compilers put `instruction` between an `s_getpc_b64` into the pair at `register` and
-/// the additions to it. None of these changes the address.
+/// Whether `instruction` is one that compilers put between an `s_getpc_b64` into the register pair
+/// at `register` and the additions to that pair. No such instruction changes the address in the
+/// pair.
 pub(crate) fn is_pc_filler(family: Family, instruction: &Instruction, register: u32) -> bool {
     const S_DELAY_ALU: u32 = 0xbf87;
     const S_WAIT_ALU: u32 = 0xbf88;

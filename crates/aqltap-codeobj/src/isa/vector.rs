@@ -1,9 +1,10 @@
-//! The vector and memory encodings.
+//! Decodes the lengths and classes of vector and memory instructions.
 
 use super::Family::{self, *};
 use super::{Class, LITERAL, literal_size};
 
-/// Values of `src0` that bring a word of lane or sub-word controls.
+/// This and the next three values of the first source operand each add a word to the instruction,
+/// which selects lanes or parts of a register.
 const SDWA: u32 = 249;
 const DPP16: u32 = 250;
 const DPP8: u32 = 233;
@@ -11,7 +12,8 @@ const DPP8_FETCH_INACTIVE: u32 = 234;
 
 /// The length and class of the instruction whose first words are given.
 pub(super) fn decode(family: Family, [word, second, third]: [u32; 3]) -> Option<(u8, Class)> {
-    // A scale prefix and its matrix operation must not be parted.
+    // A scale prefix and the matrix operation after it count as one instruction of 16 bytes, so
+    // that nothing is ever inserted between them.
     if let (Gfx9, 0xd3ac, 0xd3) | (Gfx125, 0xcc35 | 0xcc3a, 0xcc) =
         (family, word >> 16, third >> 24)
     {
@@ -27,11 +29,12 @@ pub(super) fn decode(family: Family, [word, second, third]: [u32; 3]) -> Option<
     }
 }
 
-/// VOP2, and VOP1 and VOPC, which borrow two of its opcodes.
+/// The length of an instruction in the VOP2 encoding, or in VOP1 or VOPC, which use two of VOP2's
+/// opcodes as their prefixes.
 fn vop2(family: Family, word: u32) -> u8 {
     let source = word & 0x1ff;
     match (family, word >> 25) {
-        // The multiply-adds that always carry a constant.
+        // These opcodes are the multiply-add instructions that always carry a literal.
         (Gfx9, 0x17 | 0x18 | 0x24 | 0x25)
         | (Gfx101 | Gfx103, 0x20 | 0x21 | 0x2c | 0x2d | 0x37 | 0x38)
         | (Gfx11 | Gfx12 | Gfx125, 0x2c | 0x2d | 0x37 | 0x38) => 8,
@@ -43,7 +46,8 @@ fn vop2(family: Family, word: u32) -> u8 {
     }
 }
 
-/// VOP3 and VOP3P from gfx10 on, where they can take a literal.
+/// The length of an instruction in the VOP3 or VOP3P encoding on gfx10 and later, where these can
+/// take a literal.
 fn vop3(family: Family, second: u32) -> u8 {
     let sources = [second & 0x1ff, second >> 9 & 0x1ff, second >> 18 & 0x1ff];
     let dpp = family >= Gfx11 && matches!(sources[0], DPP16 | DPP8 | DPP8_FETCH_INACTIVE);
@@ -75,7 +79,7 @@ fn gfx10(family: Family, word: u32, second: u32) -> Option<(u8, Class)> {
         0x33 | 0x35 => (vop3(family, second), Class::Valu),
         0x36 => (8, Class::Lds),
         0x37 | 0x38 | 0x3a => (8, Class::Vmem),
-        // An image instruction counts its extra words of addresses.
+        // An image instruction has a field that counts the extra words of addresses that follow it.
         0x3c => (8 + 4 * (word >> 1 & 3) as u8, Class::Vmem),
         0x3d => (8, Class::Smem),
         0x3e => (8, Class::Export),
@@ -107,7 +111,8 @@ fn gfx11(family: Family, word: u32, second: u32) -> Option<(u8, Class)> {
     })
 }
 
-/// Two operations in one instruction. Opcodes 1 and 2 always carry a constant.
+/// The length of a VOPD instruction, which holds two operations. It has a literal if an operand
+/// asks for one, or if either operation has opcode 1 or 2.
 fn vopd(word: u32, second: u32) -> u8 {
     let constant = matches!(word >> 22 & 0xf, 1 | 2) || matches!(word >> 17 & 0x1f, 1 | 2);
     if constant || word & 0x1ff == LITERAL || second & 0x1ff == LITERAL {

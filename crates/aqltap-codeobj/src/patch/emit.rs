@@ -1,4 +1,4 @@
-//! Writes the trampolines and the copies.
+//! Writes the code of the appended segment: the trampolines, and the patched copies of functions.
 
 use super::Route;
 use super::layout::{Layout, Placed, Slot};
@@ -7,23 +7,24 @@ use crate::isa::{Family, Flow, S_NOP};
 use crate::rules::Side;
 use crate::{CodeObject, Result};
 
-/// The bytes of the new segment, written by address.
-struct Segment {
+/// The bytes of the appended code segment, which are written by their load address.
+struct NewCode {
     start: u64,
     bytes: Vec<u8>,
 }
 
-impl Segment {
+impl NewCode {
     fn put(&mut self, address: u64, value: &[u8]) {
         put(&mut self.bytes, (address - self.start) as usize, value);
     }
 }
 
-/// Gives the contents of the new segment, and puts the branches to trampolines into `file`.
+/// Returns the contents of the appended code segment, and writes the branches to its trampolines
+/// into the original code in `file`.
 pub(super) fn code(object: &CodeObject, layout: &Layout, file: &mut [u8]) -> Result<Vec<u8>> {
     let family = object.target().family;
     let words = (layout.segment.end - layout.segment.start) as usize / 4;
-    let mut segment = Segment {
+    let mut segment = NewCode {
         start: layout.segment.start,
         bytes: family.padding().to_le_bytes().repeat(words),
     };
@@ -33,7 +34,7 @@ pub(super) fn code(object: &CodeObject, layout: &Layout, file: &mut [u8]) -> Res
             fill(placed, slot, file, &mut segment);
         }
         match placed.route {
-            Route::Trampoline => divert(family, placed, file, &mut segment)?,
+            Route::Trampoline => branch_to_trampolines(family, placed, file, &mut segment)?,
             Route::Copy => relocate(object, layout, placed, &mut segment)?,
         }
         for clause in broken_clauses(placed) {
@@ -53,8 +54,9 @@ pub(super) fn code(object: &CodeObject, layout: &Layout, file: &mut [u8]) -> Res
     Ok(segment.bytes)
 }
 
-/// Writes an instruction and its insertions.
-fn fill(placed: &Placed, slot: &Slot, file: &[u8], segment: &mut Segment) {
+/// Writes one original instruction at its new address, with the instructions that the rules insert
+/// before and after it.
+fn fill(placed: &Placed, slot: &Slot, file: &[u8], segment: &mut NewCode) {
     let edit = &placed.edit;
     let instruction = &edit.instructions[slot.instruction];
     let original = edit.function.offset_of(instruction.address);
@@ -75,9 +77,15 @@ fn fill(placed: &Placed, slot: &Slot, file: &[u8], segment: &mut Segment) {
     }
 }
 
-/// Replaces each site with a branch to its trampoline. Exactly one instruction is replaced, so no
-/// other branch can land inside it.
-fn divert(family: Family, placed: &Placed, file: &mut [u8], segment: &mut Segment) -> Result<()> {
+/// Replaces each patched instruction with a branch to its trampoline, and ends the trampoline with
+/// a branch back. Exactly one instruction is replaced, so no other branch can land inside the
+/// replacement.
+fn branch_to_trampolines(
+    family: Family,
+    placed: &Placed,
+    file: &mut [u8],
+    segment: &mut NewCode,
+) -> Result<()> {
     let function = placed.edit.function;
     for slot in &placed.slots {
         let site = &placed.edit.instructions[slot.instruction];
@@ -99,12 +107,13 @@ fn divert(family: Family, placed: &Placed, file: &mut [u8], segment: &mut Segmen
     Ok(())
 }
 
-/// Corrects all in a copy that depends on its address.
+/// Corrects the branches and the uses of the program counter in a copied function, so that they are
+/// right at its new address.
 fn relocate(
     object: &CodeObject,
     layout: &Layout,
     placed: &Placed,
-    segment: &mut Segment,
+    segment: &mut NewCode,
 ) -> Result<()> {
     let (function, instructions) = (placed.edit.function, &placed.edit.instructions);
     for (branch, slot) in instructions
@@ -149,8 +158,9 @@ fn relocate(
     Ok(())
 }
 
-/// The `s_clause` instructions that are sites or cover one. A clause may hold only its own kind
-/// of instruction, and is only a hint, so these become nops.
+/// The indices of the `s_clause` instructions that are patched themselves, or whose clause holds a
+/// patched instruction. A clause may hold only one kind of instruction, and is only a performance
+/// hint, so the caller turns these into nops.
 fn broken_clauses<'a>(placed: &'a Placed) -> impl Iterator<Item = usize> + 'a {
     let insertions = &placed.edit.insertions;
     let clauses = placed

@@ -15,11 +15,12 @@ use crate::elf::{Elf, LE, Rela, Section, Segment, Symbol};
 use crate::{CodeObject, Error, Result};
 
 const CODE_SECTION: &str = ".text.aqltap";
-/// From here on, ELF counts sections and segments in another way.
+/// The limit on a patched file's sections and segments. From this number on, ELF stores the counts
+/// in an extended form, which is not written here.
 const MAX_TABLE_ENTRIES: usize = 0xff00;
 
-/// The file as it grows, and the section headers that will end it.
-struct Growing {
+/// The ELF file that is being appended to, and the section headers that will be written at its end.
+struct GrowingFile {
     file: Vec<u8>,
     sections: Vec<Section>,
 }
@@ -37,7 +38,7 @@ pub(super) fn append(
             "there are over {MAX_TABLE_ENTRIES} sections or segments"
         )));
     }
-    let mut growing = Growing {
+    let mut growing = GrowingFile {
         file,
         sections: elf.sections.to_vec(),
     };
@@ -60,7 +61,8 @@ pub(super) fn append(
         p_memsz: section.sh_size,
         p_align: section.sh_addralign,
     };
-    // Not a note: the loader reads only the last note section, and needs the one that is there.
+    // The rules are recorded in an ordinary section, not in an ELF note. The runtime's loader reads
+    // only the last note section, and needs the one with the kernels' metadata.
     growing.add_section(
         intern(&mut section_names, RULES_SECTION)?,
         rules.as_bytes(),
@@ -113,7 +115,7 @@ fn intern(strings: &mut Vec<u8>, name: &str) -> Result<u32> {
     Ok(offset)
 }
 
-impl Growing {
+impl GrowingFile {
     fn add_section(&mut self, name: u32, data: &[u8], alignment: u64) -> usize {
         self.sections.push(Section {
             sh_name: U32::new(LE, name),
@@ -146,7 +148,8 @@ impl Growing {
         Ok(())
     }
 
-    /// Names the new code for disassemblers and debuggers. The loader ignores local symbols.
+    /// Adds a symbol for each function's new code, for disassemblers and debuggers. The symbols are
+    /// local, so the runtime's loader ignores them.
     fn add_symbols(
         &mut self,
         elf: &Elf,
@@ -183,7 +186,8 @@ impl Growing {
         symbols.extend_from_slice(globals);
         self.replace(table, bytes_of_slice(&symbols), 8)?;
 
-        // Local symbols come first, so the global ones have new numbers.
+        // ELF puts local symbols before global ones, so the new symbols have shifted the index of
+        // every global symbol. Relocations that name one are renumbered.
         let users = elf
             .sections
             .iter()

@@ -9,40 +9,46 @@ use crate::rules::{Placement, Side};
 use crate::{CodeObject, Error, Function, Result};
 
 pub(super) const PAGE: u64 = 4096;
-/// The hardware drops the low 8 bits of a kernel's address.
+/// The alignment of a copied function. The hardware drops the low 8 bits of a kernel's address.
 const FUNCTION_ALIGNMENT: u64 = 256;
-/// The instruction cache reads ahead of the last instruction.
+/// The bytes of padding after the new code, which must be mapped because the instruction cache
+/// reads ahead of the last instruction.
 const PREFETCH_PADDING: u64 = 1024;
 const MAX_NEW_CODE: u64 = 1 << 30;
-/// How often to pad the branches of one function before giving up. Real code needs a round or two.
+/// How many times nops may be added to a copied function to keep its branches off the offset that
+/// gfx101x mishandles, before it is refused. Real code needs a round or two.
 const MAX_PADDING_ROUNDS: usize = 256;
 
-/// The appended segment.
+/// The addresses of the appended code segment, and of each patched function's new code in it.
 pub(super) struct Layout<'a> {
     pub segment: Range<u64>,
-    /// By old address.
+    /// The patched functions, sorted by their original addresses.
     pub functions: Vec<Placed<'a>>,
 }
 
-/// A function's share of the segment.
+/// One patched function's part of the appended segment: its trampolines, or its copy.
 pub(super) struct Placed<'a> {
     pub edit: Edit<'a>,
     pub route: Route,
     pub range: Range<u64>,
-    /// One for each instruction that moves: the sites, or in a copy, all.
+    /// The new place of each instruction that moves. With trampolines only the patched instructions
+    /// move, and in a copy all do.
     pub slots: Vec<Slot>,
 }
 
-/// An original instruction in its new place, between its insertions.
+/// The new place of one original instruction, together with the instructions that are inserted
+/// before and after it.
 pub(super) struct Slot {
     pub instruction: usize,
-    /// Its part of [`Edit::insertions`].
+    /// The range of [`Edit::insertions`] that belongs to this instruction.
     pub insertions: Range<usize>,
-    /// Where branches to the instruction land: at what is inserted before it.
+    /// The address at which branches to the instruction land, which is the start of what is
+    /// inserted before it.
     pub start: u64,
-    /// Where the instruction itself is.
+    /// The new address of the original instruction itself.
     pub address: u64,
-    /// Past what is inserted after it, and any padding. A trampoline branches back from here.
+    /// The address just past what is inserted after the instruction, and past any padding. A
+    /// trampoline's branch back is placed here.
     pub end: u64,
 }
 
@@ -52,7 +58,9 @@ impl<'a> Layout<'a> {
         let start = object.end.next_multiple_of(PAGE);
         let mut end = start;
         let mut functions = Vec::with_capacity(edits.len());
-        // Trampolines come first, where branches reach them, and the farthest function first.
+        // Trampolines go at the start of the new segment, so that a 16-bit branch from the original
+        // code is most likely to reach them, and the function that is farthest away gets the first.
+        // Copies need no such branch, and are placed afterwards.
         let mut copies = Vec::new();
         for edit in edits {
             check_branches(&edit)?;
@@ -114,8 +122,8 @@ impl<'a> Layout<'a> {
         })
     }
 
-    /// Where a jump to, or a pointer to, `address` must now go. `None` if that is in a copied
-    /// function but starts no instruction.
+    /// The address that a jump or a pointer to `address` must have after patching. Returns `None`
+    /// if `address` is in a copied function but no instruction starts there.
     pub fn destination(&self, address: u64) -> Option<u64> {
         match self.copy_holding(address) {
             Some(copy) => Some(copy.slots[copy.edit.index_of(address)?].start),
@@ -180,7 +188,8 @@ impl Edit<'_> {
             .ok()
     }
 
-    /// Lays out one instruction at `start`. Its insertions, if any, begin at index `first`.
+    /// Places one instruction and its insertions, beginning at the address `start`. `first` is the
+    /// index in the function's list of insertions at which this instruction's would begin.
     fn slot(&self, instruction: usize, first: usize, start: u64) -> Slot {
         let count = self.insertions[first..]
             .iter()
@@ -205,8 +214,8 @@ impl Edit<'_> {
     }
 }
 
-/// A branch into the middle of an instruction shows that the function holds data, or that we
-/// decoded it wrongly.
+/// Refuses a function that has a branch into the middle of an instruction. That shows that the
+/// function holds data, or that it was decoded wrongly.
 fn check_branches(edit: &Edit) -> Result<()> {
     for branch in edit
         .instructions
@@ -270,7 +279,9 @@ fn copy(family: Family, edit: &Edit, entry: u64) -> Result<Vec<Slot>> {
             .map_or((0, entry), |slot| (slot.insertions.end, slot.end));
         slots.push(edit.slot(index, first, start));
     }
-    // A nop after a branch takes its offset off a forbidden value, but may put another's onto it.
+    // gfx101x mishandles a branch with the offset 0x3f. A nop after such a branch changes its
+    // offset, but may give another branch that offset, so the padding is repeated until no branch
+    // has it.
     let is_forbidden = |slots: &[Slot], index: usize| {
         let branch = &edit.instructions[index];
         let target = (branch.flow == Flow::Relative)

@@ -1,9 +1,10 @@
-//! From rules to a patched file: select sites, lay out new code, emit it, append it.
+//! Turns rules into a patched file in four steps: select the instructions to patch, lay out the new
+//! code, write that code, and append it to the ELF file.
 
 mod emit;
 mod grow;
 mod layout;
-mod reaim;
+mod redirect;
 mod references;
 mod select;
 
@@ -119,7 +120,7 @@ pub fn patch<'a>(input: &'a [u8], rules: &Rules) -> Result<Patched<'a>> {
     }
     let layout = layout::Layout::plan(&object, edits, rules.placement)?;
     let mut file = object.elf.bytes.to_vec();
-    patched.warnings = reaim::reaim(&object, &layout, &mut file)?;
+    patched.warnings = redirect::redirect(&object, &layout, &mut file)?;
     let code = emit::code(&object, &layout, &mut file)?;
     patched.bytes = Cow::Owned(grow::append(&object, &layout, file, &code, &words)?);
     (patched.sites, patched.moved) = layout.report();

@@ -1,46 +1,52 @@
-//! Addresses that code computes from the program counter.
+//! Finds the addresses that GPU code computes from the program counter.
 //!
-//! The linker resolves them and leaves no relocation behind, so they are found by shape.
+//! The linker resolves such addresses and leaves no relocation behind, so they are found by
+//! recognising the instruction sequences that compilers emit for them.
 
 use crate::isa::{self, Flow, Instruction};
 use crate::{CodeObject, Function, Result};
 
-/// A distance that is added to the address after instruction `anchor`.
+/// An address that code computes by adding a literal distance to the program counter. `anchor` is
+/// the index of the instruction that reads the program counter.
 pub(super) struct Reference {
     pub anchor: usize,
     pub target: u64,
-    low: Word,
-    /// `None` if the hardware extends the sign of `low`.
-    high: Option<Word>,
+    low: Literal,
+    /// The literal that holds the upper 32 bits of the distance, or `None` if the hardware gets
+    /// them by extending the sign of the lower 32.
+    high: Option<Literal>,
 }
 
-/// A literal: the index of its instruction, and its offset in that.
+/// The place of a 32-bit literal: the index of its instruction, and its byte offset within that
+/// instruction.
 #[derive(Clone, Copy)]
-struct Word(usize, u64);
+struct Literal(usize, u64);
 
 impl Reference {
-    /// Stores `distance`, given a way to write a word at an offset into an instruction. Returns
-    /// whether it fits.
+    /// Writes a new `distance` into the reference's literals, by calling `write` with an
+    /// instruction's index, a byte offset and a word. Returns false, having written nothing, if the
+    /// distance does not fit.
     pub fn store(&self, distance: u64, mut write: impl FnMut(usize, u64, u32)) -> bool {
         if self.high.is_none() && i32::try_from(distance as i64).is_err() {
             return false;
         }
         write(self.low.0, self.low.1, distance as u32);
-        if let Some(Word(instruction, offset)) = self.high {
+        if let Some(Literal(instruction, offset)) = self.high {
             write(instruction, offset, (distance >> 32) as u32);
         }
         true
     }
 }
 
-/// Each use of the program counter in `function`, or the address of one whose shape is unknown.
+/// Finds each use of the program counter in `function`. A use whose instruction sequence is not
+/// recognised gives an error that holds its address.
 pub(super) fn find<'a>(
     object: &'a CodeObject,
     function: &'a Function,
     instructions: &'a [Instruction],
 ) -> impl Iterator<Item = Result<Reference, u64>> + 'a {
     let code = object.code(function);
-    let read = move |Word(index, offset)| {
+    let read = move |Literal(index, offset)| {
         let at = (instructions[index].address + offset - function.address) as usize;
         u32::from_le_bytes(std::array::from_fn(|i| code[at + i]))
     };
@@ -68,12 +74,12 @@ fn literals(
     family: isa::Family,
     instructions: &[Instruction],
     anchor: usize,
-) -> Option<(Word, Option<Word>)> {
+) -> Option<(Literal, Option<Literal>)> {
     let instruction = &instructions[anchor];
     if instruction.flow == Flow::AddPc {
         return (instruction.size > 4).then_some((
-            Word(anchor, 4),
-            (instruction.size == 12).then_some(Word(anchor, 8)),
+            Literal(anchor, 4),
+            (instruction.size == 12).then_some(Literal(anchor, 8)),
         ));
     }
     let register = instruction.word >> 16 & 0x7f;
@@ -82,9 +88,9 @@ fn literals(
         .filter(|(_, i)| !isa::is_pc_filler(family, i, register));
     let (first, add) = rest.next()?;
     if isa::is_add_nc_u64(family, add, register) && add.size == 12 {
-        return Some((Word(first, 4), Some(Word(first, 8))));
+        return Some((Literal(first, 4), Some(Literal(first, 8))));
     }
     let (second, carry) = rest.next()?;
     (isa::is_add_u32(add, register) && isa::is_addc_u32(carry, register + 1))
-        .then_some((Word(first, 4), Some(Word(second, 4))))
+        .then_some((Literal(first, 4), Some(Literal(second, 4))))
 }

@@ -1,4 +1,4 @@
-//! Finds the sites of each rule.
+//! Finds each rule's sites, which are the instructions next to which the rule inserts code.
 
 use regex_lite::Regex;
 
@@ -7,22 +7,26 @@ use crate::isa::{Family, Flow, Instruction, S_NOP, V_NOP};
 use crate::rules::{Action, MEMORY, Side, Where};
 use crate::{CodeObject, Error, Function, Result, Rules};
 
-/// The safe slots that gfx1250 A0 needs after an integer WMMA.
-const WMMA_SLOTS: usize = 8;
-/// Firmware that preloads arguments enters this far into a kernel; older firmware runs the
-/// prologue in between, which loads them and waits.
+/// The number of `v_nop` instructions that the A0 revision of gfx1250 needs after an integer WMMA,
+/// before its result may be touched.
+const WMMA_NOPS: usize = 8;
+/// The length in bytes of the prologue of a kernel that preloads its arguments. Firmware that can
+/// preload them enters the kernel after the prologue. Older firmware runs the prologue, which loads
+/// the arguments and waits for them.
 const PRELOAD_PROLOGUE: u64 = 256;
 const MAX_SITES: usize = 1 << 24;
 
-/// A function and all that goes into it.
+/// A function to be patched, with its decoded instructions and all that the rules insert into it.
 pub(super) struct Edit<'a> {
     pub function: &'a Function,
     pub instructions: Vec<Instruction>,
-    /// Sorted by instruction, side and rule.
+    /// The insertions, sorted by instruction, then with those before it ahead of those after it,
+    /// and then by rule.
     pub insertions: Vec<Insertion>,
 }
 
-/// `repeat` times `words`, next to one instruction.
+/// The code that one rule inserts next to one instruction: the instruction words `words`, `repeat`
+/// times over.
 pub(super) struct Insertion {
     pub instruction: usize,
     pub side: Side,
@@ -38,7 +42,8 @@ impl Insertion {
     }
 }
 
-/// The functions that gain something, by address. Counts each rule's sites in `candidates`.
+/// The functions into which the rules insert something, in the order of their addresses. It also
+/// counts in `candidates` how many sites each rule has before `--sites` narrows them.
 pub(super) fn edits<'a>(
     object: &'a CodeObject,
     rules: &Rules,
@@ -68,7 +73,7 @@ pub(super) fn edits<'a>(
                 let number = candidates[rule_index];
                 candidates[rule_index] += 1;
                 let (side, words, repeat) =
-                    filling(family, rule.action, &instructions[instruction + 1..]);
+                    inserted_code(family, rule.action, &instructions[instruction + 1..]);
                 if repeat > 0 && rule.sites.contains(&number) {
                     insertions.push(Insertion {
                         instruction,
@@ -99,7 +104,8 @@ pub(super) fn edits<'a>(
     Ok(edits)
 }
 
-/// For each function, whether the rule looks at it.
+/// For each function of the code object, whether a rule with this action and `--kernel` pattern
+/// applies to it.
 fn scope(object: &CodeObject, action: Action, pattern: Option<&Regex>) -> Vec<bool> {
     let named = |function: &Function| {
         let mut names = std::iter::once(&function.name).chain(&function.aliases);
@@ -139,7 +145,8 @@ fn with_callees(object: &CodeObject, mut selected: Vec<bool>) -> Vec<bool> {
         .collect();
     while let Some(index) = unvisited.pop() {
         let function = &object.functions()[index];
-        // A function that does not decode is refused once its sites are looked for.
+        // A function that cannot be decoded is taken to call nothing. The error is reported later,
+        // when the function is searched for sites.
         let instructions = object.instructions(function).unwrap_or_default();
         let far = references::find(object, function, &instructions)
             .flatten()
@@ -196,8 +203,9 @@ fn sites(
     }
 }
 
-/// What `action` inserts at a site that `following` comes after, and how many times.
-fn filling(
+/// What `action` inserts at a site: on which side, which instruction words, and how many times.
+/// `following` holds the instructions after the site.
+fn inserted_code(
     family: Family,
     action: Action,
     following: &[Instruction],
@@ -206,14 +214,16 @@ fn filling(
         Action::WaitAfterMemory => (Side::After, family.wait_for_memory(), 1),
         Action::Nops { count, side, .. } => (side, &[S_NOP], count.into()),
         Action::Trap(_) => (Side::Before, family.trap(), 1),
-        // Without operand tables, whatever follows the v_nops is taken to touch the result.
+        // The decoder does not know instructions' operands, so the first instruction after any
+        // existing `v_nop`s is assumed to touch the WMMA's result. Only the missing `v_nop`s are
+        // added.
         Action::WmmaHazard => {
             let present = following
                 .iter()
-                .take(WMMA_SLOTS)
+                .take(WMMA_NOPS)
                 .take_while(|i| i.word == V_NOP)
                 .count();
-            (Side::After, &[V_NOP], WMMA_SLOTS - present)
+            (Side::After, &[V_NOP], WMMA_NOPS - present)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What to insert, and where.
+//! Patch rules, which say what to insert into kernels, and next to which instructions.
 
 mod parse;
 
@@ -59,14 +59,15 @@ pub(crate) enum Side {
 pub(crate) enum Where {
     /// The first instruction of a kernel.
     Entry,
-    /// Instructions of a group in [`GROUPS`].
+    /// Every instruction whose class is in one of the named [`GROUPS`], such as `memory`.
     Group(&'static Group),
     Address(u64),
-    /// So many bytes into a function.
+    /// The instruction that starts this many bytes into a function.
     Offset(u64),
 }
 
-/// Where the new code of a function goes.
+/// Whether a patched function must use trampolines, must be copied whole, or may use whichever
+/// works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Placement {
     Auto,
@@ -74,7 +75,7 @@ pub(crate) enum Placement {
     Copy,
 }
 
-/// A name for some classes of instruction.
+/// A word that rules may use for some classes of instruction, with those classes.
 pub(crate) type Group = (&'static str, &'static [Class]);
 
 pub(crate) const MEMORY: &[Class] = &[Class::Vmem, Class::Smem, Class::Lds];

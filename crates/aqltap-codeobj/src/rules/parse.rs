@@ -1,4 +1,4 @@
-//! The one parser of rule words, for the command line and for the environment.
+//! Parses patch rules, whether they come from the command line or from `AQLTAP_PATCH`.
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -16,9 +16,10 @@ fn bad<T>(why: impl Into<String>) -> Result<T> {
     Err(Error::BadRule(why.into()))
 }
 
-/// The words from one rule up to the next, or those before the first.
+/// The options that have been read for one rule so far. One more of these, with no `head`, holds
+/// the options that stand before the first rule and narrow all rules.
 #[derive(Default)]
-struct Clause {
+struct PartialRule {
     head: Option<Head>,
     position: Option<(Side, Where)>,
     kernel: Option<Regex>,
@@ -27,7 +28,7 @@ struct Clause {
 
 enum Head {
     Complete(Action),
-    /// `--nops N`, which still needs its position.
+    /// The option `--nops N`, which is a whole rule only once `--before` or `--after` follows.
     Nops(u16),
 }
 
@@ -35,8 +36,8 @@ impl Rules {
     /// Parses words that a shell has already split.
     pub fn from_words<S: AsRef<str>>(words: &[S]) -> Result<Self> {
         let mut words = words.iter().map(AsRef::as_ref).peekable();
-        let mut clauses = Vec::new();
-        let mut clause = Clause::default();
+        let mut rules = Vec::new();
+        let mut rule = PartialRule::default();
         let mut placement = None;
         while let Some(word) = words.next() {
             let (option, mut attached) = match word.split_once('=') {
@@ -57,18 +58,10 @@ impl Rules {
                     value().map_or(Ok(Where::Entry), place)?,
                 ))),
                 "--nops" => Some(Head::Nops(nops(value()?)?)),
-                "--before" => once(
-                    option,
-                    &mut clause.position,
-                    (Side::Before, place(value()?)?),
-                )?,
-                "--after" => once(
-                    option,
-                    &mut clause.position,
-                    (Side::After, place(value()?)?),
-                )?,
-                "--kernel" => once(option, &mut clause.kernel, pattern(value()?)?)?,
-                "--sites" => once(option, &mut clause.sites, range(value()?)?)?,
+                "--before" => once(option, &mut rule.position, (Side::Before, place(value()?)?))?,
+                "--after" => once(option, &mut rule.position, (Side::After, place(value()?)?))?,
+                "--kernel" => once(option, &mut rule.kernel, pattern(value()?)?)?,
+                "--sites" => once(option, &mut rule.sites, range(value()?)?)?,
                 "--placement" => once(option, &mut placement, how(value()?)?)?,
                 _ => return bad(format!("`{word}` is unknown; the rules are {RULE_NAMES}")),
             };
@@ -76,30 +69,30 @@ impl Rules {
                 return bad(format!("{option} takes no value"));
             }
             if head.is_some() {
-                clauses.push(std::mem::replace(
-                    &mut clause,
-                    Clause {
+                rules.push(std::mem::replace(
+                    &mut rule,
+                    PartialRule {
                         head,
-                        ..Clause::default()
+                        ..PartialRule::default()
                     },
                 ));
             }
-            if clauses.len() > MAX_RULES {
+            if rules.len() > MAX_RULES {
                 return bad(format!("there are more than {MAX_RULES} rules"));
             }
         }
-        clauses.push(clause);
+        rules.push(rule);
 
-        let shared = clauses.remove(0);
+        let shared = rules.remove(0);
         if shared.position.is_some() {
             return bad(STRAY_POSITION);
         }
-        if clauses.is_empty() {
+        if rules.is_empty() {
             return bad(format!("no rule is given; the rules are {RULE_NAMES}"));
         }
-        let list = clauses
+        let list = rules
             .into_iter()
-            .map(|clause| clause.finish(&shared))
+            .map(|rule| rule.finish(&shared))
             .collect::<Result<_>>()?;
         Ok(Self {
             list,
@@ -111,8 +104,8 @@ impl Rules {
 const RULE_NAMES: &str = "--wait-after-memory, --nops, --wmma-hazard and --trap";
 const STRAY_POSITION: &str = "--before and --after must follow --nops N";
 
-impl Clause {
-    fn finish(self, shared: &Clause) -> Result<Rule> {
+impl PartialRule {
+    fn finish(self, shared: &PartialRule) -> Result<Rule> {
         let action = match (self.head, self.position) {
             (Some(Head::Complete(action)), None) => action,
             (Some(Head::Nops(count)), Some((side, at))) => Action::Nops { count, side, at },
@@ -127,7 +120,9 @@ impl Clause {
     }
 }
 
-/// Refuses `--kernel a RULE --kernel b RULE`, whose author means something else than it says.
+/// Picks a rule's own value of a narrowing option, or else the value given before the first rule.
+/// Having both is refused: whoever writes `--kernel a RULE --kernel b RULE` means each pattern for
+/// the rule after it, which is not how it would be read.
 fn either<T: Clone>(option: &str, own: Option<T>, shared: &Option<T>) -> Result<Option<T>> {
     if own.is_some() && shared.is_some() {
         return bad(format!(
@@ -137,7 +132,8 @@ fn either<T: Clone>(option: &str, own: Option<T>, shared: &Option<T>) -> Result<
     Ok(own.or_else(|| shared.clone()))
 }
 
-/// Stores the value of an option that starts no rule.
+/// Stores the value of an option that does not start a new rule, and refuses the option if it was
+/// given already.
 fn once<T>(option: &str, slot: &mut Option<T>, value: T) -> Result<Option<Head>> {
     match slot.replace(value) {
         None => Ok(None),
@@ -170,7 +166,8 @@ fn place(text: &str) -> Result<Where> {
     if let Some(group) = GROUPS.iter().find(|group| group.0 == text) {
         return Ok(Where::Group(group));
     }
-    // An address must say `0x`: llvm-objdump prints it without, and decimal would be a silent miss.
+    // An address must start with `0x`. llvm-objdump prints addresses without that prefix, and one
+    // that was copied from there and read as decimal would silently name the wrong instruction.
     match (
         text.strip_prefix('+').and_then(number),
         number(text).filter(|_| text.starts_with("0x")),

@@ -5,12 +5,15 @@ use std::collections::HashMap;
 
 use crate::listing::{Line, Listing, is_memory};
 
-/// What should come before and after an instruction.
+/// The texts of the instructions that a patch should insert before and after one original
+/// instruction.
 pub type Around = (Vec<&'static str>, Vec<&'static str>);
-/// Says so for an instruction, given the name of its function.
+/// A function that gives the expected insertions around an instruction, from the instruction and
+/// the name of the function that holds it.
 pub type Expect<'a> = &'a dyn Fn(&str, &Line) -> Around;
 
-/// The wait rule, as the manuals of the instruction sets spell it.
+/// The insertions that `--wait-after-memory` should make on `target`, spelled as in the manuals of
+/// the instruction sets.
 pub fn waits(target: &str) -> impl Fn(&str, &Line) -> Around + use<> {
     const ALL: &str = "s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)";
     let wait = match &target[..5] {
@@ -37,12 +40,14 @@ struct Checker<'a> {
     /// The old and the new address of each function met so far.
     entries: HashMap<u64, u64>,
     unwalked: Vec<u64>,
-    /// The new image, with each change that has been accounted for undone.
+    /// The patched file's memory image, in which each change is undone once it has been explained.
+    /// At the end it must match the original image.
     restored: Vec<u8>,
     sites: usize,
 }
 
-/// Gives the number of instructions that gained something, or the first difference.
+/// Compares a patched file with its original. Returns the number of instructions that had something
+/// inserted next to them, or else the first unexpected difference.
 pub fn check(old: &Listing, new: &Listing, expect: Expect) -> Result<usize, String> {
     let restored = new.image[..old.image.len()].to_vec();
     let mut checker = Checker {
@@ -98,7 +103,9 @@ impl<'a> Checker<'a> {
         self.restored[range.clone()].copy_from_slice(&self.old.image[range]);
     }
 
-    /// Data keeps its address. A function has one new address, where its code will be compared.
+    /// Checks that an address in the patched code means the same as `old` did in the original. Data
+    /// must keep its address. A function may move, but to only one new address, where its code is
+    /// compared later.
     fn same_target(&mut self, old: u64, new: u64) -> Result<(), String> {
         let expected = match self.old.functions.contains_key(&old) {
             true => *self.entries.entry(old).or_insert_with(|| {
@@ -114,7 +121,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Takes the next new line.
+    /// Returns the patched file's instruction at the address `cursor`, and moves the cursor past
+    /// it.
     fn take(&self, cursor: &mut u64) -> Result<&'a Line, String> {
         let line = self
             .new
@@ -145,7 +153,8 @@ impl<'a> Checker<'a> {
             self.excuse(function, self.old.functions[&function].1);
         }
 
-        // For each old instruction: where jumps to it must land, and what it became.
+        // For each original instruction, these collect the new address at which jumps to it must
+        // land, and the instruction that it became.
         let (mut labels, mut twins) = (Vec::new(), Vec::new());
         for (index, (line, inserted)) in body.iter().zip(&around).enumerate() {
             labels.push(cursor);
@@ -170,7 +179,8 @@ impl<'a> Checker<'a> {
                 }
                 cursor = line.end();
             }
-            // A copy may pad a branch, as assemblers do for gfx101x.
+            // A copied function may have a nop after a branch, as assemblers add on gfx101x to
+            // avoid an offset that it mishandles.
             let next = around
                 .get(index + 1)
                 .map(|around| around.0.first().copied().unwrap_or(&body[index + 1].text));

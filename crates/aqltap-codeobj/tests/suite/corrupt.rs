@@ -15,7 +15,7 @@ const MIB: usize = 1 << 20;
 const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 
 thread_local! {
-    /// The bytes that this thread has asked for, freed or not.
+    /// The total bytes that this thread has allocated, whether or not it has freed them since.
     static REQUESTED: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -28,7 +28,8 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         REQUESTED.set(REQUESTED.get() + layout.size());
-        // SAFETY: the caller's promises are those that `System` needs.
+        // SAFETY: the caller's layout is passed unchanged to the system's allocator, which has the
+        // same requirements.
         unsafe { System.alloc(layout) }
     }
 
@@ -47,7 +48,8 @@ fn rules() -> Vec<Rules> {
     lines.iter().map(|line| line.parse().unwrap()).collect()
 }
 
-/// Does to `file` all that the commands do, allocating less than `limit` bytes in all.
+/// Parses, inspects and patches `file` as the commands would, and asserts that this allocates less
+/// than `limit` bytes in all.
 fn digest(file: &[u8], rules: &Rules, limit: usize) -> Result<(), Error> {
     let before = REQUESTED.get();
     let outcome = Container::parse(file).and_then(|container| {
@@ -105,7 +107,8 @@ fn seeded_damage_never_panics_or_allocates_much() {
     for _ in 0..effort() * 4000 {
         let mut file = seeds[random.below(seeds.len())].clone();
         for _ in 0..=random.below(4) {
-            // The headers are at the start, and the tables of symbols and sections at the end.
+            // The damage is aimed at the two ends of the file, since the ELF headers are at its
+            // start and the tables of symbols and sections at its end.
             let span = file.len() - 8;
             let offset = [
                 random.below(600),
@@ -193,7 +196,8 @@ fn tables_that_multiply_a_small_file_are_refused() {
     let whole_file = [number(0), number(1000), number(0)].concat();
     let shared_entries = [BUNDLE_MAGIC.to_vec(), number(100), whole_file.repeat(100)].concat();
 
-    // Thousands of symbols whose names are tails of one long string.
+    // This file has thousands of symbols whose names are all tails of one long string, so that the
+    // names add up to far more than the file's size.
     let long_name = "x".repeat(100_000);
     let labels: String = (0..5000)
         .map(|index| format!(".type f{index},@function\nf{index}:\ns_endpgm\n"))

@@ -10,7 +10,7 @@ fn mix(x: u32) -> u32 {
     [3u32, 1, 4, 1, 5, 9, 2, 6][x as usize & 7].wrapping_add(x << 2)
 }
 
-/// What `compute(out, n)` should leave.
+/// The results that the test kernel `compute(out, n)` should leave in memory.
 pub fn expected(n: u32) -> Outcome {
     let (mut out, mut sum) = (vec![0; 8], 10u32);
     for i in 0..n {
@@ -138,7 +138,8 @@ fn a_call_whose_literal_is_in_a_trampoline_reaches_a_copied_function() {
         .rfind(|line| line.mnemonic() == "s_add_u32")
         .unwrap()
         .address;
-    // The second rule has s_getpc_b64 as a site, which forces a copy.
+    // The second rule inserts code next to `s_getpc_b64`, which cannot move to a trampoline, so the
+    // function has to be copied.
     let listing = Listing::of(&patched(
         &input,
         &format!("--nops 1 --after {add:#x} --nops 1 --after salu --kernel mix"),

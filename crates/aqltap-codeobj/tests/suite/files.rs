@@ -1,4 +1,4 @@
-//! Bundles, host libraries and metadata.
+//! Tests the reading of offload bundles, host libraries and kernel metadata.
 
 use aqltap_codeobj::files::{self, Container, Format};
 use aqltap_codeobj::{CodeObject, Error, file_name};

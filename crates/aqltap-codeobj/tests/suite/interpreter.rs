@@ -5,11 +5,12 @@ use std::collections::HashMap;
 
 use crate::listing::{Line, Listing, field, number, set_field};
 
-/// Close under a multiple of 4 GiB, so that addresses carry into their high halves.
+/// The address at which the interpreter loads a code object. It lies just under a multiple of 4
+/// GiB, so that address arithmetic has to carry into the upper 32 bits.
 const BASE: u64 = 0x7f00_ffff_c000;
 const OUTPUTS: u64 = 8;
 
-/// What a kernel left behind.
+/// The results that an interpreted kernel left in memory.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Outcome {
     pub out: Vec<u32>,
@@ -23,7 +24,8 @@ struct Machine {
     scc: bool,
 }
 
-/// Runs `kernel(out, n)`. Also gives the instructions that it executed.
+/// Interprets `kernel(out, n)`, and returns its results with the list of instructions that it
+/// executed.
 pub fn run<'a>(listing: &'a Listing, kernel: &str, n: u32) -> (Outcome, Vec<&'a Line>) {
     let mut memory = listing.image.clone();
     for &(place, target) in &listing.pointers {
@@ -35,7 +37,8 @@ pub fn run<'a>(listing: &'a Listing, kernel: &str, n: u32) -> (Outcome, Vec<&'a 
     set_field(&mut memory, arguments, 8, BASE + out);
     set_field(&mut memory, arguments + 8, 4, n.into());
 
-    // The pointer to the arguments follows the user registers that the descriptor asks for.
+    // The GPU passes the pointer to a kernel's arguments in the scalar registers after those other
+    // ones that the kernel's descriptor asks for.
     let descriptor = listing.symbols[&format!("{kernel}.kd")];
     let wanted = field(&memory, descriptor + 56, 1);
     let first = 4 * (wanted & 1) + (wanted & 2) + (wanted & 4) / 2;
@@ -114,7 +117,8 @@ impl Machine {
     /// Executes a line and gives the next address, or `None` at the end of the program.
     fn step(&mut self, line: &Line) -> Option<u64> {
         let mut next = line.end();
-        // The halves of a dual instruction that compilers pair never depend on each other.
+        // The two operations of a dual instruction are executed one after the other. That is safe,
+        // because compilers never pair operations that depend on each other.
         for text in line.text.split(" :: ") {
             let words: Vec<_> = text
                 .split([' ', ','])

@@ -1,4 +1,5 @@
-//! Our decoder against LLVM's.
+//! Compares the instruction lengths and classes that this crate decodes with those of LLVM's
+//! assembler.
 
 use std::collections::HashSet;
 use std::fmt::Write;
@@ -15,7 +16,8 @@ fn encodings(target: &str, source: &str) -> Vec<(String, Vec<u8>)> {
     let rows = printed
         .lines()
         .filter_map(|row| row.split_once("; encoding: ["));
-    // A byte that waits for a label is shown as a letter.
+    // LLVM shows a letter in place of a byte that depends on an unresolved label. Instructions with
+    // such bytes are left out.
     let known = rows.filter(|(_, bytes)| bytes.split(',').all(|byte| byte.starts_with("0x")));
     known
         .map(|(text, bytes)| {
@@ -31,7 +33,8 @@ fn encodings(target: &str, source: &str) -> Vec<(String, Vec<u8>)> {
         .collect()
 }
 
-/// Five words that start with some encoding, and favour the operands that change a length.
+/// Makes five random words that begin with the prefix of some instruction encoding. Operand values
+/// that change an instruction's length are made more likely.
 fn candidate(random: &mut Random) -> [u32; 5] {
     const PREFIXES: &[(u32, u32)] = &[
         (0, 1),
@@ -59,7 +62,8 @@ fn candidate(random: &mut Random) -> [u32; 5] {
         (0b11, 2),
         (0b11, 2),
     ];
-    // Most fields that an instruction does not use must be zero.
+    // Many of the random bits are cleared, because LLVM rejects most instructions whose unused
+    // fields are not zero.
     let mut words: [u32; 5] =
         std::array::from_fn(|index| match random.below(if index == 0 { 3 } else { 4 }) {
             0 => random.next() as u32,
@@ -82,7 +86,8 @@ fn candidate(random: &mut Random) -> [u32; 5] {
         words[word] = words[word] & !(mask << shift)
             | random.pick(&[255, 255, 254, 250, 249, 234, 233]) << shift;
     }
-    // A sub-word selector out of range is what crashes LLVM's disassembler most often.
+    // The selectors of an SDWA instruction are kept in range, because a value out of range is what
+    // most often crashes LLVM's disassembler.
     if words[0] & 0x1ff == 249 {
         words[1] &= 0x3b3b_2bff;
     }
@@ -91,8 +96,8 @@ fn candidate(random: &mut Random) -> [u32; 5] {
     words
 }
 
-/// Valid instructions: what LLVM's disassembler makes of random words. Some words crash it, which
-/// loses only the rest of a batch.
+/// Makes the assembly text of random valid instructions, by giving random words to LLVM's
+/// disassembler. Some words crash the disassembler, which loses only the rest of that batch.
 fn random_source(target: &str, random: &mut Random, lines: usize) -> String {
     let command = format!("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={target} --disassemble in");
     let mut source = String::new();
@@ -132,7 +137,8 @@ fn assert_agrees(target: &str, instructions: &[(String, Vec<u8>)]) {
     let decoder = Target::named(target).unwrap();
     let mut wrong = Vec::new();
     for (text, bytes) in instructions {
-        // What follows an instruction must not count, and a part of one is none.
+        // The bytes after an instruction must not change its decoded length, and an instruction
+        // that is cut short must not decode at all.
         let decoded = decoder
             .decode(&[bytes, &[0xff; 16][..]].concat(), 0)
             .map(|i| (usize::from(i.size), i.class));

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::llvm;
 
-/// One instruction.
+/// One instruction, as `llvm-objdump` prints it.
 #[derive(Debug)]
 pub struct Line {
     pub address: u64,
@@ -14,14 +14,15 @@ pub struct Line {
 }
 
 pub struct Listing {
-    /// By address.
+    /// All instructions of the code object, sorted by address.
     pub lines: Vec<Line>,
     pub symbols: HashMap<String, u64>,
     /// The name and size of each function, by address.
     pub functions: BTreeMap<u64, (String, u64)>,
-    /// Memory after loading at address 0, before relocation.
+    /// The code object's memory image after loading at address 0, before relocations are applied.
     pub image: Vec<u8>,
-    /// Where the loader stores a pointer, and to what.
+    /// For each relocation, the address at which the loader stores a pointer, and the address that
+    /// the pointer has.
     pub pointers: Vec<(u64, u64)>,
     pub sections: HashMap<String, Range<u64>>,
 }
@@ -31,7 +32,7 @@ pub fn hex(digits: &str) -> u64 {
         .unwrap_or_else(|_| panic!("not hexadecimal: {digits}"))
 }
 
-/// A little-endian number of `width` bytes.
+/// Reads the little-endian number of `width` bytes at `offset`.
 pub fn field(bytes: &[u8], offset: u64, width: usize) -> u64 {
     bytes[offset as usize..][..width]
         .iter()
@@ -59,7 +60,8 @@ pub fn offset_of(file: &[u8], address: u64) -> u64 {
     field(file, header + 8, 8) + address - field(file, header + 16, 8)
 }
 
-/// Loads as ROCr does: one allocation, up to the end of the last segment in the table.
+/// Builds a code object's memory image as ROCr does, in one allocation that ends with the last
+/// segment in the program header table.
 fn load(file: &[u8]) -> Vec<u8> {
     let headers = load_headers(file);
     let last = headers.last().unwrap();
@@ -119,14 +121,14 @@ impl Listing {
         listing
     }
 
-    /// The lines from `address` on; none if no instruction starts there.
+    /// The instructions from `address` on, or none if no instruction starts there.
     pub fn from(&self, address: u64) -> &[Line] {
         self.lines
             .binary_search_by_key(&address, |line| line.address)
             .map_or(&[], |index| &self.lines[index..])
     }
 
-    /// The lines of the function at `address`.
+    /// The instructions of the function that starts at `address`.
     pub fn body(&self, address: u64) -> &[Line] {
         let (lines, end) = (self.from(address), address + self.functions[&address].1);
         &lines[..lines.partition_point(|line| line.address < end)]
@@ -146,7 +148,7 @@ impl Listing {
     }
 }
 
-/// An operand such as `4`, `-1`, `0x10` or `lit64(0x10)`.
+/// Parses a numeric operand such as `4`, `-1`, `0x10` or `lit64(0x10)`.
 pub fn number(text: &str) -> u64 {
     let text = text
         .split_once('(')
@@ -180,7 +182,7 @@ impl Line {
             .map_or(&self.text, |(mnemonic, _)| mnemonic)
     }
 
-    /// The text up to the last operand, and that operand as a number.
+    /// Splits the instruction into its text up to the last operand, and that operand as a number.
     pub fn split_constant(&self) -> (&str, u64) {
         let (head, constant) = self.text.rsplit_once(' ').unwrap();
         (head, number(constant))
@@ -190,7 +192,7 @@ impl Line {
         self.address + self.size
     }
 
-    /// Where it goes, if it is a branch with a 16-bit offset.
+    /// The address that this instruction jumps to, if it is a branch with a 16-bit offset.
     pub fn branch_target(&self) -> Option<u64> {
         let is_branch = ["s_branch", "s_cbranch_", "s_call_"]
             .iter()

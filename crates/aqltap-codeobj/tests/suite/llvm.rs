@@ -13,7 +13,8 @@ pub const TARGETS: [&str; 6] = [
     "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250",
 ];
 
-/// Runs a command line in a folder that holds `input` as the file `in`. Gives the file `out` too.
+/// Runs a command line in a temporary folder that holds `input` as the file `in`. Returns the
+/// command's output, and the contents of the file `out` that it wrote.
 pub fn try_tool(command: &str, input: &[u8]) -> (Output, Vec<u8>) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("in"), input).unwrap();
@@ -45,19 +46,20 @@ fn tool(command: &str, input: &[u8]) -> (Output, Vec<u8>) {
     result
 }
 
-/// The file that a tool writes.
+/// Runs an LLVM tool on `input`, and returns the file that the tool writes.
 pub fn product(command: &str, input: &[u8]) -> Vec<u8> {
     tool(command, input).1
 }
 
-/// What a tool prints. A warning fails the test.
+/// Runs an LLVM tool on `input`, and returns what the tool prints. A warning from the tool fails
+/// the test.
 pub fn printed(command: &str, input: &[u8]) -> String {
     let output = tool(command, input).0;
     assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{command}");
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// `compute.hip`, built once for each set of flags.
+/// Compiles the fixture `compute.hip` with clang. The result is cached for each set of flags.
 pub fn clang(flags: &str) -> Vec<u8> {
     type Built = Arc<OnceLock<Vec<u8>>>;
     static BUILT: LazyLock<Mutex<HashMap<String, Built>>> = LazyLock::new(Mutex::default);
@@ -74,17 +76,19 @@ pub fn clang(flags: &str) -> Vec<u8> {
         .clone()
 }
 
-/// `compute.hip` as a bare code object. More flags can follow the target.
+/// Compiles the fixture `compute.hip` to a bare code object. `target` may be followed by further
+/// compiler flags.
 pub fn compute(target: &str) -> Vec<u8> {
     clang(&format!("--no-gpu-bundle-output --offload-arch={target}"))
 }
 
-/// A code object with a kernel `k` of these instructions.
+/// Assembles a code object with one kernel, named `k`, whose instructions are `body`.
 pub fn kernel(target: &str, body: &str) -> Vec<u8> {
     link(target, &kernel_source(target, body, ""), "")
 }
 
-/// The source of such a kernel, with more `directives` in its descriptor.
+/// The assembly source of a kernel named `k` whose instructions are `body`, with further
+/// `directives` in its descriptor.
 pub fn kernel_source(target: &str, body: &str, directives: &str) -> String {
     let accumulators = if ["gfx90a", "gfx942", "gfx950"].contains(&target) {
         ".amdhsa_accum_offset 64"

@@ -12,7 +12,7 @@ mod patching;
 mod refusals;
 mod rules;
 
-/// Patches, or fails the test.
+/// Patches a code object with `rules`, and fails the test if the patch is refused.
 fn patched(input: &[u8], rules: &str) -> Vec<u8> {
     aqltap_codeobj::patch(input, &rules.parse().unwrap())
         .unwrap()
@@ -20,12 +20,13 @@ fn patched(input: &[u8], rules: &str) -> Vec<u8> {
         .into_owned()
 }
 
-/// How many times the usual number of random cases to try.
+/// The factor by which the randomised tests multiply their usual number of cases.
 fn effort() -> usize {
     std::env::var("AQLTAP_TEST_EFFORT").map_or(1, |effort| effort.parse().unwrap())
 }
 
-/// A seeded generator (SplitMix64), so that a failure repeats.
+/// A seeded generator of random numbers (SplitMix64), so that a failing test fails again when it is
+/// rerun.
 struct Random(u64);
 
 impl Random {

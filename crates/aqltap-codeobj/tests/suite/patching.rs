@@ -1,4 +1,5 @@
-//! What the rules insert, as the independent checker sees it; and that the checker can fail.
+//! Tests what the rules insert, as judged by the independent checker, and that the checker notices
+//! a wrong patch.
 
 use aqltap_codeobj::{CodeObject, Error, Route, patch};
 
@@ -62,7 +63,8 @@ fn all_of_rocrand_decodes_as_llvm_objdump_does_and_takes_a_wait_at_every_site() 
     );
 }
 
-/// The checker's verdict on the fixture, patched by `rules` and then damaged.
+/// Patches the test kernel with `rules`, damages the result, and returns what the independent
+/// checker says of it.
 fn verdict(
     rules: &str,
     damage: impl Fn(&mut Vec<u8>, &Listing),
@@ -78,7 +80,8 @@ fn verdict(
     )
 }
 
-/// Adds to the word `skip` bytes into the first `mnemonic` of `function`.
+/// Damages a patched file, by adding a number to the word that lies `skip` bytes into the first
+/// instruction named `mnemonic` in `function`.
 fn nudge(
     file: &mut [u8],
     listing: &Listing,
@@ -99,7 +102,8 @@ fn nudge(
 #[test]
 fn the_checker_and_the_interpreter_reject_a_shifted_file() {
     let (verdict, mutant) = verdict("--wait-after-memory", |file, listing| {
-        // What follows .text moves up, as if .text had grown, and the literals are left alone.
+        // This imitates a naive patcher. Everything after `.text` moves up, as if `.text` had
+        // grown, but the literals that point there are not corrected.
         let moved = listing.sections[".text"].end..listing.sections[".text.aqltap"].start;
         let sections = (0..field(file, 60, 2)).map(|index| field(file, 40, 8) + 64 * index);
         for header in load_headers(file)

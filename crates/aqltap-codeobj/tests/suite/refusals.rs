@@ -1,4 +1,5 @@
-//! What cannot be patched safely is refused by kernel and address.
+//! Tests that code which cannot be patched safely is refused, with an error that names the kernel
+//! and the address.
 
 use aqltap_codeobj::{CodeObject, Error, patch};
 
@@ -6,7 +7,8 @@ use crate::llvm::{self, kernel};
 
 const STORE: &str = "global_store_dword v0, v1, s[0:1]";
 
-/// Demands a refusal of `k`, at this offset into it, for a reason that holds `why`.
+/// Asserts that patching is refused at this offset into the kernel `k`, with a reason that contains
+/// the text `why`.
 #[track_caller]
 fn assert_refused(input: &[u8], rules: &str, offset: u64, why: &str) {
     let start = CodeObject::parse(input)

@@ -1,4 +1,4 @@
-//! The words of rules.
+//! Tests the parsing and the display of patch rules.
 
 use aqltap_codeobj::Rules;
 

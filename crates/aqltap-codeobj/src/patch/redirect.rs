@@ -1,4 +1,5 @@
-//! Aims descriptors, calls and the pointers that the loader fills in at the copies of functions.
+//! Redirects kernel descriptors, calls and relocated function pointers from the original functions
+//! to their patched copies.
 
 use object::elf;
 
@@ -15,9 +16,14 @@ const R_AMDGPU_ABS32_HI: u32 = 2;
 const R_AMDGPU_ABS64: u32 = 3;
 const R_AMDGPU_RELATIVE64: u32 = 13;
 
-/// Aims all that points at a copied function, from outside the copies, at the copy. So a function
-/// still has one address. Returns warnings about what could not be followed.
-pub(super) fn reaim(object: &CodeObject, layout: &Layout, file: &mut [u8]) -> Result<Vec<String>> {
+/// Redirects everything outside the copies that points at a copied function to that function's
+/// copy, so that the function still has only one address. Returns a warning for each caller that
+/// could not be fully redirected.
+pub(super) fn redirect(
+    object: &CodeObject,
+    layout: &Layout,
+    file: &mut [u8],
+) -> Result<Vec<String>> {
     relocations(object, layout, file)?;
     let mut callable = false;
     for function in object
@@ -38,7 +44,8 @@ pub(super) fn reaim(object: &CodeObject, layout: &Layout, file: &mut [u8]) -> Re
             );
         }
     }
-    // Nothing calls a kernel, so the other functions need decoding only for a device function.
+    // No code calls a kernel, so the functions that were not copied are searched for calls only if
+    // a device function was copied.
     let callers = object
         .functions()
         .iter()
@@ -55,7 +62,8 @@ pub(super) fn reaim(object: &CodeObject, layout: &Layout, file: &mut [u8]) -> Re
         .collect())
 }
 
-/// Re-aims the calls of a function that stays. Fails with the address of one that it had to leave.
+/// Redirects the calls that an uncopied function makes to copied ones. An error holds the address
+/// of a call that could not be redirected.
 fn calls(
     object: &CodeObject,
     layout: &Layout,
@@ -97,10 +105,13 @@ fn calls(
     outcome
 }
 
-/// Adjusts the addends of function pointers, and refuses code that the loader would write to.
+/// Redirects the function pointers that the loader fills in, by changing the addends of their
+/// relocations. Refuses the patch if a relocation writes into a patched function's code or into a
+/// copied kernel's entry offset.
 fn relocations(object: &CodeObject, layout: &Layout, file: &mut [u8]) -> Result<()> {
     let elf = &object.elf;
-    // Relocations for a particular section are what `--emit-relocs` keeps. The loader skips them.
+    // Only dynamic relocation tables count. A table that belongs to one section is a leftover of
+    // the linker's `--emit-relocs`, and the runtime's loader skips it.
     let tables = elf
         .sections
         .iter()
