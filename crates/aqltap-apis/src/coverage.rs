@@ -2,11 +2,14 @@
 
 use crate::Function;
 
+/// A stated reason why some of ROCm's functions are not traced, or have a signature that differs
+/// between releases.
 struct Gap {
-    /// The functions are traced, although their signatures differ between releases.
+    /// True if the functions are traced and the reason is about a differing signature. False if the
+    /// reason says why they are not traced.
     traced: bool,
     reason: &'static str,
-    /// Names. A final `*` matches any ending.
+    /// The names of the functions that the reason covers. A final `*` matches any ending.
     patterns: &'static [&'static str],
 }
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use crate::expand::{COUNT, FUNCTIONS, NAMES, PARAMETERS};
 use crate::kind::{Kind, Member, Members};
-use crate::rows::{COUNT, FUNCTIONS, NAMES, PARAMETERS};
 
 /// A family of functions. The numbers are the trace's; the C interface has `1 << number`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,15 +29,16 @@ pub enum Table {
     HsaAmd,
     HipRuntime,
     HipCompiler,
-    /// The preload library's own, for the few functions that HIP's tables lack.
+    /// The HIP preload library's own table, for the few functions that HIP's tables lack.
     HipOther,
     RoctxCore,
     RoctxControl,
     RoctxName,
 }
 
-/// A function as it is generated. It exists only at compile time.
-pub(crate) struct Row {
+/// A traced function as the generated code describes it. It exists only at compile time, when it is
+/// packed into a [`Function`].
+pub(crate) struct FunctionSpec {
     pub id: u32,
     pub place: (Table, u16),
     pub name: &'static str,
@@ -45,7 +46,7 @@ pub(crate) struct Row {
     pub result: Kind,
 }
 
-impl Row {
+impl FunctionSpec {
     const NONE: Self = Self {
         id: 0,
         place: (Table::HsaCore, 0),
@@ -61,36 +62,40 @@ impl Row {
 /// A function that can be traced.
 pub struct Function {
     id: u32,
-    /// In `NAMES`: where its name begins, where its parameters' names do, and where those end.
+    /// Three offsets into the string `NAMES`: the start of the function's name, the start of its
+    /// parameters' names, and the end of those.
     names: [u32; 3],
-    /// Where its parameters begin and end in `PARAMETERS`.
+    /// The indices in the table `PARAMETERS` at which the function's parameters begin and end.
     parameters: [u16; 2],
     table: Table,
     slot: u16,
-    /// The offset of the stream among the arguments.
+    /// The byte offset of the `hipStream_t` in the record of the function's arguments, if it takes
+    /// a stream.
     stream: Option<u16>,
     pub(crate) result: Kind,
 }
 
 impl Function {
-    /// How many there are.
+    /// The number of functions that can be traced.
     #[doc(hidden)]
     pub const COUNT: usize = COUNT;
 
-    /// `NAMES` and `PARAMETERS` hold those of all `rows`, end to end.
-    pub(crate) const fn pack(rows: &[Row; COUNT]) -> [Self; COUNT] {
-        let mut all = [const { Self::new(&Row::NONE, 0, 0) }; COUNT];
+    /// Packs the generated descriptions, giving each function its offsets into `NAMES` and
+    /// `PARAMETERS`. Those two hold the names and the parameters of all functions, end to end, in
+    /// the same order.
+    pub(crate) const fn pack(specs: &[FunctionSpec; COUNT]) -> [Self; COUNT] {
+        let mut all = [const { Self::new(&FunctionSpec::NONE, 0, 0) }; COUNT];
         let (mut index, mut names, mut parameters) = (0, 0, 0);
         while index < COUNT {
-            all[index] = Self::new(&rows[index], names, parameters);
+            all[index] = Self::new(&specs[index], names, parameters);
             (names, parameters) = (all[index].names[2], all[index].parameters[1]);
             index += 1;
         }
         all
     }
 
-    const fn new(row: &Row, names: u32, parameters: u16) -> Self {
-        let Members { names: words, list } = row.parameters;
+    const fn new(spec: &FunctionSpec, names: u32, parameters: u16) -> Self {
+        let Members { names: words, list } = spec.parameters;
         let (mut stream, mut rest) = (None, list);
         while let [before @ .., last] = rest {
             if let Member {
@@ -103,15 +108,15 @@ impl Function {
             }
             rest = before;
         }
-        let after_name = names + row.name.len() as u32;
+        let after_name = names + spec.name.len() as u32;
         Self {
-            id: row.id,
+            id: spec.id,
             names: [names, after_name, after_name + words.len() as u32],
             parameters: [parameters, parameters + list.len() as u16],
-            table: row.place.0,
-            slot: row.place.1,
+            table: spec.place.0,
+            slot: spec.place.1,
             stream,
-            result: row.result,
+            result: spec.result,
         }
     }
 
@@ -175,7 +180,8 @@ impl Function {
     #[doc(hidden)]
     #[inline]
     pub unsafe fn stream(&self, arguments: *const u8) -> Option<u64> {
-        // SAFETY: the record has a pointer at that offset.
+        // SAFETY: the caller passes this function's record of arguments, and the generated offset
+        // is that of an aligned stream pointer in that record.
         self.stream
             .map(|offset| unsafe { arguments.add(offset.into()).cast::<u64>().read() })
     }
@@ -187,7 +193,8 @@ impl Function {
     #[doc(hidden)]
     #[inline]
     pub unsafe fn result_bits(&self, result: *const u8) -> u64 {
-        // SAFETY: the value has that size, and no padding.
+        // SAFETY: the caller passes a pointer to this function's result, and a result of 1, 4 or 8
+        // bytes has no padding.
         unsafe {
             match self.result.size() {
                 1 => result.read().into(),
@@ -206,7 +213,7 @@ impl fmt::Debug for Function {
 }
 
 /// The record of one function's arguments. Each struct in [`args`](crate::args) is one.
-pub trait Arguments: Copy + crate::rows::Sealed + 'static {
+pub trait Arguments: Copy + crate::expand::Sealed + 'static {
     /// The function's id.
     const ID: u32;
     /// What the function returns.

@@ -1,11 +1,13 @@
 //! The types of arguments and results, as far as reading and printing them needs.
 //!
-//! Tables here and in [`Function`](crate::Function) hold indices where pointers would be natural.
-//! Each pointer costs a relocation as the tool library loads, whether or not a call is traced.
+//! The tables in this module and in [`Function`](crate::Function) hold indices where pointers would
+//! be natural. Each pointer would cost a relocation when the tool library loads, whether or not a
+//! call is traced.
 
-use crate::rows::{ENUMS, STRUCTS};
+use crate::expand::{ENUMS, STRUCTS};
 
-/// How a value is read and printed. Numbers give their size in bytes.
+/// How an argument or a result is read and printed. The variants for numbers hold the number's size
+/// in bytes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Kind {
     Void,
@@ -13,15 +15,15 @@ pub(crate) enum Kind {
     Int(u8),
     Uint(u8),
     Float(u8),
-    /// A pointer that is not followed.
+    /// A pointer that is printed as an address, without reading what it points to.
     Address,
     /// A `hipStream_t`.
     Stream,
     /// An HSA handle.
     Handle,
-    /// An index of [`ENUMS`].
+    /// An enum, whose constants are at this index of [`ENUMS`].
     Enum(u8),
-    /// An index of [`STRUCTS`].
+    /// A struct that is passed by value, whose fields are at this index of [`STRUCTS`].
     Struct(u8),
     /// A pointer to a string.
     Text,
@@ -52,7 +54,8 @@ impl Kind {
     }
 }
 
-/// A pointer to a value that a successful call has written.
+/// Marks an output parameter in the generated tables: a pointer to a value of this kind, which a
+/// successful call has written.
 pub(crate) struct Out(pub Kind);
 
 impl Out {
@@ -64,19 +67,21 @@ impl Out {
     }
 }
 
-/// A parameter in its function's record, or a field in its struct.
+/// The offset and type of one parameter in a function's record of arguments, or of one field in a
+/// struct.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Member {
     pub offset: u16,
     pub kind: Kind,
-    /// The member is an [`Out`] of that kind.
+    /// Whether the member is an output parameter, which points to a value of `kind` instead of
+    /// being one.
     pub is_output: bool,
 }
 
 /// A function's parameters, or a struct's fields.
 #[derive(Clone, Copy)]
 pub(crate) struct Members {
-    /// With spaces between them.
+    /// The names of the parameters or fields, in order, with spaces between them.
     pub names: &'static str,
     pub list: &'static [Member],
 }
@@ -100,12 +105,12 @@ impl Members {
 
 /// An enum's constants.
 pub(crate) struct Constants {
-    /// With spaces between them.
+    /// The names of the enum's constants, in the order of `values`, with spaces between them.
     pub names: &'static str,
     pub values: &'static [u32],
 }
 
-/// The name of a value of the enum with this index.
+/// The name of the constant that has `value` in the enum at `index` of [`ENUMS`].
 pub(crate) fn constant(index: u8, value: u64) -> Option<&'static str> {
     let Constants { names, values } = ENUMS[usize::from(index)];
     let place = values.iter().position(|&one| u64::from(one) == value)?;

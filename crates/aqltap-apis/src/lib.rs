@@ -4,12 +4,12 @@
 //! authors reach them through `aqltap::api`.
 
 pub mod coverage;
+mod expand;
 mod function;
 mod kind;
-mod rows;
 pub mod snapshot;
 #[doc(hidden)]
 pub mod wrap;
 
+pub use expand::{args, types};
 pub use function::{Arguments, Domain, Function, Table};
-pub use rows::{args, types};

@@ -1,8 +1,8 @@
 //! A call's arguments as bytes, taken in the process and printed anywhere.
 //!
 //! A snapshot holds each argument in turn, and then the result. Numbers and pointers are little
-//! endian, with no padding. A pointer that is followed is itself followed by one of the tags below
-//! and by what it pointed to.
+//! endian, with no padding. A pointer to a string or to an output comes with a tag byte that says
+//! whether its target could be read, and then with the target's bytes.
 
 use std::fmt::{self, Write};
 
@@ -12,17 +12,20 @@ use crate::kind::{self, Kind, Members};
 /// The most bytes of a string argument that are kept.
 const MAX_TEXT: usize = 256;
 
-/// The pointer was null or unreadable, or the call has not written there.
+/// The tag for a pointer whose target is not in the snapshot: the pointer was null or unreadable,
+/// or the call has not written there.
 const UNREAD: u8 = 0;
+/// The tag for a pointer whose whole target follows in the snapshot.
 const WHOLE: u8 = 1;
-/// The string went on, past [`MAX_TEXT`] or into unreadable memory.
+/// The tag for a string of which only the start is in the snapshot, because it went on past
+/// [`MAX_TEXT`] or into unreadable memory.
 const CUT: u8 = 2;
 
 /// Copies from an address that may be invalid, and returns how many bytes it could. It may stop
 /// after a zero byte if `text` is set.
 pub type Peek = fn(address: u64, into: &mut [u8], text: bool) -> usize;
 
-struct Taking<'a> {
+struct Encoder<'a> {
     bytes: &'a mut Vec<u8>,
     peek: Peek,
     outputs: bool,
@@ -39,28 +42,30 @@ pub unsafe fn take(
     peek: Peek,
     bytes: &mut Vec<u8>,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that `arguments` points to the record that the function's
+    // parameters describe, and `result` to a value of the function's result type.
     unsafe {
         let is_status = matches!(function.result, Kind::Enum(_));
         let outputs = result.is_some_and(|result| !is_status || function.result_bits(result) == 0);
-        let mut taking = Taking {
+        let mut encoder = Encoder {
             bytes,
             peek,
             outputs,
         };
-        taking.members(function.parameters(), arguments);
+        encoder.members(function.parameters(), arguments);
         if let Some(result) = result {
-            taking.value(function.result, result);
+            encoder.value(function.result, result);
         }
     }
 }
 
-impl Taking<'_> {
+impl Encoder<'_> {
     /// # Safety
-    /// `base` points to a struct with those members.
+    /// `base` must point to a struct, or a record of arguments, that `members` describes.
     unsafe fn members(&mut self, members: Members, base: *const u8) {
         for member in members.list {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller promises that `base` points to a struct with these members, so
+            // each member's offset leads to a value of its kind, or for an output to a pointer.
             unsafe {
                 let at = base.add(member.offset.into());
                 if member.is_output {
@@ -73,13 +78,14 @@ impl Taking<'_> {
     }
 
     /// # Safety
-    /// `at` points to a value of that kind.
+    /// `at` must point to a value of the type that `kind` describes.
     unsafe fn value(&mut self, kind: Kind, at: *const u8) {
         if let Kind::Struct(index) = kind {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller promises that `at` points to a value of this struct type.
             return unsafe { self.members(Members::of_struct(index), at) };
         }
-        // SAFETY: only structs have padding.
+        // SAFETY: the caller promises that `at` points to a value of this kind. It is not a struct,
+        // so it has no padding, and all its bytes are initialised.
         let own = unsafe { std::slice::from_raw_parts(at, kind.size()) };
         self.bytes.extend_from_slice(own);
         let address = number(own);
@@ -92,9 +98,10 @@ impl Taking<'_> {
     }
 
     /// # Safety
-    /// `at` points to a pointer, which may be any.
+    /// `at` must point to a pointer. That pointer itself may be null or invalid.
     unsafe fn output(&mut self, kind: Kind, at: *const u8) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that `at` points to a pointer. Only that pointer is read
+        // here, not its target.
         let address = unsafe { at.cast::<u64>().read() };
         self.bytes.extend_from_slice(&address.to_le_bytes());
         let mut copy = [0; 64];
@@ -102,7 +109,8 @@ impl Taking<'_> {
         let whole = address != 0 && self.outputs && (self.peek)(address, copy, false) == copy.len();
         self.bytes.push(if whole { WHOLE } else { UNREAD });
         if whole {
-            // SAFETY: `copy` holds the bytes of such a value.
+            // SAFETY: the local buffer `copy` has just been filled with all the bytes of a value of
+            // this kind.
             unsafe { self.value(kind, copy.as_ptr()) }
         }
     }
@@ -146,35 +154,35 @@ impl fmt::Display for Printed<'_> {
             snapshot,
             result,
         } = *self;
-        let mut printing = Printing {
+        let mut printer = Printer {
             rest: snapshot,
             out,
         };
-        write!(printing.out, "{}(", function.name())?;
+        write!(printer.out, "{}(", function.name())?;
         if snapshot.is_empty() && !function.parameters().list.is_empty() {
-            printing.out.write_str("...")?;
+            printer.out.write_str("...")?;
         } else {
-            printing.members(function.parameters())?;
+            printer.members(function.parameters())?;
         }
-        printing.out.write_char(')')?;
+        printer.out.write_char(')')?;
         let Some(bits) = result.filter(|_| function.result.size() != 0) else {
             return Ok(());
         };
-        printing.out.write_str(" = ")?;
+        printer.out.write_str(" = ")?;
         match function.result {
-            _ if !snapshot.is_empty() => printing.value(function.result),
-            Kind::Struct(_) => printing.out.write_str("{...}"),
-            _ => printing.scalar(function.result, bits),
+            _ if !snapshot.is_empty() => printer.value(function.result),
+            Kind::Struct(_) => printer.out.write_str("{...}"),
+            _ => printer.scalar(function.result, bits),
         }
     }
 }
 
-struct Printing<'a, 'b> {
+struct Printer<'a, 'b> {
     rest: &'a [u8],
     out: &'a mut fmt::Formatter<'b>,
 }
 
-impl<'a> Printing<'a, '_> {
+impl<'a> Printer<'a, '_> {
     fn next(&mut self, length: usize) -> Option<&'a [u8]> {
         let split = self.rest.split_at_checked(length);
         self.rest = split.map_or(&[], |split| split.1);
@@ -194,7 +202,7 @@ impl<'a> Printing<'a, '_> {
         Ok(())
     }
 
-    /// What says whether a pointer was followed.
+    /// Reads the tag byte that says whether a pointer's target is in the snapshot.
     fn tag(&mut self) -> u8 {
         self.next(1).map_or(UNREAD, |tag| tag[0])
     }

@@ -1,14 +1,16 @@
-//! Wrappers: functions that fit a table's entries, and hand each call to one untyped function.
+//! Wrappers for traced functions. Each has the signature of its function, so that it can replace it
+//! in a dispatch table, and hands every call to one untyped function.
 
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use crate::Function;
 
-/// Calls `next` with a record of arguments, and stores its result.
+/// Calls the function at the address `next` with the arguments in a record, and stores what it
+/// returns in `result`.
 pub type Invoke = unsafe fn(next: usize, arguments: *const u8, result: *mut u8);
 
-/// Gets every wrapped call. It must call `invoke` once, with the pointers that it was given and the
-/// function that the wrapper replaced.
+/// The function that every wrapped call goes through. It must call `invoke` exactly once, with the
+/// two pointers that it was given and the address of the function that the wrapper replaced.
 pub type Around = unsafe fn(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke);
 
 /// The [`Around`] function that every wrapper calls. Its accesses are relaxed: it points to code,
@@ -22,14 +24,16 @@ static AROUND: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
 /// therefore do what [`Around`] demands for each function whose wrapper was ever handed out.
 pub unsafe fn wrapper(function: &Function, around: Around) -> usize {
     AROUND.store(around as *mut (), Relaxed);
-    crate::rows::wrappers()[function.id() as usize] as usize
+    crate::expand::wrappers()[function.id() as usize] as usize
 }
 
 /// # Safety
-/// The arguments are those of the wrapper of function `id`.
+/// Only the wrapper of the function `id` may call this, with its own record of arguments, place for
+/// the result and `invoke`.
 #[inline]
 pub(crate) unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke) {
-    // SAFETY: a wrapper's address is known only from `wrapper`, which has stored an `Around`.
+    // SAFETY: only a wrapper calls this, and its address can have come only from the function
+    // `wrapper`, which first stored a valid `Around` in `AROUND`.
     unsafe {
         std::mem::transmute::<*mut (), Around>(AROUND.load(Relaxed))(id, arguments, result, invoke)
     }

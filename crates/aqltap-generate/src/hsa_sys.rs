@@ -1,34 +1,37 @@
-//! The types and tables of `hsa-sys`, from `wrapper.h`.
+//! Generates the types and API tables of `hsa-sys` from the HSA headers that `wrapper.h` includes.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use bindgen::{Abi, EnumVariation};
 
-use crate::{Output, hsa_flags};
+use crate::{GeneratedFile, hsa_flags};
 
 const PREAMBLE: &str = "\
 // Generated from wrapper.h and the headers of ROCm 6.3.3 by `cargo xtask generate`. Do not edit.
 // The headers are Copyright (c) Advanced Micro Devices, Inc.; see LICENSE-NCSA.";
 
 /// Runs bindgen over the headers under `prefix`.
-pub fn generate(root: &Path, prefix: &Path) -> Result<Output> {
+pub fn generate(root: &Path, prefix: &Path) -> Result<GeneratedFile> {
     let bindings = bindgen::builder()
         .header(root.join("wrapper.h").to_string_lossy())
         .clang_args(["-x", "c++", "-std=c++17"])
         .clang_args(hsa_flags(prefix))
         .allowlist_file(r".*/include/hsa/(amd_)?hsa[^/]*\.h")
-        // A wrapper for C++ callers, with a constructor; no part of the ABI.
+        // `HsaApiTableContainer` is a helper class for C++ callers, with a constructor, and is no
+        // part of the ABI.
         .blocklist_type("HsaApiTableContainer")
-        // Everything is called through the tables.
+        // No functions are declared, because aqltap calls the runtime only through its API tables.
         .ignore_functions()
         .ignore_methods()
-        // A newer runtime may hand us a value that these headers lack.
+        // C enums become newtypes instead of Rust enums, because a newer runtime may pass a value
+        // that these headers lack.
         .default_enum_style(EnumVariation::NewType {
             is_bitfield: false,
             is_global: false,
         })
-        // C++ exceptions from an application's callbacks pass through our hooks.
+        // Function pointers may unwind, because C++ exceptions from the program's callbacks pass
+        // through aqltap's hooks.
         .override_abi(Abi::CUnwind, ".*")
         .derive_default(true)
         .derive_partialeq(false)
@@ -38,7 +41,7 @@ pub fn generate(root: &Path, prefix: &Path) -> Result<Output> {
         .raw_line(PREAMBLE)
         .generate()
         .context("bindgen cannot read wrapper.h")?;
-    Ok(Output::new(
+    Ok(GeneratedFile::new(
         "crates/hsa-sys/src/bindings.rs",
         bindings.to_string(),
     ))

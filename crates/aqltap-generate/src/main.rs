@@ -1,6 +1,6 @@
 //! Generates the committed sources that derive from ROCm's headers. `cargo xtask generate` runs it.
 //!
-//! It is a package of its own so that libclang is needed only here.
+//! The generator is a package of its own, so that nothing else in the workspace needs libclang.
 
 mod apis;
 mod hsa_sys;
@@ -10,14 +10,14 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
-/// A generated file.
-struct Output {
-    /// Its place in the repository.
+/// The path and the new contents of one generated file.
+struct GeneratedFile {
+    /// The file's path from the top of the repository.
     path: PathBuf,
     text: String,
 }
 
-impl Output {
+impl GeneratedFile {
     fn new(path: impl Into<PathBuf>, text: String) -> Self {
         let path = path.into();
         Self { path, text }
@@ -41,18 +41,18 @@ fn main() -> Result<()> {
         _ => bail!("usage: aqltap-generate ROCM_6_3_3_PREFIX [--check]"),
     };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let mut outputs = apis::generate(&root, prefix)?;
-    outputs.push(hsa_sys::generate(&root, prefix)?);
-    for output in outputs {
-        let (path, name) = (root.join(&output.path), output.path.display());
-        if fs::read_to_string(&path).is_ok_and(|text| text == output.text) {
+    let mut files = apis::generate(&root, prefix)?;
+    files.push(hsa_sys::generate(&root, prefix)?);
+    for file in files {
+        let (path, name) = (root.join(&file.path), file.path.display());
+        if fs::read_to_string(&path).is_ok_and(|text| text == file.text) {
             continue;
         }
         ensure!(
             !check,
             "{name} differs from what the headers give; run `cargo xtask generate`"
         );
-        fs::write(&path, output.text).with_context(|| format!("cannot write {name}"))?;
+        fs::write(&path, file.text).with_context(|| format!("cannot write {name}"))?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
-//! `libaqltap_shim_roctx.so`: preloaded, it gives either roctx library the dispatch tables of
-//! rocprofiler-sdk's. With neither in the process, it is a roctx library itself.
+//! When `libaqltap_shim_roctx.so` is preloaded, calls to either `libroctx64` or rocprofiler-sdk's
+//! roctx library go through dispatch tables laid out as rocprofiler-sdk's. With neither library in
+//! the process, it serves as a roctx library itself.
 
 #![cfg(payload)]
 
@@ -8,25 +9,26 @@ use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use aqltap_shim::Library;
-use aqltap_shim::offer::{self, Receiver, library};
+use aqltap_shim::handover::{self, Receiver, library};
 
 const LIBRARY: Library = Library {
     files: &["libroctx64", "librocprofiler-sdk-roctx"],
     prefixes: &["roctx"],
-    stand_in,
-    offers: &[library::ROCTX; 3],
-    // A process may hold both libraries, and only one of them has tables.
-    offers_its_own: |_| false,
+    fallback,
+    published_as: &[library::ROCTX; 3],
+    // The preload library's tables are always used, because a process may hold both roctx
+    // libraries, and only rocprofiler-sdk's has tables of its own.
+    has_own_tables: |_| false,
 };
 
 include!("exports.rs");
 
 #[unsafe(no_mangle)]
 extern "C" fn aqltap_roctx_subscribe(receiver: Receiver) {
-    offer::subscribe(receiver);
+    handover::subscribe(receiver);
 }
 
-/// The release of `libroctx64` whose interface this is.
+/// The major version of the `libroctx64` release whose interface this library has.
 #[unsafe(no_mangle)]
 extern "C" fn roctx_version_major() -> u32 {
     4
@@ -37,8 +39,9 @@ extern "C" fn roctx_version_minor() -> u32 {
     1
 }
 
-/// A stand-in leaves out the arguments that it does not read, as the calling convention allows.
-fn stand_in(symbol: &CStr) -> Option<usize> {
+/// The function that serves a roctx call when no real roctx library has it. These functions do not
+/// declare the arguments that they ignore, which the calling convention allows.
+fn fallback(symbol: &CStr) -> Option<usize> {
     let function = match symbol.to_bytes() {
         b"roctxRangePushA" => push as *const (),
         b"roctxRangePop" => pop as *const (),
@@ -53,12 +56,14 @@ thread_local! {
     static DEPTH: Cell<c_int> = const { Cell::new(0) };
 }
 
-/// Returns the depth before the push.
+/// The fallback for `roctxRangePushA`. It returns how many ranges were open on this thread before
+/// the push.
 extern "C" fn push() -> c_int {
     DEPTH.replace(DEPTH.get().saturating_add(1))
 }
 
-/// Returns the depth after the pop, or -1 if no range was open.
+/// The fallback for `roctxRangePop`. It returns how many ranges stay open on this thread, or -1 if
+/// none was open.
 extern "C" fn pop() -> c_int {
     let depth = DEPTH.get() - 1;
     DEPTH.set(depth.max(0));
@@ -66,14 +71,14 @@ extern "C" fn pop() -> c_int {
 }
 
 extern "C" fn start() -> u64 {
-    // Relaxed: the ids need only differ.
+    // Relaxed: range ids need only differ from each other, and no other data is passed with them.
     static NEXT: AtomicU64 = AtomicU64::new(1);
     NEXT.fetch_add(1, Relaxed)
 }
 
 extern "C" fn thread_id(id: Option<&mut u64>) -> c_int {
     let Some(id) = id else { return -1 };
-    // SAFETY: the call takes no argument and cannot fail.
+    // SAFETY: the `gettid` system call takes no argument and cannot fail.
     *id = unsafe { libc::syscall(libc::SYS_gettid) } as u64;
     0
 }

@@ -1,19 +1,22 @@
 //! What aqltap's small preload libraries share.
 //!
-//! They trace nothing themselves. Each gets hold of a library's dispatch tables, or makes such
-//! tables for a library that has none, and [offers](offer) them to the tools in the process.
+//! The preload libraries trace nothing themselves. Each gets hold of a library's dispatch tables,
+//! or makes such tables for a library that has none, and [hands them over](handover) to the tools
+//! in the process.
 
+pub mod handover;
 mod lookup;
-pub mod offer;
 mod route;
 
 pub use lookup::{Loaded, is_defined};
 pub use route::{Export, Library, Router};
 
-/// Defines the exported symbols of a preload library: the sizes of its tables in words, and each
-/// symbol with its word. The caller has a `const LIBRARY: Library`.
+/// Defines the exported symbols of a preload library. It takes the sizes of the library's dispatch
+/// tables in words, and each symbol with the index of its word in those tables. The caller must
+/// have a `const LIBRARY: Library`.
 ///
-/// An export only jumps through its word, so it is right for any signature, and leaves no frame.
+/// An exported function only jumps to the address in its table word, so it is right for any
+/// signature, and leaves no stack frame.
 #[macro_export]
 macro_rules! exports {
     ($sizes:expr; $($symbol:ident = $word:literal,)*) => {
@@ -31,7 +34,8 @@ macro_rules! exports {
             }
         };)*
 
-        /// Jumps through word `r11`. Only that and `r10`, which carry no argument, are changed.
+        /// Continues an exported function's call at the table word whose index is in `r11`. Only
+        /// `r11` and `r10` are changed, and neither carries an argument.
         #[unsafe(naked)]
         unsafe extern "C" fn route() {
             std::arch::naked_asm!(
@@ -42,7 +46,8 @@ macro_rules! exports {
             )
         }
 
-        /// Takes over `dlsym`, by which programs such as Python's `ctypes` would go round us.
+        /// Replaces `dlsym`. Otherwise a program that looks functions up in a library's handle, as
+        /// Python's `ctypes` does, would bypass the preload library.
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn dlsym() {

@@ -1,4 +1,5 @@
-//! Finds libraries and symbols, without going through our own `dlsym`.
+//! Finds loaded libraries and their symbols, without going through the preload library's own
+//! replacement of `dlsym`.
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -7,12 +8,15 @@ use std::{fs, mem, ops, slice};
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
 
-/// The address of the `dlsym` that follows ours: the C library's, or another preloaded one.
+/// The address of the `dlsym` that comes after this preload library's in the search order: the C
+/// library's, or that of another preloaded library.
 pub(crate) fn next_dlsym() -> usize {
-    // Relaxed: every thread finds the same address.
+    // Relaxed: every thread that looks for `dlsym` finds the same address, and that address leads
+    // to code, not to newly written data.
     static NEXT: AtomicUsize = AtomicUsize::new(0);
     if NEXT.load(Relaxed) == 0 {
-        // SAFETY: every glibc for x86-64 has that version of the function, with that signature.
+        // SAFETY: every glibc for x86-64 has `dlsym` in version `GLIBC_2.2.5`, so one of the two
+        // look-ups finds it, and it has the signature that it is called with.
         let next = unsafe {
             let glibc = libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr());
             let glibc = if glibc.is_null() {
@@ -34,18 +38,22 @@ pub(crate) fn next_dlsym() -> usize {
     NEXT.load(Relaxed)
 }
 
-/// The symbol's address, or 0. A failure stays in `dlerror`.
-pub(crate) fn find_noisily(handle: *mut c_void, symbol: &CStr) -> usize {
-    // SAFETY: the address is that of a `dlsym`, and the handle is ours or the application's own.
+/// Looks `symbol` up in `handle`, and returns its address or 0. After a failure, the program can
+/// read the reason from `dlerror`.
+pub(crate) fn find_keeping_error(handle: *mut c_void, symbol: &CStr) -> usize {
+    // SAFETY: `next_dlsym` gives the address of a real `dlsym`. The handle is a pseudo-handle, one
+    // that this library opened, or one that the program itself passed to `dlsym`.
     let found = unsafe { mem::transmute::<usize, Dlsym>(next_dlsym())(handle, symbol.as_ptr()) };
-    // `RTLD_NEXT` goes by the return address, which a tail call would move out of this library.
+    // `dlsym` resolves `RTLD_NEXT` relative to its caller's return address. `black_box` prevents a
+    // tail call, which would put that address outside this library.
     std::hint::black_box(found)
 }
 
-/// The symbol's address, or 0.
+/// Looks `symbol` up in `handle`, and returns its address or 0. A failure leaves no message in
+/// `dlerror` for the program to find.
 pub(crate) fn find(handle: *mut c_void, symbol: &CStr) -> usize {
-    let found = find_noisily(handle, symbol);
-    // SAFETY: it only clears this thread's last error.
+    let found = find_keeping_error(handle, symbol);
+    // SAFETY: `dlerror` only clears this thread's last loader error, and its result is not used.
     unsafe { libc::dlerror() };
     found
 }
@@ -63,14 +71,15 @@ pub struct Loaded {
     pub(crate) span: ops::Range<usize>,
 }
 
-/// The path and the addresses of each loaded object.
+/// The path and the address range of the program and of each library that is loaded.
 fn objects() -> Vec<(CString, ops::Range<usize>)> {
     unsafe extern "C" fn visit(
         object: *mut libc::dl_phdr_info,
         _: usize,
         list: *mut c_void,
     ) -> c_int {
-        // SAFETY: the dynamic linker describes a loaded object, and `list` is the vector below.
+        // SAFETY: `dl_iterate_phdr` passes a valid description of a loaded object, and `list`
+        // points to the vector that the enclosing function gave it.
         unsafe {
             let object = &*object;
             let segments = slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
@@ -93,12 +102,13 @@ fn objects() -> Vec<(CString, ops::Range<usize>)> {
         0
     }
     let mut list = Vec::<(CString, ops::Range<usize>)>::new();
-    // SAFETY: `visit` gets the vector that it expects.
+    // SAFETY: the callback `visit` is given a pointer to the type of vector that it casts to, and
+    // is called only before `dl_iterate_phdr` returns.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut list).cast()) };
     list
 }
 
-/// The addresses of the preload library itself.
+/// The address range in which this preload library itself is loaded.
 pub(crate) fn own_span() -> ops::Range<usize> {
     let mut spans = objects().into_iter().map(|object| object.1);
     spans
@@ -107,8 +117,8 @@ pub(crate) fn own_span() -> ops::Range<usize> {
 }
 
 impl Loaded {
-    /// The first library, other than ours, whose file's name begins with one of `names`. It is
-    /// never unloaded after this.
+    /// Finds the first loaded library, other than this preload library, whose file name begins with
+    /// one of `names`. The handle that is taken keeps it from ever being unloaded.
     pub(crate) fn named(names: &[&str]) -> Option<Self> {
         let ours = own_span();
         let (path, span) = objects().into_iter().find(|(path, span)| {
@@ -119,17 +129,19 @@ impl Loaded {
                 .unwrap_or_default();
             *span != ours && names.iter().any(|name| file.starts_with(name.as_bytes()))
         })?;
-        // SAFETY: with `RTLD_NOLOAD` no constructor runs, and no second copy is loaded.
+        // SAFETY: the path is a C string, and with `RTLD_NOLOAD` no constructor runs and no second
+        // copy of the library is loaded.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
         (!handle.is_null()).then_some(Self { path, handle, span })
     }
 
-    /// Whether it, or a library that it needs, defines `symbol`.
+    /// Whether this library, or one that it depends on, defines `symbol`.
     pub fn has(&self, symbol: &CStr) -> bool {
         find(self.handle, symbol) != 0
     }
 
-    /// Major × 10000 + minor × 100, from the name of its file. Asking HIP would start it.
+    /// The library's version, as major × 10000 + minor × 100. It is read from the file's name,
+    /// because asking HIP for its version would start HIP.
     pub(crate) fn version(&self) -> u64 {
         let file = fs::canonicalize(OsStr::from_bytes(self.path.to_bytes())).unwrap_or_default();
         let name = file.file_name().unwrap_or_default().to_string_lossy();

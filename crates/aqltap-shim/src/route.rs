@@ -7,37 +7,41 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
+use crate::handover::{self, LibraryTables};
 use crate::lookup::{self, Loaded};
-use crate::offer::{self, Offer};
 
-/// More words than any library's tables have.
+/// The room, in words, for all dispatch tables of one preload library. It is more than HIP's or
+/// roctx's tables need.
 const WORDS: usize = 1024;
-/// How long a call waits for another thread to fill the tables. That thread may need the dynamic
-/// linker's lock, which this one may hold; so the wait ends, and the call goes on untraced.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a call waits for another thread to fill the dispatch tables. The filling thread may
+/// need the dynamic linker's lock, which the waiting thread may hold, so the wait must end. The
+/// call then goes on untraced.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// The library whose symbols a preload library takes over.
 #[derive(Debug)]
 pub struct Library {
-    /// How the name of its file may begin.
+    /// The ways in which the library's file name may begin.
     pub files: &'static [&'static str],
-    /// How its symbols may begin.
+    /// The ways in which the names of the library's functions may begin.
     pub prefixes: &'static [&'static str],
-    /// Our own version of a function, for when the library or the function is missing.
-    pub stand_in: fn(symbol: &CStr) -> Option<usize>,
-    /// For each table, the [library](offer::library) that it is offered as. Neighbours that have
-    /// the same are offered together.
-    pub offers: &'static [u32],
-    /// Whether tools get the library's own tables, so that ours need not be offered.
-    pub offers_its_own: fn(&Loaded) -> bool,
+    /// Gives the address of the preload library's own version of a function, which is used if the
+    /// real library or the function is missing.
+    pub fallback: fn(symbol: &CStr) -> Option<usize>,
+    /// For each dispatch table, the [library bit](handover::library) under which tools get it.
+    /// Neighbouring tables with the same bit are handed over together.
+    pub published_as: &'static [u32],
+    /// Whether tools get the real library's own dispatch tables by another way, so that the preload
+    /// library's need not be published.
+    pub has_own_tables: fn(&Loaded) -> bool,
 }
 
 /// A symbol of the preload library.
 #[derive(Debug)]
 pub struct Export {
-    /// It ends in a zero byte.
+    /// The symbol's name, followed by a zero byte.
     pub symbol: &'static str,
-    /// The word that it jumps through.
+    /// The index of the word in the dispatch tables through which the symbol's function jumps.
     pub word: usize,
 }
 
@@ -47,60 +51,75 @@ impl Export {
     }
 }
 
-/// A preload library's state. Fields with no word on ordering are relaxed: `ready` publishes them.
+/// A preload library's dispatch tables, and the state of filling them.
+///
+/// One thread fills the tables and the real library's address range, and then sets `ready` with
+/// release ordering. Other threads read those fields only after an acquiring load of `ready`, so
+/// the accesses to them are relaxed.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Router {
     ready: AtomicBool,
-    /// The thread that is filling the tables, or 0.
-    filler: AtomicUsize,
-    /// A wait for that thread has timed out.
-    impatient: AtomicBool,
-    /// Where the real library lies. Its calls to itself go to `real`, and no tool sees them.
+    /// The id of the thread that is filling the dispatch tables, or 0. It serves as a lock.
+    filling_thread: AtomicUsize,
+    /// Whether a wait for the thread that fills the tables has timed out, after which no call waits
+    /// again. It is only a hint, so its accesses are relaxed.
+    wait_timed_out: AtomicBool,
+    /// The start of the real library's address range. A call whose return address is in that range
+    /// is the library calling itself, and goes straight to the real function, unseen by tools.
     start: AtomicUsize,
     length: AtomicUsize,
-    /// The tables that tools patch, end to end: each is its size in bytes, then its entries.
+    /// The dispatch tables that tools patch, end to end. Each is a word with its size in bytes, and
+    /// then its entries.
     tables: [AtomicUsize; WORDS],
+    /// For each word of the dispatch tables, the function that it held before any tool patched it.
     real: [AtomicUsize; WORDS],
     library: Library,
     sizes: &'static [usize],
     exports: &'static [Export],
 }
 
-/// Stands for a function that the library lacks: `hipErrorNotSupported`.
-extern "C" fn missing() -> u32 {
-    801
+/// Takes the place of a function that the real library lacks, and returns `hipErrorNotSupported`.
+extern "C" fn not_supported() -> u32 {
+    const HIP_ERROR_NOT_SUPPORTED: u32 = 801;
+    HIP_ERROR_NOT_SUPPORTED
 }
 
-/// Sleeps briefly. The C library's ways to do so are cancellation points.
-fn nap() {
+/// Sleeps briefly, by a raw system call. The C library's ways to sleep are cancellation points,
+/// which the program does not expect inside a HIP or roctx call.
+fn sleep_briefly() {
     let time = libc::timespec {
         tv_sec: 0,
         tv_nsec: 200_000,
     };
-    // SAFETY: the call only reads `time`.
+    // SAFETY: `nanosleep` only reads the local `time`, and accepts a null pointer for the time that
+    // remains.
     unsafe { libc::syscall(libc::SYS_nanosleep, &raw const time, 0_usize) };
 }
 
-/// What `dlsym` does: it jumps to `forward_to` unless that is 0, and else returns `address`.
+/// What the preload library's `dlsym` does with one call. It jumps to the function at `forward_to`
+/// if that is not 0, and otherwise returns `address`.
 #[repr(C)]
-struct Answer {
+struct DlsymOutcome {
     address: usize,
     forward_to: usize,
 }
 
 impl Router {
-    /// For [`exports!`](crate::exports).
+    /// Makes the state of a preload library whose tables are not filled yet. Only
+    /// [`exports!`](crate::exports) calls it.
     pub const fn new(
         library: Library,
         sizes: &'static [usize],
         exports: &'static [Export],
     ) -> Self {
-        assert!(exports[exports.len() - 1].word < WORDS && sizes.len() == library.offers.len());
+        assert!(
+            exports[exports.len() - 1].word < WORDS && sizes.len() == library.published_as.len()
+        );
         Self {
             ready: AtomicBool::new(false),
-            filler: AtomicUsize::new(0),
-            impatient: AtomicBool::new(false),
+            filling_thread: AtomicUsize::new(0),
+            wait_timed_out: AtomicBool::new(false),
             start: AtomicUsize::new(0),
             length: AtomicUsize::new(0),
             tables: [const { AtomicUsize::new(0) }; WORDS],
@@ -111,18 +130,21 @@ impl Router {
         }
     }
 
-    /// Continues the application's call at the function in word `r11` of the router at `r10`.
+    /// Continues the program's call at the function in a dispatch table. `r10` holds the router's
+    /// address, and `r11` the index of the table word. The first call fills the tables.
     ///
     /// # Safety
     /// Only an export may jump here, with the stack and the arguments as its caller left them.
     #[unsafe(naked)]
     pub unsafe extern "C" fn jump() {
         naked_asm!(
-            // Every load on x86-64 acquires: this one pairs with the store in `fill`.
+            // Every load on x86-64 has acquire ordering. This load of `ready` pairs with the
+            // release at the end of `Router::fill`, so the filled tables are visible.
             "cmp byte ptr [r10 + {ready}], 0",
             "je 3f",
             "lea r11, [r10 + 8 * r11]",
-            // No export is variadic, so `rax` is free.
+            // `rax` can be overwritten, because it carries an argument only to variadic functions,
+            // and no exported function is variadic.
             "mov rax, [rsp]",
             "sub rax, [r10 + {start}]",
             "cmp rax, [r10 + {length}]",
@@ -158,8 +180,9 @@ impl Router {
         )
     }
 
-    /// `dlsym`, for the router at `rdx`. What it passes on keeps its return address, by which the
-    /// dynamic linker resolves `RTLD_NEXT` and `RTLD_DEFAULT`.
+    /// The body of the exported `dlsym`, for the router whose address is in `rdx`. A call that is
+    /// passed on to the real `dlsym` keeps the program's return address, by which the dynamic
+    /// linker resolves `RTLD_NEXT` and `RTLD_DEFAULT`.
     ///
     /// # Safety
     /// Only the exported `dlsym` may jump here.
@@ -169,7 +192,7 @@ impl Router {
             "push rdi",
             "push rsi",
             "push rdx",
-            "call {answer}",
+            "call {decide_dlsym}",
             "pop rsi",
             "pop rsi",
             "pop rdi",
@@ -178,26 +201,30 @@ impl Router {
             "jmp rdx",
             "2:",
             "ret",
-            answer = sym Self::answer,
+            decide_dlsym = sym Self::decide_dlsym,
         )
     }
 
-    /// Where a call goes that finds the tables not ready.
+    /// Handles a call that finds the dispatch tables not yet filled, and returns the address at
+    /// which the call continues. The program's `errno` is left as it was.
     extern "C" fn first_call(&self, word: usize) -> usize {
-        // SAFETY: the thread's `errno` is valid for as long as the thread.
+        // SAFETY: `__errno_location` gives a pointer to this thread's `errno`, which is valid for
+        // as long as the thread.
         let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
         let function = if self.prepare() {
             self.tables[word].load(Relaxed)
         } else {
             self.resolve(Loaded::named(self.library.files).as_ref(), word)
         };
-        // SAFETY: as above.
+        // SAFETY: the pointer is to this thread's own `errno`, which is valid for as long as the
+        // thread.
         unsafe { errno.write(saved) };
         function
     }
 
-    /// The function that the application would have reached without us. Another preloaded library
-    /// comes first; a library loaded with `RTLD_LOCAL` is found only by its handle.
+    /// Finds the function that the program would have reached through the table word `word` without
+    /// this preload library. Another preloaded library's version comes first. If the real library
+    /// was loaded with `RTLD_LOCAL`, its function is found only through its handle.
     fn resolve(&self, library: Option<&Loaded>, word: usize) -> usize {
         let names = self
             .exports
@@ -215,27 +242,41 @@ impl Router {
         let found = names
             .clone()
             .find_map(real)
-            .or_else(|| names.clone().find_map(self.library.stand_in));
-        found.unwrap_or(missing as *const () as usize)
+            .or_else(|| names.clone().find_map(self.library.fallback));
+        found.unwrap_or(not_supported as *const () as usize)
     }
 
-    /// Fills and offers the tables, unless that is done. Returns whether they are ready.
+    /// Fills the dispatch tables and hands them to tools, unless that has been done. Returns
+    /// whether the tables are ready for use.
     fn prepare(&self) -> bool {
-        // SAFETY: the call has no precondition.
+        // SAFETY: `pthread_self` has no preconditions.
         let (me, began) = (unsafe { libc::pthread_self() } as usize, Instant::now());
-        // Acquire: pairs with the store in `fill`.
+        // Acquire: pairs with the release of `ready` at the end of `Router::fill`, so that the
+        // filled tables are visible.
         while !self.ready.load(Acquire) {
-            // Acquire and Release: `filler` is a lock.
-            match self.filler.compare_exchange(0, me, Acquire, Relaxed) {
+            // `filling_thread` is a lock. This acquire pairs with the release by which the previous
+            // holder cleared it, so `ready` can be read relaxed while the lock is held.
+            match self
+                .filling_thread
+                .compare_exchange(0, me, Acquire, Relaxed)
+            {
                 Ok(_) => {
                     let ready = self.ready.load(Relaxed) || self.fill();
-                    self.filler.store(0, Release);
+                    self.filling_thread.store(0, Release);
                     return ready;
                 }
-                // A tool that is being given the tables has called the library.
-                Err(filler) if filler == me || self.impatient.load(Relaxed) => return false,
-                Err(_) if began.elapsed() > PATIENCE => self.impatient.store(true, Relaxed),
-                Err(_) => nap(),
+                // The call goes on without the tables if waiting is pointless: either this very
+                // thread is filling them, and a tool that it handed them to has called the library,
+                // or an earlier wait timed out.
+                Err(filling_thread)
+                    if filling_thread == me || self.wait_timed_out.load(Relaxed) =>
+                {
+                    return false;
+                }
+                Err(_) if began.elapsed() > LONGEST_WAIT => {
+                    self.wait_timed_out.store(true, Relaxed)
+                }
+                Err(_) => sleep_briefly(),
             }
         }
         true
@@ -243,11 +284,13 @@ impl Router {
 
     fn fill(&self) -> bool {
         let library = Loaded::named(self.library.files);
-        let is_there =
-            |export: &Export| self.resolve(None, export.word) != missing as *const () as usize;
+        let is_there = |export: &Export| {
+            self.resolve(None, export.word) != not_supported as *const () as usize
+        };
         if library.is_none() && !is_there(&self.exports[0]) {
-            // The program may yet load HIP. roctx never gets here, as its stand-ins are always
-            // there: they keep the calls even if the program loads a real roctx later.
+            // The real library is not loaded, but the program may load HIP later, so the tables
+            // stay unfilled for now. This never happens for roctx, whose fallback functions always
+            // exist. They keep getting the calls even if the program loads a real roctx later.
             return false;
         }
         for export in self.exports {
@@ -259,22 +302,23 @@ impl Router {
             self.start.store(library.span.start, Relaxed);
             self.length.store(library.span.len(), Relaxed);
         }
-        if !library.as_ref().is_some_and(self.library.offers_its_own) {
-            self.offer(library.as_ref().map_or(0, Loaded::version));
+        if !library.as_ref().is_some_and(self.library.has_own_tables) {
+            self.publish(library.as_ref().map_or(0, Loaded::version));
         }
-        // Release: pairs with the loads in `jump` and `prepare`.
+        // Release: pairs with the loads of `ready` in `Router::jump` and `Router::prepare`, and
+        // publishes the filled tables to them.
         self.ready.store(true, Release);
         true
     }
 
-    fn offer(&self, version: u64) {
-        let (mut offers, mut word) = (Vec::<Offer>::new(), 0);
-        for (&size, &library) in self.sizes.iter().zip(self.library.offers) {
+    fn publish(&self, version: u64) {
+        let (mut published, mut word) = (Vec::<LibraryTables>::new(), 0);
+        for (&size, &library) in self.sizes.iter().zip(self.library.published_as) {
             self.tables[word].store(size * size_of::<usize>(), Relaxed);
             let table = self.tables[word..].as_ptr() as usize;
-            match offers.last_mut().filter(|last| last.library == library) {
+            match published.last_mut().filter(|last| last.library == library) {
                 Some(last) => last.tables.push(table),
-                None => offers.push(Offer {
+                None => published.push(LibraryTables {
                     library,
                     version,
                     instance: 0,
@@ -283,34 +327,38 @@ impl Router {
             }
             word += size;
         }
-        offers.into_iter().for_each(offer::publish);
+        published.into_iter().for_each(handover::publish);
     }
 
-    /// A sanitizer may call this before `malloc` works, so other symbols pass with no allocation.
-    unsafe extern "C" fn answer(
+    /// Decides what the exported `dlsym` does with one call. A sanitizer may call `dlsym` before
+    /// `malloc` works, so symbols of other libraries are passed on without allocating.
+    unsafe extern "C" fn decide_dlsym(
         handle: *mut c_void,
         symbol: *const c_char,
         router: &Self,
-    ) -> Answer {
-        let forward = Answer {
+    ) -> DlsymOutcome {
+        let forward = DlsymOutcome {
             address: 0,
             forward_to: lookup::next_dlsym(),
         };
         if handle == libc::RTLD_NEXT || symbol.is_null() {
             return forward;
         }
-        // SAFETY: `dlsym` takes a string.
+        // SAFETY: the pointer is not null, and the caller of `dlsym` passes the symbol's name as a
+        // C string.
         let symbol = unsafe { CStr::from_ptr(symbol) };
         router
             .redirect(handle, symbol)
-            .map_or(forward, |address| Answer {
+            .map_or(forward, |address| DlsymOutcome {
                 address,
                 forward_to: 0,
             })
     }
 
-    /// Our export in place of the library's function, and nothing in place of an export that has
-    /// no function behind it.
+    /// Decides what `dlsym(handle, symbol)` returns if the symbol is one that this preload library
+    /// exports. The program gets the export in place of the real library's function, and a failure
+    /// in place of an export that has no real function behind it. `None` means that the real
+    /// `dlsym` should answer.
     fn redirect(&self, handle: *mut c_void, symbol: &CStr) -> Option<usize> {
         self.library
             .prefixes
@@ -324,14 +372,16 @@ impl Router {
         let (found, ours) = (lookup::find(handle, symbol), lookup::own_span());
         if ours.contains(&found) {
             let is_missing = self.resolve(Loaded::named(self.library.files).as_ref(), word)
-                == missing as *const () as usize;
-            return is_missing.then(|| lookup::find_noisily(libc::RTLD_NEXT, symbol));
+                == not_supported as *const () as usize;
+            return is_missing.then(|| lookup::find_keeping_error(libc::RTLD_NEXT, symbol));
         }
         if found == 0 || !self.prepare() {
             return None;
         }
-        // A second copy of the library keeps its callers. So does the first, if another preloaded
-        // library stands between us and it: that one may be asking, for the function to call next.
+        // The export replaces the function that was found only if the export leads to that same
+        // library. A look-up in a second copy of the library is left alone. So is one in the first
+        // copy if another preloaded library stands between this one and it, since that library may
+        // be asking for the function to call next.
         let library =
             self.start.load(Relaxed)..self.start.load(Relaxed) + self.length.load(Relaxed);
         let real = self.real[word].load(Relaxed);

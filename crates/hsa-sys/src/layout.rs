@@ -10,16 +10,19 @@ use crate::ApiTableVersion;
 
 const HEADER: usize = size_of::<ApiTableVersion>();
 
-/// The two copy-engine entries that ROCm 5.6 inserted.
+/// The indices of the two entries for copy engines that ROCm 5.6 inserted into the middle of the
+/// AMD table.
 const COPY_ENGINE: core::ops::Range<usize> = 16..18;
-/// The three streaming-counter entries that ROCm 5.5 inserted.
+/// The indices of the three entries for streaming performance counters that ROCm 5.5 inserted into
+/// the middle of the AMD table.
 const STREAMING_COUNTERS: core::ops::Range<usize> = 49..52;
 
 /// How the entries of one table of the running runtime relate to those that this crate declares.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     entries: usize,
-    /// Declared entries that the table was laid out without.
+    /// The indices of the entries that this crate declares but that are missing from the middle of
+    /// the runtime's table, so that later entries have moved up.
     lacks: &'static [core::ops::Range<usize>],
 }
 
@@ -118,7 +121,8 @@ mod tests {
         (offset - HEADER) / size_of::<usize>()
     }
 
-    /// Where ROCm 5.0, 5.5, 5.6 and 7.2 have the entry declared at `offset`.
+    /// The index at which ROCm 5.0, 5.5, 5.6 and 7.2 each keep the AMD table's entry that this
+    /// crate declares at byte `offset`.
     fn places(offset: usize) -> [Option<usize>; 4] {
         [(1, 400), (1, 424), (1, 456), (2, 624)].map(|(major, size)| {
             let layout = Layout::amd(version(major, size)).unwrap();

@@ -28,7 +28,7 @@ pub struct AmdExtTail {
             *mut *mut hsa_queue_t,
         ) -> hsa_status_t,
     >,
-    /// Gives such a share back.
+    /// Gives back a share of a hardware queue that `hsa_amd_counted_queue_acquire` took.
     pub hsa_amd_counted_queue_release_fn:
         Option<unsafe extern "C-unwind" fn(*mut hsa_queue_t) -> hsa_status_t>,
     _undeclared_78: [usize; 8],
@@ -42,11 +42,12 @@ pub struct AmdExtTail {
     >,
     /// Has a queue signal another API's semaphore.
     pub hsa_amd_queue_signal_external_semaphore_fn: SemaphoreCall,
-    /// Has a queue wait for one.
+    /// Has a queue wait for another API's semaphore.
     pub hsa_amd_queue_wait_external_semaphore_fn: SemaphoreCall,
 }
 
-/// Takes a queue, a semaphore's handle and a value.
+/// A function that has a queue signal or wait for a semaphore. It takes the queue, the semaphore's
+/// handle and a value.
 pub type SemaphoreCall =
     Option<unsafe extern "C-unwind" fn(*mut hsa_queue_t, u64, u64) -> hsa_status_t>;
 
@@ -54,11 +55,11 @@ pub type SemaphoreCall =
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct hsa_amd_queue_create_desc_t {
-    /// [`Self::VERSION`].
+    /// The version of this struct's layout, which must be [`Self::VERSION`].
     pub version: u16,
     /// Bit 0 puts the ring in device memory, and bit 1 the queue's struct.
     pub flags: u16,
-    /// [`Self::COMPUTE`], or 1 for a copy engine.
+    /// The engine that serves the queue: [`Self::COMPUTE`], or 1 for a copy engine.
     pub engine: u8,
     _reserved_5: [u8; 3],
     /// The ring's size in bytes.
@@ -67,13 +68,13 @@ pub struct hsa_amd_queue_create_desc_t {
     pub priority: hsa_amd_queue_priority_t,
     /// Called when the queue stops on an error.
     pub callback: QueueErrorCallback,
-    /// Passed to the callback.
+    /// The pointer that is passed to the error callback.
     pub callback_data: *mut c_void,
-    /// The result.
+    /// The created queue, which the runtime writes here.
     pub queue: *mut hsa_queue_t,
     /// The compute units to use, or null for all.
     pub cu_mask: *const u32,
-    /// An `hsa_queue_type_t`.
+    /// The queue's type, as a value of `hsa_queue_type_t`.
     pub queue_type: u32,
     /// A hint of the scratch memory that each work-item needs.
     pub private_segment_size: u32,

@@ -4,13 +4,15 @@ use super::*;
 use crate::types::{dim3, hipError_t, hipMemcpyKind};
 use crate::{Arguments, args};
 
-/// The first page is unreadable, and every other address is trusted.
+/// Reads the test's own memory. It treats the first page as unreadable, and trusts every other
+/// address.
 fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
     for (n, byte) in into.iter_mut().enumerate() {
         if address < 4096 {
             return 0;
         }
-        // SAFETY: the tests pass live values and terminated strings.
+        // SAFETY: outside the first page, the tests pass only addresses of live values and of
+        // strings that end in a NUL.
         *byte = unsafe { (address as *const u8).add(n).read() };
         if text && *byte == 0 {
             return n + 1;
@@ -22,7 +24,8 @@ fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
 fn printed<A: Arguments>(arguments: A, result: A::Result) -> String {
     let (function, mut snapshot) = (Function::with_id(A::ID).unwrap(), Vec::new());
     let (arguments, result) = ((&raw const arguments).cast(), (&raw const result).cast());
-    // SAFETY: the trait ties both values to the function.
+    // SAFETY: the `Arguments` trait guarantees that `A` is the record of arguments, and `A::Result`
+    // the result type, of the function with id `A::ID`.
     let result = unsafe {
         take(function, arguments, Some(result), peek, &mut snapshot);
         Some(function.result_bits(result))
@@ -142,7 +145,8 @@ fn every_function_survives_any_arguments_and_any_cut_of_its_snapshot() {
     for function in Function::all() {
         let mut whole = Vec::new();
         let result = Some(result.as_ptr().cast());
-        // SAFETY: no record or result is larger than these, and any bits will do for either.
+        // SAFETY: no function's record of arguments or result is larger than these two arrays, any
+        // bits are valid in either, and the test's `Peek` follows no pointer.
         unsafe {
             take(
                 function,

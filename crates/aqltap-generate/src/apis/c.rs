@@ -1,9 +1,9 @@
-//! `aqltap_functions.h`: ids and argument records for tools in C. It needs no ROCm header, so one
-//! build of a tool serves every release.
+//! Generates `aqltap_functions.h`, which gives tools in C each function's id and record of
+//! arguments. The header includes no ROCm header, so one build of a tool serves every release.
 
 use super::parse::Ty;
 use super::{Apis, COPYRIGHT, NOTICE};
-use crate::Output;
+use crate::GeneratedFile;
 
 fn c_type(ty: &Ty) -> String {
     match ty {
@@ -28,7 +28,7 @@ fn body(members: &[(String, Ty)]) -> String {
     format!("{{{} }}", members.iter().map(member).collect::<String>())
 }
 
-pub(super) fn header(apis: &Apis) -> Output {
+pub(super) fn header(apis: &Apis) -> GeneratedFile {
     let mut text = format!(
         "/* {NOTICE}\n * {COPYRIGHT}\n *\n \
          * For each function F: its id, AQLTAP_ID_F, and, unless it takes none, its arguments, aqltap_F_args. */\n\
@@ -40,7 +40,8 @@ pub(super) fn header(apis: &Apis) -> Output {
     }
     text += "};\n\n";
     let (_enums, structs) = apis.types();
-    // Those that hold another struct come after those that do not.
+    // C needs a struct to be defined before it is used, so structs that contain another struct are
+    // written last.
     let mut structs: Vec<_> = structs
         .into_iter()
         .map(|n| (n, &apis.headers.structs[n]))
@@ -56,7 +57,7 @@ pub(super) fn header(apis: &Apis) -> Output {
             text += &format!("typedef struct {} aqltap_{name}_args;\n", body(parameters));
         }
     }
-    Output::new(
+    GeneratedFile::new(
         "include/aqltap_functions.h",
         text + "/* NOLINTEND */\n\n#endif\n",
     )

@@ -1,4 +1,5 @@
-//! Compares headers, tables and exported symbols with what is traced. Each gap needs a reason.
+//! Compares the functions in ROCm's headers, tables and libraries with those that aqltap traces.
+//! Each function that is left out needs a reason in `reasons.txt`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -9,11 +10,13 @@ use object::{Object, ObjectSymbol, SymbolKind};
 
 use super::parse::{Declaration, Headers};
 use super::{Apis, rust};
-use crate::Output;
+use crate::GeneratedFile;
 
-/// The start of a reason for a signature that differs; any other is for a function not traced.
+/// The prefix that marks a reason in `reasons.txt` as explaining a signature that differs between
+/// releases. A reason without it explains why functions are not traced.
 const DIFFERS: &str = "differs: ";
-/// HSA 1.0's names for memory orders. The runtime sends them to the entry of the newer name.
+/// The endings by which HSA 1.0 named memory orders, each with its newer form. The runtime sends a
+/// call by the old name to the table entry of the newer one.
 const OLD_ORDERS: [(&str, &str); 3] = [
     ("_acquire", "_scacquire"),
     ("_release", "_screlease"),
@@ -37,7 +40,8 @@ fn matches(pattern: &str, name: &str) -> bool {
         .map_or(pattern == name, |start| name.starts_with(start))
 }
 
-/// The faults in explaining `gaps` by the reasons' `patterns`: a gap with none, or one unused.
+/// Returns a complaint for each function in `gaps` that no reason's pattern covers, and for each
+/// pattern that covers no function in `gaps`.
 fn unexplained(what: &str, gaps: &BTreeSet<&str>, patterns: &[&str]) -> Vec<String> {
     let open = gaps
         .iter()
@@ -58,13 +62,14 @@ fn abi(declaration: &Declaration) -> Vec<String> {
         .collect()
 }
 
-/// Fails on a gap with no reason, and gives the reasons and aliases for `aqltap apis`.
+/// Fails if a function is untraced, or differs between releases, with no stated reason. Otherwise
+/// generates the tables of reasons and aliases that `aqltap apis` prints from.
 pub(super) fn check(
     apis: &Apis,
     older: &Headers,
     prefix: &Path,
     reasons: &[(&str, Vec<&str>)],
-) -> Result<Output> {
+) -> Result<GeneratedFile> {
     let mut known: BTreeSet<String> = apis.tables.values().flatten().flatten().cloned().collect();
     for folder in [&prefix.join("lib"), Path::new("/usr/lib/x86_64-linux-gnu")] {
         known.extend(exported(&folder.join("libhsa-runtime64.so.1"))?);
@@ -124,14 +129,14 @@ pub(super) fn check(
         }
     }
 
-    let mut rows = String::new();
+    let mut entries = String::new();
     let mut patterns = [Vec::new(), Vec::new()];
     for (reason, lines) in reasons {
         let (differs, reason) = reason
             .strip_prefix(DIFFERS)
             .map_or((false, *reason), |rest| (true, rest));
         let names: Vec<_> = lines.iter().flat_map(|line| line.split(' ')).collect();
-        rows += &format!(
+        entries += &format!(
             "    Gap {{ traced: {differs}, reason: {reason:?}, patterns: &{names:?} }},\n"
         );
         patterns[usize::from(differs)].extend(names);
@@ -158,7 +163,7 @@ pub(super) fn check(
         .map(|pair| format!("    {pair:?},\n"))
         .collect();
     let text = format!(
-        "const GAPS: &[Gap] = &[\n{rows}];\n\nconst ALIASES: &[(&str, &str)] = &[\n{aliases}];\n"
+        "const GAPS: &[Gap] = &[\n{entries}];\n\nconst ALIASES: &[(&str, &str)] = &[\n{aliases}];\n"
     );
     Ok(rust::file("coverage", &text))
 }

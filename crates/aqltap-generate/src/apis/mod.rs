@@ -1,4 +1,5 @@
-//! The list of traced functions, and all that derives from it.
+//! Builds the list of traced functions from ROCm's headers, and generates every file that derives
+//! from that list.
 
 mod c;
 mod coverage;
@@ -13,7 +14,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use clang::{Clang, Index};
 
-use crate::{Output, hsa_flags};
+use crate::{GeneratedFile, hsa_flags};
 use parse::{Declaration, Headers, Ty};
 
 const INPUTS: &str = "crates/aqltap-generate/inputs";
@@ -22,10 +23,11 @@ const COPYRIGHT: &str = "The headers are Copyright (c) Advanced Micro Devices, I
 
 /// Endings under which later releases export a function with its signature unchanged.
 const RENAMINGS: [&str; 2] = ["_spt", "R0600"];
-/// The table for HIP functions that have no entry in HIP's own.
+/// The name of the extra dispatch table for HIP functions that have no entry in HIP's own tables.
 const OTHER: &str = "HipOther";
 
-/// For each table, each entry's symbols. The first of them is the function's name.
+/// The dispatch tables by name. Each entry of a table lists the symbols that lead to it, of which
+/// the first is the function's name.
 type Tables = BTreeMap<String, Vec<Vec<String>>>;
 
 /// A traced function. Its id is its place in [`Apis::functions`].
@@ -39,12 +41,13 @@ struct Function {
 struct Apis {
     functions: Vec<Function>,
     tables: Tables,
-    /// The newest HSA headers together with HIP's.
+    /// The declarations of the newest HSA headers, together with those of HIP's headers.
     headers: Headers,
 }
 
 impl Apis {
-    /// The enums and structs that the functions' signatures reach.
+    /// The names of the enums and of the structs that the traced functions' signatures use,
+    /// directly or through pointers and fields.
     fn types(&self) -> (BTreeSet<&str>, BTreeSet<&str>) {
         let (mut enums, mut structs) = (BTreeSet::new(), BTreeSet::new());
         let declarations = self.functions.iter().map(|function| &function.declaration);
@@ -69,7 +72,7 @@ fn input(root: &Path, name: &str) -> Result<String> {
     fs::read_to_string(root.join(INPUTS).join(name)).with_context(|| format!("cannot read {name}"))
 }
 
-/// The lines of an input file that say something.
+/// The lines of an input file, without blank lines and `#` comments.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines()
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
@@ -87,7 +90,8 @@ fn sections(text: &str) -> Vec<(&str, Vec<&str>)> {
     sections
 }
 
-/// `given`, then each of `names` that it lacks. A place in the result is an id.
+/// Lists the function names in the text `given`, followed by each of `names` that is not among
+/// them. A name's position in the result is its id, so existing ids never change.
 fn extend_ids<'a>(given: &'a str, names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut ids: Vec<_> = lines(given).collect();
     for name in names {
@@ -98,8 +102,9 @@ fn extend_ids<'a>(given: &'a str, names: impl Iterator<Item = &'a str>) -> Vec<&
     ids
 }
 
-/// Reads the headers and libraries under `prefix` and `/usr`.
-pub fn generate(root: &Path, prefix: &Path) -> Result<Vec<Output>> {
+/// Generates the API files from two releases of ROCm: the newer under `prefix`, and the older under
+/// `/usr`.
+pub fn generate(root: &Path, prefix: &Path) -> Result<Vec<GeneratedFile>> {
     let clang = Clang::new().map_err(|error| anyhow!(error))?;
     let index = Index::new(&clang, false, false);
     let hsa = |prefix: &Path| Headers::parse(&index, &root.join("wrapper.h"), &hsa_flags(prefix));
@@ -137,17 +142,18 @@ pub fn generate(root: &Path, prefix: &Path) -> Result<Vec<Output>> {
         headers,
     };
     let reasons = input(root, "reasons.txt")?;
-    let mut outputs = vec![
-        Output::new(format!("{INPUTS}/ids.txt"), ids),
+    let mut files = vec![
+        GeneratedFile::new(format!("{INPUTS}/ids.txt"), ids),
         coverage::check(&apis, &older, prefix, &sections(&reasons))?,
         c::header(&apis),
     ];
-    outputs.extend(rust::files(&apis));
-    outputs.extend(shims::files(&apis));
-    Ok(outputs)
+    files.extend(rust::files(&apis));
+    files.extend(shims::files(&apis));
+    Ok(files)
 }
 
-/// Every table entry that has a declaration, in the order of ids, and the new text of `ids.txt`.
+/// Gives an id to every table entry that has a declaration. Returns those functions in the order of
+/// their ids, and the new text of `ids.txt`.
 fn number(tables: &Tables, headers: &Headers, given: &str) -> Result<(Vec<Function>, String)> {
     let mut found = BTreeMap::new();
     for (table, entries) in tables {

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use clang::diagnostic::Severity;
 use clang::{Entity, EntityKind, Index, Type, TypeKind};
 
-/// As much of a C type as a wrapper and a formatter need.
+/// A C type, described only as far as is needed to pass a value of it on and to print it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ty {
     Void,
     Bool,
     Char,
-    /// `size_t`.
+    /// C's `size_t`, which becomes `usize` in Rust.
     Size,
     Int {
         signed: bool,
@@ -22,9 +22,9 @@ pub enum Ty {
     Float {
         bytes: usize,
     },
-    /// A key of [`Headers::enums`].
+    /// An enum, by its name in [`Headers::enums`].
     Enum(String),
-    /// A key of [`Headers::structs`].
+    /// A struct whose fields are known, by its name in [`Headers::structs`].
     Struct(String),
     /// A struct that is only ever pointed to.
     Opaque(String),
@@ -35,7 +35,8 @@ pub enum Ty {
 }
 
 impl Ty {
-    /// What two types must share to be passed alike.
+    /// Describes how the calling convention passes this type. One wrapper can serve two types that
+    /// have the same description.
     pub fn abi(&self) -> String {
         match self {
             Self::Pointer { .. } | Self::Size => "8-byte integer".into(),
@@ -61,7 +62,7 @@ pub struct Headers {
     pub enums: BTreeMap<String, Vec<(String, u32)>>,
     /// The structs that are passed or returned by value, with their fields.
     pub structs: BTreeMap<String, Vec<(String, Ty)>>,
-    /// For each struct of `…_fn` fields: the functions, in order.
+    /// For each API table, which is a struct of `…_fn` fields, the names of its functions in order.
     pub tables: BTreeMap<String, Vec<String>>,
 }
 
@@ -189,7 +190,8 @@ impl Headers {
         })
     }
 
-    /// A field's type and, for an array, its length. Arrays of bytes are read as words.
+    /// A struct field's type and, if the field is an array, its length. An array of bytes is
+    /// described as one of 64-bit words, if its length allows.
     fn field(&mut self, ty: Type<'_>) -> Result<(Ty, Option<usize>)> {
         let canonical = ty.get_canonical_type();
         match (canonical.get_element_type(), canonical.get_size()) {
@@ -207,7 +209,8 @@ impl Headers {
         }
     }
 
-    /// Structs behind pointers grow between releases, so only handles and `dim3` are looked into.
+    /// The type that a pointer points to. Structs behind pointers grow between releases, so all but
+    /// HSA's handles and `dim3` are treated as opaque.
     fn pointee(&mut self, ty: Type<'_>) -> Result<Ty> {
         let canonical = ty.get_canonical_type();
         if canonical.get_kind() != TypeKind::Record {

@@ -1,33 +1,37 @@
-//! The rows of `aqltap-apis`: one for each function, enum and struct.
+//! Generates the lists of functions, enums and structs that the macros of `aqltap-apis` expand.
 
 use super::parse::Ty;
 use super::{Apis, COPYRIGHT, Function, NOTICE};
-use crate::Output;
+use crate::GeneratedFile;
 
-/// Pointers that are not const, but that a successful call may leave unwritten. Each is `parameter`,
-/// in any function, or `function.parameter`.
+/// The pointer parameters that are not const, but that a successful call may leave unwritten, so
+/// that they must not be read as outputs. Each is `parameter`, in any function, or
+/// `function.parameter`.
 #[rustfmt::skip]
 const NOT_OUTPUTS: &[&str] = &[
-    // Only read.
+    // The call only reads through these pointers.
     "agents", "args", "attributes", "conds", "data_sizes", "dependencies", "extra", "kernelParams",
     "modules", "optionValues", "options", "params", "resources", "signals", "values",
     "hipDrvPointerGetAttributes.data", "hipMemRangeGetAttributes.data",
     "hipTexRefSetBorderColor.pBorderColor", "hsa_amd_enable_logging.flags",
-    // Written on failure.
+    // The call writes through these pointers only if it fails.
     "failIdx", "hipGraphExecUpdate.hErrorNode_out",
     "hipGraphInstantiate.pErrorNode", "hipGraphInstantiate.pLogBuffer",
-    // Written while the stream is being captured.
+    // The call writes through these pointers only while the stream is being captured.
     "dependencies_out", "graph_out", "id_out", "numDependencies_out", "pId",
-    // Written if the extension is supported.
+    // The call writes through this pointer only if the extension is supported.
     "version_minor",
-    // Written if the pointer is known, and there is an allocator.
+    // The call writes through these pointers only if it knows the memory and was given an
+    // allocator.
     "hsa_amd_pointer_info.accessible", "hsa_amd_pointer_info.num_agents_accessible",
-    // Written unless the wait times out.
+    // The call does not write through this pointer if its wait times out.
     "hsa_amd_signal_wait_any.satisfying_value",
 ];
-/// Enums that later releases renumbered, so that a name could mislead.
+/// Enums that later HIP releases renumbered. Their values are printed as numbers, since a
+/// constant's name could be wrong.
 const RENUMBERED: [&str; 2] = ["hipGraphNodeType", "hipJitOption"];
-/// Enums whose parameters also take the values of another.
+/// Pairs of an HSA enum and AMD's extension of it. A parameter of the first type also takes the
+/// constants of the second.
 const EXTENDED: [(&str, &str); 2] = [
     ("hsa_agent_info_t", "hsa_amd_agent_info_s"),
     ("hsa_region_info_t", "hsa_amd_region_info_s"),
@@ -64,7 +68,8 @@ fn rust_type(ty: &Ty) -> String {
     }
 }
 
-/// The `Kind` of a value whose pointers are not followed.
+/// The Rust expression for the `aqltap_apis` `Kind` of a type, for a value whose pointers are
+/// printed as addresses and not read through.
 fn plain_kind(apis: &Apis, ty: &Ty) -> String {
     match ty {
         Ty::Void | Ty::Opaque(_) => "Void".into(),
@@ -113,7 +118,7 @@ fn member(name: &str, ty: &Ty, kind: &str) -> String {
     format!("{escape}{name}: {} = {kind}", rust_type(ty))
 }
 
-fn function_row(apis: &Apis, id: usize, function: &Function) -> String {
+fn function_line(apis: &Apis, id: usize, function: &Function) -> String {
     let Function {
         name,
         table,
@@ -136,7 +141,8 @@ fn function_row(apis: &Apis, id: usize, function: &Function) -> String {
     format!("    {id} {table}[{slot}] {name}({parameters}) -> {ty} = {kind};\n")
 }
 
-/// `ours` rows define their type; `hsa` rows describe one of `hsa-sys`.
+/// The word that tells the macros of `aqltap-apis` where a type is defined: `hsa` if `hsa-sys` has
+/// it, and `ours` if the macro must define it.
 fn owner(name: &str) -> &'static str {
     if is_hsa(name) { "hsa" } else { "ours" }
 }
@@ -153,7 +159,8 @@ fn types(apis: &Apis) -> String {
             .into_iter()
             .chain(more)
             .flat_map(|name| &apis.headers.enums[name]);
-        // Some enums mark where a group of values begins and ends.
+        // Some enums have constants that only mark where a group of values begins or ends. Those
+        // are left out, since they share their numbers with real constants.
         let is_mark = |constant: &str| constant.ends_with("Begin") || constant.ends_with("End");
         let constants = constants.filter(|c| !RENUMBERED.contains(&name) && !is_mark(&c.0));
         let constants: Vec<_> = constants
@@ -176,21 +183,21 @@ fn types(apis: &Apis) -> String {
     text + "}\n"
 }
 
-pub(super) fn file(name: &str, body: &str) -> Output {
+pub(super) fn file(name: &str, body: &str) -> GeneratedFile {
     let text = format!("// {NOTICE}\n// {COPYRIGHT}\n\n{body}");
-    Output::new(format!("crates/aqltap-apis/src/generated/{name}.rs"), text)
+    GeneratedFile::new(format!("crates/aqltap-apis/src/generated/{name}.rs"), text)
 }
 
-pub(super) fn files(apis: &Apis) -> [Output; 2] {
-    let rows = apis.functions.iter().enumerate();
-    let rows: String = rows
-        .map(|(id, function)| function_row(apis, id, function))
+pub(super) fn files(apis: &Apis) -> [GeneratedFile; 2] {
+    let entries = apis.functions.iter().enumerate();
+    let entries: String = entries
+        .map(|(id, function)| function_line(apis, id, function))
         .collect();
     let count = apis.functions.len();
     [
         file(
             "functions",
-            &format!("functions! {{\n    {count};\n{rows}}}\n"),
+            &format!("functions! {{\n    {count};\n{entries}}}\n"),
         ),
         file("types", &types(apis)),
     ]

@@ -1,4 +1,5 @@
-//! What each generated row expands to.
+//! The macros that expand the generated lists of functions, enums and structs into tables, records
+//! of arguments and wrappers.
 
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 #![allow(missing_docs, reason = "ROCm documents these names")]
@@ -9,7 +10,7 @@ use std::mem::{MaybeUninit, offset_of, transmute};
 use hsa_sys::*;
 
 use self::types::*;
-use crate::function::{Arguments, Function, Row, Table};
+use crate::function::{Arguments, Function, FunctionSpec, Table};
 use crate::kind::Kind::*;
 use crate::kind::{Constants, Member, Members, Out};
 use crate::wrap::around;
@@ -70,7 +71,7 @@ macro_rules! functions {
     )*) => {
         pub(crate) const COUNT: usize = $count;
 
-        pub(crate) static FUNCTIONS: [Function; COUNT] = Function::pack(&[$(Row {
+        pub(crate) static FUNCTIONS: [Function; COUNT] = Function::pack(&[$(FunctionSpec {
             id: $id,
             place: (Table::$table, $slot),
             name: stringify!($name),
@@ -100,8 +101,9 @@ macro_rules! functions {
         pub(crate) fn wrappers() -> &'static [*const (); COUNT] {
             &[$({
                 unsafe fn invoke(next: usize, arguments: *const u8, result: *mut u8) {
-                    // SAFETY: `around` passes on the wrapper's two pointers, with the function that
-                    // stood in this function's entry.
+                    // SAFETY: the caller passes the wrapper's own record of arguments and its place
+                    // for the result. `next` is the function that the wrapper replaced in its
+                    // table, so it has this signature.
                     unsafe {
                         let next = transmute::<usize, unsafe extern "C-unwind" fn($($type),*) -> $result>(next);
                         let arguments = &*(arguments as *const args::$name);
@@ -111,7 +113,9 @@ macro_rules! functions {
                 unsafe extern "C-unwind" fn wrapper($($parameter: $type),*) -> $result {
                     let arguments = args::$name { $($parameter),* };
                     let mut result = MaybeUninit::<$result>::uninit();
-                    // SAFETY: the three belong together, and `around` returns only after `invoke`.
+                    // SAFETY: the id, the record of arguments, the place for the result and
+                    // `invoke` all belong to this one function. `around` returns only after it has
+                    // called `invoke`, which writes the result.
                     unsafe {
                         around($id, &raw const arguments as _, &raw mut result as _, invoke);
                         result.assume_init()
@@ -123,7 +127,7 @@ macro_rules! functions {
     };
 }
 
-// Indices are bytes.
+// `Kind` holds the index of an enum or a struct in one byte, so there can be at most 256 of each.
 const _: () = assert!(ENUMS.len() <= 256 && STRUCTS.len() <= 256);
 
 /// HIP's enums, and the structs that its functions take by value. HSA's types are in `hsa-sys`.
