@@ -1,7 +1,8 @@
 //! Builds the shared libraries that the `aqltap` command carries inside itself.
 //!
-//! Each is built by a nested cargo with `--cfg=payload`, which switches its C exports on. A feature
-//! would not do: `--all-features` would then put the software GPU's `ioctl` into the command.
+//! Each library is built by a nested cargo with `--cfg=payload`, which switches its C exports on. A
+//! cargo feature would not do: `--all-features` would then put the software GPU's `ioctl` into the
+//! command.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -10,18 +11,20 @@ use std::{env, fs};
 
 /// A shared library to embed.
 struct Payload {
-    /// The compile-time variable that gives its path to the command and the tests.
+    /// The compile-time environment variable that gives the library's path to the command and the
+    /// tests.
     variable: &'static str,
-    /// The cargo arguments that select it.
+    /// The cargo arguments that select the library's package and features.
     select: &'static [&'static str],
-    /// The file that cargo makes, without `.so`.
+    /// The name of the library file that cargo makes, without `.so`.
     stem: &'static str,
 }
 
 const PAYLOADS: &[Payload] = &[
     Payload {
         variable: "AQLTAP_TOOL_LIB",
-        // Leaving `cli` off also ends the recursion.
+        // The nested build runs this script again. It is without the `cli` feature, so that run
+        // returns at once instead of starting another nested build.
         select: &["--no-default-features", "--features=built-in"],
         stem: "libaqltap",
     },
@@ -52,7 +55,8 @@ fn main() {
     if env::var_os("CARGO_FEATURE_CLI").is_none() {
         return;
     }
-    // The lists of sources below name no manifest and no dependency.
+    // Cargo's `.d` files, by which the libraries' sources are watched, name no manifest and no
+    // dependency. The manifests and the lock file are therefore watched separately.
     let members = fs::read_dir("crates").into_iter().flatten().flatten();
     let manifests = members.map(|member| member.path().join("Cargo.toml"));
     for file in manifests.chain(["Cargo.toml", "Cargo.lock"].map(PathBuf::from)) {
@@ -66,7 +70,8 @@ fn main() {
             payload.variable,
             library.display()
         );
-        // The hash names the folder that the command unpacks the library into.
+        // A hash of the library's bytes names the cache folder that the command unpacks it into, so
+        // that different builds never share a file.
         let mut hash = DefaultHasher::new();
         hash.write(&fs::read(&library).expect("cargo made the library"));
         let (variable, hash) = (payload.variable, hash.finish());
@@ -93,13 +98,16 @@ fn build(payload: &Payload) -> PathBuf {
         .args(["--profile", profile, "--target", &target, "--target-dir"])
         .arg(&target_dir)
         .args(payload.select)
-        // The runtime closes tools while their threads and hooks may still run.
+        // `nodelete` keeps a library mapped after `dlclose`, because the HSA runtime closes tools
+        // while their threads and hooks may still run.
         .args(["--", "--cfg=payload", "-Clink-arg=-Wl,-z,nodelete"])
         .env("CARGO_BUILD_BUILD_DIR", &target_dir)
-        // The doorbell's path crosses crates, and what is loaded into a program should be small.
+        // Whole-program optimisation lets the code that runs for every packet be inlined across
+        // crates, and keeps small what is loaded into the traced program.
         .env("CARGO_PROFILE_RELEASE_LTO", "fat")
         .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1")
-        // A panic in an interceptor is caught, whatever the outer profile says.
+        // The libraries always unwind on a panic, whatever the outer profile says, so that a panic
+        // in an interceptor can be caught.
         .env(
             format!("CARGO_PROFILE_{}_PANIC", profile.to_uppercase()),
             "unwind",

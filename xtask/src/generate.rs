@@ -14,12 +14,13 @@ use crate::shell::{Execute, cargo, select};
 
 /// What one generated file should hold.
 pub struct Generated {
-    /// From the top of the checkout.
+    /// The file's path from the top of the checkout.
     pub path: PathBuf,
     pub contents: Vec<u8>,
 }
 
-/// Rewrites its files or, given `check`, fails if one differs.
+/// A function that rewrites one group of generated files or, if `check` is set, fails if one of
+/// them is out of date.
 type Generator = fn(check: bool) -> Result<()>;
 
 const GENERATORS: &[(&str, Generator)] = &[
@@ -39,7 +40,8 @@ pub fn run(args: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Whatever derives from ROCm's headers. It has its own package, to keep bindgen out of xtask.
+/// Generates the files that derive from ROCm's headers. The generator is a package of its own, so
+/// that xtask does not depend on bindgen.
 fn bindings(check: bool) -> Result<()> {
     let rocm = Rocm::from_conda().context("the headers of ROCm 6.3.3 are missing")?;
     cargo("run --quiet --locked --package aqltap-generate --")

@@ -8,16 +8,15 @@ use aqltap_testbed::repository;
 
 use crate::packages::Purpose;
 use crate::setup;
-use crate::shell::{Execute, cargo, command, with_scratch};
+use crate::shell::{Execute, cargo, command};
 
 pub fn run(args: &[String]) -> Result<()> {
     ensure!(args.is_empty(), "install-check takes no arguments");
     setup::ensure(Purpose::Demo)?;
     let url = format!("file://{}", repository().display());
-    with_scratch("install", |scratch| {
-        check(&scratch.join("path"), &["--path", "."])?;
-        check(&scratch.join("git"), &["--git", &url, "aqltap"])
-    })
+    let scratch = tempfile::tempdir()?;
+    check(&scratch.path().join("path"), &["--path", "."])?;
+    check(&scratch.path().join("git"), &["--git", &url, "aqltap"])
 }
 
 fn check(prefix: &Path, source: &[&str]) -> Result<()> {

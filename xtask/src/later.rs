@@ -1,7 +1,7 @@
 //! The ROCm releases of Debian's later suites, unpacked into the cache without installing them.
 //!
-//! Each comes with all that it depends on, down to its own C library and dynamic loader. apt works
-//! in a private state folder, so the machine's packages and lists are not touched.
+//! Each release comes with all that it depends on, down to its own C library and dynamic loader.
+//! apt works in a private state folder, so the machine's packages and lists are not touched.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -13,11 +13,13 @@ use aqltap_testbed::Rocm;
 
 use crate::shell::{Execute, cargo, command};
 
-/// The suites that make up each release, the preferred one first.
+/// For each later ROCm release, the Debian suites that its packages come from, with the preferred
+/// suite first.
 const RELEASES: [&[&str]; 3] = [&["trixie"], &["sid"], &["experimental", "sid"]];
 
 const RUNTIME_PACKAGE: &str = "libhsa-runtime64-1";
-/// HIP's package is named for its soname, which follows the release.
+/// The start of the name of Debian's HIP package. The name ends in the library's soname number,
+/// which changes with the release.
 const HIP_PACKAGE: &str = "libamdhip64-";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
@@ -41,7 +43,8 @@ pub fn test(filters: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Unpacks a release unless the cache has it.
+/// Returns the ROCm release from these Debian suites, after downloading and unpacking it if it is
+/// not in the cache.
 fn ensure(suites: &[&str]) -> Result<Rocm> {
     let suite = suites[0];
     if Rocm::from_suite(suite).is_none() {
@@ -142,7 +145,8 @@ fn unpack(suites: &[&str], root: &Path) -> Result<()> {
         !version.is_empty(),
         "apt did not download {RUNTIME_PACKAGE}"
     );
-    // The name that HIP programs are linked by, which belongs to the development package.
+    // HIP programs are linked against the unversioned name `libamdhip64.so`. That link belongs to
+    // Debian's development package, which is not downloaded, so it is made here.
     let link = tree.join("usr/lib/x86_64-linux-gnu/libamdhip64.so");
     symlink(format!("libamdhip64.so.{soname}"), link)?;
     fs::write(tree.join("version"), version)?;

@@ -1,4 +1,5 @@
-//! Each language's usual linter, on every source file of that language.
+//! Runs each language's usual linter on every source file of that language, and looks for unused
+//! dependencies.
 
 use std::fs;
 use std::path::Path;
@@ -12,11 +13,13 @@ use crate::packages::Purpose;
 use crate::setup;
 use crate::shell::{Execute, cargo, command, select};
 
-/// Gets the path of every file in the checkout, and picks its own.
+/// A function that lints one language. It is given the path of every file in the checkout, and
+/// picks those of its language.
 type Linter = fn(&[&str]) -> Result<()>;
 
 const LINTERS: &[(&str, Linter)] = &[
     ("rust", rust),
+    ("dependencies", dependencies),
     ("c", c),
     ("shell", shell),
     ("python", python),
@@ -60,7 +63,8 @@ fn rust(_files: &[&str]) -> Result<()> {
     [
         "fmt --all --check",
         "clippy --locked --workspace --all-targets --all-features -- -D warnings",
-        // The shared libraries, whose exports exist only under this cfg.
+        // The preload and tool libraries are linted again with `--cfg=payload`, because their C
+        // exports exist only under that cfg.
         "clippy --locked -p aqltap --lib --no-default-features --features=built-in -- --cfg=payload -D warnings",
         "clippy --locked -p aqltap-shim-hip -p aqltap-shim-roctx -p aqltap-shim-register -- --cfg=payload -D warnings",
         "clippy --locked -p aqltap --lib --no-default-features --features=api-calls -- -D warnings",
@@ -71,10 +75,48 @@ fn rust(_files: &[&str]) -> Result<()> {
     .collect()
 }
 
-/// How clang reads a file, if it is C or one of its relatives.
+/// Fails on a dependency that a crate's code never names, and on a `[workspace.dependencies]` entry
+/// that no crate takes.
+fn dependencies(files: &[&str]) -> Result<()> {
+    let read = |file: &&str| fs::read_to_string(repository().join(file));
+    let manifests = files.iter().filter(|file| file.ends_with("Cargo.toml"));
+    let manifests = manifests.map(read).collect::<Result<Vec<_>, _>>()?;
+    let workspace = read(&"Cargo.toml")?;
+    let unused = unused_in_workspace(&workspace, &manifests.join("\n"));
+    ensure!(
+        unused.is_empty(),
+        "no crate uses these [workspace.dependencies]: {}",
+        unused.join(", ")
+    );
+    setup::ensure(Purpose::LintDependencies)?;
+    // Without `--with-metadata`, cargo-machete does not look at dev-dependencies.
+    command(setup::tools_prefix().join("bin/cargo-machete"))
+        .arg("--with-metadata")
+        .execute()
+}
+
+/// The `[workspace.dependencies]` of the manifest `workspace` that no line of `manifests` inherits.
+/// cargo-machete does not check that table.
+fn unused_in_workspace<'a>(workspace: &'a str, manifests: &str) -> Vec<&'a str> {
+    let is_inherited = |name: &str| {
+        let mut rests = manifests.lines().filter_map(|line| line.strip_prefix(name));
+        rests.any(|rest| rest.starts_with(['.', ' ']) && rest.contains("workspace = true"))
+    };
+    let lines = workspace.lines();
+    let table = lines.skip_while(|line| *line != "[workspace.dependencies]");
+    let table = table.skip(1).take_while(|line| !line.starts_with('['));
+    let names = table
+        .filter_map(|line| line.split_once(" = "))
+        .map(|pair| pair.0);
+    names
+        .filter(|name| !name.starts_with('#') && !is_inherited(name))
+        .collect()
+}
+
+/// The flags with which clang must read `file`, or `None` if the file is not C, C++, HIP or OpenCL.
 fn c_dialect(file: &str) -> Option<&'static [&'static str]> {
     Some(match extension(file) {
-        // Written for bindgen, which reads ROCr's tables as C++.
+        // `wrapper.h` is written for bindgen, which reads ROCr's API tables as C++.
         "h" if file.ends_with("wrapper.h") => &["-xc++", "-std=c++17"],
         "c" | "h" => &["-xc", "-std=gnu11"],
         "cpp" if file.starts_with("kernels/") => {
@@ -88,7 +130,7 @@ fn c_dialect(file: &str) -> Option<&'static [&'static str]> {
             "--cuda-host-only",
             "-nogpulib",
             "--rocm-path=/usr",
-            // HIP 5 needs it, and clang no longer defines it.
+            // HIP 5's headers need this macro, which clang no longer defines.
             "-D__AMDGCN_WAVEFRONT_SIZE=64",
         ],
         "cl" => &[
@@ -179,7 +221,8 @@ fn python(files: &[&str]) -> Result<()> {
 fn javascript(files: &[&str]) -> Result<()> {
     setup::ensure(Purpose::LintJavaScript)?;
     let sources = files.iter().filter(|file| extension(file) == "js");
-    // Debian's packages lie where only its own Node looks unasked.
+    // Debian installs its JavaScript packages in a folder that only Debian's own Node searches by
+    // default. `NODE_PATH` lets any other Node find them.
     command("eslint")
         .env("NODE_PATH", "/usr/share/nodejs")
         .args(["--format", "unix"])
@@ -190,4 +233,19 @@ fn javascript(files: &[&str]) -> Result<()> {
         .args(["--target", "es2020", "--skipLibCheck"])
         .args(sources.filter(|file| !file.starts_with("tests/")))
         .execute()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_workspace_dependency_counts_as_used_only_if_a_crate_inherits_it() {
+        let workspace = "[workspace.dependencies]\na = \"1\"\nb = \"1\"\n\n# c = \"1\"\n\
+                         own = \"1\"\nserde = \"1\"\n\n[package]\nname = \"x\"\n";
+        let crates = "a.workspace = true\nb = { workspace = true, optional = true }\n\
+                      own = \"1\"\nserde_json.workspace = true\n";
+        assert_eq!(
+            super::unused_in_workspace(workspace, crates),
+            ["own", "serde"]
+        );
+    }
 }

@@ -40,8 +40,8 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "lint",
-        arguments: "[LANGUAGE...]",
-        about: "check the rust, c, shell, python and javascript sources",
+        arguments: "[NAME...]",
+        about: "check the rust, c, shell, python and javascript sources, and the dependencies",
         run: lint::run,
     },
     Task {
@@ -90,13 +90,14 @@ fn test(args: &[String]) -> Result<()> {
         later::test(&args)
     };
     let models = model_check(&args);
-    // Last, so that it is not lost above the tests' output.
+    // The warning about a missing ROCm release comes last, so that it is not lost above the tests'
+    // output.
     setup::warn_of_missing_release();
     outcome.and(later).and(models)
 }
 
-/// The loom models. They need a build of their own, in which the atomics are the checker's,
-/// so of all filters only `loom` runs them.
+/// Runs the loom tests, which check the lock-free code under many interleavings. They need a build
+/// of their own, with loom's atomics, so they run only with no filter or with the filter `loom`.
 fn model_check(filters: &[String]) -> Result<()> {
     const MODELS: &str = "::loom_tests::";
     if !filters.is_empty() && !filters.iter().any(|filter| filter == "loom") {

@@ -1,4 +1,5 @@
-//! The wheel and the tarball, which hold the same command.
+//! Builds and checks the two release packages, a Python wheel and a tarball, which hold the same
+//! command.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -8,7 +9,7 @@ use aqltap_testbed::{python_env, repository};
 
 use crate::packages::Purpose;
 use crate::setup;
-use crate::shell::{Execute, command, with_scratch};
+use crate::shell::{Execute, command};
 
 /// The oldest C library that the packages run on: that of RHEL 8 and of `manylinux_2_28`.
 const GLIBC: (u32, u32) = (2, 28);
@@ -34,16 +35,16 @@ pub fn run(args: &[String]) -> Result<()> {
     }
     let has = |flag: &str| args.iter().any(|arg| arg == flag);
     setup::ensure(Purpose::Package)?;
-    with_scratch("package", |scratch| {
-        let (wheel, tarball) = build(has("--debug"), scratch)?;
-        println!("{}\n{}", wheel.display(), tarball.display());
-        if has("--check") {
-            setup::ensure(Purpose::PackageCheck)?;
-            check_wheel(&wheel, &scratch.join("wheel"))?;
-            check_tarball(&tarball, &scratch.join("tarball"))?;
-        }
-        Ok(())
-    })
+    let scratch = tempfile::tempdir()?;
+    let scratch = scratch.path();
+    let (wheel, tarball) = build(has("--debug"), scratch)?;
+    println!("{}\n{}", wheel.display(), tarball.display());
+    if has("--check") {
+        setup::ensure(Purpose::PackageCheck)?;
+        check_wheel(&wheel, &scratch.join("wheel"))?;
+        check_tarball(&tarball, &scratch.join("tarball"))?;
+    }
+    Ok(())
 }
 
 fn build(debug: bool, scratch: &Path) -> Result<(PathBuf, PathBuf)> {
@@ -52,7 +53,8 @@ fn build(debug: bool, scratch: &Path) -> Result<(PathBuf, PathBuf)> {
     let tools = python_env().join("bin");
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths([tools.clone()].into_iter().chain(env::split_paths(&path)))?;
-    // zig links against any older glibc, for the command and for the libraries inside it.
+    // maturin links with zig, which can target an older glibc than this machine's, both for the
+    // command and for the libraries inside it.
     command(tools.join("maturin"))
         .args(["build", "--zig", "--compatibility"])
         .arg(format!("manylinux_{}_{}", GLIBC.0, GLIBC.1))
@@ -92,7 +94,8 @@ fn build(debug: bool, scratch: &Path) -> Result<(PathBuf, PathBuf)> {
     Ok((wheel, tarball))
 }
 
-/// Fills `prefix` as `/usr/local` would be filled.
+/// Lays out the command, the tool library, the headers, the completions and the man pages under
+/// `prefix`, as they would be installed under `/usr/local`.
 fn lay_out(program: &Path, prefix: &Path, cache: &Path) -> Result<()> {
     let install = |from: &Path, to: &str, mode: &str| {
         command("install")
@@ -119,7 +122,8 @@ fn lay_out(program: &Path, prefix: &Path, cache: &Path) -> Result<()> {
     };
     let tool = library(&["lib"])?;
     check_glibc(&program)?;
-    // maturin sees only the command, not the libraries inside it.
+    // maturin checks the glibc version that the command needs, but does not see the libraries
+    // embedded in it, so those are checked here.
     check_glibc(&tool)?;
     for flag in ["--software-gpu", "--hip", "--roctx", "--register"] {
         check_glibc(&library(&["lib", flag])?)?;

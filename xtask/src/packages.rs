@@ -9,6 +9,7 @@ pub enum Purpose {
     Generate,
     Package,
     PackageCheck,
+    LintDependencies,
     LintC,
     LintShell,
     LintPython,
@@ -17,56 +18,60 @@ pub enum Purpose {
 
 /// Where a package comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
-    /// Debian.
+pub enum Registry {
+    /// The package comes from Debian.
     Apt,
-    /// Debian, unless the machine has a ROCm from elsewhere, such as `/opt/rocm`.
-    /// [`Purpose::Generate`] always takes it from Debian.
+    /// The package is part of ROCm, and comes from Debian unless the machine has a ROCm from
+    /// elsewhere, such as `/opt/rocm`. [`Purpose::Generate`] always takes it from Debian.
     AptRocm,
-    /// PyPI, into a virtual environment in the cache.
+    /// The package comes from PyPI, and goes into a virtual environment in the developer's cache.
     Pip,
-    /// conda-forge, into the prefix of the second ROCm release.
+    /// The package is part of the second ROCm release that the tests run on. It comes from
+    /// conda-forge, and goes into that release's prefix.
+    CondaRocm,
+    /// The package is a program from conda-forge, and goes into a prefix for developers' tools.
     Conda,
 }
 
 use Purpose::*;
-use Source::*;
+use Registry::*;
 
 #[rustfmt::skip]
-pub const PACKAGES: &[(Source, &str, &[Purpose])] = &[
-    (AptRocm, "libhsa-runtime64-1",    &[Demo, Test, Bench, LintC, PackageCheck]),
-    (AptRocm, "libhsa-runtime-dev",    &[Test, Bench, Generate, LintC]),
-    (AptRocm, "libamdhip64-dev",       &[Test, Bench, Generate, LintC, PackageCheck]),
-    (AptRocm, "hipcc",                 &[Test, Bench, LintC, PackageCheck]),
-    (AptRocm, "rocminfo",              &[Test]),
-    (Conda,   "rocr-runtime=6.3.3",    &[Test, Bench, Generate]),
-    (Conda,   "hip-runtime-amd=6.3.3", &[Test, Bench, Generate]),
-    (Apt,     "g++",                   &[Demo, Test, Bench, Generate, LintC, PackageCheck]),
-    (Apt,     "python3",               &[Test]),
-    (Apt,     "binutils",              &[Test, Package]),
-    (Apt,     "clang-22",              &[Test, Bench, Generate]),
-    (Apt,     "lld-22",                &[Test, Bench, Generate]),
-    (Apt,     "llvm-22",               &[Test, Bench]),
-    (Apt,     "clang-tools-22",        &[Test]),
-    (Apt,     "librocrand1",           &[Test, Bench]),
-    (Apt,     "gcc-12-offload-amdgcn", &[Test]),
-    (Apt,     "libclang-22-dev",       &[Generate]),
-    (Apt,     "valgrind",              &[Test, Bench, LintC]),
-    (Apt,     "clang-tidy-22",         &[LintC]),
-    (Apt,     "shellcheck",            &[LintShell]),
-    (Apt,     "eslint",                &[LintJavaScript]),
-    (Apt,     "node-typescript",       &[LintJavaScript]),
-    (Apt,     "chromium",              &[Test]),
-    (Apt,     "tmux",                  &[Test, Bench]),
-    (Apt,     "nodejs",                &[Test]),
-    (Apt,     "openmpi-bin",           &[Test]),
-    (Apt,     "pkgconf",               &[PackageCheck]),
-    (Pip,     "pandas",                &[Test]),
-    (Pip,     "duckdb",                &[Test, Bench]),
-    (Pip,     "perfetto==0.59.1",      &[Test]),
-    (Pip,     "viztracer==1.1.1",      &[Test]),
-    (Pip,     "maturin",               &[Package]),
-    (Pip,     "ziglang",               &[Package]),
-    (Pip,     "ruff==0.17.8",          &[LintPython]),
-    (Pip,     "mypy==2.5.0",           &[LintPython]),
+pub const PACKAGES: &[(Registry, &str, &[Purpose])] = &[
+    (AptRocm,   "libhsa-runtime64-1",    &[Demo, Test, Bench, LintC, PackageCheck]),
+    (AptRocm,   "libhsa-runtime-dev",    &[Test, Bench, Generate, LintC]),
+    (AptRocm,   "libamdhip64-dev",       &[Test, Bench, Generate, LintC, PackageCheck]),
+    (AptRocm,   "hipcc",                 &[Test, Bench, LintC, PackageCheck]),
+    (AptRocm,   "rocminfo",              &[Test]),
+    (CondaRocm, "rocr-runtime=6.3.3",    &[Test, Bench, Generate]),
+    (CondaRocm, "hip-runtime-amd=6.3.3", &[Test, Bench, Generate]),
+    (Apt,       "g++",                   &[Demo, Test, Bench, Generate, LintC, PackageCheck]),
+    (Apt,       "python3",               &[Test]),
+    (Apt,       "binutils",              &[Test, Package]),
+    (Apt,       "clang-22",              &[Test, Bench, Generate]),
+    (Apt,       "lld-22",                &[Test, Bench, Generate]),
+    (Apt,       "llvm-22",               &[Test, Bench]),
+    (Apt,       "clang-tools-22",        &[Test]),
+    (Apt,       "librocrand1",           &[Test, Bench]),
+    (Apt,       "gcc-12-offload-amdgcn", &[Test]),
+    (Apt,       "libclang-22-dev",       &[Generate]),
+    (Apt,       "valgrind",              &[Test, Bench, LintC]),
+    (Apt,       "clang-tidy-22",         &[LintC]),
+    (Apt,       "shellcheck",            &[LintShell]),
+    (Apt,       "eslint",                &[LintJavaScript]),
+    (Apt,       "node-typescript",       &[LintJavaScript]),
+    (Apt,       "chromium",              &[Test]),
+    (Apt,       "tmux",                  &[Test, Bench]),
+    (Apt,       "nodejs",                &[Test]),
+    (Apt,       "openmpi-bin",           &[Test]),
+    (Apt,       "pkgconf",               &[PackageCheck]),
+    (Conda,     "cargo-machete=0.9.1",   &[LintDependencies]),
+    (Pip,       "pandas",                &[Test]),
+    (Pip,       "duckdb",                &[Test, Bench]),
+    (Pip,       "perfetto==0.59.1",      &[Test]),
+    (Pip,       "viztracer==1.1.1",      &[Test]),
+    (Pip,       "maturin",               &[Package]),
+    (Pip,       "ziglang",               &[Package]),
+    (Pip,       "ruff==0.17.8",          &[LintPython]),
+    (Pip,       "mypy==2.5.0",           &[LintPython]),
 ];

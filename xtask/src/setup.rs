@@ -1,33 +1,40 @@
-//! Installs the missing rows of [`PACKAGES`].
+//! Installs those of the [`PACKAGES`] that a task needs and the machine lacks.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use aqltap_testbed::{Rocm, in_ci, python_env};
 
-use crate::packages::{PACKAGES, Purpose, Source};
+use crate::packages::{PACKAGES, Purpose, Registry};
 use crate::shell::{Execute, command, on_path};
 
 /// Installs whatever `purpose` needs and the machine lacks.
 pub fn ensure(purpose: Purpose) -> Result<()> {
-    let needed = |wanted: Source| -> Vec<&str> {
+    let needed = |wanted: Registry| -> Vec<&str> {
         PACKAGES
             .iter()
-            .filter(|(source, _, purposes)| *source == wanted && purposes.contains(&purpose))
+            .filter(|(registry, _, purposes)| *registry == wanted && purposes.contains(&purpose))
             .map(|(_, name, _)| *name)
             .collect()
     };
-    let mut debian = needed(Source::Apt);
+    let mut debian = needed(Registry::Apt);
     // The generator reads Debian's headers and libraries, whatever other ROCm there is.
     if purpose == Purpose::Generate || Rocm::from_amd().is_none() {
-        debian.extend(needed(Source::AptRocm));
+        debian.extend(needed(Registry::AptRocm));
     }
     apt(&debian)?;
-    conda(&needed(Source::Conda))?;
-    pip(&needed(Source::Pip))
+    conda(&needed(Registry::CondaRocm), &Rocm::conda_prefix())?;
+    conda(&needed(Registry::Conda), &tools_prefix())?;
+    pip(&needed(Registry::Pip))
+}
+
+/// The conda prefix for developers' tools. It is apart from ROCm's, so that installing a tool
+/// cannot change a library that the tests run on.
+pub fn tools_prefix() -> PathBuf {
+    python_env().with_file_name("tools")
 }
 
 /// Says, loudly, when the tests had only one ROCm release to run on.
@@ -43,8 +50,8 @@ pub fn warn_of_missing_release() {
     }
 }
 
-fn announce(origin: &str, packages: &[&str]) {
-    eprintln!("xtask: installing from {origin}: {}", packages.join(" "));
+fn announce(from: &str, packages: &[&str]) {
+    eprintln!("xtask: installing from {from}: {}", packages.join(" "));
 }
 
 fn apt(packages: &[&str]) -> Result<()> {
@@ -72,7 +79,8 @@ fn apt(packages: &[&str]) -> Result<()> {
         return Ok(());
     }
     announce("Debian", &missing);
-    // One unreachable source fails the update; the install then tells whether it mattered.
+    // `apt-get update` fails if any one of its package sources is unreachable. That may not matter,
+    // so the install is tried all the same.
     if let Err(error) = apt_get()?.arg("update").execute() {
         eprintln!("xtask: {error}; trying the package lists at hand");
     }
@@ -100,8 +108,7 @@ fn has_entry(folder: &Path, stem: &str) -> bool {
     entries.any(|entry| entry.file_name().to_string_lossy().starts_with(stem))
 }
 
-fn conda(packages: &[&str]) -> Result<()> {
-    let prefix = Rocm::conda_prefix();
+fn conda(packages: &[&str], prefix: &Path) -> Result<()> {
     let records = prefix.join("conda-meta");
     let mut missing = packages.to_vec();
     missing.retain(|spec| !has_entry(&records, &format!("{}-", spec.replace('=', "-"))));
@@ -112,9 +119,12 @@ fn conda(packages: &[&str]) -> Result<()> {
         .into_iter()
         .find(|c| on_path(c))
     else {
-        let problem = "micromamba, mamba or conda is needed to install ROCm 6.3.3";
-        ensure!(!in_ci(), "{problem}, and CI demands both releases");
-        eprintln!("xtask: WARNING: {problem}; going on without that release");
+        let problem = format!(
+            "micromamba, mamba or conda is needed to install {}",
+            missing.join(" ")
+        );
+        ensure!(!in_ci(), "{problem}, and CI must not go without");
+        eprintln!("xtask: WARNING: {problem}; going on without");
         return Ok(());
     };
     announce(&format!("conda-forge into {}", prefix.display()), &missing);
@@ -139,7 +149,8 @@ fn conda(packages: &[&str]) -> Result<()> {
 
 fn pip(packages: &[&str]) -> Result<()> {
     let env = python_env();
-    // One empty file for each requirement that pip has met.
+    // The `receipts` folder holds one empty file for each requirement that pip has installed, so
+    // that pip need not be started to find out.
     let receipts = env.join("receipts");
     let mut missing = packages.to_vec();
     missing.retain(|requirement| !receipts.join(requirement).exists());

@@ -1,21 +1,11 @@
 //! Running other programs from the top of the checkout.
 
+use std::env;
 use std::ffi::OsStr;
-use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use aqltap_testbed::repository;
-
-/// Runs `work` in a new temporary folder, and removes the folder whatever the outcome.
-pub fn with_scratch(name: &str, work: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let scratch = env::temp_dir().join(format!("aqltap-{name}-{}", std::process::id()));
-    fs::create_dir(&scratch)?;
-    let outcome = work(&scratch);
-    let removed = fs::remove_dir_all(&scratch);
-    outcome.and(removed.map_err(Into::into))
-}
 
 /// A command that starts at the top of the checkout.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
@@ -24,11 +14,12 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-/// Cargo, with `args` split at spaces.
+/// A cargo command that starts at the top of the checkout, with `args` split at spaces.
 pub fn cargo(args: &str) -> Command {
     let mut cargo = command(env::var_os("CARGO").unwrap_or("cargo".into()));
-    // `cargo run` describes xtask in these. Some build scripts watch them, and would run again
-    // at each change between `cargo xtask` and plain cargo.
+    // `cargo run` has set the `CARGO_PKG_*` and `CARGO_MANIFEST_*` variables to describe xtask
+    // itself. They are removed because some build scripts watch them, and would run again at each
+    // change between `cargo xtask` and plain cargo.
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
@@ -45,13 +36,14 @@ pub fn on_path(program: &str) -> bool {
         .any(|folder| folder.join(program).is_file())
 }
 
-/// The rows of `table` that `names` asks for, or all of them if it is empty.
+/// The entries of `table` that `names` asks for, or all of them if `names` is empty. An unknown
+/// name is an error.
 pub fn select<'t, T>(table: &'t [(&'t str, T)], names: &[String]) -> Result<Vec<&'t (&'t str, T)>> {
-    let known: Vec<_> = table.iter().map(|row| row.0).collect();
+    let known: Vec<_> = table.iter().map(|entry| entry.0).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
         bail!("`{name}` is none of: {}", known.join(", "));
     }
-    let wanted = |row: &&(&str, T)| names.is_empty() || names.iter().any(|name| name == row.0);
+    let wanted = |entry: &&(&str, T)| names.is_empty() || names.iter().any(|name| name == entry.0);
     Ok(table.iter().filter(wanted).collect())
 }
 

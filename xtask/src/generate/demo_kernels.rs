@@ -22,7 +22,8 @@ pub fn generate() -> Result<Vec<Generated>> {
         let contents = command("clang-22")
             .args(KERNEL_FLAGS)
             .arg(format!("-mcpu={target}"))
-            // The linker would sign the file with its version, which Debian may update.
+            // The compiler's and the linker's versions are kept out of the code objects, so that
+            // the committed files do not go out of date when Debian updates LLVM.
             .args(["-fno-ident", "-fvisibility=hidden", "-Wl,--build-id=none"])
             .args(["-Wl,-T,kernels/unsigned.ld", "kernels/demo.cpp", "-o", "-"])
             .capture()?;
