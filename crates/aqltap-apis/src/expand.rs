@@ -10,9 +10,9 @@ use std::mem::{MaybeUninit, offset_of, transmute};
 use hsa_sys::*;
 
 use self::types::*;
-use crate::function::{Arguments, Function, FunctionSpec, Table};
+use crate::function::{Arguments, Function, Table};
 use crate::kind::Kind::*;
-use crate::kind::{Constants, Member, Members, Out};
+use crate::kind::{Constants, Members, Out};
 use crate::wrap::around;
 
 pub trait Sealed {}
@@ -71,15 +71,13 @@ macro_rules! functions {
     )*) => {
         pub(crate) const COUNT: usize = $count;
 
-        pub(crate) static FUNCTIONS: [Function; COUNT] = Function::pack(&[$(FunctionSpec {
-            id: $id,
-            place: (Table::$table, $slot),
-            name: stringify!($name),
-            parameters: members!(args::$name { $($parameter = $kind),* }),
-            result: $result_kind,
-        }),*]);
-        pub(crate) static NAMES: &str = concat!($(stringify!($name), $(stringify!($parameter), " ",)*)*);
-        pub(crate) static PARAMETERS: &[Member] = &[$($($kind.at(offset_of!(args::$name, $parameter)),)*)*];
+        pub(crate) static FUNCTIONS: [Function; COUNT] = [$(Function::new(
+            $id,
+            (Table::$table, $slot),
+            stringify!($name),
+            members!(args::$name { $($parameter = $kind),* }),
+            $result_kind,
+        )),*];
 
         /// For each function, a record of its arguments under the function's own name.
         pub mod args {

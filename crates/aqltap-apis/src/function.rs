@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::expand::{COUNT, FUNCTIONS, NAMES, PARAMETERS};
+use crate::expand::{COUNT, FUNCTIONS};
 use crate::kind::{Kind, Member, Members};
 
 /// A family of functions. The numbers are the trace's; the C interface has `1 << number`.
@@ -36,37 +36,11 @@ pub enum Table {
     RoctxName,
 }
 
-/// A traced function as the generated code describes it. It exists only at compile time, when it is
-/// packed into a [`Function`].
-pub(crate) struct FunctionSpec {
-    pub id: u32,
-    pub place: (Table, u16),
-    pub name: &'static str,
-    pub parameters: Members,
-    pub result: Kind,
-}
-
-impl FunctionSpec {
-    const NONE: Self = Self {
-        id: 0,
-        place: (Table::HsaCore, 0),
-        name: "",
-        parameters: Members {
-            names: "",
-            list: &[],
-        },
-        result: Kind::Void,
-    };
-}
-
 /// A function that can be traced.
 pub struct Function {
     id: u32,
-    /// Three offsets into the string `NAMES`: the start of the function's name, the start of its
-    /// parameters' names, and the end of those.
-    names: [u32; 3],
-    /// The indices in the table `PARAMETERS` at which the function's parameters begin and end.
-    parameters: [u16; 2],
+    name: &'static str,
+    pub(crate) parameters: Members,
     table: Table,
     slot: u16,
     /// The byte offset of the `hipStream_t` in the record of the function's arguments, if it takes
@@ -80,23 +54,14 @@ impl Function {
     #[doc(hidden)]
     pub const COUNT: usize = COUNT;
 
-    /// Packs the generated descriptions, giving each function its offsets into `NAMES` and
-    /// `PARAMETERS`. Those two hold the names and the parameters of all functions, end to end, in
-    /// the same order.
-    pub(crate) const fn pack(specs: &[FunctionSpec; COUNT]) -> [Self; COUNT] {
-        let mut all = [const { Self::new(&FunctionSpec::NONE, 0, 0) }; COUNT];
-        let (mut index, mut names, mut parameters) = (0, 0, 0);
-        while index < COUNT {
-            all[index] = Self::new(&specs[index], names, parameters);
-            (names, parameters) = (all[index].names[2], all[index].parameters[1]);
-            index += 1;
-        }
-        all
-    }
-
-    const fn new(spec: &FunctionSpec, names: u32, parameters: u16) -> Self {
-        let Members { names: words, list } = spec.parameters;
-        let (mut stream, mut rest) = (None, list);
+    pub(crate) const fn new(
+        id: u32,
+        (table, slot): (Table, u16),
+        name: &'static str,
+        parameters: Members,
+        result: Kind,
+    ) -> Self {
+        let (mut stream, mut rest) = (None, parameters.list);
         while let [before @ .., last] = rest {
             if let Member {
                 kind: Kind::Stream,
@@ -108,22 +73,14 @@ impl Function {
             }
             rest = before;
         }
-        let after_name = names + spec.name.len() as u32;
         Self {
-            id: spec.id,
-            names: [names, after_name, after_name + words.len() as u32],
-            parameters: [parameters, parameters + list.len() as u16],
-            table: spec.place.0,
-            slot: spec.place.1,
+            id,
+            name,
+            parameters,
+            table,
+            slot,
             stream,
-            result: spec.result,
-        }
-    }
-
-    pub(crate) fn parameters(&self) -> Members {
-        Members {
-            names: &NAMES[self.names[1] as usize..self.names[2] as usize],
-            list: &PARAMETERS[self.parameters[0].into()..self.parameters[1].into()],
+            result,
         }
     }
 
@@ -152,7 +109,7 @@ impl Function {
 
     /// Its name.
     pub fn name(&self) -> &'static str {
-        &NAMES[self.names[0] as usize..self.names[1] as usize]
+        self.name
     }
 
     /// Its family.

@@ -1,8 +1,4 @@
 //! The types of arguments and results, as far as reading and printing them needs.
-//!
-//! The tables in this module and in [`Function`](crate::Function) hold indices where pointers would
-//! be natural. Each pointer would cost a relocation when the tool library loads, whether or not a
-//! call is traced.
 
 use crate::expand::{ENUMS, STRUCTS};
 
@@ -17,15 +13,16 @@ pub(crate) enum Kind {
     Float(u8),
     /// A pointer that is printed as an address, without reading what it points to.
     Address,
-    /// A `hipStream_t`.
+    /// A HIP stream, `hipStream_t`. It is printed as an address, and names the stream that the
+    /// call's work goes to.
     Stream,
-    /// An HSA handle.
+    /// An HSA handle, such as an agent or a signal, which is printed as one hexadecimal number.
     Handle,
     /// An enum, whose constants are at this index of [`ENUMS`].
     Enum(u8),
     /// A struct that is passed by value, whose fields are at this index of [`STRUCTS`].
     Struct(u8),
-    /// A pointer to a string.
+    /// A pointer to a C string that the call reads. The string's text is recorded.
     Text,
     /// A pointer to a string that a successful call has written.
     TextOut,
@@ -103,7 +100,7 @@ impl Members {
     }
 }
 
-/// An enum's constants.
+/// The names and values of a C enum's constants, by which a value is printed.
 pub(crate) struct Constants {
     /// The names of the enum's constants, in the order of `values`, with spaces between them.
     pub names: &'static str,

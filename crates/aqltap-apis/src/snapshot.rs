@@ -52,7 +52,7 @@ pub unsafe fn take(
             peek,
             outputs,
         };
-        encoder.members(function.parameters(), arguments);
+        encoder.members(function.parameters, arguments);
         if let Some(result) = result {
             encoder.value(function.result, result);
         }
@@ -159,10 +159,10 @@ impl fmt::Display for Printed<'_> {
             out,
         };
         write!(printer.out, "{}(", function.name())?;
-        if snapshot.is_empty() && !function.parameters().list.is_empty() {
+        if snapshot.is_empty() && !function.parameters.list.is_empty() {
             printer.out.write_str("...")?;
         } else {
-            printer.members(function.parameters())?;
+            printer.members(function.parameters)?;
         }
         printer.out.write_char(')')?;
         let Some(bits) = result.filter(|_| function.result.size() != 0) else {

@@ -105,7 +105,7 @@ fn what_a_successful_call_leaves_unwritten_is_not_read() {
 #[test]
 fn a_parameter_that_one_function_only_reads_is_still_an_output_of_another() {
     let is_output = |function: &str, parameter: &str| {
-        let mut parameters = Function::named(function).unwrap().parameters().named();
+        let mut parameters = Function::named(function).unwrap().parameters.named();
         parameters
             .find(|&(name, _)| name == parameter)
             .unwrap()

@@ -18,11 +18,8 @@ pub(crate) const RULES_SECTION: &str = ".aqltap.rules";
 /// its SHA-256, and `.co`. Padding after the end of the ELF file does not count.
 pub fn file_name(code_object: &[u8]) -> String {
     let bytes = Elf::parse(code_object).map_or(code_object, |elf| elf.bytes);
-    let digits: String = Sha256::digest(bytes)[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    digits + ".co"
+    let digest = Sha256::digest(bytes);
+    format!("{digest:.16x}.co")
 }
 
 /// A code object of version 4, 5 or 6.

@@ -57,7 +57,7 @@ pub(crate) enum Side {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Where {
-    /// The first instruction of a kernel.
+    /// The rule applies at the first instruction of each kernel.
     Entry,
     /// Every instruction whose class is in one of the named [`GROUPS`], such as `memory`.
     Group(&'static Group),

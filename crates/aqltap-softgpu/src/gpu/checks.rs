@@ -57,9 +57,6 @@ impl PendingCompletions {
 
     #[inline]
     pub fn remove(&mut self, handle: u64, queue: u32) {
-        if self.0.is_empty() {
-            return;
-        }
         if let Some(queues) = self.0.get_mut(&handle)
             && let Some(position) = queues.iter().position(|&other| other == queue)
         {

@@ -65,19 +65,12 @@ impl CodeObject {
             .collect();
         let table = |tag| Some(entries.iter().find(|entry| entry.0 == tag)?.1);
         let start = table(DT_SYMTAB)?;
-        // ELF's dynamic section does not give the symbol table's size. The table ends where the
-        // next table starts, or else the hash table gives the number of symbols.
+        // ELF's dynamic section does not give the symbol table's size. The linker always puts a
+        // hash table or the string table after it, so it ends where the next of those starts.
         let following = [DT_HASH, DT_GNU_HASH, DT_STRTAB]
             .into_iter()
             .filter_map(table);
-        let end = following
-            .filter(|&address| address > start)
-            .min()
-            .or_else(|| {
-                Some(
-                    start + SYMBOL_BYTES as u64 * u64::from(view.read32(table(DT_HASH)? + 4).ok()?),
-                )
-            })?;
+        let end = following.filter(|&address| address > start).min()?;
         Some(Self {
             base,
             symbols: start..end,

@@ -46,7 +46,7 @@ pub struct QueueRequest {
 /// sleep.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Round {
-    /// The latest reading of the clock.
+    /// The time at which the packet processor last read the real clock.
     pub now: Nanos,
     pub progressed: bool,
     /// Whether a doorbell rang or a queue became empty, so that the host is likely to submit more

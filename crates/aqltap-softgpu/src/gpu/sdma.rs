@@ -13,7 +13,7 @@ use crate::clock::{Counter, Nanos, next_tick};
 use crate::config::Config;
 use crate::memory::View;
 
-/// The longest command, in 32-bit words.
+/// The length of the longest SDMA command that is modelled, in 32-bit words.
 const LONGEST: usize = 13;
 /// The most commands that one copy engine runs before the packet processor moves on to the next
 /// queue.

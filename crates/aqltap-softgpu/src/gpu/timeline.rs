@@ -107,12 +107,10 @@ impl Timeline {
         }
     }
 
-    /// Adds a packet whose end is known.
+    /// Adds a running packet whose end time is known, keeping the running packets sorted by that
+    /// time.
     #[inline]
     pub fn schedule(&mut self, running: Running) {
-        if self.timed.back().is_none_or(|last| last.end <= running.end) {
-            return self.timed.push_back(running);
-        }
         let position = self.timed.partition_point(|other| other.end <= running.end);
         self.timed.insert(position, running);
     }

@@ -170,7 +170,8 @@ impl Effect {
     }
 }
 
-/// A started kernel's remaining work.
+/// What a kernel that has started still has to do: take some time, perhaps wait for a word in
+/// memory, and perhaps change memory.
 #[derive(Debug)]
 pub struct Work {
     /// The least time that the kernel takes. It takes longer if it also waits for a word in memory.

@@ -1,4 +1,5 @@
-//! Starts a kernel.
+//! Starts a kernel dispatch packet: gets it scratch memory, applies any injected fault, and puts it
+//! on the queue's timeline.
 
 use super::requests::State;
 use super::{Blocked, Queue};
