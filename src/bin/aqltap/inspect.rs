@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use aqltap_codeobj::files::{self, Container};
+use aqltap_codeobj::files::{self, Container, Kernel};
 use aqltap_codeobj::{CodeObject, Error};
 use aqltap_report::files::PendingFiles;
-use aqltap_report::text::printable;
+use aqltap_report::text::{count, printable};
 use serde::Serialize;
 
 use crate::code_files::{is_wanted, map_file};
@@ -43,19 +43,6 @@ struct Object {
     bytes: usize,
     patched_with: Option<String>,
     kernels: Vec<Kernel>,
-}
-
-#[derive(Serialize)]
-struct Kernel {
-    name: String,
-    sgprs: u64,
-    vgprs: u64,
-    agprs: u64,
-    lds_bytes: u64,
-    scratch_bytes: u64,
-    dynamic_stack: bool,
-    kernarg_bytes: u64,
-    wavefront_size: u64,
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
@@ -119,17 +106,6 @@ fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {
             pending.commit()?;
         }
     }
-    let kernels = files::kernels(&object)?.into_iter().map(|kernel| Kernel {
-        name: kernel.name,
-        sgprs: kernel.sgprs,
-        vgprs: kernel.vgprs,
-        agprs: kernel.agprs,
-        lds_bytes: kernel.lds_bytes,
-        scratch_bytes: kernel.scratch_bytes,
-        dynamic_stack: kernel.dynamic_stack,
-        kernarg_bytes: kernel.kernarg_bytes,
-        wavefront_size: kernel.wavefront_size,
-    });
     Ok(Some(Object {
         file: path.display().to_string(),
         name,
@@ -137,7 +113,7 @@ fn describe(path: &Path, bytes: &[u8], args: &Args) -> Result<Option<Object>> {
         version: object.version(),
         bytes: bytes.len(),
         patched_with: object.patched_with()?,
-        kernels: kernels.collect(),
+        kernels: files::kernels(&object)?,
     }))
 }
 
@@ -150,17 +126,16 @@ impl Object {
             bytes,
             ..
         } = self;
-        let (file, count) = (printable(&self.file), self.kernels.len());
-        let target = printable(target);
-        let plural = if count == 1 { "" } else { "s" };
+        let (file, target) = (printable(&self.file), printable(target));
+        let kernels = count(self.kernels.len() as u64, "kernel");
         writeln!(
             out,
-            "{file}: {name} for {target}, version {version}, {bytes} bytes, {count} kernel{plural}"
+            "{file}: {name} for {target}, version {version}, {bytes} bytes, {kernels}"
         )?;
         if let Some(rules) = &self.patched_with {
             writeln!(out, "  patched with {}", printable(rules))?;
         }
-        if count > 0 {
+        if !self.kernels.is_empty() {
             writeln!(
                 out,
                 "  SGPRs  VGPRs  AGPRs     LDS  Scratch  Kernarg  Wave  Kernel"

@@ -11,8 +11,8 @@ use crate::{CodeObject, Error, Result};
 
 const NT_AMDGPU_METADATA: u32 = 32;
 
-/// The resources of one kernel.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// The resources of one kernel. Its serialised form is what `aqltap inspect --json` prints.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Kernel {
     /// Its symbol, still mangled, without `.kd`.
