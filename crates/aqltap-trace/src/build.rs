@@ -6,7 +6,7 @@ use crate::format::definition::Definition;
 use crate::format::event::{
     CopyEvent, Marker, PreviousCall, PreviousCopy, PreviousMarker, PreviousPacket,
 };
-use crate::format::file::{Disk, TraceFile, beginning};
+use crate::format::file::{TraceFile, beginning};
 use crate::format::header::FileHeader;
 use crate::format::record::put;
 use crate::format::{dispatch, stream};
@@ -16,7 +16,7 @@ use crate::model::{
 };
 use crate::os::{clock, host};
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 /// The streams that a built trace has, in the order in which their chunks are written. Definitions
@@ -57,7 +57,7 @@ impl Builder {
         };
         let (bytes, layout) = beginning(&header, &Checkpoint::default());
         let mut file = File::create(path)?;
-        file.write_at(&bytes, 0)?;
+        file.write_all(&bytes)?;
         Ok(Self {
             file: TraceFile::new(file, layout),
             result: Ok(()),

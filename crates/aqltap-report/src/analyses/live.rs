@@ -9,7 +9,6 @@ use aqltap_trace::model::{Barrier, Definitions, Dispatch, Ending, Packet, Summar
 use aqltap_trace::read::{Error, Follower, Trace, Visitor, Wants};
 use rustc_hash::FxHashMap;
 
-use crate::gather::busy::BusyTime;
 use crate::gather::history::{History, by_queue};
 use crate::gather::machines::{Devices, rank_or_pid};
 use crate::gather::names::{KernelNames, Naming, entry};
@@ -132,11 +131,14 @@ impl Monitor {
             }
         }
         for gpu in frame.gpus.values_mut() {
-            let (mut busy, mut intervals) =
-                (BusyTime::default(), std::mem::take(&mut gpu.intervals));
-            intervals.sort();
-            (intervals.iter()).for_each(|&(start, end)| busy.add(start, end));
-            gpu.busy_ns = gpu.busy_ns.saturating_add(busy.total()).min(gpu.frame_ns);
+            // Kernels that overlap are counted once.
+            gpu.intervals.sort_unstable();
+            let mut counted_until = 0;
+            for (start, end) in std::mem::take(&mut gpu.intervals) {
+                let more = end.saturating_sub(start.max(counted_until));
+                gpu.busy_ns = gpu.busy_ns.saturating_add(more).min(gpu.frame_ns);
+                counted_until = counted_until.max(end);
+            }
         }
         for (row, name) in kernels.into_iter().zip(self.names.all()) {
             if row.ns > 0 || row.calls > 0 {

@@ -1,6 +1,5 @@
 //! Reads the records of traces, and adds them up in bounded memory for the analyses to work on.
 
-pub mod busy;
 pub mod durations;
 pub mod history;
 pub mod idle;

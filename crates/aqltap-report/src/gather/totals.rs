@@ -6,7 +6,6 @@ use aqltap_trace::model::{self, Barrier, Call, Definitions, Direction, Dispatch,
 use aqltap_trace::read::Visitor;
 use rustc_hash::FxHashMap;
 
-use super::busy::BusyTime;
 use super::durations::Durations;
 use super::idle::{Gaps, Waits};
 use super::names::{KernelNames, api_name, entry};
@@ -27,14 +26,12 @@ impl Sum {
     }
 }
 
-/// The dispatches that one process ran on one agent: their number, and the agent's busy and idle
-/// time.
+/// How many dispatches one process ran on one agent, and the gaps between them.
 #[derive(Default)]
 pub struct AgentUse {
     /// The agent's logical node.
     pub node: u32,
     pub dispatches: u64,
-    pub busy: BusyTime,
     pub gaps: Gaps,
 }
 
@@ -116,7 +113,6 @@ impl Visitor for Totals {
             let agent = &mut self.current.agents[place];
             agent.dispatches += 1;
             if !d.suspect() {
-                agent.busy.add(d.start_ns, d.end_ns);
                 agent.gaps.add(&self.waits.run(d));
             }
         }

@@ -10,7 +10,9 @@ use super::event::PreviousPacket;
 use super::header::{CellLayout, FileHeader, FileLayout};
 use super::{record, stream};
 use std::collections::VecDeque;
+use std::fs::File;
 use std::io;
+use std::ops::Deref;
 use std::os::unix::fs::FileExt;
 
 /// These bytes follow the last chunk of a cell. They stop a reader before it reaches the stale
@@ -25,17 +27,13 @@ const MAX_OVERFLOW_CHUNKS: usize = 4;
 
 /// The storage that a trace file is written to.
 pub trait Disk {
-    fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()>;
-    fn truncate(&mut self, len: u64) -> io::Result<()>;
+    /// Returns the open file, for one operation.
+    fn file(&mut self) -> io::Result<impl Deref<Target = File>>;
 }
 
-impl Disk for std::fs::File {
-    fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        self.write_all_at(bytes, offset)
-    }
-
-    fn truncate(&mut self, len: u64) -> io::Result<()> {
-        self.set_len(len)
+impl Disk for File {
+    fn file(&mut self) -> io::Result<impl Deref<Target = File>> {
+        Ok(self)
     }
 }
 
@@ -122,10 +120,11 @@ impl<D: Disk> TraceFile<D> {
         if let Some(cell_layout) = self.layout.cell_layout {
             return self.put_in_cell(cell_layout, span.stream == stream::DEFINITIONS);
         }
-        if let Err(error) = self.disk.write_at(&self.scratch, self.position.len) {
+        let file = self.disk.file()?;
+        if let Err(error) = file.write_all_at(&self.scratch, self.position.len) {
             // Cut off the part of the chunk that was written. If that fails too, readers skip the
             // torn chunk because its checksum is wrong.
-            let _ = self.disk.truncate(self.position.len);
+            let _ = file.set_len(self.position.len);
             return Err(error);
         }
         self.position.len += header.size();
@@ -145,8 +144,10 @@ impl<D: Disk> TraceFile<D> {
         // The chunk's first bytes replace the mark that ends the cell, and are written last. Until
         // then readers stop at the mark, so they see the chunk whole or not at all.
         let (head, rest) = self.scratch.split_at(END_OF_CELL.len());
-        self.disk.write_at(rest, room.at + head.len() as u64)?;
-        self.disk.write_at(head, room.at)?;
+        self.disk
+            .file()?
+            .write_all_at(rest, room.at + head.len() as u64)?;
+        self.disk.file()?.write_all_at(head, room.at)?;
         self.position.len = self.position.len.max(room.at + self.scratch.len() as u64);
         self.room(keep).at += size;
         Ok(())
@@ -170,7 +171,7 @@ impl<D: Disk> TraceFile<D> {
             position.cells
         };
         let at = self.layout.data + cell * cell_layout.cell_size;
-        self.disk.write_at(&END_OF_CELL, at)?;
+        self.disk.file()?.write_all_at(&END_OF_CELL, at)?;
         if reuse {
             position.reusable.pop_front();
         } else {
@@ -219,7 +220,8 @@ impl<D: Disk> TraceFile<D> {
         let bytes = checkpoint.encode(self.layout.seed).0;
         debug_assert!(bytes.len() <= checkpoint::SIZE);
         self.disk
-            .write_at(&bytes, self.layout.checkpoint(checkpoint.number))?;
+            .file()?
+            .write_all_at(&bytes, self.layout.checkpoint(checkpoint.number))?;
         self.position.last_checkpoint = checkpoint.number;
         Ok(())
     }

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, HashSet};
 const MAX_OPEN: usize = 1 << 18;
 const MAX_OPEN_TEXT: usize = 64 << 20;
 
-/// How far one stream has been read.
+/// How far the records of one stream have been read, and how many of them were missing.
 #[derive(Debug, Default)]
 pub struct StreamProgress {
     /// The number of the first record that has been neither read nor given up as missing.

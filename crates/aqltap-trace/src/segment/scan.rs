@@ -122,7 +122,7 @@ pub struct SlotScan<'a> {
 impl SlotScan<'_> {
     /// Sums the tallies. Returns how many dispatches were seen, how many filtered, and how many
     /// went untimed.
-    pub fn ledger_counts(&self) -> [u64; 3] {
+    fn ledger_counts(&self) -> [u64; 3] {
         self.tallies
             .iter()
             .copied()

@@ -7,9 +7,10 @@ use std::ffi::CString;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::Deref;
 use std::os::fd::FromRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 /// The trace file's descriptor is moved to this number or above. That is well above the numbers
@@ -127,22 +128,13 @@ impl LogFile {
         self.fd = Some(fd);
         Ok(fd)
     }
+}
 
-    /// Borrows the descriptor as a `File`, for one operation.
-    fn file(&mut self) -> io::Result<ManuallyDrop<File>> {
+impl Disk for LogFile {
+    fn file(&mut self) -> io::Result<impl Deref<Target = File>> {
         let fd = self.descriptor()?;
         // SAFETY: `descriptor` has just checked that `fd` is open and is the trace file's, and
         // `ManuallyDrop` keeps the `File` from closing it.
         Ok(ManuallyDrop::new(unsafe { File::from_raw_fd(fd) }))
-    }
-}
-
-impl Disk for LogFile {
-    fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        self.file()?.write_all_at(bytes, offset)
-    }
-
-    fn truncate(&mut self, len: u64) -> io::Result<()> {
-        self.file()?.set_len(len)
     }
 }

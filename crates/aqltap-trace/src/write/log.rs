@@ -35,9 +35,6 @@ const HEARTBEAT_NS: u64 = 5_000 * MILLISECOND_NS;
 /// checkpoint at exit may.
 const LISTED: usize = 32;
 const LISTED_AT_EXIT: usize = 4096;
-/// Up to this many blocks of slots are scanned at every periodic checkpoint. More are scanned only
-/// if some count has changed since the last checkpoint.
-const CHEAP_SCAN: usize = 4;
 
 /// The open trace file, and what the log thread remembers between one checkpoint and the next.
 pub struct LogWriter {
@@ -128,9 +125,6 @@ impl LogWriter {
         let forced =
             requested || self.behind || (!exited && now.saturating_sub(last.at_ns) >= HEARTBEAT_NS);
         let counted = (0..stream::COUNT).any(|stream| control.count(stream) != last.counts[stream]);
-        if !forced && !counted && self.may_skip_scan() {
-            return false;
-        }
 
         let mut sealed_all = true;
         if counted {
@@ -177,19 +171,6 @@ impl LogWriter {
             self.last = next;
         }
         changed
-    }
-
-    /// Whether there are so many slots that scanning them would cost an idle process noticeable CPU
-    /// time, while the tallies, the capture switch and the counters are as in the last checkpoint.
-    fn may_skip_scan(&self) -> bool {
-        let (scan, last) = (self.recorder.scan(), &self.last);
-        let mut counters = last.counters.iter().zip(&scan.control.counters);
-        scan.slots.len() > CHEAP_SCAN
-            && scan.ledger_counts() == [last.seen, last.filtered, last.untimed]
-            && self.recorder.capturing() == last.capturing
-            // Relaxed: a counter publishes no other data, and a change that is missed now is seen
-            // at the next checkpoint.
-            && counters.all(|(&last, counter)| last == counter.load(Relaxed))
     }
 
     /// Writes the buffers whose seal numbers are below `before`, preceded by all definitions and

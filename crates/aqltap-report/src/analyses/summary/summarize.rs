@@ -78,7 +78,6 @@ impl<'a> Summarizer<'a> {
         for AgentUse {
             node,
             dispatches,
-            busy,
             gaps,
         } in current.agents
         {
@@ -86,7 +85,8 @@ impl<'a> Summarizer<'a> {
                 continue;
             };
             let gpu = self.devices.find(trace.process(), agent);
-            let (index, busy_ns, span) = (agent.gpu_index, busy.total(), busy.span());
+            let idle = gaps.finish();
+            let (index, busy_ns) = (agent.gpu_index, idle.busy_ns());
             process.gpus.push(GpuUse {
                 gpu,
                 index,
@@ -99,10 +99,8 @@ impl<'a> Summarizer<'a> {
                 users.push(ProcessOnGpu {
                     trace,
                     node,
-                    busy_ns,
-                    span,
                     process: self.report.processes.len(),
-                    idle: gaps.finish(),
+                    idle,
                 });
             }
         }
@@ -186,7 +184,8 @@ impl<'a> Summarizer<'a> {
         };
         let used = self.devices.all().iter().zip(&mut self.users);
         for (gpu, (device, users)) in report.gpus.iter_mut().zip(used) {
-            let (busy_ns, span_ns, idle) = shared_gpu::busy_and_idle(users);
+            let idle = shared_gpu::idle_time(users);
+            let (busy_ns, span_ns) = (idle.busy_ns(), idle.span().end - idle.span().start);
             *gpu = Gpu {
                 host: device.host.clone(),
                 node: device.agent.node,

@@ -176,8 +176,9 @@ impl Gaps {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
-    use crate::gather::busy::BusyTime;
     use crate::gather::idle::BeforeStart;
 
     fn run(submit: u64, start: u64, end: u64) -> KernelRun {
@@ -198,20 +199,18 @@ mod tests {
         let mut runs: Vec<_> = (1..2000)
             .map(|n| run(place(n) - place(n) % 7, place(n), place(n) + n % 40))
             .collect();
-        let causes = |runs: &[KernelRun]| {
+        let totals_of = |runs: &[KernelRun]| {
             let mut gaps = Gaps::default();
             runs.iter().for_each(|run| gaps.add(run));
-            gaps.finish().causes
+            gaps.finish()
         };
-        let shuffled = causes(&runs);
+        let shuffled = totals_of(&runs);
         runs.sort_by_key(|run| run.start);
-        assert_eq!(shuffled, causes(&runs));
+        assert_eq!(shuffled.causes, totals_of(&runs).causes);
 
-        let mut busy = BusyTime::default();
-        runs.iter().for_each(|run| busy.add(run.start, run.end));
-        let idle = busy.span().end - busy.span().start - busy.total();
-        assert_eq!(shuffled.host_ns + shuffled.queued_ns, idle);
-        assert!(shuffled.host_ns > 0 && shuffled.queued_ns > 0);
+        let covered: BTreeSet<u64> = runs.iter().flat_map(|run| run.start..run.end).collect();
+        assert_eq!(shuffled.busy_ns(), covered.len() as u64);
+        assert!(shuffled.causes.host_ns > 0 && shuffled.causes.queued_ns > 0);
     }
 
     #[test]

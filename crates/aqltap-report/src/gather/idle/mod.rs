@@ -6,6 +6,7 @@ mod gaps;
 mod waits;
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use serde::Serialize;
 
@@ -162,6 +163,18 @@ pub struct IdleTotals {
 }
 
 impl IdleTotals {
+    /// The time from the start of the period's first kernel to the end of its last.
+    pub fn span(&self) -> Range<u64> {
+        self.bounds
+            .map_or(0..0, |bounds| bounds.first.start..bounds.end)
+    }
+
+    /// The time during which at least one kernel ran, which is the part of the span that is no gap.
+    pub fn busy_ns(&self) -> u64 {
+        let span = self.span();
+        span.end - span.start - self.causes.parts().iter().sum::<u64>()
+    }
+
     /// Adds a period that begins after this one has ended, and counts the time between the two as a
     /// gap.
     pub fn append(&mut self, later: &Self) {

@@ -1,7 +1,7 @@
 //! Decides which track each record is drawn on and which arrows connect them, for the formats that
 //! timeline viewers read.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use aqltap_trace::model::{Barrier, BarrierKind, Domain};
@@ -111,32 +111,19 @@ pub struct TimelineExporter<C> {
 /// How many of one thread's calls are remembered as having used their arrow.
 const MAX_USED_ARROWS: usize = 1 << 16;
 
-/// The sorted correlation ids of one thread's latest API calls whose arrow already leads to a
+/// The correlation ids of one thread's latest API calls whose arrow already leads to a
 /// kernel.
 #[derive(Default)]
-struct UsedArrows(VecDeque<u64>);
+struct UsedArrows(BTreeSet<u64>);
 
 impl UsedArrows {
     /// Claims the arrow of the call with this correlation id, and returns whether it was free.
     /// Kernels finish in any order, so the call may be older than all that we remember; its arrow
     /// then counts as taken.
     fn take(&mut self, correlation: u64) -> bool {
-        let device = match self.0.back() {
-            Some(&last) if last >= correlation => self.0.binary_search(&correlation),
-            _ => Err(self.0.len()),
-        };
-        let Err(mut device) = device else {
-            return false;
-        };
-        if self.0.len() == MAX_USED_ARROWS {
-            if device == 0 {
-                return false;
-            }
-            self.0.pop_front();
-            device -= 1;
-        }
-        self.0.insert(device, correlation);
-        true
+        let is_new = self.0.insert(correlation);
+        let is_too_old = self.0.len() > MAX_USED_ARROWS && self.0.pop_first() == Some(correlation);
+        is_new && !is_too_old
     }
 }
 
