@@ -26,61 +26,56 @@
 //! Build it as a `cdylib`, and depend on this crate with `default-features = false`, which leaves
 //! the `aqltap` command out. The crate links no ROCm library: it calls the runtime that loads it.
 
-pub mod api;
-pub mod aql;
-mod circle;
-mod export;
-#[cfg(feature = "built-in")]
-mod ffi;
-mod handle_map;
-mod intercept;
-mod queue;
-mod runtime;
-mod sync;
-pub mod testing;
-mod timing;
-mod tools;
-pub mod trace;
-mod units;
+// Without the stock tool, the parts of the earlier layers that only it uses are left over.
+#![cfg_attr(not(feature = "built-in"), allow(dead_code, unused_imports))]
 
+// The layers, from the bottom up. Each imports only from those before it; see
+// `docs/architecture.md`. The blank lines keep rustfmt from sorting them.
+mod os;
+
+pub mod aql;
+
+mod options;
+
+pub mod trace;
+
+mod hsa;
+
+mod intercept;
+
+mod timing;
+
+mod queue;
+
+pub mod api;
+
+mod hooks;
+
+#[cfg(feature = "built-in")]
+mod stock;
+
+pub mod testing;
+
+pub use hsa::{CodeObject, Gpu, Kernel, Queue};
 /// The runtime's own types, for a tool that patches its tables.
 pub use hsa_sys;
 pub use intercept::{
     Allocation, Barrier, CannotDefer, CodeLoad, Completion, ComputeUnits, Gate, Interceptor,
-    MemoryQuery, Setup, Stack, Submission,
+    MemoryQuery, Setup, Stack, Submission, Tracer,
 };
-pub use queue::{BackEnd, Queue};
-pub use runtime::agents::Gpu;
-pub use runtime::kernels::{CodeObject, Kernel};
-pub use tools::Tracer;
+pub use options::BackEnd;
+pub use os::now_ns;
 
-/// The time on the clock that all of aqltap's times use: nanoseconds of `CLOCK_BOOTTIME`.
-pub fn now_ns() -> u64 {
-    aqltap_trace::os::clock::boottime_ns()
-}
-
-/// For [`export_tool!`] and aqltap's own tests. It may change in any release.
+/// For [`export_tool!`], the command and aqltap's own tests. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::runtime::hooks::declared_hooks;
-    pub use crate::runtime::life::{on_attach, on_library_end, on_load, on_unload};
-    pub use crate::runtime::options::back_end_named;
-    pub use crate::runtime::preload::on_library_start;
+    pub use crate::hooks::life::{on_attach, on_load, on_unload};
+    pub use crate::hooks::table::declared_hooks;
     #[cfg(feature = "built-in")]
-    pub use crate::tools::selection::periods::{Periods, Unit};
-    #[cfg(feature = "built-in")]
-    pub use crate::tools::{kernel_match::Pattern, rules};
+    pub use crate::stock::limits::{Membership, NEEDS_OWN_RING};
 
-    /// What the command shares with the library's limits.
-    #[cfg(feature = "built-in")]
-    pub mod limits {
-        pub use crate::tools::limits::{
-            CuMask, GroupName, Membership, NEEDS_OWN_RING, Percent, Ranges, Size,
-        };
-    }
-
-    /// Parsers for quantities.
-    pub mod units {
-        pub use crate::units::*;
+    /// The variables that the library reads, and their parsers.
+    pub mod options {
+        pub use crate::options::*;
     }
 }

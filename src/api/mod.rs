@@ -8,35 +8,24 @@
 //! process; see `aqltap lib --help`.
 
 #[cfg(feature = "api-calls")]
-mod arenas;
-#[cfg(feature = "api-calls")]
-mod call;
-#[cfg(feature = "api-calls")]
-mod mapped;
-#[cfg(feature = "api-calls")]
-mod peek;
+pub(crate) mod calls;
 mod registration;
 pub(crate) mod routes;
-#[cfg(feature = "built-in")]
-pub(crate) mod stock;
-#[cfg(feature = "api-calls")]
-mod streams;
-#[cfg(feature = "api-calls")]
-pub(crate) mod wrappers;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::{fmt, mem};
 
-#[cfg(feature = "api-calls")]
-pub use aqltap_apis::{Arguments, Domain, Function, args, types};
-#[cfg(feature = "api-calls")]
-pub use call::{Call, Phase, Selection, on_call};
 pub use registration::{ApiTables, Libraries, at_table_registration};
+#[cfg(feature = "api-calls")]
+pub use {
+    aqltap_apis::{Arguments, Domain, Function, args, types},
+    calls::{Call, Phase, Selection, on_call},
+};
 
-use crate::intercept::panics;
-use crate::runtime::log::warning;
-use crate::sync::Unpoison;
+use crate::os::Unpoison;
+use crate::os::panics;
+use crate::trace::warning;
 
 /// The tool has been built, and tables may have been handed out: it is too late to register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,15 +76,15 @@ impl<T> Registry<T> {
     }
 }
 
-/// Switches a tool's callback off when it panics.
+/// Runs one of a tool's callbacks until it panics, and from then on skips it.
 #[derive(Default)]
-struct Fuse(AtomicBool);
+struct PanicSwitch(AtomicBool);
 
-impl Fuse {
+impl PanicSwitch {
     fn run(&self, what: &str, callback: impl FnOnce()) {
         // Relaxed: a late sight of it only costs one more call.
         if !self.0.load(Relaxed)
-            && let Err(failure) = panics::contain(callback)
+            && let Err(failure) = panics::catch(callback)
             && !self.0.swap(true, Relaxed)
         {
             warning!("{what} {failure} and is switched off; the program goes on without it");

@@ -5,7 +5,7 @@ use std::ops::BitOr;
 
 use hsa_sys::HsaApiTable;
 
-use super::{ConfigurationLocked, Fuse, Registry};
+use super::{ConfigurationLocked, PanicSwitch, Registry};
 
 /// A set of libraries. The empty set stands for all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,7 +23,6 @@ impl Libraries {
     /// roctx: its core, control and name tables.
     pub const ROCTX: Self = Self(8);
     /// The preload library's table for HIP functions that HIP's own tables lack.
-    #[cfg(feature = "api-calls")]
     pub(super) const HIP_OTHER: Self = Self(1 << 31);
 
     /// The set with this mask, or `None` if it has an unknown bit.
@@ -96,84 +95,10 @@ impl ApiTables<'_> {
     }
 }
 
-#[cfg(feature = "api-calls")]
-mod entries {
-    use std::ffi::c_void;
-    use std::sync::atomic::AtomicPtr;
-    use std::sync::atomic::Ordering::{Acquire, Release};
-
-    use aqltap_apis::{Function, Table};
-    use hsa_sys::ApiTableVersion;
-    use hsa_sys::layout::Layout;
-
-    use super::{ApiTables, Libraries};
-
-    impl ApiTables<'_> {
-        /// What `function`'s entry holds, in whatever release; `None` if these tables lack it.
-        pub fn get(&self, function: &Function) -> Option<*mut c_void> {
-            // Acquire: pairs with the store in `set`, by another tool.
-            Some(self.entry(function)?.load(Acquire)).filter(|address| !address.is_null())
-        }
-
-        /// Sends the program's calls to `replacement`. Returns whether the tables have the entry.
-        /// Calls may arrive at once, so first keep what [`Self::get`] gives, to call next.
-        ///
-        /// # Safety
-        /// `replacement` has `function`'s signature and contract, and is never unloaded.
-        pub unsafe fn set(&self, function: &Function, replacement: *mut c_void) -> bool {
-            // Release: pairs with the load by which a call goes through the entry.
-            self.entry(function)
-                .map(|entry| entry.store(replacement, Release))
-                .is_some()
-        }
-
-        fn entry(&self, function: &Function) -> Option<&AtomicPtr<c_void>> {
-            let (table, slot) = function.place();
-            let (library, which) = match table {
-                Table::HsaCore | Table::HsaAmd => (Libraries::HSA, 0),
-                Table::HipRuntime => (Libraries::HIP_RUNTIME, 0),
-                Table::HipCompiler => (Libraries::HIP_COMPILER, 0),
-                Table::HipOther => (Libraries::HIP_OTHER, 0),
-                Table::RoctxCore => (Libraries::ROCTX, 0),
-                Table::RoctxControl => (Libraries::ROCTX, 1),
-                Table::RoctxName => (Libraries::ROCTX, 2),
-            };
-            let base = *self
-                .tables
-                .get(which)
-                .filter(|base| library == self.library && !base.is_null())?;
-            // SAFETY: each table begins with its size, and the entry is checked to lie within it.
-            // HSA's root table is offered only once it is known to have its first two.
-            unsafe {
-                let (base, offset) = if let Some(root) = self.hsa() {
-                    let is_core = table == Table::HsaCore;
-                    let base: *mut c_void = if is_core {
-                        (*root).core_.cast()
-                    } else {
-                        (*root).amd_ext_.cast()
-                    };
-                    let version = base.cast::<ApiTableVersion>().read();
-                    let layout = if is_core {
-                        Layout::core(version)
-                    } else {
-                        Layout::amd(version)
-                    };
-                    (base, layout.ok()?.offset_of(slot)?)
-                } else {
-                    let offset = (1 + slot) * size_of::<usize>();
-                    (offset + size_of::<usize>() <= base.cast::<usize>().read())
-                        .then_some((base, offset))?
-                };
-                Some(AtomicPtr::from_ptr(base.byte_add(offset).cast()))
-            }
-        }
-    }
-}
-
 struct Registration {
     libraries: Libraries,
     callback: Box<dyn Fn(&ApiTables<'_>) + Send + Sync>,
-    fuse: Fuse,
+    switch: PanicSwitch,
 }
 
 static REGISTRATIONS: Registry<Registration> = Registry::new();
@@ -190,7 +115,7 @@ pub fn at_table_registration(
     REGISTRATIONS.push(Registration {
         libraries,
         callback: Box::new(callback),
-        fuse: Fuse::default(),
+        switch: PanicSwitch::default(),
     })
 }
 
@@ -201,9 +126,11 @@ pub(super) fn deliver(tables: &ApiTables<'_>) {
             .iter()
             .filter(|r| r.libraries.includes(tables.library))
         {
-            registration.fuse.run("a table-registration callback", || {
-                (registration.callback)(tables)
-            });
+            registration
+                .switch
+                .run("a table-registration callback", || {
+                    (registration.callback)(tables)
+                });
         }
     }
 }

@@ -1,31 +1,36 @@
 //! The ways by which tables reach us: HSA's through `OnLoad`, the others through preload libraries.
 
 use std::ffi::c_void;
+use std::slice;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Mutex, OnceLock};
-use std::{mem, slice};
 
 use hsa_sys::HsaApiTable;
 
 use super::{ApiTables, LOCKED, Libraries, registration};
-use crate::runtime::life::contain;
-use crate::runtime::preload::global;
-use crate::runtime::tables::{LiveTables, Tables};
-use crate::sync::Unpoison;
+use crate::hsa::tables::{LiveTables, Tables};
+use crate::os::Unpoison;
+use crate::os::linker;
+use crate::trace::contain;
 
-/// Patches the tables before any registered callback does. It is for copy tracing.
-pub(super) static INNERMOST: OnceLock<fn(&ApiTables<'_>)> = OnceLock::new();
-/// Patches them after all have. A tool that never sets it links none of the generated wrappers.
-pub(super) static OUTERMOST: OnceLock<fn(&ApiTables<'_>)> = OnceLock::new();
+/// Puts the generated wrappers into tables, once the registered callbacks have patched those. It is
+/// a variable so that a tool which asks for no calls does not link the wrappers.
+pub(super) static WRAP_CALLS: OnceLock<fn(&ApiTables<'_>)> = OnceLock::new();
 /// The libraries whose tables have appeared. Relaxed: it guards no data.
-pub(super) static SEEN: AtomicU32 = AtomicU32::new(0);
+static SEEN: AtomicU32 = AtomicU32::new(0);
 
 fn appear(tables: &ApiTables<'_>) {
     SEEN.fetch_or(tables.library.0, Relaxed);
-    INNERMOST.get().inspect(|patch| patch(tables));
     registration::deliver(tables);
-    OUTERMOST.get().inspect(|patch| patch(tables));
+    if let Some(wrap) = WRAP_CALLS.get() {
+        wrap(tables);
+    }
+}
+
+/// Whether the tables of any of these libraries have reached us.
+pub(crate) fn have_appeared(libraries: Libraries) -> bool {
+    SEEN.load(Relaxed) & libraries.0 != 0
 }
 
 type Receiver = unsafe extern "C" fn(u32, u64, u64, *mut *mut c_void, u64);
@@ -63,8 +68,10 @@ pub(crate) fn open() {
     ] {
         // SAFETY: `aqltap-shim` gives each of these symbols that signature.
         let subscribe =
-            unsafe { mem::transmute::<*mut c_void, Option<extern "C" fn(Receiver)>>(global(name)) };
-        subscribe.inspect(|subscribe| subscribe(receive));
+            unsafe { linker::function::<extern "C" fn(Receiver)>(libc::RTLD_DEFAULT, name) };
+        if let Some(subscribe) = subscribe {
+            subscribe(receive);
+        }
     }
 }
 
@@ -101,8 +108,6 @@ pub(crate) unsafe fn hsa_started(root: *mut c_void, live: &LiveTables) {
 
 /// Takes the patches out again, while the runtime still works.
 pub(crate) fn hsa_stopping(live: &LiveTables) {
-    #[cfg(feature = "built-in")]
-    super::stock::copies::stop();
     if let Some(patched) = PATCHED.lock().unpoison().take() {
         live.restore(&patched[0], &patched[1]);
     }

@@ -4,6 +4,8 @@ mod debug;
 mod header;
 mod view;
 
+use std::num::NonZeroU64;
+
 pub use header::{Header, Kind, Scope};
 pub use view::{BarrierPacket, BarrierValuePacket, DispatchPacket, View};
 
@@ -26,6 +28,22 @@ pub(crate) mod format {
     pub const CLUSTER_DISPATCH: u8 = 3;
     /// A note from one tool to the runtime's intercept queue. It is not work for the GPU.
     pub const INTERCEPT_MARKER: u8 = 0xFE;
+}
+
+/// The handle of an HSA signal, which is the address of its memory. A packet writes 0 for none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Signal(NonZeroU64);
+
+impl Signal {
+    #[inline(always)]
+    pub(crate) fn new(handle: u64) -> Option<Self> {
+        NonZeroU64::new(handle).map(Self)
+    }
+
+    #[inline(always)]
+    pub(crate) fn handle(self) -> u64 {
+        self.0.get()
+    }
 }
 
 /// One AQL packet, of any kind. It is plain data: the addresses in it are never followed.
@@ -53,7 +71,13 @@ impl Packet {
     /// The handle of the signal that the GPU decrements when the packet is done.
     #[inline]
     pub fn completion_signal(&self) -> Option<u64> {
-        Some(self.u64_at(at::COMPLETION_SIGNAL)).filter(|&handle| handle != 0)
+        self.signal().map(Signal::handle)
+    }
+
+    /// The completion signal, in the type that the rest of the crate uses.
+    #[inline]
+    pub(crate) fn signal(&self) -> Option<Signal> {
+        Signal::new(self.u64_at(at::COMPLETION_SIGNAL))
     }
 
     /// The packet's fields, by kind.
@@ -117,7 +141,10 @@ impl Packet {
             return *self;
         }
         let mut barrier = Self::barrier(self.header());
-        barrier.set_completion_signal(self.u64_at(at::COMPLETION_SIGNAL));
+        barrier.put(
+            at::COMPLETION_SIGNAL,
+            self.bytes_at::<8>(at::COMPLETION_SIGNAL),
+        );
         if let Some(signal) = self.as_dispatch().and_then(DispatchPacket::dependency) {
             barrier.put(at::DEPENDENCIES, signal.to_le_bytes());
         }
@@ -146,8 +173,8 @@ impl Packet {
     }
 
     #[inline]
-    pub(crate) fn set_completion_signal(&mut self, handle: u64) {
-        self.put(at::COMPLETION_SIGNAL, handle.to_le_bytes());
+    pub(crate) fn set_signal(&mut self, signal: Signal) {
+        self.put(at::COMPLETION_SIGNAL, signal.handle().to_le_bytes());
     }
 
     #[inline]
@@ -190,7 +217,7 @@ mod tests {
         packet.put(2, [format::CLUSTER_DISPATCH, 3, 64, 0, 2, 0, 1, 0]);
         packet.put(at::GRID, [5, 0, 0, 0, 6, 0, 7, 0, 2, 1, 3]);
         packet.put(48, 0xd00u64.to_le_bytes());
-        packet.set_completion_signal(0xc00);
+        packet.set_signal(Signal::new(0xc00).unwrap());
         packet
     }
 

@@ -3,24 +3,30 @@
 use std::any::Any;
 use std::mem::ManuallyDrop;
 
-use super::stack::Member;
-use super::work::{Item, Moment, Work};
+use aqltap_trace::model::Flags;
+use aqltap_trace::write::Recorder;
+
+use super::stack::Installed;
+use super::work::{Announcement, Item, Work};
+use super::{Interceptor, Stack, Submission};
 use crate::aql::Packet;
-use crate::runtime::origin::Origin;
-use crate::{Interceptor, Kernel, Queue, Stack, Submission};
+use crate::hsa::Queue;
+use crate::hsa::kernels::KernelMap;
+use crate::os::Nanos;
+use crate::trace::Origin;
 
 /// An interceptor with its state for one queue.
 pub(crate) trait Stage: Send {
     fn created(&mut self, queue: &Queue);
     fn packet(&mut self, work: &mut Work);
     fn destroyed(&mut self, queue: &Queue);
-    fn member(&self) -> &'static Member;
+    fn installed(&self) -> &'static Installed;
     fn state(&mut self) -> &mut dyn Any;
 }
 
 pub(super) struct Bound<I: 'static, State> {
     pub interceptor: &'static I,
-    pub member: &'static Member,
+    pub installed: &'static Installed,
     pub state: State,
 }
 
@@ -29,14 +35,12 @@ impl<State: Send + 'static, I: Interceptor<State>> Stage for Bound<I, State> {
         self.interceptor.on_queue_created(queue, &mut self.state);
     }
 
-    // The panic hook knows it by its address, so there must be one copy, with a frame of its own.
-    #[inline(never)]
     fn packet(&mut self, work: &mut Work) {
-        let (member, state) = (self.member, &mut self.state);
-        let outcome = member.guard_in_place(|| {
+        let (installed, state) = (self.installed, &mut self.state);
+        let outcome = installed.guard_in_place(|| {
             self.interceptor.on_packet(&mut Submission {
                 work,
-                member,
+                installed,
                 state,
             })
         });
@@ -49,8 +53,8 @@ impl<State: Send + 'static, I: Interceptor<State>> Stage for Bound<I, State> {
         self.interceptor.on_queue_destroyed(queue, &mut self.state);
     }
 
-    fn member(&self) -> &'static Member {
-        self.member
+    fn installed(&self) -> &'static Installed {
+        self.installed
     }
 
     fn state(&mut self) -> &mut dyn Any {
@@ -61,8 +65,8 @@ impl<State: Send + 'static, I: Interceptor<State>> Stage for Bound<I, State> {
 /// Drops an interceptor's state. Its destructor is the author's code too, so it runs under the
 /// guard or not at all; and never during a panic, where a second one would abort.
 fn retire(stage: Box<dyn Stage>) {
-    let (member, stage) = (stage.member(), ManuallyDrop::new(stage));
-    member.guard(|| drop(ManuallyDrop::into_inner(stage)));
+    let (installed, stage) = (stage.installed(), ManuallyDrop::new(stage));
+    installed.guard(|| drop(ManuallyDrop::into_inner(stage)));
 }
 
 /// Where packets go when they leave the chain.
@@ -75,90 +79,101 @@ pub(crate) trait Sink {
 pub(crate) struct Chain {
     stages: Vec<Box<dyn Stage>>,
     work: Work,
-    /// Items that wait their turn, last first, each with the stage and step that it goes on from.
-    waiting: Vec<(Item, usize, usize)>,
+    /// The packets that have yet to pass the later stages, each with the number of its next stage.
+    /// The one that goes next is at the end.
+    waiting: Vec<(Item, usize)>,
 }
 
 impl Chain {
     /// Tells each interceptor of the new queue.
-    pub(crate) fn new(stack: &Stack, queue: Queue, kernel_at: fn(u64) -> &'static Kernel) -> Self {
+    pub(crate) fn new(
+        stack: &Stack,
+        queue: Queue,
+        kernels: &'static KernelMap,
+        recorder: Option<&'static Recorder>,
+    ) -> Self {
         let mut stages = Vec::<Box<dyn Stage>>::new();
-        for &member in &stack.0 {
-            member.guard(|| {
+        for &installed in &stack.0 {
+            installed.guard(|| {
                 stages
-                    .push_mut(member.interceptor.stage(member))
+                    .push_mut(installed.interceptor.stage(installed))
                     .created(&queue);
             });
         }
         Self {
             stages,
-            work: Work::new(queue, kernel_at),
+            work: Work::new(queue, kernels, recorder),
             waiting: Vec::new(),
         }
     }
 
-    /// Gives `sink` all that comes of one of the application's packets, in order. `origin` writes
-    /// where it came from.
+    /// Takes the packet at `index` in the program's queue through the interceptors. `sink` gets it
+    /// and everything that they insert, in the order in which the GPU is to see them.
     #[inline(always)]
     pub(crate) fn run(
         &mut self,
         packet: &Packet,
-        kernel: Option<&'static Kernel>,
         index: u64,
-        origin: impl FnOnce(&mut Origin),
+        origin: Origin,
         sink: &mut impl Sink,
     ) {
         let work = &mut self.work;
-        work.item.packet = *packet;
-        (work.item.kernel, work.item.flags, work.item.id) = (kernel, Default::default(), 0);
-        work.index = index;
-        origin(&mut work.origin);
+        (work.index, work.origin) = (index, origin);
+        work.item.kernel = work.kernel_of(packet);
+        (work.item.packet, work.item.flags, work.item.id) = (*packet, Flags::empty(), 0);
         match advance(&mut self.stages, work) {
             None => sink.take(work),
-            Some(left) => self.fan_out(left, sink),
+            Some(left) => self.run_changed(left, sink),
         }
     }
 
-    /// Has the next packets count as submitted at `moment`; with `None`, as they come.
-    pub(crate) fn date(&mut self, moment: Option<Moment>) {
-        self.work.date(moment);
+    /// The time and the state of capture now, to keep for packets that must wait in the program's ring.
+    pub(crate) fn announcement(&self) -> Announcement {
+        Announcement {
+            at: Nanos::now(),
+            capturing: self.work.recorder.is_some_and(Recorder::capturing),
+        }
     }
 
-    /// Goes on after a stage has edited or inserted, with `left` stages behind it.
+    /// Has the next packets count as submitted at `announced`. With `None`, each counts as submitted
+    /// when it comes.
+    pub(crate) fn backdate(&mut self, announced: Option<Announcement>) {
+        self.work.announced = announced;
+    }
+
+    /// Goes on after a stage has edited the packet or inserted others, with `left` stages to go.
+    ///
+    /// Each packet passes all the remaining stages before the next one starts, so every stage and
+    /// the sink see them in the order in which they will run.
     #[inline(never)]
-    fn fan_out(&mut self, left: usize, sink: &mut impl Sink) {
+    fn run_changed(&mut self, left: usize, sink: &mut impl Sink) {
         let (work, count) = (&mut self.work, self.stages.len());
-        let mut touched = Some(left);
+        let mut stopped = Some(left);
         loop {
-            match touched {
+            match stopped {
                 None => sink.take(work),
                 Some(left) => {
                     work.touched = false;
-                    let (stage, step) = match work.next_step.take() {
-                        Some(step) => (count - left - 1, step),
-                        None => (count - left, 0),
-                    };
-                    let items = work
-                        .before
-                        .drain(..)
-                        .chain([work.item])
-                        .chain(work.after.drain(..));
+                    let (before, after) = (work.before.drain(..), work.after.drain(..));
+                    let items = before.chain([work.item]).chain(after);
                     self.waiting
-                        .extend(items.rev().map(|item| (item, stage, step)));
+                        .extend(items.rev().map(|item| (item, count - left)));
                 }
             }
-            let Some((item, stage, step)) = self.waiting.pop() else {
+            let Some((item, stage)) = self.waiting.pop() else {
                 return;
             };
-            (work.item, work.first_step) = (item, step);
-            touched = advance(&mut self.stages[stage..], work);
+            work.item = item;
+            stopped = advance(&mut self.stages[stage..], work);
         }
     }
 
     /// Tells each interceptor that the queue is gone.
     pub(crate) fn close(self) {
         for mut stage in self.stages {
-            stage.member().guard(|| stage.destroyed(&self.work.queue));
+            stage
+                .installed()
+                .guard(|| stage.destroyed(&self.work.queue));
             retire(stage);
         }
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::Gpu;
 
-/// A code object that the application is loading. See [`Interceptor::on_code_loading`](crate::Interceptor::on_code_loading).
+/// A code object that the program is loading. See [`Interceptor::on_code_loading`](crate::Interceptor::on_code_loading).
 pub struct CodeLoad<'a> {
     pub(crate) original: &'a [u8],
     pub(crate) gpu: Option<Gpu>,
@@ -26,7 +26,7 @@ impl CodeLoad<'_> {
 
     /// That GPU's stepping, where 0 is A0, if the runtime tells it.
     pub fn asic_revision(&self) -> Option<u32> {
-        crate::runtime::loader::asic_revision(self.gpu()?)
+        self.gpu()?.asic_revision()
     }
 
     /// Loads `bytes` instead. They are kept until the executable is destroyed.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::{Kernel, Queue};
+use crate::hsa::{Kernel, Queue};
+use crate::os::{Nanos, Span};
 
 /// What became of a packet that an interceptor asked to have timed.
 ///
@@ -12,8 +13,8 @@ pub struct Completion {
     pub(crate) tag: u64,
     pub(crate) queue: Queue,
     pub(crate) kernel: Option<&'static Kernel>,
-    pub(crate) submit_ns: u64,
-    pub(crate) times: Option<[u64; 2]>,
+    pub(crate) submitted: Nanos,
+    pub(crate) times: Option<Span<Nanos>>,
 }
 
 impl Completion {
@@ -34,24 +35,24 @@ impl Completion {
 
     /// When the packet was submitted.
     pub fn submit_ns(&self) -> u64 {
-        self.submit_ns
+        self.submitted.0
     }
 
     /// When the GPU started it. `None` if the GPU's stamps cannot be trusted, if the queue was
     /// destroyed first, or if too many packets were in flight to time it. In the last case the
     /// packet may not have run yet.
     pub fn start_ns(&self) -> Option<u64> {
-        self.times.map(|[start, _]| start)
+        self.times.map(|times| times.start.0)
     }
 
     /// When the GPU finished it. `None` whenever [`Self::start_ns`] is.
     pub fn end_ns(&self) -> Option<u64> {
-        self.times.map(|[_, end]| end)
+        self.times.map(|times| times.end.0)
     }
 
     /// The time between those two.
     pub fn duration(&self) -> Option<Duration> {
         self.times
-            .map(|[start, end]| Duration::from_nanos(end.saturating_sub(start)))
+            .map(|times| Duration::from_nanos(times.end.0.saturating_sub(times.start.0)))
     }
 }

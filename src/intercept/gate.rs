@@ -5,10 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::runtime::log::warning_once;
-use crate::runtime::session::Session;
-use crate::runtime::signal::{self, SignalMemory};
-use crate::sync::Unpoison;
+use crate::aql::Signal;
+use crate::hsa::Runtime;
+use crate::hsa::signal::{self, SignalMemory};
+use crate::os::Unpoison;
+use crate::os::Worker;
+use crate::trace::warning_once;
 
 /// Holds packets back until it is opened, which happens once and for good.
 ///
@@ -22,16 +24,19 @@ pub struct Gate(pub(super) Arc<Shared>);
 #[derive(Default)]
 pub(super) struct Shared {
     open: AtomicBool,
-    /// Only waiting packets keep it, so that a gate which a tool keeps holds nothing of the runtime's.
-    latch: Mutex<Weak<Latch>>,
+    /// Only the packets that wait at the gate keep this alive. So a gate that a tool keeps for later
+    /// does not hold on to a signal, which the runtime may have taken back by then.
+    wait: Mutex<Weak<GateWait>>,
 }
 
 impl Shared {
     pub(super) fn open(&self) {
-        let latch = self.latch.lock().unpoison();
+        let wait = self.wait.lock().unpoison();
         // Release: see `is_open`.
         self.open.store(true, Release);
-        latch.upgrade().inspect(|latch| latch.open());
+        if let Some(wait) = wait.upgrade() {
+            wait.open();
+        }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -62,17 +67,17 @@ impl Gate {
         self.0.is_open()
     }
 
-    /// The latch for one more packet to wait at.
-    pub(super) fn latch(&self) -> Arc<Latch> {
+    /// The state that one more packet at this gate must hold on to.
+    pub(super) fn wait(&self) -> Arc<GateWait> {
         // The lock orders this with `Shared::open`.
-        let mut shared = self.0.latch.lock().unpoison();
+        let mut shared = self.0.wait.lock().unpoison();
         shared.upgrade().unwrap_or_else(|| {
-            let latch = Arc::new(Latch {
+            let wait = Arc::new(GateWait {
                 open: self.is_open().into(),
-                waiting: Mutex::default(),
+                waiters: Mutex::default(),
             });
-            *shared = Arc::downgrade(&latch);
-            latch
+            *shared = Arc::downgrade(&wait);
+            wait
         })
     }
 }
@@ -85,67 +90,71 @@ impl fmt::Debug for Gate {
     }
 }
 
-/// A gate as its waiting packets hold it. Each keeps it until the packet is done.
-pub(crate) struct Latch {
+/// What the packets that wait at a gate share. Each packet keeps it until the packet is done.
+///
+/// It is apart from the [`Gate`] so that waiting packets do not count as clones of the gate. If
+/// they did, a gate that the tool has forgotten would never open.
+pub(crate) struct GateWait {
     open: AtomicBool,
-    waiting: Mutex<Waiting>,
+    waiters: Mutex<Waiters>,
 }
 
+/// Who has to be told when a gate opens.
 #[derive(Default)]
-struct Waiting {
-    /// The signal that barriers wait on, and the run of the runtime that it belongs to.
-    on_gpu: Option<(&'static Session, u64)>,
-    on_host: bool,
+struct Waiters {
+    /// The signal that barriers on the GPU wait for, and the run of the runtime that it belongs to.
+    on_gpu: Option<(&'static Runtime, Signal)>,
+    /// The thread that sends on the packets which are kept on the host.
+    on_host: Option<&'static Worker>,
 }
 
-impl Latch {
+impl GateWait {
     pub(crate) fn is_open(&self) -> bool {
-        // Acquire: pairs with the store in `open`, so that held packets see what led to it.
+        // Acquire: pairs with the store in `open`, so that the thread which sends held packets on
+        // sees all that the tool did before it opened the gate.
         self.open.load(Acquire)
     }
 
     fn open(&self) {
-        let waiting = self.waiting.lock().unpoison();
-        // Release: see `is_open`.
+        let waiters = self.waiters.lock().unpoison();
+        // Release: pairs with the load in `is_open`.
         self.open.store(true, Release);
-        if let Some((session, signal)) = waiting.on_gpu {
-            // SAFETY: the signal lasts until we are dropped or its runtime shuts down.
-            session.while_running(|| unsafe { SignalMemory::of(signal) }.set(0));
+        if let Some((runtime, signal)) = waiters.on_gpu {
+            // SAFETY: the signal lasts until this value is dropped or its runtime shuts down.
+            runtime.while_running(|| unsafe { SignalMemory::of(signal) }.set(0));
         }
-        if let Some(session) = Session::current().filter(|_| waiting.on_host) {
-            session.pump.wake();
+        if let Some(thread) = waiters.on_host {
+            thread.wake();
         }
     }
 
-    /// The signal for a barrier to depend on, or `None` if it need not wait.
-    pub(crate) fn signal(&self, session: &'static Session) -> Option<u64> {
-        let mut waiting = self.waiting.lock().unpoison();
+    /// The signal that a barrier must depend on to wait at the gate, or `None` if it need not wait.
+    pub(crate) fn signal(&self, runtime: &'static Runtime) -> Option<Signal> {
+        let on_gpu = &mut self.waiters.lock().unpoison().on_gpu;
         if self.is_open() {
             return None;
         }
-        if !waiting
-            .on_gpu
-            .is_some_and(|(owner, _)| std::ptr::eq(owner, session))
-        {
-            waiting.on_gpu = signal::create_gpu_only().map(|signal| (session, signal));
+        if !on_gpu.is_some_and(|(owner, _)| std::ptr::eq(owner, runtime)) {
+            *on_gpu = signal::create_gpu_only().map(|signal| (runtime, signal));
         }
-        if waiting.on_gpu.is_none() {
+        if on_gpu.is_none() {
             warning_once!("the runtime has no signal left for a gate, so the gate holds nothing");
         }
-        waiting.on_gpu.map(|(_, signal)| signal)
+        on_gpu.map(|(_, signal)| signal)
     }
 
-    /// Has opening it wake the thread that retries backlogs.
-    pub(crate) fn expect_backlog(&self) {
-        self.waiting.lock().unpoison().on_host = true;
+    /// Has `thread` woken when the gate opens.
+    pub(super) fn wake_on_opening(&self, thread: Option<&'static Worker>) {
+        self.waiters.lock().unpoison().on_host = thread;
     }
 }
 
-impl Drop for Latch {
+impl Drop for GateWait {
     fn drop(&mut self) {
-        if let Some((session, signal)) = self.waiting.get_mut().unpoison().on_gpu {
-            // SAFETY: every barrier that depends on the signal held us until it was done.
-            session.while_running(|| unsafe { signal::destroy(signal) });
+        if let Some((runtime, signal)) = self.waiters.get_mut().unpoison().on_gpu {
+            // SAFETY: every barrier that depends on the signal kept this value alive until the
+            // barrier was done, so none is left.
+            runtime.while_running(|| unsafe { signal::destroy(signal) });
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Device memory, as the application takes it and asks about it.
+//! Device memory, as the program takes it and asks about it.
 
 use crate::Gpu;
 

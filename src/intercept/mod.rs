@@ -7,12 +7,11 @@ mod completion;
 mod compute_units;
 pub(crate) mod gate;
 mod memory;
-pub(crate) mod panics;
-#[cfg(all(test, not(loom), feature = "built-in"))]
-mod properties;
 pub(crate) mod stack;
 mod submission;
+mod tracer;
 pub(crate) mod work;
+mod writer;
 
 pub use barrier::Barrier;
 pub use code_load::CodeLoad;
@@ -21,11 +20,12 @@ pub use compute_units::ComputeUnits;
 pub use gate::Gate;
 pub use memory::{Allocation, MemoryQuery};
 pub use stack::Stack;
-#[cfg(feature = "built-in")]
 pub(crate) use submission::Side;
 pub use submission::{CannotDefer, Submission};
+pub use tracer::Tracer;
+pub(crate) use writer::Writer;
 
-use crate::{CodeObject, Queue};
+use crate::hsa::{CodeObject, Queue};
 
 /// Sees every packet on its way to the GPU. Each method does nothing by default, and a packet
 /// goes on unless [`Submission`] is told otherwise.
@@ -48,7 +48,7 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
 
     /// A packet was submitted. Calls for one queue come in order and never overlap.
     ///
-    /// This runs in the application's doorbell, though not always on the submitting thread: be
+    /// This runs in the program's doorbell, though not always on the submitting thread: be
     /// quick, and never wait for the GPU. To hold packets back, use a [`Gate`].
     fn on_packet(&self, packet: &mut Submission<'_, State>) {}
 
@@ -74,13 +74,13 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     fn on_code_unloaded(&self, code: &CodeObject) {}
 
     /// A queue is being created, and can be kept from some compute units. Masks that the
-    /// application sets later are narrowed to the rest. It needs [`Setup::intercept_compute_units`].
+    /// program sets later are narrowed to the rest. It needs [`Setup::intercept_compute_units`].
     fn on_compute_units(&self, units: &mut ComputeUnits) {}
 
-    /// The application wants device memory, and can still be refused. Unless this call refuses,
+    /// The program wants device memory, and can still be refused. Unless this call refuses,
     /// [`Self::on_freed`] follows exactly once, at the latest when the runtime shuts down.
     ///
-    /// This and the next three need [`Setup::intercept_memory`], and run on the application's
+    /// This and the next three need [`Setup::intercept_memory`], and run on the program's
     /// threads. Host memory, imported memory and the runtime's own are not shown.
     fn on_allocating(&self, allocation: &mut Allocation) {}
 
@@ -90,7 +90,7 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// The memory is free again, or the allocation failed after all.
     fn on_freed(&self, allocation: &Allocation) {}
 
-    /// The application asks how much memory a GPU has, or has left.
+    /// The program asks how much memory a GPU has, or has left.
     fn on_memory_query(&self, query: &mut MemoryQuery) {}
 
     /// The runtime is shutting down, and its queues and code are gone. End your threads here: one
@@ -108,6 +108,8 @@ pub struct Setup {
     pub(crate) code: bool,
     pub(crate) memory: bool,
     pub(crate) compute_units: bool,
+    /// Whether to trace asynchronous memory copies. Only the stock tool asks for that.
+    pub(crate) copies: bool,
 }
 
 impl Setup {
@@ -115,6 +117,7 @@ impl Setup {
         code: false,
         memory: false,
         compute_units: false,
+        copies: false,
     };
 
     /// Has [`Interceptor::on_code_loading`] called. Without this, the loader is left alone.

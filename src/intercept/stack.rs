@@ -3,26 +3,26 @@
 use std::any::Any;
 use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::{fmt, mem};
 
 use super::chain::{Bound, Stage};
-use super::gate::{self, Latch};
-use super::panics;
-use crate::runtime::log::warning;
-use crate::sync::Unpoison;
-use crate::{
-    Allocation, CodeLoad, CodeObject, Completion, ComputeUnits, Gate, Interceptor, MemoryQuery,
-    Setup,
+use super::gate::{self, GateWait};
+use super::{
+    Allocation, CodeLoad, Completion, ComputeUnits, Gate, Interceptor, MemoryQuery, Setup,
 };
+use crate::hsa::CodeObject;
+use crate::os::Unpoison;
+use crate::os::panics;
+use crate::trace::warning;
 
-/// Interceptors in the order in which they see a packet: the first is nearest the application,
+/// Interceptors in the order in which they see a packet: the first is nearest the program,
 /// and the last nearest the GPU.
 #[derive(Default)]
 #[must_use]
-pub struct Stack(pub(super) Vec<&'static Member>);
+pub struct Stack(pub(crate) Vec<&'static Installed>);
 
 impl Stack {
     /// A stack that forwards everything.
@@ -44,14 +44,14 @@ impl Stack {
         name: &str,
         interceptor: impl Interceptor<State>,
     ) -> Self {
-        self.0.push(Member::new(name, interceptor));
+        self.0.push(Installed::new(name, interceptor));
         self
     }
 
     /// Calls each interceptor that is still on.
     pub(crate) fn each(&self, mut call: impl FnMut(&dyn Events)) {
-        for member in &self.0 {
-            member.guard(|| call(&*member.interceptor));
+        for installed in &self.0 {
+            installed.guard(|| call(&*installed.interceptor));
         }
     }
 }
@@ -60,34 +60,36 @@ impl Stack {
 impl Stack {
     /// Keeps failures off stderr, for a caller that reads [`Self::failures`].
     pub(crate) fn mute(&self) {
-        self.0.iter().for_each(|member| member.mute());
+        for installed in &self.0 {
+            installed.muted.store(true, Relaxed);
+        }
     }
 
     /// What switched interceptors off.
     pub(crate) fn failures(&self) -> impl Iterator<Item = &'static str> {
         self.0
             .iter()
-            .filter_map(|member| Some(member.failure.get()?.as_str()))
+            .filter_map(|installed| Some(installed.failure.get()?.as_str()))
     }
 
     /// The first interceptor of this type.
     pub(crate) fn find<I: Any>(&self) -> Option<&'static I> {
         self.0
             .iter()
-            .find_map(|member| member.interceptor.as_any().downcast_ref())
+            .find_map(|installed| installed.interceptor.as_any().downcast_ref())
     }
 }
 
 impl fmt::Debug for Stack {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list()
-            .entries(self.0.iter().map(|member| &member.name))
+            .entries(self.0.iter().map(|installed| &installed.name))
             .finish()
     }
 }
 
 /// One interceptor of a stack.
-pub(crate) struct Member {
+pub(crate) struct Installed {
     name: String,
     pub(super) interceptor: Box<dyn Events>,
     /// Relaxed throughout: a late sight of it only costs one more call.
@@ -98,12 +100,10 @@ pub(crate) struct Member {
     muted: AtomicBool,
     /// The gates that it has put packets behind.
     gates: Mutex<Vec<Weak<gate::Shared>>>,
-    /// How many completions wait for it. Relaxed: it is only a count.
-    pub(crate) behind: AtomicUsize,
 }
 
-impl Member {
-    pub(crate) fn new<State: Default + Send + 'static>(
+impl Installed {
+    fn new<State: Default + Send + 'static>(
         name: &str,
         interceptor: impl Interceptor<State>,
     ) -> &'static Self {
@@ -114,31 +114,27 @@ impl Member {
             failure: OnceLock::new(),
             muted: AtomicBool::new(false),
             gates: Mutex::default(),
-            behind: AtomicUsize::new(0),
         }))
     }
 
-    /// Keeps its failure off stderr.
-    pub(crate) fn mute(&self) {
-        self.muted.store(true, Relaxed);
-    }
-
     #[inline(always)]
-    pub(crate) fn is_off(&self) -> bool {
+    fn is_off(&self) -> bool {
         self.off.load(Relaxed)
     }
 
     /// Runs the interceptor's code unless it is off.
     pub(crate) fn guard(&self, call: impl FnOnce()) {
         if !self.is_off()
-            && let Err(failure) = panics::contain(call)
+            && let Err(failure) = panics::catch(call)
         {
             self.switch_off(failure);
         }
     }
 
-    /// The same at no cost, for a function declared with [`panics::caught_by`]. An error says that
-    /// the code panicked.
+    /// Runs the interceptor's code in the doorbell, unless it is off. An error says that it panicked.
+    ///
+    /// Unlike [`Self::guard`], this does not hold off thread cancellation, which would cost two
+    /// calls for each packet.
     #[inline(always)]
     pub(super) fn guard_in_place(&self, call: impl FnOnce()) -> Result<(), ()> {
         if self.is_off() {
@@ -149,7 +145,7 @@ impl Member {
     }
 
     #[cold]
-    pub(crate) fn switch_off(&self, failure: String) {
+    fn switch_off(&self, failure: String) {
         self.off.store(true, Relaxed);
         let message = format!("the interceptor {} {failure}", self.name);
         if self.failure.set(message.clone()).is_ok() && !self.muted.load(Relaxed) {
@@ -163,7 +159,7 @@ impl Member {
     }
 
     /// Remembers `gate`, to open it should the interceptor be switched off.
-    pub(super) fn adopt(&self, gate: &Gate) -> Arc<Latch> {
+    pub(super) fn adopt(&self, gate: &Gate) -> Arc<GateWait> {
         let mut gates = self.gates.lock().unpoison();
         // The lock orders this with the emptying of the list in `switch_off`.
         if self.is_off() {
@@ -178,7 +174,7 @@ impl Member {
         if !gates.last().is_some_and(|last| last.ptr_eq(&shared)) {
             gates.push(shared);
         }
-        gate.latch()
+        gate.wait()
     }
 
     pub(crate) fn complete(&self, completion: &Completion) {
@@ -202,7 +198,7 @@ pub(crate) trait Events: Send + Sync {
     fn on_exit(&self);
     fn as_any(&self) -> &dyn Any;
     /// The interceptor with fresh state, for one queue.
-    fn stage(&'static self, member: &'static Member) -> Box<dyn Stage>;
+    fn stage(&'static self, installed: &'static Installed) -> Box<dyn Stage>;
 }
 
 struct Typed<I, State>(I, PhantomData<fn() -> State>);
@@ -260,11 +256,10 @@ impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I,
         &self.0
     }
 
-    fn stage(&'static self, member: &'static Member) -> Box<dyn Stage> {
-        panics::caught_by(<Bound<I, State> as Stage>::packet as *const ());
+    fn stage(&'static self, installed: &'static Installed) -> Box<dyn Stage> {
         Box::new(Bound {
             interceptor: &self.0,
-            member,
+            installed,
             state: State::default(),
         })
     }

@@ -1,15 +1,17 @@
 //! A packet in an interceptor's hands.
 
 use std::fmt;
-use std::sync::atomic::Ordering::Relaxed;
 
 use aqltap_trace::model::Flags;
 
-use super::stack::Member;
+use super::stack::Installed;
 use super::work::{Item, Request, Work};
+use super::{Barrier, Gate};
 use crate::aql::{Packet, Scope, View};
+use crate::hsa::{Kernel, Queue};
+use crate::options::BackEnd;
+use crate::os::now_ns;
 use crate::trace::Label;
-use crate::{BackEnd, Barrier, Gate, Kernel, Queue};
 
 /// A packet on its way to the GPU, and the means to change its way.
 ///
@@ -59,7 +61,7 @@ use crate::{BackEnd, Barrier, Gate, Kernel, Queue};
 /// ```
 pub struct Submission<'a, State = ()> {
     pub(super) work: &'a mut Work,
-    pub(super) member: &'static Member,
+    pub(super) installed: &'static Installed,
     pub(super) state: &'a mut State,
 }
 
@@ -72,7 +74,7 @@ pub(crate) enum Side {
 
 /// Reading.
 impl<State> Submission<'_, State> {
-    /// The packet, with the application's own completion signal.
+    /// The packet, with the program's own completion signal.
     #[inline]
     pub fn packet(&self) -> &Packet {
         &self.work.item.packet
@@ -108,14 +110,15 @@ impl<State> Submission<'_, State> {
 
     /// When it was submitted. That is now, unless it had to wait behind a full or deferred queue.
     pub fn submit_ns(&self) -> u64 {
-        self.work.submit_ns.unwrap_or_else(crate::now_ns)
+        self.work
+            .announced
+            .map_or_else(now_ns, |announced| announced.at.0)
     }
 
     /// Whether the [trace](crate::trace) was capturing at that time.
     #[inline]
     pub fn is_captured(&self) -> bool {
-        // Relaxed: the switch guards no data.
-        self.work.capture.load(Relaxed) != 0
+        self.work.is_captured()
     }
 
     /// The [id](crate::api) of the call that launched it, or 0 unless this tool watches that call.
@@ -125,7 +128,6 @@ impl<State> Submission<'_, State> {
 
     /// The id of the innermost roctx range around its launch, or 0. Only the stock library follows
     /// ranges.
-    #[cfg(feature = "built-in")]
     pub(crate) fn range(&self) -> u64 {
         self.work.origin.range
     }
@@ -139,37 +141,6 @@ impl<State> Submission<'_, State> {
     #[inline]
     pub fn state(&mut self) -> &mut State {
         self.state
-    }
-}
-
-/// For a stage that runs several interceptors, as its steps.
-#[cfg(feature = "built-in")]
-impl<State> Submission<'_, State> {
-    /// The packet and the state, to use at the same time.
-    #[inline]
-    pub(crate) fn split_state(&mut self) -> (Submission<'_>, &mut State) {
-        // A box of nothing allocates nothing.
-        let (work, state) = (&mut *self.work, Box::leak(Box::new(())));
-        (
-            Submission {
-                work,
-                member: self.member,
-                state,
-            },
-            self.state,
-        )
-    }
-
-    /// The first step that has not seen the packet. Ask once.
-    #[inline]
-    pub(crate) fn first_step(&mut self) -> usize {
-        std::mem::take(&mut self.work.first_step)
-    }
-
-    /// What follows is `member`'s doing, and all that comes of it goes on from `step`.
-    pub(crate) fn stop_before_step(&mut self, step: usize, member: &'static Member) {
-        self.work.touch();
-        (self.work.next_step, self.member) = (Some(step), member);
     }
 }
 
@@ -218,12 +189,12 @@ impl<State> Submission<'_, State> {
         item.flags |= barrier.labels;
         let wait = barrier
             .gate
-            .map(|gate| Request::Wait(self.member.adopt(&gate)));
+            .map(|gate| Request::Wait(self.installed.adopt(&gate)));
         self.place(side, item, barrier.tag, wait);
     }
 
     fn place(&mut self, side: Side, mut item: Item, tag: Option<u64>, wait: Option<Request>) {
-        let time = tag.map(|tag| Request::Time(self.member, tag));
+        let time = tag.map(|tag| Request::Time(self.installed, tag));
         for request in [time, wait].into_iter().flatten() {
             item.flags |= Flags::REQUESTED;
             self.work.requests.push((item.id, request));
@@ -240,14 +211,14 @@ impl<State> Submission<'_, State> {
     /// The GPU will act on every field. The kernel object, the arguments and the signals must be
     /// mapped for it and stay so until the packet is done, and the kernel must stay within its
     /// memory at that grid size. Unless the new packet completes the old one's signal, the
-    /// application may wait for ever.
+    /// program may wait for ever.
     pub unsafe fn replace(&mut self, packet: Packet) {
         let kernel = self.work.kernel_of(&packet);
         let item = self.edit();
         item.packet = packet;
         if kernel.is_some() {
             item.kernel = kernel;
-            item.flags &= !Flags::DROPPED;
+            item.flags -= Flags::DROPPED;
         } else if item.kernel.is_some() {
             // The ledger must still account for the dispatch that it was.
             item.flags |= Flags::DROPPED;
@@ -292,20 +263,20 @@ impl<State> Submission<'_, State> {
     }
 
     /// Has [`on_completion`](crate::Interceptor::on_completion) called with the packet's own times
-    /// and `tag`. The application's signal, and the times read from it, stay what they were.
+    /// and `tag`. The program's signal, and the times read from it, stay what they were.
     pub fn time(&mut self, tag: u64) {
-        self.request(Request::Time(self.member, tag));
+        self.request(Request::Time(self.installed, tag));
     }
 
     /// Has the GPU stop ahead of this packet until `gate` is open. Earlier packets run on, and the
-    /// application can go on submitting.
+    /// program can go on submitting.
     pub fn hold(&mut self, gate: &Gate) {
         self.insert_before(Barrier::new().unordered().until(gate));
     }
 
     /// Keeps this packet and all later ones on the host until `gate` is open.
     ///
-    /// Unlike [`Self::hold`] this adds no packet, and later packets stay in the application's ring,
+    /// Unlike [`Self::hold`] this adds no packet, and later packets stay in the program's ring,
     /// unseen. It suits pacing by measured times.
     ///
     /// # Errors
@@ -314,7 +285,7 @@ impl<State> Submission<'_, State> {
         if self.queue().back_end() != BackEnd::OwnRing {
             return Err(CannotDefer);
         }
-        self.request(Request::Defer(self.member.adopt(gate)));
+        self.request(Request::Defer(self.installed.adopt(gate)));
         self.work.item.flags |= Flags::DEFERRED;
         Ok(())
     }

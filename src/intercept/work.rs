@@ -1,91 +1,86 @@
-//! A packet in the chain, with all that interceptors have asked for it.
+//! A packet on its way through the chain, with all that interceptors have asked for it.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 
 use aqltap_trace::model::Flags;
+use aqltap_trace::write::Recorder;
 
-use super::gate::Latch;
-use super::stack::Member;
+use super::gate::GateWait;
+use super::stack::Installed;
 use crate::aql::Packet;
-use crate::runtime::origin::Origin;
-use crate::{Kernel, Queue, trace};
+use crate::hsa::kernels::KernelMap;
+use crate::hsa::{Kernel, Queue};
+use crate::os::Nanos;
+use crate::trace::Origin;
 
-/// One packet and its marks.
+/// One packet in the chain: the program's own, or one that an interceptor inserted beside it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Item {
     pub packet: Packet,
-    /// Set if the packet is a dispatch, or was one before it was dropped.
+    /// The kernel, if the packet is a dispatch or was one before an interceptor dropped it.
     pub kernel: Option<&'static Kernel>,
     pub flags: Flags,
-    /// Tells it from the other items that came of the same application packet, which is 0.
+    /// 0 for the program's own packet. Each inserted packet has a number of its own.
     pub id: u32,
 }
 
 impl Item {
-    /// The kernel that it will run.
+    /// The kernel that the GPU will run for this packet, which is none if it was dropped.
     #[inline]
     pub(crate) fn running_kernel(&self) -> Option<&'static Kernel> {
         self.kernel.filter(|_| !self.flags.contains(Flags::DROPPED))
     }
 }
 
-/// Something to do for an item once it has left the chain.
+/// Something that an interceptor wants done for a packet once that has left the chain.
 pub(crate) enum Request {
-    /// Report its times to this member, with this tag.
-    Time(&'static Member, u64),
-    /// Make it, a barrier, wait on the GPU for this.
-    Wait(Arc<Latch>),
-    /// Keep it on the host until this opens.
-    Defer(Arc<Latch>),
+    /// Report the packet's times to this interceptor, with this tag.
+    Time(&'static Installed, u64),
+    /// Have the packet, which is a barrier, wait on the GPU until this gate opens.
+    Wait(Arc<GateWait>),
+    /// Keep the packet on the host until this gate opens.
+    Defer(Arc<GateWait>),
 }
 
-/// How things stood when a doorbell announced packets that had to wait in the application's ring.
+/// When a doorbell announced packets that then had to wait in the program's ring, and whether
+/// capture was on. Those packets are traced as of that time, not as of when we got to them.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Moment {
-    pub ns: u64,
+pub(crate) struct Announcement {
+    pub at: Nanos,
     pub capturing: bool,
 }
 
-impl Moment {
-    pub(crate) fn now() -> Self {
-        Self {
-            ns: crate::now_ns(),
-            capturing: trace::is_capturing(),
-        }
-    }
-}
-
-/// One queue's workbench. Its vectors are reused, so that steady state allocates nothing.
+/// The packet that one queue's chain is working on, and the changes that are asked for.
+///
+/// Each queue keeps one and reuses its vectors, so that a steady stream of packets allocates nothing.
 pub(crate) struct Work {
     pub queue: Queue,
-    /// How a `kernel_object` is named.
-    pub kernel_at: fn(u64) -> &'static Kernel,
-    /// The application packet's place in its queue.
+    pub kernels: &'static KernelMap,
+    pub recorder: Option<&'static Recorder>,
+    /// The index of the program's packet in its queue.
     pub index: u64,
     pub origin: Origin,
-    /// When it was submitted, unless that is now.
-    pub submit_ns: Option<u64>,
-    /// Not 0 if capture was on then. As a rule this is the trace's own switch.
-    pub capture: &'static AtomicU32,
+    /// `None` for a packet whose doorbell has only just rung.
+    pub announced: Option<Announcement>,
     pub item: Item,
-    /// Whether the current interceptor has edited `item` or inserted beside it.
+    /// Whether the interceptor that is running has edited `item` or inserted beside it.
     pub touched: bool,
-    /// `item` before that, and the first `requests` that were there then.
-    pub untouched: (Item, usize),
-    /// A stage may be made of steps. If one has touched `item`, this is the step that follows.
-    pub next_step: Option<usize>,
-    /// The step at which such a stage takes `item` up.
-    pub first_step: usize,
+    /// `item` and the number of `requests` before that interceptor's first change, to go back to
+    /// if it panics.
+    untouched: (Item, usize),
     pub before: Vec<Item>,
     pub after: Vec<Item>,
-    /// By item id.
+    /// Each request, with the id of the item that it is for.
     pub requests: Vec<(u32, Request)>,
     last_id: u32,
 }
 
 impl Work {
-    pub(crate) fn new(queue: Queue, kernel_at: fn(u64) -> &'static Kernel) -> Self {
+    pub(super) fn new(
+        queue: Queue,
+        kernels: &'static KernelMap,
+        recorder: Option<&'static Recorder>,
+    ) -> Self {
         let item = Item {
             packet: Packet::from_bytes([0; 64]),
             kernel: None,
@@ -94,16 +89,14 @@ impl Work {
         };
         Self {
             queue,
-            kernel_at,
+            kernels,
+            recorder,
             index: 0,
             origin: Origin::default(),
-            submit_ns: None,
-            capture: trace::switch(None),
+            announced: None,
             item,
             touched: false,
             untouched: (item, 0),
-            next_step: None,
-            first_step: 0,
             before: Vec::new(),
             after: Vec::new(),
             requests: Vec::new(),
@@ -111,12 +104,16 @@ impl Work {
         }
     }
 
-    pub(super) fn date(&mut self, moment: Option<Moment>) {
-        self.submit_ns = moment.map(|moment| moment.ns);
-        self.capture = trace::switch(moment.map(|moment| moment.capturing));
+    /// Whether the trace was capturing when the current packet was submitted.
+    #[inline(always)]
+    pub(super) fn is_captured(&self) -> bool {
+        match &self.announced {
+            Some(announced) => announced.capturing,
+            None => self.recorder.is_some_and(Recorder::capturing),
+        }
     }
 
-    /// Notes how things stand before an interceptor first changes them.
+    /// Call this before any change. At an interceptor's first, it saves the state to go back to.
     pub(super) fn touch(&mut self) {
         if !self.touched {
             self.touched = true;
@@ -124,9 +121,8 @@ impl Work {
         }
     }
 
-    /// Undoes what the current interceptor did, after it panicked.
+    /// Undoes the changes of the interceptor that has just panicked.
     pub(super) fn undo(&mut self) {
-        self.next_step = None;
         if self.touched {
             self.item = self.untouched.0;
             self.requests.truncate(self.untouched.1);
@@ -136,13 +132,13 @@ impl Work {
         }
     }
 
+    #[inline(always)]
     pub(super) fn kernel_of(&self, packet: &Packet) -> Option<&'static Kernel> {
-        packet
-            .as_dispatch()
-            .map(|dispatch| (self.kernel_at)(dispatch.kernel_object()))
+        let dispatch = packet.as_dispatch()?;
+        Some(self.kernels.at(dispatch.kernel_object()))
     }
 
-    /// An item for a packet that an interceptor made.
+    /// A new item, for a packet that an interceptor made.
     pub(super) fn injected(&mut self, packet: Packet) -> Item {
         self.touch();
         self.last_id = self.last_id.checked_add(1).unwrap_or(1);
@@ -154,7 +150,7 @@ impl Work {
         }
     }
 
-    /// Takes what was asked for the current item.
+    /// Removes and returns the requests for the current item.
     pub(crate) fn take_requests(&mut self) -> impl Iterator<Item = Request> {
         let id = self.item.id;
         self.requests

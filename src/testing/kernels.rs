@@ -1,7 +1,5 @@
 //! Kernels with no code.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,7 +7,7 @@ use aqltap_trace::make;
 use aqltap_trace::model;
 
 use crate::Kernel;
-use crate::sync::Unpoison;
+use crate::hsa::kernels::KernelMap;
 
 /// The description of a kernel for a [`Rig`](super::Rig) to load.
 #[derive(Clone, Debug)]
@@ -44,12 +42,10 @@ impl FakeKernel {
     }
 
     pub(super) fn register(self) -> &'static Kernel {
-        let kernel = Kernel::register(make!(model::Kernel {
+        Kernel::register(make!(model::Kernel {
             address: fresh_address(),
             ..self.0
-        }));
-        LOADED.lock().unpoison().insert(kernel.address(), kernel);
-        kernel
+        }))
     }
 }
 
@@ -59,21 +55,11 @@ impl From<&str> for FakeKernel {
     }
 }
 
-/// By address. All rigs of a process share it, so no address is used twice.
-static LOADED: Mutex<BTreeMap<u64, &Kernel>> = Mutex::new(BTreeMap::new());
+/// The kernels that rigs have loaded. All rigs of a process share it, so no address is used twice.
+pub(super) static LOADED: KernelMap = KernelMap::new();
 
 pub(super) fn fresh_address() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0x7000_0000_0000);
     // Relaxed: the addresses need only differ.
     NEXT.fetch_add(256, Relaxed)
-}
-
-pub(super) fn forget(kernel: &Kernel) {
-    LOADED.lock().unpoison().remove(&kernel.address());
-}
-
-/// Names a `kernel_object` as a real run would, known or not.
-pub(super) fn at(address: u64) -> &'static Kernel {
-    let known = LOADED.lock().unpoison().get(&address).copied();
-    known.unwrap_or_else(|| crate::runtime::kernels::at(address))
 }

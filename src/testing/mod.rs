@@ -36,16 +36,14 @@
 mod end_to_end;
 mod kernels;
 pub mod packets;
+#[cfg(all(test, not(loom), feature = "built-in"))]
+mod properties;
 mod queue;
 #[cfg(all(test, not(loom)))]
 mod tests;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-
-use aqltap_trace::make;
-use aqltap_trace::model;
 
 /// The types of [`Outcome::gpu_logs`].
 #[cfg(feature = "end-to-end")]
@@ -55,11 +53,9 @@ pub use end_to_end::{EndToEnd, Outcome};
 pub use kernels::FakeKernel;
 pub use queue::{FakeQueue, Sent};
 
-use crate::queue::QueueInfo;
-use crate::runtime::agents::Agent;
-use crate::{BackEnd, CodeObject, Gpu, Interceptor, Kernel, Queue, Stack};
+use crate::{BackEnd, CodeObject, Interceptor, Kernel, Queue, Stack};
 
-/// Stands in for the runtime, the application and the GPU.
+/// Stands in for the runtime, the program and the GPU.
 ///
 /// A panic in an interceptor fails the test, unless [`Self::allowing_panics`] was called.
 /// What belongs to a real runtime is not called: `on_load`, `on_unload`, and the methods that need
@@ -131,7 +127,9 @@ impl Rig {
             handle: kernels::fresh_address(),
             kernels,
         };
-        self.stack.each(|member| member.on_code_loaded(&code));
+        kernels::LOADED.add(&code);
+        self.stack
+            .each(|interceptor| interceptor.on_code_loaded(&code));
         self.check();
         code
     }
@@ -139,8 +137,9 @@ impl Rig {
     /// Unloads a code object.
     #[track_caller]
     pub fn unload_code(&self, code: CodeObject) {
-        self.stack.each(|member| member.on_code_unloaded(&code));
-        code.kernels.iter().copied().for_each(kernels::forget);
+        self.stack
+            .each(|interceptor| interceptor.on_code_unloaded(&code));
+        kernels::LOADED.remove(&code);
         self.check();
     }
 
@@ -155,7 +154,7 @@ impl Rig {
     pub fn queue_on(&self, gpu: u32, back_end: BackEnd) -> FakeQueue<'_> {
         let queue = FakeQueue::new(
             self,
-            fake_queue(self.next_queue.fetch_add(1, Relaxed), gpu, back_end),
+            Queue::fake(self.next_queue.fetch_add(1, Relaxed), gpu, back_end),
         );
         self.check();
         queue
@@ -164,7 +163,7 @@ impl Rig {
     /// Tells the interceptors that the process is exiting.
     #[track_caller]
     pub fn exit(&self) {
-        self.stack.each(|member| member.on_exit());
+        self.stack.each(|interceptor| interceptor.on_exit());
         self.check();
     }
 
@@ -174,23 +173,4 @@ impl Rig {
             panic!("{failure}");
         }
     }
-}
-
-pub(crate) fn fake_queue(id: u32, gpu: u32, back_end: BackEnd) -> Queue {
-    let about = make!(model::Agent {
-        gpu_index: Some(gpu),
-        name: "gfx90a".into(),
-        uuid: format!("GPU-{gpu:016x}"),
-    });
-    let gpu = Gpu(Arc::new(Agent {
-        handle: u64::from(gpu) + 1,
-        about,
-        ..Default::default()
-    }));
-    Queue(Arc::new(QueueInfo {
-        id,
-        gpu,
-        size: 1024,
-        back_end,
-    }))
 }

@@ -10,16 +10,17 @@ use super::{Rig, kernels};
 use crate::aql::Packet;
 use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Item, Request, Work};
-use crate::runtime::origin::Origin;
+use crate::os::{Nanos, Span};
 use crate::trace::Label;
-use crate::{Completion, Kernel, Queue, now_ns};
+use crate::trace::Origin;
+use crate::{Completion, Kernel, Queue};
 
 /// A packet as it left the last interceptor.
 pub struct Sent {
     item: Item,
     index: u64,
     requests: Vec<Request>,
-    submit_ns: u64,
+    submitted: Nanos,
 }
 
 impl Sent {
@@ -64,24 +65,23 @@ impl Sent {
 
     /// Whether it waits for a gate that is closed.
     pub fn is_held(&self) -> bool {
-        let closed = |request: &Request| matches!(request, Request::Wait(latch) | Request::Defer(latch) if !latch.is_open());
+        let closed = |request: &Request| matches!(request, Request::Wait(wait) | Request::Defer(wait) if !wait.is_open());
         self.requests.iter().any(closed)
     }
 
     fn is_deferred(&self) -> bool {
-        let closed =
-            |request: &Request| matches!(request, Request::Defer(latch) if !latch.is_open());
+        let closed = |request: &Request| matches!(request, Request::Defer(wait) if !wait.is_open());
         self.requests.iter().any(closed)
     }
 
-    fn complete(&self, queue: &Queue, times: Option<[u64; 2]>) {
+    fn complete(&self, queue: &Queue, times: Option<Span<Nanos>>) {
         for request in &self.requests {
-            if let &Request::Time(member, tag) = request {
-                member.complete(&Completion {
+            if let &Request::Time(installed, tag) = request {
+                installed.complete(&Completion {
                     tag,
                     queue: queue.clone(),
                     kernel: self.kernel(),
-                    submit_ns: self.submit_ns,
+                    submitted: self.submitted,
                     times,
                 });
             }
@@ -112,7 +112,7 @@ impl Sink for VecDeque<Sent> {
             item,
             index: work.index,
             requests: work.take_requests().collect(),
-            submit_ns: now_ns(),
+            submitted: Nanos::now(),
         });
     }
 }
@@ -125,12 +125,12 @@ pub struct FakeQueue<'a> {
     queue: Queue,
     chain: Chain,
     next_index: u64,
-    /// What waits in the application's ring, behind a deferred packet.
+    /// What waits in the program's ring, behind a deferred packet.
     unseen: VecDeque<Packet>,
     pending: VecDeque<Sent>,
     kernel_time: Option<Duration>,
     /// When the GPU finished its last packet.
-    free_ns: u64,
+    free_at: Nanos,
     completions: HashMap<u64, u64>,
 }
 
@@ -138,13 +138,13 @@ impl<'a> FakeQueue<'a> {
     pub(super) fn new(rig: &'a Rig, queue: Queue) -> Self {
         Self {
             rig,
-            chain: Chain::new(&rig.stack, queue.clone(), kernels::at),
+            chain: Chain::new(&rig.stack, queue.clone(), &kernels::LOADED, None),
             queue,
             next_index: 0,
             unseen: VecDeque::new(),
             pending: VecDeque::new(),
             kernel_time: Some(Duration::from_micros(10)),
-            free_ns: 0,
+            free_at: Nanos(0),
             completions: HashMap::new(),
         }
     }
@@ -189,14 +189,10 @@ impl<'a> FakeQueue<'a> {
         while let Some(packet) =
             (self.unseen).pop_front_if(|_| is_free(&self.pending, self.next_index))
         {
-            let kernel = packet
-                .as_dispatch()
-                .map(|dispatch| kernels::at(dispatch.kernel_object()));
             self.chain.run(
                 &packet,
-                kernel,
                 self.next_index,
-                |origin| *origin = Origin::current(),
+                Origin::current(),
                 &mut self.pending,
             );
             self.next_index += 1;
@@ -211,26 +207,32 @@ impl<'a> FakeQueue<'a> {
     }
 
     /// Runs the next packet and delivers its completions, unless a closed gate holds it. The
-    /// application's signals never hold a barrier.
+    /// program's signals never hold a barrier.
     ///
     /// It starts when the last one ended, or when it is reached if the GPU had stopped.
     #[track_caller]
     pub fn step(&mut self) -> Option<Sent> {
         self.drain();
         let Some(sent) = self.pending.pop_front_if(|sent| !sent.is_held()) else {
-            self.free_ns = self.free_ns.max(now_ns());
+            self.free_at = self.free_at.max(Nanos::now());
             return None;
         };
-        let start = self.free_ns.max(sent.submit_ns);
+        let start = self.free_at.max(sent.submitted);
         let time = self
             .kernel_time
             .filter(|_| sent.kernel().is_some())
             .unwrap_or_default();
-        self.free_ns = start + time.as_nanos() as u64;
+        self.free_at = start + time;
         if let Some(signal) = sent.packet().completion_signal() {
             *self.completions.entry(signal).or_default() += 1;
         }
-        sent.complete(&self.queue, self.kernel_time.map(|_| [start, self.free_ns]));
+        sent.complete(
+            &self.queue,
+            self.kernel_time.map(|_| Span {
+                start,
+                end: self.free_at,
+            }),
+        );
         self.rig.check();
         Some(sent)
     }
@@ -238,7 +240,7 @@ impl<'a> FakeQueue<'a> {
     /// Runs packets back to back until none is left or a closed gate holds the next, and gives them.
     #[track_caller]
     pub fn run(&mut self) -> Vec<Sent> {
-        self.free_ns = self.free_ns.max(now_ns());
+        self.free_at = self.free_at.max(Nanos::now());
         let mut ran = Vec::new();
         while let Some(sent) = self.step() {
             ran.push(sent);

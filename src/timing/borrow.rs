@@ -1,115 +1,135 @@
-//! Timing a packet through the application's own signal.
+//! Timing a packet through the program's own signal.
 //!
-//! The application may reset, resubmit or destroy the signal the moment that it fires. Resetting
-//! leaves the stamps, and the other two pass through our hooks, which [`settle`] the loan first.
-//! So the reaper and the application race for the stamps, and the slot's state decides:
+//! The signal stays the program's. The moment that it fires, the program may reset it, give it to
+//! another packet or destroy it. Resetting changes only the value and leaves the stamps. The other
+//! two would lose the stamps, but they pass through our hooks, which call [`settle`] first.
 //!
-//! `LENT` → `BUSY` (one thread reads the signal) → `LENT` again, or `STAMPED` (nobody will again).
+//! So two threads race to read the stamps: the reaper, which polls, and the program's, which is
+//! about to reuse the signal. Exactly one of them must read them, and the reaper must never touch
+//! the signal after the program has destroyed it. The state of the packet's slot decides the race:
+//!
+//! - `LENT`: the stamps have not been read, and no thread is looking at the signal.
+//! - `BUSY`: one thread has claimed the slot and is reading the signal. Any other waits.
+//! - `STAMPED`: the stamps are in the slot, and nobody will look at the signal again.
+//!
+//! A thread that finds the packet unfinished goes from `BUSY` back to `LENT`. Taking the claim
+//! acquires and giving it up releases, so the slot's other fields need only relaxed accesses.
 
 use aqltap_trace::model::Flags;
 use aqltap_trace::slot::{Slot, state};
 
-use super::ticket::Ticks;
-use crate::runtime::signal::SignalMemory;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::yield_now;
+use super::ticket::Progress;
+use crate::aql::Signal;
+use crate::hsa::signal::{SignalMemory, Ticks};
+use crate::os::Span;
+use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::sync::yield_now;
 
-/// Slot fields are accessed relaxed here: the state's acquire and release hand them over.
-fn signal_in(slot: &Slot) -> u64 {
-    slot.signal()
-}
-
-/// Notes the stamps that `signal` has before the packet in `slot` gives it new ones.
+/// Keeps `stamps` in the slot. While the signal is lent, they are the ones that it had before the
+/// packet ran, so that new ones can be told from them. Afterwards they are the packet's own.
 #[inline(always)]
-pub(super) fn begin(slot: &Slot, signal: &SignalMemory) {
-    set_stamps(slot, signal.ticks());
+pub(super) fn keep_stamps(slot: &Slot, stamps: Span<Ticks>) {
+    slot.stamps[0].store(stamps.start.0, Relaxed);
+    slot.stamps[1].store(stamps.end.0, Relaxed);
 }
 
-#[inline(always)]
-fn set_stamps(slot: &Slot, ticks: [u64; 2]) {
-    slot.stamps[0].store(ticks[0], Relaxed);
-    slot.stamps[1].store(ticks[1], Relaxed);
+fn kept_stamps(slot: &Slot) -> Span<Ticks> {
+    let [start, end] = slot
+        .stamps
+        .each_ref()
+        .map(|stamp| Ticks(stamp.load(Relaxed)));
+    Span { start, end }
 }
 
-fn stamps(slot: &Slot) -> [u64; 2] {
-    slot.stamps.each_ref().map(|stamp| stamp.load(Relaxed))
-}
-
-/// Takes the right to read the slot's signal. Fails if the slot is not on loan.
-fn claim(slot: &Slot) -> bool {
+/// Takes the sole right to read the slot's signal, and returns that signal. Returns `None` if the
+/// slot has no signal on loan.
+fn claim(slot: &Slot) -> Option<Signal> {
     loop {
-        // Acquire: pairs with `release`, and with the timer's store of `LENT`.
-        match slot
-            .state
-            .compare_exchange(state::LENT, state::BUSY, Acquire, Acquire)
-        {
-            Ok(_) => return true,
-            // For the length of three loads, unless that thread is descheduled.
+        // Acquire: pairs with the store in `release`, and with the timer's store of `LENT`.
+        match (slot.state).compare_exchange(state::LENT, state::BUSY, Acquire, Acquire) {
+            Ok(_) => return Signal::new(slot.signal()),
+            // The other thread only makes three loads, so this wait is short unless the scheduler
+            // has put that thread to sleep.
             Err(state::BUSY) => pause(),
-            Err(_) => return false,
+            Err(_) => return None,
         }
     }
 }
 
-/// Gives way to any thread, even one of a lower real-time priority.
+/// Lets the thread that holds a claim run. Yielding alone would never let it if its real-time
+/// priority is lower than ours, so this also sleeps.
 #[cold]
 #[inline(never)]
 fn pause() {
     yield_now();
     #[cfg(not(loom))]
-    aqltap_trace::os::threads::uncancelled(|| {
-        std::thread::sleep(std::time::Duration::from_nanos(1))
-    });
+    crate::os::threads::uncancelled(|| std::thread::sleep(std::time::Duration::from_nanos(1)));
 }
 
+/// Gives up the claim, and leaves the slot in the state `next`.
 fn release(slot: &Slot, next: u32) {
-    // Release: pairs with `claim`; also orders our reads of the signal before its destruction.
+    // Release: pairs with the next thread's load of the state. It also puts our reads of the signal
+    // before the program's destruction of it.
     slot.state.store(next, Release);
 }
 
-/// Ends the loan if the packet is done, or if `ending`. Returns the new stamps, if there are any.
-fn look(slot: &Slot, ending: bool, flags_if_unstamped: Flags) -> Option<Ticks> {
-    // SAFETY: we hold the claim, for which `settle` waits before the signal is destroyed.
-    let signal = unsafe { SignalMemory::of(signal_in(slot)) };
-    let fired = signal.value() <= 0;
-    let (before, now) = (stamps(slot), signal.ticks());
-    // The signal may have been reset already; then two new stamps show that the packet is done.
-    if !(ending || fired || (now[0] != before[0] && now[1] != before[1])) {
+/// Reads the claimed slot's signal, and gives up the claim. The loan ends if the packet is done, or
+/// if it `must_end` in any case. If it ends with no new stamps, the slot gets `flags_if_unstamped`.
+fn look(slot: &Slot, signal: Signal, must_end: bool, flags_if_unstamped: Flags) -> Progress {
+    // SAFETY: we hold the claim, and `settle` waits for that before the program destroys the signal.
+    let memory = unsafe { SignalMemory::of(signal) };
+    let fired = memory.value() <= 0;
+    let (before, now) = (kept_stamps(slot), memory.stamps());
+    // The program may have reset the signal's value already. Then the only sign that the packet is
+    // done is that both stamps have changed.
+    if !(must_end || fired || (now.start != before.start && now.end != before.end)) {
         release(slot, state::LENT);
-        return None;
+        return Progress::Running;
     }
-    let ticks = (now[1] != before[1]).then_some(now);
-    if ticks.is_none() {
+    let stamps = if now.end == before.end {
         slot.flags.fetch_or(flags_if_unstamped.bits(), Relaxed);
-    }
-    set_stamps(slot, ticks.unwrap_or_default());
+        Span::default()
+    } else {
+        now
+    };
+    keep_stamps(slot, stamps);
     release(slot, state::STAMPED);
-    Some(ticks)
+    Progress::finished(stamps)
 }
 
-/// The reaper's side: the packet's ticks, once it is done or `proven` to be.
-pub(super) fn poll(slot: &Slot, proven: bool) -> Option<Ticks> {
-    // Acquire: pairs with `release`.
-    if slot.state.load(Acquire) != state::STAMPED && claim(slot) {
-        return look(slot, proven, Flags::empty());
+/// The reaper's side of the race. `known_finished` says that a later packet has shown this one to
+/// be done, so the loan ends even if the signal does not show it.
+pub(super) fn poll(slot: &Slot, known_finished: bool) -> Progress {
+    // Acquire: pairs with the store in `release`, by a thread that has put the stamps in the slot.
+    if slot.state.load(Acquire) != state::STAMPED
+        && let Some(signal) = claim(slot)
+    {
+        return look(slot, signal, known_finished, Flags::empty());
     }
-    Some(Some(stamps(slot)))
+    Progress::finished(kept_stamps(slot))
 }
 
-/// The application's side: ends any loan of `signal` to `slot`, before the signal's next use.
+/// The program's side of the race: ends any loan of `signal` to `slot`, before the signal is used
+/// again or destroyed.
 ///
-/// Returns `false` if the packet had not stamped it. That packet may still be in flight, so the
-/// signal is shared, and the packet's record says so in place of times.
+/// Returns `false` if the slot's packet had not stamped the signal yet. That packet may still be in
+/// flight, so two now share the signal. Its record gets the `SHARED` flag, and no times.
 #[inline]
-pub(super) fn settle(slot: &Slot, signal: u64) -> bool {
-    // Acquire: pairs with `release`, so that the reaper's reads precede the signal's next use.
-    if !matches!(slot.state.load(Acquire), state::LENT | state::BUSY) || !claim(slot) {
+pub(super) fn settle(slot: &Slot, signal: Signal) -> bool {
+    // Acquire: pairs with the store in `release`, so that the reaper's reads of the signal come
+    // before its next use.
+    if !matches!(slot.state.load(Acquire), state::LENT | state::BUSY) {
         return true;
     }
-    // The slot may have gone to another packet since.
-    if signal_in(slot) != signal {
-        release(slot, state::LENT);
-        return true;
+    match claim(slot) {
+        Some(lent) if lent == signal => {
+            look(slot, signal, true, Flags::SHARED) != Progress::Unstamped
+        }
+        // That packet has been recorded, and its slot now describes one with another signal.
+        Some(_) => {
+            release(slot, state::LENT);
+            true
+        }
+        None => true,
     }
-    look(slot, true, Flags::SHARED).flatten().is_some()
 }

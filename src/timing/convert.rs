@@ -1,79 +1,91 @@
-//! From a GPU's ticks to nanoseconds, and whether the result can be believed.
+//! Turning a GPU's ticks into the host's nanoseconds, and checking that the result can be true.
 
-use aqltap_trace::model::Flags;
+use std::time::Duration;
 
-use crate::Gpu;
-use crate::runtime::tables::next;
+use crate::hsa::Gpu;
+use crate::hsa::signal::Ticks;
+use crate::hsa::tables::next;
+use crate::os::{Nanos, Span};
 
-/// The runtime matches the two clocks only to within a few microseconds.
-const TOLERANCE_NS: u64 = 4_000;
-
-/// Converts one batch of a GPU's stamps to the driver's clock. That is `CLOCK_BOOTTIME` in
+/// Converts one batch of a GPU's stamps to the driver's clock. That clock is `CLOCK_BOOTTIME` in
 /// nanoseconds, whatever frequency the runtime reports for its own time stamps.
 ///
-/// The runtime converts along a straight line, under a lock. So it is asked only for the two ends
-/// of a batch that is short enough for its line to have held.
+/// The runtime converts along a straight line, and takes a lock for each stamp. So we ask it only
+/// about the two ends of a batch, and work out the rest. It corrects its line from time to time, so
+/// we do that only for a short batch.
 pub(super) struct Converter<'a> {
     gpu: &'a Gpu,
-    /// The first tick, the ticks spanned, the first tick's time, and the slope in 32.32 fixed point.
-    line: Option<(u64, u64, u64, u64)>,
+    line: Option<Line>,
+}
+
+/// The runtime's conversion, between the first and the last stamp of a batch.
+struct Line {
+    first_tick: Ticks,
+    first_time: Nanos,
+    /// How many ticks lie between those two stamps.
+    length: u64,
+    /// The nanoseconds in a tick, times 2^32.
+    slope: u64,
 }
 
 impl<'a> Converter<'a> {
-    pub(super) fn new(gpu: &'a Gpu, first_tick: u64, last_tick: u64, packets: usize) -> Self {
-        const LONGEST_SPAN: u64 = 10_000_000;
-        let mut converter = Self { gpu, line: None };
-        if packets > 2 && first_tick != 0 && first_tick < last_tick {
-            let (last, first) = (converter.ask(last_tick), converter.ask(first_tick));
-            let ticks = last_tick - first_tick;
-            converter.line = last
-                .checked_sub(first)
-                .filter(|&span| span < LONGEST_SPAN)
-                .map(|span| (first_tick, ticks, first, (span << 32) / ticks));
-        }
-        converter
-    }
-
-    fn ask(&self, tick: u64) -> u64 {
-        let mut system = 0;
-        // SAFETY: the GPU is one of the runtime's, and `system` takes the result.
-        unsafe {
-            next!(amd.hsa_amd_profiling_convert_tick_to_system_domain_fn(
-                self.gpu.agent(),
-                tick,
-                &mut system
-            ))
-        };
-        system
+    /// `batch` runs from the first packet's start to the last packet's end. It is `None` if that is
+    /// not known, or if there are too few packets to gain from knowing it.
+    pub(super) fn new(gpu: &'a Gpu, batch: Option<Span<Ticks>>) -> Self {
+        const LONGEST_BATCH_NS: u64 = 10_000_000;
+        let line = batch
+            .filter(|batch| batch.start < batch.end)
+            .and_then(|batch| {
+                let (last_time, first_time) = (ask(gpu, batch.end), ask(gpu, batch.start));
+                let (ns, length) = (
+                    last_time.0.checked_sub(first_time.0)?,
+                    batch.end.0 - batch.start.0,
+                );
+                (ns < LONGEST_BATCH_NS).then(|| Line {
+                    first_tick: batch.start,
+                    first_time,
+                    length,
+                    slope: (ns << 32) / length,
+                })
+            });
+        Self { gpu, line }
     }
 
     #[inline]
-    fn one(&self, tick: u64) -> u64 {
-        match self.line {
-            Some((first_tick, ticks, first, slope)) if tick.wrapping_sub(first_tick) <= ticks => {
-                first + (((tick - first_tick) * slope + (1 << 31)) >> 32)
-            }
-            _ => self.ask(tick),
+    fn one(&self, tick: Ticks) -> Nanos {
+        if let Some(line) = &self.line
+            && let ticks = tick.0.wrapping_sub(line.first_tick.0)
+            && ticks <= line.length
+        {
+            return Nanos(line.first_time.0 + ((ticks * line.slope + (1 << 31)) >> 32));
         }
+        ask(self.gpu, tick)
     }
 
-    /// The end goes first: converting it may make the runtime redraw its line.
     #[inline]
-    pub(super) fn both(&self, [start, end]: [u64; 2]) -> [u64; 2] {
-        let end = self.one(end);
-        [self.one(start), end]
+    pub(super) fn both(&self, stamps: Span<Ticks>) -> Span<Nanos> {
+        // The end goes first. A recent tick may make the runtime correct its line, and the start
+        // must then be converted along the same line.
+        let end = self.one(stamps.end);
+        let start = self.one(stamps.start);
+        Span { start, end }
     }
 }
 
-/// [`Flags::SKEWED`] if these times cannot be true, else 0. They are kept either way.
+fn ask(gpu: &Gpu, tick: Ticks) -> Nanos {
+    let (agent, mut ns) = (gpu.agent(), 0);
+    // SAFETY: the agent is one of the runtime's GPUs, and `ns` takes the result.
+    unsafe {
+        next!(amd.hsa_amd_profiling_convert_tick_to_system_domain_fn(agent, tick.0, &mut ns))
+    };
+    Nanos(ns)
+}
+
+/// Whether the times of a packet or a copy cannot be true: it ends before it starts, starts before
+/// it was `submitted`, or ends after `now`.
 #[inline]
-pub(super) fn skew([start, end]: [u64; 2], submit_ns: u64, now_ns: u64) -> Flags {
-    let impossible = end < start
-        || start < submit_ns.saturating_sub(TOLERANCE_NS)
-        || end > now_ns + TOLERANCE_NS;
-    if impossible {
-        Flags::SKEWED
-    } else {
-        Flags::empty()
-    }
+pub(super) fn is_skewed(times: Span<Nanos>, submitted: Nanos, now: Nanos) -> bool {
+    /// The runtime matches the GPU's clock with the host's only to within a few microseconds.
+    const TOLERANCE: Duration = Duration::from_micros(4);
+    times.end < times.start || times.start + TOLERANCE < submitted || times.end > now + TOLERANCE
 }

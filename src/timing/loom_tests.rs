@@ -1,21 +1,23 @@
-//! Model checks of the hand-offs between the doorbell, the GPU, the application and the reaper.
-//! loom runs the real lane, tickets and loans under every interleaving.
+//! Model checks of the hand-offs between the doorbell, the GPU, the program and the reaper.
+//! loom runs the real tickets and loans under every interleaving.
 
+use std::iter;
 use std::sync::Mutex;
-use std::{iter, ptr};
 
 use aqltap_trace::model::Flags;
-use aqltap_trace::slot::{Slot, state};
+use aqltap_trace::slot::{Slot, state, word};
 use loom::thread;
 
 use super::borrow;
-use super::lane::{Lane, Search, Services};
-use super::ticket::{Ticket, Ticks};
-use super::timer::publish;
+use super::queue_tickets::{QueueTickets, Search, TicketService};
+use super::ticket::{Progress, Ticket};
 use crate::aql::Kind;
-use crate::runtime::signal::SignalMemory;
-use crate::sync::atomic::Ordering::{Relaxed, Release};
-use crate::sync::model_check;
+use crate::hsa::signal::SignalMemory;
+use crate::hsa::signal::Ticks;
+use crate::os::Span;
+use crate::os::sync::atomic::Ordering::{Relaxed, Release};
+use crate::os::sync::model_check;
+use crate::trace::slots::publish;
 
 fn leak<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
@@ -27,8 +29,9 @@ fn signal() -> &'static SignalMemory {
     signal
 }
 
-fn handle(signal: &SignalMemory) -> u64 {
-    ptr::from_ref(signal).expose_provenance() as u64
+fn stamped(start: u64, end: u64) -> Progress {
+    let [start, end] = [start, end].map(Ticks);
+    Progress::Stamped(Span { start, end })
 }
 
 /// What the GPU does when a packet ends.
@@ -40,25 +43,23 @@ fn complete(signal: &SignalMemory, ticks: [u64; 2]) {
 
 /// One queue with a fixed number of tickets, and the records made of its packets.
 struct World {
-    lane: Lane,
+    queue: QueueTickets,
     unissued: Mutex<Vec<Ticket>>,
-    records: Mutex<Vec<(u64, Ticks, Flags)>>,
+    records: Mutex<Vec<(u64, Progress, Flags)>>,
 }
 
-impl Services for World {
+impl TicketService for World {
     fn more_tickets(&self) -> Vec<Ticket> {
         std::mem::take(&mut self.unissued.lock().unwrap())
     }
 
-    fn finished(&self, _: &Lane, packets: &[(Ticket, Ticks)]) {
-        for (ticket, ticks) in packets {
+    fn record(&self, _: &QueueTickets, packets: &[(Ticket, Progress)]) {
+        for (ticket, progress) in packets {
             let (sequence, flags) = (ticket.slot.sequence.load(Relaxed), ticket.slot.flags());
-            // A loan that saw no stamps gives zeros.
-            self.records.lock().unwrap().push((
-                sequence,
-                ticks.filter(|ticks| ticks[1] != 0),
-                flags,
-            ));
+            self.records
+                .lock()
+                .unwrap()
+                .push((sequence, *progress, flags));
         }
     }
 }
@@ -67,10 +68,7 @@ impl World {
     fn new(tickets: usize) -> &'static Self {
         let ticket = || Ticket::new(leak(Slot::default()), signal());
         leak(Self {
-            lane: Lane::new(
-                crate::testing::fake_queue(1, 0, crate::BackEnd::OwnRing),
-                64,
-            ),
+            queue: QueueTickets::new(crate::Queue::fake(1, 0, crate::BackEnd::OwnRing), 64),
             unissued: Mutex::new(iter::repeat_with(ticket).take(tickets).collect()),
             records: Mutex::default(),
         })
@@ -79,17 +77,17 @@ impl World {
     /// The timer's next tickets.
     fn tickets(&self) -> Vec<Ticket> {
         let mut tickets = Vec::new();
-        self.lane.restock(&mut tickets, self);
+        self.queue.refill(&mut tickets, self);
         tickets
     }
 
     fn reaper(&'static self) -> thread::JoinHandle<()> {
-        thread::spawn(move || _ = self.lane.harvest(Search::Quick, self))
+        thread::spawn(move || _ = self.queue.reap(Search::Quick, self))
     }
 
-    /// Every record, after a last harvest.
-    fn records(&self) -> Vec<(u64, Ticks, Flags)> {
-        assert!(!self.lane.harvest(Search::Thorough, self).in_flight);
+    /// Every record, after a last search for finished packets.
+    fn records(&self) -> Vec<(u64, Progress, Flags)> {
+        assert!(!self.queue.reap(Search::Thorough, self).in_flight);
         let mut records = self.records.lock().unwrap().clone();
         records.sort_unstable();
         records
@@ -101,7 +99,7 @@ fn describe(slot: &Slot, sequence: u64, signal: u64) {
         crate::aql::Header::new(Kind::KERNEL_DISPATCH).bits().into(),
         Relaxed,
     );
-    slot.packet[7].store(signal, Relaxed);
+    slot.packet[word::SIGNAL].store(signal, Relaxed);
     slot.sequence.store(sequence, Relaxed);
 }
 
@@ -112,8 +110,8 @@ fn submit_pooled(ticket: Ticket, sequence: u64) {
 }
 
 fn submit_borrowed(slot: &Slot, sequence: u64, signal: &SignalMemory) {
-    describe(slot, sequence, handle(signal));
-    borrow::begin(slot, signal);
+    describe(slot, sequence, signal.signal().handle());
+    borrow::keep_stamps(slot, signal.stamps());
     publish(slot, Flags::empty(), state::LENT);
 }
 
@@ -125,11 +123,11 @@ fn a_ticket_comes_back_only_after_its_packet_is_recorded_with_its_own_stamps() {
         let reaper = world.reaper();
         submit_pooled(first, 1);
         let gpu = thread::spawn(move || complete(first.signal, [10, 11]));
-        let mut expected = vec![(1, Some([10, 11]), Flags::empty())];
+        let mut expected = vec![(1, stamped(10, 11), Flags::empty())];
         if let Some(&again) = world.tickets().first() {
             submit_pooled(again, 2);
             complete(again.signal, [20, 21]);
-            expected.push((2, Some([20, 21]), Flags::empty()));
+            expected.push((2, stamped(20, 21), Flags::empty()));
         }
         gpu.join().unwrap();
         reaper.join().unwrap();
@@ -146,15 +144,15 @@ fn a_borrowed_signal_that_is_reset_and_resubmitted_at_once_gives_each_packet_its
         let reaper = world.reaper();
         complete(signal, [10, 11]);
         signal.set(1);
-        assert!(borrow::settle(tickets[0].slot, handle(signal)));
+        assert!(borrow::settle(tickets[0].slot, signal.signal()));
         submit_borrowed(tickets[1].slot, 2, signal);
         complete(signal, [20, 21]);
         reaper.join().unwrap();
         assert_eq!(
             world.records(),
             [
-                (1, Some([10, 11]), Flags::empty()),
-                (2, Some([20, 21]), Flags::empty())
+                (1, stamped(10, 11), Flags::empty()),
+                (2, stamped(20, 21), Flags::empty())
             ]
         );
     });
@@ -168,11 +166,11 @@ fn a_borrowed_signal_is_not_read_after_it_is_destroyed() {
         submit_borrowed(slot, 1, signal);
         let reaper = world.reaper();
         complete(signal, [10, 11]);
-        borrow::settle(slot, handle(signal));
+        borrow::settle(slot, signal.signal());
         // What the memory's next owner writes.
         complete(signal, [666, 667]);
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, Some([10, 11]), Flags::empty())]);
+        assert_eq!(world.records(), [(1, stamped(10, 11), Flags::empty())]);
     });
 }
 
@@ -183,10 +181,10 @@ fn a_signal_given_to_a_second_packet_in_flight_leaves_the_first_untimed_and_flag
         let slot = world.tickets()[0].slot;
         submit_borrowed(slot, 1, signal);
         let reaper = world.reaper();
-        assert!(!borrow::settle(slot, handle(signal)));
+        assert!(!borrow::settle(slot, signal.signal()));
         complete(signal, [20, 21]);
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, None, Flags::SHARED)]);
+        assert_eq!(world.records(), [(1, Progress::Unstamped, Flags::SHARED)]);
     });
 }
 
@@ -197,10 +195,10 @@ fn settling_a_slot_that_went_to_another_signal_leaves_that_loan_alone() {
         let slot = world.tickets()[0].slot;
         submit_borrowed(slot, 1, signal);
         let reaper = world.reaper();
-        let stale = thread::spawn(move || borrow::settle(slot, handle(other)));
+        let stale = thread::spawn(move || borrow::settle(slot, other.signal()));
         complete(signal, [10, 11]);
         assert!(stale.join().unwrap());
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, Some([10, 11]), Flags::empty())]);
+        assert_eq!(world.records(), [(1, stamped(10, 11), Flags::empty())]);
     });
 }

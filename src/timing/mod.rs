@@ -1,23 +1,27 @@
-//! Timing packets. The GPU stamps a packet's completion signal, so a timed packet needs one:
+//! Timing packets and copies.
+//!
+//! The GPU writes a packet's start and end into the packet's completion signal. We call those two
+//! readings of its clock the *stamps*. So a packet can be timed only if it has a signal:
 //!
 //! | The packet has | We |
 //! |---|---|
-//! | no signal | attach a pooled one |
-//! | a signal of value 1 that nothing else uses | borrow it: leave the packet alone, and copy the stamps before they go |
-//! | a counted or shared signal | attach a pooled one, and inject a barrier that completes theirs |
+//! | no signal | attach one of our own |
+//! | a signal of value 1 that nothing else uses | borrow it: leave the packet alone, and copy the stamps before they are overwritten |
+//! | a signal that counts packets, or that several share | attach one of our own, and inject a barrier that completes the program's |
 //!
-//! Either way the GPU completes the application's signal, never a thread of ours.
+//! In each case it is the GPU that completes the program's signal, never a thread of ours.
 //!
-//! A [`Timer`] does that in the doorbell, using a ticket for each packet. Its queue's `Lane` follows
-//! the tickets in flight, and the [`Reaper`] polls the lanes, records what has finished and returns
-//! the tickets.
+//! A queue's [`Timer`] does that in the doorbell. It uses up one *ticket* for each packet: a slot to
+//! describe the packet in, and a signal to attach. The [`Reaper`] polls the tickets in flight from a
+//! thread of its own, records the packets that have finished, and gives their tickets back.
 
 mod borrow;
-mod callbacks;
+mod completions;
 mod convert;
-mod lane;
+pub(crate) mod copies;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod queue_tickets;
 mod reaper;
 pub(crate) mod signals;
 mod ticket;

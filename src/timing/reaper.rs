@@ -1,4 +1,5 @@
-//! The thread that notices finished packets. It does no I/O and runs no interceptor's code.
+//! The thread that notices finished packets and records them. It does no I/O and runs no
+//! interceptor's code, so nothing outside it can make it late.
 
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -7,250 +8,300 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use aqltap_trace::model::Flags;
-use aqltap_trace::os::clock::boottime_ns;
-use aqltap_trace::slot::state;
+use aqltap_trace::slot::{Slot, state};
+use aqltap_trace::write::Recorder;
 
-use super::callbacks::{Callbacks, Ending};
+use super::completions::{Completions, Verdict};
 use super::convert::{self, Converter};
-use super::lane::{Lane, Search, Services};
-use super::signals::{self, KnownSignal};
-use super::ticket::{Pool, Spares, Ticket, Ticks};
-use crate::runtime::worker::Worker;
-use crate::sync::Unpoison;
-use crate::{Queue, trace};
+use super::copies::Copies;
+use super::queue_tickets::{QueueTickets, Search, TicketService};
+use super::signals::SignalMap;
+use super::ticket::{Progress, SpareTickets, Ticket};
+use crate::aql::Signal;
+use crate::hsa::Queue;
+use crate::intercept::Stack;
+use crate::os::{Nanos, Span, Unpoison, Worker};
+use crate::trace::slots;
 
-/// The GPU writes the stamps, so a nap costs no accuracy: only how much a killed process loses.
-const USUAL_NAP: Duration = Duration::from_micros(800);
-/// While an interceptor waits for completions.
-const SHORTEST_NAP: Duration = Duration::from_micros(50);
-const LONGEST_NAP: Duration = Duration::from_millis(25);
-/// With nothing in flight for this long it parks, and the next packet costs a system call.
+/// The usual sleep between polls. The GPU writes the stamps, so sleeping makes no time less exact.
+/// It only decides how many finished packets are still unrecorded if the process is killed.
+const USUAL_SLEEP: Duration = Duration::from_micros(800);
+/// The sleep between polls while an interceptor is waiting for completions.
+const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
+/// The sleep between polls when packets have been in flight for a long time and none has finished.
+const LONGEST_SLEEP: Duration = Duration::from_millis(25);
+/// With nothing in flight for this long, the thread stops polling. The next packet then pays for a
+/// system call to wake it.
 const PARK_AFTER: Duration = Duration::from_millis(50);
-/// The longest that an exiting thread waits for the last harvest.
-const LAST_HARVEST: Duration = Duration::from_secs(2);
-const PARKED_NAP: Duration = Duration::from_secs(5);
+/// How often a thread that has stopped polling looks all the same, in case it missed a wake-up.
+const PARKED_SLEEP: Duration = Duration::from_secs(5);
+/// The longest that an exiting thread waits for the last packets to be recorded.
+const LONGEST_CATCH_UP: Duration = Duration::from_secs(2);
 
 pub(crate) struct Reaper {
-    /// Relaxed throughout. The doorbell reads it without a fence, so may see it late; hence the
-    /// thread looks once more, a nap after setting it, and wakes by itself now and then.
+    pub(super) recorder: Option<&'static Recorder>,
+    pub(super) signals: &'static SignalMap,
+    pub(super) completions: &'static Completions,
+    /// `None` unless copies are traced.
+    pub copies: Option<Copies>,
+    /// Whether the thread has stopped polling, and must be woken for the next packet.
+    ///
+    /// Every access is relaxed, because a fence would slow each doorbell. A doorbell may therefore
+    /// miss that this has just been set, so the thread polls once more after setting it.
     parked: AtomicBool,
-    /// How often an exiting thread has asked for a thorough harvest, and the last that was done.
+    /// How many times [`Self::catch_up`] has asked the thread for a thorough search.
     asked: AtomicU64,
+    /// The value of `asked` before the last such search that the thread has finished.
     answered: AtomicU64,
-    /// Such a request went unanswered. Relaxed: it guards no data.
+    /// The thread did not answer such a request in time. Relaxed: it guards no data.
     stuck: AtomicBool,
     worker: Worker,
-    lanes: Mutex<Vec<Arc<Lane>>>,
-    pool: Pool,
-    pub(super) callbacks: Callbacks,
+    queues: Mutex<Vec<Arc<QueueTickets>>>,
+    spare: SpareTickets,
 }
 
 impl Reaper {
-    pub(crate) fn new() -> Self {
-        Self {
+    /// A reaper whose thread has not been started. It times `copies` only if there is a trace.
+    pub(crate) fn new(
+        stack: &Stack,
+        signals: &'static SignalMap,
+        recorder: Option<&'static Recorder>,
+        copies: bool,
+    ) -> &'static Self {
+        let copies = recorder.filter(|_| copies);
+        Box::leak(Box::new(Self {
+            recorder,
+            signals,
+            completions: Completions::new(stack),
+            copies: copies.map(|recorder| Copies::new(recorder, signals)),
             parked: AtomicBool::new(false),
             asked: AtomicU64::new(0),
             answered: AtomicU64::new(0),
             stuck: AtomicBool::new(false),
             worker: Worker::default(),
-            lanes: Mutex::default(),
-            pool: Pool::default(),
-            callbacks: Callbacks::default(),
-        }
+            queues: Mutex::default(),
+            spare: SpareTickets::default(),
+        }))
     }
 
     /// Starts the thread unless it is running.
     pub(crate) fn start(&'static self) -> io::Result<()> {
-        let mut lanes = Vec::new();
-        let (mut last_change, mut last_watch, mut was_busy) = (Instant::now(), None, false);
+        let mut queues = Vec::new();
+        let (mut last_change, mut last_waiter, mut was_busy) = (Instant::now(), None, false);
         self.worker.start(c"aqltap-reaper", move || {
-            // Acquire: pairs with `catch_up`, so that the harvest sees what its caller saw finish.
+            // Acquire: pairs with the addition in `catch_up`, so that the search finds every packet
+            // that the asking thread has seen finish.
             let asked = self.asked.load(Acquire);
             if asked != self.answered.load(Relaxed) {
-                self.harvest_all();
-                // Release: pairs with `catch_up`, whose caller goes on to flush the records.
+                self.reap_all();
+                // Release: pairs with the load in `catch_up`, whose caller goes on to flush the records.
                 self.answered.store(asked, Release);
             }
             let now = Instant::now();
-            lanes.clone_from(&self.lanes.lock().unpoison());
+            queues.clone_from(&self.queues.lock().unpoison());
             let (mut finished, mut busy) = (false, false);
-            for lane in lanes.drain(..) {
-                if !lane.watches.is_empty() {
-                    last_watch = Some(now);
+            for queue in queues.drain(..) {
+                if !queue.waiters.is_empty() {
+                    last_waiter = Some(now);
                 }
-                let harvest = lane.harvest(Search::Quick, self);
-                if harvest.in_flight {
-                    lane.top_up(self);
+                let found = queue.reap(Search::Quick, self);
+                if found.in_flight {
+                    queue.top_up(self);
                 }
-                finished |= harvest.finished;
-                busy |= harvest.in_flight;
+                finished |= found.finished;
+                busy |= found.in_flight;
             }
+            busy |= self.copies.as_ref().is_some_and(Copies::poll);
             if finished || busy != std::mem::replace(&mut was_busy, busy) {
                 last_change = now;
             }
-            let watched = last_watch.is_some_and(|last| now - last < PARK_AFTER);
-            self.nap(
-                now - last_change,
-                busy,
-                if watched { SHORTEST_NAP } else { USUAL_NAP },
-            )
+            let awaited = last_waiter.is_some_and(|last| now - last < PARK_AFTER);
+            let shortest = if awaited { SHORTEST_SLEEP } else { USUAL_SLEEP };
+            self.choose_sleep(now - last_change, busy, shortest)
         })
     }
 
-    /// The longer nothing has changed, the longer the nap.
-    fn nap(&self, quiet: Duration, busy: bool, shortest: Duration) -> Duration {
+    /// How long to sleep when nothing has changed for the time `quiet`: the longer that is, the
+    /// longer the sleep. `busy` says that something is in flight.
+    fn choose_sleep(&self, quiet: Duration, busy: bool, shortest: Duration) -> Duration {
         let idle = !busy && quiet > PARK_AFTER;
         let was_parked = self.parked.load(Relaxed);
         if idle != was_parked {
             self.parked.store(idle, Relaxed);
         }
         match (idle, was_parked) {
-            (true, true) => PARKED_NAP,
-            _ if busy => (quiet / 16).clamp(shortest, LONGEST_NAP),
-            _ => (quiet / 16).clamp(shortest, USUAL_NAP),
+            (true, true) => PARKED_SLEEP,
+            _ if busy => (quiet / 16).clamp(shortest, LONGEST_SLEEP),
+            _ => (quiet / 16).clamp(shortest, USUAL_SLEEP),
         }
     }
 
-    /// Tells it that a packet is in flight.
+    /// Has the thread poll again if it has stopped, because a packet or a copy is now in flight.
     #[inline(always)]
-    pub(super) fn notice(&self) {
+    pub(crate) fn unpark(&self) {
         if self.parked.load(Relaxed) {
             self.parked.store(false, Relaxed);
             self.worker.wake();
         }
     }
 
-    pub(super) fn open_lane(&self, queue: Queue, capacity: u32) -> Arc<Lane> {
-        let lane = Arc::new(Lane::new(queue, capacity));
-        self.lanes.lock().unpoison().push(lane.clone());
-        lane
+    /// Starts to poll a new queue, whose real ring holds `capacity` packets.
+    pub(super) fn add_queue(&self, queue: Queue, capacity: u32) -> Arc<QueueTickets> {
+        let tickets = Arc::new(QueueTickets::new(queue, capacity));
+        self.queues.lock().unpoison().push(tickets.clone());
+        tickets
     }
 
-    /// Records what a queue finished, and the rest as never finished.
-    pub(super) fn close_lane(&self, lane: &Arc<Lane>, stopped: bool) {
-        self.lanes
-            .lock()
-            .unpoison()
-            .retain(|other| !Arc::ptr_eq(other, lane));
-        let (free, unfinished) = lane.close(self);
-        self.pool.keep(free);
+    /// Records the finished packets of a queue that is going away, and the rest as never finished.
+    /// `stopped` says that the GPU will touch none of its packets again.
+    pub(super) fn remove_queue(&self, queue: &Arc<QueueTickets>, stopped: bool) {
+        (self.queues.lock().unpoison()).retain(|other| !Arc::ptr_eq(other, queue));
+        let (free, unfinished) = queue.close(self);
+        self.spare.keep(free);
         for mut ticket in unfinished {
             let slot = ticket.slot;
-            // Relaxed: the lane's harvest has acquired the slot.
-            let pooled = slot.state.load(Relaxed) == state::PENDING;
-            // Ends a loan, and resets a signal that fired just now.
-            let signal_is_free = ticket.poll(true).is_some() || stopped;
-            let flags = slot.flags();
-            if let Some(recorder) = trace::recorder().filter(|_| flags.contains(Flags::RECORDED)) {
+            // Relaxed: closing the queue's tickets has acquired the slot.
+            let has_our_signal = slot.state.load(Relaxed) == state::PENDING;
+            // This last poll ends the loan of a borrowed signal, and resets one of our own if it
+            // has fired just now.
+            let signal_is_free = ticket.poll(true) != Progress::Running || stopped;
+            if let Some(recorder) = self
+                .recorder
+                .filter(|_| slot.flags().contains(Flags::RECORDED))
+            {
                 recorder.packets().abandoned(slot);
             }
-            let ending = Ending {
-                submit_ns: slot.submit_ns.load(Relaxed),
-                times: None,
-                may_still_run: !stopped,
-            };
-            lane.watches.end(
-                slot.sequence.load(Relaxed),
-                &ending,
-                &lane.queue,
-                &self.callbacks,
-            );
+            self.tell_waiters(queue, slot, None, !stopped);
             ticket.free();
-            if signal_is_free || !pooled {
-                self.pool.keep([ticket]);
+            if signal_is_free || !has_our_signal {
+                self.spare.keep([ticket]);
             } else {
-                Spares::keep_slot(slot);
+                // The GPU may still write to the signal, so only the slot can be used again.
+                slots::keep(slot);
             }
         }
     }
 
-    /// Records everything that has finished by now.
-    pub(super) fn harvest_all(&self) {
-        let lanes = self.lanes.lock().unpoison().clone();
-        for lane in lanes {
-            lane.harvest(Search::Thorough, self);
+    fn tell_waiters(
+        &self,
+        queue: &QueueTickets,
+        slot: &Slot,
+        times: Option<Span<Nanos>>,
+        may_still_run: bool,
+    ) {
+        let verdict = Verdict {
+            submitted: slots::submitted(slot),
+            times,
+            may_still_run,
+        };
+        // Relaxed: the caller has acquired the slot through its state.
+        let sequence = slot.sequence.load(Relaxed);
+        (queue.waiters).tell(sequence, verdict, &queue.queue, self.completions);
+    }
+
+    /// Records every packet that has finished by now, on the calling thread.
+    fn reap_all(&self) {
+        let queues = self.queues.lock().unpoison().clone();
+        for queue in queues {
+            queue.reap(Search::Thorough, self);
         }
     }
 
-    /// The same, and has interceptors told of it. It does not wait for the GPU.
+    /// The times of the program's last packet with this signal, if a barrier of ours completed the
+    /// signal in its place. The signal itself then holds the times of our barrier.
+    pub(crate) fn forwarded_times(&self, signal: Signal) -> Option<Span<Nanos>> {
+        let known = self
+            .signals
+            .get(signal)
+            .filter(|known| known.is_forwarded())?;
+        self.reap_all();
+        known.kept_times()
+    }
+
+    /// Has all that has finished by now recorded, and its completions delivered. It does not wait
+    /// for the GPU.
     ///
-    /// The thread does the work, and is waited for only so long: the caller may be in a signal
-    /// handler that interrupted a hook, and so hold any lock of ours.
+    /// The caller may be in a signal handler that interrupted one of our hooks, and so may hold any
+    /// lock of ours. That is why the reaper's thread does the search, and why we wait only so long.
     pub(crate) fn catch_up(&self) {
-        // Release and Acquire: see `start`.
+        // Release: pairs with the thread's load of `asked`.
         let earlier = self.asked.fetch_add(1, Release);
+        // Acquire: pairs with the thread's store, which follows its writing of the records.
         let answered = || self.answered.load(Acquire);
-        // A thread that is stuck is not waited for twice.
+        // If the thread was stuck last time, it is not waited for again.
         if self.worker.is_started() && !self.stuck.load(Relaxed) {
             self.worker.wake();
-            let deadline = Instant::now() + LAST_HARVEST;
+            let deadline = Instant::now() + LONGEST_CATCH_UP;
             while answered() <= earlier && Instant::now() < deadline {
-                std::thread::sleep(SHORTEST_NAP);
+                std::thread::sleep(SHORTEST_SLEEP);
             }
             self.stuck.store(answered() <= earlier, Relaxed);
         }
-        self.callbacks.wait();
+        if let Some(copies) = &self.copies {
+            copies.catch_up();
+        }
+        self.completions.wait();
     }
 
-    /// Ends the threads and destroys the signals, once every lane is closed.
+    /// Ends the threads and destroys our signals. Every queue has been removed by now.
     pub(crate) fn stop(&self) {
         self.worker.stop();
-        self.callbacks.stop();
-        self.pool.close();
-        signals::forget_all();
+        if let Some(copies) = &self.copies {
+            copies.catch_up();
+        }
+        self.completions.stop();
+        self.spare.destroy();
+        self.signals.clear();
     }
 }
 
-impl Services for Reaper {
+impl TicketService for Reaper {
     fn more_tickets(&self) -> Vec<Ticket> {
-        self.pool.take()
+        self.spare.take(self.recorder)
     }
 
-    /// Slot fields are read relaxed: the lane's harvest has acquired them.
-    fn finished(&self, lane: &Lane, packets: &[(Ticket, Ticks)]) {
-        let stamp = |packet: Option<&(Ticket, Ticks)>, which: usize| {
-            packet
-                .and_then(|packet| packet.1)
-                .map_or(0, |ticks| ticks[which])
+    fn record(&self, queue: &QueueTickets, finished: &[(Ticket, Progress)]) {
+        let batch = match finished {
+            [
+                (_, Progress::Stamped(first)),
+                _,
+                ..,
+                (_, Progress::Stamped(last)),
+            ] => Some(Span {
+                start: first.start,
+                end: last.end,
+            }),
+            _ => None,
         };
-        let converter = Converter::new(
-            lane.queue.gpu(),
-            stamp(packets.first(), 0),
-            stamp(packets.last(), 1),
-            packets.len(),
-        );
-        let now_ns = boottime_ns();
-        let mut records = trace::recorder().map(|recorder| recorder.packets());
-        for &(Ticket { slot, .. }, ticks) in packets {
-            let (mut flags, submit_ns) = (slot.flags(), slot.submit_ns.load(Relaxed));
-            let mut times = [0; 2];
-            if let Some(ticks) =
-                ticks.filter(|ticks| !ticks.contains(&0) && !flags.contains(Flags::UNSTAMPED))
-            {
-                times = converter.both(ticks);
-                flags |= convert::skew(times, submit_ns, now_ns);
-                let signal = slot.signal();
-                if signal != 0 && !flags.contains(Flags::BORROWED) {
-                    KnownSignal::of(signal).keep_times(times);
+        let converter = Converter::new(queue.queue.gpu(), batch);
+        let now = Nanos::now();
+        let mut records = self.recorder.map(Recorder::packets);
+        for &(Ticket { slot, .. }, progress) in finished {
+            let mut flags = slot.flags();
+            let stamps = progress
+                .stamps()
+                .filter(|_| !flags.contains(Flags::UNSTAMPED));
+            let times = stamps.map(|stamps| converter.both(stamps));
+            if let Some(times) = times {
+                flags.set(
+                    Flags::SKEWED,
+                    convert::is_skewed(times, slots::submitted(slot), now),
+                );
+                if let Some(signal) = Signal::new(slot.signal())
+                    && !flags.contains(Flags::BORROWED)
+                {
+                    self.signals.entry(signal).keep_times(times);
                 }
             } else {
                 flags |= Flags::UNSTAMPED;
             }
             if let Some(records) = records.as_mut().filter(|_| flags.contains(Flags::RECORDED)) {
-                records.finished(slot, flags & !Flags::UNRECORDED, times[0], times[1]);
+                let Span { start, end } = times.unwrap_or_default();
+                records.finished(slot, flags - Flags::UNRECORDED, start.0, end.0);
             }
             if flags.contains(Flags::AWAITED) {
-                let ending = Ending {
-                    submit_ns,
-                    times: (!flags.intersects(Flags::SUSPECT)).then_some(times),
-                    may_still_run: false,
-                };
-                lane.watches.end(
-                    slot.sequence.load(Relaxed),
-                    &ending,
-                    &lane.queue,
-                    &self.callbacks,
-                );
+                let trusted = times.filter(|_| !flags.intersects(Flags::SUSPECT));
+                self.tell_waiters(queue, slot, trusted, false);
             }
         }
     }

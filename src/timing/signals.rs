@@ -1,75 +1,139 @@
-//! What we know of each of the application's signals, and the hooks that keep it true.
+//! What we know of each of the program's signals, which decides how its packets can be timed.
 
-use std::ffi::c_void;
+use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use aqltap_trace::slot::Slot;
-use hsa_sys::{
-    hsa_agent_t, hsa_amd_copy_direction_t, hsa_amd_ipc_signal_t, hsa_amd_profiling_dispatch_time_t,
-    hsa_amd_sdma_engine_id_t, hsa_dim3_t, hsa_pitched_ptr_t, hsa_signal_t, hsa_status_t,
-};
 
 use super::borrow;
-use crate::handle_map::HandleMap;
-use crate::runtime::session::Session;
-use crate::runtime::signal::SignalMemory;
-use crate::runtime::tables::{SUCCESS, next};
-use crate::sync::{AtomicRef, Unpoison};
+use crate::aql::Signal;
+use crate::hsa::signal::SignalMemory;
+use crate::os::{AtomicRef, HandleMap, Nanos, Span, Unpoison};
 
-/// The flags are relaxed: the application orders its own uses of a signal, and with them these.
+/// The signals that the program has made or used. Looking one up takes no lock.
+pub(crate) struct SignalMap(HandleMap<KnownSignal, 16384>);
+
+/// What we know of one signal.
+///
+/// Every access is relaxed. A correct program orders its own uses of a signal, and our hooks run
+/// inside those uses, so they are ordered too.
 #[derive(Default)]
-pub(super) struct KnownSignal {
-    /// The slot that it was last lent to. That may have finished and gone to another packet.
+pub(crate) struct KnownSignal {
+    /// The slot of the last packet that borrowed the signal. That packet may have been recorded
+    /// since, and its slot given to another.
     lent_to: AtomicRef<Slot>,
-    /// One of [`class`].
-    class: AtomicU8,
-    /// How often it is yet to be destroyed. Only an IPC signal can be attached more than once.
+    /// A [`Usage`].
+    usage: AtomicU8,
+    /// How many times the program has yet to destroy the signal. That is more than once only for an
+    /// IPC signal that it has attached several times.
     holders: AtomicU32,
-    /// It was last completed by a barrier of ours, so its stamps are not the packet's.
+    /// A barrier of ours was the last to be given the signal, so the signal's stamps are that
+    /// barrier's and not those of the program's packet.
     forwarded: AtomicBool,
-    /// The times, in the system's domain, of the last packet to finish that it was forwarded for.
-    times: Mutex<[u64; 2]>,
+    /// The times of the last such packet to finish, for the program to read in place of the stamps.
+    times: Mutex<Option<Span<Nanos>>>,
+    /// A copy that we trace is waiting to complete the signal.
+    pub(super) has_copies: AtomicBool,
 }
 
-mod class {
+/// How freely we may use a signal of the program's.
+#[repr(u8)]
+enum Usage {
     /// The runtime did not make it. It may lie in memory that only the GPU can read, and its owner
-    /// may read its stamps or free it with no call that we see. So it is left alone.
-    pub const FOREIGN: u8 = 0;
-    pub const ORDINARY: u8 = 1;
-    /// It counts packets, or was seen in two at once; so it is never borrowed.
-    pub const SHARED: u8 = 2;
+    /// may read its stamps or free it without any call that we see. So we leave it alone.
+    Handmade = 0,
+    /// It completes one packet at a time, so we may borrow it.
+    Ordinary,
+    /// It counts packets, or was seen in two at once, so each would overwrite the other's stamps.
+    Shared,
 }
 
-static KNOWN: HandleMap<KnownSignal, 16384> = HandleMap::new();
-
-impl KnownSignal {
-    #[inline(always)]
-    pub(super) fn of(signal: u64) -> &'static Self {
-        KNOWN.entry(signal)
+impl SignalMap {
+    pub(crate) const fn new() -> Self {
+        Self(HandleMap::new())
     }
 
-    /// Gets ready for something new to complete the signal. Returns the slot whose loan it ended.
+    /// What is known of `signal`, which is nothing at first.
     #[inline(always)]
-    fn prepare(&self, signal: u64) -> Option<&'static Slot> {
-        self.forwarded.store(false, Relaxed);
-        self.lent_to.get().inspect(|slot| self.settle(slot, signal))
+    pub(crate) fn entry(&self, signal: Signal) -> &'static KnownSignal {
+        self.0.entry(signal.handle())
     }
 
     #[inline(always)]
-    fn settle(&self, slot: &Slot, signal: u64) {
-        if !borrow::settle(slot, signal) {
-            self.class.store(class::SHARED, Relaxed);
+    pub(crate) fn get(&self, signal: Signal) -> Option<&'static KnownSignal> {
+        self.0.get(signal.handle())
+    }
+
+    /// Saves the stamps in `signal`, if a packet borrowed it, before something that we do not time
+    /// is given it to complete.
+    #[inline]
+    pub(crate) fn before_reuse(&self, signal: Signal) {
+        if let Some(known) = self.get(signal) {
+            known.prepare_for_reuse(signal);
         }
     }
 
-    /// Lends the signal to `slot` unless it is counted or shared, and says whether it did.
-    /// `publish` makes the slot visible as a loan.
+    /// Saves the stamps in `signal`, if a packet borrowed it, before the program destroys it.
+    pub(crate) fn before_destruction(&self, signal: Signal) {
+        if let Some(known) = self.get(signal) {
+            known.prepare_for_reuse(signal);
+            if known.holders.fetch_sub(1, Relaxed) <= 1 {
+                known.reset();
+            }
+        }
+    }
+
+    /// Forgets every signal, as the runtime shuts down.
+    pub(super) fn clear(&self) {
+        for known in self.0.values() {
+            known.reset();
+            known.lent_to.replace(None);
+        }
+    }
+}
+
+impl KnownSignal {
+    /// Notes that the runtime has just made or attached the signal for the program.
+    pub(crate) fn note_created(&self) {
+        self.holders.fetch_add(1, Relaxed);
+        self.usage.fetch_max(Usage::Ordinary as u8, Relaxed);
+    }
+
+    /// Notes that several packets complete the signal, so that none of them borrows it.
+    #[inline]
+    pub(crate) fn note_shared(&self) {
+        self.usage.store(Usage::Shared as u8, Relaxed);
+    }
+
     #[inline(always)]
-    pub(super) fn lend(&self, signal: u64, slot: &'static Slot, publish: impl FnOnce()) -> bool {
-        let settled = self.prepare(signal).map(std::ptr::from_ref);
-        if self.class.load(Relaxed) != class::ORDINARY {
+    fn is(&self, usage: Usage) -> bool {
+        self.usage.load(Relaxed) == usage as u8
+    }
+
+    /// Ends the signal's last loan. Returns the slot that had it.
+    #[inline(always)]
+    fn prepare_for_reuse(&self, signal: Signal) -> Option<&'static Slot> {
+        self.forwarded.store(false, Relaxed);
+        let slot = self.lent_to.get()?;
+        self.settle(slot, signal);
+        Some(slot)
+    }
+
+    #[inline(always)]
+    fn settle(&self, slot: &Slot, signal: Signal) {
+        if !borrow::settle(slot, signal) {
+            self.note_shared();
+        }
+    }
+
+    /// Lends the signal to the packet in `slot`, and returns whether it could. It cannot if the
+    /// signal is handmade or shared, or if its value is not 1. `publish` makes the slot visible.
+    #[inline(always)]
+    pub(super) fn lend(&self, signal: Signal, slot: &'static Slot, publish: impl FnOnce()) -> bool {
+        let settled = self.prepare_for_reuse(signal).map(ptr::from_ref);
+        if !self.is(Usage::Ordinary) {
             return false;
         }
         // SAFETY: a packet's signal must live until the packet is done, and this one has not begun.
@@ -77,169 +141,56 @@ impl KnownSignal {
         if memory.value() != 1 {
             return false;
         }
-        borrow::begin(slot, memory);
+        borrow::keep_stamps(slot, memory.stamps());
         publish();
         let last = self.lent_to.replace(Some(slot));
-        if last.map(std::ptr::from_ref) != settled {
-            // Another thread lent it to another queue just now, so neither may trust its stamps.
+        if last.map(ptr::from_ref) != settled {
+            // While we were at it, another thread lent the same signal to a packet of another queue.
+            // Either packet could overwrite the other's stamps, so both loans end now, untimed.
             std::hint::cold_path();
-            last.into_iter()
-                .chain([slot])
-                .for_each(|slot| self.settle(slot, signal));
+            for slot in last.into_iter().chain([slot]) {
+                self.settle(slot, signal);
+            }
         }
         true
     }
 
-    /// Notes that a barrier of ours will complete it. Returns `false` if none may.
+    /// Notes that a barrier of ours will complete the signal in place of the program's packet.
+    /// Returns `false` if the signal is handmade, and so must stay on that packet.
     pub(super) fn forward(&self) -> bool {
-        if self.class.load(Relaxed) == class::FOREIGN {
+        if self.is(Usage::Handmade) {
             return false;
         }
         self.forwarded.store(true, Relaxed);
-        // It may fall to 1 while our barrier, which would stamp it, is still to come.
-        self.class.store(class::SHARED, Relaxed);
+        // The signal's value may fall to 1 while our barrier is still to come. A packet that then
+        // borrowed it could find the barrier's stamps in it.
+        self.note_shared();
         true
     }
 
-    /// Keeps the times that the GPU would have left in the signal.
-    pub(super) fn keep_times(&self, times: [u64; 2]) {
+    /// Keeps the times of a packet whose signal was forwarded, unless a later one's are kept already.
+    pub(super) fn keep_times(&self, times: Span<Nanos>) {
         let mut kept = self.times.lock().unpoison();
-        if times[1] >= kept[1] {
-            *kept = times;
+        if kept.is_none_or(|kept| times.end >= kept.end) {
+            *kept = Some(times);
         }
     }
 
+    pub(super) fn is_forwarded(&self) -> bool {
+        self.forwarded.load(Relaxed)
+    }
+
+    pub(super) fn kept_times(&self) -> Option<Span<Nanos>> {
+        *self.times.lock().unpoison()
+    }
+
+    /// Forgets the signal, since the runtime will give its address to a new one.
     fn reset(&self) {
         self.holders.store(0, Relaxed);
-        if self.class.swap(class::FOREIGN, Relaxed) == class::SHARED {
-            *self.times.lock().unpoison() = [0; 2];
+        if self.usage.swap(Usage::Handmade as u8, Relaxed) == Usage::Shared as u8 {
+            *self.times.lock().unpoison() = None;
         }
         self.forwarded.store(false, Relaxed);
+        self.has_copies.store(false, Relaxed);
     }
-}
-
-/// To be called before anything that we do not time is given `signal` to complete.
-#[inline]
-pub(crate) fn before_reuse(signal: u64) {
-    if let Some(known) = known(signal) {
-        known.prepare(signal);
-    }
-}
-
-/// A forked child knows none, as it may have inherited a held lock or claim.
-#[inline]
-fn known(signal: u64) -> Option<&'static KnownSignal> {
-    KNOWN.get(signal).filter(|_| Session::current().is_some())
-}
-
-/// Forgets every signal, as the runtime shuts down.
-pub(super) fn forget_all() {
-    for known in KNOWN.values() {
-        known.reset();
-        known.lent_to.replace(None);
-    }
-}
-
-macro_rules! creation_hooks {
-    ($($hook:ident $table:ident.$entry:ident($($parameter:ident: $type:ty),+),)+) => {$(
-        pub(crate) unsafe extern "C-unwind" fn $hook($($parameter: $type,)+ signal: *mut hsa_signal_t) -> hsa_status_t {
-            // SAFETY: the application's own call. `signal` is read once the runtime has written it.
-            unsafe {
-                let status = next!($table.$entry($($parameter,)+ signal));
-                if status == SUCCESS {
-                    let known = KnownSignal::of((*signal).handle);
-                    known.holders.fetch_add(1, Relaxed);
-                    known.class.fetch_max(class::ORDINARY, Relaxed);
-                }
-                status
-            }
-        }
-    )+};
-}
-
-creation_hooks! {
-    create core.hsa_signal_create_fn(value: i64, count: u32, consumers: *const hsa_agent_t),
-    amd_create amd.hsa_amd_signal_create_fn(value: i64, count: u32, consumers: *const hsa_agent_t, attributes: u64),
-    ipc_attach amd.hsa_amd_ipc_signal_attach_fn(handle: *const hsa_amd_ipc_signal_t),
-}
-
-pub(crate) unsafe extern "C-unwind" fn destroy(signal: hsa_signal_t) -> hsa_status_t {
-    if let Some(known) = known(signal.handle) {
-        known.prepare(signal.handle);
-        if known.holders.fetch_sub(1, Relaxed) <= 1 {
-            known.reset();
-        }
-    }
-    // SAFETY: the application's own call.
-    unsafe { next!(core.hsa_signal_destroy_fn(signal)) }
-}
-
-/// A signal that is counted up has value 1 for its first packet, and the next overwrites its stamps.
-macro_rules! add_hooks {
-    ($($hook:ident $entry:ident,)+) => {$(
-        pub(crate) unsafe extern "C-unwind" fn $hook(signal: hsa_signal_t, amount: i64) {
-            if amount > 0 {
-                KnownSignal::of(signal.handle).class.store(class::SHARED, Relaxed);
-            }
-            // SAFETY: the application's own call.
-            unsafe { next!(core.$entry(signal, amount)) }
-        }
-    )+};
-}
-
-add_hooks! {
-    add_relaxed hsa_signal_add_relaxed_fn,
-    add_scacquire hsa_signal_add_scacquire_fn,
-    add_screlease hsa_signal_add_screlease_fn,
-    add_scacq_screl hsa_signal_add_scacq_screl_fn,
-}
-
-/// A copy that the runtime does with a kernel stamps the same fields as a dispatch.
-macro_rules! copy_hooks {
-    ($($hook:ident $entry:ident($($before:ident: $a:ty),+; $($after:ident: $b:ty),*),)+) => {$(
-        pub(crate) unsafe extern "C-unwind" fn $hook(
-            $($before: $a,)+ waits: u32, wait_for: *const hsa_signal_t, signal: hsa_signal_t, $($after: $b),*
-        ) -> hsa_status_t {
-            before_reuse(signal.handle);
-            // SAFETY: the application's own call.
-            unsafe { next!(amd.$entry($($before,)+ waits, wait_for, signal, $($after),*)) }
-        }
-    )+};
-}
-
-copy_hooks! {
-    async_copy hsa_amd_memory_async_copy_fn(
-        to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, bytes: usize;
-    ),
-    async_copy_on_engine hsa_amd_memory_async_copy_on_engine_fn(
-        to: *mut c_void, to_agent: hsa_agent_t, from: *const c_void, from_agent: hsa_agent_t, bytes: usize;
-        engine: hsa_amd_sdma_engine_id_t, force: bool
-    ),
-    async_copy_rect hsa_amd_memory_async_copy_rect_fn(
-        to: *const hsa_pitched_ptr_t, to_offset: *const hsa_dim3_t,
-        from: *const hsa_pitched_ptr_t, from_offset: *const hsa_dim3_t,
-        extent: *const hsa_dim3_t, agent: hsa_agent_t, direction: hsa_amd_copy_direction_t;
-    ),
-}
-
-/// A forwarded signal has our barrier's stamps; the application gets its own packet's times.
-pub(crate) unsafe extern "C-unwind" fn get_dispatch_time(
-    agent: hsa_agent_t,
-    signal: hsa_signal_t,
-    time: *mut hsa_amd_profiling_dispatch_time_t,
-) -> hsa_status_t {
-    // SAFETY: the application's own call.
-    let status = unsafe { next!(amd.hsa_amd_profiling_get_dispatch_time_fn(agent, signal, time)) };
-    let forwarded = KNOWN
-        .get(signal.handle)
-        .filter(|known| known.forwarded.load(Relaxed));
-    if let (SUCCESS, Some(known), Some(session)) = (status, forwarded, Session::current()) {
-        session.reaper.harvest_all();
-        let [start, end] = *known.times.lock().unpoison();
-        if end != 0 {
-            // SAFETY: the runtime has just written through the pointer.
-            unsafe { time.write(hsa_amd_profiling_dispatch_time_t { start, end }) };
-        }
-    }
-    status
 }

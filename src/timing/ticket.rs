@@ -1,162 +1,139 @@
-//! What it takes to time one packet: a slot to describe it in, and a signal to offer it.
+//! What it takes to time one packet: a slot to describe it in, and a signal to attach to it.
 
+use std::mem;
 use std::sync::Mutex;
 
-use aqltap_trace::slot::{Slot, Tally, state};
+use aqltap_trace::slot::{Slot, state};
+use aqltap_trace::write::Recorder;
 
 use super::borrow;
-use crate::runtime::per_process::PerProcess;
-use crate::runtime::signal::{self, SignalMemory};
-use crate::sync::Unpoison;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::trace;
+use crate::hsa::signal::{self, SignalMemory, Ticks};
+use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::{Span, Unpoison};
+use crate::trace::slots;
 
-/// Tickets are made this many at a time.
+/// Tickets are made, and finished packets are recorded, this many at a time.
 pub(super) const BLOCK: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(super) struct Ticket {
     pub slot: &'static Slot,
-    /// Of value 1 whenever the ticket is free.
+    /// One of our own signals. Its value is 1 whenever the ticket is free.
     pub signal: &'static SignalMemory,
-    /// The signal's end stamp after its last use. The stamps are not cleared between uses, since a
-    /// tool below us may be borrowing the signal in turn.
-    last_end: u64,
+    /// The signal's end stamp after its last use, by which we tell whether the GPU wrote a new one.
+    /// We cannot clear the stamps between uses, as a tool below us may be borrowing the signal too.
+    last_end: Ticks,
 }
 
-/// What the GPU wrote for a finished packet: its start and end ticks, if any.
-pub(super) type Ticks = Option<[u64; 2]>;
+/// How far a packet has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Progress {
+    /// It is waiting or running.
+    Running,
+    /// It is done, and the GPU wrote when it started and ended.
+    Stamped(Span<Ticks>),
+    /// It is done, but we have no stamps for it.
+    Unstamped,
+}
+
+impl Progress {
+    /// That of a finished packet with these stamps. A stamp of 0 is one that the GPU did not write.
+    #[inline]
+    pub(super) fn finished(stamps: Span<Ticks>) -> Self {
+        if stamps.start == Ticks(0) || stamps.end == Ticks(0) {
+            Self::Unstamped
+        } else {
+            Self::Stamped(stamps)
+        }
+    }
+
+    #[inline]
+    pub(super) fn stamps(self) -> Option<Span<Ticks>> {
+        match self {
+            Self::Stamped(stamps) => Some(stamps),
+            Self::Running | Self::Unstamped => None,
+        }
+    }
+}
 
 impl Ticket {
     pub(super) fn new(slot: &'static Slot, signal: &'static SignalMemory) -> Self {
         Self {
             slot,
             signal,
-            last_end: signal.ticks()[1],
+            last_end: signal.stamps().end,
         }
     }
 
-    /// The handle of its signal.
-    #[inline(always)]
-    pub(super) fn handle(&self) -> u64 {
-        std::ptr::from_ref(self.signal).expose_provenance() as u64
-    }
-
-    /// Whether the timer has given it to a packet.
+    /// Whether the timer has given the ticket to a packet.
     #[inline]
     pub(super) fn is_used(&self) -> bool {
-        // Acquire: pairs with the timer's store of the state, which follows the slot's fields.
+        // Acquire: pairs with the timer's store of the state, so that the slot's fields can be read.
         self.slot.state.load(Acquire) != state::FREE
     }
 
-    /// The packet's ticks, once it has finished; the signal is then made ready for the next one.
-    /// `proven` says that it is known to have finished, even if a borrowed signal does not show it.
+    /// Looks at how far the ticket's packet has come. Once it is done, the ticket's signal is set
+    /// back to 1 for the next packet.
+    ///
+    /// `known_finished` says that the packet is done even if a borrowed signal does not show it.
     #[inline]
-    pub(super) fn poll(&mut self, proven: bool) -> Option<Ticks> {
-        // Relaxed: `is_used` has acquired the slot, and no other thread changes this state.
+    pub(super) fn poll(&mut self, known_finished: bool) -> Progress {
+        // Relaxed: `is_used` has acquired the slot, and no other thread changes a pending state.
         if self.slot.state.load(Relaxed) != state::PENDING {
-            return borrow::poll(self.slot, proven);
+            return borrow::poll(self.slot, known_finished);
         }
         if self.signal.value() > 0 {
-            return None;
+            return Progress::Running;
         }
-        let ticks = self.signal.ticks();
+        let stamps = self.signal.stamps();
         self.signal.set(1);
-        let stamped = std::mem::replace(&mut self.last_end, ticks[1]) != ticks[1];
-        Some(stamped.then_some(ticks))
+        if mem::replace(&mut self.last_end, stamps.end) == stamps.end {
+            return Progress::Unstamped;
+        }
+        Progress::finished(stamps)
     }
 
-    /// Empties the slot. The ticket goes back to a timer through a lock.
+    /// Marks the ticket's slot as describing nothing.
     #[inline]
     pub(super) fn free(&self) {
-        // Release: a reader that finds the slot free also finds the record made from it.
+        // Release: pairs with a reader of the live segment. One that finds the slot free must also
+        // find the record that was made from it. The timer gets the ticket back through a lock.
         self.slot.state.store(state::FREE, Release);
     }
 }
 
-/// What no queue is using.
+/// The tickets that no queue is using.
 #[derive(Default)]
-pub(super) struct Pool {
-    tickets: Mutex<Vec<Ticket>>,
-}
+pub(super) struct SpareTickets(Mutex<Vec<Ticket>>);
 
-/// Slots without a signal, and tallies. They outlive a run of the runtime, but not a fork, so they
-/// are kept with the trace that they belong to.
-#[derive(Default)]
-pub(crate) struct Spares {
-    slots: Vec<&'static Slot>,
-    tallies: Vec<&'static Tally>,
-}
-
-impl Spares {
-    fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
-        static SPARES: PerProcess<Spares> = PerProcess::new();
-        work(&mut SPARES.lock())
-    }
-
-    fn slot(&mut self) -> Option<&'static Slot> {
-        if self.slots.is_empty() {
-            let block = trace::recorder().map_or_else(
-                || &*Vec::from_iter((0..BLOCK).map(|_| Slot::default())).leak(),
-                |recorder| recorder.slots(),
-            );
-            self.slots.extend(block.iter().rev());
-        }
-        self.slots.pop()
-    }
-
-    /// A tally for a new queue, if there is a trace.
-    pub(super) fn tally() -> Option<&'static Tally> {
-        let recorder = trace::recorder()?;
-        Some(Self::with(|spares| spares.tallies.pop()).unwrap_or_else(|| recorder.tally()))
-    }
-
-    pub(super) fn keep_tally(tally: &'static Tally) {
-        Self::with(|spares| spares.tallies.push(tally));
-    }
-
-    pub(super) fn keep_slot(slot: &'static Slot) {
-        Self::with(|spares| spares.slots.push(slot));
-    }
-}
-
-impl Pool {
-    /// Up to [`BLOCK`] free tickets. None if the runtime has no signal left.
-    pub(super) fn take(&self) -> Vec<Ticket> {
-        let mut spare = self.tickets.lock().unpoison();
+impl SpareTickets {
+    /// Up to [`BLOCK`] free tickets, which are made if there are no spare ones. The result is empty
+    /// if the runtime has no signal left.
+    pub(super) fn take(&self, recorder: Option<&Recorder>) -> Vec<Ticket> {
+        let mut spare = self.0.lock().unpoison();
         if !spare.is_empty() {
             let keep = spare.len().saturating_sub(BLOCK);
             return spare.split_off(keep);
         }
         drop(spare);
-        let signals: Vec<u64> = std::iter::from_fn(signal::create_gpu_only)
-            .take(BLOCK)
-            .collect();
-        Spares::with(|spares| {
-            let ticket = |handle| {
-                // SAFETY: a ticket's signal is destroyed only in `close`, with the ticket.
-                let signal = unsafe { SignalMemory::of(handle) };
-                Some(Ticket::new(spares.slot()?, signal))
-            };
-            signals.into_iter().filter_map(ticket).collect()
-        })
+        // SAFETY: a ticket's signal is destroyed only in `destroy`, which drops the ticket too.
+        let ticket =
+            |signal| Ticket::new(slots::take(recorder), unsafe { SignalMemory::of(signal) });
+        let signals = std::iter::from_fn(signal::create_gpu_only);
+        signals.take(BLOCK).map(ticket).collect()
     }
 
     pub(super) fn keep(&self, tickets: impl IntoIterator<Item = Ticket>) {
-        self.tickets.lock().unpoison().extend(tickets);
+        self.0.lock().unpoison().extend(tickets);
     }
 
-    /// Destroys the signals, as the runtime shuts down.
-    pub(super) fn close(&self) {
-        let tickets = std::mem::take(&mut *self.tickets.lock().unpoison());
-        for ticket in &tickets {
-            // SAFETY: the ticket is free, and is dropped here.
-            unsafe { signal::destroy(ticket.handle()) };
+    /// Destroys the tickets' signals and gives back their slots, as the runtime shuts down.
+    pub(super) fn destroy(&self) {
+        let tickets = mem::take(&mut *self.0.lock().unpoison());
+        for ticket in tickets {
+            // SAFETY: no packet has a spare ticket's signal, and the ticket is dropped here.
+            unsafe { signal::destroy(ticket.signal.signal()) };
+            slots::keep(ticket.slot);
         }
-        Spares::with(|spares| {
-            spares
-                .slots
-                .extend(tickets.iter().map(|ticket| ticket.slot))
-        });
     }
 }

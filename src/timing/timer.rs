@@ -1,323 +1,263 @@
 //! The doorbell's side of timing: gives each packet that is to be timed a ticket and a signal.
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use aqltap_trace::model::Flags;
-use aqltap_trace::os::clock::FastClock;
-use aqltap_trace::slot::{Slot, Tally, state, word};
+use aqltap_trace::slot::{Slot, state, word};
 use aqltap_trace::write::Recorder;
 
-use super::callbacks::Watch;
-use super::lane::Lane;
-use super::signals::{self, KnownSignal};
-use super::ticket::{Spares, Ticket};
-use crate::aql::{Header, Kind, Packet};
-use crate::circle::prefetch;
+use super::completions::{Verdict, Waiter};
+use super::queue_tickets::QueueTickets;
+use super::signals::KnownSignal;
+use super::ticket::Ticket;
+use super::{Reaper, borrow};
+use crate::aql::{Header, Kind, Packet, Signal};
+use crate::hsa::{Kernel, Queue, Runtime};
+use crate::intercept::Writer;
 use crate::intercept::work::{Request, Work};
-use crate::queue::Writer;
-use crate::runtime::log::warning_once;
-use crate::runtime::session::Session;
-use crate::sync::atomic::Ordering::{Relaxed, Release};
-use crate::{Kernel, Queue, trace};
+use crate::os::clock::FastClock;
+use crate::os::sync::atomic::Ordering::Relaxed;
+use crate::os::{Nanos, Span, prefetch};
+use crate::trace::slots::{SlotFiller, publish};
+use crate::trace::{QueueTally, warning_once};
 
-/// One queue's.
+/// Takes one queue's packets as they leave the interceptors, and does what those asked for.
 pub(crate) struct Timer {
-    session: &'static Session,
-    lane: Arc<Lane>,
-    queue: u32,
-    /// Free tickets, to be used in this order, from `next` on.
-    tickets: Vec<Ticket>,
+    runtime: &'static Runtime,
+    reaper: &'static Reaper,
+    tickets: Arc<QueueTickets>,
+    /// Free tickets, which must be used in this order. Those before `next` have been.
+    free: Vec<Ticket>,
     next: usize,
-    sequence: u64,
-    dispatch_ids: Range<u64>,
+    filler: SlotFiller,
     clock: FastClock,
-    trace: Option<(&'static Recorder, &'static Tally)>,
+    /// `None` if the process has no trace.
+    trace: Option<(&'static Recorder, QueueTally)>,
 }
 
 impl Timer {
     /// `capacity` is how many packets the real queue holds.
-    pub(crate) fn new(session: &'static Session, queue: Queue, capacity: u32) -> Self {
+    pub(crate) fn new(
+        runtime: &'static Runtime,
+        reaper: &'static Reaper,
+        queue: Queue,
+        capacity: u32,
+    ) -> Self {
         Self {
-            session,
-            queue: queue.id(),
-            lane: session.reaper.open_lane(queue, capacity),
-            tickets: Vec::new(),
+            runtime,
+            reaper,
+            filler: SlotFiller::new(queue.id()),
+            tickets: reaper.add_queue(queue, capacity),
+            free: Vec::new(),
             next: 0,
-            sequence: 0,
-            dispatch_ids: 0..0,
             clock: FastClock::new(),
-            trace: trace::recorder().zip(Spares::tally()),
+            trace: (reaper.recorder).map(|recorder| (recorder, QueueTally::new(recorder))),
         }
     }
 
-    /// [`Self::send_any`] for a packet that has just been submitted.
+    /// Writes the packet in `work` to `writer`, timed if a tracer or an interceptor asked for that.
     #[inline(always)]
     pub(crate) fn send(&mut self, work: &mut Work, writer: &mut Writer) {
-        const DECISIVE: Flags = Flags::UNRECORDED
-            .union(Flags::RECORDED)
-            .union(Flags::DROPPED);
-        let item = &work.item;
-        // The usual case, for which `send_timed` is compiled apart.
-        if let (Some((_, tally)), Some(kernel)) = (self.trace, item.kernel)
-            && kernel.is_defined()
-            && item.flags & DECISIVE == Flags::COUNTED | Flags::RECORDED
-            && item.packet.header().kind() == Kind::KERNEL_DISPATCH
-            && self.next < self.tickets.len()
-        {
-            self.send_timed(work, &item.packet, true, None, writer);
-            return count(tally, Flags::COUNTED | Flags::RECORDED, true);
-        }
-        self.send_any(work, writer);
-    }
-
-    /// Writes `work.item`, timed if anyone asked for that.
-    #[inline(never)]
-    pub(crate) fn send_any(&mut self, work: &mut Work, writer: &mut Writer) {
         if work.item.flags.contains(Flags::REQUESTED) {
             self.serve_requests(work, writer);
         }
         if self.trace.is_none() {
-            work.item.flags &= !Flags::RECORDED;
+            work.item.flags -= Flags::RECORDED;
         }
         let item = &work.item;
         let timed = item.flags.intersects(Flags::RECORDED | Flags::AWAITED) && self.has_ticket();
         if timed {
-            let recorded = self
-                .trace
-                .zip(item.kernel)
-                .filter(|_| item.flags.contains(Flags::RECORDED));
-            recorded.inspect(|((recorder, _), kernel)| kernel.define_in(recorder));
+            let recorded = item.kernel.filter(|_| item.flags.contains(Flags::RECORDED));
+            if let (Some(kernel), Some((recorder, _))) = (recorded, &self.trace) {
+                kernel.define_in(recorder);
+            }
             let numbered = recorded.is_some() && !item.flags.contains(Flags::DROPPED);
-            let (described, slot) = (item.packet.as_ordinary(), self.tickets[self.next].slot);
-            self.send_timed(work, &described, numbered, work.submit_ns, writer);
+            let submitted = work.announced.map(|announced| announced.at);
+            let slot = self.send_timed(
+                work,
+                &item.packet.as_ordinary(),
+                numbered,
+                submitted,
+                writer,
+            );
             if numbered && item.flags.contains(Flags::DEFERRED) {
                 writer.note_release_in(&slot.packet[word::RELEASED]);
             }
         } else {
-            item.packet
-                .completion_signal()
-                .inspect(|&signal| signals::before_reuse(signal));
+            if let Some(signal) = item.packet.signal() {
+                self.reaper.signals.before_reuse(signal);
+            }
             writer.write(&item.packet);
         }
-        if let (Some((_, tally)), Some(_)) = (self.trace, item.kernel) {
-            count(tally, item.flags, timed);
+        if let (Some((_, tally)), Some(_)) = (&mut self.trace, item.kernel) {
+            tally.count(item.flags, timed);
         }
     }
 
+    /// Sets up the gates and the completions that interceptors asked for the packet in `work`.
     #[cold]
     fn serve_requests(&mut self, work: &mut Work, writer: &mut Writer) {
         let mut item = work.item;
         for request in work.take_requests() {
-            let watch = match request {
-                Request::Defer(latch) => {
-                    writer.defer(latch);
+            let waiter = match request {
+                Request::Defer(wait) => {
+                    writer.defer(wait);
                     continue;
                 }
-                Request::Time(member, tag) => Watch::Time {
-                    member,
+                Request::Time(installed, tag) => Waiter::Interceptor {
+                    installed,
                     tag,
                     kernel: item.running_kernel(),
                 },
-                Request::Wait(latch) => {
-                    // The barrier is ours, but a later interceptor may have rewritten it.
+                Request::Wait(wait) => {
+                    // We made this barrier with room for the gate's signal. A later interceptor may
+                    // have rewritten it so that there is none, and then it does not wait.
                     let place = item.packet.free_dependency();
-                    let signal = place.and_then(|_| latch.signal(self.session));
+                    let signal = place.and_then(|_| wait.signal(self.runtime));
                     let Some((place, signal)) = place.zip(signal) else {
                         continue;
                     };
-                    item.packet.put(place, signal.to_le_bytes());
-                    Watch::Keep(latch)
+                    item.packet.put(place, signal.handle().to_le_bytes());
+                    Waiter::Gate(wait)
                 }
             };
-            self.lane.watches.add(self.sequence, watch);
+            self.tickets.waiters.add(self.filler.sequence, waiter);
             item.flags |= Flags::AWAITED;
         }
         work.item = item;
     }
 
-    /// Fetches tickets if there is none. If none is to be had, the next packet's watches are ended.
+    #[inline(always)]
     fn has_ticket(&mut self) -> bool {
-        if self.next == self.tickets.len() {
-            self.tickets.clear();
-            self.next = 0;
-            self.lane.restock(&mut self.tickets, &self.session.reaper);
-        }
-        if self.tickets.is_empty() {
+        self.next < self.free.len() || self.refill()
+    }
+
+    /// Fetches more tickets, and returns whether it got any. If it did not, the next packet goes to
+    /// the GPU untimed, and whatever waits for that packet is told so at once.
+    #[cold]
+    fn refill(&mut self) -> bool {
+        self.free.clear();
+        self.next = 0;
+        self.tickets.refill(&mut self.free, self.reaper);
+        if self.free.is_empty() {
             warning_once!(
                 "some packets are not timed: too many are in flight, or the runtime has no signal left"
             );
-            self.lane.watches.give_up(
-                self.sequence,
-                &self.lane.queue,
-                &self.session.reaper.callbacks,
+            let verdict = Verdict {
+                submitted: Nanos::now(),
+                times: None,
+                may_still_run: true,
+            };
+            let QueueTickets { queue, waiters, .. } = &*self.tickets;
+            waiters.tell(
+                self.filler.sequence,
+                verdict,
+                queue,
+                self.reaper.completions,
             );
         }
-        !self.tickets.is_empty()
+        !self.free.is_empty()
     }
 
-    /// Uses the next ticket. The slot describes the packet as `described`, and gets a dispatch id
-    /// if it is `numbered`. It was submitted now, unless `submit_ns` says otherwise.
+    /// Writes the packet in `work` with the next ticket, and returns the ticket's slot.
+    ///
+    /// The slot describes the packet as `described`, and gets a dispatch id if it is `numbered`. The
+    /// packet counts as submitted now, unless `submitted` gives an earlier time.
     #[inline(always)]
     fn send_timed(
         &mut self,
         work: &Work,
         described: &Packet,
         numbered: bool,
-        submit_ns: Option<u64>,
+        submitted: Option<Nanos>,
         writer: &mut Writer,
-    ) {
-        let ticket = self.tickets[self.next];
-        let (slot, pooled) = (ticket.slot, ticket.handle());
+    ) -> &'static Slot {
+        let ticket = self.free[self.next];
+        let (slot, ours) = (ticket.slot, ticket.signal.signal());
         self.next += 1;
-        if let Some(following) = self.tickets.get(self.next) {
-            // The reaper wrote these last, so they are in another core's cache.
+        if let Some(following) = self.free.get(self.next) {
+            // The reaper was the last to write the next ticket and its slot, so they are in another
+            // core's cache. Fetching them now hides the delay from the next packet.
             prefetch::<64>(following);
             prefetch::<0>(following.slot);
             prefetch::<64>(following.slot);
         }
-        self.describe(slot, work, described, numbered);
-        let submit_ns = submit_ns.unwrap_or_else(|| self.clock.now());
-        // Relaxed: as in `describe`.
-        slot.submit_ns.store(submit_ns, Relaxed);
-        let flags = work.item.flags & !(Flags::COUNTED | Flags::REQUESTED);
+        let kernel = work.item.kernel.map_or(0, Kernel::id);
+        (self.filler).fill(slot, described, kernel, &work.origin, numbered);
+        let submitted = submitted.unwrap_or_else(|| Nanos(self.clock.now()));
+        // Relaxed: publishing the slot releases this store with those of its other fields.
+        slot.submit_ns.store(submitted.0, Relaxed);
+        let flags = work.item.flags;
         let packet = writer.write(&work.item.packet);
-        match work.item.packet.completion_signal() {
-            None => {
-                packet.set_completion_signal(pooled);
-                publish(slot, flags, state::PENDING);
+        if let Some(theirs) = work.item.packet.signal() {
+            let known = self.reaper.signals.entry(theirs);
+            let as_loan = || publish(slot, flags | Flags::BORROWED, state::LENT);
+            if !known.lend(theirs, slot, as_loan)
+                && let Some(barrier) = forward(packet, known, [theirs, ours], slot, flags)
+            {
+                writer.write(&barrier);
             }
-            Some(signal) if try_borrow(signal, slot, flags) => {}
-            Some(signal) => {
-                if let Some(barrier) = forward(packet, signal, slot, pooled, flags) {
-                    writer.write(&barrier);
-                }
-            }
+        } else {
+            packet.set_signal(ours);
+            publish(slot, flags, state::PENDING);
         }
-        self.session.reaper.notice();
+        self.reaper.unpark();
+        slot
     }
 
-    /// Fills in the slot. The stores are relaxed, as `publish` releases them.
-    #[inline(always)]
-    fn describe(&mut self, slot: &Slot, work: &Work, packet: &Packet, numbered: bool) {
-        let origin = &work.origin;
-        for n in 0..8 {
-            let word = match n {
-                word::RELEASED if numbered => 0,
-                word::DISPATCH_ID if numbered => self.dispatch_id(),
-                word::CORRELATION => origin.correlation,
-                _ => packet.u64_at(8 * n),
-            };
-            slot.packet[n].store(word, Relaxed);
-        }
-        slot.queue.store(self.queue, Relaxed);
-        slot.kernel
-            .store(work.item.kernel.map_or(0, Kernel::id), Relaxed);
-        slot.thread.store(origin.thread, Relaxed);
-        slot.stream.store(origin.stream, Relaxed);
-        slot.sequence.store(self.sequence, Relaxed);
-        self.sequence += 1;
-        slot.range.store(origin.range, Relaxed);
-    }
-
-    /// Queues take ids in runs, so that they share no counter in the doorbell.
-    #[inline(always)]
-    fn dispatch_id(&mut self) -> u64 {
-        const RUN: u64 = 1024;
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        self.dispatch_ids.next().unwrap_or_else(|| {
-            // Relaxed: the runs need only differ.
-            let first = NEXT.fetch_add(RUN, Relaxed);
-            self.dispatch_ids = first + 1..first + RUN;
-            first
-        })
-    }
-
-    /// `stopped` says that the GPU will touch none of the queue's packets again.
+    /// Stops timing the queue. `stopped` says that the GPU will touch none of its packets again.
     pub(crate) fn close(self, stopped: bool) {
-        self.session.reaper.close_lane(&self.lane, stopped);
-        self.trace.inspect(|(_, tally)| Spares::keep_tally(tally));
+        self.reaper.remove_queue(&self.tickets, stopped);
     }
 }
 
-#[inline(always)]
-pub(super) fn publish(slot: &Slot, flags: Flags, state: u32) {
-    slot.flags.store(flags.bits(), Relaxed);
-    // Release: pairs with `Ticket::is_used`, and with readers of the live segment.
-    slot.state.store(state, Release);
-}
-
-/// Publishes `slot` as a loan of the application's `signal`, unless that is counted or shared.
-#[inline(always)]
-fn try_borrow(signal: u64, slot: &'static Slot, flags: Flags) -> bool {
-    KnownSignal::of(signal).lend(signal, slot, || {
-        publish(slot, flags | Flags::BORROWED, state::LENT)
-    })
-}
-
-/// Gives `packet` the `pooled` signal, and returns the barrier that completes its own `signal`.
-/// A signal that the runtime did not make stays, and the packet is recorded with no times.
+/// Times a packet whose signal cannot be borrowed, and publishes its slot. The packet gets our
+/// signal, and the result is a barrier to write after it, which completes the program's.
 #[inline(never)]
 fn forward(
     packet: &mut Packet,
-    signal: u64,
+    known: &KnownSignal,
+    [theirs, ours]: [Signal; 2],
     slot: &Slot,
-    pooled: u64,
-    flags: Flags,
+    mut flags: Flags,
 ) -> Option<Packet> {
-    if !KnownSignal::of(signal).forward() {
+    if !known.forward() {
         warning_once!("packets whose completion signals the program made by hand are not timed");
-        return leave_alone(slot, pooled, flags | Flags::BORROWED | Flags::UNSTAMPED);
+        return leave_untimed(slot, ours, flags | Flags::BORROWED | Flags::UNSTAMPED);
     }
-    packet.set_completion_signal(pooled);
-    // Nothing starts until a barrier is done, so only other packets need waiting for.
+    packet.set_signal(ours);
+    // No packet starts until a barrier ahead of it is done. So after a barrier, ours needs no barrier
+    // bit of its own; after any other packet it does, and that holds up later packets.
     let serialized = !packet.is_barrier();
-    publish(
-        slot,
-        flags
-            | if serialized {
-                Flags::SERIALIZED
-            } else {
-                Flags::empty()
-            },
-        state::PENDING,
-    );
-    // It has no fence, as the packet keeps its own; and no dependency, which recycling would hang.
-    let ordered = serialized || packet.header().barrier();
-    let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(ordered));
-    barrier.set_completion_signal(signal);
-    Some(barrier)
+    flags.set(Flags::SERIALIZED, serialized);
+    publish(slot, flags, state::PENDING);
+    Some(barrier_completing(
+        theirs,
+        serialized || packet.header().barrier(),
+    ))
 }
 
-/// For a packet that cannot be timed. It counts as finished at once, unless an interceptor waits
-/// for it; then the barrier that this returns shows when it is.
-fn leave_alone(slot: &Slot, pooled: u64, flags: Flags) -> Option<Packet> {
+/// Publishes the slot of a packet that keeps a handmade signal, and so gets no times.
+///
+/// The packet counts as finished at once, unless something waits to hear that it really is. Then
+/// the result is a barrier to write after it, which completes our signal when the packet is done.
+fn leave_untimed(slot: &Slot, ours: Signal, flags: Flags) -> Option<Packet> {
     if !flags.contains(Flags::AWAITED) {
-        // Relaxed: `publish` releases them.
-        slot.stamps.iter().for_each(|stamp| stamp.store(0, Relaxed));
+        borrow::keep_stamps(slot, Span::default());
         publish(slot, flags, state::STAMPED);
         return None;
     }
     publish(slot, flags | Flags::SERIALIZED, state::PENDING);
-    let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(true));
-    barrier.set_completion_signal(pooled);
-    Some(barrier)
+    Some(barrier_completing(ours, true))
 }
 
-/// Enters a dispatch in the ledger. A tally has one writer, so no atomic addition is needed.
-#[inline(always)]
-fn count(tally: &Tally, flags: Flags, timed: bool) {
-    if !flags.contains(Flags::COUNTED) {
-        return;
-    }
-    if flags & (Flags::RECORDED | Flags::DROPPED) != Flags::RECORDED {
-        tally
-            .filtered
-            .store(tally.filtered.load(Relaxed) + 1, Relaxed);
-    } else if !timed {
-        tally.lost.store(tally.lost.load(Relaxed) + 1, Relaxed);
-    }
-    // Release: a reader that sees the dispatch counted also sees what became of it.
-    tally.seen.store(tally.seen.load(Relaxed) + 1, Release);
+/// A barrier that only completes `signal`, after all earlier packets if it is `ordered`.
+///
+/// It has no fences, because the packet ahead of it keeps its own. It does not name that packet's
+/// signal as a dependency: the reaper may reset the signal before the GPU looks, and the barrier
+/// would then wait for ever.
+fn barrier_completing(signal: Signal, ordered: bool) -> Packet {
+    let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(ordered));
+    barrier.set_signal(signal);
+    barrier
 }

@@ -3,23 +3,27 @@
 //! Each library has its own. Under `aqltap run`, a tool in Rust cannot add to aqltap's; and without
 //! a trace, what is here does nothing.
 
+mod diagnostics;
+mod ledger;
 mod opening;
+mod origin;
+pub(crate) mod slots;
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use aqltap_trace::model::Flags;
 use aqltap_trace::write::Recorder;
 
-#[cfg(feature = "built-in")]
-pub(crate) use opening::STANDING_NOTE;
+pub(crate) use diagnostics::{contain, is_on, setting, show_diagnostics, warning, warning_once};
+pub(crate) use ledger::QueueTally;
 pub use opening::note;
-pub(crate) use opening::open;
+pub(crate) use opening::{open, standing_note};
+pub(crate) use origin::Origin;
 
-use crate::Gpu;
-use crate::runtime::log::{say, warning};
-use crate::sync::{AtomicRef, Unpoison};
+use crate::os::stderr::say;
+use crate::os::{AtomicRef, Unpoison};
 
 static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
 static LABELS: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -48,18 +52,11 @@ pub fn is_capturing() -> bool {
     recorder().is_some_and(Recorder::capturing)
 }
 
-/// The trace's capture switch, or one that is `fixed`.
-pub(crate) fn switch(fixed: Option<bool>) -> &'static AtomicU32 {
-    static FIXED: [AtomicU32; 2] = [AtomicU32::new(0), AtomicU32::new(1)];
-    match (fixed, recorder()) {
-        (None, Some(recorder)) => recorder.switch(),
-        _ => &FIXED[usize::from(fixed == Some(true))],
-    }
-}
-
 /// Switches capture on or off, as `aqltap start` and `aqltap stop` do.
 pub fn set_capturing(on: bool) {
-    recorder().inspect(|recorder| recorder.set_capturing(on));
+    if let Some(recorder) = recorder() {
+        recorder.set_capturing(on);
+    }
 }
 
 /// Adds a [`note`], and says it on stderr at once.
@@ -74,21 +71,23 @@ pub fn warn(text: &str) {
 pub struct Counter(Option<&'static AtomicU64>);
 
 impl Counter {
-    /// The counter with this name, of one GPU or of the process. It is kept only if the trace is
-    /// open by now, and has fewer than 128.
-    pub fn new(name: &str, gpu: Option<&Gpu>) -> Self {
-        let agent = gpu.map(|gpu| gpu.0.about.logical_node);
-        Self(recorder().map(|recorder| recorder.counter(name, agent)))
+    /// The counter with this name, of the agent with this logical node or of the whole process.
+    pub(crate) fn of_node(name: &str, node: Option<u32>) -> Self {
+        Self(recorder().map(|recorder| recorder.counter(name, node)))
     }
 
     /// Adds to it.
     pub fn add(self, amount: u64) {
-        self.0.inspect(|value| _ = value.fetch_add(amount, Relaxed));
+        if let Some(value) = self.0 {
+            value.fetch_add(amount, Relaxed);
+        }
     }
 
     /// Makes it at least `least`.
     pub fn raise_to(self, least: u64) {
-        self.0.inspect(|value| _ = value.fetch_max(least, Relaxed));
+        if let Some(value) = self.0 {
+            value.fetch_max(least, Relaxed);
+        }
     }
 }
 
@@ -110,9 +109,9 @@ impl Label {
         }
         if number as usize == labels.len() {
             labels.push(text.into());
-            RECORDER
-                .get()
-                .inspect(|recorder| recorder.label(number, text));
+            if let Some(recorder) = recorder() {
+                recorder.label(number, text);
+            }
         }
         Self(Flags::label(number))
     }

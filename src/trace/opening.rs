@@ -3,20 +3,25 @@
 use std::mem;
 use std::sync::OnceLock;
 
-use aqltap_trace::os::threads::uncancelled;
+use crate::os::threads::uncancelled;
+use aqltap_trace::model::Note;
 use aqltap_trace::write::{LogMode, Options, Recorder};
 
-use super::{publish, recorder};
-use crate::runtime::log::{try_to_say, warning};
-use crate::runtime::options;
-use crate::runtime::per_process::PerProcess;
+use super::{is_on, publish, recorder, setting, warning};
+use crate::options;
+use crate::os::PerProcess;
+use crate::os::stderr;
 
 /// A tool that never opens a trace keeps no more than this for one.
 const MOST_EARLY_NOTES: usize = 256;
 
 static EARLY_NOTES: PerProcess<Vec<String>> = PerProcess::new();
-/// A note that is put in the trace of each forked child too. It is set before any trace is open.
-pub(crate) static STANDING_NOTE: OnceLock<&str> = OnceLock::new();
+static STANDING_NOTE: OnceLock<Note> = OnceLock::new();
+
+/// Has `note` put in every trace that is opened from now on, those of forked children included.
+pub(crate) fn standing_note(note: Note) {
+    _ = STANDING_NOTE.set(note);
+}
 
 /// Opens the trace unless it is open. One trace spans every run of the runtime in a process.
 pub(crate) fn open() {
@@ -26,27 +31,30 @@ pub(crate) fn open() {
         return;
     }
     let mut settings = Options::default();
-    settings.dir = options::output();
-    settings.max_size = options::max_size();
-    settings.paused = options::paused();
-    settings.modelled_times = options::modelled_times();
+    let folder = setting(options::OUTPUT).unwrap_or_else(|| "aqltap-out".into());
+    settings.dir = folder.clone();
+    settings.max_size = setting(options::MAX_SIZE);
+    settings.paused = is_on(options::PAUSED) || is_on(options::SELECTED_REGIONS);
+    settings.modelled_times = is_on(options::MODELLED_TIMES);
     // The log gets a standing thread only when the runtime, which has threads anyway, starts.
     settings.log_mode = LogMode::OnDemand;
     settings.warn = Some(|text| {
-        if !try_to_say(text) {
+        if !stderr::say(text) {
             note(text);
         }
     });
     match uncancelled(|| Recorder::start(settings)) {
         Ok(recorder) => {
             publish(recorder);
-            STANDING_NOTE.get().inspect(|text| recorder.note(text));
+            if let Some(note) = STANDING_NOTE.get() {
+                recorder.note(note.as_str());
+            }
             let early = mem::take(&mut *EARLY_NOTES.lock());
             early.iter().for_each(|text| recorder.note(text));
         }
         Err(error) => warning!(
             "cannot write a trace in {}: {error}; the program runs untraced. Set AQLTAP_OUTPUT to another folder",
-            options::output().display()
+            folder.display()
         ),
     }
 }

@@ -12,6 +12,7 @@ mod support;
 
 mod diagnosing;
 mod formats;
+mod layers;
 mod limits;
 mod patch_files;
 mod patch_loading;

@@ -30,7 +30,7 @@ mod traces;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use aqltap::internal::units;
+use aqltap::internal::options::{self, units};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 const EXAMPLES: &str = "\

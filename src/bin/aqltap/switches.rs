@@ -5,22 +5,16 @@ use std::ffi::{OsStr, OsString};
 
 use clap::{Arg, ArgAction, Command};
 
+use crate::options::{self, truth};
+
 /// Pairs of an aqltap variable and the variable of rocprofv3 or HAMi that is read in its place when
 /// aqltap's is not set.
 const FALLBACKS: &[(&str, &str)] = &[
-    ("AQLTAP_OUTPUT", "ROCPROF_OUTPUT_PATH"),
+    (options::OUTPUT.name, "ROCPROF_OUTPUT_PATH"),
     ("AQLTAP_OUTPUT_FILE", "ROCPROF_OUTPUT_FILE_NAME"),
     ("AQLTAP_OUTPUT_FORMAT", "ROCPROF_OUTPUT_FORMAT"),
-    ("AQLTAP_MEMORY_LIMIT", "HIP_DEVICE_MEMORY_LIMIT"),
+    (options::MEMORY_LIMIT.name, options::HAMI_MEMORY_LIMIT.name),
 ];
-
-pub fn truth(word: &str) -> Result<bool, &'static str> {
-    match word.to_ascii_lowercase().as_str() {
-        "1" | "y" | "yes" | "t" | "true" | "on" => Ok(true),
-        "0" | "n" | "no" | "f" | "false" | "off" => Ok(false),
-        _ => Err("expected yes or no (or 1, 0, true, false, on, off)"),
-    }
-}
 
 /// Lets each switch that has an environment variable take a yes-or-no value, and makes clap treat
 /// an empty variable as unset.

@@ -1,20 +1,20 @@
-//! How far the GPU has come through the application's packets.
+//! How far the GPU has come through the program's packets.
 //!
 //! The real queue holds those and the added ones, and the doorbell has no time to note which are
 //! which. So added packets are counted when the real queue is seen empty, and later ones are taken
-//! for the application's. That errs towards an emptier queue, so nobody waits for room that is there.
+//! for the program's. That errs towards an emptier queue, so nobody waits for room that is there.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use hsa_sys::hsa_queue_t;
 
-use super::hardware::read_index_of;
-use crate::runtime::tables::next;
+use super::ends::read_index_of;
+use crate::hsa::tables::next;
 
 #[derive(Default)]
 pub(super) struct Depth {
-    /// At least this many of the packets that the GPU has read were not the application's.
+    /// At least this many of the packets that the GPU has read were not the program's.
     added: AtomicU64,
 }
 

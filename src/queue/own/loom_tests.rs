@@ -1,23 +1,24 @@
-//! Model checks of the own ring. loom runs the real relay, rings and turns under every
+//! Model checks of the own ring. loom runs the real relay, rings and lock under every
 //! interleaving, and reports any access to a packet's body that the orderings do not protect.
 
 use std::borrow::Borrow;
 
 use loom::thread;
 
+use super::combining_lock::CombiningLock;
 use super::relay::{Left, Relay};
-use super::ring::{Destination, RingSlot, Source};
-use super::turn::Turns;
-use crate::aql::{Header, Kind, Packet};
-use crate::circle::Circle;
-use crate::queue::{SubmitCallback, Writer};
-use crate::sync::atomic::AtomicU64;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::model_check;
+use super::ring::{ProgramRing, RealRing, RingEntry};
+use crate::aql::{Header, Kind, Packet, Signal};
+use crate::intercept::Writer;
+use crate::os::WrappingSlice;
+use crate::os::sync::atomic::AtomicU64;
+use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::sync::model_check;
+use crate::queue::SubmitCallback;
 
 /// A queue, with the orderings that the HSA specification asks of its two sides.
 struct Ring {
-    slots: Vec<RingSlot>,
+    entries: Vec<RingEntry>,
     write: AtomicU64,
     read: AtomicU64,
     /// One more than the last index rung.
@@ -26,10 +27,10 @@ struct Ring {
 
 impl Ring {
     fn new(size: usize) -> &'static Self {
-        let slots = (0..size).map(|_| RingSlot::empty()).collect();
+        let entries = (0..size).map(|_| RingEntry::empty()).collect();
         let [write, read, rung] = [0; 3].map(AtomicU64::new);
         Box::leak(Box::new(Self {
-            slots,
+            entries,
             write,
             read,
             rung,
@@ -39,32 +40,34 @@ impl Ring {
     /// Does what a program does, up to the doorbell. Returns the packet's index.
     fn produce(&self, number: u64) -> u64 {
         let index = self.write.fetch_add(1, Relaxed);
-        while index >= self.read.load(Acquire) + self.slots.len() as u64 {
+        while index >= self.read.load(Acquire) + self.entries.len() as u64 {
             thread::yield_now();
         }
         let mut packet = Packet::barrier(Header::new(Kind::BARRIER_AND));
-        packet.set_completion_signal(number);
-        Circle::of(&self.slots).at(index).write_body(&packet);
-        Circle::of(&self.slots).at(index).publish(&packet);
+        packet.set_signal(Signal::new(number).unwrap());
+        WrappingSlice::of(&self.entries)
+            .at(index)
+            .write_body(&packet);
+        WrappingSlice::of(&self.entries).at(index).publish(&packet);
         index
     }
 
     /// Takes the next packet if it is valid, doorbell or not, as a GPU may.
     fn consume(&self) -> Option<u64> {
         let index = self.read.load(Relaxed);
-        let slots = Circle::of(&self.slots);
-        let slot = slots.at(index);
+        let entries = WrappingSlice::of(&self.entries);
+        let entry = entries.at(index);
         // SAFETY: each model has one consumer of a ring at a time.
-        let number = unsafe { slot.packet() }?.borrow().completion_signal();
-        slot.invalidate();
+        let number = unsafe { entry.packet() }?.borrow().completion_signal();
+        entry.invalidate();
         self.read.store(index + 1, Release);
         number
     }
 }
 
-impl Source for &Ring {
-    fn slots(&self) -> Circle<&[RingSlot]> {
-        Circle::of(&self.slots)
+impl ProgramRing for &Ring {
+    fn entries(&self) -> WrappingSlice<&[RingEntry]> {
+        WrappingSlice::of(&self.entries)
     }
     fn write_index(&self) -> u64 {
         self.write.load(Acquire)
@@ -74,9 +77,9 @@ impl Source for &Ring {
     }
 }
 
-impl Destination for &Ring {
-    fn slots(&self) -> Circle<&[RingSlot]> {
-        Circle::of(&self.slots)
+impl RealRing for &Ring {
+    fn entries(&self) -> WrappingSlice<&[RingEntry]> {
+        WrappingSlice::of(&self.entries)
     }
     fn read_index(&self) -> u64 {
         self.read.load(Acquire)
@@ -98,27 +101,29 @@ impl Destination for &Ring {
 struct Repeat(usize);
 
 impl SubmitCallback for Repeat {
-    fn submit(&mut self, packets: &[Packet], _: u64, writer: &mut Writer) {
-        for packet in packets {
-            (0..self.0).for_each(|_| _ = writer.write(packet));
-        }
+    fn submit(&mut self, packet: &Packet, _: u64, writer: &mut Writer) {
+        (0..self.0).for_each(|_| _ = writer.write(packet));
     }
-    fn close(self: Box<Self>, _: bool) {}
 }
 
 /// A doorbell as `Doorbell` puts it together.
-struct Proxy(Turns<Option<Relay<&'static Ring, &'static Ring, Repeat>>>);
+struct Proxy(CombiningLock<Option<Relay<&'static Ring, &'static Ring, Repeat>>>);
 
 impl Proxy {
     fn new(soft: &'static Ring, real: &'static Ring, repeat: usize) -> &'static Self {
-        let turns = Turns::default();
-        turns.replace(Some(Relay::new(soft, real, Box::new(Repeat(repeat)))));
-        Box::leak(Box::new(Self(turns)))
+        let lock = CombiningLock::default();
+        lock.replace(Some(Relay::new(
+            soft,
+            real,
+            Box::new(Repeat(repeat)),
+            Writer::default(),
+        )));
+        Box::leak(Box::new(Self(lock)))
     }
 
-    /// Returns whether the pump is needed.
-    fn turn(&self, rung: u64) -> bool {
-        self.0.take(rung, |relay, rung| {
+    /// Returns whether the retry thread is needed.
+    fn ring(&self, rung: u64) -> bool {
+        self.0.run(rung, |relay, rung| {
             relay
                 .as_mut()
                 .is_some_and(|relay| relay.serve(rung) == Left::Work)
@@ -143,11 +148,11 @@ fn the_gpu_sees_whole_packets_in_order_while_a_backlog_drains() {
         });
         let mut more = false;
         for number in 1..=3 {
-            more = proxy.turn(soft.produce(number) + 1);
+            more = proxy.ring(soft.produce(number) + 1);
         }
         while more {
             thread::yield_now();
-            more = proxy.turn(0);
+            more = proxy.ring(0);
         }
         assert_eq!(gpu.join().unwrap(), [1, 2, 3]);
         assert_eq!(real.rung.load(Acquire), 3);
@@ -160,7 +165,7 @@ fn the_gpu_sees_whole_packets_of_a_batch() {
         let (soft, real) = (Ring::new(2), Ring::new(4));
         let proxy = Proxy::new(soft, real, 3);
         let gpu = thread::spawn(move || std::iter::from_fn(|| real.consume()).collect::<Vec<_>>());
-        assert!(!proxy.turn(soft.produce(7) + 1));
+        assert!(!proxy.ring(soft.produce(7) + 1));
         // The first header goes last, so the batch appears all at once.
         let seen = gpu.join().unwrap();
         assert!(seen.is_empty() || seen == [7; 3], "{seen:?}");
@@ -169,21 +174,21 @@ fn the_gpu_sees_whole_packets_of_a_batch() {
 }
 
 #[test]
-fn no_doorbell_is_missed_among_producers_and_the_pump() {
+fn no_doorbell_is_missed_among_producers_and_the_retry_thread() {
     model_check(|| {
         let (soft, real) = (Ring::new(2), Ring::new(4));
         let proxy = Proxy::new(soft, real, 1);
         let producers = [1, 2].map(|number| {
             thread::spawn(move || {
                 let index = soft.produce(number);
-                ((index, number), proxy.turn(index + 1))
+                ((index, number), proxy.ring(index + 1))
             })
         });
-        let pumped = proxy.turn(0);
+        let retried = proxy.ring(0);
         let mut results = producers.map(|producer| producer.join().unwrap());
-        // The pump comes back only if someone asked for it.
-        if pumped || results.iter().any(|&(_, more)| more) {
-            assert!(!proxy.turn(0));
+        // The retry thread comes back only if someone asked for it.
+        if retried || results.iter().any(|&(_, more)| more) {
+            assert!(!proxy.ring(0));
         }
         results.sort_unstable();
         let seen: Vec<_> = std::iter::from_fn(|| real.consume()).collect();
@@ -198,9 +203,9 @@ fn a_slot_is_not_rewritten_while_the_relay_reads_it() {
         let (soft, real) = (Ring::new(1), Ring::new(4));
         let proxy = Proxy::new(soft, real, 1);
         let first = soft.produce(1);
-        let second = thread::spawn(move || proxy.turn(soft.produce(2) + 1));
-        if proxy.turn(first + 1) | second.join().unwrap() {
-            proxy.turn(0);
+        let second = thread::spawn(move || proxy.ring(soft.produce(2) + 1));
+        if proxy.ring(first + 1) | second.join().unwrap() {
+            proxy.ring(0);
         }
         assert_eq!(
             std::iter::from_fn(|| real.consume()).collect::<Vec<_>>(),
@@ -214,7 +219,7 @@ fn a_queue_can_be_destroyed_under_a_late_doorbell() {
     model_check(|| {
         let (soft, real) = (Ring::new(2), Ring::new(4));
         let proxy = Proxy::new(soft, real, 1);
-        let late = thread::spawn(move || proxy.turn(soft.produce(1) + 1));
+        let late = thread::spawn(move || proxy.ring(soft.produce(1) + 1));
         assert!(proxy.0.replace(None).is_some());
         let written = real.write.load(Relaxed);
         late.join().unwrap();

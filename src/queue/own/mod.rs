@@ -1,40 +1,78 @@
-//! The own ring: a soft queue, which the application writes, in front of an untouched real queue.
+//! Our own ring: a soft queue, which the program writes to, in front of an untouched real queue.
 //!
-//! A soft queue is a true runtime object with no GPU behind it, so the runtime's index
-//! operations work on it. We hear its doorbell and relay its packets.
+//! A soft queue is a true object of the runtime's with no GPU behind it, so the runtime's functions
+//! for a queue's indices work on it. We hear its doorbell, and relay its packets to the real queue.
 
+mod combining_lock;
 mod depth;
 mod doorbell;
-mod hardware;
+mod ends;
 #[cfg(all(test, loom))]
 mod loom_tests;
-mod pump;
 pub(crate) mod relay;
+mod retry;
 pub(crate) mod ring;
-mod turn;
 
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 
-pub(crate) use doorbell::{
-    silent_store_relaxed, silent_store_screlease, store_relaxed, store_screlease,
-};
+pub(crate) use doorbell::DoorbellMap;
 use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_queue_type_t};
-pub(crate) use pump::Pump;
 
 use self::depth::Depth;
 use self::doorbell::Doorbell;
-use self::hardware::{RealQueue, SoftQueue, write_index_of};
+use self::ends::{RealQueue, SoftQueue, write_index_of};
 use self::relay::Relay;
+use self::retry::RetryThread;
+use super::back_end::sanitizer_refuses_soft_queues;
 use super::pipeline::Pipeline;
-use crate::Gpu;
-use crate::runtime::session::Session;
-use crate::runtime::tables::{check, next, saved};
-use crate::runtime::{agents, sanitizer};
+use crate::hsa::tables::{check, next, saved};
+use crate::hsa::{Gpu, memory, signal};
+use crate::intercept::Writer;
+use crate::os::{Unpoison, sanitizer};
 
-/// Owns the soft queue. Dropping it, after [`Self::take_callback`], destroys that.
+/// What all the own rings of one run of the runtime share.
+pub(super) struct OwnRings {
+    doorbells: &'static DoorbellMap,
+    retry_thread: RetryThread,
+    /// The doorbells of destroyed queues, for new queues to use.
+    spare: Mutex<Vec<&'static Doorbell>>,
+}
+
+impl OwnRings {
+    pub(super) fn new(doorbells: &'static DoorbellMap) -> &'static Self {
+        Box::leak(Box::new(Self {
+            doorbells,
+            retry_thread: RetryThread::default(),
+            spare: Mutex::default(),
+        }))
+    }
+
+    fn take_doorbell(&'static self) -> Option<&'static Doorbell> {
+        let spare = self.spare.lock().unpoison().pop();
+        spare.or_else(|| sanitizer::ignoring_leaks(|| Doorbell::create(&self.retry_thread)))
+    }
+
+    fn keep_doorbell(&self, doorbell: &'static Doorbell) {
+        self.spare.lock().unpoison().push(doorbell);
+    }
+
+    /// Ends the retry thread and destroys the spare doorbells' signals, as the runtime shuts down.
+    pub(super) fn stop(&self) {
+        self.retry_thread.worker.stop();
+        for doorbell in self.spare.lock().unpoison().drain(..) {
+            // SAFETY: no queue has the doorbell, and it is not handed out again. The runtime stops
+            // calling the handler of a signal that has been destroyed.
+            unsafe { signal::destroy(doorbell.signal) };
+        }
+    }
+}
+
+/// The soft queue of one proxy. Dropping this destroys the soft queue, so its pipeline must have
+/// been disconnected by then.
 pub(super) struct OwnRing {
-    session: &'static Session,
+    all: &'static OwnRings,
     soft: *mut hsa_queue_t,
     real: *mut hsa_queue_t,
     shared: bool,
@@ -43,59 +81,56 @@ pub(super) struct OwnRing {
 }
 
 impl OwnRing {
+    /// Makes a soft queue that looks to the program like `real`.
+    ///
     /// # Safety
-    /// `real` is a GPU queue that lives until [`Self::take_callback`]. Unless it is `shared`,
-    /// nobody else submits to it.
+    /// `real` is a queue of `gpu` that lives for as long as a pipeline is connected. Unless it is
+    /// `shared`, nobody else submits to it.
     pub(super) unsafe fn new(
-        session: &'static Session,
+        all: &'static OwnRings,
         gpu: &Gpu,
         real: *mut hsa_queue_t,
-        size: u32,
         shared: bool,
     ) -> Result<Self, String> {
-        if super::sanitizer_refuses_soft_queues(saved()) {
+        if sanitizer_refuses_soft_queues(saved()) {
             return Err(
                 "a sanitizer would end the program for a flaw in the runtime's soft queue, which ROCP_PROXY_QUEUE=hsa avoids for ordinary queues".into(),
             );
         }
-        session
-            .pump
-            .start()
-            .map_err(|error| format!("cannot start a thread: {error}"))?;
-        let region = agents::ring_region(gpu).ok_or("the GPU has no coherent host memory")?;
-        let doorbell = session
-            .pump
-            .spare_doorbell()
-            .or_else(|| sanitizer::unwatched(Doorbell::create))
+        (all.retry_thread.start()).map_err(|error| format!("cannot start a thread: {error}"))?;
+        let region = memory::ring_region(gpu).ok_or("the GPU has no coherent host memory")?;
+        let doorbell = all
+            .take_doorbell()
             .ok_or("no signal is left for its doorbell")?;
         let (multi, mut soft) = (hsa_queue_type_t::HSA_QUEUE_TYPE_MULTI.0, ptr::null_mut());
-        // SAFETY: the caller's promise. A queue's handle points to an `amd_queue_t`, and nobody
-        // else has the soft one yet.
+        // SAFETY: the caller promises that `real` is live. A queue's handle points to an
+        // `amd_queue_t`, and nobody else has the soft queue yet.
         unsafe {
+            let hsa_queue_t { size, features, .. } = *real;
             let status = next!(core.hsa_soft_queue_create_fn(
                 region,
                 size,
                 multi,
-                (*real).features,
-                doorbell.signal(),
+                features,
+                doorbell.signal.into(),
                 &mut soft
             ));
             if let Err(status) = check(status) {
-                session.pump.keep_doorbell(doorbell);
+                all.keep_doorbell(doorbell);
                 return Err(format!(
                     "cannot create a soft queue (status {:#x})",
                     status.0
                 ));
             }
             ((*soft).type_, (*soft).id) = ((*real).type_, (*real).id);
-            // HIP copies the apertures from its handle into kernel arguments.
+            // HIP reads these fields through the handle that it holds, and passes them to kernels.
             let (to, from) = (soft.cast::<amd_queue_t>(), real.cast::<amd_queue_t>());
             (*to).group_segment_aperture_base_hi = (*from).group_segment_aperture_base_hi;
             (*to).private_segment_aperture_base_hi = (*from).private_segment_aperture_base_hi;
             ((*to).max_cu_id, (*to).max_wave_id) = ((*from).max_cu_id, (*from).max_wave_id);
         }
         Ok(Self {
-            session,
+            all,
             soft,
             real,
             shared,
@@ -108,40 +143,43 @@ impl OwnRing {
         self.soft
     }
 
-    /// The application's write index. No tool below us knows that queue, so none need see it move.
+    /// The soft queue's write index. We may move it without going through the runtime's table,
+    /// because no tool loaded before us knows of this queue.
     #[inline(always)]
     pub(super) fn write_index(&self) -> &AtomicU64 {
         // SAFETY: the soft queue lives as long as `self`.
         unsafe { write_index_of(self.soft) }
     }
 
-    /// The application's read index, as the GPU would have left it.
+    /// The read index that the program would see if the GPU read its ring directly.
     pub(super) fn gpus_read_index(&self) -> u64 {
-        // SAFETY: both queues live while the application uses its handle.
+        // SAFETY: both queues live for as long as the program uses its handle.
         unsafe { self.depth.read_index(self.soft, self.real) }
     }
 
-    pub(super) fn set_callback(&self, callback: Box<Pipeline>) {
-        // SAFETY: both queues live until `take_callback` drops the relay.
-        let (soft, real) = unsafe {
-            (
-                SoftQueue::new(self.soft),
-                RealQueue::new(self.real, self.shared),
-            )
-        };
-        self.doorbell
-            .connect(Some(Relay::new(soft, real, callback)));
-    }
-
-    pub(super) fn take_callback(&self) -> Option<Box<Pipeline>> {
-        self.doorbell.connect(None).map(Relay::into_callback)
+    /// Puts `pipeline` in place of the one that gets the program's packets, and returns that.
+    pub(super) fn connect(&self, pipeline: Option<Box<Pipeline>>) -> Option<Box<Pipeline>> {
+        let relay = pipeline.map(|pipeline| {
+            // SAFETY: both queues live for as long as a pipeline is connected, and so outlive the relay.
+            let (soft, real) = unsafe {
+                (
+                    SoftQueue::new(self.soft),
+                    RealQueue::new(self.real, self.shared),
+                )
+            };
+            let writer = Writer::retried_by(&self.all.retry_thread.worker);
+            Relay::new(soft, real, pipeline, writer)
+        });
+        let doorbell = relay.is_some().then_some(self.doorbell);
+        self.all.doorbells.set(self.doorbell.signal, doorbell);
+        self.doorbell.connect(relay).map(Relay::into_callback)
     }
 }
 
 impl Drop for OwnRing {
     fn drop(&mut self) {
-        // SAFETY: the application has given the handle back, and no relay reads the ring.
+        // SAFETY: the program has given the handle back, and no relay reads the ring any more.
         unsafe { next!(core.hsa_queue_destroy_fn(self.soft)) };
-        self.session.pump.keep_doorbell(self.doorbell);
+        self.all.keep_doorbell(self.doorbell);
     }
 }

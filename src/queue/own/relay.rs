@@ -1,56 +1,66 @@
-//! Moves packets from the application's ring, through the callback, to the real ring.
+//! Moves packets from the program's ring, through the submit callback, to the real ring.
+//!
+//! The relay never waits. The real ring may be full because the GPU is stopped at a barrier that
+//! only the ringing thread will release, so waiting for room could hang the program. Instead, what
+//! does not fit stays in the writer as a backlog, and later packets stay in the program's ring. The
+//! program then waits for room in its own ring, just as it would without us.
+//!
+//! Like a GPU, the relay takes only packets that a doorbell has announced. HIP 6.1 and 6.2 replay a
+//! graph by copying packets whose headers are valid already, so a packet that has not been announced
+//! may be half written even though its header says otherwise.
 
 use std::borrow::Borrow;
 use std::collections::VecDeque;
-use std::slice;
+use std::time::Duration;
 
-use aqltap_trace::os::clock::boottime_ns;
+use super::ring::{ProgramRing, RealRing, RealWriter};
+use crate::intercept::Writer;
+use crate::intercept::work::Announcement;
+use crate::os::{Nanos, prefetch};
+use crate::queue::SubmitCallback;
 
-use super::ring::{Destination, RealRing, Source};
-use crate::circle::prefetch;
-use crate::intercept::work::Moment;
-use crate::queue::{SubmitCallback, Writer};
+/// How long a reserved packet may go without a doorbell before it is taken all the same.
+const LONGEST_UNANNOUNCED: Duration = Duration::from_millis(1);
 
-/// How long a reserved packet may lie unannounced before it is taken all the same.
-const UNRUNG_NS: u64 = 1_000_000;
-
-/// What a turn left behind.
+/// What a call to [`Relay::serve`] left undone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Left {
     Nothing,
-    /// A backlog, or packets that are reserved but not ready. Another turn is needed, doorbell or not.
+    /// There is a backlog, or there are packets that are reserved but not ready. The relay must be
+    /// called again, even if no doorbell rings.
     Work,
 }
 
-pub(crate) struct Relay<S, D, C> {
-    source: S,
-    /// The application's read index.
+pub(crate) struct Relay<P, R, C> {
+    program: P,
+    /// The index of the next packet to take from the program's ring.
     read: u64,
-    /// Packets below this have been announced by a doorbell.
+    /// A doorbell has announced the packets below this index.
     rung: u64,
-    /// A write index beyond `rung`, and when it was first seen.
-    unrung: Option<(u64, u64)>,
-    /// Whether the last turn left a backlog, or packets that had been announced.
+    /// A write index that no doorbell had announced yet, and when the retry thread first saw it.
+    unannounced: Option<(u64, Nanos)>,
+    /// Whether the last call left a backlog, or announced packets that it could not take.
     behind: bool,
-    /// When those were announced: each moment is for the packets below its index.
-    announced: VecDeque<(u64, Moment)>,
+    /// The doorbells of the packets that had to wait, oldest first. Each is for the packets below
+    /// the index that is kept with it.
+    announcements: VecDeque<(u64, Announcement)>,
     callback: Box<C>,
     backlog: Writer,
-    real: RealRing<D>,
+    real: RealWriter<R>,
 }
 
-impl<S: Source, D: Destination, C: SubmitCallback> Relay<S, D, C> {
-    pub(crate) fn new(source: S, destination: D, callback: Box<C>) -> Self {
+impl<P: ProgramRing, R: RealRing, C: SubmitCallback> Relay<P, R, C> {
+    pub(crate) fn new(program: P, real: R, callback: Box<C>, backlog: Writer) -> Self {
         Self {
-            source,
+            program,
             read: 0,
             rung: 0,
-            unrung: None,
+            unannounced: None,
             behind: false,
-            announced: VecDeque::new(),
+            announcements: VecDeque::new(),
             callback,
-            backlog: Writer::default(),
-            real: RealRing::new(destination),
+            backlog,
+            real: RealWriter::new(real),
         }
     }
 
@@ -58,114 +68,109 @@ impl<S: Source, D: Destination, C: SubmitCallback> Relay<S, D, C> {
         self.callback
     }
 
-    /// It rises whenever a packet reaches the real queue.
+    /// A number that rises whenever a packet reaches the real queue.
     pub(super) fn progress(&self) -> u64 {
         self.real.position()
     }
 
     /// Passes on what it can without waiting. A doorbell has announced the packets below `rung`.
-    ///
-    /// Like a GPU, it takes nothing beyond the doorbell: HIP 6.1 and 6.2 replay a graph by copying
-    /// packets whose headers are valid already, so an unannounced one may be half written.
     #[inline(always)]
     pub(crate) fn serve(&mut self, rung: u64) -> Left {
-        let write = self.source.write_index();
+        let write = self.program.write_index();
         self.rung = self.rung.max(rung.min(write));
-        let done = if self.behind {
-            self.catch_up()
-        } else {
-            self.drain::<false>() || self.fall_behind()
-        };
-        // A program may ring just before it moves its write index. The pump then looks for a while.
-        if done && self.read >= write.max(rung) {
+        if self.behind {
+            self.catch_up();
+        } else if !self.drain(|_, _| {}) {
+            self.fall_behind();
+        }
+        // A program may ring the doorbell just before it moves its write index. Its packet is then
+        // still to come, so that too counts as work left, and the retry thread looks for it.
+        if !self.behind && self.read >= write.max(rung) {
             Left::Nothing
         } else {
             Left::Work
         }
     }
 
-    /// Notes when the packets that must wait were announced. Returns `false`, for not done.
+    /// Notes that the packets announced so far have to wait, and when they were announced.
     #[cold]
-    fn fall_behind(&mut self) -> bool {
+    fn fall_behind(&mut self) {
         self.behind = true;
-        if self.rung > self.announced.back().map_or(self.read, |last| last.0) {
-            self.announced.push_back((self.rung, Moment::now()));
+        if self.rung > self.announcements.back().map_or(self.read, |last| last.0) {
+            let announcement = self.callback.announcement();
+            self.announcements.push_back((self.rung, announcement));
         }
-        false
     }
 
-    /// Nothing more is taken in while a backlog stands. Returns whether all has gone.
+    /// Sends the backlog on and then, only if all of it went, the packets that waited behind it.
     #[inline(never)]
-    fn catch_up(&mut self) -> bool {
+    fn catch_up(&mut self) {
         self.fall_behind();
         self.backlog.flush(|packets| self.real.submit(packets));
-        self.behind = !(self.backlog.is_empty() && self.drain::<true>());
-        !self.behind
+        if !self.backlog.is_empty() {
+            return;
+        }
+        let mut announcements = std::mem::take(&mut self.announcements);
+        self.behind = !self.drain(|callback, index| {
+            callback.backdate(announcements.front().map(|first| first.1));
+            announcements.pop_front_if(|first| first.0 == index + 1);
+        });
+        self.announcements = announcements;
+        self.callback.backdate(None);
     }
 
-    /// Passes on every announced packet, or else returns `false`.
+    /// Passes on every announced packet, or returns `false` where it has to stop. `before` is called
+    /// with the index of each packet that is about to be submitted.
     #[inline(always)]
-    fn drain<const LATE: bool>(&mut self) -> bool {
+    fn drain(&mut self, mut before: impl FnMut(&mut C, u64)) -> bool {
         while self.read < self.rung {
-            let whole = self.consume::<LATE>();
+            let all_ready = self.take_batch(&mut before);
             self.backlog.flush(
                 #[inline(always)]
                 |packets| self.real.submit(packets),
             );
-            if !whole || !self.backlog.is_empty() {
+            if !all_ready || !self.backlog.is_empty() {
                 return false;
             }
         }
         true
     }
 
-    /// Gives the callback a batch of packets, in place. Returns `false` if it met one that its
-    /// producer is still writing.
+    /// Gives the callback announced packets, in place, until the writer is full or none is left.
+    /// Returns `false` if it met a packet that its producer is still writing.
     #[inline(always)]
-    fn consume<const LATE: bool>(&mut self) -> bool {
+    fn take_batch(&mut self, before: &mut impl FnMut(&mut C, u64)) -> bool {
         loop {
-            let slots = self.source.slots();
-            let slot = slots.at(self.read);
-            prefetch::<64>(slot);
-            // SAFETY: `&mut self` makes us the one consumer, and the packet's use ends here.
-            let Some(packet) = (unsafe { slot.packet() }) else {
+            let entries = self.program.entries();
+            let entry = entries.at(self.read);
+            prefetch::<64>(entry);
+            // SAFETY: `&mut self` makes us the ring's one consumer, and we are done with the packet
+            // before we invalidate its entry.
+            let Some(packet) = (unsafe { entry.packet() }) else {
                 return false;
             };
-            let (packets, writer) = (slice::from_ref(packet.borrow()), &mut self.backlog);
-            match self.announced.front().filter(|_| LATE) {
-                Some(&(_, moment)) => {
-                    self.callback
-                        .submit_late(packets, self.read, moment, writer);
-                    self.announced
-                        .pop_front_if(|first| first.0 == self.read + 1);
-                }
-                None => self.callback.submit(packets, self.read, writer),
-            }
-            slot.invalidate();
+            before(&mut self.callback, self.read);
+            (self.callback).submit(packet.borrow(), self.read, &mut self.backlog);
+            entry.invalidate();
             self.read += 1;
-            self.source.set_read_index(self.read);
+            self.program.set_read_index(self.read);
             if self.read == self.rung || self.backlog.is_full() {
                 return true;
             }
         }
     }
 
-    /// Counts as announced what has been reserved for long enough. A program that rings with the
-    /// wrong value is then delayed, where a GPU might have stalled it, but never hangs through us.
+    /// The index below which packets have gone without a doorbell for too long, or 0 if none has.
+    ///
+    /// The retry thread takes those packets as announced. A program that rings with the wrong value
+    /// may work on some GPUs; with us it is then a millisecond slower, but it does not hang.
     pub(super) fn overdue(&mut self) -> u64 {
-        let (write, now) = (self.source.write_index(), boottime_ns());
-        match self.unrung {
-            Some((index, since)) if index > self.rung => {
-                if now - since >= UNRUNG_NS {
-                    index
-                } else {
-                    0
-                }
-            }
-            _ => {
-                self.unrung = Some((write, now));
-                0
-            }
+        let now = Nanos::now();
+        match self.unannounced.filter(|&(index, _)| index > self.rung) {
+            Some((index, since)) if now >= since + LONGEST_UNANNOUNCED => return index,
+            Some(_) => {}
+            None => self.unannounced = Some((self.program.write_index(), now)),
         }
+        0
     }
 }

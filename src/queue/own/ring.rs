@@ -4,22 +4,22 @@ use std::borrow::Borrow;
 use std::sync::atomic::compiler_fence;
 
 use crate::aql::{Header, Kind, Packet};
-use crate::circle::{Circle, prefetch};
-use crate::sync::UnsafeCell;
-use crate::sync::atomic::AtomicU32;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::sync::UnsafeCell;
+use crate::os::sync::atomic::AtomicU32;
+use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::{WrappingSlice, prefetch};
 
 /// One packet's place in a ring. Its first word, which holds the header, hands over the rest.
 #[repr(C, align(64))]
-pub(crate) struct RingSlot {
+pub(crate) struct RingEntry {
     first: AtomicU32,
     rest: UnsafeCell<[u8; 60]>,
 }
 
-// SAFETY: only the side that `first` says owns the slot touches `rest`.
-unsafe impl Sync for RingSlot {}
+// SAFETY: only the side that `first` says owns the entry touches `rest`.
+unsafe impl Sync for RingEntry {}
 
-impl RingSlot {
+impl RingEntry {
     #[cfg(test)]
     pub(crate) fn empty() -> Self {
         let first = AtomicU32::new(Header::new(Kind::INVALID).bits().into());
@@ -37,11 +37,11 @@ impl RingSlot {
     pub(crate) unsafe fn packet(&self) -> Option<impl Borrow<Packet>> {
         // Acquire: pairs with the producer's release-store of the header.
         let first = self.first.load(Acquire);
-        // Type 0 is a vendor packet, not an empty slot.
+        // Type 0 is a vendor packet, not an empty entry.
         if Header::from_bits(first as u16).kind() == Kind::INVALID {
             return None;
         }
-        // SAFETY: a valid header gives the slot, which is laid out as a packet, to the consumer.
+        // SAFETY: a valid header gives the entry, which is laid out as a packet, to the consumer.
         #[cfg(not(loom))]
         return Some(unsafe { &*std::ptr::from_ref(self).cast::<Packet>() });
         // The model checker's cells have another layout.
@@ -65,7 +65,7 @@ impl RingSlot {
     #[inline(always)]
     pub(crate) fn write_body(&self, packet: &Packet) {
         self.rest.with_mut(|rest| {
-            // SAFETY: the producer has reserved the slot, and has seen the read index pass it.
+            // SAFETY: the producer has reserved the entry, and has seen the read index pass it.
             let rest = unsafe { &mut *rest };
             // Each load lies within one of the stores that have just built the packet. One that
             // straddled two would stall, and the fence keeps the compiler from merging them so.
@@ -83,17 +83,17 @@ impl RingSlot {
     }
 }
 
-/// The application's queue, of which we are the consumer.
-pub(crate) trait Source: Send {
-    fn slots(&self) -> Circle<&[RingSlot]>;
+/// The program's queue, of which we are the consumer.
+pub(crate) trait ProgramRing: Send {
+    fn entries(&self) -> WrappingSlice<&[RingEntry]>;
     fn write_index(&self) -> u64;
     /// Release-stores the read index.
     fn set_read_index(&self, index: u64);
 }
 
 /// The real queue, of which we are a producer.
-pub(crate) trait Destination: Send {
-    fn slots(&self) -> Circle<&[RingSlot]>;
+pub(crate) trait RealRing: Send {
+    fn entries(&self) -> WrappingSlice<&[RingEntry]>;
     /// Acquire-loads the read index.
     fn read_index(&self) -> u64;
     fn write_index(&self) -> u64;
@@ -103,14 +103,14 @@ pub(crate) trait Destination: Send {
 }
 
 /// The producer's side of a real queue.
-pub(super) struct RealRing<D> {
+pub(super) struct RealWriter<D> {
     queue: D,
     write: u64,
     /// The indices below this were free when we last looked.
     free_below: u64,
 }
 
-impl<D: Destination> RealRing<D> {
+impl<D: RealRing> RealWriter<D> {
     pub(super) fn new(queue: D) -> Self {
         Self {
             write: queue.write_index(),
@@ -140,8 +140,8 @@ impl<D: Destination> RealRing<D> {
     #[inline(never)]
     fn submit_what_fits(&mut self, packets: &[Packet]) -> usize {
         loop {
-            // One slot stays empty, as in HIP: to some GPUs a full ring looks like an empty one.
-            self.free_below = self.queue.read_index() + self.queue.slots().len() - 1;
+            // One entry stays empty, as in HIP: to some GPUs a full ring looks like an empty one.
+            self.free_below = self.queue.read_index() + self.queue.entries().len() - 1;
             let first = self.queue.write_index();
             let end = self.free_below.min(first + packets.len() as u64);
             if end <= first {
@@ -154,24 +154,24 @@ impl<D: Destination> RealRing<D> {
         }
     }
 
-    /// Writes `packets` to the slots reserved from `first` on, and rings.
+    /// Writes `packets` to the entries reserved from `first` on, and rings.
     #[inline(always)]
     fn fill(&self, first: u64, packets: &[Packet]) -> usize {
         let Some((head, tail)) = packets.split_first() else {
             return 0;
         };
-        let slots = self.queue.slots();
-        slots.at(first).write_body(head);
-        prefetch::<64>(slots.at(first));
+        let entries = self.queue.entries();
+        entries.at(first).write_body(head);
+        prefetch::<64>(entries.at(first));
         for (packet, index) in tail.iter().zip(first + 1..) {
-            slots.at(index).write_body(packet);
+            entries.at(index).write_body(packet);
         }
         drain_write_combining();
         for (packet, index) in tail.iter().zip(first + 1..) {
-            slots.at(index).publish(packet);
+            entries.at(index).publish(packet);
         }
         // Last, so that the GPU finds the whole batch at once.
-        slots.at(first).publish(head);
+        entries.at(first).publish(head);
         self.queue.ring_doorbell(first + tail.len() as u64);
         packets.len()
     }

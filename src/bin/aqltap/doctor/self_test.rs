@@ -18,6 +18,7 @@ use aqltap_trace::read::TraceSet;
 use super::Checklist;
 use super::workload::{BURST, BURSTS, COUNTED, Observed, STEPS};
 use crate::embedded;
+use crate::options;
 use crate::run::Environment;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -96,8 +97,8 @@ fn launch(folder: &Path, software_gpu: bool, back_end: Option<&str>) -> Result<O
         }
     }
     let mut environment = Environment::default();
-    environment.set("AQLTAP_OUTPUT", folder);
-    environment.option("ROCP_PROXY_QUEUE", back_end);
+    environment.set(options::OUTPUT.name, folder);
+    environment.option(options::PROXY_QUEUE.name, back_end);
     if software_gpu {
         environment.preload(&embedded::SOFTWARE_GPU.unpack()?);
     }
@@ -105,9 +106,9 @@ fn launch(folder: &Path, software_gpu: bool, back_end: Option<&str>) -> Result<O
         let tool = embedded::TOOL.unpack()?;
         environment.load_tool(&tool);
         environment.preload(&tool);
-        environment.switch("HSA_TOOLS_ROCPROFILER_V1_TOOLS", true);
+        environment.switch(options::LOAD_OLD_TOOLS.name, true);
     } else {
-        environment.switch("HSA_TOOLS_LIB", false);
+        environment.switch(options::TOOLS_LIB.name, false);
     }
     environment.apply(&mut command);
 

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail};
 
 use super::Checklist;
 use aqltap::BackEnd;
-use aqltap::internal::back_end_named;
 
-use crate::{embedded, gpu, rocm, switches};
+use crate::options;
+use crate::{embedded, gpu, rocm};
 
 /// The doctor lists the environment variables that start with one of these prefixes, since they
 /// affect ROCm or aqltap.
@@ -156,11 +156,11 @@ fn warning_about(name: &str, value: &str) -> Option<&'static str> {
         "HSA_TOOLS_LIB" | "LD_PRELOAD" if files().any(is_profiler) => {
             "Another profiler is loaded too, and may take the queues or the runtime's tool slot."
         }
-        "ROCP_PROXY_QUEUE" if back_end_named(value.as_ref()) != BackEnd::OwnRing => {
+        "ROCP_PROXY_QUEUE" if BackEnd::named(value.as_ref()) != BackEnd::OwnRing => {
             "It selects the runtime's intercept queue, which aborts on a full ring in some \
              releases. Unset it for aqltap's own."
         }
-        "AQLTAP_PAUSED" if switches::truth(value) == Ok(true) => {
+        "AQLTAP_PAUSED" if options::truth(value) == Ok(true) => {
             "Nothing is recorded until `aqltap start`."
         }
         _ => return None,

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use crate::options::{self, tools_lib};
 
 /// The changes that the command makes to its own environment for the traced program. A value of
 /// `None` unsets the variable.
@@ -41,7 +43,13 @@ impl Environment {
     pub fn preload(&mut self, library: &Path) {
         let list = self.get("LD_PRELOAD").unwrap_or_default();
         let entries = list.as_bytes().split(|byte| b" :".contains(byte));
-        self.set("LD_PRELOAD", append(entries, library, b':'));
+        let entries = entries.filter(|entry| !entry.is_empty());
+        let entries = ending_with(
+            entries.map(|entry| OsStr::from_bytes(entry).as_ref()),
+            library,
+        );
+        let list = Vec::from_iter(entries.map(Path::as_os_str)).join(":".as_ref());
+        self.set("LD_PRELOAD", list);
         self.skip_asan_link_order_check();
     }
 
@@ -59,20 +67,19 @@ impl Environment {
     /// Adds aqltap's tool library to the end of `HSA_TOOLS_LIB`. The last tool in that list sees
     /// the program's calls first, so no earlier tool can hide a queue from it.
     pub fn load_tool(&mut self, library: &Path) {
-        let list = self.get("HSA_TOOLS_LIB").unwrap_or_default();
-        let entries = tool_entries(list.as_bytes());
-        self.set("HSA_TOOLS_LIB", append(entries, library, b' '));
+        let tools = self.tools();
+        let tools = ending_with(tools.iter().map(AsRef::as_ref), library);
+        self.set(options::TOOLS_LIB.name, tools_lib::join(tools));
     }
 
-    /// Adds a library of the user's to `HSA_TOOLS_LIB`, whatever its path holds.
+    /// Adds a library of the user's to the end of `HSA_TOOLS_LIB`.
     pub fn add_tool(&mut self, library: &Path) {
-        let mut list = self.get("HSA_TOOLS_LIB").unwrap_or_default().into_vec();
-        list.push(b' ');
-        for &byte in library.as_os_str().as_bytes() {
-            list.extend(b" \"\\".contains(&byte).then_some(b'\\'));
-            list.push(byte);
-        }
-        self.set("HSA_TOOLS_LIB", OsString::from_vec(list));
+        let tools = self.tools().into_iter().chain([library.into()]);
+        self.set(options::TOOLS_LIB.name, tools_lib::join(tools));
+    }
+
+    fn tools(&self) -> Vec<PathBuf> {
+        tools_lib::split(&self.get(options::TOOLS_LIB.name).unwrap_or_default())
     }
 
     /// Applies the collected changes to the environment that `command` will start with.
@@ -86,35 +93,15 @@ impl Environment {
     }
 }
 
-/// Splits the value of `HSA_TOOLS_LIB` as the HSA runtime does: at spaces that are neither in
-/// double quotes nor after a backslash.
-fn tool_entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let (mut quoted, mut escaped) = (false, false);
-    list.split(move |&byte| {
-        if std::mem::take(&mut escaped) {
-            return false;
-        }
-        escaped = byte == b'\\';
-        quoted ^= byte == b'"';
-        byte == b' ' && !quoted
-    })
-}
-
-/// Joins a list of libraries, with `library` added at the end. An entry with the same file name as
-/// `library` is left out: it comes from an outer `aqltap run`, and two copies would record
-/// everything twice.
-fn append<'a>(
-    entries: impl Iterator<Item = &'a [u8]>,
+/// The `entries` of a list of libraries, with `library` added at the end. An entry with the same
+/// file name as `library` is left out: it comes from an outer `aqltap run`, and two copies would
+/// record everything twice.
+fn ending_with<'a>(
+    entries: impl Iterator<Item = &'a Path>,
     library: &'a Path,
-    separator: u8,
-) -> OsString {
-    let is_copy = |entry: &[u8]| {
-        let bare: Vec<u8> = entry.iter().copied().filter(|&b| b != b'"').collect();
-        Path::new(OsStr::from_bytes(&bare)).file_name() == library.file_name()
-    };
-    let mut kept: Vec<_> = entries.filter(|e| !e.is_empty() && !is_copy(e)).collect();
-    kept.push(library.as_os_str().as_bytes());
-    OsString::from_vec(kept.join(&separator))
+) -> impl Iterator<Item = &'a Path> {
+    let others = entries.filter(|entry| entry.file_name() != library.file_name());
+    others.chain([library])
 }
 
 #[cfg(test)]
@@ -131,7 +118,7 @@ mod tests {
         environment.preload(Path::new("/new/libaqltap.so"));
         assert_eq!(
             environment.get("HSA_TOOLS_LIB").unwrap(),
-            r#""/a b/x.so" /c\ libaqltap.so /new/libaqltap.so"#
+            r#"/a\ b/x.so /c\ libaqltap.so /new/libaqltap.so"#
         );
         assert_eq!(
             environment.get("LD_PRELOAD").unwrap(),

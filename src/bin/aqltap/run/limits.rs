@@ -2,12 +2,10 @@
 
 use std::fs;
 
+use crate::options::{self, CuMask, GroupName, Percent, Ranges, Size};
 use anyhow::{Result, anyhow, bail, ensure};
 use aqltap::BackEnd;
-use aqltap::internal::back_end_named;
-use aqltap::internal::limits::{
-    CuMask, GroupName, Membership, NEEDS_OWN_RING, Percent, Ranges, Size,
-};
+use aqltap::internal::{Membership, NEEDS_OWN_RING};
 
 use super::{Environment, OptionGroup};
 use crate::gpu;
@@ -16,23 +14,23 @@ use crate::gpu;
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
     /// The most memory to allocate on each GPU, as in 8G or 8192M
-    #[arg(long, env = "AQLTAP_MEMORY_LIMIT", value_name = "SIZE")]
+    #[arg(long, env = options::MEMORY_LIMIT.name, value_name = "SIZE")]
     memory_limit: Option<Size>,
 
     /// Share that memory with this user's other processes that give the same name
-    #[arg(long, env = "AQLTAP_LIMIT_GROUP", value_name = "NAME")]
+    #[arg(long, env = options::LIMIT_GROUP.name, value_name = "NAME")]
     limit_group: Option<GroupName>,
 
     /// Use only these compute units, as in '0-15, 32-47', or for each GPU '0:0-15; 1:16-31'
-    #[arg(long, env = "AQLTAP_CU_MASK", value_name = "RANGES")]
+    #[arg(long, env = options::CU_MASK.name, value_name = "RANGES")]
     cu_mask: Option<CuMask>,
 
     /// Use only the first PERCENT of each GPU's compute units
-    #[arg(long, env = "AQLTAP_CU_SHARE", value_name = "PERCENT")]
+    #[arg(long, env = options::CU_SHARE.name, value_name = "PERCENT")]
     cu_share: Option<Percent>,
 
     /// Keep each GPU busy for at most PERCENT of the time
-    #[arg(long, env = "AQLTAP_GPU_TIME", value_name = "PERCENT")]
+    #[arg(long, env = options::GPU_TIME.name, value_name = "PERCENT")]
     gpu_time: Option<Percent>,
 }
 
@@ -45,9 +43,11 @@ impl OptionGroup for Limits {
             );
             Membership::join(name).map_err(|why| anyhow!("--limit-group: {why}"))?;
         }
-        let back_end = environment.get("ROCP_PROXY_QUEUE").unwrap_or_default();
+        let back_end = environment
+            .get(options::PROXY_QUEUE.name)
+            .unwrap_or_default();
         ensure!(
-            back_end_named(&back_end) == BackEnd::OwnRing || self.gpu_time.is_none(),
+            BackEnd::named(&back_end) == BackEnd::OwnRing || self.gpu_time.is_none(),
             "--gpu-time cannot work here: {NEEDS_OWN_RING}."
         );
         // The HSA runtime runs some copies and fills on internal queues, which aqltap cannot mask.
@@ -57,11 +57,11 @@ impl OptionGroup for Limits {
         {
             environment.set("HSA_CU_MASK", mask.to_string());
         }
-        environment.option("AQLTAP_MEMORY_LIMIT", self.memory_limit);
-        environment.option("AQLTAP_LIMIT_GROUP", self.limit_group.as_ref());
-        environment.option("AQLTAP_CU_MASK", self.cu_mask.as_ref());
-        environment.option("AQLTAP_CU_SHARE", self.cu_share);
-        environment.option("AQLTAP_GPU_TIME", self.gpu_time);
+        environment.option(options::MEMORY_LIMIT.name, self.memory_limit);
+        environment.option(options::LIMIT_GROUP.name, self.limit_group.as_ref());
+        environment.option(options::CU_MASK.name, self.cu_mask.as_ref());
+        environment.option(options::CU_SHARE.name, self.cu_share);
+        environment.option(options::GPU_TIME.name, self.gpu_time);
         Ok(())
     }
 }

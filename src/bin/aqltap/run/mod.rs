@@ -32,8 +32,9 @@ use aqltap_trace::read::TraceSet;
 pub use child::CannotStart;
 pub use environment::Environment;
 
+use crate::options;
 use crate::traces::NameOptions;
-use crate::{embedded, say, switches};
+use crate::{embedded, say};
 use keys::Keys;
 use ranks::JobLock;
 
@@ -71,13 +72,13 @@ pub trait OptionGroup {
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder for the trace and any exports; %rank% and other keys are replaced
-    #[arg(short = 'd', long, env = "AQLTAP_OUTPUT", value_name = "DIR")]
+    #[arg(short = 'd', long, env = options::OUTPUT.name, value_name = "DIR")]
     #[arg(default_value = DEFAULT_FOLDER)]
     pub output_directory: PathBuf,
 
     /// Print the summary on stderr. With `no`, it is printed only if something is missing
     #[arg(short = 'S', long, env = "AQLTAP_SUMMARY", value_name = "BOOL")]
-    #[arg(action = clap::ArgAction::Set, value_parser = switches::truth)]
+    #[arg(action = clap::ArgAction::Set, value_parser = options::truth)]
     #[arg(num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "yes", default_missing_value = "yes")]
     summary: bool,
@@ -159,14 +160,14 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     environment.load_tool(&tool);
     environment.preload(&tool);
     options.tools.load(&mut environment)?;
-    environment.switch("HSA_TOOLS_ROCPROFILER_V1_TOOLS", true);
+    environment.switch(options::LOAD_OLD_TOOLS.name, true);
 
     let keys = Keys::new(&command);
     let folder = match keys.known_part(&options.output_directory) {
         none if none.as_os_str().is_empty() => DEFAULT_FOLDER.into(),
         folder => folder,
     };
-    environment.set("AQLTAP_OUTPUT", prepare_folder(&folder)?);
+    environment.set(options::OUTPUT.name, prepare_folder(&folder)?);
 
     let naming = options.names.naming();
     let plan = (options.files).plan(

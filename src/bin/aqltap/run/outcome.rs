@@ -9,6 +9,7 @@ use aqltap_report::text::{Layout, printable};
 use aqltap_trace::read::{Trace, TraceSet};
 
 use super::Environment;
+use crate::options;
 use crate::print::terminal_width;
 use crate::{gpu, say};
 
@@ -59,7 +60,7 @@ pub fn summary(report: &Report, folder: &Path) {
 
 /// Says why the program left no trace. Returns whether that is an error.
 pub fn no_trace(environment: &Environment, folder: &Path, expected: bool) -> bool {
-    let modelled = environment.get("AQLTAP_MODELLED_TIMES").is_some();
+    let modelled = environment.get(options::MODELLED_TIMES.name).is_some();
     if !modelled && let Err(absence) = gpu::check() {
         say(format_args!("error: nothing was traced: {absence}"));
         return true;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use aqltap_codeobj::Rules;
 
 use super::{Environment, OptionGroup};
+use crate::options;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Patching")]
@@ -14,18 +15,18 @@ pub struct Patching {
     /// Patch kernels as they load, as in '--wait-after-memory --kernel gemm'. See `aqltap patch --help`
     #[arg(
         long,
-        env = "AQLTAP_PATCH",
+        env = options::PATCH.name,
         value_name = "RULES",
         allow_hyphen_values = true
     )]
     patch: Vec<Rules>,
 
     /// Save each loaded code object in this folder, named by its content
-    #[arg(long, env = "AQLTAP_DUMP_CODE", value_name = "DIR")]
+    #[arg(long, env = options::DUMP_CODE.name, value_name = "DIR")]
     dump_code: Option<PathBuf>,
 
     /// Load the file of that name in this folder instead, where there is one
-    #[arg(long, env = "AQLTAP_REPLACE_CODE", value_name = "DIR")]
+    #[arg(long, env = options::REPLACE_CODE.name, value_name = "DIR")]
     replace_code: Option<PathBuf>,
 }
 
@@ -36,7 +37,7 @@ impl OptionGroup for Patching {
             // several `--patch` options can therefore be joined without one narrowing another.
             let lines: Vec<_> = self.patch.iter().map(Rules::to_string).collect();
             environment.set(
-                "AQLTAP_PATCH",
+                options::PATCH.name,
                 lines.join(" ").parse::<Rules>()?.to_string(),
             );
         }
@@ -44,12 +45,12 @@ impl OptionGroup for Patching {
             let writable = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
             writable
                 .with_context(|| format!("--dump-code: cannot write to {}", folder.display()))?;
-            environment.set("AQLTAP_DUMP_CODE", path::absolute(folder)?);
+            environment.set(options::DUMP_CODE.name, path::absolute(folder)?);
         }
         if let Some(folder) = &self.replace_code {
             fs::read_dir(folder)
                 .with_context(|| format!("--replace-code: cannot read {}", folder.display()))?;
-            environment.set("AQLTAP_REPLACE_CODE", path::absolute(folder)?);
+            environment.set(options::REPLACE_CODE.name, path::absolute(folder)?);
         }
         Ok(())
     }

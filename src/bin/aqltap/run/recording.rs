@@ -4,6 +4,7 @@ use anyhow::Result;
 use aqltap_trace::write::MIN_SIZE;
 
 use super::{Environment, OptionGroup};
+use crate::options;
 use crate::{embedded, units};
 
 #[derive(clap::Args)]
@@ -14,11 +15,11 @@ pub struct Recording {
     pub software_gpu: bool,
 
     /// Keep only the newest SIZE of each process's trace, as in 64M or 2G
-    #[arg(long, env = "AQLTAP_MAX_SIZE", value_name = "SIZE", value_parser = max_size)]
+    #[arg(long, env = options::MAX_SIZE.name, value_name = "SIZE", value_parser = max_size)]
     max_size: Option<u64>,
 
     /// Fail if any record was lost, even though the program succeeded. Also fail a load whose patch is refused
-    #[arg(long, env = "AQLTAP_STRICT")]
+    #[arg(long, env = options::STRICT.name)]
     pub strict: bool,
 }
 
@@ -31,12 +32,12 @@ fn max_size(text: &str) -> Result<u64, String> {
 
 impl OptionGroup for Recording {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
-        environment.option("AQLTAP_MAX_SIZE", self.max_size);
-        environment.switch("AQLTAP_STRICT", self.strict);
+        environment.option(options::MAX_SIZE.name, self.max_size);
+        environment.switch(options::STRICT.name, self.strict);
         environment.switch("AQLTAP_SOFTWARE_GPU", self.software_gpu);
         if self.software_gpu {
             environment.preload(&embedded::SOFTWARE_GPU.unpack()?);
-            environment.switch("AQLTAP_MODELLED_TIMES", true);
+            environment.switch(options::MODELLED_TIMES.name, true);
         }
         Ok(())
     }

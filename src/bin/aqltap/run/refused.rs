@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::{Environment, OptionGroup};
+use crate::options;
 
 #[rustfmt::skip]
 const REFUSED: &[(&str, &[&str])] = &[
@@ -79,7 +80,7 @@ impl clap::Args for Refused {
 
 impl clap::FromArgMatches for Refused {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let is_off = |value: &String| crate::switches::truth(value) == Ok(false);
+        let is_off = |value: &String| options::truth(value) == Ok(false);
         Ok(Self(all().find(|(option, _)| {
             let values = matches.get_many::<String>(option);
             values

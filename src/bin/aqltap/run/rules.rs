@@ -1,7 +1,7 @@
 //! Options that change how chosen kernels run.
 
+use crate::options::{Action, MOST_RULES, Rule};
 use anyhow::{Result, ensure};
-use aqltap::internal::rules::{Action, MOST_RULES, Rule};
 
 use super::{Environment, OptionGroup};
 
@@ -11,22 +11,22 @@ use super::{Environment, OptionGroup};
 )]
 pub struct Rules {
     /// Put a barrier before and after each kernel whose name matches
-    #[arg(long, env = Action::Serialize.variable(), value_name = "REGEX[@N-M]", value_delimiter = ';')]
+    #[arg(long, env = Action::Serialize.variable().name, value_name = "REGEX[@N-M]", value_delimiter = ';')]
     #[arg(value_parser = |text: &str| Rule::parse(Action::Serialize, text))]
     serialize: Vec<Rule>,
 
     /// Give each kernel whose name matches fences of system scope
-    #[arg(long, env = Action::Fence.variable(), value_name = "REGEX[@N-M]", value_delimiter = ';')]
+    #[arg(long, env = Action::Fence.variable().name, value_name = "REGEX[@N-M]", value_delimiter = ';')]
     #[arg(value_parser = |text: &str| Rule::parse(Action::Fence, text))]
     fence: Vec<Rule>,
 
     /// Start each kernel whose name matches TIME late, as in gemm=5ms
-    #[arg(long, env = Action::Delay.variable(), value_name = "REGEX=TIME[@N-M]", value_delimiter = ';')]
+    #[arg(long, env = Action::Delay.variable().name, value_name = "REGEX=TIME[@N-M]", value_delimiter = ';')]
     #[arg(value_parser = |text: &str| Rule::parse(Action::Delay, text))]
     delay: Vec<Rule>,
 
     /// Do not run the kernels whose names match. Their signals still complete
-    #[arg(long, env = Action::Skip.variable(), value_name = "REGEX[@N-M]", value_delimiter = ';')]
+    #[arg(long, env = Action::Skip.variable().name, value_name = "REGEX[@N-M]", value_delimiter = ';')]
     #[arg(value_parser = |text: &str| Rule::parse(Action::Skip, text))]
     skip: Vec<Rule>,
 }
@@ -47,7 +47,7 @@ impl OptionGroup for Rules {
         for (action, rules) in lists {
             let texts: Vec<_> = rules.iter().map(Rule::text).collect();
             let list = (!texts.is_empty()).then(|| texts.join(Rule::SEPARATOR));
-            environment.option(action.variable(), list);
+            environment.option(action.variable().name, list);
         }
         Ok(())
     }

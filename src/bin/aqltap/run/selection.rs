@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU64;
 
+use crate::options::{self, Pattern, Periods, Unit};
 use anyhow::Result;
-use aqltap::internal::{Pattern, Periods, Unit};
 
 use super::{Environment, OptionGroup};
 
@@ -11,33 +11,33 @@ use super::{Environment, OptionGroup};
 #[command(next_help_heading = "Filters")]
 pub struct Selection {
     /// Record only the kernels whose demangled or mangled name has a match
-    #[arg(long, env = "AQLTAP_KERNEL_INCLUDE_REGEX", value_name = "REGEX")]
+    #[arg(long, env = options::KERNEL_INCLUDE_REGEX.name, value_name = "REGEX")]
     kernel_include_regex: Option<Pattern>,
 
     /// Leave out the kernels whose demangled or mangled name has a match
-    #[arg(long, env = "AQLTAP_KERNEL_EXCLUDE_REGEX", value_name = "REGEX")]
+    #[arg(long, env = options::KERNEL_EXCLUDE_REGEX.name, value_name = "REGEX")]
     kernel_exclude_regex: Option<Pattern>,
 
     /// Record only what is launched inside a roctx range whose text has a match
-    #[arg(long, env = "AQLTAP_RANGE", value_name = "REGEX")]
+    #[arg(long, env = options::RANGE.name, value_name = "REGEX")]
     range: Option<Pattern>,
 
     /// Time one dispatch in N, at random, and leave the rest untouched
-    #[arg(long, env = "AQLTAP_SAMPLE", value_name = "N")]
+    #[arg(long, env = options::SAMPLE.name, value_name = "N")]
     sample: Option<NonZeroU64>,
 
     /// Record for LENGTH after each DELAY, REPEAT times (0 is for ever)
-    #[arg(short = 'P', short_alias = 'p', long, env = "AQLTAP_COLLECTION_PERIOD")]
+    #[arg(short = 'P', short_alias = 'p', long, env = options::COLLECTION_PERIOD.name)]
     #[arg(value_name = "DELAY:LENGTH:REPEAT", num_args = 1.., value_parser = checked::<Periods>)]
     collection_period: Vec<String>,
 
     /// The unit of those times: hour, min, sec, msec, usec or nsec
-    #[arg(long, env = "AQLTAP_COLLECTION_PERIOD_UNIT", value_name = "UNIT")]
+    #[arg(long, env = options::COLLECTION_PERIOD_UNIT.name, value_name = "UNIT")]
     #[arg(default_value = "sec", value_parser = checked::<Unit>)]
     collection_period_unit: String,
 
     /// Record only between roctxProfilerResume and roctxProfilerPause
-    #[arg(long, env = "AQLTAP_SELECTED_REGIONS")]
+    #[arg(long, env = options::SELECTED_REGIONS.name)]
     selected_regions: bool,
 }
 
@@ -58,19 +58,19 @@ impl OptionGroup for Selection {
             "--collection-period and --selected-regions both switch capture; choose one"
         );
         let unit = periods.as_ref().map(|_| &self.collection_period_unit);
-        environment.option("AQLTAP_COLLECTION_PERIOD_UNIT", unit);
-        environment.option("AQLTAP_COLLECTION_PERIOD", periods);
+        environment.option(options::COLLECTION_PERIOD_UNIT.name, unit);
+        environment.option(options::COLLECTION_PERIOD.name, periods);
         environment.option(
-            "AQLTAP_KERNEL_INCLUDE_REGEX",
+            options::KERNEL_INCLUDE_REGEX.name,
             self.kernel_include_regex.as_ref(),
         );
         environment.option(
-            "AQLTAP_KERNEL_EXCLUDE_REGEX",
+            options::KERNEL_EXCLUDE_REGEX.name,
             self.kernel_exclude_regex.as_ref(),
         );
-        environment.option("AQLTAP_RANGE", self.range.as_ref());
-        environment.option("AQLTAP_SAMPLE", self.sample);
-        environment.switch("AQLTAP_SELECTED_REGIONS", self.selected_regions);
+        environment.option(options::RANGE.name, self.range.as_ref());
+        environment.option(options::SAMPLE.name, self.sample);
+        environment.switch(options::SELECTED_REGIONS.name, self.selected_regions);
         if self.range.is_some() || self.selected_regions {
             super::tracing::trace_markers(environment)?;
         }

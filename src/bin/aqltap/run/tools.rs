@@ -8,6 +8,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol};
 
 use super::Environment;
+use crate::options;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Your own tools")]
@@ -16,7 +17,7 @@ pub struct Tools {
     /// sees a packet first
     #[arg(
         long = "tool",
-        env = "AQLTAP_TOOLS",
+        env = options::TOOLS.name,
         value_name = "LIB",
         value_delimiter = ':'
     )]
@@ -46,7 +47,7 @@ impl Tools {
             }
         }
         let list = env::join_paths(ours).context("a tool's path cannot hold a colon")?;
-        environment.set("AQLTAP_TOOLS", list);
+        environment.set(options::TOOLS.name, list);
         runtimes
             .iter()
             .rev()

@@ -7,59 +7,60 @@ use anyhow::Result;
 use clap::ArgAction;
 
 use super::{Environment, OptionGroup};
-use crate::{embedded, rocm, switches};
+use crate::options;
+use crate::{embedded, rocm};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to trace")]
 pub struct Tracing {
     /// Kernel dispatches. On unless given as --kernel-trace=no
-    #[arg(long, env = "AQLTAP_KERNEL_TRACE", value_name = "BOOL", action = ArgAction::Set)]
+    #[arg(long, env = options::KERNEL_TRACE.name, value_name = "BOOL", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    #[arg(value_parser = switches::truth)]
+    #[arg(value_parser = options::truth)]
     kernel_trace: Option<bool>,
 
     /// Asynchronous memory copies
-    #[arg(long, env = "AQLTAP_MEMORY_COPY_TRACE")]
+    #[arg(long, env = options::MEMORY_COPY_TRACE.name)]
     memory_copy_trace: bool,
 
     /// roctx marks and ranges
-    #[arg(long, env = "AQLTAP_MARKER_TRACE")]
+    #[arg(long, env = options::MARKER_TRACE.name)]
     marker_trace: bool,
 
     /// HIP calls: both of the next two
-    #[arg(long, env = "AQLTAP_HIP_TRACE")]
+    #[arg(long, env = options::HIP_TRACE.name)]
     hip_trace: bool,
 
     /// Calls to the HIP runtime
-    #[arg(long, env = "AQLTAP_HIP_RUNTIME_TRACE")]
+    #[arg(long, env = options::HIP_RUNTIME_TRACE.name)]
     hip_runtime_trace: bool,
 
     /// Calls that HIP's compiler generates
-    #[arg(long, env = "AQLTAP_HIP_COMPILER_TRACE")]
+    #[arg(long, env = options::HIP_COMPILER_TRACE.name)]
     hip_compiler_trace: bool,
 
     /// HSA calls: both of the next two
-    #[arg(long, env = "AQLTAP_HSA_TRACE")]
+    #[arg(long, env = options::HSA_TRACE.name)]
     hsa_trace: bool,
 
     /// Calls to HSA's core
-    #[arg(long, env = "AQLTAP_HSA_CORE_TRACE")]
+    #[arg(long, env = options::HSA_CORE_TRACE.name)]
     hsa_core_trace: bool,
 
     /// Calls to AMD's extensions of HSA
-    #[arg(long, env = "AQLTAP_HSA_AMD_TRACE")]
+    #[arg(long, env = options::HSA_AMD_TRACE.name)]
     hsa_amd_trace: bool,
 
     /// HIP runtime calls, markers and copies
-    #[arg(short = 'r', long, env = "AQLTAP_RUNTIME_TRACE")]
+    #[arg(short = 'r', long, env = options::RUNTIME_TRACE.name)]
     runtime_trace: bool,
 
     /// All of the above
-    #[arg(short = 's', long, env = "AQLTAP_SYS_TRACE")]
+    #[arg(short = 's', long, env = options::SYS_TRACE.name)]
     sys_trace: bool,
 
     /// Record each call's arguments, for `aqltap log`. Alone, it implies --hip-runtime-trace
-    #[arg(long = "args", env = "AQLTAP_ARGS")]
+    #[arg(long = "args", env = options::ARGS.name)]
     call_arguments: bool,
 
     /// Take HIP's own dispatch tables where a build has them. This displaces rocprofiler-sdk
@@ -100,25 +101,25 @@ impl OptionGroup for Tracing {
         let hip_runtime = hip || runtime || self.hip_runtime_trace || only_arguments;
 
         let no_kernels = self.kernel_trace == Some(false);
-        environment.option("AQLTAP_KERNEL_TRACE", no_kernels.then_some(0));
+        environment.option(options::KERNEL_TRACE.name, no_kernels.then_some(0));
         for (variable, on) in [
             (
-                "AQLTAP_MEMORY_COPY_TRACE",
+                options::MEMORY_COPY_TRACE.name,
                 runtime || self.memory_copy_trace,
             ),
-            ("AQLTAP_HIP_RUNTIME_TRACE", hip_runtime),
-            ("AQLTAP_HIP_COMPILER_TRACE", compiler),
-            ("AQLTAP_HSA_CORE_TRACE", core),
-            ("AQLTAP_HSA_AMD_TRACE", amd),
-            ("AQLTAP_ARGS", self.call_arguments),
+            (options::HIP_RUNTIME_TRACE.name, hip_runtime),
+            (options::HIP_COMPILER_TRACE.name, compiler),
+            (options::HSA_CORE_TRACE.name, core),
+            (options::HSA_AMD_TRACE.name, amd),
+            (options::ARGS.name, self.call_arguments),
             ("AQLTAP_HIP_TABLES", self.hip_tables),
             // Options that stand for several kinds of trace have been expanded into the single
             // kinds, so their own variables are unset.
-            ("AQLTAP_HIP_TRACE", false),
-            ("AQLTAP_HSA_TRACE", false),
-            ("AQLTAP_RUNTIME_TRACE", false),
-            ("AQLTAP_SYS_TRACE", false),
-            ("AQLTAP_MARKER_TRACE", false),
+            (options::HIP_TRACE.name, false),
+            (options::HSA_TRACE.name, false),
+            (options::RUNTIME_TRACE.name, false),
+            (options::SYS_TRACE.name, false),
+            (options::MARKER_TRACE.name, false),
         ] {
             environment.switch(variable, on);
         }
@@ -141,7 +142,7 @@ impl OptionGroup for Tracing {
 /// is put on `LD_LIBRARY_PATH`, so that a program which asks for roctx still starts.
 pub fn trace_markers(environment: &mut Environment) -> Result<()> {
     let ours = embedded::roctx()?;
-    environment.switch("AQLTAP_MARKER_TRACE", true);
+    environment.switch(options::MARKER_TRACE.name, true);
     environment.preload(&ours);
 
     let mut search = environment.get("LD_LIBRARY_PATH").unwrap_or_default();

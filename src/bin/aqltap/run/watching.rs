@@ -14,6 +14,7 @@ use aqltap_trace::read::TraceSet;
 use nix::sys::signal::{SigSet, SigmaskHow};
 
 use super::{Environment, OptionGroup, outcome};
+use crate::options;
 use crate::{say, units};
 
 /// The bounds on the time between two checks for a hang.
@@ -24,7 +25,7 @@ const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
 #[command(next_help_heading = "While it runs")]
 pub struct Watching {
     /// Start with capture off, until `aqltap start DIR`
-    #[arg(long, env = "AQLTAP_PAUSED")]
+    #[arg(long, env = options::PAUSED.name)]
     paused: bool,
 
     /// Explain the hang when a process finishes no packet for TIME, as in 30s. It runs on
@@ -41,7 +42,7 @@ fn timeout(text: &str) -> Result<Duration, String> {
 
 impl OptionGroup for Watching {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
-        environment.switch("AQLTAP_PAUSED", self.paused);
+        environment.switch(options::PAUSED.name, self.paused);
         Ok(())
     }
 }

@@ -1,0 +1,10 @@
+//! Seeing each call of an API function, through wrappers that are generated from the headers.
+
+mod call;
+mod entries;
+mod mapped;
+pub(crate) mod peek;
+mod streams;
+pub(crate) mod wrappers;
+
+pub use call::{Call, Phase, Selection, on_call};

@@ -1,0 +1,91 @@
+//! Hooks on loading and unloading code. They learn each kernel's name and resources, and let
+//! interceptors see and replace code objects.
+
+pub(super) mod readers;
+pub(super) mod replace;
+
+use std::collections::HashMap;
+use std::ffi::c_char;
+use std::mem;
+use std::sync::Mutex;
+
+use hsa_sys::{hsa_executable_t, hsa_status_t};
+
+use self::readers::Readers;
+use self::replace::Replacements;
+use super::session::{KERNELS, Session};
+use crate::hsa::kernels::kernels_of;
+use crate::hsa::tables::{SUCCESS, next};
+use crate::hsa::{CodeObject, Kernel};
+use crate::intercept::Stack;
+use crate::os::Unpoison;
+
+/// What we remember of the program's code.
+#[derive(Default)]
+pub(super) struct Code {
+    /// The executables that are ready to run, by their handles.
+    loaded: Mutex<HashMap<u64, CodeObject>>,
+    readers: Readers,
+    replacements: Replacements,
+}
+
+impl Code {
+    /// Tells the interceptors that all code is being unloaded, as the runtime shuts down.
+    pub(super) fn clear(&self, stack: &Stack) {
+        let loaded = mem::take(&mut *self.loaded.lock().unpoison());
+        loaded.values().for_each(|code| unload(stack, code));
+    }
+}
+
+fn unload(stack: &Stack, code: &CodeObject) {
+    stack.each(|interceptor| interceptor.on_code_unloaded(code));
+    KERNELS.remove(code);
+}
+
+pub(super) unsafe extern "C-unwind" fn freeze(
+    executable: hsa_executable_t,
+    options: *const c_char,
+) -> hsa_status_t {
+    // SAFETY: this passes the program's call on unchanged.
+    let status = unsafe { next!(core.hsa_executable_freeze_fn(executable, options)) };
+    if let (SUCCESS, Some(session)) = (status, Session::current()) {
+        let code = CodeObject {
+            handle: executable.handle,
+            kernels: kernels_of(executable, session.runtime)
+                .map(Kernel::register)
+                .collect(),
+        };
+        KERNELS.add(&code);
+        tracing::debug!(kernels = code.kernels.len(), "code loaded");
+        session
+            .stack
+            .each(|interceptor| interceptor.on_code_loaded(&code));
+        session
+            .code
+            .loaded
+            .lock()
+            .unpoison()
+            .insert(code.handle, code);
+    }
+    status
+}
+
+pub(super) unsafe extern "C-unwind" fn destroy(executable: hsa_executable_t) -> hsa_status_t {
+    // SAFETY: this passes the program's call on unchanged.
+    let destroy = || unsafe { next!(core.hsa_executable_destroy_fn(executable)) };
+    let Some(session) = Session::current() else {
+        return destroy();
+    };
+    // We forget the kernels first, because once they are destroyed another thread may load
+    // something at the same addresses.
+    let code = session
+        .code
+        .loaded
+        .lock()
+        .unpoison()
+        .remove(&executable.handle);
+    if let Some(code) = code {
+        unload(session.stack, &code);
+    }
+    session.code.replacements.free_after(executable, destroy)
+}

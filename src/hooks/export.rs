@@ -1,0 +1,52 @@
+//! The macro that makes a library a tool.
+
+/// Makes this `cdylib` a tool for `HSA_TOOLS_LIB` or `LD_PRELOAD`. Use it once.
+///
+/// List the interceptors, nearest the program first; or write `stack:` and an expression that
+/// gives a [`Stack`](crate::Stack). They are evaluated once, when the tool is first needed.
+///
+/// ```
+/// struct Mine;
+/// impl aqltap::Interceptor for Mine {}
+///
+/// aqltap::export_tool!(Mine, aqltap::Tracer::new());
+/// ```
+#[macro_export]
+macro_rules! export_tool {
+    (stack: $stack:expr $(,)?) => {
+        const _: () = {
+            fn aqltap_make_stack() -> $crate::Stack {
+                $stack
+            }
+
+            #[unsafe(export_name = "OnLoad")]
+            unsafe extern "C" fn aqltap_on_load(
+                table: *mut ::core::ffi::c_void,
+                _version: u64,
+                _failed: u64,
+                _failed_names: *const *const ::core::ffi::c_char,
+            ) -> bool {
+                // SAFETY: only the runtime calls this, with its table.
+                unsafe { $crate::internal::on_load(table, aqltap_make_stack) }
+            }
+
+            #[unsafe(export_name = "OnUnload")]
+            unsafe extern "C" fn aqltap_on_unload() {
+                // SAFETY: only the runtime calls this, as it shuts down.
+                unsafe { $crate::internal::on_unload() }
+            }
+
+            #[unsafe(export_name = "aqltap_attach")]
+            extern "C" fn aqltap_attach() {
+                $crate::internal::on_attach(aqltap_make_stack);
+            }
+
+            // From ROCm 5.3, the runtime takes any loaded library that has this for a tool.
+            #[unsafe(export_name = "HSA_AMD_TOOL_PRIORITY")]
+            static AQLTAP_PRIORITY: u32 = 100;
+        };
+    };
+    ($($interceptor:expr),+ $(,)?) => {
+        $crate::export_tool!(stack: $crate::Stack::new()$(.with($interceptor))+);
+    };
+}

@@ -1,0 +1,316 @@
+//! The library's life cycle. Every handler for loading, unloading, exit and fork is here.
+//!
+//! In the order in which they usually run:
+//!
+//! | When | Handler | What it does |
+//! |---|---|---|
+//! | the dynamic linker loads the library | `on_library_start` | asks to be loaded as a tool, if preloaded |
+//! | a preload library has tables to offer | [`on_attach`] | builds the tool's interceptors |
+//! | the runtime starts | [`on_load`] | builds them if need be, opens a session, installs the hooks |
+//! | the program calls `hsa_shut_down` | [`shut_down`] | records what has finished |
+//! | the runtime shuts down | [`on_unload`] | closes the session and takes the hooks out |
+//! | the program forks | [`in_forked_child`] | cuts the child loose from the parent's session and trace |
+//! | the program exits | [`on_exit`] | records what has finished, tells the interceptors, flushes |
+//! | the dynamic linker finishes | `on_library_end` | flushes what later exit handlers submitted |
+//!
+//! The runtime may start and shut down any number of times, and most programs never shut it down.
+
+use std::ffi::c_void;
+use std::process;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Once, OnceLock};
+
+use aqltap_trace::write::LogMode;
+use hsa_sys::hsa_status_t;
+
+use super::session::{CURRENT, DOORBELLS, KERNELS, PROXIES, SIGNALS, Session};
+use super::{copies, preload, table};
+use crate::api;
+use crate::hsa::Runtime;
+use crate::hsa::tables::{self, LiveTables, Unusable, next};
+use crate::intercept::{Setup, Stack};
+use crate::options::{self, BackEnd};
+use crate::os::{PerProcess, linker, per_process, sanitizer, stderr};
+use crate::queue::{Context, Proxies};
+use crate::timing::Reaper;
+use crate::trace::{self, Origin, contain, warning};
+
+/// The tool's interceptors. They are made once, and outlive each run of the runtime.
+static STACK: OnceLock<Stack> = OnceLock::new();
+/// The interceptors that have had `on_load` called in this process, and not yet `on_unload`.
+static LOADED_STACK: PerProcess<Option<&Stack>> = PerProcess::new();
+/// The id of the last process in which the runtime loaded us, or 0. Relaxed: it guards no data.
+static LOADED_IN: AtomicU32 = AtomicU32::new(0);
+/// Whether the exit handler has run. Relaxed: exit handlers run on one thread.
+static EXITING: AtomicBool = AtomicBool::new(false);
+static ALSO_AT_EXIT: OnceLock<fn()> = OnceLock::new();
+
+fn loaded_here() -> bool {
+    LOADED_IN.load(Relaxed) == process::id()
+}
+
+/// Has `work` run at exit in each process that has started the runtime or opened a trace.
+pub(crate) fn also_at_exit(work: fn()) {
+    _ = ALSO_AT_EXIT.set(work);
+}
+
+ctor::declarative::ctor! {
+    #[ctor(unsafe)]
+    fn on_library_start() {
+        stderr::remember();
+        preload::ask_to_be_loaded();
+    }
+}
+
+/// The body of `aqltap_attach`, which a preload library calls when it has tables to offer. That is
+/// usually before the runtime starts.
+pub fn on_attach(make_stack: fn() -> Stack) {
+    if api::routes::claim_start() {
+        contain("loading the tool", || {
+            build_tool(make_stack);
+            register_exit_handler();
+        });
+    }
+}
+
+/// The body of `OnLoad`.
+///
+/// # Safety
+/// `table` is what the runtime gave to `OnLoad`, which is running.
+pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
+    static FIRST_LOAD: Once = Once::new();
+    // The runtime calls us twice if it finds the library both in its list and already loaded.
+    if Session::current().is_none() {
+        contain("loading the tool", || {
+            LOADED_IN.store(process::id(), Relaxed);
+            api::routes::claim_start();
+            let stack = build_tool(make_stack);
+            FIRST_LOAD.call_once(register_exit_handler);
+            // If we could not patch the runtime, its second call also gets here, with no unloading
+            // in between. Each `on_load` must still be followed by one `on_unload`.
+            unload_interceptors();
+            *LOADED_STACK.lock() = Some(stack);
+            let mut setup = Setup::NOTHING;
+            stack.each(|interceptor| interceptor.on_load(&mut setup));
+            // SAFETY: the caller promises that the table is the runtime's, inside `OnLoad`.
+            if let Err(why) = unsafe { open_session(table, stack, setup) } {
+                warning!(
+                    "{why}, so nothing is patched and nothing will be traced; a newer aqltap may know this ROCm"
+                );
+            }
+        });
+        contain("loading the tool", || set_log_mode(LogMode::Continuous));
+    }
+    // Given `false`, the runtime closes the library, and ROCm 5 then calls into it all the same.
+    true
+}
+
+/// Makes the tool's interceptors, unless they have been made.
+fn build_tool(make_stack: fn() -> Stack) -> &'static Stack {
+    let stack = STACK.get_or_init(|| {
+        // The runtime closes the library when it shuts down, but our handlers for exit and fork, and
+        // some of our threads, outlive that. So the library must never be unmapped.
+        if let Some(file) = linker::own_file() {
+            linker::reopen(file, libc::RTLD_NODELETE);
+        }
+        sanitizer::look_for();
+        if let Some(level) = trace::setting(options::LOG) {
+            trace::show_diagnostics(level);
+        }
+        // SAFETY: the handler is in this library, which is never unmapped.
+        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+        make_stack()
+    });
+    api::routes::open();
+    stack
+}
+
+/// Exit handlers run in the reverse order of their registration. So this is called after the tool
+/// has been built, and again when the runtime first starts: our handler then runs while the statics
+/// of a C++ tool, and those of the runtime, are still alive.
+fn register_exit_handler() {
+    // SAFETY: the handler is in this library, which is never unmapped.
+    unsafe { libc::atexit(on_exit) };
+}
+
+/// # Safety
+/// `table` is what the runtime gave to `OnLoad`, which is running.
+unsafe fn open_session(
+    table: *mut c_void,
+    stack: &'static Stack,
+    mut setup: Setup,
+) -> Result<(), Unusable> {
+    // SAFETY: the caller promises that this is the runtime's table.
+    let live = unsafe { LiveTables::locate(table.cast()) }?;
+    let below = live.read();
+    below.check_complete()?;
+    // SAFETY: the runtime is starting, so no other thread is using it.
+    unsafe { tables::save(below) };
+
+    let (runtime, recorder) = (Runtime::starting(), trace::recorder());
+    if let Some(recorder) = recorder {
+        for agent in &runtime.agents {
+            recorder.agent(&agent.with_properties());
+        }
+    }
+    setup.copies = setup.copies && recorder.is_some() && copies::switch_timing_on();
+    let reaper = Reaper::new(stack, &SIGNALS, recorder, setup.copies);
+    if setup.copies
+        && let Err(error) = reaper.start()
+    {
+        warning!("cannot start a thread ({error}), so copies will be recorded late");
+    }
+    let context = Context {
+        runtime,
+        stack,
+        recorder,
+        reaper,
+        kernels: &KERNELS,
+        by_handle: &PROXIES,
+        doorbells: &DOORBELLS,
+    };
+    let back_end = trace::setting(options::PROXY_QUEUE).unwrap_or(BackEnd::OwnRing);
+    let session = Box::leak(Box::new(Session {
+        runtime,
+        stack,
+        reaper,
+        proxies: Proxies::new(context, back_end, setup.compute_units),
+        code: Default::default(),
+        memory: Default::default(),
+        tables: live,
+        hooks: table::select(&setup),
+    }));
+    CURRENT.replace(Some(session));
+    session.tables.install(&session.hooks);
+    // SAFETY: `session.tables` was located in `table`, and `OnLoad` is still running.
+    unsafe { api::routes::hsa_started(table, &session.tables) };
+    tracing::debug!(back_end = ?session.proxies.back_end, amd_table = ?below.amd.version, "loaded");
+    Ok(())
+}
+
+/// The hook on `hsa_shut_down`. ROCr 7.2 refuses every call from within `OnUnload`, and we need it to
+/// convert stamps, so what has finished is recorded before the runtime begins to shut down.
+pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_status_t {
+    if let Some(session) = Session::current() {
+        contain("recording the last packets", || session.reaper.catch_up());
+    }
+    // SAFETY: this passes the program's call on unchanged.
+    unsafe { next!(core.hsa_shut_down_fn()) }
+}
+
+/// The body of `OnUnload`. Up to ROCm 6 the runtime still works here; afterwards all its handles
+/// are dead.
+///
+/// # Safety
+/// The runtime is calling `OnUnload`, so no thread of the program is using a queue or a signal.
+pub unsafe fn on_unload() {
+    contain("unloading the tool", || {
+        if let Some(session) = Session::current() {
+            session.proxies.warn_if_bypassed();
+            api::routes::hsa_stopping(&session.tables);
+            session.proxies.close_all();
+            session.reaper.stop();
+            session.code.clear(session.stack);
+            session.memory.clear(session.stack);
+            unload_interceptors();
+            session.runtime.end();
+            session.tables.restore(&session.hooks, tables::saved());
+            CURRENT.replace(None);
+            tracing::debug!("unloaded");
+        } else {
+            unload_interceptors();
+        }
+        // A program that has shut the runtime down may end by letting its last thread return. A log
+        // thread of ours that went on running would then keep the process alive.
+        set_log_mode(LogMode::OnDemand);
+        flush(EXITING.load(Relaxed));
+    });
+}
+
+fn unload_interceptors() {
+    let loaded = LOADED_STACK.lock().take();
+    if let Some(stack) = loaded {
+        stack.each(|interceptor| interceptor.on_unload());
+    }
+}
+
+/// The exit handler. It shuts nothing down, because later exit handlers and other threads may still
+/// submit packets. It may be registered twice, and then does nothing twice.
+extern "C" fn on_exit() {
+    /// The id of the last process whose interceptors were told of its exit. Relaxed: exit handlers
+    /// run on one thread.
+    static TOLD_IN: AtomicU32 = AtomicU32::new(0);
+    if !loaded_here() && trace::recorder().is_none() {
+        return;
+    }
+    contain("the exit handler", || {
+        let is_first_call = !EXITING.swap(true, Relaxed);
+        if loaded_here() && TOLD_IN.swap(process::id(), Relaxed) != process::id() {
+            catch_up();
+            if let Some(session) = Session::current() {
+                session.proxies.warn_if_bypassed();
+            }
+            if let Some(stack) = STACK.get() {
+                stack.each(|interceptor| interceptor.on_exit());
+            }
+        } else if !is_first_call {
+            return;
+        }
+        if let Some(work) = ALSO_AT_EXIT.get().filter(|_| is_first_call) {
+            work();
+        }
+        flush(true);
+    });
+}
+
+dtor::declarative::dtor! {
+    #[dtor(unsafe)]
+    fn on_library_end() {
+        contain("the exit handler", || {
+            catch_up();
+            // Only the library that `aqltap run` preloads is built as a payload. Its user expects a
+            // trace, so it leaves one that says why it is empty.
+            if cfg!(payload) && LOADED_IN.load(Relaxed) == 0 && preload::runtime_is_running() {
+                trace::open();
+                trace::warn(NEVER_LOADED);
+            }
+            flush(true);
+        });
+    }
+}
+
+const NEVER_LOADED: &str = "nothing was captured: the HSA runtime started but never loaded aqltap. \
+    The program may have changed HSA_TOOLS_LIB, or HSA_TOOLS_ROCPROFILER_V1_TOOLS; both must reach \
+    hsa_init as `aqltap run` sets them";
+
+/// Records what has finished, unless the runtime is down. The process id is checked because a child
+/// that was made without the C library's `fork` still has its parent's session.
+fn catch_up() {
+    if let Some(session) = Session::current().filter(|_| loaded_here()) {
+        session.runtime.while_running(|| session.reaper.catch_up());
+    }
+}
+
+fn set_log_mode(mode: LogMode) {
+    if let Some(recorder) = trace::recorder() {
+        recorder.set_log_mode(mode);
+    }
+}
+
+/// Writes the trace out. With `exiting`, it also marks the process as having ended normally.
+fn flush(exiting: bool) {
+    if let Some(recorder) = trace::recorder() {
+        recorder.flush(exiting);
+    }
+}
+
+/// Cuts a forked child loose from its parent's session and trace. It takes no lock, because a thread
+/// that the child does not have may have been holding any of them.
+extern "C" fn in_forked_child() {
+    CURRENT.replace(None);
+    trace::forget();
+    per_process::forked();
+    Origin::default().make_current();
+    EXITING.store(false, Relaxed);
+}

@@ -1,0 +1,149 @@
+//! Hooks that apply to the real queue what the program asks of its proxy.
+
+use std::ffi::{c_int, c_void};
+use std::ops::RangeInclusive;
+use std::slice;
+
+use hsa_sys::{
+    hsa_amd_queue_priority_t, hsa_queue_info_attribute_t as Attribute, hsa_queue_t, hsa_status_t,
+};
+
+use crate::hooks::session::{PROXIES, Session};
+use crate::hsa::tables::{SUCCESS, next};
+use crate::queue::Proxy;
+
+/// # Safety
+/// The program is using `queue`, and so not destroying it.
+pub(super) unsafe fn real(queue: *const hsa_queue_t) -> *mut hsa_queue_t {
+    // SAFETY: the caller's promise.
+    unsafe { PROXIES.get(queue) }.map_or(queue.cast_mut(), |proxy| proxy.real)
+}
+
+pub(crate) unsafe extern "C-unwind" fn inactivate(queue: *mut hsa_queue_t) -> hsa_status_t {
+    // SAFETY: the program's own call, on the real queue.
+    unsafe { next!(core.hsa_queue_inactivate_fn(real(queue))) }
+}
+
+pub(crate) unsafe extern "C-unwind" fn set_priority(
+    queue: *mut hsa_queue_t,
+    priority: hsa_amd_queue_priority_t,
+) -> hsa_status_t {
+    // SAFETY: the program's own call, on the real queue.
+    unsafe { next!(amd.hsa_amd_queue_set_priority_fn(real(queue), priority)) }
+}
+
+/// If interceptors have restricted the queue's compute units, the program's mask is narrowed to
+/// theirs. The program gets no status that it would not get without us.
+pub(crate) unsafe extern "C-unwind" fn cu_set_mask(
+    queue: *const hsa_queue_t,
+    bits: u32,
+    mask: *const u32,
+) -> hsa_status_t {
+    let is_well_formed = bits.is_multiple_of(32) && (bits == 0 || !mask.is_null());
+    let masks = Session::current().and_then(|session| session.proxies.cu_masks.as_ref());
+    // SAFETY: this makes the program's call on the real queue, with its own mask or with one that
+    // lives through the call. We read its mask only if the runtime would, and no further.
+    unsafe {
+        let real = real(queue);
+        let narrowed = masks.filter(|_| is_well_formed).and_then(|masks| {
+            let theirs = (bits > 0).then(|| slice::from_raw_parts(mask, bits as usize / 32));
+            masks.narrow(real, theirs.unwrap_or_default())
+        });
+        let narrowed = narrowed
+            .as_ref()
+            .map(|mask| (32 * mask.len() as u32, mask.as_ptr()));
+        let (bits, mask) = narrowed.unwrap_or((bits, mask));
+        next!(amd.hsa_amd_queue_cu_set_mask_fn(real, bits, mask))
+    }
+}
+
+pub(crate) unsafe extern "C-unwind" fn cu_get_mask(
+    queue: *const hsa_queue_t,
+    bits: u32,
+    mask: *mut u32,
+) -> hsa_status_t {
+    // SAFETY: the program's own call, on the real queue.
+    unsafe { next!(amd.hsa_amd_queue_cu_get_mask_fn(real(queue), bits, mask)) }
+}
+
+pub(crate) unsafe extern "C-unwind" fn signal_semaphore(
+    queue: *mut hsa_queue_t,
+    semaphore: u64,
+    value: u64,
+) -> hsa_status_t {
+    // SAFETY: the program's own call, on the real queue.
+    unsafe {
+        next!(newer.hsa_amd_queue_signal_external_semaphore_fn(real(queue), semaphore, value))
+    }
+}
+
+pub(crate) unsafe extern "C-unwind" fn wait_semaphore(
+    queue: *mut hsa_queue_t,
+    semaphore: u64,
+    value: u64,
+) -> hsa_status_t {
+    // SAFETY: the program's own call, on the real queue.
+    unsafe { next!(newer.hsa_amd_queue_wait_external_semaphore_fn(real(queue), semaphore, value)) }
+}
+
+/// Whether HIP would write the real doorbell, whose address is its id, and so hang behind a proxy.
+/// If it is refused the id, it rings through the runtime.
+fn hip_rings_directly() -> bool {
+    std::env::var_os("DEBUG_CLR_DIRECT_DOORBELL").is_some_and(|value| value != "0")
+}
+
+/// Whether the real queue's value of `attribute` is also true of our own ring in front of it.
+///
+/// The other attributes lead to the real queue's indices, or to memory that is laid out by its
+/// packets, or are unknown to us. A program that used them would get wrong results.
+fn holds_for_the_proxy(attribute: Attribute) -> bool {
+    /// The attributes from the queue's agent to its hardware id, with its doorbell and use count.
+    const IDENTITY: RangeInclusive<u32> = 0..=3;
+    /// The attributes for the queue's properties, its faults and its engine.
+    const PROPERTIES: RangeInclusive<u32> = 9..=14;
+    IDENTITY.contains(&attribute.0) || PROPERTIES.contains(&attribute.0)
+}
+
+pub(crate) unsafe extern "C-unwind" fn get_info(
+    queue: *mut hsa_queue_t,
+    attribute: Attribute,
+    value: *mut c_void,
+) -> hsa_status_t {
+    // SAFETY: the program's own call, on the real queue.
+    unsafe {
+        let real = real(queue);
+        let bypass = attribute == Attribute::HSA_AMD_QUEUE_INFO_DOORBELL_ID
+            && PROXIES.get(queue).is_some()
+            && hip_rings_directly();
+        if bypass || real != queue && !holds_for_the_proxy(attribute) {
+            return hsa_status_t::HSA_STATUS_ERROR_INVALID_ARGUMENT;
+        }
+        next!(amd.hsa_amd_queue_get_info_fn(real, attribute, value))
+    }
+}
+
+/// Newer HIP picks a stream's queue by its depth, which it takes from this. A blocked queue must not
+/// look empty. The acquiring form, with which programs wait for room, is left alone.
+pub(crate) unsafe extern "C-unwind" fn load_read_index_relaxed(queue: *const hsa_queue_t) -> u64 {
+    // SAFETY: the program's own call.
+    unsafe {
+        match PROXIES.get(queue).and_then(Proxy::gpus_read_index) {
+            Some(index) => index,
+            None => next!(core.hsa_queue_load_read_index_relaxed_fn(queue)),
+        }
+    }
+}
+
+/// Profiling stays on for a proxy's real queue, whatever the program asks.
+pub(crate) unsafe extern "C-unwind" fn set_profiler_enabled(
+    queue: *mut hsa_queue_t,
+    on: c_int,
+) -> hsa_status_t {
+    // SAFETY: the program's own call.
+    unsafe {
+        match PROXIES.get(queue) {
+            Some(_) => SUCCESS,
+            None => next!(amd.hsa_amd_profiling_set_profiler_enabled_fn(queue, on)),
+        }
+    }
+}

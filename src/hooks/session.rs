@@ -1,0 +1,45 @@
+//! The state of the process: what we keep for one run of the runtime, and the maps that outlive it.
+
+use super::code::Code;
+use super::memory::Memory;
+use crate::hsa::Runtime;
+use crate::hsa::kernels::KernelMap;
+use crate::hsa::tables::{LiveTables, Tables};
+use crate::intercept::Stack;
+use crate::os::AtomicRef;
+use crate::queue::own::DoorbellMap;
+use crate::queue::{Proxies, ProxyMap};
+use crate::timing::Reaper;
+use crate::timing::signals::SignalMap;
+
+// These maps never free an entry, so every run of the runtime shares them. A forked child reads
+// them too: it still holds its parent's proxies, and must not pass those to the runtime.
+pub(crate) static KERNELS: KernelMap = KernelMap::new();
+pub(super) static SIGNALS: SignalMap = SignalMap::new();
+pub(super) static PROXIES: ProxyMap = ProxyMap::new();
+pub(super) static DOORBELLS: DoorbellMap = DoorbellMap::new();
+
+pub(super) static CURRENT: AtomicRef<Session> = AtomicRef::none();
+
+/// What we keep from the runtime's `OnLoad` to its `OnUnload`. It is emptied then but never freed,
+/// because a hook may still be running on any thread.
+pub(super) struct Session {
+    pub runtime: &'static Runtime,
+    pub stack: &'static Stack,
+    pub reaper: &'static Reaper,
+    pub proxies: Proxies,
+    pub code: Code,
+    pub memory: Memory,
+    pub tables: LiveTables,
+    /// The hooks that we put in those tables.
+    pub hooks: Tables,
+}
+
+impl Session {
+    /// `None` while the runtime is not running. It is also `None` in a forked child, which has none
+    /// of our threads and may have inherited a held lock. Hooks then only pass their calls on.
+    #[inline(always)]
+    pub(super) fn current() -> Option<&'static Self> {
+        CURRENT.get()
+    }
+}

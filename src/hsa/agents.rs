@@ -1,0 +1,220 @@
+//! The CPUs and GPUs that the runtime shows to this process.
+
+use std::ffi::{CString, c_void};
+use std::sync::Arc;
+
+use aqltap_trace::make;
+use aqltap_trace::model;
+use hsa_sys::{
+    hsa_agent_info_t as Info, hsa_agent_t, hsa_amd_agent_info_t as AmdInfo, hsa_device_type_t,
+    hsa_status_t,
+};
+
+use super::tables::{SUCCESS, next};
+use crate::trace::Counter;
+
+/// A GPU.
+#[derive(Clone, Debug)]
+pub struct Gpu(pub(crate) Arc<Agent>);
+
+impl Gpu {
+    /// Its place among the GPUs that this process sees, from 0.
+    pub fn index(&self) -> u32 {
+        self.0.about.gpu_index.unwrap_or_default()
+    }
+
+    /// Its instruction set, such as `gfx90a`.
+    pub fn name(&self) -> &str {
+        &self.0.about.name
+    }
+
+    /// What tells it from every other GPU, whichever of them a process sees.
+    pub fn uuid(&self) -> &str {
+        &self.0.about.uuid
+    }
+
+    /// Where it is on the PCI bus, as in `0000:c1:00.0`.
+    pub fn pci_address(&self) -> String {
+        let (domain, bdf) = (self.0.about.pci_domain, self.0.about.pci_bdf);
+        let (bus, device, function) = (bdf >> 8, bdf >> 3 & 0x1f, bdf & 7);
+        format!("{domain:04x}:{bus:02x}:{device:02x}.{function}")
+    }
+
+    /// The runtime's `hsa_agent_t` for it.
+    pub fn handle(&self) -> u64 {
+        self.0.handle
+    }
+
+    /// The GPU's stepping, where 0 is A0, if the runtime tells it.
+    pub(crate) fn asic_revision(&self) -> Option<u32> {
+        let (what, mut revision) = (Info(AmdInfo::HSA_AMD_AGENT_INFO_ASIC_REVISION.0), 0u32);
+        // SAFETY: the revision attribute is 32 bits wide, as `revision` is.
+        let status = unsafe {
+            next!(core.hsa_agent_get_info_fn(self.agent(), what, (&raw mut revision).cast()))
+        };
+        (status == SUCCESS).then_some(revision)
+    }
+
+    pub(crate) fn agent(&self) -> hsa_agent_t {
+        hsa_agent_t {
+            handle: self.0.handle,
+        }
+    }
+}
+
+impl Counter {
+    /// The counter with this name, of one GPU or of the process. It is kept only if the trace is
+    /// open by now, and has fewer than 128.
+    pub fn new(name: &str, gpu: Option<&Gpu>) -> Self {
+        Self::of_node(name, gpu.map(|gpu| gpu.0.about.logical_node))
+    }
+}
+
+/// A CPU or a GPU.
+#[derive(Debug, Default)]
+pub(crate) struct Agent {
+    pub handle: u64,
+    pub about: model::Agent,
+    pub compute_units: u32,
+}
+
+/// A visitor for the runtime's `iterate` functions that pushes each item on a `Vec<T>`.
+pub(crate) unsafe extern "C-unwind" fn collect<T>(item: T, list: *mut c_void) -> hsa_status_t {
+    // SAFETY: whoever passes this function passes such a vector with it.
+    unsafe { (*list.cast::<Vec<T>>()).push(item) };
+    SUCCESS
+}
+
+/// Every agent, in the runtime's order.
+pub(crate) fn discover() -> Vec<Arc<Agent>> {
+    let mut handles = Vec::<hsa_agent_t>::new();
+    // SAFETY: `collect` gets the vector that it expects.
+    unsafe { next!(core.hsa_iterate_agents_fn(Some(collect), (&raw mut handles).cast())) };
+    let mut gpus = 0..;
+    let describe = |(position, agent): (usize, hsa_agent_t)| {
+        let is_gpu = number(agent, Info::HSA_AGENT_INFO_DEVICE.0)
+            == hsa_device_type_t::HSA_DEVICE_TYPE_GPU.0;
+        let about = make!(model::Agent {
+            node: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_DRIVER_NODE_ID.0),
+            logical_node: position as u32,
+            gpu_index: if is_gpu { gpus.next() } else { None },
+            name: text(agent, Info::HSA_AGENT_INFO_NAME.0),
+            product: text(agent, AmdInfo::HSA_AMD_AGENT_INFO_PRODUCT_NAME.0),
+            vendor: text(agent, Info::HSA_AGENT_INFO_VENDOR_NAME.0),
+            uuid: text(agent, AmdInfo::HSA_AMD_AGENT_INFO_UUID.0),
+            pci_domain: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_DOMAIN.0),
+            pci_bdf: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_BDFID.0),
+        });
+        Arc::new(Agent {
+            handle: agent.handle,
+            about,
+            compute_units: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT.0),
+        })
+    };
+    handles.into_iter().enumerate().map(describe).collect()
+}
+
+/// An attribute's bytes, then zeros. All zeros if the runtime lacks it.
+fn attribute(agent: hsa_agent_t, attribute: u32) -> [u8; 128] {
+    #[repr(align(8))]
+    struct Buffer([u8; 128]);
+    let mut buffer = Buffer([0; 128]);
+    // SAFETY: no attribute that this module asks for is longer than 64 bytes.
+    unsafe {
+        next!(core.hsa_agent_get_info_fn(agent, Info(attribute), buffer.0.as_mut_ptr().cast()))
+    };
+    buffer.0
+}
+
+fn number(agent: hsa_agent_t, id: u32) -> u32 {
+    let [a, b, c, d, ..] = attribute(agent, id);
+    u32::from_ne_bytes([a, b, c, d])
+}
+
+fn text(agent: hsa_agent_t, id: u32) -> String {
+    let bytes = attribute(agent, id);
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+impl Agent {
+    pub(crate) fn is_gpu(&self) -> bool {
+        self.about.gpu_index.is_some()
+    }
+
+    /// The agent as a trace describes it, with the driver's and the runtime's figures.
+    pub(crate) fn with_properties(&self) -> model::Agent {
+        let agent = hsa_agent_t {
+            handle: self.handle,
+        };
+        let mut properties = self.topology();
+        let mut add = |name: &str, value: u32| properties.push((name.into(), value.into()));
+        add("cu_count", self.compute_units);
+        add(
+            "workgroup_max_size",
+            number(agent, Info::HSA_AGENT_INFO_WORKGROUP_MAX_SIZE.0),
+        );
+        add(
+            "grid_max_size",
+            number(agent, Info::HSA_AGENT_INFO_GRID_MAX_SIZE.0),
+        );
+        let workgroup = attribute(agent, Info::HSA_AGENT_INFO_WORKGROUP_MAX_DIM.0);
+        let grid = attribute(agent, Info::HSA_AGENT_INFO_GRID_MAX_DIM.0);
+        for (n, axis) in ["x", "y", "z"].into_iter().enumerate() {
+            add(
+                &format!("workgroup_max_dim_{axis}"),
+                u16::from_ne_bytes(workgroup.as_chunks().0[n]).into(),
+            );
+            add(
+                &format!("grid_max_dim_{axis}"),
+                u32::from_ne_bytes(grid.as_chunks().0[n]),
+            );
+        }
+        make!(model::Agent {
+            properties,
+            ..self.about.clone()
+        })
+    }
+
+    /// The driver's properties of the agent's node. In a container the runtime numbers only the
+    /// nodes that it may open, so a GPU is looked for from its number on, by PCI address.
+    fn topology(&self) -> Vec<(String, u64)> {
+        const MOST_NODES: u32 = 256;
+        for node in self.about.node..MOST_NODES {
+            let folder = format!("/sys/devices/virtual/kfd/kfd/topology/nodes/{node}");
+            let Some(id) = read_small_file(&format!("{folder}/gpu_id")) else {
+                break;
+            };
+            let lines = read_small_file(&format!("{folder}/properties")).unwrap_or_default();
+            let properties: Vec<(String, u64)> = format!("gpu_id {id}\n{lines}")
+                .lines()
+                .filter_map(|line| line.split_once(' '))
+                .filter_map(|(name, value)| Some((name.into(), value.trim().parse().ok()?)))
+                .collect();
+            let get = |name| {
+                properties
+                    .iter()
+                    .find(|(key, _)| key == name)
+                    .map_or(0, |pair| pair.1)
+            };
+            let address = (self.about.pci_domain.into(), self.about.pci_bdf.into());
+            if !self.is_gpu() || (get("domain"), get("location_id")) == address {
+                return properties;
+            }
+        }
+        Vec::new()
+    }
+}
+
+/// Reads a sysfs file with stdio, as the runtime does, so that both see the same topology.
+fn read_small_file(path: &str) -> Option<String> {
+    let path = CString::new(path).ok()?;
+    let mut bytes = [0u8; 4096];
+    // SAFETY: both strings are terminated, `bytes` has the length given, and the file is closed once.
+    let length = unsafe {
+        let file = std::ptr::NonNull::new(libc::fopen(path.as_ptr(), c"re".as_ptr()))?.as_ptr();
+        let length = libc::fread(bytes.as_mut_ptr().cast(), 1, bytes.len(), file);
+        libc::fclose(file);
+        length
+    };
+    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
+}

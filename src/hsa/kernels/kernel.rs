@@ -1,0 +1,122 @@
+//! Kernels and executables, as interceptors see them.
+
+use std::borrow::Cow;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+use aqltap_trace::model;
+use aqltap_trace::write::Recorder;
+
+/// A kernel, as it was when it was loaded. It stays valid after it is unloaded.
+#[derive(Debug)]
+pub struct Kernel {
+    about: model::Kernel,
+    defined: AtomicBool,
+}
+
+impl Kernel {
+    /// Gives the kernel its id. Kernels are kept until exit, since records refer to them.
+    pub(crate) fn register(mut about: model::Kernel) -> &'static Self {
+        static NEXT_ID: AtomicU32 = AtomicU32::new(1);
+        // Relaxed: the ids need only differ.
+        about.id = NEXT_ID.fetch_add(1, Relaxed);
+        Box::leak(Box::new(Self {
+            about,
+            defined: AtomicBool::new(false),
+        }))
+    }
+
+    /// A small number, from 1, that no other kernel of this process has had or will have.
+    #[inline]
+    pub fn id(&self) -> u32 {
+        self.about.id
+    }
+
+    /// Its symbol's name, mangled and without `.kd`. A kernel that no known code object holds is
+    /// named after its address.
+    pub fn name(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.about.name)
+    }
+
+    /// Its name as reports show it, such as `gemm<float>(float*)`. Keep the result: it is slow.
+    pub fn demangled_name(&self) -> String {
+        aqltap_trace::names::demangle(&self.about.name)
+    }
+
+    /// Its symbol's name as bytes, for the rare one that is not UTF-8.
+    pub fn name_bytes(&self) -> &[u8] {
+        &self.about.name
+    }
+
+    /// The `kernel_object` that its dispatches carry.
+    pub fn address(&self) -> u64 {
+        self.about.address
+    }
+
+    /// Bytes of LDS for each workgroup, without what a dispatch adds.
+    pub fn static_lds_bytes(&self) -> u32 {
+        self.about.static_lds
+    }
+
+    /// Bytes of scratch memory for each work-item, without what a dispatch adds.
+    pub fn static_scratch_bytes(&self) -> u32 {
+        self.about.static_scratch
+    }
+
+    /// Bytes of arguments.
+    pub fn kernarg_bytes(&self) -> u32 {
+        self.about.kernarg_size
+    }
+
+    /// Vector registers allocated to each work-item, without the accumulators.
+    pub fn vgprs(&self) -> u32 {
+        self.about.vgprs
+    }
+
+    /// Accumulator registers allocated to each work-item.
+    pub fn accum_vgprs(&self) -> u32 {
+        self.about.accum_vgprs
+    }
+
+    /// Scalar registers allocated to each wave.
+    pub fn sgprs(&self) -> u32 {
+        self.about.sgprs
+    }
+
+    /// Work-items in a wave: 32 or 64.
+    pub fn wave_size(&self) -> u32 {
+        self.about.wave_size
+    }
+
+    /// Puts the kernel's definition in the trace, unless it is there. This waits for the kernel's
+    /// first dispatch, because libraries load thousands of kernels that never run.
+    #[inline(always)]
+    pub(crate) fn define_in(&self, recorder: &Recorder) {
+        // Acquire: pairs with the store below, so that no thread records a dispatch of the kernel
+        // before its definition is in the trace.
+        if !self.defined.load(Acquire) {
+            std::hint::cold_path();
+            recorder.kernel(&self.about);
+            self.defined.store(true, Release);
+        }
+    }
+}
+
+/// The code that one `hsa_executable_t` holds.
+#[derive(Debug)]
+pub struct CodeObject {
+    pub(crate) handle: u64,
+    pub(crate) kernels: Vec<&'static Kernel>,
+}
+
+impl CodeObject {
+    /// The runtime's `hsa_executable_t` for it, which may be reused once it is unloaded.
+    pub fn handle(&self) -> u64 {
+        self.handle
+    }
+
+    /// Its kernels.
+    pub fn kernels(&self) -> &[&'static Kernel] {
+        &self.kernels
+    }
+}

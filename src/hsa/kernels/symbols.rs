@@ -1,0 +1,115 @@
+//! Asks the runtime's loader about the kernels of a frozen executable.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use aqltap_trace::make;
+use aqltap_trace::model;
+use hsa_sys::{
+    hsa_executable_symbol_info_t as Info, hsa_executable_symbol_t, hsa_executable_t,
+    hsa_extension_t, hsa_status_t, hsa_symbol_kind_t, hsa_ven_amd_loader_1_00_pfn_t as LoaderTable,
+};
+
+use super::descriptor;
+use crate::hsa::Runtime;
+use crate::hsa::agents::collect;
+use crate::hsa::tables::{check, next};
+
+pub(crate) fn kernels_of(
+    executable: hsa_executable_t,
+    runtime: &Runtime,
+) -> impl Iterator<Item = model::Kernel> {
+    unsafe extern "C-unwind" fn visit(
+        _: hsa_executable_t,
+        symbol: hsa_executable_symbol_t,
+        list: *mut c_void,
+    ) -> hsa_status_t {
+        // SAFETY: `list` is `symbols`, below.
+        unsafe { collect(symbol, list) }
+    }
+    let mut symbols = Vec::<hsa_executable_symbol_t>::new();
+    let mut loader = LoaderTable::default();
+    let extension = hsa_extension_t::HSA_EXTENSION_AMD_LOADER.0 as u16;
+    // SAFETY: `visit` gets the vector that it expects, and `loader` has the size given.
+    unsafe {
+        next!(core.hsa_executable_iterate_symbols_fn(
+            executable,
+            Some(visit),
+            (&raw mut symbols).cast()
+        ));
+        next!(core.hsa_system_get_major_extension_table_fn(
+            extension,
+            1,
+            size_of_val(&loader),
+            (&raw mut loader).cast()
+        ));
+    }
+    symbols
+        .into_iter()
+        .filter_map(move |symbol| describe(symbol, &loader, runtime))
+}
+
+fn describe(
+    symbol: hsa_executable_symbol_t,
+    loader: &LoaderTable,
+    runtime: &Runtime,
+) -> Option<model::Kernel> {
+    let number = |attribute| {
+        let mut value = 0u64;
+        // SAFETY: each attribute asked for here is an integer of at most 64 bits, and the host is
+        // little-endian.
+        unsafe {
+            next!(core.hsa_executable_symbol_get_info_fn(
+                symbol,
+                attribute,
+                (&raw mut value).cast()
+            ))
+        };
+        value
+    };
+    if number(Info::HSA_EXECUTABLE_SYMBOL_INFO_TYPE)
+        != u64::from(hsa_symbol_kind_t::HSA_SYMBOL_KIND_KERNEL.0)
+    {
+        return None;
+    }
+
+    let length = number(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH) as usize;
+    let mut name = vec![0u8; length + 1];
+    // SAFETY: the runtime writes `length` bytes; there is room should one add a terminator.
+    unsafe {
+        next!(core.hsa_executable_symbol_get_info_fn(
+            symbol,
+            Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME,
+            name.as_mut_ptr().cast()
+        ))
+    };
+    name.truncate(if name[..length].ends_with(b".kd") {
+        length - 3
+    } else {
+        length
+    });
+
+    let mut kernel = make!(model::Kernel {
+        name,
+        address: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT),
+        static_lds: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE) as u32,
+        static_scratch: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE) as u32,
+        kernarg_size: number(Info::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE) as u32,
+    });
+    let gpu = runtime.gpu(number(Info::HSA_EXECUTABLE_SYMBOL_INFO_AGENT));
+    if let (Some(gpu), Some(bytes)) = (gpu, host_copy(loader, kernel.address)) {
+        descriptor::read_registers(&bytes, gpu.name(), &mut kernel);
+    }
+    Some(kernel)
+}
+
+/// The descriptor at a device address, from the loader's copy: the host may be unable to read
+/// the original.
+fn host_copy(loader: &LoaderTable, address: u64) -> Option<[u8; 64]> {
+    let query = loader.hsa_ven_amd_loader_query_host_address?;
+    let mut host: *const c_void = ptr::null();
+    // SAFETY: the loader only looks the address up, and `host` takes the result.
+    check(unsafe { query(ptr::without_provenance(address as usize), &mut host) }).ok()?;
+    // SAFETY: a kernel object is 64 bytes or more, and its executable is being frozen, so is alive.
+    unsafe { host.cast::<[u8; 64]>().as_ref() }.copied()
+}

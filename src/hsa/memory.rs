@@ -1,0 +1,114 @@
+//! The runtime's regions and pools of memory.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use hsa_sys::{
+    hsa_agent_t, hsa_amd_memory_pool_info_t as PoolInfo, hsa_amd_memory_pool_t,
+    hsa_amd_pointer_info_t, hsa_amd_pointer_type_t as PointerType, hsa_amd_segment_t,
+    hsa_region_global_flag_t as RegionFlag, hsa_region_info_t as RegionInfo, hsa_region_segment_t,
+    hsa_region_t,
+};
+
+use super::agents::{Agent, collect};
+use super::tables::{SUCCESS, next};
+use super::{Gpu, Runtime};
+
+/// Host memory that a GPU reads and writes coherently: where the runtime keeps rings.
+pub(crate) fn ring_region(gpu: &Gpu) -> Option<hsa_region_t> {
+    let mut regions = Vec::<hsa_region_t>::new();
+    // SAFETY: `collect` gets the vector that it expects.
+    unsafe {
+        next!(core.hsa_agent_iterate_regions_fn(
+            gpu.agent(),
+            Some(collect),
+            (&raw mut regions).cast()
+        ))
+    };
+    let ask = |region, attribute| {
+        let mut value = 0u32;
+        // SAFETY: both attributes asked for below are 32 bits wide.
+        unsafe { next!(core.hsa_region_get_info_fn(region, attribute, (&raw mut value).cast())) };
+        value
+    };
+    // Only system memory takes kernel arguments; a GPU's own fine-grained memory does not.
+    let wanted = RegionFlag::HSA_REGION_GLOBAL_FLAG_FINE_GRAINED.0
+        | RegionFlag::HSA_REGION_GLOBAL_FLAG_KERNARG.0;
+    regions.into_iter().find(|&region| {
+        ask(region, RegionInfo::HSA_REGION_INFO_SEGMENT)
+            == hsa_region_segment_t::HSA_REGION_SEGMENT_GLOBAL.0
+            && ask(region, RegionInfo::HSA_REGION_INFO_GLOBAL_FLAGS) & wanted == wanted
+    })
+}
+
+/// A pool of device memory. The runtime's region for the same memory has the same handle.
+pub(crate) struct MemoryPool {
+    pub handle: u64,
+    pub gpu: Gpu,
+    /// The pool rounds every allocation up to a multiple of this many bytes.
+    pub granule: u64,
+}
+
+/// The pools from which a program can allocate this GPU's memory.
+pub(crate) fn pools_of(gpu: Gpu) -> impl Iterator<Item = MemoryPool> {
+    let mut pools = Vec::<hsa_amd_memory_pool_t>::new();
+    // SAFETY: `collect` gets the vector that it expects.
+    unsafe {
+        next!(amd.hsa_amd_agent_iterate_memory_pools_fn(
+            gpu.agent(),
+            Some(collect),
+            (&raw mut pools).cast()
+        ))
+    };
+    pools.into_iter().filter_map(move |pool| {
+        let (mut segment, mut granule) = (u32::MAX, 0usize);
+        // SAFETY: each attribute has the type of its variable.
+        unsafe {
+            let ask = |what, to| next!(amd.hsa_amd_memory_pool_get_info_fn(pool, what, to));
+            ask(
+                PoolInfo::HSA_AMD_MEMORY_POOL_INFO_SEGMENT,
+                (&raw mut segment).cast(),
+            );
+            ask(
+                PoolInfo::HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_GRANULE,
+                (&raw mut granule).cast(),
+            );
+        }
+        (segment == hsa_amd_segment_t::HSA_AMD_SEGMENT_GLOBAL.0).then(|| MemoryPool {
+            handle: pool.handle,
+            gpu: gpu.clone(),
+            granule: granule.max(1) as u64,
+        })
+    })
+}
+
+/// The agent whose memory holds `address`, or else the one that the program `named` for it.
+/// Programs often name the GPU for both ends of a copy, so the name alone does not tell.
+pub(crate) fn owner(
+    runtime: &Runtime,
+    address: *const c_void,
+    named: hsa_agent_t,
+) -> Option<&Agent> {
+    let mut info = hsa_amd_pointer_info_t {
+        size: size_of::<hsa_amd_pointer_info_t>() as u32,
+        ..Default::default()
+    };
+    let (no_count, no_agents) = (ptr::null_mut(), ptr::null_mut());
+    // SAFETY: `info` says its own size, and the address is only looked up.
+    let status = unsafe {
+        next!(amd.hsa_amd_pointer_info_fn(address, &mut info, None, no_count, no_agents))
+    };
+    let agents = || runtime.agents.iter().map(|agent| &**agent);
+    let find = |wanted: hsa_agent_t| agents().find(|agent| agent.handle == wanted.handle);
+    let is_cpu = |agent: &&Agent| !agent.is_gpu();
+    match (status, info.type_) {
+        (SUCCESS, PointerType::HSA_EXT_POINTER_TYPE_LOCKED) => {
+            find(named).filter(is_cpu).or_else(|| agents().find(is_cpu))
+        }
+        (
+            SUCCESS,
+            PointerType::HSA_EXT_POINTER_TYPE_HSA | PointerType::HSA_EXT_POINTER_TYPE_IPC,
+        ) => find(info.agentOwner).or(find(named)),
+        _ => find(named),
+    }
+}

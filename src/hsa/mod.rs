@@ -1,0 +1,15 @@
+//! The HSA runtime as the layers above use it: its tables of functions, and its agents, signals,
+//! kernels, memory and queues.
+
+pub(crate) mod agents;
+pub(crate) mod kernels;
+pub(crate) mod memory;
+mod queue;
+mod runtime;
+pub(crate) mod signal;
+pub(crate) mod tables;
+
+pub use agents::Gpu;
+pub use kernels::{CodeObject, Kernel};
+pub use queue::Queue;
+pub(crate) use runtime::Runtime;

@@ -1,0 +1,61 @@
+//! A handle to one run of the runtime, from `hsa_init` to `hsa_shut_down`.
+
+use std::sync::{Arc, RwLock};
+
+use super::agents::{self, Agent, Gpu};
+use crate::os::{Unpoison, per_process};
+
+/// One run of the runtime. It is never freed, so a thread that holds on to it after the run has
+/// ended can still find that out.
+pub(crate) struct Runtime {
+    pub agents: Vec<Arc<Agent>>,
+    /// The fork count of the process that started this run.
+    forks: u32,
+    running: RwLock<bool>,
+}
+
+impl Runtime {
+    /// For the run that is starting, whose tables have been saved.
+    pub(crate) fn starting() -> &'static Self {
+        Box::leak(Box::new(Self {
+            agents: agents::discover(),
+            forks: per_process::forks(),
+            running: RwLock::new(true),
+        }))
+    }
+
+    /// The GPU with this `hsa_agent_t`.
+    pub(crate) fn gpu(&self, handle: u64) -> Option<Gpu> {
+        self.gpus().find(|gpu| gpu.handle() == handle)
+    }
+
+    pub(crate) fn gpus(&self) -> impl Iterator<Item = Gpu> {
+        let gpus = self.agents.iter().filter(|agent| agent.is_gpu());
+        gpus.cloned().map(Gpu)
+    }
+
+    /// Whether the caller is a forked child of the process that started this run. A child has none
+    /// of our threads and may have inherited a held lock, so it must leave the run's state alone.
+    #[inline]
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.forks != per_process::forks()
+    }
+
+    /// Runs `call` unless this run is over, and keeps the run from ending meanwhile.
+    ///
+    /// This is for calls to the runtime from threads that the program does not know of. The program
+    /// cannot wait for those threads before it shuts the runtime down.
+    pub(crate) fn while_running(&self, call: impl FnOnce()) {
+        if !self.is_inherited() {
+            let running = self.running.read().unpoison();
+            if *running {
+                call();
+            }
+        }
+    }
+
+    /// Waits for the calls that [`Self::while_running`] has let through, and lets no more through.
+    pub(crate) fn end(&self) {
+        *self.running.write().unpoison() = false;
+    }
+}

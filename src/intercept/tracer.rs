@@ -1,0 +1,39 @@
+//! The kernel tracer.
+
+use crate::aql::View;
+use crate::{Interceptor, Setup, Submission};
+
+/// Times every dispatch and barrier, and writes them to this library's [trace](crate::trace).
+/// Leave it out of a tool for `aqltap run --tool`, where aqltap's own tracer runs too.
+///
+/// It sees what interceptors ahead of it have inserted, and not what those behind it insert.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Tracer {}
+
+impl Tracer {
+    /// A tracer that leaves nothing out while capture is on.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[inline]
+    pub(crate) fn trace<State>(packet: &mut Submission<'_, State>) {
+        if !packet.is_captured() {
+            packet.leave_out();
+        } else if !matches!(packet.view(), View::Other(_)) {
+            packet.record();
+        }
+    }
+}
+
+impl Interceptor for Tracer {
+    fn on_load(&self, setup: &mut Setup) {
+        setup.open_trace();
+    }
+
+    #[inline]
+    fn on_packet(&self, packet: &mut Submission) {
+        Self::trace(packet);
+    }
+}

@@ -1,0 +1,30 @@
+//! Catching a panic before it reaches the runtime, the C library or the program.
+
+use std::any::Any;
+use std::mem;
+use std::panic::{self, AssertUnwindSafe};
+
+use super::threads::uncancelled;
+
+/// The payload of a panic that stands for a C++ exception. It holds the exception's message.
+pub(crate) struct Thrown(pub String);
+
+/// Runs `call`. If that panics, the error has words to follow the name of what was called, such as
+/// `panicked (MESSAGE)`.
+pub(crate) fn catch(call: impl FnOnce()) -> Result<(), String> {
+    uncancelled(|| panic::catch_unwind(AssertUnwindSafe(call))).map_err(describe)
+}
+
+/// Turns the payload of a caught panic into the words that [`catch`] gives.
+#[cold]
+pub(crate) fn describe(panic: Box<dyn Any + Send>) -> String {
+    let message = panic.downcast_ref::<String>().map(String::as_str);
+    let message = message.or(panic.downcast_ref::<&str>().copied());
+    let text = match panic.downcast_ref() {
+        Some(Thrown(what)) => format!("threw an exception ({what})"),
+        None => format!("panicked ({})", message.unwrap_or("no message")),
+    };
+    // The payload is leaked, because its destructor is the tool's code and could panic again.
+    mem::forget(panic);
+    text
+}

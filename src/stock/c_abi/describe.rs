@@ -1,0 +1,125 @@
+//! Queues, kernels and completions, as C sees them.
+
+use std::ffi::{CString, c_char};
+
+use crate::aql::Packet;
+use crate::hooks::session::KERNELS;
+use crate::stock::per_kernel::PerKernel;
+use crate::{Completion, Kernel, Queue};
+
+/// `aqltap_queue_t`.
+#[repr(C)]
+pub(super) struct CQueue {
+    size: usize,
+    id: u32,
+    packets: u32,
+    agent: u64,
+    gpu_index: u32,
+    gpu_name: [u8; 68],
+}
+
+impl CQueue {
+    pub(super) fn of(queue: &Queue) -> Self {
+        let gpu = queue.gpu();
+        let mut gpu_name = [0; _];
+        // The runtime's names take 64 bytes at most.
+        gpu_name
+            .iter_mut()
+            .zip(gpu.name().bytes().take(64))
+            .for_each(|(to, from)| *to = from);
+        Self {
+            size: size_of::<Self>(),
+            id: queue.id(),
+            packets: queue.size(),
+            agent: gpu.handle(),
+            gpu_index: gpu.index(),
+            gpu_name,
+        }
+    }
+}
+
+/// `aqltap_kernel_t`.
+#[repr(C)]
+pub(super) struct CKernel {
+    size: usize,
+    name: &'static c_char,
+    demangled_name: &'static c_char,
+    kernel_object: u64,
+    id: u32,
+    kernarg_bytes: u32,
+    static_lds_bytes: u32,
+    static_scratch_bytes: u32,
+    vgprs: u32,
+    accum_vgprs: u32,
+    sgprs: u32,
+    wave_size: u32,
+}
+
+impl CKernel {
+    pub(super) fn of(kernel: &Kernel) -> &'static Self {
+        static DESCRIBED: PerKernel<&CKernel> = PerKernel::new();
+        DESCRIBED.get(kernel, || {
+            Box::leak(Box::new(Self {
+                size: size_of::<Self>(),
+                name: lasting(kernel.name_bytes()),
+                demangled_name: lasting(kernel.demangled_name().as_bytes()),
+                kernel_object: kernel.address(),
+                id: kernel.id(),
+                kernarg_bytes: kernel.kernarg_bytes(),
+                static_lds_bytes: kernel.static_lds_bytes(),
+                static_scratch_bytes: kernel.static_scratch_bytes(),
+                vgprs: kernel.vgprs(),
+                accum_vgprs: kernel.accum_vgprs(),
+                sgprs: kernel.sgprs(),
+                wave_size: kernel.wave_size(),
+            }))
+        })
+    }
+}
+
+/// A terminated copy that is never freed. No symbol holds a NUL.
+fn lasting(text: &[u8]) -> &'static c_char {
+    // SAFETY: the string is leaked, and has at least its terminator.
+    unsafe { &*CString::new(text).unwrap_or_default().into_raw() }
+}
+
+/// `aqltap_completion_t`.
+#[repr(C)]
+pub(super) struct CCompletion<'a> {
+    size: usize,
+    tag: u64,
+    queue: &'a CQueue,
+    kernel: Option<&'static CKernel>,
+    submit_ns: u64,
+    start_ns: u64,
+    end_ns: u64,
+}
+
+impl<'a> CCompletion<'a> {
+    pub(super) fn of(completion: &Completion, queue: &'a CQueue) -> Self {
+        Self {
+            size: size_of::<Self>(),
+            tag: completion.tag(),
+            queue,
+            kernel: completion.kernel().map(CKernel::of),
+            submit_ns: completion.submit_ns(),
+            start_ns: completion.start_ns().unwrap_or(0),
+            end_ns: completion.end_ns().unwrap_or(0),
+        }
+    }
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_kernel_at(kernel_object: u64) -> &'static CKernel {
+    CKernel::of(KERNELS.at(kernel_object))
+}
+
+/// A packet as a tool passes it, which need not be aligned.
+pub(crate) type Bytes = [u8; size_of::<Packet>()];
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_kernel_of(packet: Option<&Bytes>) -> Option<&'static CKernel> {
+    Some(aqltap_kernel_at(
+        Packet::from_bytes(*packet?).as_dispatch()?.kernel_object(),
+    ))
+}

@@ -1,0 +1,204 @@
+//! One interceptor in C: its callbacks, and how a tool adds it.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::{self, offset_of};
+use std::{ptr, slice};
+
+use super::describe::{Bytes, CCompletion, CKernel, CQueue};
+use super::writer::{self, QueueState, WriterFn};
+use super::{Guard, Status, load};
+use crate::trace::warning;
+use crate::{CodeObject, Completion, Interceptor, Queue, Submission};
+
+pub(crate) type Data = *mut c_void;
+/// `aqltap_submit_callback_t`.
+type SubmitFn = unsafe extern "C-unwind" fn(*mut Bytes, u64, u64, Data, WriterFn);
+type CodeCallback = unsafe extern "C-unwind" fn(u64, *const &CKernel, usize, Data);
+
+/// `aqltap_interceptor_t`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Callbacks {
+    size: usize,
+    name: *const c_char,
+    data: Data,
+    on_submit: Option<SubmitFn>,
+    on_completion: Option<unsafe extern "C-unwind" fn(&CCompletion, Data)>,
+    on_queue_created: Option<unsafe extern "C-unwind" fn(&CQueue, Data) -> Data>,
+    on_queue_destroyed: Option<unsafe extern "C-unwind" fn(&CQueue, Data, Data)>,
+    on_code_loaded: Option<CodeCallback>,
+    on_code_unloaded: Option<CodeCallback>,
+    on_exit: Option<unsafe extern "C-unwind" fn(Data)>,
+}
+
+impl Callbacks {
+    // SAFETY: it holds only an integer, raw pointers and optional functions, for which 0 is valid.
+    const NONE: Self = unsafe { mem::zeroed() };
+    /// No struct of any version is larger, so a larger size is an uninitialised one.
+    const LARGEST: usize = 4096;
+
+    /// Reads the struct of any version of the header. What an older one lacks is null; what a
+    /// newer one adds must be, since we could not honour it.
+    ///
+    /// # Safety
+    /// `theirs` is null, or points to as many bytes as its first field says.
+    unsafe fn read(theirs: *const Self) -> Result<Self, String> {
+        // SAFETY: the caller's promise.
+        let size = *unsafe { theirs.cast::<usize>().as_ref() }.ok_or("it is NULL")?;
+        if !(offset_of!(Self, on_completion)..=Self::LARGEST).contains(&size)
+            || !size.is_multiple_of(align_of::<Self>())
+        {
+            return Err(format!(
+                "its size is {size}; set `size` to sizeof(aqltap_interceptor_t)"
+            ));
+        }
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { slice::from_raw_parts(theirs.cast::<u8>(), size) };
+        let (known, newer) = bytes.split_at(size.min(size_of::<Self>()));
+        let mut ours = Self::NONE;
+        // SAFETY: whole fields are copied, and no more of them than there are.
+        unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut ours).cast(), known.len()) };
+        if newer.iter().any(|&byte| byte != 0) {
+            return Err("it sets a field that needs a newer aqltap".into());
+        }
+        Ok(ours)
+    }
+}
+
+/// An interceptor that a C tool has added. It is one stage of the chain, like any other.
+pub(crate) struct CInterceptor {
+    callbacks: Callbacks,
+    guard: Guard,
+}
+
+// SAFETY: we only pass `data` back, and the header tells tools which threads call them.
+unsafe impl Send for CInterceptor {}
+// SAFETY: as above.
+unsafe impl Sync for CInterceptor {}
+
+impl CInterceptor {
+    /// One that has only a submit callback.
+    pub(crate) fn submitting(on_submit: SubmitFn, data: Data, guard: Guard) -> Self {
+        let callbacks = Callbacks {
+            on_submit: Some(on_submit),
+            data,
+            ..Callbacks::NONE
+        };
+        Self { callbacks, guard }
+    }
+
+    fn tell_of(&self, code: &CodeObject, callback: Option<CodeCallback>) {
+        let Some(callback) = callback else { return };
+        let kernels: Vec<_> = code
+            .kernels()
+            .iter()
+            .map(|kernel| CKernel::of(kernel))
+            .collect();
+        let handle = code.handle();
+        // SAFETY: the tool's own function, called as the header says.
+        self.guard.call(|| unsafe {
+            callback(handle, kernels.as_ptr(), kernels.len(), self.callbacks.data)
+        });
+    }
+}
+
+impl Interceptor<QueueState> for CInterceptor {
+    #[inline]
+    fn on_packet(&self, packet: &mut Submission<'_, QueueState>) {
+        let Some(callback) = self.callbacks.on_submit else {
+            return;
+        };
+        // The callback gets a copy, because handlers for ROCr often cast the `const` away and edit it.
+        let mut copy = *packet.packet();
+        let (index, data) = (packet.index(), packet.state().data);
+        // SAFETY: this is the tool's own function, called as the header says. The tool answers for
+        // the packets that it writes, as it would under the runtime's intercept queue.
+        unsafe {
+            writer::collect(packet, |write| {
+                (self.guard).call(|| callback((&raw mut copy).cast(), 1, index, data, write));
+            });
+        }
+    }
+
+    fn on_queue_created(&self, queue: &Queue, state: &mut QueueState) {
+        let (queue, data) = (state.queue.insert(CQueue::of(queue)), self.callbacks.data);
+        state.data = data;
+        if let Some(callback) = self.callbacks.on_queue_created {
+            // SAFETY: this is the tool's own function, called as the header says.
+            (self.guard).call(|| state.data = unsafe { callback(queue, data) });
+        }
+    }
+
+    fn on_queue_destroyed(&self, queue: &Queue, state: &mut QueueState) {
+        if let Some(callback) = self.callbacks.on_queue_destroyed {
+            let queue = CQueue::of(queue);
+            // SAFETY: this is the tool's own function, called as the header says.
+            (self.guard).call(|| unsafe { callback(&queue, state.data, self.callbacks.data) });
+        }
+    }
+
+    fn on_completion(&self, completion: &Completion) {
+        let Some(callback) = self.callbacks.on_completion else {
+            return;
+        };
+        let queue = CQueue::of(completion.queue());
+        let completion = CCompletion::of(completion, &queue);
+        // SAFETY: the tool's own function, called as the header says.
+        self.guard
+            .call(|| unsafe { callback(&completion, self.callbacks.data) });
+    }
+
+    fn on_code_loaded(&self, code: &CodeObject) {
+        self.tell_of(code, self.callbacks.on_code_loaded);
+    }
+
+    fn on_code_unloaded(&self, code: &CodeObject) {
+        self.tell_of(code, self.callbacks.on_code_unloaded);
+    }
+
+    fn on_exit(&self) {
+        let Some(callback) = self.callbacks.on_exit else {
+            return;
+        };
+        // SAFETY: the tool's own function, called as the header says.
+        self.guard.call(|| unsafe { callback(self.callbacks.data) });
+    }
+}
+
+fn add(name: Option<String>, interceptor: CInterceptor) -> Status {
+    let added = load::with_configuring(|tool| tool.add(name, interceptor));
+    added.map_or(Status::CONFIGURATION_LOCKED, |()| Status::SUCCESS)
+}
+
+/// # Safety
+/// As for [`Callbacks::read`], and its name is null or terminated.
+#[cfg_attr(payload, unsafe(no_mangle))]
+unsafe extern "C" fn aqltap_add_interceptor(interceptor: *const Callbacks) -> Status {
+    // SAFETY: the caller's promise.
+    let callbacks = match unsafe { Callbacks::read(interceptor) } {
+        Ok(callbacks) => callbacks,
+        Err(why) => {
+            warning!("aqltap_add_interceptor refuses an interceptor: {why}");
+            return Status::INVALID_ARGUMENT;
+        }
+    };
+    // SAFETY: the caller's promise.
+    let name = (!callbacks.name.is_null()).then(|| unsafe { CStr::from_ptr(callbacks.name) });
+    add(
+        name.map(|name| name.to_string_lossy().into_owned()),
+        CInterceptor {
+            callbacks,
+            guard: Guard::current(),
+        },
+    )
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_add_submit_callback(on_submit: Option<SubmitFn>, data: Data) -> Status {
+    on_submit.map_or(Status::INVALID_ARGUMENT, |on_submit| {
+        add(
+            None,
+            CInterceptor::submitting(on_submit, data, Guard::current()),
+        )
+    })
+}

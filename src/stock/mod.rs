@@ -1,0 +1,86 @@
+//! The stock tool: the library that the `aqltap` command carries, and all that is built into it.
+//!
+//! Its interceptors reach packets, code and memory through the public API, as any tool's do.
+
+// Only the shared library that the command carries exports the tool and the C ABI.
+#![cfg_attr(not(payload), allow(dead_code))]
+
+mod allocator;
+pub(crate) mod c_abi;
+mod calls;
+pub(crate) mod limits;
+mod patcher;
+mod per_kernel;
+mod rules;
+mod selection;
+
+use aqltap_trace::model::Note;
+
+use self::calls::CallTracer;
+use self::limits::Limits;
+use self::patcher::Patcher;
+use self::rules::Rules;
+use self::selection::FilteredTracer;
+use self::selection::periods::Collector;
+use crate::hooks::life;
+use crate::trace::{self, is_on};
+use crate::{Interceptor, Setup, Stack, Tracer, options};
+
+#[cfg(payload)]
+crate::export_tool!(stack: stack());
+
+/// The interceptors that the environment asks for, nearest the program first.
+fn stack() -> Stack {
+    let traces_kernels = trace::setting(options::KERNEL_TRACE).unwrap_or(true);
+    if !traces_kernels {
+        trace::standing_note(Note::KernelTracingOff);
+    }
+    let (system, runtime) = (is_on(options::SYS_TRACE), is_on(options::RUNTIME_TRACE));
+    let calls = CallTracer::start(system, runtime);
+    let copies = system || runtime || is_on(options::MEMORY_COPY_TRACE);
+    life::also_at_exit(calls::warn_of_unseen_calls);
+
+    let mut stack = c_abi::with_c_tools(Stack::new());
+    if let Some(rules) = Rules::from_environment() {
+        stack = stack.with_named("of the rules", rules);
+    }
+    if let Some(patcher) = Patcher::from_environment() {
+        stack = stack.with(patcher);
+    }
+    if let Some(limits) = Limits::from_environment() {
+        stack = stack.with(limits);
+    }
+    if let Some(collector) = Collector::from_environment() {
+        stack = stack.with(collector);
+    }
+    if calls || copies {
+        stack = stack.with(BesidePackets { copies });
+    }
+    if traces_kernels {
+        stack = match FilteredTracer::from_environment() {
+            Some(selection) => stack.with(selection),
+            None => stack.with(Tracer::new()),
+        };
+    }
+    stack
+}
+
+/// Opens the trace as the runtime starts, for a run that traces calls or copies. The trace then has
+/// the agents and queues too, even if kernels are not traced.
+struct BesidePackets {
+    copies: bool,
+}
+
+impl Interceptor for BesidePackets {
+    fn on_load(&self, setup: &mut Setup) {
+        setup.open_trace();
+        setup.copies = self.copies;
+    }
+}
+
+/// TSan sees our calls to `memcpy` and `free`, but neither our locks nor our atomics, and would fail
+/// the program for races that are not there. GCC's TSan asks the preloaded library for this text.
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn __tsan_default_suppressions() -> *const std::ffi::c_char {
+    c"called_from_lib:libaqltap.so\n".as_ptr()
+}

@@ -1,0 +1,62 @@
+//! Something worked out once for each kernel.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use crate::Kernel;
+
+/// A value for each kernel, made when it is first asked for. Reading one takes no lock.
+pub(crate) struct PerKernel<T> {
+    /// Block `n` holds the ids from 2^n, so that the table grows and nothing in it moves.
+    blocks: [OnceLock<Box<[OnceLock<T>]>>; 32],
+}
+
+impl<T> Default for PerKernel<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for PerKernel<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PerKernel").finish_non_exhaustive()
+    }
+}
+
+impl<T> PerKernel<T> {
+    pub(crate) const fn new() -> Self {
+        Self {
+            blocks: [const { OnceLock::new() }; 32],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, kernel: &Kernel, make: impl FnOnce() -> T) -> &T {
+        let id = kernel.id().max(1) as usize;
+        let first = 1 << id.ilog2();
+        let block = self.blocks[id.ilog2() as usize]
+            .get_or_init(|| (0..first).map(|_| OnceLock::new()).collect());
+        block[id - first].get_or_init(make)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kernel_has_its_own_value_made_once() {
+        let (table, mut made) = (PerKernel::new(), 0);
+        let kernels: Vec<_> = (0..100)
+            .map(|_| Kernel::register(Default::default()))
+            .collect();
+        for kernel in kernels.iter().cycle().take(300) {
+            let value = table.get(kernel, || {
+                made += 1;
+                kernel.id()
+            });
+            assert_eq!(*value, kernel.id());
+        }
+        assert_eq!(made, 100);
+    }
+}

@@ -1,0 +1,116 @@
+//! The tracer, narrowed to the kernels, ranges and times that the environment asks for.
+
+pub(crate) mod periods;
+pub(crate) mod ranges;
+
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroU64;
+
+use crate::Tracer;
+use crate::options;
+use crate::options::{KernelNames, Pattern};
+use crate::stock::per_kernel::PerKernel;
+use crate::{Interceptor, Kernel, Queue, Setup, Submission, trace};
+
+/// Whether a filter depends on the program's roctx calls.
+pub(crate) fn needs_markers() -> bool {
+    ranges::pattern().is_some() || trace::is_on(options::SELECTED_REGIONS)
+}
+
+/// Leaves out the dispatches that fail a filter, and records the rest as [`Tracer`] does.
+pub(crate) struct FilteredTracer {
+    include: Option<Pattern>,
+    exclude: Option<Pattern>,
+    wanted: PerKernel<bool>,
+    by_range: bool,
+    one_in: Option<NonZeroU64>,
+}
+
+/// A queue's own random numbers, so that sampling shares no cache line between queues.
+#[derive(Default)]
+pub(crate) struct Sampler(u64);
+
+impl Sampler {
+    /// SplitMix64, which has no short cycle for a program's loop to fall in step with.
+    #[inline]
+    fn one_in(&mut self, n: NonZeroU64) -> bool {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        (mixed ^ mixed >> 31).checked_mul(n.get()).is_some()
+    }
+}
+
+impl FilteredTracer {
+    /// `None` if the environment sets no filter.
+    pub(crate) fn from_environment() -> Option<Self> {
+        let one_in = trace::setting(options::SAMPLE);
+        let selection = Self {
+            include: trace::setting(options::KERNEL_INCLUDE_REGEX),
+            exclude: trace::setting(options::KERNEL_EXCLUDE_REGEX),
+            wanted: PerKernel::new(),
+            by_range: ranges::pattern().is_some(),
+            one_in: one_in.filter(|&n| n > NonZeroU64::MIN),
+        };
+        (selection.by_name() || selection.by_range || selection.one_in.is_some())
+            .then_some(selection)
+    }
+
+    fn by_name(&self) -> bool {
+        self.include.is_some() || self.exclude.is_some()
+    }
+
+    #[inline]
+    fn wants(&self, kernel: &Kernel) -> bool {
+        !self.by_name()
+            || *self.wanted.get(kernel, || {
+                let names = KernelNames::of(kernel.name_bytes());
+                let matches = |pattern: &Pattern| pattern.matches(&names);
+                self.include.as_ref().is_none_or(matches)
+                    && !self.exclude.as_ref().is_some_and(matches)
+            })
+    }
+}
+
+impl Interceptor<Sampler> for FilteredTracer {
+    fn on_load(&self, setup: &mut Setup) {
+        Tracer::new().on_load(setup);
+        if let Some(n) = self.one_in {
+            trace::note(&format!(
+                "one dispatch in {n} was sampled, so calls and totals are those of the sample"
+            ));
+        }
+    }
+
+    fn on_queue_created(&self, queue: &Queue, sampler: &mut Sampler) {
+        // Forked workers inherit the hasher's keys.
+        sampler.0 = RandomState::new().hash_one((queue.id(), crate::now_ns()));
+    }
+
+    #[inline]
+    fn on_packet(&self, packet: &mut Submission<'_, Sampler>) {
+        let chosen = (!self.by_range || ranges::selects(packet.range(), || packet.submit_ns()))
+            && packet.kernel().is_none_or(|kernel| {
+                self.wants(kernel) && self.one_in.is_none_or(|n| packet.state().one_in(n))
+            });
+        if chosen {
+            Tracer::trace(packet);
+        } else {
+            packet.leave_out();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sampling_takes_its_share_of_each_step_of_a_loop() {
+        let (mut sampler, mut taken) = (Sampler(1), [0; 10]);
+        for step in 0..100_000 {
+            taken[step % 10] += i32::from(sampler.one_in(NonZeroU64::new(10).unwrap()));
+        }
+        assert!(taken.iter().all(|n| (900..1100).contains(n)), "{taken:?}");
+    }
+}

@@ -1,0 +1,238 @@
+//! Follows one queue's tickets as they go from the timer to the GPU, to the reaper and back.
+//!
+//! The doorbell must be quick, so the timer tells nobody that it has used a ticket. Instead it uses
+//! its tickets in the order in which it was given them, and [`QueueTickets`] keeps a copy of that
+//! order. To find the packets in flight, it walks the copy for as long as the slots are in use.
+//!
+//! The two sides meet only when the timer has run out, and swaps its empty vector for a full one.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use aqltap_trace::model::Flags;
+use aqltap_trace::slot::Slot;
+
+use super::completions::Waiters;
+use super::ticket::{BLOCK, Progress, Ticket};
+use crate::aql::{Header, Kind};
+use crate::hsa::Queue;
+use crate::os::Unpoison;
+use crate::os::sync::Mutex;
+use crate::os::sync::atomic::Ordering::Relaxed;
+
+/// Where a queue gets new tickets, and where its finished packets go. The reaper does both; the
+/// loom tests stand in for it.
+pub(super) trait TicketService {
+    /// New free tickets. The result is empty if no more can be made.
+    fn more_tickets(&self) -> Vec<Ticket>;
+    /// Records packets that have finished. The caller frees their slots afterwards.
+    fn record(&self, queue: &QueueTickets, finished: &[(Ticket, Progress)]);
+}
+
+/// How far to look for finished packets behind ones that have not finished.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Search {
+    /// Stop where the packets' barrier bits show that nothing later can have finished.
+    Quick,
+    /// Look at every packet in flight.
+    Thorough,
+}
+
+/// What a search for finished packets found.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Found {
+    /// Some packet had finished.
+    pub finished: bool,
+    /// Some packet is still in flight.
+    pub in_flight: bool,
+}
+
+pub(super) struct QueueTickets {
+    pub queue: Queue,
+    pub waiters: Waiters,
+    /// How many tickets the queue should need: enough for a full real ring. Once it has that many, a
+    /// timer that runs out first takes back the finished ones, and only then makes more.
+    enough: usize,
+    lists: Mutex<Lists>,
+    /// Free tickets that the timer has not fetched yet. They have a lock of their own, which is held
+    /// only to append or swap, so that the doorbell does not wait while packets are being recorded.
+    unfetched: Mutex<Vec<Ticket>>,
+}
+
+/// Every ticket of one queue is in `issued` or in `in_flight`.
+#[derive(Default)]
+struct Lists {
+    /// The tickets that were free when we last looked, in the order in which the timer uses them.
+    issued: VecDeque<Ticket>,
+    /// The tickets that packets are using, oldest first.
+    in_flight: VecDeque<Ticket>,
+    /// The finished packets that a search has found. It is kept only to reuse its memory.
+    finished: Vec<(Ticket, Progress)>,
+    /// The unfinished packets that a search has gone past. It is kept only to reuse its memory.
+    passed: Vec<Ticket>,
+}
+
+/// Dispatches without the barrier bit may all run at once and finish in any order. A quick search
+/// goes past at most this many of them.
+const MOST_OVERLAPPING: usize = 256;
+
+fn header_in(slot: &Slot) -> Header {
+    // Relaxed: `Ticket::is_used` has acquired the slot's fields.
+    Header::from_bits(slot.packet[0].load(Relaxed) as u16)
+}
+
+impl QueueTickets {
+    /// `capacity` is how many packets the real queue holds.
+    pub(super) fn new(queue: Queue, capacity: u32) -> Self {
+        Self {
+            queue,
+            waiters: Waiters::default(),
+            enough: (capacity as usize).max(4096) + BLOCK,
+            lists: Mutex::default(),
+            unfetched: Mutex::default(),
+        }
+    }
+
+    /// Fills the timer's `empty` vector with free tickets. It stays empty if none can be had.
+    pub(super) fn refill(&self, empty: &mut Vec<Ticket>, service: &impl TicketService) {
+        let mut fetch = || {
+            mem::swap(empty, &mut *self.unfetched.lock().unpoison());
+            !empty.is_empty()
+        };
+        if fetch() {
+            return;
+        }
+        let mut lists = self.lists.lock().unpoison();
+        if lists.count() >= self.enough {
+            self.reap_locked(&mut lists, Search::Quick, service);
+        }
+        if fetch() {
+            return;
+        }
+        // Only a real ring's worth of packets and a backlog can be waiting. If far more tickets are
+        // in flight, finished packets are hiding behind unfinished ones, so look for those instead.
+        if lists.count() < 4 * self.enough {
+            self.issue(&mut lists, service.more_tickets().into_iter());
+        } else {
+            self.reap_locked(&mut lists, Search::Thorough, service);
+        }
+        fetch();
+    }
+
+    fn issue(&self, lists: &mut Lists, tickets: impl Iterator<Item = Ticket> + Clone) {
+        lists.issued.extend(tickets.clone());
+        self.unfetched.lock().unpoison().extend(tickets);
+    }
+
+    /// Records the packets that have finished, and returns their tickets to the timer.
+    pub(super) fn reap(&self, search: Search, service: &impl TicketService) -> Found {
+        self.reap_locked(&mut self.lists.lock().unpoison(), search, service)
+    }
+
+    /// Makes more tickets if the timer is likely to run out, so that the doorbell need not make them.
+    pub(super) fn top_up(&self, service: &impl TicketService) {
+        let mut lists = self.lists.lock().unpoison();
+        if lists.issued.len() < lists.in_flight.len() / 2 && lists.count() < self.enough {
+            self.issue(&mut lists, service.more_tickets().into_iter());
+        }
+    }
+
+    fn reap_locked(
+        &self,
+        lists: &mut Lists,
+        search: Search,
+        service: &impl TicketService,
+    ) -> Found {
+        let newly_used =
+            std::iter::from_fn(|| lists.issued.pop_front_if(|ticket| ticket.is_used()));
+        lists.in_flight.extend(newly_used);
+        let mut finished = false;
+        loop {
+            let more = lists.find_finished(search);
+            if !lists.finished.is_empty() {
+                finished = true;
+                service.record(self, &lists.finished);
+                let mut done = mem::take(&mut lists.finished);
+                done.iter().for_each(|(ticket, _)| ticket.free());
+                self.issue(lists, done.iter().map(|&(ticket, _)| ticket));
+                done.clear();
+                lists.finished = done;
+            }
+            if !more {
+                return Found {
+                    finished,
+                    in_flight: !lists.in_flight.is_empty(),
+                };
+            }
+        }
+    }
+
+    /// Takes every ticket away once the queue's timer has stopped. Returns the free tickets, and
+    /// those of the packets that have not finished.
+    pub(super) fn close(
+        &self,
+        service: &impl TicketService,
+    ) -> (VecDeque<Ticket>, VecDeque<Ticket>) {
+        let mut lists = self.lists.lock().unpoison();
+        self.reap_locked(&mut lists, Search::Thorough, service);
+        self.unfetched.lock().unpoison().clear();
+        let lists = mem::take(&mut *lists);
+        (lists.issued, lists.in_flight)
+    }
+}
+
+impl Lists {
+    fn count(&self) -> usize {
+        self.issued.len() + self.in_flight.len()
+    }
+
+    /// Moves finished packets from `in_flight` to `finished`. It stops after a block of them, so that
+    /// their slots are still in the cache when they are recorded, and then returns `true`.
+    fn find_finished(&mut self, search: Search) -> bool {
+        // How many unfinished packets we have gone past that would keep all later ones from starting.
+        let mut blockers = 0;
+        while self.finished.len() < BLOCK
+            && let Some(mut ticket) = self.in_flight.pop_front()
+        {
+            let header = header_in(ticket.slot);
+            let progress = ticket.poll(false);
+            if progress == Progress::Running {
+                // No later packet starts while a barrier waits. Nor does one start while a dispatch
+                // with the barrier bit waits for an earlier packet.
+                let blocks = header.kind() != Kind::KERNEL_DISPATCH
+                    || header.barrier() && !self.passed.is_empty();
+                blockers += usize::from(blocks);
+                self.passed.push(ticket);
+                // We still go past the first such packet, because it may only seem unfinished. If
+                // the program reset its borrowed signal and the GPU wrote no stamps, the signal will
+                // never show that it ended, and only a later packet can tell us.
+                if search == Search::Quick && (blockers > 1 || self.passed.len() > MOST_OVERLAPPING)
+                {
+                    break;
+                }
+                continue;
+            }
+            if !self.passed.is_empty()
+                && header.barrier()
+                && progress != Progress::Unstamped
+                && !ticket.slot.flags().contains(Flags::SHARED)
+            {
+                // This packet has the barrier bit and has certainly run, so every packet that we
+                // went past has finished too, whatever its signal says.
+                self.passed.retain_mut(|earlier| match earlier.poll(true) {
+                    Progress::Running => true,
+                    done => {
+                        self.finished.push((*earlier, done));
+                        false
+                    }
+                });
+                blockers = 0;
+            }
+            self.finished.push((ticket, progress));
+        }
+        while let Some(ticket) = self.passed.pop() {
+            self.in_flight.push_front(ticket);
+        }
+        self.finished.len() >= BLOCK
+    }
+}

@@ -1,0 +1,86 @@
+//! What the library says. It all goes to stderr, a whole line in one write; never to stdout.
+
+use std::fmt::{self, Write};
+
+use tracing::field::Field;
+use tracing::level_filters::LevelFilter;
+use tracing::span::{Attributes, Id, Record};
+use tracing::{Event, Metadata, Subscriber};
+
+use crate::options::Variable;
+use crate::os::panics;
+use crate::os::stderr::say;
+
+/// The value of an environment variable. One that cannot be read draws a warning and counts as unset.
+pub(crate) fn setting<T>(variable: Variable<T>) -> Option<T> {
+    variable.read().inspect_err(|why| super::warn(why)).ok()?
+}
+
+/// Whether an environment variable is set to a word for yes.
+pub(crate) fn is_on(variable: Variable<bool>) -> bool {
+    setting(variable) == Some(true)
+}
+
+/// Runs `body`, and turns a panic in it into a warning that names `what` failed. No panic may
+/// unwind into the runtime or the C library.
+pub(crate) fn contain(what: &str, body: impl FnOnce()) {
+    if let Err(failure) = panics::catch(body) {
+        super::warn(&format!("{what} {failure}; the program goes on"));
+    }
+}
+
+/// Tells the user, on stderr and in the trace.
+macro_rules! warning {
+    ($($format:tt)+) => { $crate::trace::warn(&format!($($format)+)) };
+}
+pub(crate) use warning;
+
+/// Warns only the first time that this line is reached, for a problem that every queue or packet
+/// could run into.
+macro_rules! warning_once {
+    ($($format:tt)+) => {{
+        static SAID: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+        // Relaxed: the flag guards no data.
+        if !SAID.swap(true, std::sync::atomic::Ordering::Relaxed) {
+            $crate::trace::warn(&format!($($format)+));
+        }
+    }};
+}
+pub(crate) use warning_once;
+
+/// Shows `tracing` events up to `level`, unless the tool has set a subscriber of its own.
+pub(crate) fn show_diagnostics(level: LevelFilter) {
+    _ = tracing::subscriber::set_global_default(Diagnostics(level));
+}
+
+/// Unlike `tracing-subscriber`'s, this keeps no thread-local, so it works while the process exits.
+struct Diagnostics(LevelFilter);
+
+impl Subscriber for Diagnostics {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.is_event() && *metadata.level() <= self.0
+    }
+
+    fn max_level_hint(&self) -> Option<LevelFilter> {
+        Some(self.0)
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        let mut line = format!("{}:", event.metadata().level().as_str().to_lowercase());
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            _ = match field.name() {
+                "message" => write!(line, " {value:?}"),
+                name => write!(line, " {name}={value:?}"),
+            };
+        });
+        say(&line);
+    }
+
+    fn new_span(&self, _: &Attributes<'_>) -> Id {
+        Id::from_u64(1)
+    }
+    fn record(&self, _: &Id, _: &Record<'_>) {}
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+    fn enter(&self, _: &Id) {}
+    fn exit(&self, _: &Id) {}
+}
