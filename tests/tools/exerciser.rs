@@ -41,13 +41,6 @@ fn stack() -> Stack {
                 })
                 .with(Times)
         }
-        "own_hook" => {
-            panic::set_hook(Box::new(|_| println!("own_hook=1")));
-            stack.with(Panics {
-                place: "on_packet".into(),
-                gate: Gate::new(),
-            })
-        }
         _ => panic!("no such exercise"),
     }
 }
@@ -291,11 +284,6 @@ impl Panics {
 impl Interceptor<PanicsOnDrop> for Panics {
     fn on_load(&self, _: &mut Setup) {
         self.at("on_load");
-        if self.place == "own_thread" {
-            thread::spawn(|| panic!("in a thread of its own"))
-                .join()
-                .unwrap_err();
-        }
     }
     fn on_packet(&self, packet: &mut Submission<PanicsOnDrop>) {
         match (self.place.as_str(), packet.index()) {

@@ -279,7 +279,6 @@ fn a_handler_that_doubles_a_signal_draws_a_warning() {
     running.wait();
 }
 
-/// The first 512 queues lend their packets from an array, and the others from the heap.
 #[test]
 fn callbacks_treat_all_of_600_queues_alike() {
     let tool = |what| {

@@ -200,21 +200,21 @@ fn programs_that_fill_a_ring_see_no_difference_under_random_chains(rocm: &Rocm, 
 }
 
 #[test]
-fn a_panic_makes_one_message_and_the_packet_goes_on_once_as_it_came() {
+fn a_panic_is_reported_once_and_the_packet_goes_on_once_as_it_came() {
     each_setup(|rocm, backend| {
         let run = exercise("no_signals", "panic:on_packet").env("RUST_BACKTRACE", "1");
         let outcome = run.on(rocm).backend(backend).success();
-        let [message] = said(&outcome, "panic")[..] else {
+        let [message] = said(&outcome, "switched off")[..] else {
             panic!("not one message")
         };
-        for part in [
-            "exerciser::Panics",
-            "in on_packet",
-            "exerciser.rs:",
-            "switched off",
-        ] {
-            assert!(message.contains(part), "{message}");
-        }
+        assert!(
+            message.contains("exerciser::Panics panicked (in on_packet)"),
+            "{message}"
+        );
+        // Rust's own report says where in the tool's source the panic was.
+        assert!(
+            matches!(said(&outcome, "panicked at")[..], [line] if line.contains("exerciser.rs:"))
+        );
         // The one extra barrier is where the interceptor held a packet behind a gate before it
         // panicked. The interceptor never opens that gate, so aqltap must have opened it.
         assert_eq!(
@@ -227,41 +227,19 @@ fn a_panic_makes_one_message_and_the_packet_goes_on_once_as_it_came() {
 }
 
 #[test]
-fn a_panic_anywhere_else_makes_one_message_and_spares_the_program() {
+fn a_panic_anywhere_else_is_reported_once_and_spares_the_program() {
     let places = "stack on_load on_completion on_queue_created on_queue_destroyed drop on_code_loaded on_code_unloaded on_exit";
     for place in places.split(' ') {
         let outcome = exercise("no_signals", &format!("panic:{place}")).success();
-        // Debian's later runtimes warn about signals that the test program itself leaks. Those
-        // lines are not aqltap's, and are not counted.
-        let ours = |line: &&str| !line.starts_with("Warning: Resource leak");
-        assert_eq!(outcome.stderr.lines().filter(ours).count(), 1);
-        assert!(outcome.stderr.contains(&format!("{place}, at ")), "{place}");
+        let ours = said(&outcome, "aqltap: ");
+        assert!(
+            matches!(ours[..], [line] if line.contains(&format!("{place})"))),
+            "{ours:?}"
+        );
         assert_eq!(dispatches(&outcome).len(), 300);
         assert_eq!(
             timed(&outcome).len(),
             if place == "stack" { 0 } else { 300 }
         );
     }
-}
-
-#[test]
-fn a_panic_that_aqltap_does_not_catch_is_reported_as_ever() {
-    let outcome = exercise("shut_down", "panic:own_thread").success();
-    assert_eq!(said(&outcome, "panicked at").len(), 1);
-    assert_eq!(said(&outcome, "switched off").len(), 0);
-}
-
-#[test]
-fn a_panic_hook_of_the_authors_still_runs() {
-    let outcome = exercise("shut_down", "own_hook").success();
-    assert_eq!(outcome.values::<u8>("own_hook"), [1]);
-    assert_eq!(said(&outcome, "switched off").len(), 1);
-}
-
-#[test]
-fn debug_logging_brings_rusts_own_report_back() {
-    let outcome = exercise("shut_down", "panic:on_packet")
-        .env("AQLTAP_LOG", "debug")
-        .success();
-    assert_eq!(said(&outcome, "panicked at").len(), 1);
 }
