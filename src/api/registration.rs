@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ops::BitOr;
 
+use aqltap_shim::handover::library;
 use hsa_sys::HsaApiTable;
 
 use super::{ConfigurationLocked, PanicSwitch, Registry};
@@ -17,13 +18,13 @@ impl Libraries {
     /// The HSA runtime: one table, an `HsaApiTable`.
     pub const HSA: Self = Self(1);
     /// The HIP runtime: one table, a `HipDispatchTable`.
-    pub const HIP_RUNTIME: Self = Self(2);
+    pub const HIP_RUNTIME: Self = Self(library::HIP_RUNTIME);
     /// The calls that HIP's compiler generates: one table, a `HipCompilerDispatchTable`.
-    pub const HIP_COMPILER: Self = Self(4);
+    pub const HIP_COMPILER: Self = Self(library::HIP_COMPILER);
     /// roctx: its core, control and name tables.
-    pub const ROCTX: Self = Self(8);
+    pub const ROCTX: Self = Self(library::ROCTX);
     /// The preload library's table for HIP functions that HIP's own tables lack.
-    pub(super) const HIP_OTHER: Self = Self(1 << 31);
+    pub(super) const HIP_OTHER: Self = Self(library::HIP_OTHER);
 
     /// The set with this mask, or `None` if it has an unknown bit.
     pub(crate) const fn from_bits(bits: u32) -> Option<Self> {

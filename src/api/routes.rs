@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Mutex, OnceLock};
 
+use aqltap_shim::handover::Receiver;
 use hsa_sys::HsaApiTable;
 
 use super::{ApiTables, LOCKED, Libraries, registration};
@@ -32,8 +33,6 @@ fn appear(tables: &ApiTables<'_>) {
 pub(crate) fn have_appeared(libraries: Libraries) -> bool {
     SEEN.load(Relaxed) & libraries.0 != 0
 }
-
-type Receiver = unsafe extern "C" fn(u32, u64, u64, *mut *mut c_void, u64);
 
 /// # Safety
 /// `tables` holds `count` tables of that library.

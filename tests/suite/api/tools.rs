@@ -99,7 +99,7 @@ fn a_rust_tools_patches_and_callbacks_take_effect_by_preloading() {
         assert_eq!(outcome.values::<String>("malloc"), ["4194304 0"]);
         assert!(outcome.value::<u32>("hip_version") >= 50_200);
         assert_eq!(
-            outcome.stderr.matches("on purpose").count(),
+            outcome.stderr.matches("panicked (on purpose)").count(),
             1,
             "{}",
             outcome.stderr
