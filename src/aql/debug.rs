@@ -37,7 +37,7 @@ impl Debug for Header {
     }
 }
 
-/// With every byte, so that two packets which differ print differently.
+/// A packet prints all of its bytes, so that two packets which differ never print the same.
 impl Debug for Packet {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let words: [_; 8] = std::array::from_fn(|n| Hex(self.u64_at(8 * n)));
@@ -48,7 +48,8 @@ impl Debug for Packet {
     }
 }
 
-/// Ends a view with what all packets have.
+/// Finishes printing a packet's view, with the fields that packets of every kind have: the header
+/// and the completion signal.
 fn finish(fields: &mut DebugStruct<'_, '_>, packet: &Packet) -> fmt::Result {
     fields
         .field("header", &packet.header())

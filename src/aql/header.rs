@@ -7,7 +7,7 @@ pub struct Kind(pub(super) u8);
 impl Kind {
     /// A packet whose format the vendor defines.
     pub const VENDOR: Self = Self(0);
-    /// An empty slot. Interceptors never see one.
+    /// An empty entry of a ring. Interceptors never see one.
     pub const INVALID: Self = Self(1);
     /// A kernel launch.
     pub const KERNEL_DISPATCH: Self = Self(2);
@@ -33,7 +33,7 @@ pub enum Scope {
 
 impl Scope {
     fn from_bits(bits: u16) -> Self {
-        match bits & 3 {
+        match bits & SCOPE_MASK {
             0 => Self::None,
             1 => Self::Agent,
             _ => Self::System,
@@ -41,6 +41,10 @@ impl Scope {
     }
 }
 
+// The HSA specification puts the packet's type in a header's low byte. The barrier bit comes next,
+// and then two bits for the scope of each fence.
+const KIND_MASK: u16 = 0xff;
+const SCOPE_MASK: u16 = 0b11;
 const BARRIER: u16 = 1 << 8;
 const ACQUIRE_SHIFT: u16 = 9;
 const RELEASE_SHIFT: u16 = 11;
@@ -84,7 +88,7 @@ impl Header {
     }
 
     pub(crate) const fn with_kind(self, kind: Kind) -> Self {
-        Self(self.0 & !0xff | kind.0 as u16)
+        Self(self.0 & !KIND_MASK | kind.0 as u16)
     }
 
     pub(crate) const fn with_barrier(self, barrier: bool) -> Self {
@@ -92,7 +96,7 @@ impl Header {
     }
 
     pub(crate) const fn with_fences(self, acquire: Scope, release: Scope) -> Self {
-        let others = self.0 & !(3 << ACQUIRE_SHIFT | 3 << RELEASE_SHIFT);
+        let others = self.0 & !(SCOPE_MASK << ACQUIRE_SHIFT | SCOPE_MASK << RELEASE_SHIFT);
         Self(others | (acquire as u16) << ACQUIRE_SHIFT | (release as u16) << RELEASE_SHIFT)
     }
 }

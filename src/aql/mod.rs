@@ -9,8 +9,14 @@ use std::num::NonZeroU64;
 pub use header::{Header, Kind, Scope};
 pub use view::{BarrierPacket, BarrierValuePacket, DispatchPacket, View};
 
-/// Byte offsets of the fields that every module needs.
+/// How many signals a barrier-AND or a barrier-OR can wait for.
+pub(crate) const MOST_DEPENDENCIES: usize = 5;
+
+/// The byte offsets of a packet's fields. Some overlap, because they belong to different kinds of
+/// packet.
 pub(crate) mod at {
+    /// The field of an ordinary dispatch whose low two bits hold the number of dimensions.
+    pub const SETUP: usize = 2;
     pub const VENDOR_FORMAT: usize = 2;
     pub const WORKGROUP: usize = 4;
     pub const DEPENDENCIES: usize = 8;
@@ -20,17 +26,34 @@ pub(crate) mod at {
     pub const KERNEL_OBJECT: usize = 32;
     pub const KERNARG: usize = 40;
     pub const COMPLETION_SIGNAL: usize = 56;
+
+    // AMD's clustered dispatch has these fields where it differs from an ordinary dispatch. It gives
+    // its grid as a count of clusters along each axis, and a cluster's size in workgroups.
+    pub const CLUSTER_SETUP: usize = 3;
+    pub const CLUSTER_COUNT_X: usize = 12;
+    pub const CLUSTER_COUNT_Y: usize = 16;
+    pub const CLUSTER_COUNT_Z: usize = 18;
+    pub const CLUSTER_SIZE: usize = 20;
+    pub const CLUSTER_DEPENDENCY: usize = 48;
+
+    // AMD's barrier-value packet has these fields.
+    pub const BARRIER_SIGNAL: usize = 8;
+    pub const BARRIER_VALUE: usize = 16;
+    pub const BARRIER_MASK: usize = 24;
+    pub const BARRIER_CONDITION: usize = 32;
 }
 
-/// AMD's vendor packet formats.
+/// The values of the byte that says which of AMD's formats a vendor packet has.
 pub(crate) mod format {
     pub const BARRIER_VALUE: u8 = 2;
     pub const CLUSTER_DISPATCH: u8 = 3;
-    /// A note from one tool to the runtime's intercept queue. It is not work for the GPU.
+    /// A marker packet, which a tool submits for the runtime's intercept queue to act on. It is not
+    /// work for the GPU.
     pub const INTERCEPT_MARKER: u8 = 0xFE;
 }
 
-/// The handle of an HSA signal, which is the address of its memory. A packet writes 0 for none.
+/// The handle of an HSA signal, which is the address of the signal's memory. It is never 0, because
+/// a packet uses 0 to say that it has no signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Signal(NonZeroU64);
 
@@ -74,7 +97,7 @@ impl Packet {
         self.signal().map(Signal::handle)
     }
 
-    /// The completion signal, in the type that the rest of the crate uses.
+    /// The packet's completion signal, as a [`Signal`] and not as the bare handle that tools get.
     #[inline]
     pub(crate) fn signal(&self) -> Option<Signal> {
         Signal::new(self.u64_at(at::COMPLETION_SIGNAL))
@@ -112,6 +135,7 @@ impl Packet {
         )
     }
 
+    /// Whether this is a marker packet, which is meant for the runtime's intercept queue.
     #[inline]
     pub(crate) fn is_marker(&self) -> bool {
         self.header().kind() == Kind::VENDOR
@@ -129,13 +153,16 @@ impl Packet {
         packet
     }
 
-    /// The offset at which a barrier-AND has room for one more signal to wait for.
+    /// The byte offset of the first unused field in a barrier-AND's list of signals to wait for.
+    /// Returns `None` if the list is full, or if the packet is of another kind.
     pub(crate) fn free_dependency(&self) -> Option<usize> {
-        let mut places = (0..5).map(|n| at::DEPENDENCIES + 8 * n);
+        let mut places = (0..MOST_DEPENDENCIES).map(|n| at::DEPENDENCIES + 8 * n);
         places.find(|&place| self.header().kind() == Kind::BARRIER_AND && self.u64_at(place) == 0)
     }
 
-    /// What must still run when this packet is dropped: its waits, its fences and its signal.
+    /// The barrier that takes this packet's place when an interceptor skips it. It has the same
+    /// barrier bit, fences, dependency and completion signal, because the program relies on those.
+    /// A packet that is a barrier already is returned unchanged.
     pub(crate) fn without_work(&self) -> Self {
         if self.is_barrier() {
             return *self;
@@ -151,8 +178,9 @@ impl Packet {
         barrier
     }
 
-    /// The ordinary dispatch that a vendor dispatch amounts to, for describing it. Any other packet
-    /// stays as it is.
+    /// Rewrites a clustered dispatch as an ordinary dispatch of the same grid, so that the trace
+    /// needs to describe only one format. The result is not for the GPU to run. Any other packet is
+    /// returned unchanged.
     pub(crate) fn as_ordinary(&self) -> Self {
         let mut plain = *self;
         if let Some(dispatch) = self
@@ -160,7 +188,7 @@ impl Packet {
             .filter(|dispatch| dispatch.is_clustered())
         {
             plain.set_header(self.header().with_kind(Kind::KERNEL_DISPATCH));
-            plain.put(2, u16::from(dispatch.dimensions()).to_le_bytes());
+            plain.put(at::SETUP, u16::from(dispatch.dimensions()).to_le_bytes());
             for (axis, size) in dispatch.grid().into_iter().enumerate() {
                 plain.put(at::GRID + 4 * axis, size.to_le_bytes());
             }
@@ -209,14 +237,18 @@ impl Packet {
 mod tests {
     use super::*;
 
-    /// 5 x 6 x 7 clusters of 2 x 1 x 3 workgroups of 64 x 2 x 1, waiting on 0xd00, completing 0xc00.
+    /// A dispatch of 5 x 6 x 7 clusters. Each cluster has 2 x 1 x 3 workgroups, and each workgroup
+    /// has 64 x 2 x 1 work-items. It waits for the signal 0xd00, and completes the signal 0xc00.
     fn cluster_dispatch() -> Packet {
         let mut packet = Packet([0; 64]);
         let header = Header::new(Kind::VENDOR).with_barrier(true);
         packet.set_header(header.with_fences(Scope::System, Scope::Agent));
-        packet.put(2, [format::CLUSTER_DISPATCH, 3, 64, 0, 2, 0, 1, 0]);
-        packet.put(at::GRID, [5, 0, 0, 0, 6, 0, 7, 0, 2, 1, 3]);
-        packet.put(48, 0xd00u64.to_le_bytes());
+        packet.put(
+            at::VENDOR_FORMAT,
+            [format::CLUSTER_DISPATCH, 3, 64, 0, 2, 0, 1, 0],
+        );
+        packet.put(at::CLUSTER_COUNT_X, [5, 0, 0, 0, 6, 0, 7, 0, 2, 1, 3]);
+        packet.put(at::CLUSTER_DEPENDENCY, 0xd00u64.to_le_bytes());
         packet.set_signal(Signal::new(0xc00).unwrap());
         packet
     }
@@ -260,7 +292,7 @@ mod tests {
     }
 
     #[test]
-    fn a_zeroed_packet_is_a_vendor_packet_and_not_an_empty_slot() {
+    fn a_zeroed_packet_is_a_vendor_packet_and_not_an_empty_entry() {
         assert!(matches!(Packet([0; 64]).view(), View::Other(_)));
         assert_ne!(Packet([0; 64]).header().kind(), Kind::INVALID);
     }

@@ -1,6 +1,6 @@
 //! Typed, read-only views of packets.
 
-use super::{Kind, Packet, at};
+use super::{Kind, MOST_DEPENDENCIES, Packet, at};
 
 /// A packet's fields, by kind.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,13 @@ impl DispatchPacket<'_> {
 
     /// How many of the three axes are in use.
     pub fn dimensions(self) -> u8 {
-        self.0.0[if self.is_clustered() { 3 } else { 2 }] & 3
+        const DIMENSIONS_MASK: u8 = 0b11;
+        let setup = if self.is_clustered() {
+            at::CLUSTER_SETUP
+        } else {
+            at::SETUP
+        };
+        self.0.0[setup] & DIMENSIONS_MASK
     }
 
     /// Work-items in a workgroup, along x, y and z.
@@ -44,13 +50,14 @@ impl DispatchPacket<'_> {
             return [0, 4, 8].map(|axis| packet.u32_at(at::GRID + axis));
         }
         let clusters = [
-            packet.u32_at(12),
-            packet.u16_at(16).into(),
-            packet.u16_at(18).into(),
+            packet.u32_at(at::CLUSTER_COUNT_X),
+            packet.u16_at(at::CLUSTER_COUNT_Y).into(),
+            packet.u16_at(at::CLUSTER_COUNT_Z).into(),
         ];
         let workgroup = self.workgroup();
         [0, 1, 2].map(|axis| {
-            let in_a_cluster = u32::from(packet.0[20 + axis]) * u32::from(workgroup[axis]);
+            let workgroups = packet.0[at::CLUSTER_SIZE + axis];
+            let in_a_cluster = u32::from(workgroups) * u32::from(workgroup[axis]);
             clusters[axis].saturating_mul(in_a_cluster)
         })
     }
@@ -77,7 +84,8 @@ impl DispatchPacket<'_> {
 
     /// The signal that a clustered dispatch waits for.
     pub(crate) fn dependency(self) -> Option<u64> {
-        Some(self.0.u64_at(48)).filter(|&signal| signal != 0 && self.is_clustered())
+        Some(self.0.u64_at(at::CLUSTER_DEPENDENCY))
+            .filter(|&signal| signal != 0 && self.is_clustered())
     }
 }
 
@@ -88,7 +96,7 @@ pub struct BarrierPacket<'a>(pub(super) &'a Packet);
 impl BarrierPacket<'_> {
     /// The handles of the signals that it waits on: five at most.
     pub fn dependencies(self) -> impl Iterator<Item = u64> {
-        let handles = (0..5).map(move |n| self.0.u64_at(at::DEPENDENCIES + 8 * n));
+        let handles = (0..MOST_DEPENDENCIES).map(move |n| self.0.u64_at(at::DEPENDENCIES + 8 * n));
         handles.filter(|&handle| handle != 0)
     }
 }
@@ -100,21 +108,21 @@ pub struct BarrierValuePacket<'a>(pub(super) &'a Packet);
 impl BarrierValuePacket<'_> {
     /// The handle of the signal that it waits on.
     pub fn signal(self) -> Option<u64> {
-        Some(self.0.u64_at(8)).filter(|&handle| handle != 0)
+        Some(self.0.u64_at(at::BARRIER_SIGNAL)).filter(|&handle| handle != 0)
     }
 
     /// The value to compare with.
     pub fn value(self) -> i64 {
-        self.0.u64_at(16).cast_signed()
+        self.0.u64_at(at::BARRIER_VALUE).cast_signed()
     }
 
     /// The bits of the signal that count.
     pub fn mask(self) -> i64 {
-        self.0.u64_at(24).cast_signed()
+        self.0.u64_at(at::BARRIER_MASK).cast_signed()
     }
 
     /// An `hsa_signal_condition_t`: 0 equal, 1 not equal, 2 less, 3 greater or equal.
     pub fn condition(self) -> u32 {
-        self.0.u32_at(32)
+        self.0.u32_at(at::BARRIER_CONDITION)
     }
 }

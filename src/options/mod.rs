@@ -1,4 +1,4 @@
-//! Every environment variable that the library reads: its name and its parser, once.
+//! The name and the parser of every environment variable that the library reads.
 //!
 //! The command takes the same names and parsers for its options, so the two cannot disagree.
 
@@ -20,17 +20,18 @@ pub use self::{stock::*, values::*};
 
 /// An environment variable whose value is a `T`.
 pub struct Variable<T> {
-    /// Its name.
+    /// The variable's name in the environment.
     pub name: &'static str,
-    /// Reads a value. The error says what is wrong with it, without repeating it.
+    /// Parses the variable's value. An error says what is wrong with the value but does not quote
+    /// it, because the caller's message does that.
     pub parse: fn(&OsStr) -> Result<T, String>,
 }
 
 impl<T> Variable<T> {
-    /// The value in this process's environment. An empty variable counts as unset.
+    /// Reads the variable from this process's environment. An empty variable counts as unset.
     ///
     /// # Errors
-    /// The warning to show if the value cannot be read.
+    /// If the value cannot be parsed, the error is the whole warning to show to the user.
     pub(crate) fn read(&self) -> Result<Option<T>, String> {
         let Some(value) = env::var_os(self.name).filter(|value| !value.is_empty()) else {
             return Ok(None);
@@ -40,6 +41,7 @@ impl<T> Variable<T> {
     }
 }
 
+/// Declares a [`Variable`] for each line of the form `CONSTANT: Type = "NAME", parser;`.
 macro_rules! variables {
     ($($constant:ident: $type:ty = $name:literal, $parse:expr;)+) => {$(
         #[doc = concat!("`", $name, "`.")]
@@ -47,7 +49,7 @@ macro_rules! variables {
     )+};
 }
 
-// Every tool built on this crate reads these.
+// Every tool that is built on this crate reads the following variables.
 variables! {
     PROXY_QUEUE: BackEnd = "ROCP_PROXY_QUEUE", |value| Ok(BackEnd::named(value));
     OUTPUT: PathBuf = "AQLTAP_OUTPUT", as_it_is;
@@ -116,15 +118,18 @@ mod stock {
     }
 }
 
+/// The parser for a path or a list of paths, whose bytes are kept unchanged.
 fn as_it_is<T: From<OsString>>(value: &OsStr) -> Result<T, String> {
     Ok(value.to_owned().into())
 }
 
+/// The parser for a type that implements `FromStr`. Space around the value is ignored.
 fn parsed<T: FromStr<Err: Display>>(value: &OsStr) -> Result<T, String> {
     let text = value.to_str().ok_or("it is not UTF-8")?;
     text.trim().parse().map_err(|why: T::Err| why.to_string())
 }
 
+/// The parser for a variable that is either on or off.
 fn switch(value: &OsStr) -> Result<bool, String> {
     Ok(truth(&value.to_string_lossy())?)
 }
@@ -132,7 +137,7 @@ fn switch(value: &OsStr) -> Result<bool, String> {
 /// Reads a word for yes or no, in any letter case.
 ///
 /// # Errors
-/// Lists the words that are understood.
+/// If the word means neither yes nor no, the error lists the words that are understood.
 pub fn truth(word: &str) -> Result<bool, &'static str> {
     match word.trim().to_ascii_lowercase().as_str() {
         "1" | "y" | "yes" | "t" | "true" | "on" => Ok(true),

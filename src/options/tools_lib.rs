@@ -1,4 +1,5 @@
-//! The syntax of `HSA_TOOLS_LIB`: paths between spaces, with double quotes and backslashes.
+//! The syntax of `HSA_TOOLS_LIB`: paths separated by spaces, where double quotes or a backslash let
+//! a path contain a space.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -21,7 +22,8 @@ pub fn split(list: &OsStr) -> Vec<PathBuf> {
     paths.map(|path| OsString::from_vec(path).into()).collect()
 }
 
-/// The list that the runtime reads as these libraries.
+/// Builds a value for `HSA_TOOLS_LIB` that names the libraries at `paths`. Spaces, quotes and
+/// backslashes in a path are escaped.
 pub fn join(paths: impl IntoIterator<Item: AsRef<Path>>) -> OsString {
     let mut list = Vec::new();
     for path in paths {

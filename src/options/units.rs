@@ -1,15 +1,17 @@
 //! Parsers for quantities on the command line and in variables.
 
-/// Splits `1.5GiB` into its number and its unit, and multiplies the number by the unit's worth.
-fn scaled(text: &str, worth: impl Fn(&str) -> Option<u64>) -> Option<u64> {
+/// Parses a decimal number followed by a unit, such as `1.5GiB`, into a whole number of the
+/// smallest unit. `factor_of` says how many of those a unit stands for, or gives `None` for an
+/// unknown unit.
+fn scaled(text: &str, factor_of: impl Fn(&str) -> Option<u64>) -> Option<u64> {
     let text = text.trim();
     let end = text.find(|c: char| !c.is_ascii_digit() && c != '.');
     let (number, unit) = text.split_at(end.unwrap_or(text.len()));
-    let worth = u128::from(worth(unit.trim_start())?);
+    let factor = u128::from(factor_of(unit.trim_start())?);
     let fraction = number.split_once('.').map_or("", |(_, digits)| digits);
     let digits: u128 = number.replacen('.', "", 1).parse().ok()?;
     let divisor = 10u128.checked_pow(fraction.len().try_into().ok()?)?;
-    (digits.checked_mul(worth)? / divisor).try_into().ok()
+    (digits.checked_mul(factor)? / divisor).try_into().ok()
 }
 
 /// Parses a size in bytes. `K`, `M`, `G`, `T` and `KiB`… are powers of 1024; `KB`… of 1000.

@@ -1,4 +1,4 @@
-//! A shared reference that can be replaced.
+//! A reference to a value that is never freed, which threads can read and replace without a lock.
 
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
@@ -20,30 +20,36 @@ impl<T: Sync> AtomicRef<T> {
 
     #[inline(always)]
     pub(crate) fn get(&self) -> Option<&'static T> {
-        // SAFETY: the pointer is only ever written from a `'static` reference.
-        // Acquire: pairs with the swap in `replace`.
+        // SAFETY: the pointer is either null or was made from a `'static` reference.
+        // Acquire: pairs with the writes in `replace` and `get_or_set`, so that this thread sees
+        // the referenced value fully initialised.
         unsafe { self.0.load(Acquire).as_ref() }
     }
 
-    /// What it holds, after storing `value` if that was nothing.
+    /// Stores `value` unless a reference is stored already, and returns the one that is stored
+    /// afterwards. Threads that race to call this all get the same reference.
     pub(crate) fn get_or_set(&self, value: &'static T) -> &'static T {
         let new = ptr::from_ref(value).cast_mut();
-        // AcqRel: as in `replace`.
+        // AcqRel: a successful exchange publishes `value` to the load in `get`. A failed one pairs
+        // with the write of the reference that it found, so that we can read what that refers to.
         match self
             .0
             .compare_exchange(ptr::null_mut(), new, AcqRel, Acquire)
         {
             Ok(_) => value,
-            // SAFETY: as in `get`; the exchange failed, so it is not null.
+            // SAFETY: the exchange failed, so the pointer that it found is not null, and every such
+            // pointer was made from a `'static` reference.
             Err(held) => unsafe { &*held },
         }
     }
 
+    /// Stores `value`, and returns the reference that was stored before.
     #[inline]
     pub(crate) fn replace(&self, value: Option<&'static T>) -> Option<&'static T> {
         let value = value.map_or(ptr::null_mut(), |value| ptr::from_ref(value).cast_mut());
-        // SAFETY: as in `get`.
-        // AcqRel: publishes the referent to `get` and to a later `replace`.
+        // SAFETY: the old pointer is either null or was made from a `'static` reference.
+        // AcqRel: publishes the new value to the load in `get`, and pairs with the write of the old
+        // reference, so that the caller can read what that refers to.
         unsafe { self.0.swap(value, AcqRel).as_ref() }
     }
 }

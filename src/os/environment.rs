@@ -11,13 +11,13 @@ unsafe extern "C" {
     safe static environ: AtomicPtr<*mut c_char>;
 }
 
-/// Sets these variables, by pointing `environ` at a new array and leaving the old one intact.
+/// Sets environment variables, by pointing `environ` at a new array and leaving the old one intact.
 ///
 /// `setenv` would not do, even in a constructor: another library's constructor may have started a
 /// thread, and `setenv` can free the array while that thread's `getenv` is reading it.
 pub(crate) fn set(variables: &[(&str, OsString)]) {
-    /// Keeps the new array reachable after the program's next `setenv`, so that a leak checker does
-    /// not report it. Relaxed: nothing reads it.
+    /// Keeps the new array of variables reachable after the program's next `setenv`, so that a leak
+    /// checker does not report it. The store is relaxed, because no code reads the pointer back.
     static KEPT: AtomicPtr<*mut c_char> = AtomicPtr::new(ptr::null_mut());
 
     let is_replaced = |entry: &[u8]| {
@@ -25,7 +25,8 @@ pub(crate) fn set(variables: &[(&str, OsString)]) {
         variables.iter().any(|new| Some(new.0.as_bytes()) == name)
     };
     let mut entries = Vec::new();
-    // Acquire: pairs with the store below, made by another tool library built on this crate.
+    // Acquire: pairs with the store to `environ` at the end of this function, which another tool
+    // library built on this crate may have made.
     let mut next = environ.load(Acquire);
     // SAFETY: `environ` is null, or an array of terminated strings that ends with a null pointer.
     unsafe {

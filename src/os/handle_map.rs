@@ -4,18 +4,24 @@ use std::ptr;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
-/// A lock-free map with `BUCKETS` chains, a power of two. Entries are never removed, only reset:
-/// handles are addresses, which the runtime reuses, so the map levels off.
+/// A lock-free hash map whose keys are the runtime's handles. Each of its `BUCKETS` buckets, whose
+/// number must be a power of two, is a linked list.
+///
+/// An entry is never removed; its user resets the value instead. Handles are addresses, which the
+/// runtime reuses, so the map stops growing after a while.
 pub(crate) struct HandleMap<V: 'static, const BUCKETS: usize>([AtomicPtr<Node<V>>; BUCKETS]);
 
+/// One entry of the map, linked to the entry that was added to the same bucket before it.
 struct Node<V: 'static> {
     handle: u64,
     next: Option<&'static Node<V>>,
     value: V,
 }
 
-fn chain<V>(head: *mut Node<V>) -> impl Iterator<Item = &'static Node<V>> {
-    // SAFETY: a bucket holds null or a node that was leaked, and never changed, once published.
+/// The nodes of the linked list that starts at `head`, which was loaded from a bucket.
+fn nodes_from<V>(head: *mut Node<V>) -> impl Iterator<Item = &'static Node<V>> {
+    // SAFETY: a bucket holds null or a pointer to a node. Once a node is in a bucket, it is never
+    // freed and its link never changes.
     std::iter::successors(unsafe { head.as_ref() }, |node| node.next)
 }
 
@@ -27,8 +33,11 @@ impl<V: Default + Sync, const BUCKETS: usize> HandleMap<V, BUCKETS> {
 
     #[inline(always)]
     fn bucket(&self, handle: u64) -> &AtomicPtr<Node<V>> {
-        // The low half of an address tells handles apart, and takes one instruction to scramble.
-        let hash = (handle as u32).wrapping_mul(0x9e37_79b1) >> (32 - BUCKETS.ilog2());
+        /// A prime near 2^32 divided by the golden ratio, the usual factor for a multiplicative hash.
+        const MULTIPLIER: u32 = 0x9e37_79b1;
+        // A handle is an address, and its low 32 bits are enough to spread handles over the buckets.
+        // Hashing only those takes a single multiplication, whose top bits choose the bucket.
+        let hash = (handle as u32).wrapping_mul(MULTIPLIER) >> (u32::BITS - BUCKETS.ilog2());
         &self.0[hash as usize]
     }
 
@@ -36,7 +45,8 @@ impl<V: Default + Sync, const BUCKETS: usize> HandleMap<V, BUCKETS> {
     pub(crate) fn get(&self, handle: u64) -> Option<&'static V> {
         // Acquire: pairs with the exchange in `insert`, which publishes the node.
         let head = self.bucket(handle).load(Acquire);
-        // SAFETY: as in `chain`.
+        // SAFETY: a bucket holds null or a pointer to a node, and a node in a bucket is never
+        // freed.
         let mut node = unsafe { head.as_ref() }?;
         while node.handle != handle {
             node = node.next?;
@@ -50,37 +60,43 @@ impl<V: Default + Sync, const BUCKETS: usize> HandleMap<V, BUCKETS> {
         self.get(handle).unwrap_or_else(|| self.insert(handle))
     }
 
+    /// Adds an entry for `handle`, unless another thread gets there first, and returns the value.
+    /// The loop ends only by finding the entry in the bucket, whichever thread has put it there.
     #[cold]
     fn insert(&self, handle: u64) -> &'static V {
         let bucket = self.bucket(handle);
         loop {
-            // Acquire: as in `get`.
+            // Acquire: pairs with the exchange by which a thread adds a node to this bucket, so
+            // that the node's fields are visible.
             let head = bucket.load(Acquire);
-            if let Some(node) = chain(head).find(|node| node.handle == handle) {
+            if let Some(node) = nodes_from(head).find(|node| node.handle == handle) {
                 return &node.value;
             }
             let node = Node {
                 handle,
-                next: chain(head).next(),
+                next: nodes_from(head).next(),
                 value: V::default(),
             };
             let node = Box::into_raw(Box::new(node));
-            // AcqRel: pairs with the loads of the bucket here and in `get`.
+            // AcqRel: publishes the new node to every thread that loads this bucket with acquire
+            // ordering, in `get`, in `values` or in this loop.
             if bucket
                 .compare_exchange(head, node, AcqRel, Acquire)
                 .is_err()
             {
-                // SAFETY: the exchange failed, so no other thread has seen the box.
+                // SAFETY: the node did not get into the bucket, so no other thread has seen it and
+                // this thread still owns its box.
                 drop(unsafe { Box::from_raw(node) });
             }
         }
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = &'static V> {
-        // Acquire: as in `get`.
+        // Acquire: pairs with the exchange in `insert`, so that the fields of each node that we
+        // find in a bucket are visible.
         self.0
             .iter()
-            .flat_map(|bucket| chain(bucket.load(Acquire)))
+            .flat_map(|bucket| nodes_from(bucket.load(Acquire)))
             .map(|node| &node.value)
     }
 }
@@ -96,7 +112,7 @@ mod tests {
         static MAP: HandleMap<AtomicU64, 4> = HandleMap::new();
         std::thread::scope(|scope| {
             for _ in 0..4 {
-                // Relaxed: the end of the scope orders these before the reads.
+                // Relaxed: the scope joins these threads before the test reads the counts.
                 scope.spawn(|| (0..500).for_each(|n| _ = MAP.entry(n * 128).fetch_add(1, Relaxed)));
             }
         });

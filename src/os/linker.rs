@@ -5,7 +5,7 @@ use std::mem;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-/// The file of the loaded object that holds `address`.
+/// The path of the loaded library or executable whose memory contains `address`.
 pub(crate) fn object_at(address: *const c_void) -> Option<&'static CStr> {
     // SAFETY: `dladdr` only looks the address up. Its strings last while the object is loaded, and
     // we ask only about this library, the runtime and other tools, which stay loaded while we run.
@@ -21,8 +21,8 @@ pub(crate) fn own_file() -> Option<&'static CStr> {
     object_at(own_file as *const c_void)
 }
 
-/// Opens a library that is loaded already, with these further `dlopen` flags, and never closes it.
-/// The handle is null if no such library is loaded.
+/// Calls `dlopen` with extra `flags` on a library that is loaded already. The handle is never
+/// closed, and is null if no such library is loaded.
 pub(crate) fn reopen(file: &CStr, flags: c_int) -> *mut c_void {
     // SAFETY: with `RTLD_NOLOAD` nothing is loaded, so no constructor runs.
     unsafe { libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | flags) }
@@ -35,7 +35,8 @@ pub(crate) fn reopen(file: &CStr, flags: c_int) -> *mut c_void {
 /// `library` is `RTLD_DEFAULT` or an open handle, and `F` is the type of a pointer to that function.
 pub(crate) unsafe fn function<F: Copy>(library: *mut c_void, name: &CStr) -> Option<F> {
     const { assert!(size_of::<F>() == size_of::<*mut c_void>()) };
-    // SAFETY: the name is terminated, and the caller vouches for the handle and for the type.
+    // SAFETY: the name ends with a null byte. The caller promises that the library's handle is
+    // open, and that `F` is the right type of pointer for the function.
     unsafe {
         let address = libc::dlsym(library, name.as_ptr());
         libc::dlerror();

@@ -9,13 +9,17 @@ use super::threads::uncancelled;
 /// The payload of a panic that stands for a C++ exception. It holds the exception's message.
 pub(crate) struct Thrown(pub String);
 
-/// Runs `call`. If that panics, the error has words to follow the name of what was called, such as
-/// `panicked (MESSAGE)`.
+/// Runs `call`, and catches any panic in it. The error is a phrase such as `panicked (MESSAGE)`,
+/// which a warning can put after the name of what was called.
+///
+/// The thread cannot be cancelled meanwhile, because a cancellation that meets a `catch_unwind`
+/// aborts the process.
 pub(crate) fn catch(call: impl FnOnce()) -> Result<(), String> {
     uncancelled(|| panic::catch_unwind(AssertUnwindSafe(call))).map_err(describe)
 }
 
-/// Turns the payload of a caught panic into the words that [`catch`] gives.
+/// Turns the payload of a caught panic into a phrase for a warning: `panicked (MESSAGE)`, or `threw
+/// an exception (MESSAGE)` if the panic stands for a C++ exception.
 #[cold]
 pub(crate) fn describe(panic: Box<dyn Any + Send>) -> String {
     let message = panic.downcast_ref::<String>().map(String::as_str);

@@ -1,4 +1,4 @@
-//! Living beside a sanitizer that has replaced `malloc`, such as ASan.
+//! Working in a program that runs under a sanitizer which has replaced `malloc`, such as ASan.
 
 use std::sync::OnceLock;
 

@@ -1,29 +1,33 @@
-//! Writing to the stderr of a program that might never have written to it.
+//! Writing our messages to the program's stderr. The program may have closed it, or may never have
+//! expected output on it, so a write must neither hang the program nor kill it.
 
 use std::sync::OnceLock;
 use std::{io, mem, ptr};
 
 use crate::os::threads::uncancelled;
 
-/// How long to wait for room in a pipe, which nobody may read until the program has ended.
-const PATIENCE_MS: i32 = 200;
+/// How long to wait for room if stderr is a full pipe. The wait needs a limit, because the pipe's
+/// reader may not start reading until the program has ended.
+const LONGEST_WAIT_MS: i32 = 200;
 
-/// A device and an inode.
+/// The device number and inode number that together identify an open file.
 type Identity = (u64, u64);
 
 /// The file that stderr was when the library was loaded, if it was open.
 static ORIGINAL: OnceLock<Option<Identity>> = OnceLock::new();
 
+/// Identifies the file that stderr is now. Returns `None` if stderr is closed.
 fn identity() -> Option<Identity> {
-    // SAFETY: all zero is a valid `stat`, and the call writes only to that.
+    // SAFETY: a `stat` of all zeros is valid, and `fstat` writes only to that struct.
     unsafe {
         let mut file: libc::stat = mem::zeroed();
         (libc::fstat(libc::STDERR_FILENO, &mut file) == 0).then_some((file.st_dev, file.st_ino))
     }
 }
 
-/// From now on, no other file is written to. Once the program has closed its stderr, the next file
-/// or socket that it opens takes that number.
+/// Notes which file stderr is, so that later messages are written to that file or not at all. If
+/// the program closes its stderr, the next file or socket that it opens gets the same descriptor,
+/// and our messages must not end up in it.
 pub(crate) fn remember() {
     ORIGINAL.get_or_init(identity);
 }
@@ -48,19 +52,25 @@ pub(crate) fn say(text: &str) -> bool {
     })
 }
 
+/// Waits a short time for stderr to become ready, and returns whether a write would now not block.
 fn has_room() -> bool {
     let mut stderr = libc::pollfd {
         fd: libc::STDERR_FILENO,
         events: libc::POLLOUT,
         revents: 0,
     };
-    // SAFETY: it is one valid entry.
-    unsafe { libc::poll(&mut stderr, 1, PATIENCE_MS) == 1 }
+    // SAFETY: `poll` is told of one `pollfd`, and gets a pointer to one that outlives the call.
+    unsafe { libc::poll(&mut stderr, 1, LONGEST_WAIT_MS) == 1 }
 }
 
-/// A closed pipe, or a file at its size limit, must not kill the program.
+/// Writes `bytes` to stderr, and returns whether that worked.
+///
+/// Writing to a closed pipe raises `SIGPIPE`, and writing to a file at its size limit raises
+/// `SIGXFSZ`. Either would kill the program. So both are blocked during the write, and one that the
+/// write has raised is consumed before they are unblocked.
 fn write_without_signal(bytes: &[u8]) -> bool {
-    // SAFETY: the sets are initialised before use, and `bytes` is valid for its length.
+    // SAFETY: the signal sets are initialised before they are used, all zeros is a valid
+    // `timespec`, and `write` reads no more than the length of `bytes`.
     unsafe {
         let (mut fatal, mut before) = (mem::zeroed(), mem::zeroed());
         libc::sigemptyset(&mut fatal);

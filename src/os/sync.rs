@@ -1,11 +1,13 @@
-//! The primitives of the concurrent core. Under `--cfg=loom` they are the model checker's.
+//! The atomics, mutex and cell that the lock-free code is built from. They are the standard
+//! library's, except under `--cfg=loom`, where the loom model checker supplies them.
 
 #[cfg(loom)]
 pub(crate) use loom::{cell::UnsafeCell, sync::Mutex, sync::atomic, thread::yield_now};
 #[cfg(not(loom))]
 pub(crate) use std::{sync::Mutex, sync::atomic, thread::yield_now};
 
-/// `std`'s cell with loom's interface, through which loom sees each access.
+/// The standard library's `UnsafeCell`, wrapped to have the interface of loom's. Loom's cell hands
+/// its pointer to a closure, so that the model checker sees where each access begins and ends.
 #[cfg(not(loom))]
 #[derive(Default)]
 #[repr(transparent)]
@@ -24,8 +26,8 @@ impl<T> UnsafeCell<T> {
     }
 }
 
-/// Runs `model` under every interleaving with up to three preemptions, and every outcome of each
-/// that the orderings allow.
+/// Has loom run `model` under every interleaving of its threads that needs at most three
+/// preemptions, and with every result of an atomic load that the memory orderings allow.
 #[cfg(all(test, loom))]
 pub(crate) fn model_check(model: impl Fn() + Send + Sync + 'static) {
     let mut checker = loom::model::Builder::new();

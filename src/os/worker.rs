@@ -1,4 +1,4 @@
-//! Our background threads.
+//! A background thread that can be started, woken and stopped from any other thread.
 
 use std::ffi::CStr;
 use std::io;
@@ -7,22 +7,24 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use crate::os::Unpoison;
 use crate::os::threads::{Alarm, Thread, spawn};
 
-use crate::os::Unpoison;
-
-/// A thread that is started when first needed, does rounds of work, and naps between them.
+/// A thread that is started when first needed, does rounds of work, and sleeps between them.
 #[derive(Default)]
 pub(crate) struct Worker {
     thread: Mutex<Option<Thread>>,
-    /// Relaxed: it is set under the lock, and guards no data.
+    /// Whether the thread has been started. Relaxed accesses are enough: `start` tests and sets the
+    /// flag under the lock on `thread`, and no other data is published through it.
     started: AtomicBool,
+    /// Whether the thread has been asked to end.
     stopping: AtomicBool,
     alarm: Alarm,
 }
 
 impl Worker {
-    /// Starts the thread unless it has been started. `round` returns how long to nap, at most.
+    /// Starts the thread, unless it has been started before. The thread calls `round` again and
+    /// again. After each call it sleeps for the time that the call returned, or until it is woken.
     pub(crate) fn start(
         &'static self,
         name: &'static CStr,
@@ -31,7 +33,8 @@ impl Worker {
         let mut thread = self.thread.lock().unpoison();
         if !self.is_started() {
             *thread = Some(spawn(name, move || {
-                // Relaxed: the `wake` in `stop` orders the store before the next load.
+                // Relaxed: `stop` sets the flag and then wakes this thread through the alarm, and
+                // that wake-up makes the flag visible here.
                 while !self.stopping.load(Relaxed) {
                     self.alarm.nap(round());
                 }
@@ -45,14 +48,15 @@ impl Worker {
         self.started.load(Relaxed)
     }
 
-    /// Ends the current nap, or the next one.
+    /// Wakes the thread if it is sleeping. If it is not, its next sleep ends at once.
     pub(crate) fn wake(&self) {
         self.alarm.wake();
     }
 
-    /// Ends the thread and waits for it.
+    /// Tells the thread to end after its current round of work, and waits until it has.
     pub(crate) fn stop(&self) {
-        // Relaxed: see `start`.
+        // Relaxed: the wake-up that follows is a release, which pairs with the acquire at the end
+        // of the thread's sleep. So the thread sees the flag before it begins another round.
         self.stopping.store(true, Relaxed);
         self.wake();
         let thread = self.thread.lock().unpoison().take();

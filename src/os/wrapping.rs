@@ -1,8 +1,9 @@
-//! A ring's items, reached by an index that only ever grows.
+//! Indexing a ring buffer by a counter that only ever grows, and prefetching the ring's next item.
 
 use std::ops::Deref;
 
-/// A boxed or borrowed slice whose length is a power of two.
+/// A boxed or borrowed slice in which an index past the end wraps round to the start. The length
+/// must be a power of two, so that wrapping an index takes only a mask.
 #[derive(Clone, Copy)]
 pub(crate) struct WrappingSlice<S> {
     items: S,
@@ -31,16 +32,18 @@ impl<T, S: Deref<Target = [T]>> WrappingSlice<S> {
 
     #[inline(always)]
     pub(crate) fn at(&self, index: u64) -> &T {
-        // SAFETY: both constructors take a slice that cannot change its length, and set the mask
-        // to one less.
+        // SAFETY: the mask is one less than the slice's length, which never changes, so a masked
+        // index is always in bounds.
         unsafe { self.items.get_unchecked(index as usize & self.mask) }
     }
 }
 
-/// Fetches the cache line `OFFSET` bytes past `item`, ready for writing. That may lie past its end.
+/// Asks the processor to fetch, for writing, the cache line that lies `OFFSET` bytes after the
+/// start of `item`. The address may be outside `item`, and need not be valid.
 ///
-/// A doorbell's atomic operations wait for all earlier stores, so one store that misses the cache
-/// costs as much as all the rest.
+/// The code that runs in a doorbell uses this on memory that the next packet will need. Its atomic
+/// operations wait for all earlier stores to finish, so a single store that misses the cache would
+/// cost as much as all the rest of its work.
 #[inline(always)]
 pub(crate) fn prefetch<const OFFSET: usize>(item: &impl Sized) {
     #[cfg(target_arch = "x86_64")]

@@ -1,4 +1,5 @@
-//! What the library says. It all goes to stderr, a whole line in one write; never to stdout.
+//! The library's warnings and debug messages. Each goes to stderr as a whole line in one write.
+//! Nothing ever goes to stdout, which belongs to the program.
 
 use std::fmt::{self, Write};
 
@@ -11,9 +12,16 @@ use crate::options::Variable;
 use crate::os::panics;
 use crate::os::stderr::say;
 
-/// The value of an environment variable. One that cannot be read draws a warning and counts as unset.
+/// The value of an environment variable. A value that cannot be parsed draws a warning, and the
+/// variable then counts as unset.
 pub(crate) fn setting<T>(variable: Variable<T>) -> Option<T> {
-    variable.read().inspect_err(|why| super::warn(why)).ok()?
+    match variable.read() {
+        Ok(value) => value,
+        Err(why) => {
+            super::warn(&why);
+            None
+        }
+    }
 }
 
 /// Whether an environment variable is set to a word for yes.
@@ -29,18 +37,19 @@ pub(crate) fn contain(what: &str, body: impl FnOnce()) {
     }
 }
 
-/// Tells the user, on stderr and in the trace.
+/// Formats a warning, prints it on stderr, and adds it to the trace's notes.
 macro_rules! warning {
     ($($format:tt)+) => { $crate::trace::warn(&format!($($format)+)) };
 }
 pub(crate) use warning;
 
-/// Warns only the first time that this line is reached, for a problem that every queue or packet
-/// could run into.
+/// Gives a warning only the first time that its call site is reached. This is for a problem that
+/// every queue or packet could run into.
 macro_rules! warning_once {
     ($($format:tt)+) => {{
         static SAID: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
-        // Relaxed: the flag guards no data.
+        // Relaxed: the swap only has to pick one thread to give the warning. No other data is
+        // published through the flag.
         if !SAID.swap(true, std::sync::atomic::Ordering::Relaxed) {
             $crate::trace::warn(&format!($($format)+));
         }
@@ -53,7 +62,9 @@ pub(crate) fn show_diagnostics(level: LevelFilter) {
     _ = tracing::subscriber::set_global_default(Diagnostics(level));
 }
 
-/// Unlike `tracing-subscriber`'s, this keeps no thread-local, so it works while the process exits.
+/// A `tracing` subscriber that prints events up to a given level on stderr, and ignores spans.
+/// Unlike those of the `tracing-subscriber` crate it uses no thread-local, so it still works while
+/// the process exits.
 struct Diagnostics(LevelFilter);
 
 impl Subscriber for Diagnostics {

@@ -12,7 +12,8 @@ use crate::os::sync::atomic::Ordering::{Relaxed, Release};
 /// keeps making queues does not fill the trace with tallies.
 static SPARE: PerProcess<Vec<&'static Tally>> = PerProcess::new();
 
-/// The counts that one queue adds to. Dropping it lets another queue take them over.
+/// The counts of dispatches seen, filtered and lost that one queue adds to. When this is dropped, a
+/// later queue can take the counts over.
 pub(crate) struct QueueTally(&'static Tally);
 
 impl QueueTally {
@@ -21,8 +22,9 @@ impl QueueTally {
         Self(spare.unwrap_or_else(|| recorder.tally()))
     }
 
-    /// Counts a dispatch that has these flags. One that a tracer wanted recorded, but that could
-    /// not be `timed`, counts as lost.
+    /// Counts a dispatch as seen, if its `flags` say that a tracer saw it. It also counts as
+    /// filtered if it was left out or skipped, and as lost if it was to be recorded but could not
+    /// be `timed`.
     #[inline(always)]
     pub(crate) fn count(&mut self, flags: Flags, timed: bool) {
         // Only this queue writes the counts, so a load and a store do the work of an atomic

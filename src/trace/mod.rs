@@ -25,7 +25,10 @@ pub(crate) use origin::Origin;
 use crate::os::stderr::say;
 use crate::os::{AtomicRef, Unpoison};
 
+/// The writer of this process's trace, once the trace is open.
 static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
+/// The text of each label, in the order of their numbers. Labels can be made before the trace is
+/// open.
 static LABELS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 #[inline]
@@ -33,16 +36,17 @@ pub(crate) fn recorder() -> Option<&'static Recorder> {
     RECORDER.get()
 }
 
-/// Leaves the trace to the parent, after a fork.
+/// Makes a forked child forget its parent's trace, so that the child does not write to it.
 pub(crate) fn forget() {
     RECORDER.replace(None);
 }
 
+/// Makes `recorder` the one that all threads write to, after giving it the labels made so far.
 fn publish(recorder: &'static Recorder) {
     let labels = LABELS.lock().unpoison();
-    (0..)
-        .zip(&*labels)
-        .for_each(|(number, text)| recorder.label(number, text));
+    for (number, text) in (0..).zip(&*labels) {
+        recorder.label(number, text);
+    }
     RECORDER.replace(Some(recorder));
 }
 
@@ -66,12 +70,13 @@ pub fn warn(text: &str) {
 }
 
 /// A named number that the trace keeps and its summary shows. It starts at 0.
-// Relaxed throughout: it guards no data.
+// Every access to a counter is relaxed, because no other data is published through it.
 #[derive(Clone, Copy, Debug)]
 pub struct Counter(Option<&'static AtomicU64>);
 
 impl Counter {
-    /// The counter with this name, of the agent with this logical node or of the whole process.
+    /// The counter with this name. It belongs to the agent whose logical node number is `node`, or
+    /// with `None` to the whole process.
     pub(crate) fn of_node(name: &str, node: Option<u32>) -> Self {
         Self(recorder().map(|recorder| recorder.counter(name, node)))
     }
@@ -116,7 +121,7 @@ impl Label {
         Self(Flags::label(number))
     }
 
-    /// Its bit among a record's flags.
+    /// The bit that stands for this label among the flags of a packet's record.
     pub(crate) fn flag(self) -> Flags {
         self.0
     }

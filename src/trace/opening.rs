@@ -1,18 +1,18 @@
-//! Opening the trace, and keeping what is written before that.
+//! Opening the trace, and keeping the notes that are added before it is open.
 
 use std::mem;
 use std::sync::OnceLock;
 
-use crate::os::threads::uncancelled;
 use aqltap_trace::model::Note;
 use aqltap_trace::write::{LogMode, Options, Recorder};
 
 use super::{is_on, publish, recorder, setting, warning};
 use crate::options;
-use crate::os::PerProcess;
-use crate::os::stderr;
+use crate::os::threads::uncancelled;
+use crate::os::{PerProcess, stderr};
 
-/// A tool that never opens a trace keeps no more than this for one.
+/// The most notes that are kept while no trace is open. Without a limit, they would pile up in a
+/// tool that never opens one.
 const MOST_EARLY_NOTES: usize = 256;
 
 static EARLY_NOTES: PerProcess<Vec<String>> = PerProcess::new();
@@ -36,8 +36,10 @@ pub(crate) fn open() {
     settings.max_size = setting(options::MAX_SIZE);
     settings.paused = is_on(options::PAUSED) || is_on(options::SELECTED_REGIONS);
     settings.modelled_times = is_on(options::MODELLED_TIMES);
-    // The log gets a standing thread only when the runtime, which has threads anyway, starts.
+    // Until the runtime starts, the thread that writes the file lives only for each flush. That way
+    // we add no lasting thread to a process before the runtime has added its own.
     settings.log_mode = LogMode::OnDemand;
+    // The recorder's own warnings go to stderr, and become notes only if that fails.
     settings.warn = Some(|text| {
         if !stderr::say(text) {
             note(text);
@@ -61,7 +63,9 @@ pub(crate) fn open() {
 
 /// Adds a line to the trace's summary, even before the trace is open.
 pub fn note(text: &str) {
-    // Held while we look, so that `open` cannot pass between the look and the push.
+    // Take the lock on the early notes before checking whether the trace is open. Otherwise `open`
+    // could empty the list between our check and our push, and this note would never reach the
+    // trace.
     let mut early = EARLY_NOTES.lock();
     match recorder() {
         Some(recorder) => recorder.note(text),

@@ -1,4 +1,5 @@
-//! The values of the limits, as people type them. The command and the library both read them here.
+//! Parsers for the limits on memory, compute units and GPU time, which accept them as people type
+//! them. The command and the library both use these parsers.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -10,6 +11,11 @@ use crate::options::units;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size(pub u64);
 
+impl Size {
+    /// The smallest memory limit that is accepted, which is 1 MiB.
+    const SMALLEST: u64 = 1 << 20;
+}
+
 impl FromStr for Size {
     type Err = String;
 
@@ -17,7 +23,7 @@ impl FromStr for Size {
         let text = text.trim();
         let has_unit = text.ends_with(char::is_alphabetic);
         match units::size(text) {
-            Ok(bytes) if bytes >= 1 << 20 => Ok(Self(bytes)),
+            Ok(bytes) if bytes >= Self::SMALLEST => Ok(Self(bytes)),
             Ok(1..) if !has_unit => Err(format!("it needs a unit, as in {text}M or {text}G")),
             Ok(_) => Err("a limit is at least 1M".into()),
             Err(_) if text.contains(',') => {
@@ -43,16 +49,20 @@ impl Percent {
         self.0 / 100.0
     }
 
-    /// How many of `count` compute units that is.
+    /// How many compute units this share comes to, on a GPU that has `count` of them.
     ///
-    /// It is whole pairs, which gfx10 and later demand. It is at least a 32nd, so that each die of
-    /// a GPU that has several gets one.
+    /// Unless the share is the whole GPU, the result is rounded down to whole pairs of units, which
+    /// gfx10 and later demand. It is at least a 32nd of the GPU, so that each die of a GPU that has
+    /// several gets a unit.
     pub fn of_units(self, count: u32) -> u32 {
+        /// Even the smallest share gets one pair of units for every this many that the GPU has.
+        const UNITS_FOR_EACH_PAIR: u32 = 64;
         let units = (f64::from(count) * self.0 / 100.0) as u32;
         if units == count {
             return count;
         }
-        (units & !1).max(2 * count.div_ceil(64)).min(count)
+        let fewest = 2 * count.div_ceil(UNITS_FOR_EACH_PAIR);
+        (units & !1).max(fewest).min(count)
     }
 }
 
@@ -83,15 +93,16 @@ impl fmt::Display for Percent {
     }
 }
 
-/// Numbers of compute units or of GPUs, in order, with neighbours joined. Never empty.
+/// A set of numbers that identify compute units or GPUs. It is kept as sorted ranges that neither
+/// overlap nor touch, and is never empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ranges(Vec<RangeInclusive<u32>>);
 
 impl Ranges {
-    /// Every number is below this.
+    /// The number of a compute unit or a GPU must be below this limit.
     const END: u32 = 4096;
 
-    /// The first `count` numbers, where that is not 0.
+    /// The set of the numbers from 0 to `count - 1`. `count` should be at least 1.
     pub fn first(count: u32) -> Self {
         Self(vec![0..=count.saturating_sub(1)])
     }
@@ -100,21 +111,22 @@ impl Ranges {
         self.0.iter().any(|range| range.contains(&number))
     }
 
-    /// The largest number.
+    /// The largest number in the set.
     pub fn last(&self) -> u32 {
         self.0.last().map_or(0, |range| *range.end())
     }
 
-    /// Whether each even number comes with the next one.
+    /// Whether the set consists only of whole pairs, each an even number and the odd one after it.
     pub fn is_paired(&self) -> bool {
         (self.0.iter()).all(|range| range.start() % 2 == 0 && range.end() % 2 == 1)
     }
 
-    /// Whether it holds both an even number and the next.
+    /// Whether the set has at least one whole pair: an even number and the odd one after it.
     pub fn has_pair(&self) -> bool {
         (self.0.iter()).any(|range| range.start().next_multiple_of(2) < *range.end())
     }
 
+    /// Makes a set from `ranges`, by sorting them and merging those that overlap or touch.
     fn joined(mut ranges: Vec<RangeInclusive<u32>>) -> Result<Self, String> {
         ranges.sort_by_key(|range| *range.start());
         ranges.dedup_by(|next, kept| {
@@ -131,6 +143,7 @@ impl Ranges {
         }
     }
 
+    /// Parses a hexadecimal bit mask, without its `0x`, into the numbers of the bits that are set.
     fn from_hex(digits: &str) -> Result<Self, String> {
         let mut ranges = Vec::new();
         for (place, digit) in (0..).zip(digits.chars().rev().filter(|&c| c != '_')) {
@@ -174,12 +187,15 @@ impl fmt::Display for Ranges {
     }
 }
 
-/// Compute units for every GPU (`0-7`), or for some (`0:0-7; 1-3:8-15`).
+/// The compute units that queues may use: either one set for every GPU, as in `0-7`, or a set for
+/// each of the GPUs that are named, as in `0:0-7; 1-3:8-15`. Each part pairs its GPUs, where `None`
+/// means all of them, with their units.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CuMask(pub Vec<(Option<Ranges>, Ranges)>);
 
 impl CuMask {
-    /// The runtime takes only parts that name their GPUs, and stops at the first that is bad.
+    /// Parses the value of `HSA_CU_MASK` as the runtime does. The runtime accepts only parts that
+    /// name their GPUs, and ignores everything from the first malformed part on.
     pub(crate) fn as_the_runtime_reads(text: &str) -> Option<Self> {
         let ends = text
             .match_indices(';')
@@ -191,7 +207,8 @@ impl CuMask {
             .filter(|mask| mask.0.iter().all(|(gpus, _)| gpus.is_some()))
     }
 
-    /// The units of the GPU with this index, unless it keeps them all.
+    /// The compute units that the GPU with this index may use, or `None` if the mask does not
+    /// restrict that GPU.
     pub(crate) fn of_gpu(&self, index: u32) -> Option<&Ranges> {
         let mut parts = self.0.iter();
         let part = parts.find(|(gpus, _)| gpus.as_ref().is_none_or(|gpus| gpus.contains(index)));
@@ -243,12 +260,16 @@ impl fmt::Display for CuMask {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GroupName(String);
 
+impl GroupName {
+    const MOST_BYTES: usize = 128;
+}
+
 impl FromStr for GroupName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let fits = (1..=128).contains(&text.len());
+        let fits = (1..=Self::MOST_BYTES).contains(&text.len());
         if fits && !text.contains(|c: char| c == '/' || c.is_control()) {
             Ok(Self(text.into()))
         } else {
@@ -267,7 +288,8 @@ impl fmt::Display for GroupName {
 mod tests {
     use super::*;
 
-    /// Each text means `wanted`, which is also how the launcher hands it to the library.
+    /// Asserts that each of `texts` parses to a value that prints as `wanted`. So must `wanted`
+    /// itself, because the command passes a value to the library in its printed form.
     fn all_mean<T: FromStr<Err = String> + fmt::Display>(wanted: &str, texts: &[&str]) {
         for text in texts.iter().chain([&wanted]) {
             let read = text.parse::<T>().map(|value| value.to_string());

@@ -9,7 +9,7 @@ use regex_lite::{Regex, RegexBuilder};
 
 /// The most bytes that a pattern may compile to.
 const SIZE_LIMIT: usize = 1 << 20;
-/// How deeply its groups may nest.
+/// How deeply the groups of a pattern may nest.
 const NEST_LIMIT: u32 = 50;
 
 /// A regular expression that is searched for in a kernel's demangled name, and in its mangled one.
@@ -47,7 +47,7 @@ impl fmt::Display for Pattern {
     }
 }
 
-/// A kernel's two names, as reports show them.
+/// A kernel's mangled name and its demangled name, both spelled as reports show them.
 pub(crate) struct KernelNames<'a> {
     mangled: Cow<'a, str>,
     demangled: String,

@@ -1,8 +1,8 @@
-//! Collection periods, written as rocprofv3 takes them.
+//! Collection periods: the stretches of time during which capture is on, in rocprofv3's syntax.
 
 use std::str::FromStr;
 
-/// The nanoseconds in one of rocprofv3's units.
+/// The unit of time in which collection periods are given, as its length in nanoseconds.
 #[derive(Clone, Copy, Debug)]
 pub struct Unit(f64);
 
@@ -23,20 +23,22 @@ impl FromStr for Unit {
 }
 
 impl Unit {
-    /// The unit when none is given.
+    /// Collection periods are in seconds unless the user names another unit.
     pub(crate) const SECOND: Self = Self(1e9);
     const EXPECTED: &str = "expected one of hour, min, sec, msec, usec and nsec";
 }
 
+/// One collection period: capture is off for `delay`, and then on for `length`.
 #[derive(Clone, Copy, Debug)]
 struct Period {
     delay: f64,
     length: f64,
-    /// 0 is for ever.
+    /// How many times the delay and the capture run in turn. 0 means that they repeat for ever.
     repeat: u64,
 }
 
-/// Triples of `DELAY:LENGTH:REPEAT`, which follow each other.
+/// A list of collection periods, each written as `DELAY:LENGTH:REPEAT`. Each starts when the one
+/// before it has finished its repeats.
 #[derive(Clone, Debug)]
 pub struct Periods(Vec<Period>);
 
@@ -71,7 +73,9 @@ impl FromStr for Periods {
 impl Periods {
     const EXPECTED: &str = "expected DELAY:LENGTH:REPEAT with a length above 0, such as 10:0.5:3";
 
-    /// Whether capture is on at `elapsed` nanoseconds, and for how much longer that holds.
+    /// Whether capture is on `elapsed` nanoseconds after the first period began, and how many
+    /// nanoseconds remain until it next switches. The second value is `None` once all periods are
+    /// over.
     pub(crate) fn at(&self, mut elapsed: u64, Unit(unit): Unit) -> (bool, Option<u64>) {
         for period in &self.0 {
             let (delay, length) = (

@@ -1,4 +1,5 @@
-//! The rules as users write them. The command and the library both read them here.
+//! The parser for rules, which serialize, fence, delay or skip the dispatches of chosen kernels.
+//! The command and the library both use it.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -13,13 +14,13 @@ const LONGEST_DELAY: Duration = Duration::from_secs(3600);
 /// What a rule does to the dispatches that it picks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// Puts a barrier before and after each.
+    /// Puts a barrier before and after each dispatch.
     Serialize,
-    /// Gives each fences of system scope.
+    /// Gives each dispatch memory fences of system scope.
     Fence,
-    /// Starts each late.
+    /// Holds each dispatch back for a given time.
     Delay,
-    /// Drops each.
+    /// Drops each dispatch, so that its kernel does not run.
     Skip,
 }
 
@@ -46,26 +47,28 @@ impl Action {
     }
 }
 
-/// One rule. It is displayed as the option that gives it.
+/// An action, and the dispatches that it applies to. A rule prints as the command-line option that
+/// would create it.
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub(crate) action: Action,
     pub(crate) pattern: Pattern,
-    /// Which of the dispatches that match it applies to, counted from 1.
+    /// The rule applies only to this range of the dispatches that match its pattern, counted from
+    /// 1.
     pub(crate) dispatches: RangeInclusive<u64>,
-    /// Zero unless the action is a delay.
+    /// How long to hold each dispatch back. It is zero unless the action is a delay.
     pub(crate) delay: Duration,
     text: String,
 }
 
 impl Rule {
-    /// What stands between the rules of a list.
+    /// The text that separates rules when one variable lists several.
     pub const SEPARATOR: &str = ";";
 
     /// Reads `REGEX[@N-M]`, or for a delay `REGEX=TIME[@N-M]` or `REGEX[@N-M]=TIME`.
     ///
     /// # Errors
-    /// Says which part is wrong, and what is expected there.
+    /// The error says which part of the rule is wrong, and what is expected there.
     pub fn parse(action: Action, text: &str) -> Result<Self, String> {
         let (mut head, mut delay) = (text, Duration::ZERO);
         let mut range = None;
@@ -97,7 +100,7 @@ impl Rule {
         })
     }
 
-    /// What it was read from.
+    /// The text that the rule was parsed from.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -109,7 +112,8 @@ impl fmt::Display for Rule {
     }
 }
 
-/// Splits at the last `@`, unless a backslash escapes it.
+/// Splits a rule's text at its last `@`, into what comes before and the range of dispatches after
+/// it. An `@` that a backslash escapes belongs to the pattern, and the text then has no range.
 fn split_range(text: &str) -> (&str, Option<&str>) {
     let escapes = |head: &str| (head.len() - head.trim_end_matches('\\').len()) % 2 == 1;
     match text.rsplit_once('@') {
