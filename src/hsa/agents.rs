@@ -36,6 +36,7 @@ impl Gpu {
     /// Where it is on the PCI bus, as in `0000:c1:00.0`.
     pub fn pci_address(&self) -> String {
         let (domain, bdf) = (self.0.about.pci_domain, self.0.about.pci_bdf);
+        // The driver packs the bus into 8 bits, the device into 5 and the function into 3.
         let (bus, device, function) = (bdf >> 8, bdf >> 3 & 0x1f, bdf & 7);
         format!("{domain:04x}:{bus:02x}:{device:02x}.{function}")
     }
@@ -48,7 +49,7 @@ impl Gpu {
     /// The GPU's stepping, where 0 is A0, if the runtime tells it.
     pub(crate) fn asic_revision(&self) -> Option<u32> {
         let (what, mut revision) = (Info(AmdInfo::HSA_AMD_AGENT_INFO_ASIC_REVISION.0), 0u32);
-        // SAFETY: the revision attribute is 32 bits wide, as `revision` is.
+        // SAFETY: the runtime writes the revision as 32 bits, which is the size of `revision`.
         let status = unsafe {
             next!(core.hsa_agent_get_info_fn(self.agent(), what, (&raw mut revision).cast()))
         };
@@ -70,7 +71,7 @@ impl Counter {
     }
 }
 
-/// A CPU or a GPU.
+/// What we know of one of the runtime's agents, which is a CPU or a GPU.
 #[derive(Debug, Default)]
 pub(crate) struct Agent {
     pub handle: u64,
@@ -78,17 +79,21 @@ pub(crate) struct Agent {
     pub compute_units: u32,
 }
 
-/// A visitor for the runtime's `iterate` functions that pushes each item on a `Vec<T>`.
+/// A callback for the runtime's `iterate` functions, which pushes each item onto a vector.
+///
+/// # Safety
+/// `list` points to a `Vec<T>` that nothing else is using.
 pub(crate) unsafe extern "C-unwind" fn collect<T>(item: T, list: *mut c_void) -> hsa_status_t {
-    // SAFETY: whoever passes this function passes such a vector with it.
+    // SAFETY: the caller promises that `list` points to a `Vec<T>` that nothing else is using.
     unsafe { (*list.cast::<Vec<T>>()).push(item) };
     SUCCESS
 }
 
-/// Every agent, in the runtime's order.
+/// Asks the runtime for all of its agents, and describes them in the order in which it lists them.
 pub(crate) fn discover() -> Vec<Arc<Agent>> {
     let mut handles = Vec::<hsa_agent_t>::new();
-    // SAFETY: `collect` gets the vector that it expects.
+    // SAFETY: the runtime passes each agent to `collect` with our pointer, which is to a vector of
+    // agents that outlives the call.
     unsafe { next!(core.hsa_iterate_agents_fn(Some(collect), (&raw mut handles).cast())) };
     let mut gpus = 0..;
     let describe = |(position, agent): (usize, hsa_agent_t)| {
@@ -114,12 +119,17 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
     handles.into_iter().enumerate().map(describe).collect()
 }
 
-/// An attribute's bytes, then zeros. All zeros if the runtime lacks it.
-fn attribute(agent: hsa_agent_t, attribute: u32) -> [u8; 128] {
+/// The size of the buffer that an agent's attribute is read into.
+const ATTRIBUTE_BYTES: usize = 128;
+
+/// Reads an attribute of `agent` into a buffer of zeros. The buffer stays all zeros if the runtime
+/// does not know the attribute.
+fn attribute(agent: hsa_agent_t, attribute: u32) -> [u8; ATTRIBUTE_BYTES] {
     #[repr(align(8))]
-    struct Buffer([u8; 128]);
-    let mut buffer = Buffer([0; 128]);
-    // SAFETY: no attribute that this module asks for is longer than 64 bytes.
+    struct Buffer([u8; ATTRIBUTE_BYTES]);
+    let mut buffer = Buffer([0; ATTRIBUTE_BYTES]);
+    // SAFETY: no attribute that this module asks for is longer than 64 bytes, so the runtime's
+    // write fits in the buffer, which is aligned for any of them.
     unsafe {
         next!(core.hsa_agent_get_info_fn(agent, Info(attribute), buffer.0.as_mut_ptr().cast()))
     };
@@ -141,7 +151,8 @@ impl Agent {
         self.about.gpu_index.is_some()
     }
 
-    /// The agent as a trace describes it, with the driver's and the runtime's figures.
+    /// The agent's description for the trace, with its properties as the kernel driver reports them
+    /// and its size limits as the runtime does.
     pub(crate) fn with_properties(&self) -> model::Agent {
         let agent = hsa_agent_t {
             handle: self.handle,
@@ -175,8 +186,11 @@ impl Agent {
         })
     }
 
-    /// The driver's properties of the agent's node. In a container the runtime numbers only the
-    /// nodes that it may open, so a GPU is looked for from its number on, by PCI address.
+    /// Reads the agent's properties from the kernel driver's topology in sysfs.
+    ///
+    /// In a container, the runtime numbers only the nodes that it may open, so a GPU's number in
+    /// sysfs can be higher than the runtime's. The search therefore starts at the runtime's number,
+    /// and goes on until a node has the GPU's PCI address.
     fn topology(&self) -> Vec<(String, u64)> {
         const MOST_NODES: u32 = 256;
         for node in self.about.node..MOST_NODES {
@@ -207,9 +221,12 @@ impl Agent {
 
 /// Reads a sysfs file with stdio, as the runtime does, so that both see the same topology.
 fn read_small_file(path: &str) -> Option<String> {
+    /// A file in sysfs holds at most one page.
+    const MOST_BYTES: usize = 4096;
     let path = CString::new(path).ok()?;
-    let mut bytes = [0u8; 4096];
-    // SAFETY: both strings are terminated, `bytes` has the length given, and the file is closed once.
+    let mut bytes = [0u8; MOST_BYTES];
+    // SAFETY: the path and the mode end with null bytes, `fread` writes no more than the length of
+    // `bytes`, and the file is not used after it is closed.
     let length = unsafe {
         let file = std::ptr::NonNull::new(libc::fopen(path.as_ptr(), c"re".as_ptr()))?.as_ptr();
         let length = libc::fread(bytes.as_mut_ptr().cast(), 1, bytes.len(), file);

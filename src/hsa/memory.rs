@@ -14,10 +14,12 @@ use super::agents::{Agent, collect};
 use super::tables::{SUCCESS, next};
 use super::{Gpu, Runtime};
 
-/// Host memory that a GPU reads and writes coherently: where the runtime keeps rings.
+/// Finds the region of host memory that `gpu` reads and writes coherently. The runtime keeps the
+/// rings of queues in that kind of memory.
 pub(crate) fn ring_region(gpu: &Gpu) -> Option<hsa_region_t> {
     let mut regions = Vec::<hsa_region_t>::new();
-    // SAFETY: `collect` gets the vector that it expects.
+    // SAFETY: the runtime passes each region to `collect` with our pointer, which is to a vector of
+    // regions that outlives the call.
     unsafe {
         next!(core.hsa_agent_iterate_regions_fn(
             gpu.agent(),
@@ -27,11 +29,13 @@ pub(crate) fn ring_region(gpu: &Gpu) -> Option<hsa_region_t> {
     };
     let ask = |region, attribute| {
         let mut value = 0u32;
-        // SAFETY: both attributes asked for below are 32 bits wide.
+        // SAFETY: we ask only for a region's segment and its flags. The runtime writes each as 32
+        // bits, which is the size of `value`.
         unsafe { next!(core.hsa_region_get_info_fn(region, attribute, (&raw mut value).cast())) };
         value
     };
-    // Only system memory takes kernel arguments; a GPU's own fine-grained memory does not.
+    // A GPU's own memory can be fine-grained too. Only host memory also has the flag for kernel
+    // arguments, so asking for both flags picks host memory.
     let wanted = RegionFlag::HSA_REGION_GLOBAL_FLAG_FINE_GRAINED.0
         | RegionFlag::HSA_REGION_GLOBAL_FLAG_KERNARG.0;
     regions.into_iter().find(|&region| {
@@ -52,7 +56,8 @@ pub(crate) struct MemoryPool {
 /// The pools from which a program can allocate this GPU's memory.
 pub(crate) fn pools_of(gpu: Gpu) -> impl Iterator<Item = MemoryPool> {
     let mut pools = Vec::<hsa_amd_memory_pool_t>::new();
-    // SAFETY: `collect` gets the vector that it expects.
+    // SAFETY: the runtime passes each pool to `collect` with our pointer, which is to a vector of
+    // pools that outlives the call.
     unsafe {
         next!(amd.hsa_amd_agent_iterate_memory_pools_fn(
             gpu.agent(),
@@ -62,7 +67,8 @@ pub(crate) fn pools_of(gpu: Gpu) -> impl Iterator<Item = MemoryPool> {
     };
     pools.into_iter().filter_map(move |pool| {
         let (mut segment, mut granule) = (u32::MAX, 0usize);
-        // SAFETY: each attribute has the type of its variable.
+        // SAFETY: the runtime writes a pool's segment as 32 bits and its granule as a `size_t`,
+        // which are the sizes of the two variables.
         unsafe {
             let ask = |what, to| next!(amd.hsa_amd_memory_pool_get_info_fn(pool, what, to));
             ask(
@@ -82,8 +88,10 @@ pub(crate) fn pools_of(gpu: Gpu) -> impl Iterator<Item = MemoryPool> {
     })
 }
 
-/// The agent whose memory holds `address`, or else the one that the program `named` for it.
-/// Programs often name the GPU for both ends of a copy, so the name alone does not tell.
+/// Finds the agent that owns the memory at `address`, which is one end of a copy.
+///
+/// `named` is the agent that the program gave for that end. Programs often give the GPU for both
+/// ends, so it is used only if the runtime does not know the owner.
 pub(crate) fn owner(
     runtime: &Runtime,
     address: *const c_void,
@@ -94,7 +102,8 @@ pub(crate) fn owner(
         ..Default::default()
     };
     let (no_count, no_agents) = (ptr::null_mut(), ptr::null_mut());
-    // SAFETY: `info` says its own size, and the address is only looked up.
+    // SAFETY: the runtime writes no more of `info` than the size that we have put in it. It only
+    // looks `address` up, and does not read the memory there.
     let status = unsafe {
         next!(amd.hsa_amd_pointer_info_fn(address, &mut info, None, no_count, no_agents))
     };
@@ -102,6 +111,7 @@ pub(crate) fn owner(
     let find = |wanted: hsa_agent_t| agents().find(|agent| agent.handle == wanted.handle);
     let is_cpu = |agent: &&Agent| !agent.is_gpu();
     match (status, info.type_) {
+        // Locked memory is host memory that the program has pinned, so a CPU owns it.
         (SUCCESS, PointerType::HSA_EXT_POINTER_TYPE_LOCKED) => {
             find(named).filter(is_cpu).or_else(|| agents().find(is_cpu))
         }

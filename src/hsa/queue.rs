@@ -1,4 +1,4 @@
-//! A queue of the program's, as interceptors see it.
+//! The description of one of the program's queues that interceptors are given.
 
 use std::sync::Arc;
 
@@ -31,6 +31,7 @@ impl Queue {
 
     /// A queue of 1,024 packets on a made-up `gfx90a` with the index `gpu`, for tests.
     pub(crate) fn fake(id: u32, gpu: u32, back_end: BackEnd) -> Self {
+        const SIZE: u32 = 1024;
         let about = make!(model::Agent {
             gpu_index: Some(gpu),
             name: "gfx90a".into(),
@@ -41,7 +42,7 @@ impl Queue {
             about,
             compute_units: 0,
         };
-        Self::new(id, Gpu(Arc::new(agent)), 1024, back_end)
+        Self::new(id, Gpu(Arc::new(agent)), SIZE, back_end)
     }
 
     /// A number, from 1, that no other queue of this process has had or will have.

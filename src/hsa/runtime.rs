@@ -15,7 +15,8 @@ pub(crate) struct Runtime {
 }
 
 impl Runtime {
-    /// For the run that is starting, whose tables have been saved.
+    /// Makes the handle for the run of the runtime that is starting. This asks the runtime for its
+    /// agents, so its tables must have been saved first.
     pub(crate) fn starting() -> &'static Self {
         Box::leak(Box::new(Self {
             agents: agents::discover(),
@@ -24,7 +25,7 @@ impl Runtime {
         }))
     }
 
-    /// The GPU with this `hsa_agent_t`.
+    /// The GPU whose `hsa_agent_t` is `handle`, or `None` if that agent is not a GPU.
     pub(crate) fn gpu(&self, handle: u64) -> Option<Gpu> {
         self.gpus().find(|gpu| gpu.handle() == handle)
     }
@@ -41,7 +42,8 @@ impl Runtime {
         self.forks != per_process::forks()
     }
 
-    /// Runs `call` unless this run is over, and keeps the run from ending meanwhile.
+    /// Runs `call` unless this run of the runtime is over or belongs to a parent process, and keeps
+    /// the run from ending until `call` returns.
     ///
     /// This is for calls to the runtime from threads that the program does not know of. The program
     /// cannot wait for those threads before it shuts the runtime down.
@@ -54,7 +56,8 @@ impl Runtime {
         }
     }
 
-    /// Waits for the calls that [`Self::while_running`] has let through, and lets no more through.
+    /// Marks this run of the runtime as over. It waits for calls that are inside
+    /// [`Self::while_running`], and that function runs no more afterwards.
     pub(crate) fn end(&self) {
         *self.running.write().unpoison() = false;
     }

@@ -36,11 +36,12 @@ impl SignalMemory {
     /// `signal` is not destroyed while the result is in use.
     #[inline]
     pub(crate) unsafe fn of<'a>(signal: Signal) -> &'a Self {
-        // SAFETY: the handle is the address of a live signal, and we read only its atomic fields.
+        // SAFETY: a signal's handle is the address of its memory, which the caller promises stays
+        // alive. We access only its atomic fields.
         unsafe { &*ptr::with_exposed_provenance(signal.handle() as usize) }
     }
 
-    /// The signal whose memory this is.
+    /// The handle of the signal that this memory belongs to.
     #[inline(always)]
     pub(crate) fn signal(&self) -> Signal {
         let address = ptr::from_ref(self).expose_provenance();
@@ -56,14 +57,16 @@ impl SignalMemory {
 
     #[inline]
     pub(crate) fn stamps(&self) -> Span<Ticks> {
-        // Relaxed: callers learn that the packet is done from the signal's value, or from the
-        // stamps having changed.
+        // Relaxed: no other data is published through the stamps. A caller learns that they are new
+        // either by acquiring the signal's value first, or by comparing them with the earlier
+        // stamps.
         let end = Ticks(self.stamps[1].load(Relaxed));
         let start = Ticks(self.stamps[0].load(Relaxed));
         Span { start, end }
     }
 
-    /// Sets the value of one of our own signals. This wakes no host thread, and none waits on them.
+    /// Sets the value of one of our own signals. Unlike a store through the runtime, this wakes no
+    /// host thread that waits for the signal, but no host thread waits for ours.
     #[inline]
     pub(crate) fn set(&self, value: i64) {
         // Release: pairs with the GPU's read of a barrier's dependency, so that the packets behind
@@ -80,8 +83,8 @@ impl From<Signal> for hsa_signal_t {
     }
 }
 
-/// Creates a signal of value 1 that raises no interrupt. A process has only so many interrupt
-/// events, and such a signal leaves them all to the program.
+/// Creates a signal of value 1 that raises no interrupt when it changes. A process has a limited
+/// number of interrupt events, and such a signal leaves them all to the program.
 pub(crate) fn create_gpu_only() -> Option<Signal> {
     let gpu_only = hsa_amd_signal_attribute_t::HSA_AMD_SIGNAL_AMD_GPU_ONLY.0;
     let mut signal = hsa_signal_t::default();
@@ -92,6 +95,8 @@ pub(crate) fn create_gpu_only() -> Option<Signal> {
     check(status).ok().and(Signal::new(signal.handle))
 }
 
+/// Gives one of our own signals back to the runtime.
+///
 /// # Safety
 /// We created the signal, and neither a packet nor a thread will use it again.
 pub(crate) unsafe fn destroy(signal: Signal) {

@@ -19,7 +19,7 @@ use crate::os::linker;
 pub(crate) struct Tables {
     pub core: CoreApiTable,
     pub amd: AmdExtTable,
-    /// Continues `amd`.
+    /// The entries that newer releases have added to the end of the AMD table.
     pub newer: AmdExtTail,
 }
 
@@ -29,13 +29,15 @@ impl Tables {
     // SAFETY: the tables hold only integers and optional function pointers, for which 0 is valid.
     pub(crate) const EMPTY: Self = unsafe { std::mem::zeroed() };
 
-    /// Checks for the functions without which a proxy would hang or mislead.
+    /// Checks that the runtime has the functions that a proxy cannot do without. If one were
+    /// missing, queues would hang or the trace's times would be wrong.
     pub(crate) fn check_complete(&self) -> Result<(), Unusable> {
         macro_rules! require {
-        ($($table:ident.$entry:ident),+) => {$(
-            self.$table.$entry.ok_or(Unusable::Lacks(stringify!($entry).trim_end_matches("_fn")))?;
-        )+};
-    }
+            ($($table:ident.$entry:ident),+) => {$(
+                let name = stringify!($entry).trim_end_matches("_fn");
+                self.$table.$entry.ok_or(Unusable::Lacks(name))?;
+            )+};
+        }
         require!(
             core.hsa_queue_load_read_index_scacquire_fn,
             core.hsa_queue_load_write_index_relaxed_fn,
@@ -48,8 +50,10 @@ impl Tables {
         Ok(())
     }
 
+    /// The tables as an array of machine words, so that an entry can be picked by its position.
     fn words(&self) -> &[usize] {
-        // SAFETY: `Self` is `repr(C)`, and made of whole words with no padding.
+        // SAFETY: the tables are `repr(C)` and consist of whole words with no padding, so every
+        // byte of the slice is initialised.
         unsafe { slice::from_raw_parts(ptr::from_ref(self).cast(), size_of::<Self>() / WORD) }
     }
 }
@@ -57,7 +61,8 @@ impl Tables {
 /// The tables as they were before our hooks went in.
 struct Saved(UnsafeCell<Tables>);
 
-// SAFETY: it is written only by `save`, while no other thread can be in a hook.
+// SAFETY: only `save` writes the saved tables, and it runs while no other thread is using the
+// runtime. At all other times threads only read them.
 unsafe impl Sync for Saved {}
 
 static SAVED: Saved = Saved(UnsafeCell::new(Tables::EMPTY));
@@ -65,7 +70,8 @@ static SAVED: Saved = Saved(UnsafeCell::new(Tables::EMPTY));
 /// The functions below our hooks: the runtime's own, or those of a tool loaded before us.
 #[inline(always)]
 pub(crate) fn saved() -> &'static Tables {
-    // SAFETY: see `Saved`. No caller keeps the reference across a restart of the runtime.
+    // SAFETY: the saved tables are written only while the runtime starts, when no other thread
+    // reads them. No caller keeps this reference across a restart of the runtime.
     unsafe { &*SAVED.0.get() }
 }
 
@@ -74,7 +80,8 @@ pub(crate) fn saved() -> &'static Tables {
 /// # Safety
 /// No other thread may be using the runtime, as holds inside `OnLoad`.
 pub(crate) unsafe fn save(tables: Tables) {
-    // SAFETY: the caller rules out readers.
+    // SAFETY: the caller promises that no other thread is using the runtime, so none is reading the
+    // saved tables.
     unsafe { SAVED.0.get().write(tables) }
 }
 
@@ -87,7 +94,8 @@ pub(crate) fn tool_at(function: *const c_void) -> Option<Cow<'static, str>> {
 /// How the name of the runtime's file begins.
 pub(crate) const RUNTIME_LIBRARY: &str = "libhsa-runtime64";
 
-/// What a call returns when the runtime lacks the function.
+/// A return type of the runtime's functions, with the value that `next!` gives in place of a result
+/// when the running release lacks the function.
 pub(crate) trait Absent {
     const VALUE: Self;
 }
@@ -108,7 +116,8 @@ impl Absent for () {
     const VALUE: Self = ();
 }
 
-/// Calls a function below our hooks: `next!(core.hsa_queue_destroy_fn(queue))`. It is `unsafe`.
+/// Calls the function that was in the runtime's table before our hooks went in, as in
+/// `next!(core.hsa_queue_destroy_fn(queue))`. It must be used inside an `unsafe` block.
 macro_rules! next {
     ($table:ident.$entry:ident($($argument:expr),* $(,)?)) => {
         match $crate::hsa::tables::saved().$table.$entry {
@@ -122,7 +131,8 @@ pub(crate) use next;
 /// The status of a call that worked.
 pub(crate) const SUCCESS: hsa_status_t = hsa_status_t::HSA_STATUS_SUCCESS;
 
-/// A status as a `Result`.
+/// Turns the status of a call to the runtime into a `Result`, in which any status but success is an
+/// error.
 pub(crate) fn check(status: hsa_status_t) -> Result<(), hsa_status_t> {
     if status == SUCCESS {
         Ok(())
@@ -157,19 +167,22 @@ impl fmt::Display for Unusable {
 
 /// The runtime's own tables, through which the program's calls go.
 pub(crate) struct LiveTables {
-    /// For each entry that the runtime has: its word in [`Tables`], and its address.
+    /// One pair for each function that the running release has: the index of its word in our
+    /// [`Tables`], and the address of its entry in the runtime's table.
     entries: Vec<(usize, *mut usize)>,
     core_version: ApiTableVersion,
     amd_version: ApiTableVersion,
 }
 
-// SAFETY: the entries are touched only in `OnLoad` and `OnUnload`, which the runtime serialises.
+// SAFETY: the pointers lead to the runtime's tables, which belong to no particular thread.
 unsafe impl Send for LiveTables {}
-// SAFETY: as above.
+// SAFETY: we read and write through the pointers to the runtime's tables only in `OnLoad` and
+// `OnUnload`, and the runtime never runs two of those calls at once.
 unsafe impl Sync for LiveTables {}
 
 impl LiveTables {
-    /// Finds the entries of the tables under `root`.
+    /// Finds where each function's entry lies in the runtime's core and AMD tables, which the table
+    /// at `root` points to.
     ///
     /// # Safety
     /// `root` is null or what the runtime gave to `OnLoad`; the result is used until `OnUnload`.
@@ -182,7 +195,8 @@ impl LiveTables {
                 .ok_or(Unusable::NoTable)
         };
         Layout::check_root(version_of(root.cast())?)?;
-        // SAFETY: the root's version says that it has these two.
+        // SAFETY: the root table's version has just been checked, and every version that we accept
+        // has the pointers to the core and AMD tables.
         let (core, amd) = unsafe { ((*root).core_.cast::<u8>(), (*root).amd_ext_.cast::<u8>()) };
         let (core_version, amd_version) = (version_of(core)?, version_of(amd)?);
 
@@ -204,30 +218,36 @@ impl LiveTables {
         })
     }
 
-    /// What the tables hold now.
+    /// Copies the functions that are in the runtime's tables now into our own layout.
     pub(crate) fn read(&self) -> Tables {
         let mut tables = Tables::EMPTY;
         (tables.core.version, tables.amd.version) = (self.core_version, self.amd_version);
         let words = ptr::from_mut(&mut tables).cast::<usize>();
         for &(word, entry) in &self.entries {
-            // SAFETY: `locate` found both within their tables, and they have the same type.
+            // SAFETY: `locate` made sure that `word` lies within our tables and `entry` within the
+            // runtime's. Both hold a pointer to the same type of function.
             unsafe { words.add(word).write(entry.read()) }
         }
         tables
     }
 
-    /// Puts in each function of `hooks` for which the runtime has a function to call next.
+    /// Writes each function of `hooks` into the runtime's tables. A hook is left out if its entry
+    /// there is empty, because the hook would have no function to pass calls on to.
     pub(crate) fn install(&self, hooks: &Tables) {
         self.replace(|word, now| Some(hooks.words()[word]).filter(|&hook| hook != 0 && now != 0));
     }
 
-    /// Puts `below` back wherever a function of `hooks` still stands.
+    /// Takes our `hooks` out of the runtime's tables, and puts back the functions of `below`. An
+    /// entry that another tool has overwritten since is left alone.
     pub(crate) fn restore(&self, hooks: &Tables, below: &Tables) {
         self.replace(|word, now| {
             (now != 0 && now == hooks.words()[word]).then(|| below.words()[word])
         });
     }
 
+    /// Offers each entry of the runtime's tables to `choose`, as the index of its word in
+    /// [`Tables`] and the function that it holds now. If `choose` returns a function, that is
+    /// written to the entry.
     fn replace(&self, choose: impl Fn(usize, usize) -> Option<usize>) {
         for &(word, entry) in &self.entries {
             // SAFETY: the entry lies within the runtime's table, which tools are meant to write,

@@ -2,7 +2,7 @@
 
 use aqltap_trace::model::Flags;
 
-use crate::Gate;
+use super::Gate;
 use crate::aql::{Header, Kind, Scope};
 use crate::trace::Label;
 

@@ -37,7 +37,7 @@ impl<State: Send + 'static, I: Interceptor<State>> Stage for Bound<I, State> {
 
     fn packet(&mut self, work: &mut Work) {
         let (installed, state) = (self.installed, &mut self.state);
-        let outcome = installed.guard_in_place(|| {
+        let outcome = installed.guard_in_doorbell(|| {
             self.interceptor.on_packet(&mut Submission {
                 work,
                 installed,

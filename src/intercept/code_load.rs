@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Gpu;
+use crate::hsa::Gpu;
 
 /// A code object that the program is loading. See [`Interceptor::on_code_loading`](crate::Interceptor::on_code_loading).
 pub struct CodeLoad<'a> {

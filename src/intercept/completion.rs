@@ -18,7 +18,7 @@ pub struct Completion {
 }
 
 impl Completion {
-    /// The tag that it was asked for with.
+    /// The tag that the interceptor gave when it asked for the packet to be timed.
     pub fn tag(&self) -> u64 {
         self.tag
     }
@@ -50,7 +50,7 @@ impl Completion {
         self.times.map(|times| times.end.0)
     }
 
-    /// The time between those two.
+    /// The time from the packet's start to its end, if those are known.
     pub fn duration(&self) -> Option<Duration> {
         self.times
             .map(|times| Duration::from_nanos(times.end.0.saturating_sub(times.start.0)))

@@ -1,6 +1,6 @@
 //! The compute units that a queue may use.
 
-use crate::Gpu;
+use crate::hsa::Gpu;
 
 /// The compute units of a new queue. See [`Interceptor::on_compute_units`](crate::Interceptor::on_compute_units).
 #[derive(Debug)]
@@ -15,12 +15,12 @@ impl ComputeUnits {
         &self.gpu
     }
 
-    /// How many the GPU has. They are numbered from 0, as the bits of a CU mask are.
+    /// How many compute units the GPU has. They are numbered from 0, as the bits of a CU mask are.
     pub fn count(&self) -> u32 {
         self.allowed.len() as u32
     }
 
-    /// Takes away each one for which `keep` says no.
+    /// Takes away each compute unit for whose number `keep` returns `false`.
     ///
     /// From gfx10 on they go in aligned pairs, so each takes its partner with it. If none is left
     /// in the end, the user is told and the queue is not restricted.

@@ -1,4 +1,4 @@
-//! Holding a queue, and letting it go from any thread.
+//! Gates, which hold a queue's packets back until some thread opens them.
 
 use std::fmt;
 use std::sync::atomic::AtomicBool;
@@ -8,8 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use crate::aql::Signal;
 use crate::hsa::Runtime;
 use crate::hsa::signal::{self, SignalMemory};
-use crate::os::Unpoison;
-use crate::os::Worker;
+use crate::os::{Unpoison, Worker};
 use crate::trace::warning_once;
 
 /// Holds packets back until it is opened, which happens once and for good.
@@ -20,19 +19,21 @@ use crate::trace::warning_once;
 #[derive(Clone, Default)]
 pub struct Gate(pub(super) Arc<Shared>);
 
-/// What the clones of a gate share.
+/// The state that all clones of one gate share. Dropping it opens the gate.
 #[derive(Default)]
 pub(super) struct Shared {
     open: AtomicBool,
-    /// Only the packets that wait at the gate keep this alive. So a gate that a tool keeps for later
-    /// does not hold on to a signal, which the runtime may have taken back by then.
+    /// The state of the packets that wait at this gate. The reference is weak, so only those
+    /// packets keep the state alive. A gate that a tool keeps for later therefore does not hold on
+    /// to a signal, which the runtime may have taken back by then.
     wait: Mutex<Weak<GateWait>>,
 }
 
 impl Shared {
     pub(super) fn open(&self) {
         let wait = self.wait.lock().unpoison();
-        // Release: see `is_open`.
+        // Release: pairs with the load in `is_open`, so that a thread which finds the gate open
+        // also sees all that this thread did before opening it.
         self.open.store(true, Release);
         if let Some(wait) = wait.upgrade() {
             wait.open();
@@ -40,7 +41,8 @@ impl Shared {
     }
 
     pub(super) fn is_open(&self) -> bool {
-        // Acquire: pairs with the store in `open`, so that whoever asks sees what led to it.
+        // Acquire: pairs with the store in `open`, so that a thread which finds the gate open also
+        // sees all that was done before it was opened.
         self.open.load(Acquire)
     }
 }
@@ -67,9 +69,11 @@ impl Gate {
         self.0.is_open()
     }
 
-    /// The state that one more packet at this gate must hold on to.
-    pub(super) fn wait(&self) -> Arc<GateWait> {
-        // The lock orders this with `Shared::open`.
+    /// The state that the packets waiting at this gate share, for one more packet to keep until it
+    /// is done. It is made afresh if no packet is waiting.
+    pub(super) fn wait_state(&self) -> Arc<GateWait> {
+        // `Shared::open` holds the same lock while it opens the gate. So either we find the gate
+        // open, or that function finds the state that we make here and opens it too.
         let mut shared = self.0.wait.lock().unpoison();
         shared.upgrade().unwrap_or_else(|| {
             let wait = Arc::new(GateWait {
@@ -92,8 +96,8 @@ impl fmt::Debug for Gate {
 
 /// What the packets that wait at a gate share. Each packet keeps it until the packet is done.
 ///
-/// It is apart from the [`Gate`] so that waiting packets do not count as clones of the gate. If
-/// they did, a gate that the tool has forgotten would never open.
+/// This is separate from the [`Gate`] so that waiting packets do not count as clones of the gate.
+/// If they did, a gate that the tool has forgotten would never open.
 pub(crate) struct GateWait {
     open: AtomicBool,
     waiters: Mutex<Waiters>,
@@ -120,7 +124,9 @@ impl GateWait {
         // Release: pairs with the load in `is_open`.
         self.open.store(true, Release);
         if let Some((runtime, signal)) = waiters.on_gpu {
-            // SAFETY: the signal lasts until this value is dropped or its runtime shuts down.
+            // SAFETY: the gate's signal is destroyed only when this `GateWait` is dropped or the
+            // runtime shuts down. We have a reference to the first, and `while_running` holds off
+            // the second.
             runtime.while_running(|| unsafe { SignalMemory::of(signal) }.set(0));
         }
         if let Some(thread) = waiters.on_host {
@@ -128,7 +134,9 @@ impl GateWait {
         }
     }
 
-    /// The signal that a barrier must depend on to wait at the gate, or `None` if it need not wait.
+    /// The signal that a barrier must depend on to wait at the gate. It is created on first use in
+    /// each run of the runtime. Returns `None` if the gate is open already, or if the runtime has
+    /// no signal left.
     pub(crate) fn signal(&self, runtime: &'static Runtime) -> Option<Signal> {
         let on_gpu = &mut self.waiters.lock().unpoison().on_gpu;
         if self.is_open() {
@@ -152,8 +160,8 @@ impl GateWait {
 impl Drop for GateWait {
     fn drop(&mut self) {
         if let Some((runtime, signal)) = self.waiters.get_mut().unpoison().on_gpu {
-            // SAFETY: every barrier that depends on the signal kept this value alive until the
-            // barrier was done, so none is left.
+            // SAFETY: we created the gate's signal. Every barrier that depends on it kept this
+            // `GateWait` alive until the barrier was done, so no packet uses the signal any more.
             runtime.while_running(|| unsafe { signal::destroy(signal) });
         }
     }

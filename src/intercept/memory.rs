@@ -1,6 +1,6 @@
 //! Device memory, as the program takes it and asks about it.
 
-use crate::Gpu;
+use crate::hsa::Gpu;
 
 /// A piece of one GPU's memory. See [`Interceptor::on_allocating`](crate::Interceptor::on_allocating).
 #[derive(Clone, Debug)]

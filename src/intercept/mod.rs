@@ -1,4 +1,5 @@
-//! What tool authors write against, and the chain that runs what they wrote.
+//! The `Interceptor` trait with the types that its methods take, and the chain that takes each
+//! packet through a tool's interceptors.
 
 mod barrier;
 pub(crate) mod chain;

@@ -1,4 +1,4 @@
-//! A tool's interceptors, in order, each behind a switch that a panic throws.
+//! A tool's interceptors, in order. An interceptor that panics is switched off, and the rest go on.
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -14,8 +14,7 @@ use super::{
     Allocation, CodeLoad, Completion, ComputeUnits, Gate, Interceptor, MemoryQuery, Setup,
 };
 use crate::hsa::CodeObject;
-use crate::os::Unpoison;
-use crate::os::panics;
+use crate::os::{Unpoison, panics};
 use crate::trace::warning;
 
 /// Interceptors in the order in which they see a packet: the first is nearest the program,
@@ -38,7 +37,7 @@ impl Stack {
         self.with_named(std::any::type_name::<I>(), interceptor)
     }
 
-    /// The same, with the name that messages call it by.
+    /// Adds `interceptor` as [`Self::with`] does, with the name that messages call it by.
     pub fn with_named<State: Default + Send + 'static>(
         mut self,
         name: &str,
@@ -48,7 +47,8 @@ impl Stack {
         self
     }
 
-    /// Calls each interceptor that is still on.
+    /// Runs `call` on each interceptor that has not been switched off. If the call panics, that
+    /// interceptor is switched off.
     pub(crate) fn each(&self, mut call: impl FnMut(&dyn Events)) {
         for installed in &self.0 {
             installed.guard(|| call(&*installed.interceptor));
@@ -56,23 +56,25 @@ impl Stack {
     }
 }
 
-/// For the test kit.
+/// These methods let the test kit look into a stack.
 impl Stack {
-    /// Keeps failures off stderr, for a caller that reads [`Self::failures`].
+    /// Stops the warning that an interceptor's panic would print, for a caller that reads
+    /// [`Self::failures`] instead.
     pub(crate) fn mute(&self) {
         for installed in &self.0 {
+            // Relaxed: this happens before the stack is shared with any other thread.
             installed.muted.store(true, Relaxed);
         }
     }
 
-    /// What switched interceptors off.
+    /// For each interceptor that has been switched off, the message that says why.
     pub(crate) fn failures(&self) -> impl Iterator<Item = &'static str> {
         self.0
             .iter()
             .filter_map(|installed| Some(installed.failure.get()?.as_str()))
     }
 
-    /// The first interceptor of this type.
+    /// The first interceptor in the stack whose type is `I`.
     pub(crate) fn find<I: Any>(&self) -> Option<&'static I> {
         self.0
             .iter()
@@ -88,17 +90,20 @@ impl fmt::Debug for Stack {
     }
 }
 
-/// One interceptor of a stack.
+/// One interceptor of a stack, with what it takes to switch the interceptor off if it panics.
 pub(crate) struct Installed {
     name: String,
     pub(super) interceptor: Box<dyn Events>,
-    /// Relaxed throughout: a late sight of it only costs one more call.
+    /// Whether the interceptor has been switched off. Relaxed accesses are enough: a thread that
+    /// sees the change late only calls the interceptor once more.
     off: AtomicBool,
-    /// Why it is off.
+    /// The message about the panic that switched the interceptor off.
     failure: OnceLock<String>,
-    /// Relaxed: set before the stack is used.
+    /// Whether a panic in the interceptor goes without a warning. Relaxed accesses are enough,
+    /// because the flag is set before the stack is used.
     muted: AtomicBool,
-    /// The gates that it has put packets behind.
+    /// The gates that the interceptor has put packets behind. They are opened if it is switched
+    /// off, since it would never open them itself.
     gates: Mutex<Vec<Weak<gate::Shared>>>,
 }
 
@@ -122,7 +127,8 @@ impl Installed {
         self.off.load(Relaxed)
     }
 
-    /// Runs the interceptor's code unless it is off.
+    /// Runs `call`, which calls into the interceptor, unless the interceptor has been switched off.
+    /// A panic in the call switches it off.
     pub(crate) fn guard(&self, call: impl FnOnce()) {
         if !self.is_off()
             && let Err(failure) = panics::catch(call)
@@ -131,12 +137,13 @@ impl Installed {
         }
     }
 
-    /// Runs the interceptor's code in the doorbell, unless it is off. An error says that it panicked.
+    /// Runs `call`, which gives the interceptor a packet, unless the interceptor has been switched
+    /// off. If the call panics, this switches the interceptor off and returns an error.
     ///
     /// Unlike [`Self::guard`], this does not hold off thread cancellation, which would cost two
     /// calls for each packet.
     #[inline(always)]
-    pub(super) fn guard_in_place(&self, call: impl FnOnce()) -> Result<(), ()> {
+    pub(super) fn guard_in_doorbell(&self, call: impl FnOnce()) -> Result<(), ()> {
         if self.is_off() {
             return Ok(());
         }
@@ -144,6 +151,8 @@ impl Installed {
             .map_err(|panic| self.switch_off(panics::describe(panic)))
     }
 
+    /// Stops all further calls to the interceptor, tells the user of its `failure`, and opens its
+    /// gates.
     #[cold]
     fn switch_off(&self, failure: String) {
         self.off.store(true, Relaxed);
@@ -152,19 +161,23 @@ impl Installed {
             warning!("{message} and is switched off; packets go on without it");
         }
         let gates = mem::take(&mut *self.gates.lock().unpoison());
-        gates
-            .iter()
-            .filter_map(Weak::upgrade)
-            .for_each(|gate| gate.open());
+        for gate in gates.iter().filter_map(Weak::upgrade) {
+            gate.open();
+        }
     }
 
-    /// Remembers `gate`, to open it should the interceptor be switched off.
-    pub(super) fn adopt(&self, gate: &Gate) -> Arc<GateWait> {
+    /// Notes that the interceptor is putting a packet behind `gate`, so that the gate is opened if
+    /// the interceptor is switched off. Returns the state that the waiting packet must keep.
+    pub(super) fn track_gate(&self, gate: &Gate) -> Arc<GateWait> {
         let mut gates = self.gates.lock().unpoison();
-        // The lock orders this with the emptying of the list in `switch_off`.
+        // `switch_off` sets the flag and then empties the list of gates under the lock that we
+        // hold. So either it finds this gate in the list and opens it, or we see the flag and open
+        // the gate here.
         if self.is_off() {
             gate.open();
         }
+        // When the list is full, forget the gates that are open or gone. Then leave room for as
+        // many again as remain, so that the list is not searched at every call.
         if gates.len() == gates.capacity() {
             gates.retain(|gate| gate.upgrade().is_some_and(|gate| !gate.is_open()));
             let kept = gates.len();
@@ -174,15 +187,17 @@ impl Installed {
         if !gates.last().is_some_and(|last| last.ptr_eq(&shared)) {
             gates.push(shared);
         }
-        gate.wait()
+        gate.wait_state()
     }
 
+    /// Tells the interceptor that a packet which it asked to have timed is done.
     pub(crate) fn complete(&self, completion: &Completion) {
         self.guard(|| self.interceptor.on_completion(completion));
     }
 }
 
-/// An interceptor with its state's type erased.
+/// The methods of an [`Interceptor`] that do not involve its state for a queue. Without the type of
+/// that state, interceptors of all kinds can be kept in one list.
 pub(crate) trait Events: Send + Sync {
     fn on_load(&self, setup: &mut Setup);
     fn on_completion(&self, completion: &Completion);
@@ -197,10 +212,12 @@ pub(crate) trait Events: Send + Sync {
     fn on_unload(&self);
     fn on_exit(&self);
     fn as_any(&self) -> &dyn Any;
-    /// The interceptor with fresh state, for one queue.
+    /// Makes the interceptor's stage for a new queue's chain, with a default state for that queue.
     fn stage(&'static self, installed: &'static Installed) -> Box<dyn Stage>;
 }
 
+/// Pairs an interceptor with the type of its state for a queue, so that it can implement
+/// [`Events`].
 struct Typed<I, State>(I, PhantomData<fn() -> State>);
 
 impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I, State> {

@@ -1,4 +1,5 @@
-//! A packet in an interceptor's hands.
+//! The packet that an interceptor is given, and the methods with which it reads or changes the
+//! packet.
 
 use std::fmt;
 
@@ -65,7 +66,7 @@ pub struct Submission<'a, State = ()> {
     pub(super) state: &'a mut State,
 }
 
-/// Where to insert a packet.
+/// Whether an inserted packet goes ahead of the submitted packet or behind it.
 #[derive(Clone, Copy)]
 pub(crate) enum Side {
     Before,
@@ -126,8 +127,8 @@ impl<State> Submission<'_, State> {
         self.work.origin.correlation
     }
 
-    /// The id of the innermost roctx range around its launch, or 0. Only the stock library follows
-    /// ranges.
+    /// The id of the innermost roctx range around the packet's launch, or 0 if there is none. Only
+    /// the stock tool follows ranges, so other tools always get 0.
     pub(crate) fn range(&self) -> u64 {
         self.work.origin.range
     }
@@ -146,6 +147,8 @@ impl<State> Submission<'_, State> {
 
 /// Editing, dropping and inserting.
 impl<State> Submission<'_, State> {
+    /// Gives access to the packet for a change, after saving the state to go back to should the
+    /// interceptor panic.
     fn edit(&mut self) -> &mut Item {
         self.work.touch();
         &mut self.work.item
@@ -189,10 +192,12 @@ impl<State> Submission<'_, State> {
         item.flags |= barrier.labels;
         let wait = barrier
             .gate
-            .map(|gate| Request::Wait(self.installed.adopt(&gate)));
+            .map(|gate| Request::Wait(self.installed.track_gate(&gate)));
         self.place(side, item, barrier.tag, wait);
     }
 
+    /// Inserts `item` on one side of the packet. It is timed if it has a `tag`, and `wait` is its
+    /// request to wait at a gate, if it has one.
     fn place(&mut self, side: Side, mut item: Item, tag: Option<u64>, wait: Option<Request>) {
         let time = tag.map(|tag| Request::Time(self.installed, tag));
         for request in [time, wait].into_iter().flatten() {
@@ -220,7 +225,8 @@ impl<State> Submission<'_, State> {
             item.kernel = kernel;
             item.flags -= Flags::DROPPED;
         } else if item.kernel.is_some() {
-            // The ledger must still account for the dispatch that it was.
+            // A dispatch is being replaced by a packet that runs no kernel. Keep its kernel and
+            // mark it as dropped, so that the ledger still accounts for the dispatch.
             item.flags |= Flags::DROPPED;
         }
     }
@@ -230,7 +236,7 @@ impl<State> Submission<'_, State> {
     /// # Safety
     /// As for [`Self::replace`].
     pub unsafe fn insert_raw_before(&mut self, packet: Packet) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that the GPU can safely run the packet.
         unsafe { self.insert_raw(Side::Before, packet, None) }
     }
 
@@ -239,14 +245,15 @@ impl<State> Submission<'_, State> {
     /// # Safety
     /// As for [`Self::replace`].
     pub unsafe fn insert_raw_after(&mut self, packet: Packet) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that the GPU can safely run the packet.
         unsafe { self.insert_raw(Side::After, packet, None) }
     }
 
-    /// Inserts any packet, timed if it has a tag.
+    /// Inserts a packet of any kind on one side of this one. With a `tag`, the new packet is timed.
     ///
     /// # Safety
-    /// As for [`Self::replace`].
+    /// The GPU will act on every field of the packet. All the memory and signals that it names must
+    /// stay mapped until it is done, and its kernel must stay within its memory.
     pub(crate) unsafe fn insert_raw(&mut self, side: Side, packet: Packet, tag: Option<u64>) {
         let item = self.work.injected(packet);
         self.place(side, item, tag, None);
@@ -255,6 +262,7 @@ impl<State> Submission<'_, State> {
 
 /// Timing, holding and tracing.
 impl<State> Submission<'_, State> {
+    /// Asks for something to be done for the packet once it has left the chain.
     fn request(&mut self, request: Request) {
         let item = self.edit();
         item.flags |= Flags::REQUESTED;
@@ -285,7 +293,7 @@ impl<State> Submission<'_, State> {
         if self.queue().back_end() != BackEnd::OwnRing {
             return Err(CannotDefer);
         }
-        self.request(Request::Defer(self.installed.adopt(gate)));
+        self.request(Request::Defer(self.installed.track_gate(gate)));
         self.work.item.flags |= Flags::DEFERRED;
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The kernel tracer.
 
+use super::{Interceptor, Setup, Submission};
 use crate::aql::View;
-use crate::{Interceptor, Setup, Submission};
 
 /// Times every dispatch and barrier, and writes them to this library's [trace](crate::trace).
 /// Leave it out of a tool for `aqltap run --tool`, where aqltap's own tracer runs too.
@@ -17,6 +17,8 @@ impl Tracer {
         Self::default()
     }
 
+    /// Marks a dispatch or a barrier to be recorded if capture was on when it was submitted. If
+    /// capture was off, a dispatch is counted as filtered instead.
     #[inline]
     pub(crate) fn trace<State>(packet: &mut Submission<'_, State>) {
         if !packet.is_captured() {

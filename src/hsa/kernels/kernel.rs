@@ -11,14 +11,16 @@ use aqltap_trace::write::Recorder;
 #[derive(Debug)]
 pub struct Kernel {
     about: model::Kernel,
+    /// Whether the kernel's definition has been written to the trace.
     defined: AtomicBool,
 }
 
 impl Kernel {
-    /// Gives the kernel its id. Kernels are kept until exit, since records refer to them.
+    /// Makes a kernel from its description, and gives it a new id. A kernel is never freed, because
+    /// packets and completions may refer to it after its code has been unloaded.
     pub(crate) fn register(mut about: model::Kernel) -> &'static Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
-        // Relaxed: the ids need only differ.
+        // Relaxed: the counter only has to give each kernel a different id.
         about.id = NEXT_ID.fetch_add(1, Relaxed);
         Box::leak(Box::new(Self {
             about,
@@ -88,12 +90,13 @@ impl Kernel {
         self.about.wave_size
     }
 
-    /// Puts the kernel's definition in the trace, unless it is there. This waits for the kernel's
-    /// first dispatch, because libraries load thousands of kernels that never run.
+    /// Writes the kernel's definition to the trace, unless it is there already. We call this at the
+    /// kernel's first dispatch and not when it is loaded, because libraries load thousands of
+    /// kernels that never run.
     #[inline(always)]
     pub(crate) fn define_in(&self, recorder: &Recorder) {
-        // Acquire: pairs with the store below, so that no thread records a dispatch of the kernel
-        // before its definition is in the trace.
+        // Acquire: pairs with the release-store that sets this flag once the definition is written.
+        // So no thread records a dispatch of the kernel before its definition is in the trace.
         if !self.defined.load(Acquire) {
             std::hint::cold_path();
             recorder.kernel(&self.about);

@@ -1,4 +1,4 @@
-//! Which kernel a dispatch's `kernel_object` stands for.
+//! Finding out which kernel a dispatch runs, from the `kernel_object` address in its packet.
 
 mod descriptor;
 mod kernel;
@@ -12,7 +12,11 @@ pub(crate) use symbols::kernels_of;
 use crate::os::{AtomicRef, HandleMap};
 
 /// The kernels that are loaded, by the address that their dispatches carry. Reading takes no lock.
-pub(crate) struct KernelMap(HandleMap<AtomicRef<Kernel>, 65536>);
+pub(crate) struct KernelMap(HandleMap<AtomicRef<Kernel>, BUCKETS>);
+
+/// The map of kernels has many buckets, because libraries load thousands of kernels and every
+/// dispatch looks one up.
+const BUCKETS: usize = 65536;
 
 impl KernelMap {
     pub(crate) const fn new() -> Self {

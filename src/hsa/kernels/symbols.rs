@@ -3,8 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use aqltap_trace::make;
-use aqltap_trace::model;
+use aqltap_trace::{make, model};
 use hsa_sys::{
     hsa_executable_symbol_info_t as Info, hsa_executable_symbol_t, hsa_executable_t,
     hsa_extension_t, hsa_status_t, hsa_symbol_kind_t, hsa_ven_amd_loader_1_00_pfn_t as LoaderTable,
@@ -15,6 +14,12 @@ use crate::hsa::Runtime;
 use crate::hsa::agents::collect;
 use crate::hsa::tables::{check, next};
 
+/// The major version of AMD's loader extension whose table of functions we ask for.
+const LOADER_MAJOR_VERSION: u16 = 1;
+/// A kernel's symbol names its descriptor, and is the kernel's name with this ending.
+const DESCRIPTOR_SUFFIX: &[u8] = b".kd";
+
+/// Describes each kernel of `executable`, which must have been frozen.
 pub(crate) fn kernels_of(
     executable: hsa_executable_t,
     runtime: &Runtime,
@@ -24,13 +29,15 @@ pub(crate) fn kernels_of(
         symbol: hsa_executable_symbol_t,
         list: *mut c_void,
     ) -> hsa_status_t {
-        // SAFETY: `list` is `symbols`, below.
+        // SAFETY: the runtime passes on the pointer that `kernels_of` gave it, which is to a vector
+        // of symbols.
         unsafe { collect(symbol, list) }
     }
     let mut symbols = Vec::<hsa_executable_symbol_t>::new();
     let mut loader = LoaderTable::default();
     let extension = hsa_extension_t::HSA_EXTENSION_AMD_LOADER.0 as u16;
-    // SAFETY: `visit` gets the vector that it expects, and `loader` has the size given.
+    // SAFETY: `visit` expects a pointer to a vector of symbols, and this one outlives the call. The
+    // runtime writes no more of the loader's table than the size that we pass with it.
     unsafe {
         next!(core.hsa_executable_iterate_symbols_fn(
             executable,
@@ -39,7 +46,7 @@ pub(crate) fn kernels_of(
         ));
         next!(core.hsa_system_get_major_extension_table_fn(
             extension,
-            1,
+            LOADER_MAJOR_VERSION,
             size_of_val(&loader),
             (&raw mut loader).cast()
         ));
@@ -49,6 +56,7 @@ pub(crate) fn kernels_of(
         .filter_map(move |symbol| describe(symbol, &loader, runtime))
 }
 
+/// Describes the kernel that `symbol` stands for. Returns `None` for a symbol that is not a kernel.
 fn describe(
     symbol: hsa_executable_symbol_t,
     loader: &LoaderTable,
@@ -75,7 +83,8 @@ fn describe(
 
     let length = number(Info::HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH) as usize;
     let mut name = vec![0u8; length + 1];
-    // SAFETY: the runtime writes `length` bytes; there is room should one add a terminator.
+    // SAFETY: the runtime writes the `length` bytes of the symbol's name. The buffer has one byte
+    // more, in case a release adds a terminator.
     unsafe {
         next!(core.hsa_executable_symbol_get_info_fn(
             symbol,
@@ -83,8 +92,8 @@ fn describe(
             name.as_mut_ptr().cast()
         ))
     };
-    name.truncate(if name[..length].ends_with(b".kd") {
-        length - 3
+    name.truncate(if name[..length].ends_with(DESCRIPTOR_SUFFIX) {
+        length - DESCRIPTOR_SUFFIX.len()
     } else {
         length
     });
@@ -103,13 +112,14 @@ fn describe(
     Some(kernel)
 }
 
-/// The descriptor at a device address, from the loader's copy: the host may be unable to read
-/// the original.
+/// Reads the kernel descriptor that is at a device address. It is taken from the loader's copy in
+/// host memory, because the host may be unable to read the device's memory.
 fn host_copy(loader: &LoaderTable, address: u64) -> Option<[u8; 64]> {
     let query = loader.hsa_ven_amd_loader_query_host_address?;
     let mut host: *const c_void = ptr::null();
     // SAFETY: the loader only looks the address up, and `host` takes the result.
     check(unsafe { query(ptr::without_provenance(address as usize), &mut host) }).ok()?;
-    // SAFETY: a kernel object is 64 bytes or more, and its executable is being frozen, so is alive.
+    // SAFETY: the loader's copy of a kernel object has at least 64 bytes. It lives as long as its
+    // executable, which the program is still in the call to freeze.
     unsafe { host.cast::<[u8; 64]>().as_ref() }.copied()
 }
