@@ -7,21 +7,32 @@ use crate::options::BackEnd;
 use crate::os::sanitizer;
 use crate::trace::warning;
 
-/// The size of ROCm 7.0's AMD table. Later intercept queues hand over whole batches.
+/// The size in bytes of ROCm 7.0's AMD table. A table gives its size as its minor version, and
+/// grows with each release, so comparing with this tells earlier releases from later ones.
 const AMD_TABLE_OF_7_0: u32 = 608;
+/// The major version that the AMD table has in ROCm 5.
+const AMD_MAJOR_OF_ROCM_5: u32 = 1;
 
-/// Some time in 6.4, `hsa_soft_queue_create` stopped giving `aligned_alloc` a size that is no
-/// multiple of the alignment. A sanitizer ends the program for that.
+/// Whether a sanitizer would end the program if we created a soft queue, as our own ring does.
+///
+/// In older releases, `hsa_soft_queue_create` gives `aligned_alloc` a size that is not a multiple
+/// of the alignment, which a sanitizer treats as fatal. That was fixed during ROCm 6.4, so we count
+/// every release before 7.0 as affected.
 pub(super) fn sanitizer_refuses_soft_queues(below: &Tables) -> bool {
     let version = below.amd.version;
-    sanitizer::is_present() && (version.major_id == 1 || version.minor_id < AMD_TABLE_OF_7_0)
+    sanitizer::is_present()
+        && (version.major_id == AMD_MAJOR_OF_ROCM_5 || version.minor_id < AMD_TABLE_OF_7_0)
 }
 
-/// The back end to use when `asked` was asked for, with a warning where that is unwise.
+/// Chooses the back end for ordinary queues, given the one that the user `asked` for.
+///
+/// The runtime's intercept queue replaces our own ring if a sanitizer rules that ring out and the
+/// intercept queue has no known flaw. Our own ring replaces the intercept queue, with a warning, if
+/// the runtime has none or if it would hide queues from another tool.
 pub(super) fn choose(asked: BackEnd, below: &Tables) -> BackEnd {
     let flaw = intercept_queues_flaw(below);
-    let needed = sanitizer_refuses_soft_queues(below) && flaw.is_none();
-    if asked == BackEnd::OwnRing && !needed {
+    let needs_intercept_queue = sanitizer_refuses_soft_queues(below) && flaw.is_none();
+    if asked == BackEnd::OwnRing && !needs_intercept_queue {
         return asked;
     }
     if below.amd.hsa_amd_queue_intercept_register_fn.is_none() {
@@ -41,8 +52,9 @@ pub(super) fn choose(asked: BackEnd, below: &Tables) -> BackEnd {
     BackEnd::Runtime
 }
 
+/// Describes, for a warning, the known flaw in this release's intercept queue, if it has one.
 fn intercept_queues_flaw(below: &Tables) -> Option<&'static str> {
-    if below.amd.version.major_id == 1 {
+    if below.amd.version.major_id == AMD_MAJOR_OF_ROCM_5 {
         Some("ROCm 5's intercept queue aborts or hangs when the GPU falls a whole ring behind")
     } else if below.amd.version.minor_id > AMD_TABLE_OF_7_0 {
         Some(

@@ -11,13 +11,17 @@ use crate::intercept::{ComputeUnits, Stack};
 use crate::os::Unpoison;
 use crate::trace::warning_once;
 
-/// The mask of each restricted queue, by the real queue's address. A new queue replaces the entry
-/// of an old one.
+/// A mask is a list of 32-bit words, with one bit for each compute unit.
+const UNITS_IN_A_WORD: u32 = u32::BITS;
+
+/// The mask of allowed compute units for each restricted queue, by the real queue's address. The
+/// entry of a destroyed queue stays until a new queue is created at the same address.
 #[derive(Default)]
 pub(crate) struct CuMasks(Mutex<HashMap<usize, Vec<u32>>>);
 
 impl CuMasks {
-    /// Asks the interceptors about a new queue, and sets its mask.
+    /// Asks the interceptors which compute units a new queue may use, and sets the queue's mask to
+    /// those.
     ///
     /// # Safety
     /// `real` is a live queue of `gpu`, whose mask the program has not set.
@@ -26,7 +30,7 @@ impl CuMasks {
         let Some(mask) = choose(stack, gpu) else {
             return;
         };
-        let bits = 32 * mask.len() as u32;
+        let bits = UNITS_IN_A_WORD * mask.len() as u32;
         if is_empty(&mask) {
             return warning_once!(
                 "compute units are not limited on GPU {}: none of those chosen is usable. It has {}, \
@@ -35,7 +39,8 @@ impl CuMasks {
                 gpu.0.compute_units
             );
         }
-        // SAFETY: the caller's promise, and `mask` holds `bits`.
+        // SAFETY: the caller promises that the queue is live. The runtime reads `bits` bits of the
+        // mask, which is exactly its length.
         let status = unsafe { next!(amd.hsa_amd_queue_cu_set_mask_fn(real, bits, mask.as_ptr())) };
         if status != SUCCESS && status.0 != HSA_STATUS_CU_MASK_REDUCED.0 {
             return warning_once!(
@@ -51,7 +56,7 @@ impl CuMasks {
     /// is not restricted. An empty mask stands for all units, as it does for the runtime.
     pub(crate) fn narrow(&self, real: *const hsa_queue_t, theirs: &[u32]) -> Option<Vec<u32>> {
         let ours = self.0.lock().unpoison().get(&real.addr())?.clone();
-        let common = both(&ours, theirs);
+        let common = intersection(&ours, theirs);
         if !is_empty(&common) {
             return Some(common);
         }
@@ -64,7 +69,8 @@ impl CuMasks {
     }
 }
 
-/// The mask that the interceptors want, unless they allow every unit.
+/// Asks the interceptors which of the GPU's compute units a new queue may use, and returns those as
+/// a mask. Returns `None` if they allow every unit.
 fn choose(stack: &Stack, gpu: &Gpu) -> Option<Vec<u32>> {
     let mut units = ComputeUnits {
         gpu: gpu.clone(),
@@ -75,18 +81,20 @@ fn choose(stack: &Stack, gpu: &Gpu) -> Option<Vec<u32>> {
     if !allowed.contains(&false) {
         return None;
     }
-    // No older target starts that way.
+    // From gfx10 on, compute units can be masked only in aligned pairs, so a unit that is taken
+    // away takes its partner with it. Only the names of those GPUs begin with `gfx1`.
     if gpu.name().starts_with("gfx1") {
         for pair in allowed.chunks_mut(2).filter(|pair| pair.contains(&false)) {
             pair.fill(false);
         }
     }
     let word = |units: &[bool]| (units.iter().rev()).fold(0, |word, &on| word << 1 | u32::from(on));
-    Some(allowed.chunks(32).map(word).collect())
+    Some(allowed.chunks(UNITS_IN_A_WORD as usize).map(word).collect())
 }
 
-/// A mask that ends early has no units beyond its end.
-fn both(ours: &[u32], theirs: &[u32]) -> Vec<u32> {
+/// The mask of the compute units that are in both masks. If the program's mask, `theirs`, is
+/// shorter than ours, it allows none of the units beyond its end.
+fn intersection(ours: &[u32], theirs: &[u32]) -> Vec<u32> {
     let theirs = theirs.iter().chain(std::iter::repeat(&0));
     ours.iter().zip(theirs).map(|(a, b)| a & b).collect()
 }

@@ -1,4 +1,4 @@
-//! Queue errors, on their way from the real queue to the program.
+//! Passing a real queue's errors on to the program's error callback.
 
 use std::ffi::c_void;
 use std::ptr;
@@ -8,16 +8,22 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use hsa_sys::newer::QueueErrorCallback;
 use hsa_sys::{hsa_queue_t, hsa_status_t};
 
-/// Gives the program's error callback the handle that the program knows.
+/// A wrapper round the error callback that the program gave for a queue. The runtime reports an
+/// error with the real queue's handle, which the program may never have seen. The wrapper puts the
+/// proxy's handle in its place.
 pub(crate) struct ErrorCallback {
     callback: unsafe extern "C-unwind" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void),
     data: *mut c_void,
+    /// The handle that the program holds for the queue. It is null until the queue has a proxy.
     handle: AtomicPtr<hsa_queue_t>,
 }
 
 impl ErrorCallback {
-    /// A pass_on, and the callback and data to create the real queue with. With no callback there is
-    /// none, so that the runtime's default handler stays.
+    /// Wraps the program's error callback and its data. Returns the wrapper, which must outlive the
+    /// real queue, and the callback and data to create that queue with.
+    ///
+    /// If the program gave no callback, there is no wrapper and no callback either, so that the
+    /// runtime's default handler still deals with errors.
     pub(crate) fn new(
         callback: QueueErrorCallback,
         data: *mut c_void,
@@ -25,16 +31,18 @@ impl ErrorCallback {
         unsafe extern "C-unwind" fn pass_on(
             status: hsa_status_t,
             source: *mut hsa_queue_t,
-            pass_on: *mut c_void,
+            wrapper: *mut c_void,
         ) {
-            // SAFETY: a pass_on outlives its real queue. The callback is the program's own.
+            // SAFETY: the runtime passes the address of the boxed wrapper, which outlives the real
+            // queue. The program's callback is called with the data that the program gave for it.
             unsafe {
                 let ErrorCallback {
                     callback,
                     data,
                     handle,
-                } = &*pass_on.cast();
-                // Acquire: pairs with the store in `report_as`.
+                } = &*wrapper.cast();
+                // Acquire: pairs with the store in `report_as`, so that the program's callback
+                // finds the queue behind the handle fully set up.
                 let handle = handle.load(Acquire);
                 callback(
                     status,
@@ -46,18 +54,19 @@ impl ErrorCallback {
         let Some(callback) = callback else {
             return (None, None, data);
         };
-        let boxed = Box::new(Self {
+        let wrapper = Box::new(Self {
             callback,
             data,
             handle: AtomicPtr::default(),
         });
-        let address = ptr::from_ref(&*boxed).cast_mut().cast();
-        (Some(boxed), Some(pass_on), address)
+        let address = ptr::from_ref(&*wrapper).cast_mut().cast();
+        (Some(wrapper), Some(pass_on), address)
     }
 
-    /// Names `handle` as the source of errors from now on.
+    /// From now on, errors are reported to the program as coming from the queue `handle`.
     pub(crate) fn report_as(&self, handle: *mut hsa_queue_t) {
-        // Release: pairs with the load in the pass_on.
+        // Release: pairs with the load in `pass_on`, on the thread where the runtime reports an
+        // error.
         self.handle.store(handle, Release);
     }
 }

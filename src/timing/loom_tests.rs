@@ -1,5 +1,6 @@
-//! Model checks of the hand-offs between the doorbell, the GPU, the program and the reaper.
-//! loom runs the real tickets and loans under every interleaving.
+//! Model checks of how a packet's slot and signal pass between the doorbell, the GPU, the program
+//! and the reaper. loom runs the real code for tickets and borrowed signals under every
+//! interleaving.
 
 use std::iter;
 use std::sync::Mutex;
@@ -11,9 +12,10 @@ use loom::thread;
 use super::borrow;
 use super::queue_tickets::{QueueTickets, Search, TicketService};
 use super::ticket::{Progress, Ticket};
-use crate::aql::Kind;
-use crate::hsa::signal::SignalMemory;
-use crate::hsa::signal::Ticks;
+use crate::aql::{Header, Kind};
+use crate::hsa::Queue;
+use crate::hsa::signal::{SignalMemory, Ticks};
+use crate::options::BackEnd;
 use crate::os::Span;
 use crate::os::sync::atomic::Ordering::{Relaxed, Release};
 use crate::os::sync::model_check;
@@ -34,21 +36,23 @@ fn stamped(start: u64, end: u64) -> Progress {
     Progress::Stamped(Span { start, end })
 }
 
-/// What the GPU does when a packet ends.
+/// Does what the GPU does when a packet ends: writes the two stamps, and then decrements the
+/// signal.
 fn complete(signal: &SignalMemory, ticks: [u64; 2]) {
     signal.stamps[0].store(ticks[0], Relaxed);
     signal.stamps[1].store(ticks[1], Relaxed);
+    // Release: pairs with the load in `SignalMemory::value`, and publishes the two stamps to it.
     signal.value.fetch_sub(1, Release);
 }
 
 /// One queue with a fixed number of tickets, and the records made of its packets.
-struct World {
+struct ModelQueue {
     queue: QueueTickets,
     unissued: Mutex<Vec<Ticket>>,
     records: Mutex<Vec<(u64, Progress, Flags)>>,
 }
 
-impl TicketService for World {
+impl TicketService for ModelQueue {
     fn more_tickets(&self) -> Vec<Ticket> {
         std::mem::take(&mut self.unissued.lock().unwrap())
     }
@@ -64,17 +68,17 @@ impl TicketService for World {
     }
 }
 
-impl World {
+impl ModelQueue {
     fn new(tickets: usize) -> &'static Self {
         let ticket = || Ticket::new(leak(Slot::default()), signal());
         leak(Self {
-            queue: QueueTickets::new(crate::Queue::fake(1, 0, crate::BackEnd::OwnRing), 64),
+            queue: QueueTickets::new(Queue::fake(1, 0, BackEnd::OwnRing), 64),
             unissued: Mutex::new(iter::repeat_with(ticket).take(tickets).collect()),
             records: Mutex::default(),
         })
     }
 
-    /// The timer's next tickets.
+    /// Takes the queue's free tickets, as the timer does when it has run out.
     fn tickets(&self) -> Vec<Ticket> {
         let mut tickets = Vec::new();
         self.queue.refill(&mut tickets, self);
@@ -85,7 +89,8 @@ impl World {
         thread::spawn(move || _ = self.queue.reap(Search::Quick, self))
     }
 
-    /// Every record, after a last search for finished packets.
+    /// Makes a last search for finished packets, and returns the records of all packets in the
+    /// order of their submission.
     fn records(&self) -> Vec<(u64, Progress, Flags)> {
         assert!(!self.queue.reap(Search::Thorough, self).in_flight);
         let mut records = self.records.lock().unwrap().clone();
@@ -94,21 +99,22 @@ impl World {
     }
 }
 
+/// Fills in `slot` as the timer does for a dispatch. The stores are relaxed, because publishing the
+/// slot afterwards releases them.
 fn describe(slot: &Slot, sequence: u64, signal: u64) {
-    slot.packet[0].store(
-        crate::aql::Header::new(Kind::KERNEL_DISPATCH).bits().into(),
-        Relaxed,
-    );
+    slot.packet[0].store(Header::new(Kind::KERNEL_DISPATCH).bits().into(), Relaxed);
     slot.packet[word::SIGNAL].store(signal, Relaxed);
     slot.sequence.store(sequence, Relaxed);
 }
 
+/// Submits a packet that completes the ticket's own signal.
 fn submit_pooled(ticket: Ticket, sequence: u64) {
     assert_eq!(ticket.signal.value(), 1, "the signal was not made ready");
     describe(ticket.slot, sequence, 0);
     publish(ticket.slot, Flags::empty(), state::PENDING);
 }
 
+/// Submits a packet that is timed through the program's `signal`.
 fn submit_borrowed(slot: &Slot, sequence: u64, signal: &SignalMemory) {
     describe(slot, sequence, signal.signal().handle());
     borrow::keep_stamps(slot, signal.stamps());
@@ -118,30 +124,30 @@ fn submit_borrowed(slot: &Slot, sequence: u64, signal: &SignalMemory) {
 #[test]
 fn a_ticket_comes_back_only_after_its_packet_is_recorded_with_its_own_stamps() {
     model_check(|| {
-        let world = World::new(1);
-        let first = world.tickets()[0];
-        let reaper = world.reaper();
+        let model = ModelQueue::new(1);
+        let first = model.tickets()[0];
+        let reaper = model.reaper();
         submit_pooled(first, 1);
         let gpu = thread::spawn(move || complete(first.signal, [10, 11]));
         let mut expected = vec![(1, stamped(10, 11), Flags::empty())];
-        if let Some(&again) = world.tickets().first() {
+        if let Some(&again) = model.tickets().first() {
             submit_pooled(again, 2);
             complete(again.signal, [20, 21]);
             expected.push((2, stamped(20, 21), Flags::empty()));
         }
         gpu.join().unwrap();
         reaper.join().unwrap();
-        assert_eq!(world.records(), expected);
+        assert_eq!(model.records(), expected);
     });
 }
 
 #[test]
 fn a_borrowed_signal_that_is_reset_and_resubmitted_at_once_gives_each_packet_its_own_stamps() {
     model_check(|| {
-        let (world, signal) = (World::new(2), signal());
-        let tickets = world.tickets();
+        let (model, signal) = (ModelQueue::new(2), signal());
+        let tickets = model.tickets();
         submit_borrowed(tickets[0].slot, 1, signal);
-        let reaper = world.reaper();
+        let reaper = model.reaper();
         complete(signal, [10, 11]);
         signal.set(1);
         assert!(borrow::settle(tickets[0].slot, signal.signal()));
@@ -149,7 +155,7 @@ fn a_borrowed_signal_that_is_reset_and_resubmitted_at_once_gives_each_packet_its
         complete(signal, [20, 21]);
         reaper.join().unwrap();
         assert_eq!(
-            world.records(),
+            model.records(),
             [
                 (1, stamped(10, 11), Flags::empty()),
                 (2, stamped(20, 21), Flags::empty())
@@ -161,44 +167,45 @@ fn a_borrowed_signal_that_is_reset_and_resubmitted_at_once_gives_each_packet_its
 #[test]
 fn a_borrowed_signal_is_not_read_after_it_is_destroyed() {
     model_check(|| {
-        let (world, signal) = (World::new(1), signal());
-        let slot = world.tickets()[0].slot;
+        let (model, signal) = (ModelQueue::new(1), signal());
+        let slot = model.tickets()[0].slot;
         submit_borrowed(slot, 1, signal);
-        let reaper = world.reaper();
+        let reaper = model.reaper();
         complete(signal, [10, 11]);
         borrow::settle(slot, signal.signal());
-        // What the memory's next owner writes.
+        // The signal now counts as destroyed. Overwrite its memory as its next owner might, with
+        // stamps that must not show up in the record.
         complete(signal, [666, 667]);
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, stamped(10, 11), Flags::empty())]);
+        assert_eq!(model.records(), [(1, stamped(10, 11), Flags::empty())]);
     });
 }
 
 #[test]
 fn a_signal_given_to_a_second_packet_in_flight_leaves_the_first_untimed_and_flagged() {
     model_check(|| {
-        let (world, signal) = (World::new(1), signal());
-        let slot = world.tickets()[0].slot;
+        let (model, signal) = (ModelQueue::new(1), signal());
+        let slot = model.tickets()[0].slot;
         submit_borrowed(slot, 1, signal);
-        let reaper = world.reaper();
+        let reaper = model.reaper();
         assert!(!borrow::settle(slot, signal.signal()));
         complete(signal, [20, 21]);
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, Progress::Unstamped, Flags::SHARED)]);
+        assert_eq!(model.records(), [(1, Progress::Unstamped, Flags::SHARED)]);
     });
 }
 
 #[test]
 fn settling_a_slot_that_went_to_another_signal_leaves_that_loan_alone() {
     model_check(|| {
-        let (world, signal, other) = (World::new(1), signal(), signal());
-        let slot = world.tickets()[0].slot;
+        let (model, signal, other) = (ModelQueue::new(1), signal(), signal());
+        let slot = model.tickets()[0].slot;
         submit_borrowed(slot, 1, signal);
-        let reaper = world.reaper();
+        let reaper = model.reaper();
         let stale = thread::spawn(move || borrow::settle(slot, other.signal()));
         complete(signal, [10, 11]);
         assert!(stale.join().unwrap());
         reaper.join().unwrap();
-        assert_eq!(world.records(), [(1, stamped(10, 11), Flags::empty())]);
+        assert_eq!(model.records(), [(1, stamped(10, 11), Flags::empty())]);
     });
 }

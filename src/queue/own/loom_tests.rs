@@ -16,12 +16,15 @@ use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::os::sync::model_check;
 use crate::queue::SubmitCallback;
 
-/// A queue, with the orderings that the HSA specification asks of its two sides.
+/// A model of an HSA queue, with the memory orderings that the specification asks for. The
+/// producer's acquire-load of the read index pairs with the consumer's release-store of it. The
+/// write index only reserves entries, so it is moved with relaxed ordering.
 struct Ring {
     entries: Vec<RingEntry>,
     write: AtomicU64,
     read: AtomicU64,
-    /// One more than the last index rung.
+    /// One more than the last index that the doorbell was rung with. The doorbell's release-store
+    /// pairs with the acquire-load by which a test checks this.
     rung: AtomicU64,
 }
 
@@ -37,7 +40,9 @@ impl Ring {
         }))
     }
 
-    /// Does what a program does, up to the doorbell. Returns the packet's index.
+    /// Submits a packet as a program does, but does not ring the doorbell. The packet carries
+    /// `number` as its completion signal, so that a test can recognise it. Returns the packet's
+    /// index.
     fn produce(&self, number: u64) -> u64 {
         let index = self.write.fetch_add(1, Relaxed);
         while index >= self.read.load(Acquire) + self.entries.len() as u64 {
@@ -52,12 +57,14 @@ impl Ring {
         index
     }
 
-    /// Takes the next packet if it is valid, doorbell or not, as a GPU may.
+    /// Takes the next packet if its header is valid, and returns the number that it carries. Like a
+    /// GPU, this does not wait for the doorbell.
     fn consume(&self) -> Option<u64> {
         let index = self.read.load(Relaxed);
         let entries = WrappingSlice::of(&self.entries);
         let entry = entries.at(index);
-        // SAFETY: each model has one consumer of a ring at a time.
+        // SAFETY: in each test, only one thread at a time consumes from a ring. We have finished
+        // with the packet before we invalidate its entry.
         let number = unsafe { entry.packet() }?.borrow().completion_signal();
         entry.invalidate();
         self.read.store(index + 1, Release);
@@ -97,7 +104,7 @@ impl RealRing for &Ring {
     }
 }
 
-/// Writes each packet this many times.
+/// A submit callback that writes each packet a given number of times.
 struct Repeat(usize);
 
 impl SubmitCallback for Repeat {
@@ -106,7 +113,7 @@ impl SubmitCallback for Repeat {
     }
 }
 
-/// A doorbell as `Doorbell` puts it together.
+/// A relay behind a combining lock, put together as in the real `Doorbell`.
 struct Proxy(CombiningLock<Option<Relay<&'static Ring, &'static Ring, Repeat>>>);
 
 impl Proxy {
@@ -121,7 +128,8 @@ impl Proxy {
         Box::leak(Box::new(Self(lock)))
     }
 
-    /// Returns whether the retry thread is needed.
+    /// Rings the doorbell for the packets below the index `rung`. Returns whether work is left for
+    /// the retry thread.
     fn ring(&self, rung: u64) -> bool {
         self.0.run(rung, |relay, rung| {
             relay
@@ -166,7 +174,8 @@ fn the_gpu_sees_whole_packets_of_a_batch() {
         let proxy = Proxy::new(soft, real, 3);
         let gpu = thread::spawn(move || std::iter::from_fn(|| real.consume()).collect::<Vec<_>>());
         assert!(!proxy.ring(soft.produce(7) + 1));
-        // The first header goes last, so the batch appears all at once.
+        // The batch's first header is published last, so the GPU sees all of the batch or none of
+        // it.
         let seen = gpu.join().unwrap();
         assert!(seen.is_empty() || seen == [7; 3], "{seen:?}");
         assert_eq!(real.rung.load(Acquire), 3);
@@ -186,7 +195,8 @@ fn no_doorbell_is_missed_among_producers_and_the_retry_thread() {
         });
         let retried = proxy.ring(0);
         let mut results = producers.map(|producer| producer.join().unwrap());
-        // The retry thread comes back only if someone asked for it.
+        // The real retry thread makes another attempt only if some call to the doorbell said that
+        // work was left, so the test does the same.
         if retried || results.iter().any(|&(_, more)| more) {
             assert!(!proxy.ring(0));
         }
@@ -198,7 +208,7 @@ fn no_doorbell_is_missed_among_producers_and_the_retry_thread() {
 }
 
 #[test]
-fn a_slot_is_not_rewritten_while_the_relay_reads_it() {
+fn an_entry_is_not_rewritten_while_the_relay_reads_it() {
     model_check(|| {
         let (soft, real) = (Ring::new(1), Ring::new(4));
         let proxy = Proxy::new(soft, real, 1);

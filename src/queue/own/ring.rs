@@ -1,4 +1,22 @@
-//! The two rings of a proxy. Every access to a packet's memory, and its ordering, is here.
+//! The two rings of a proxy: the program's, from which we take packets, and the real one, to which
+//! we write them. Every access to a packet's memory in either ring is here, with its memory
+//! ordering.
+//!
+//! An entry of a ring belongs to one side at a time, and goes round in four steps:
+//!
+//! - A producer reserves the entry by moving the write index. It may write to the entry once it has
+//!   loaded, with acquire ordering, a read index which shows that the previous packet there is
+//!   gone.
+//! - The producer writes the packet's body, and then stores the first word, which holds the header,
+//!   with release ordering. A header whose type is not `INVALID` gives the entry to the consumer.
+//! - The consumer loads the first word with acquire ordering. If the header is valid, the whole
+//!   body is visible to it, and it reads the packet.
+//! - The consumer sets the header back to `INVALID`, and then stores the read index with release
+//!   ordering. That gives the entry back to the producers.
+//!
+//! We are the consumer of the program's ring and a producer of the real one. The doorbell plays no
+//! part in this ordering: a GPU may read a packet as soon as its header is valid, before any
+//! doorbell has rung. So a header must never become visible ahead of its body.
 
 use std::borrow::Borrow;
 use std::sync::atomic::compiler_fence;
@@ -9,14 +27,23 @@ use crate::os::sync::atomic::AtomicU32;
 use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::os::{WrappingSlice, prefetch};
 
-/// One packet's place in a ring. Its first word, which holds the header, hands over the rest.
+/// The size of a packet, and so of a ring's entry, in bytes.
+const PACKET_BYTES: usize = size_of::<Packet>();
+/// A packet's body is all that follows its first 32-bit word. It starts at this byte.
+const BODY_START: usize = size_of::<u32>();
+const BODY_BYTES: usize = PACKET_BYTES - BODY_START;
+
+/// One packet's place in a ring. The first word holds the packet's header, and is accessed
+/// atomically. It says whether the producer or the consumer may touch the rest of the entry.
 #[repr(C, align(64))]
 pub(crate) struct RingEntry {
     first: AtomicU32,
-    rest: UnsafeCell<[u8; 60]>,
+    rest: UnsafeCell<[u8; BODY_BYTES]>,
 }
 
-// SAFETY: only the side that `first` says owns the entry touches `rest`.
+// SAFETY: threads never touch an entry's body at the same time. The producer that has reserved the
+// entry writes the body only while the header is invalid, and the consumer reads it only while the
+// header is valid.
 unsafe impl Sync for RingEntry {}
 
 impl RingEntry {
@@ -25,60 +52,79 @@ impl RingEntry {
         let first = AtomicU32::new(Header::new(Kind::INVALID).bits().into());
         Self {
             first,
-            rest: UnsafeCell::new([0; 60]),
+            rest: UnsafeCell::new([0; BODY_BYTES]),
         }
     }
 
-    /// The packet, if its producer has published it.
+    /// The packet in this entry, or `None` if its producer has not yet stored a valid header.
     ///
     /// # Safety
-    /// The caller is the ring's one consumer, and is done with the packet before it invalidates it.
+    /// The caller is the ring's only consumer, and stops using the packet before it invalidates the
+    /// entry.
     #[inline(always)]
     pub(crate) unsafe fn packet(&self) -> Option<impl Borrow<Packet>> {
-        // Acquire: pairs with the producer's release-store of the header.
+        // Acquire: pairs with the producer's release-store of the header. If we see a valid header,
+        // we also see the body that the producer wrote before it.
         let first = self.first.load(Acquire);
-        // Type 0 is a vendor packet, not an empty entry.
+        // Only the type `INVALID` marks an empty entry. A header of all zeros does not, because
+        // type 0 is a vendor packet.
         if Header::from_bits(first as u16).kind() == Kind::INVALID {
             return None;
         }
-        // SAFETY: a valid header gives the entry, which is laid out as a packet, to the consumer.
+        // SAFETY: an entry has the same layout as a packet. Its header is valid, so no producer
+        // writes to it until the caller, who is the only consumer, has given it back.
         #[cfg(not(loom))]
         return Some(unsafe { &*std::ptr::from_ref(self).cast::<Packet>() });
-        // The model checker's cells have another layout.
+        // Under loom, an entry does not have the layout of a packet, so the packet is copied out.
         #[cfg(loom)]
         Some(self.rest.with_mut(|rest| {
-            let mut packet = Packet::from_bytes([0; 64]);
+            let mut packet = Packet::from_bytes([0; PACKET_BYTES]);
             packet.put(0, first.to_le_bytes());
-            // SAFETY: as above.
-            packet.put(4, unsafe { *rest });
+            // SAFETY: the header is valid, so no producer writes to the body while we read it.
+            packet.put(BODY_START, unsafe { *rest });
             packet
         }))
     }
 
-    /// Marks it empty. Its producer gets it back with the next release-store of the read index.
+    /// Marks the entry as empty, once the consumer has finished with its packet.
     #[inline(always)]
     pub(crate) fn invalidate(&self) {
+        // Relaxed: no producer touches the entry until it has seen the read index pass it. The
+        // consumer stores that index next, with release ordering, which publishes this store too.
         self.first
             .store(Header::new(Kind::INVALID).bits().into(), Relaxed);
     }
 
+    /// Writes all of `packet` except its first word, so that the entry still looks empty to the
+    /// consumer. The caller must have reserved the entry, and have seen the read index pass the
+    /// packet that was there before.
     #[inline(always)]
     pub(crate) fn write_body(&self, packet: &Packet) {
         self.rest.with_mut(|rest| {
-            // SAFETY: the producer has reserved the entry, and has seen the read index pass it.
+            // SAFETY: the caller has reserved the entry, so no other producer writes to it. The
+            // consumer has finished with the previous packet, and will not read the body again
+            // until the header is valid.
             let rest = unsafe { &mut *rest };
-            // Each load lies within one of the stores that have just built the packet. One that
-            // straddled two would stall, and the fence keeps the compiler from merging them so.
+            // Copy the body in pieces, for speed. The packet has only just been built by several
+            // stores, which may not have reached the cache yet. The processor can serve a load from
+            // one such store at once, but stalls on a load that spans two. So each piece lies
+            // within one of those stores. The fence only keeps the compiler from merging the pieces
+            // again; it pairs with no other thread.
             for piece in [4..8, 8..16, 16..48, 48..56, 56..64] {
-                rest[piece.start - 4..piece.end - 4].copy_from_slice(&packet.as_bytes()[piece]);
+                let in_body = piece.start - BODY_START..piece.end - BODY_START;
+                rest[in_body].copy_from_slice(&packet.as_bytes()[piece]);
                 compiler_fence(Release);
             }
         });
     }
 
+    /// Hands the entry to the consumer, by storing the first word of `packet`, which holds its
+    /// header. The packet's body must have been written already.
     #[inline(always)]
     pub(crate) fn publish(&self, packet: &Packet) {
-        // Release: the consumer may read the body once it sees a valid header, doorbell or not.
+        // Release: pairs with the consumer's acquire-load of the header. The consumer may read the
+        // body as soon as it sees a valid header, even before the doorbell rings, so the body must
+        // be visible by then.
         self.first.store(packet.u32_at(0), Release);
     }
 }
@@ -87,26 +133,32 @@ impl RingEntry {
 pub(crate) trait ProgramRing: Send {
     fn entries(&self) -> WrappingSlice<&[RingEntry]>;
     fn write_index(&self) -> u64;
-    /// Release-stores the read index.
+    /// Gives the entries below `index` back to the program. The store must have release ordering,
+    /// so that we have finished with those entries before the program writes to them again.
     fn set_read_index(&self, index: u64);
 }
 
 /// The real queue, of which we are a producer.
 pub(crate) trait RealRing: Send {
     fn entries(&self) -> WrappingSlice<&[RingEntry]>;
-    /// Acquire-loads the read index.
+    /// The index of the next packet that the GPU will read. The load must have acquire ordering, so
+    /// that the GPU has finished with the entries below that index before we write to them again.
     fn read_index(&self) -> u64;
     fn write_index(&self) -> u64;
-    /// Moves the write index from `from` to `to`. Fails if another producer has moved it.
+    /// Reserves entries by moving the write index from `from` to `to`. Returns `false`, and
+    /// reserves nothing, if another producer has moved the index away from `from`.
     fn reserve(&self, from: u64, to: u64) -> bool;
     fn ring_doorbell(&self, last_index: u64);
 }
 
-/// The producer's side of a real queue.
+/// Writes packets to a real queue. It remembers the queue's indices, so that most packets can be
+/// submitted without loading the read index, which the GPU keeps changing.
 pub(super) struct RealWriter<D> {
     queue: D,
+    /// The real queue's write index, as our last reservation left it.
     write: u64,
-    /// The indices below this were free when we last looked.
+    /// Packets with indices below this limit had room in the ring when we last loaded the read
+    /// index. The GPU only ever frees entries, so an old limit is still safe to use.
     free_below: u64,
 }
 
@@ -119,7 +171,7 @@ impl<D: RealRing> RealWriter<D> {
         }
     }
 
-    /// The index of the next packet.
+    /// The index in the real queue that follows the last packet that we submitted.
     pub(super) fn position(&self) -> u64 {
         self.write
     }
@@ -137,10 +189,13 @@ impl<D: RealRing> RealWriter<D> {
         }
     }
 
+    /// The slow path of [`Self::submit`], for when the remembered indices show too little room or
+    /// another producer has moved the write index. It loads both indices afresh.
     #[inline(never)]
     fn submit_what_fits(&mut self, packets: &[Packet]) -> usize {
         loop {
-            // One entry stays empty, as in HIP: to some GPUs a full ring looks like an empty one.
+            // Always leave one entry of the ring empty, as HIP does. To some GPUs, a completely
+            // full ring looks like an empty one.
             self.free_below = self.queue.read_index() + self.queue.entries().len() - 1;
             let first = self.queue.write_index();
             let end = self.free_below.min(first + packets.len() as u64);
@@ -154,7 +209,10 @@ impl<D: RealRing> RealWriter<D> {
         }
     }
 
-    /// Writes `packets` to the entries reserved from `first` on, and rings.
+    /// Writes `packets` to the entries that we have reserved from the index `first` on, and rings
+    /// the real queue's doorbell. Returns the number of packets.
+    ///
+    /// All the bodies are written before any header, so that one fence serves the whole batch.
     #[inline(always)]
     fn fill(&self, first: u64, packets: &[Packet]) -> usize {
         let Some((head, tail)) = packets.split_first() else {
@@ -162,7 +220,7 @@ impl<D: RealRing> RealWriter<D> {
         };
         let entries = self.queue.entries();
         entries.at(first).write_body(head);
-        prefetch::<64>(entries.at(first));
+        prefetch::<PACKET_BYTES>(entries.at(first));
         for (packet, index) in tail.iter().zip(first + 1..) {
             entries.at(index).write_body(packet);
         }
@@ -170,22 +228,29 @@ impl<D: RealRing> RealWriter<D> {
         for (packet, index) in tail.iter().zip(first + 1..) {
             entries.at(index).publish(packet);
         }
-        // Last, so that the GPU finds the whole batch at once.
+        // Publish the first packet's header last. The GPU reads packets in order and stops at an
+        // invalid header, so it finds the whole batch at once.
         entries.at(first).publish(head);
         self.queue.ring_doorbell(first + tail.len() as u64);
         packets.len()
     }
 }
 
-/// A ring in device memory is write-combined, and a release-store does not order such writes.
+/// Makes the packet bodies that this thread has written visible to the GPU before any later store.
+///
+/// A ring may lie in device memory, which the host maps as write-combining. The processor collects
+/// stores to such memory in buffers, and may send those out in any order. On x86-64 a release-store
+/// is an ordinary store, which does not wait for the buffers. Without this fence, the GPU could see
+/// a valid header in front of a body that has not arrived.
 #[inline(always)]
 fn drain_write_combining() {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE.
+    // SAFETY: the `sfence` instruction needs only SSE, which every x86-64 processor has.
     unsafe {
         std::arch::x86_64::_mm_sfence();
     }
     #[cfg(not(target_arch = "x86_64"))]
-    // SeqCst: the strongest barrier that there is, for the GPU's sake; it pairs with no thread.
+    // SeqCst: on other processors we use the strongest fence that Rust offers. It is there to order
+    // our stores as the GPU sees them, and pairs with no other thread.
     std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
 }
