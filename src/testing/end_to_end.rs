@@ -11,6 +11,11 @@ use std::{env, thread};
 use aqltap_softgpu::log;
 use tempfile::TempDir;
 
+/// How long a program may run before it counts as hung, unless the test sets another limit.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+/// How often to check whether the program has ended.
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+
 /// A run of `aqltap run --software-gpu --tool TOOL -- PROGRAM`, for a test.
 ///
 /// It needs a ROCm runtime, and the `aqltap` command on `PATH` or named by `AQLTAP_COMMAND`.
@@ -61,11 +66,12 @@ impl EndToEnd {
             tool: tool.as_ref().into(),
             program: vec![aqltap(), "demo-workload".into()],
             variables: Vec::new(),
-            timeout: Duration::from_secs(120),
+            timeout: DEFAULT_TIMEOUT,
         }
     }
 
-    /// The same for the `cdylib` of the package whose tests cargo is running, which it builds.
+    /// A run of the tool in the package whose tests cargo is running. This builds the package's
+    /// `cdylib`.
     #[track_caller]
     pub fn of_this_crate() -> Self {
         let variable = |name| env::var_os(name).expect("the test runs under cargo");
@@ -184,16 +190,18 @@ fn tells_of_failure(line: &str) -> bool {
     said.is_some_and(|(_, text)| FAILURES.iter().any(|failure| text.contains(failure)))
 }
 
-/// Kills the child's process group, and gives `None`, if it takes longer than `timeout`.
+/// Waits for `child` to end, and returns its status. If that takes longer than `timeout`, this
+/// kills the child's process group and returns `None`.
 fn wait(mut child: Child, timeout: Duration) -> Option<ExitStatus> {
     let start = Instant::now();
     while start.elapsed() < timeout {
         if let Some(status) = child.try_wait().expect("the child is ours") {
             return Some(status);
         }
-        thread::sleep(Duration::from_millis(5));
+        thread::sleep(POLL_INTERVAL);
     }
-    // SAFETY: the child leads its group and has not been waited for, so the id is still its own.
+    // SAFETY: `killpg` touches no memory. The child leads its process group and has not been
+    // reaped, so its id cannot have passed to another group.
     unsafe { libc::killpg(child.id().cast_signed(), libc::SIGKILL) };
     _ = child.wait();
     None

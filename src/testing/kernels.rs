@@ -1,12 +1,11 @@
-//! Kernels with no code.
+//! Made-up kernels for tests, which have a name and resources but no code.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use aqltap_trace::make;
-use aqltap_trace::model;
+use aqltap_trace::{make, model};
 
-use crate::Kernel;
+use crate::hsa::Kernel;
 use crate::hsa::kernels::KernelMap;
 
 /// The description of a kernel for a [`Rig`](super::Rig) to load.
@@ -58,8 +57,11 @@ impl From<&str> for FakeKernel {
 /// The kernels that rigs have loaded. All rigs of a process share it, so no address is used twice.
 pub(super) static LOADED: KernelMap = KernelMap::new();
 
+/// A made-up device address that has not been handed out before, for a kernel or a code object.
 pub(super) fn fresh_address() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0x7000_0000_0000);
-    // Relaxed: the addresses need only differ.
-    NEXT.fetch_add(256, Relaxed)
+    const FIRST: u64 = 0x7000_0000_0000;
+    const SPACING: u64 = 256;
+    static NEXT: AtomicU64 = AtomicU64::new(FIRST);
+    // Relaxed: the counter only has to give each caller a different address.
+    NEXT.fetch_add(SPACING, Relaxed)
 }

@@ -53,7 +53,9 @@ pub use end_to_end::{EndToEnd, Outcome};
 pub use kernels::FakeKernel;
 pub use queue::{FakeQueue, Sent};
 
-use crate::{BackEnd, CodeObject, Interceptor, Kernel, Queue, Stack};
+use crate::hsa::{CodeObject, Kernel, Queue};
+use crate::intercept::{Interceptor, Stack};
+use crate::options::BackEnd;
 
 /// Stands in for the runtime, the program and the GPU.
 ///
@@ -64,7 +66,8 @@ use crate::{BackEnd, CodeObject, Interceptor, Kernel, Queue, Stack};
 pub struct Rig {
     stack: Stack,
     panics_allowed: bool,
-    /// Relaxed: the ids need only differ.
+    /// The id of the rig's next queue. Relaxed accesses are enough, because the counter only has to
+    /// give each queue a different id.
     next_queue: AtomicU32,
 }
 
@@ -74,7 +77,7 @@ impl Rig {
         Self::stacked(Stack::new().with(interceptor))
     }
 
-    /// A rig with several.
+    /// A rig with a stack of interceptors.
     pub fn stacked(stack: Stack) -> Self {
         stack.mute();
         Self {
@@ -167,6 +170,7 @@ impl Rig {
         self.check();
     }
 
+    /// Fails the test if an interceptor has panicked, unless panics are allowed.
     #[track_caller]
     fn check(&self) {
         if let Some(failure) = self.stack.failures().find(|_| !self.panics_allowed) {

@@ -2,8 +2,8 @@
 //!
 //! Each starts as HIP's do: with the barrier bit, fences of agent scope and no completion signal.
 
-use crate::Kernel;
-use crate::aql::{Header, Kind, Packet, Scope, at, format};
+use crate::aql::{Header, Kind, MOST_DEPENDENCIES, Packet, Scope, at, format};
+use crate::hsa::Kernel;
 
 /// A packet in the making.
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +71,7 @@ impl Builder {
 
     fn waiting_for(mut self, signals: &[u64]) -> Self {
         assert!(
-            signals.len() <= 5,
+            signals.len() <= MOST_DEPENDENCIES,
             "a barrier waits for five signals at most"
         );
         for (n, signal) in signals.iter().enumerate() {
@@ -101,7 +101,7 @@ impl Builder {
             self.0.put(at::GRID + 4 * axis, size.to_le_bytes());
         }
         let last_axis = sizes.iter().rposition(|&size| size > 1).unwrap_or(0);
-        self.with(2, [last_axis as u8 + 1])
+        self.with(at::SETUP, [last_axis as u8 + 1])
     }
 
     /// Sets the size of a dispatch's workgroups.

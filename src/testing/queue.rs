@@ -8,12 +8,15 @@ use aqltap_trace::model::Flags;
 
 use super::{Rig, kernels};
 use crate::aql::Packet;
+use crate::hsa::{Kernel, Queue};
+use crate::intercept::Completion;
 use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Item, Request, Work};
 use crate::os::{Nanos, Span};
-use crate::trace::Label;
-use crate::trace::Origin;
-use crate::{Completion, Kernel, Queue};
+use crate::trace::{Label, Origin};
+
+/// How long each kernel takes, until the test sets another time.
+const DEFAULT_KERNEL_TIME: Duration = Duration::from_micros(10);
 
 /// A packet as it left the last interceptor.
 pub struct Sent {
@@ -39,7 +42,7 @@ impl Sent {
         self.item.flags.contains(Flags::INJECTED)
     }
 
-    /// Whether it is what a skipped packet left.
+    /// Whether it is the barrier that took the place of a skipped packet.
     pub fn is_skipped(&self) -> bool {
         self.item.flags.contains(Flags::DROPPED)
     }
@@ -125,12 +128,15 @@ pub struct FakeQueue<'a> {
     queue: Queue,
     chain: Chain,
     next_index: u64,
-    /// What waits in the program's ring, behind a deferred packet.
+    /// The packets that wait in the program's ring behind a deferred packet. No interceptor has
+    /// seen them yet.
     unseen: VecDeque<Packet>,
+    /// The packets that have passed the interceptors, and that the GPU has not run yet.
     pending: VecDeque<Sent>,
     kernel_time: Option<Duration>,
     /// When the GPU finished its last packet.
     free_at: Nanos,
+    /// How often the GPU has completed each signal, by the signal's handle.
     completions: HashMap<u64, u64>,
 }
 
@@ -143,7 +149,7 @@ impl<'a> FakeQueue<'a> {
             next_index: 0,
             unseen: VecDeque::new(),
             pending: VecDeque::new(),
-            kernel_time: Some(Duration::from_micros(10)),
+            kernel_time: Some(DEFAULT_KERNEL_TIME),
             free_at: Nanos(0),
             completions: HashMap::new(),
         }
@@ -176,9 +182,11 @@ impl<'a> FakeQueue<'a> {
         &self.pending.make_contiguous()[before..]
     }
 
+    /// Takes waiting packets through the interceptors, until none is left or one is deferred.
     #[track_caller]
     fn drain(&mut self) {
-        // Only what came of the last packet can be deferred still.
+        // No packet is taken in behind a deferred one. So only the program's latest packet, and
+        // those inserted beside it, need to be checked for a closed gate.
         let is_free = |pending: &VecDeque<Sent>, last| {
             let mut newest = pending
                 .iter()
@@ -261,9 +269,9 @@ impl<'a> FakeQueue<'a> {
     /// Destroys the queue. Timed packets that have not run get completions with no times.
     #[track_caller]
     pub fn destroy(self) {
-        self.pending
-            .iter()
-            .for_each(|sent| sent.complete(&self.queue, None));
+        for sent in &self.pending {
+            sent.complete(&self.queue, None);
+        }
         self.chain.close();
         self.rig.check();
     }

@@ -1,12 +1,17 @@
+//! Tests of the test kit, and through it of the chain of interceptors.
+
 use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{FakeKernel, Rig, Sent, packets};
 use crate::aql::{Packet, Scope, View};
+use crate::hsa::Queue;
+use crate::intercept::{Barrier, Completion, Gate, Interceptor, Stack, Submission, Tracer};
+use crate::options::BackEnd;
 use crate::trace::Label;
-use crate::{BackEnd, Barrier, Completion, Gate, Interceptor, Queue, Stack, Submission, Tracer};
 
-/// Does to each packet what its function does, and keeps its completions.
+/// An interceptor that calls a given function on each packet, and keeps the completions that it
+/// gets.
 struct Does(
     Box<dyn Fn(&mut Submission) + Send + Sync>,
     Mutex<Vec<Completion>>,
@@ -160,7 +165,7 @@ fn a_rig_opens_no_trace() {
 
 #[test]
 fn a_dispatch_replaced_by_a_barrier_counts_as_skipped() {
-    // SAFETY: a rig has no GPU.
+    // SAFETY: a rig has no real GPU, so nothing acts on the fields of the new packet.
     let rig = Rig::new(does(|packet| unsafe {
         packet.replace(packets::barrier_and(&[]).into())
     }));

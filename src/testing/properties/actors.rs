@@ -1,4 +1,5 @@
-//! A chain of interceptors in Rust and in C: the real one, and its model.
+//! Builds a real stack from a list of scripted interceptors in Rust and in C, and predicts what
+//! that stack will do to a stream of packets.
 
 use std::sync::{Arc, Mutex};
 
@@ -6,8 +7,9 @@ use super::c_tools::{self, Callback, Plan};
 use super::callbacks;
 use super::script::{self, Ran, Script, Scripted, tag};
 use crate::aql::Packet;
-use crate::{Gate, Stack};
+use crate::intercept::{Gate, Stack};
 
+/// One interceptor of a test's chain: the interface that it is written against, and its script.
 #[derive(Clone, Debug)]
 pub enum Actor {
     Rust(Script),
@@ -39,7 +41,8 @@ pub fn stack(actors: &[Actor], guarded: bool, gates: &Arc<Mutex<Vec<Gate>>>) -> 
     stack
 }
 
-/// Each in turn rewrites the whole stream.
+/// Predicts the packets that the GPU will get, by letting each interceptor's model in turn rewrite
+/// the whole stream.
 pub fn model(stream: &[Packet], actors: &[Actor]) -> Vec<Ran> {
     let stream = stream.iter().copied().map(Ran::plain).collect();
     let rewrite = |stream, (place, actor): (usize, &Actor)| match actor {

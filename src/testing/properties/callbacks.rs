@@ -1,9 +1,10 @@
 //! The model of what a submit callback in C should make of a stream.
 
 use super::c_tools::{Extra, Plan, Treat, own_barrier};
-use super::script::{Ran, barrier, skip, tag};
+use super::script::{BARRIER_AND, BARRIER_BIT, Ran, SIGNAL_AT, barrier, skip, tag};
 use crate::aql::Packet;
 
+/// Predicts what the C tool at `place` in the chain makes of `stream`, if it follows `plans`.
 pub fn model(stream: Vec<Ran>, place: usize, plans: &[Plan]) -> Vec<Ran> {
     let (mut out, mut off) = (Vec::new(), false);
     for (seen, mut ran) in stream.into_iter().enumerate() {
@@ -19,16 +20,17 @@ pub fn model(stream: Vec<Ran>, place: usize, plans: &[Plan]) -> Vec<Ran> {
         let mut after = Vec::new();
         match plan.treat {
             Treat::Forward | Treat::Copy => {}
-            Treat::Order => bytes[1] |= 1,
+            Treat::Order => bytes[1] |= BARRIER_BIT,
             Treat::MoveSignal => {
                 let mut barrier = own_barrier(tag);
-                barrier[56..].swap_with_slice(&mut bytes[56..]);
+                barrier[SIGNAL_AT..].swap_with_slice(&mut bytes[SIGNAL_AT..]);
                 after.push(Ran::plain(Packet::from_bytes(barrier)));
             }
             Treat::Time => ran.tags.push(tag),
-            // An empty barrier stands in for it, ahead of all that was written.
-            Treat::Swallow if bytes[56..] == [0; 8] => {
-                bytes[0] = 3;
+            // The library leaves an empty barrier in place of a packet that the callback did not
+            // write. That barrier comes ahead of everything that the callback did write.
+            Treat::Swallow if bytes[SIGNAL_AT..] == [0; 8] => {
+                bytes[0] = BARRIER_AND;
                 bytes[2..].fill(0);
                 after.append(&mut before);
             }
@@ -46,7 +48,7 @@ fn extra((extra, tag): (&Extra, u64)) -> Option<Ran> {
     match extra {
         Extra::Barrier => Some(Ran::plain(own)),
         Extra::TimedBarrier => Some(Ran::timed(own, tag)),
-        Extra::TimingPacket => Some(Ran::timed(barrier(1), tag)),
+        Extra::TimingPacket => Some(Ran::timed(barrier(BARRIER_BIT), tag)),
         Extra::Gate => Some(Ran::gate()),
         Extra::Nothing => None,
     }

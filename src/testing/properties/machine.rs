@@ -1,4 +1,4 @@
-//! A program and a GPU, with a relay between them.
+//! A simulated program and a simulated GPU, with the real relay and chain between them.
 
 use std::borrow::Borrow;
 use std::collections::VecDeque;
@@ -10,18 +10,20 @@ use std::sync::{Arc, Mutex};
 use super::actors::{self, Actor};
 use super::script::Ran;
 use crate::aql::Packet;
-use crate::intercept::Writer;
+use crate::hsa::Queue;
 use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Request, Work};
+use crate::intercept::{Gate, Writer};
+use crate::options::BackEnd;
 use crate::os::WrappingSlice;
 use crate::queue::SubmitCallback;
 use crate::queue::own::relay::{Left, Relay};
 use crate::queue::own::ring::{ProgramRing, RealRing, RingEntry};
 use crate::testing::kernels;
 use crate::trace::Origin;
-use crate::{BackEnd, Gate, Queue};
 
-/// A ring of either end. Relaxed throughout: one thread plays every part.
+/// A ring that serves as either the program's queue or the real one. All its accesses are relaxed,
+/// because a single thread plays the program, the relay and the GPU.
 struct Ring {
     entries: Vec<RingEntry>,
     read: AtomicU64,
@@ -79,7 +81,8 @@ impl RealRing for Arc<Ring> {
     }
 }
 
-/// What was asked for each packet that has been written and has not run.
+/// The interceptors' requests for each packet that has left the chain and has not run yet, oldest
+/// first.
 type Asked = Arc<Mutex<VecDeque<Vec<Request>>>>;
 
 struct Callback {
@@ -110,11 +113,14 @@ impl Sink for (&mut Writer, &Asked) {
     }
 }
 
+/// One action by the program, the GPU, the retry thread or a tool. A test is a random list of
+/// these.
 #[derive(Clone, Copy, Debug)]
 pub enum Turn {
     /// A producer reserves up to this many entries.
     Reserve(usize),
-    /// One of the producers fills its entries and rings, whether or not earlier ones have.
+    /// One of the producers fills the entries that it has reserved and rings the doorbell, even if
+    /// producers with earlier entries have not done so yet.
     Write(usize),
     /// The GPU runs up to this many packets.
     Gpu(usize),
@@ -128,7 +134,8 @@ pub struct Machine<'a> {
     soft: Arc<Ring>,
     real: Arc<Ring>,
     relay: Relay<Arc<Ring>, Arc<Ring>, Callback>,
-    /// Whether the relay asked for another turn. It gets none otherwise, save from a doorbell.
+    /// Whether the relay has said that work is left. Only then does the retry thread call it, as in
+    /// a real run.
     wants_retry: bool,
     reserved: Vec<Range<u64>>,
     gates: Arc<Mutex<Vec<Gate>>>,
@@ -191,21 +198,23 @@ impl<'a> Machine<'a> {
             Turn::Retry if self.wants_retry => self.wants_retry = self.relay.serve(0) == Left::Work,
             Turn::OpenGate(which) => {
                 let mut gates = self.gates.lock().unwrap();
-                let count = gates.len();
-                which
-                    .checked_rem(count)
-                    .inspect(|&place| gates.remove(place).open());
+                if let Some(place) = which.checked_rem(gates.len()) {
+                    gates.remove(place).open();
+                }
             }
             Turn::Write(_) | Turn::Retry => {}
         }
     }
 
+    /// Has the GPU run its next packet. Returns `None` if the doorbell has announced no more
+    /// packets, or if the next one waits at a closed gate.
     fn run_one(&mut self) -> Option<()> {
         let index = self.real.read.load(Relaxed);
         (index < self.real.rung.load(Relaxed)).then_some(())?;
         let entries = WrappingSlice::of(&self.real.entries);
         let entry = entries.at(index);
-        // SAFETY: we are the real ring's one consumer, and copy the packet at once.
+        // SAFETY: this function is the real ring's only consumer, and it copies the packet before
+        // it invalidates the entry.
         let packet = unsafe { entry.packet() }.map(|packet| *packet.borrow());
         let mut ran = Ran::plain(packet.expect("a packet that was rung for is valid"));
         let mut asked = self.asked.lock().unwrap();
@@ -226,7 +235,8 @@ impl<'a> Machine<'a> {
         Some(())
     }
 
-    /// Gives everyone turns, and opens every gate, until nothing moves.
+    /// Opens every gate and lets the program, the retry thread and the GPU take turns, until no
+    /// packet moves any more. Returns the packets that the GPU ran.
     pub fn finish(mut self) -> Vec<Ran> {
         loop {
             let state = |this: &Self| {

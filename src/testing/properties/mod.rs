@@ -1,4 +1,5 @@
-//! Random packets, through random chains and rings of random sizes, against a simple model.
+//! A property test that sends random packets through random chains and rings of random sizes, and
+//! compares what reaches the GPU with a simple model's prediction.
 //!
 //! The chain, the C ABI, the writer and the relay are the real ones. The test plays the program
 //! and the GPU, and takes their turns in a random order.
@@ -21,13 +22,16 @@ use self::c_tools::{Extra, Plan, Treat};
 use self::machine::{Machine, Turn};
 use self::script::Step;
 use crate::aql::{Packet, Scope};
+use crate::hsa::Kernel;
+use crate::intercept::Stack;
 use crate::testing::{Rig, packets};
-use crate::{Kernel, Stack};
 
-/// A packet's kind, its barrier bit, its fences, and its signal: 0 for none.
+/// The random choices for one packet: its kind, its barrier bit, the scopes of its two fences, and
+/// its completion signal, where 0 means none.
 type Shape = (u8, bool, [usize; 2], u64);
 
-/// No two packets of a stream are alike, so that one cannot pass for another.
+/// Builds the packet that a [`Shape`] describes. `serial` goes into the packet's body, so that no
+/// two packets of a stream are alike and the test cannot mistake one for another.
 fn build(kernel: &Kernel, serial: u32, (kind, ordered, fences, signal): Shape) -> Packet {
     let mark = u64::from(serial) + 1000;
     let packet = match kind {
@@ -61,7 +65,8 @@ fn step() -> impl Strategy<Value = Step> {
     prop_oneof![60 => select(steps.to_vec()), 1 => Just(Step::Panic)]
 }
 
-/// Many only forward, which has a way of its own.
+/// Generates the plan for one call of a C tool's submit callback. Many plans only forward the
+/// packet, because the C ABI has a separate fast path for that case.
 fn plan() -> impl Strategy<Value = Plan> {
     use {Extra::*, Treat::*};
     let extra = || select(&[Barrier, TimedBarrier, TimingPacket, Gate, Nothing][..]);
