@@ -2,7 +2,8 @@
 //!
 //! Its interceptors reach packets, code and memory through the public API, as any tool's do.
 
-// Only the shared library that the command carries exports the tool and the C ABI.
+// Only the shared library that the command carries, which is built with `cfg(payload)`, exports the
+// tool and the C ABI. In any other build, nothing calls most of this module.
 #![cfg_attr(not(payload), allow(dead_code))]
 
 mod allocator;
@@ -21,7 +22,7 @@ use self::limits::Limits;
 use self::patcher::Patcher;
 use self::rules::Rules;
 use self::selection::FilteredTracer;
-use self::selection::periods::Collector;
+use self::selection::periods::CollectionPeriods;
 use crate::hooks::life;
 use crate::trace::{self, is_on};
 use crate::{Interceptor, Setup, Stack, Tracer, options};
@@ -50,36 +51,42 @@ fn stack() -> Stack {
     if let Some(limits) = Limits::from_environment() {
         stack = stack.with(limits);
     }
-    if let Some(collector) = Collector::from_environment() {
-        stack = stack.with(collector);
+    if let Some(periods) = CollectionPeriods::from_environment() {
+        stack = stack.with(periods);
     }
     if calls || copies {
-        stack = stack.with(BesidePackets { copies });
+        stack = stack.with(CallAndCopySetup { copies });
     }
     if traces_kernels {
         stack = match FilteredTracer::from_environment() {
-            Some(selection) => stack.with(selection),
+            Some(tracer) => stack.with(tracer),
             None => stack.with(Tracer::new()),
         };
     }
     stack
 }
 
-/// Opens the trace as the runtime starts, for a run that traces calls or copies. The trace then has
-/// the agents and queues too, even if kernels are not traced.
-struct BesidePackets {
+/// An interceptor that only sets up a run that traces API calls or copies. It opens the trace as
+/// the runtime starts, so that the trace lists the agents and queues even if kernels are not
+/// traced.
+struct CallAndCopySetup {
+    /// Whether the hooks that trace copies are to be installed.
     copies: bool,
 }
 
-impl Interceptor for BesidePackets {
+impl Interceptor for CallAndCopySetup {
     fn on_load(&self, setup: &mut Setup) {
         setup.open_trace();
         setup.copies = self.copies;
     }
 }
 
-/// TSan sees our calls to `memcpy` and `free`, but neither our locks nor our atomics, and would fail
-/// the program for races that are not there. GCC's TSan asks the preloaded library for this text.
+/// Tells ThreadSanitizer to ignore the calls that this library makes.
+///
+/// In a program built with it, the sanitizer sees our calls to `memcpy` and `free`, but neither our
+/// locks nor our atomics. It would therefore fail the program for races that are not there. GCC's
+/// version of it finds this function in a preloaded library, and calls it for a list of
+/// suppressions.
 #[cfg_attr(payload, unsafe(no_mangle))]
 extern "C" fn __tsan_default_suppressions() -> *const std::ffi::c_char {
     c"called_from_lib:libaqltap.so\n".as_ptr()

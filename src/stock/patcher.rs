@@ -8,39 +8,53 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{fs, io, process};
 
-use aqltap_codeobj::{CodeObject, Rules, file_name};
+use aqltap_codeobj::{CodeObject, Rules as PatchRules, file_name};
 
 use crate::os::Unpoison;
 use crate::{CodeLoad, Interceptor, Setup, options, trace};
 
+/// The reason why a code object cannot be patched or replaced.
 type Refusal = Box<dyn Error>;
 
+/// The interceptor behind `--dump-code`, `--replace-code` and `--patch`.
+///
+/// All accesses to its atomics are relaxed and pair with nothing. They publish no other data, and
+/// only number temporary files and decide which warnings are given at exit.
 pub(super) struct Patcher {
+    /// The folder in which each loaded code object is saved.
     dump: Option<PathBuf>,
+    /// The folder that is searched for a file to load in place of each code object.
     replace: Option<PathBuf>,
-    /// An error is a refusal of every code object.
-    rules: Option<aqltap_codeobj::Result<Rules>>,
+    /// The patch rules, if any were given. If they could not be parsed, the error is kept, and the
+    /// patch of every code object is refused with it.
+    rules: Option<aqltap_codeobj::Result<PatchRules>>,
+    /// Whether a load fails when its patch or replacement is refused.
     strict: bool,
-    /// Whether each rule has inserted anything. Relaxed here and below: they guard no data.
+    /// For each patch rule, whether it has inserted anything into any code object.
     applied: Vec<AtomicBool>,
+    /// Whether any code object has been replaced by a file.
     replaced: AtomicBool,
+    /// How many code objects the program has begun to load.
     loads: AtomicU64,
-    /// What has been said. Every GPU loads the same code.
-    said: Mutex<HashSet<String>>,
+    /// The messages that the user has been given. A program loads the same code for each of its
+    /// GPUs, which would otherwise repeat every message.
+    warned: Mutex<HashSet<String>>,
 }
 
 impl Patcher {
-    /// `None` unless one of its variables is set.
+    /// The patcher that the environment asks for, or `None` if no code is to be dumped, replaced or
+    /// patched.
     pub(super) fn from_environment() -> Option<Self> {
-        // The program may change its working folder before it loads code.
+        // The paths are made absolute now, because the program may change its working folder before
+        // it loads code.
         let folder =
             |variable| trace::setting(variable).map(|path| path::absolute(&path).unwrap_or(path));
         let (dump, replace) = (folder(options::DUMP_CODE), folder(options::REPLACE_CODE));
-        let rules = trace::setting(options::PATCH).map(|line| line.parse::<Rules>());
+        let rules = trace::setting(options::PATCH).map(|line| line.parse::<PatchRules>());
         let applied = rules
             .iter()
             .flatten()
-            .flat_map(Rules::each)
+            .flat_map(PatchRules::each)
             .map(|_| AtomicBool::new(false))
             .collect();
         (dump.is_some() || replace.is_some() || rules.is_some()).then(|| Self {
@@ -51,17 +65,19 @@ impl Patcher {
             applied,
             replaced: AtomicBool::new(false),
             loads: AtomicU64::new(0),
-            said: Mutex::default(),
+            warned: Mutex::default(),
         })
     }
 
-    fn say_once(&self, text: String) {
-        if self.said.lock().unpoison().insert(text.clone()) {
+    fn warn_once(&self, text: String) {
+        if self.warned.lock().unpoison().insert(text.clone()) {
             trace::warn(&text);
         }
     }
 
-    /// Writes a file under another name first, as other processes may be reading or writing it.
+    /// Saves `bytes` at `path`. They are written under a temporary name and then renamed, because
+    /// other processes may be reading or writing the same path. `load` helps to make that name
+    /// unique.
     fn save(&self, path: &Path, bytes: &[u8], load: u64) {
         let partial =
             path.with_added_extension(format!("{}-{load}-{}.part", process::id(), crate::now_ns()));
@@ -72,10 +88,11 @@ impl Patcher {
         {
             let _ = fs::remove_file(&partial);
             let folder = path.parent().unwrap_or(path).display();
-            self.say_once(format!("cannot dump code to {folder}: {error}"));
+            self.warn_once(format!("cannot dump code to {folder}: {error}"));
         }
     }
 
+    /// Has the file at `path` loaded in place of `code`, if there is such a file and it differs.
     fn substitute(&self, path: &Path, code: &mut CodeLoad) -> Result<(), Refusal> {
         let bytes = match fs::metadata(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
@@ -84,17 +101,19 @@ impl Patcher {
         };
         if bytes != code.bytes() {
             check_fit(code.bytes(), &bytes)?;
-            self.say_once(format!("replacing a code object with {}", path.display()));
+            self.warn_once(format!("replacing a code object with {}", path.display()));
             self.replaced.store(true, Relaxed);
-            // SAFETY: `check_fit` has matched it with any original that we can parse. The user
-            // vouches for the rest.
+            // SAFETY: if we can parse the original, `check_fit` has found that the replacement is
+            // for the same target and has all its kernels. The user, who supplied the file, answers
+            // for the rest.
             unsafe { code.replace(bytes) };
         }
         Ok(())
     }
 
-    /// Returns whether anything was inserted.
-    fn patch(&self, rules: &Rules, name: &str, code: &mut CodeLoad) -> Result<bool, Refusal> {
+    /// Applies `rules` to the code object, which messages call `name`. Returns whether they
+    /// inserted any instruction.
+    fn patch(&self, rules: &PatchRules, name: &str, code: &mut CodeLoad) -> Result<bool, Refusal> {
         let patched = aqltap_codeobj::patch(code.bytes(), rules)?;
         if patched.already_patched {
             self.applied
@@ -108,15 +127,16 @@ impl Patcher {
         patched
             .warnings
             .iter()
-            .for_each(|warning| self.say_once(format!("{name}: {warning}")));
+            .for_each(|warning| self.warn_once(format!("{name}: {warning}")));
         let (done, found) = (patched.sites.len(), patched.candidates.iter().sum::<u64>());
         if found > 0 {
             let gpu = code.gpu().map_or("all agents", |gpu| gpu.name());
-            // Errata go by stepping.
+            // The message names the chip's revision, because a hardware fault often affects only
+            // some revisions.
             let revision = code
                 .asic_revision()
                 .map_or(String::new(), |n| format!(" revision {n}"));
-            self.say_once(format!(
+            self.warn_once(format!(
                 "{name} for {gpu}{revision}: patched {done} of {found} sites"
             ));
         }
@@ -127,22 +147,28 @@ impl Patcher {
         Ok(done > 0)
     }
 
+    /// Tells the user that a change to `code` was refused. Under `--strict`, it also fails the
+    /// load.
     fn refuse(&self, code: &mut CodeLoad, what: String) {
         if self.strict {
-            self.say_once(format!("{what}; the load fails, as --strict asks"));
+            self.warn_once(format!("{what}; the load fails, as --strict asks"));
             code.fail();
         } else {
-            self.say_once(format!("{what}; the code is loaded without that change"));
+            self.warn_once(format!("{what}; the code is loaded without that change"));
         }
     }
 }
 
-/// The runtime trusts the sizes in a code object, and HIP aborts when a kernel is missing.
+/// Checks that `replacement` is well formed, is for the same target as `original`, and has all its
+/// kernels. The program would crash otherwise: the runtime trusts the sizes in a code object, and
+/// HIP aborts when a kernel is missing.
 fn check_fit(original: &[u8], replacement: &[u8]) -> Result<(), Refusal> {
     let (original, replacement) =
         match (CodeObject::parse(original), CodeObject::parse(replacement)) {
             (Ok(original), replacement) => (original, replacement?),
-            // Code for a processor or version that we do not know can still be replaced by its like.
+            // The original may be for a processor or a format version that we cannot parse. We then
+            // accept a replacement that we can parse or that fails in the same way, and refuse any
+            // other.
             (Err(first), Err(second)) if first != second => return Err(second.into()),
             (Err(_), _) => return Ok(()),
         };
@@ -181,7 +207,8 @@ impl Interceptor for Patcher {
         if self.strict {
             code.forbid_fallback();
         }
-        // A file that is there already may have been edited for `--replace-code`.
+        // An existing dump is never overwritten, because the user may have edited it for
+        // `--replace-code`.
         if let Some(path) = self
             .dump
             .as_ref()
@@ -218,7 +245,7 @@ impl Interceptor for Patcher {
             .rules
             .iter()
             .flatten()
-            .flat_map(Rules::each)
+            .flat_map(PatchRules::each)
             .zip(&self.applied)
         {
             if !applied.load(Relaxed) {

@@ -1,14 +1,19 @@
-//! Something worked out once for each kernel.
+//! A cache of one value for each kernel, such as whether the kernel's name matches a pattern.
 
 use std::fmt;
 use std::sync::OnceLock;
 
 use crate::Kernel;
 
+/// The table has one block for each bit of a kernel's id.
+const BLOCKS: usize = u32::BITS as usize;
+
 /// A value for each kernel, made when it is first asked for. Reading one takes no lock.
 pub(crate) struct PerKernel<T> {
-    /// Block `n` holds the ids from 2^n, so that the table grows and nothing in it moves.
-    blocks: [OnceLock<Box<[OnceLock<T>]>>; 32],
+    /// The values, indexed by kernel id. Block `n` holds those for the ids from 2^n up to but not
+    /// including 2^(n+1), and is allocated when first needed. So the table grows without moving a
+    /// value.
+    blocks: [OnceLock<Box<[OnceLock<T>]>>; BLOCKS],
 }
 
 impl<T> Default for PerKernel<T> {
@@ -26,10 +31,11 @@ impl<T> fmt::Debug for PerKernel<T> {
 impl<T> PerKernel<T> {
     pub(crate) const fn new() -> Self {
         Self {
-            blocks: [const { OnceLock::new() }; 32],
+            blocks: [const { OnceLock::new() }; BLOCKS],
         }
     }
 
+    /// The value for `kernel`. The first call for each kernel gets it from `make`.
     #[inline]
     pub(crate) fn get(&self, kernel: &Kernel, make: impl FnOnce() -> T) -> &T {
         let id = kernel.id().max(1) as usize;

@@ -1,4 +1,4 @@
-//! Callbacks on entry to and exit from API functions.
+//! The C ABI's functions for running a tool's callback on entry to and exit from API functions.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr;
@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use super::{Guard, Status};
 use crate::api::{self, Call, Domain, Function, Selection};
 
-/// Bit N of a mask of domains stands for the Nth of these.
+/// The families of API functions, in the order of their bits in the header's `AQLTAP_DOMAIN_*`
+/// masks.
 const DOMAINS: [Domain; 5] = [
     Domain::HsaCore,
     Domain::HsaAmd,
@@ -16,7 +17,7 @@ const DOMAINS: [Domain; 5] = [
     Domain::Marker,
 ];
 
-/// `aqltap_call_t`.
+/// One API call as a C callback sees it: the header's `aqltap_call_t`.
 #[repr(C)]
 struct CCall {
     size: usize,
@@ -29,12 +30,18 @@ struct CCall {
     result: *const c_void,
 }
 
-/// What a callback's pointer really points to.
+/// What the `aqltap_call_t` pointer that a C callback gets really points to. The tool sees only the
+/// first field. When it passes the pointer back to `aqltap_call_format`, we find the Rust call
+/// behind it.
 #[repr(C)]
-struct Lent<'a>(CCall, &'a Call);
+struct CallHandle<'a> {
+    view: CCall,
+    call: &'a Call,
+}
 
 type Callback = unsafe extern "C-unwind" fn(*const CCall, *mut c_void);
 
+/// Registers a C tool's `callback` for each of `selections`, to be called with the tool's `data`.
 fn subscribe(
     selections: impl IntoIterator<Item = Selection>,
     callback: Callback,
@@ -43,6 +50,8 @@ fn subscribe(
     let (guard, data) = (Guard::current(), data.expose_provenance());
     let accepted = super::load::with_configuring(|tool| tool.accepted);
     let tell = move |call: &Call| {
+        // A callback cannot be unregistered, so we skip it unless its tool's `aqltap_configure`
+        // succeeded.
         if accepted.is_some_and(|accepted| accepted.get().is_none()) {
             return;
         }
@@ -56,11 +65,11 @@ fn subscribe(
             args: call.arguments.cast(),
             result: call.result.unwrap_or(ptr::null()).cast(),
         };
-        let lent = Lent(view, call);
-        // SAFETY: the tool asked for this call, with its own data.
+        let handle = CallHandle { view, call };
+        // SAFETY: the tool registered this callback with this data, and `handle` outlives the call.
         guard.call(|| unsafe {
             callback(
-                (&raw const lent).cast(),
+                (&raw const handle).cast(),
                 ptr::with_exposed_provenance_mut(data),
             )
         });
@@ -113,30 +122,33 @@ extern "C" fn aqltap_function_name(function: u32) -> *const c_char {
 }
 
 /// # Safety
-/// `name` is null or terminated.
+/// `name` is null or points to a NUL-terminated string.
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn aqltap_function_id(name: *const c_char) -> u32 {
-    // SAFETY: the caller's promise.
+    // SAFETY: `name` is not null here, so the caller promises that it is a NUL-terminated string.
     let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
     name.and_then(|name| Function::named(name.to_str().ok()?))
         .map_or(u32::MAX, Function::id)
 }
 
 /// # Safety
-/// `call` is null or was given to a callback that is running, and `buffer` is null or has `size` bytes.
+/// `call` is null, or is the pointer that was given to a callback which is still running. `buffer`
+/// is null, or points to `size` writable bytes.
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn aqltap_call_format(
-    call: *const Lent<'_>,
+    call: *const CallHandle<'_>,
     buffer: *mut u8,
     size: usize,
 ) -> usize {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that `call` is null or comes from a running callback, and such a
+    // pointer is to a live `CallHandle`.
     let text = unsafe { call.as_ref() }
-        .map(|lent| lent.1.to_string())
+        .map(|handle| handle.call.to_string())
         .unwrap_or_default();
     if let Some(room) = size.checked_sub(1).filter(|_| !buffer.is_null()) {
         let length = text.floor_char_boundary(room);
-        // SAFETY: `length` bytes and a terminator fit in `size`.
+        // SAFETY: the caller promises `size` bytes at `buffer`. `length` is less than `size`, so
+        // the text and its terminating NUL both fit.
         unsafe {
             buffer.copy_from_nonoverlapping(text.as_ptr(), length);
             buffer.add(length).write(0);

@@ -1,4 +1,4 @@
-//! Queues, kernels and completions, as C sees them.
+//! The structs that describe queues, kernels and completions to a C tool.
 
 use std::ffi::{CString, c_char};
 
@@ -7,7 +7,10 @@ use crate::hooks::session::KERNELS;
 use crate::stock::per_kernel::PerKernel;
 use crate::{Completion, Kernel, Queue};
 
-/// `aqltap_queue_t`.
+/// The most bytes that the runtime's name for a GPU can have.
+const LONGEST_GPU_NAME: usize = 64;
+
+/// A queue as a C tool sees it: the header's `aqltap_queue_t`.
 #[repr(C)]
 pub(super) struct CQueue {
     size: usize,
@@ -22,10 +25,11 @@ impl CQueue {
     pub(super) fn of(queue: &Queue) -> Self {
         let gpu = queue.gpu();
         let mut gpu_name = [0; _];
-        // The runtime's names take 64 bytes at most.
+        // The array is longer than the longest name, so the name always has a terminating NUL after
+        // it.
         gpu_name
             .iter_mut()
-            .zip(gpu.name().bytes().take(64))
+            .zip(gpu.name().bytes().take(LONGEST_GPU_NAME))
             .for_each(|(to, from)| *to = from);
         Self {
             size: size_of::<Self>(),
@@ -38,7 +42,7 @@ impl CQueue {
     }
 }
 
-/// `aqltap_kernel_t`.
+/// A kernel as a C tool sees it: the header's `aqltap_kernel_t`.
 #[repr(C)]
 pub(super) struct CKernel {
     size: usize,
@@ -56,13 +60,15 @@ pub(super) struct CKernel {
 }
 
 impl CKernel {
+    /// The description of `kernel`. It is made once and never freed, because the header promises
+    /// tools that it stays valid until exit.
     pub(super) fn of(kernel: &Kernel) -> &'static Self {
         static DESCRIBED: PerKernel<&CKernel> = PerKernel::new();
         DESCRIBED.get(kernel, || {
             Box::leak(Box::new(Self {
                 size: size_of::<Self>(),
-                name: lasting(kernel.name_bytes()),
-                demangled_name: lasting(kernel.demangled_name().as_bytes()),
+                name: leaked_c_string(kernel.name_bytes()),
+                demangled_name: leaked_c_string(kernel.demangled_name().as_bytes()),
                 kernel_object: kernel.address(),
                 id: kernel.id(),
                 kernarg_bytes: kernel.kernarg_bytes(),
@@ -77,13 +83,15 @@ impl CKernel {
     }
 }
 
-/// A terminated copy that is never freed. No symbol holds a NUL.
-fn lasting(text: &[u8]) -> &'static c_char {
-    // SAFETY: the string is leaked, and has at least its terminator.
+/// Copies a kernel's name into a C string that is never freed. A name with a NUL in it would come
+/// out empty, but no symbol has one.
+fn leaked_c_string(text: &[u8]) -> &'static c_char {
+    // SAFETY: the string is never freed, and even an empty one has a first byte, its terminating
+    // NUL.
     unsafe { &*CString::new(text).unwrap_or_default().into_raw() }
 }
 
-/// `aqltap_completion_t`.
+/// A finished packet as a C tool sees it: the header's `aqltap_completion_t`.
 #[repr(C)]
 pub(super) struct CCompletion<'a> {
     size: usize,
@@ -114,7 +122,7 @@ extern "C" fn aqltap_kernel_at(kernel_object: u64) -> &'static CKernel {
     CKernel::of(KERNELS.at(kernel_object))
 }
 
-/// A packet as a tool passes it, which need not be aligned.
+/// The bytes of a packet that a C tool passes to us. Unlike a [`Packet`], they need not be aligned.
 pub(crate) type Bytes = [u8; size_of::<Packet>()];
 
 #[cfg_attr(payload, unsafe(no_mangle))]

@@ -1,4 +1,4 @@
-//! Gates. An `aqltap_gate_t` is a boxed [`Gate`].
+//! The C ABI's functions for gates. A pointer to the header's `aqltap_gate_t` is a boxed [`Gate`].
 
 use crate::Gate;
 

@@ -1,4 +1,5 @@
-//! One interceptor in C: its callbacks, and how a tool adds it.
+//! Interceptors that are written in C: the functions by which a tool adds one, and the adapter that
+//! calls its callbacks.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::{self, offset_of};
@@ -10,12 +11,13 @@ use super::{Guard, Status, load};
 use crate::trace::warning;
 use crate::{CodeObject, Completion, Interceptor, Queue, Submission};
 
+/// A pointer of a tool's own, which we never follow and only pass back to the tool's callbacks.
 pub(crate) type Data = *mut c_void;
-/// `aqltap_submit_callback_t`.
+/// A tool's callback for each submitted packet: the header's `aqltap_submit_callback_t`.
 type SubmitFn = unsafe extern "C-unwind" fn(*mut Bytes, u64, u64, Data, WriterFn);
 type CodeCallback = unsafe extern "C-unwind" fn(u64, *const &CKernel, usize, Data);
 
-/// `aqltap_interceptor_t`.
+/// The callbacks that make up a C interceptor: the header's `aqltap_interceptor_t`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Callbacks {
@@ -32,18 +34,22 @@ struct Callbacks {
 }
 
 impl Callbacks {
-    // SAFETY: it holds only an integer, raw pointers and optional functions, for which 0 is valid.
+    // SAFETY: the struct holds only an integer, raw pointers and optional functions, and all zeros
+    // is a valid value of each.
     const NONE: Self = unsafe { mem::zeroed() };
-    /// No struct of any version is larger, so a larger size is an uninitialised one.
+    /// No version of the header will make the struct larger than this. A larger `size` therefore
+    /// means that the tool did not set that field.
     const LARGEST: usize = 4096;
 
-    /// Reads the struct of any version of the header. What an older one lacks is null; what a
-    /// newer one adds must be, since we could not honour it.
+    /// Copies the struct from a tool that was built with any version of the header. The fields that
+    /// an older version lacks become null. The fields that a newer version adds must be null, since
+    /// we could not act on them.
     ///
     /// # Safety
     /// `theirs` is null, or points to as many bytes as its first field says.
     unsafe fn read(theirs: *const Self) -> Result<Self, String> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that `theirs` is null or points to a struct that starts with
+        // its size.
         let size = *unsafe { theirs.cast::<usize>().as_ref() }.ok_or("it is NULL")?;
         if !(offset_of!(Self, on_completion)..=Self::LARGEST).contains(&size)
             || !size.is_multiple_of(align_of::<Self>())
@@ -52,11 +58,12 @@ impl Callbacks {
                 "its size is {size}; set `size` to sizeof(aqltap_interceptor_t)"
             ));
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: `theirs` is not null, so the caller promises that it points to `size` bytes.
         let bytes = unsafe { slice::from_raw_parts(theirs.cast::<u8>(), size) };
         let (known, newer) = bytes.split_at(size.min(size_of::<Self>()));
         let mut ours = Self::NONE;
-        // SAFETY: whole fields are copied, and no more of them than there are.
+        // SAFETY: `known` is no longer than our struct. Its length is a multiple of the size of a
+        // field, so each field is either copied whole or stays null.
         unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut ours).cast(), known.len()) };
         if newer.iter().any(|&byte| byte != 0) {
             return Err("it sets a field that needs a newer aqltap".into());
@@ -71,13 +78,15 @@ pub(crate) struct CInterceptor {
     guard: Guard,
 }
 
-// SAFETY: we only pass `data` back, and the header tells tools which threads call them.
+// SAFETY: we never follow the tool's `data` pointer, and read `name` only while the interceptor is
+// being added. The header tells tools that their callbacks run on other threads.
 unsafe impl Send for CInterceptor {}
-// SAFETY: as above.
+// SAFETY: the struct never changes once it is made, and the header tells tools which of their
+// callbacks may run at the same time.
 unsafe impl Sync for CInterceptor {}
 
 impl CInterceptor {
-    /// One that has only a submit callback.
+    /// An interceptor whose only callback is `on_submit`.
     pub(crate) fn submitting(on_submit: SubmitFn, data: Data, guard: Guard) -> Self {
         let callbacks = Callbacks {
             on_submit: Some(on_submit),
@@ -87,6 +96,8 @@ impl CInterceptor {
         Self { callbacks, guard }
     }
 
+    /// Passes a code object and its kernels to `callback`, which is the tool's `on_code_loaded` or
+    /// `on_code_unloaded`.
     fn tell_of(&self, code: &CodeObject, callback: Option<CodeCallback>) {
         let Some(callback) = callback else { return };
         let kernels: Vec<_> = code
@@ -95,7 +106,8 @@ impl CInterceptor {
             .map(|kernel| CKernel::of(kernel))
             .collect();
         let handle = code.handle();
-        // SAFETY: the tool's own function, called as the header says.
+        // SAFETY: the tool gave us this callback and its data, and the array of kernels outlives
+        // the call.
         self.guard.call(|| unsafe {
             callback(handle, kernels.as_ptr(), kernels.len(), self.callbacks.data)
         });
@@ -108,11 +120,13 @@ impl Interceptor<QueueState> for CInterceptor {
         let Some(callback) = self.callbacks.on_submit else {
             return;
         };
-        // The callback gets a copy, because handlers for ROCr often cast the `const` away and edit it.
+        // The callback gets a copy of the packet, because handlers that were written for ROCr often
+        // cast the `const` away and edit it.
         let mut copy = *packet.packet();
         let (index, data) = (packet.index(), packet.state().data);
-        // SAFETY: this is the tool's own function, called as the header says. The tool answers for
-        // the packets that it writes, as it would under the runtime's intercept queue.
+        // SAFETY: the tool gave us this callback, and the one packet that we pass outlives the
+        // call. The tool answers for the packets that it writes, as it would under the runtime's
+        // intercept queue.
         unsafe {
             writer::collect(packet, |write| {
                 (self.guard).call(|| callback((&raw mut copy).cast(), 1, index, data, write));
@@ -124,7 +138,7 @@ impl Interceptor<QueueState> for CInterceptor {
         let (queue, data) = (state.queue.insert(CQueue::of(queue)), self.callbacks.data);
         state.data = data;
         if let Some(callback) = self.callbacks.on_queue_created {
-            // SAFETY: this is the tool's own function, called as the header says.
+            // SAFETY: the tool gave us this callback and its data, and `queue` outlives the call.
             (self.guard).call(|| state.data = unsafe { callback(queue, data) });
         }
     }
@@ -132,7 +146,8 @@ impl Interceptor<QueueState> for CInterceptor {
     fn on_queue_destroyed(&self, queue: &Queue, state: &mut QueueState) {
         if let Some(callback) = self.callbacks.on_queue_destroyed {
             let queue = CQueue::of(queue);
-            // SAFETY: this is the tool's own function, called as the header says.
+            // SAFETY: the tool gave us this callback and both data pointers, and `queue` outlives
+            // the call.
             (self.guard).call(|| unsafe { callback(&queue, state.data, self.callbacks.data) });
         }
     }
@@ -143,7 +158,8 @@ impl Interceptor<QueueState> for CInterceptor {
         };
         let queue = CQueue::of(completion.queue());
         let completion = CCompletion::of(completion, &queue);
-        // SAFETY: the tool's own function, called as the header says.
+        // SAFETY: the tool gave us this callback and its data. The completion, and the queue that
+        // it points to, outlive the call.
         self.guard
             .call(|| unsafe { callback(&completion, self.callbacks.data) });
     }
@@ -160,21 +176,25 @@ impl Interceptor<QueueState> for CInterceptor {
         let Some(callback) = self.callbacks.on_exit else {
             return;
         };
-        // SAFETY: the tool's own function, called as the header says.
+        // SAFETY: the tool gave us this callback, and its only argument is the tool's own data.
         self.guard.call(|| unsafe { callback(self.callbacks.data) });
     }
 }
 
+/// Adds an interceptor for the tool whose `aqltap_configure` is running on this thread. At any
+/// other time, the status says that the configuration is locked.
 fn add(name: Option<String>, interceptor: CInterceptor) -> Status {
     let added = load::with_configuring(|tool| tool.add(name, interceptor));
     added.map_or(Status::CONFIGURATION_LOCKED, |()| Status::SUCCESS)
 }
 
 /// # Safety
-/// As for [`Callbacks::read`], and its name is null or terminated.
+/// `interceptor` is null, or points to as many bytes as its first field says. Its `name` is null or
+/// points to a NUL-terminated string.
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn aqltap_add_interceptor(interceptor: *const Callbacks) -> Status {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that the pointer is null or to as many bytes as its `size` field
+    // says.
     let callbacks = match unsafe { Callbacks::read(interceptor) } {
         Ok(callbacks) => callbacks,
         Err(why) => {
@@ -182,7 +202,7 @@ unsafe extern "C" fn aqltap_add_interceptor(interceptor: *const Callbacks) -> St
             return Status::INVALID_ARGUMENT;
         }
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: the name is not null here, so the caller promises that it is a NUL-terminated string.
     let name = (!callbacks.name.is_null()).then(|| unsafe { CStr::from_ptr(callbacks.name) });
     add(
         name.map(|name| name.to_string_lossy().into_owned()),

@@ -1,20 +1,19 @@
-//! Loading the libraries of `AQLTAP_TOOLS`.
+//! Loading the C tools that `AQLTAP_TOOLS` lists, and calling the `aqltap_configure` of each.
 
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
+use std::sync::OnceLock;
 
 use super::interceptor::CInterceptor;
-use super::tables::Registration;
+use super::tables::CRegistration;
 use super::{ABI_VERSION, Guard, Status, aqltap_status_string};
-use crate::Stack;
-use crate::os::linker;
-use crate::os::panics;
-use crate::trace::warning;
-use crate::{options, trace};
+use crate::os::{linker, panics};
+use crate::trace::{self, warning};
+use crate::{Stack, options};
 
-/// `aqltap_host_t`.
+/// What a tool's `aqltap_configure` is told about this library: the header's `aqltap_host_t`.
 #[repr(C)]
 struct Host {
     size: usize,
@@ -24,14 +23,17 @@ struct Host {
 
 type Configure = unsafe extern "C-unwind" fn(&Host) -> Status;
 
-/// A tool whose `aqltap_configure` is running.
+/// What a tool has asked for so far in its running `aqltap_configure`. None of it takes effect
+/// unless that function succeeds.
 pub(super) struct Configuring {
     path: String,
     pub guard: Guard,
+    /// The interceptors that the tool has added, each with the name that messages call it by.
     added: Vec<(String, CInterceptor)>,
-    pub registrations: Vec<Registration>,
-    /// Set once its `aqltap_configure` has succeeded.
-    pub accepted: &'static std::sync::OnceLock<()>,
+    pub registrations: Vec<CRegistration>,
+    /// This is set once the tool's `aqltap_configure` has succeeded. The tool's callbacks on API
+    /// calls are registered at once, and stay silent until then.
+    pub accepted: &'static OnceLock<()>,
 }
 
 impl Configuring {
@@ -42,12 +44,15 @@ impl Configuring {
 }
 
 thread_local! {
+    /// The tool whose `aqltap_configure` is running on this thread, or null.
     static CONFIGURING: Cell<*mut Configuring> = const { Cell::new(ptr::null_mut()) };
 }
 
-/// Gives `work`, which calls no tool, the tool that this thread is configuring.
+/// Runs `work` on the state of the tool whose `aqltap_configure` is running on this thread. Returns
+/// `None` if there is no such tool. `work` must not call the tool, which could call back into here.
 pub(super) fn with_configuring<R>(work: impl FnOnce(&mut Configuring) -> R) -> Option<R> {
-    // SAFETY: `configure` sets the pointer only while it leaves the value alone.
+    // SAFETY: the pointer is set only while `configure` is calling the tool on this thread. For
+    // that time, `configure` keeps the value alive and does not touch it.
     unsafe { CONFIGURING.get().as_mut() }.map(work)
 }
 
@@ -80,8 +85,10 @@ pub(crate) fn with_c_tools(mut stack: Stack) -> Stack {
     stack
 }
 
-/// Opens a tool for good. It links nothing, so our functions must be in the global scope for it;
-/// the runtime opens us outside that.
+/// Loads a tool's library, which is never unloaded.
+///
+/// A tool links against nothing, so the dynamic linker must find our functions for it in the global
+/// scope. The runtime loads us outside that scope, so we first reopen our own library into it.
 fn open(path: &[u8]) -> Result<*mut c_void, String> {
     let path = CString::new(path).map_err(|error| error.to_string())?;
     if let Some(own) = linker::own_file() {
@@ -90,7 +97,8 @@ fn open(path: &[u8]) -> Result<*mut c_void, String> {
     // SAFETY: the path is terminated, and the user has asked for this library to be run. After a
     // failure, `dlerror` gives a terminated description of it.
     unsafe {
-        // Now, so that a function which this aqltap lacks is a message here, not a crash later.
+        // `RTLD_NOW` resolves every symbol here. If the tool needs a function that this version of
+        // aqltap lacks, the user then gets a message now, and not a crash at the first call.
         let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NODELETE);
         if library.is_null() {
             return Err(CStr::from_ptr(libc::dlerror())
@@ -101,6 +109,8 @@ fn open(path: &[u8]) -> Result<*mut c_void, String> {
     }
 }
 
+/// Calls the `aqltap_configure` of a loaded tool. Returns the interceptors that the tool added,
+/// each with its name, or the reason why the tool must be left out.
 fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, CInterceptor)>, String> {
     // SAFETY: the library is open, and the header gives both functions these types.
     let (entry, guard) = unsafe {
@@ -128,13 +138,15 @@ fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, CIntercept
     };
     let mut status = Status::ERROR;
     CONFIGURING.set(&raw mut tool);
-    // SAFETY: the tool's own function, called as the header says.
+    // SAFETY: `entry` is the tool's `aqltap_configure`, whose type the header fixes, and `host`
+    // outlives the call.
     let returned = panics::catch(|| guard.call(|| status = unsafe { entry(&host) }));
     CONFIGURING.set(ptr::null_mut());
 
     returned.map_err(|what| format!("its aqltap_configure {what}"))?;
     if status != Status::SUCCESS {
-        // SAFETY: every status has a static string.
+        // SAFETY: `aqltap_status_string` returns a static C string for any value, even an unknown
+        // one.
         let text = unsafe { CStr::from_ptr(aqltap_status_string(status)) }.to_string_lossy();
         return Err(format!(
             "its aqltap_configure returned {} ({text})",

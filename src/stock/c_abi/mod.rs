@@ -17,10 +17,12 @@ use std::ffi::{c_char, c_int};
 pub(crate) use guard::Guard;
 pub(crate) use load::with_c_tools;
 
+/// The version of the C ABI that this library provides. It must equal the header's
 /// `AQLTAP_ABI_VERSION`.
 const ABI_VERSION: u32 = 1;
 
-/// `aqltap_status_t`. An integer, as a tool may hand us any value.
+/// The header's `aqltap_status_t`. It is an integer and not an enum, because a tool may hand us any
+/// value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Status(c_int);

@@ -1,4 +1,7 @@
-//! roctx: marks, ranges, and pausing and resuming capture.
+//! Acts on the program's roctx calls: records its marks and ranges, and pauses and resumes capture.
+//!
+//! roctx has two kinds of range. Pushed ranges nest, and each is popped by the thread that pushed
+//! it. A started range has an id by which any thread may stop it, and encloses nothing.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -14,35 +17,39 @@ use aqltap_trace::write::Recorder;
 use super::now;
 use crate::api::Call;
 use crate::api::calls::peek;
-use crate::os::PerProcess;
-use crate::os::{Nanos, per_process};
+use crate::os::{Nanos, PerProcess, per_process};
 use crate::stock::selection::ranges;
-use crate::trace::Origin;
-use crate::trace::warning_once;
+use crate::trace::{Origin, warning_once};
 
-/// The most bytes of a message that are kept.
+/// The most bytes of a mark's or a range's message that are recorded. A longer message is cut.
 const MAX_MESSAGE: usize = 128 << 10;
-/// The deepest that a thread's ranges are recorded.
+/// The deepest nesting of a thread's pushed ranges that is recorded.
 const MAX_DEPTH: usize = 128;
-/// The most started ranges that are open at once.
+/// The most started ranges that can be open at once and still be recorded.
 const MAX_STARTED: usize = 65_536;
+/// How many bytes are copied at a time from a message that cannot be read in place.
+const PIECE_BYTES: usize = 512;
 
-/// A thread's pushed ranges.
+/// The roctx ranges that one thread has pushed and not yet popped.
 struct Pushed {
     /// The fork count of the process in which the ranges were pushed.
     forks: Cell<u32>,
-    /// It goes on counting past [`MAX_DEPTH`], so that pops match their pushes.
+    /// How many ranges the thread has pushed and not popped. It goes on counting past
+    /// [`MAX_DEPTH`], so that each pop is still matched with the right push.
     depth: Cell<usize>,
-    /// What was the innermost range before each push.
+    /// For each open push, the id of the range that was the thread's innermost before it. The
+    /// matching pop makes that range the innermost again.
     outer: [Cell<u64>; MAX_DEPTH],
 }
 
 thread_local! {
-    // Constant and without `Drop`, so that ranges work while the thread or process exits.
+    // This has a constant initialiser and no destructor, so it is still usable while the thread or
+    // the process exits, and ranges that are pushed then can be recorded.
     static PUSHED: Pushed = const { Pushed { forks: Cell::new(0), depth: Cell::new(0), outer: [const { Cell::new(0) }; MAX_DEPTH] } };
 }
 
-/// Our id for each started range, by the id that the program was given.
+/// The started ranges that are open. It maps the id that roctx gave the program to the range's id
+/// in the trace.
 static STARTED: PerProcess<BTreeMap<u64, u64>> = PerProcess::new();
 
 /// Runs `work` on the calling thread's pushed ranges.
@@ -58,11 +65,13 @@ fn with_pushed(work: impl FnOnce(&Pushed)) {
     });
 }
 
-/// The message that `call` was given, where it lies if that is safe.
+/// The bytes of the string `message`, which is an argument of `_call`. They are borrowed for the
+/// length of the call if the whole string is known to be readable, and are copied otherwise.
 #[inline]
 fn text(_call: &Call, message: *const c_char) -> Cow<'_, [u8]> {
     let known = peek::in_place(message.addr()).min(MAX_MESSAGE + 1);
-    // SAFETY: that many bytes are readable, and the program leaves them alone during its call.
+    // SAFETY: `in_place` has found `known` bytes at `message` to be readable, and we read no more.
+    // The program does not change or free a string while it is passing that string to a call.
     unsafe {
         let length = if known > 0 {
             libc::strnlen(message, known)
@@ -76,10 +85,12 @@ fn text(_call: &Call, message: *const c_char) -> Cow<'_, [u8]> {
     Cow::Owned(copy_of(message))
 }
 
-/// A message, with `...` where it was cut. One that cannot be read is shown as its address.
+/// Copies a string through a pointer that may be bad. A string that is too long, or that runs into
+/// unreadable memory, is cut and ends in `...`. If none of it can be read, the result shows its
+/// address.
 #[cold]
 fn copy_of(message: *const c_char) -> Vec<u8> {
-    let (mut text, mut piece) = (Vec::new(), [0; 512]);
+    let (mut text, mut piece) = (Vec::new(), [0; PIECE_BYTES]);
     while !message.is_null() && text.len() <= MAX_MESSAGE {
         let read = peek::peek(
             (message as u64).wrapping_add(text.len() as u64),
@@ -104,7 +115,9 @@ fn copy_of(message: *const c_char) -> Vec<u8> {
 }
 
 /// Acts on a roctx call that has returned. `range` is the id of the thread's innermost range.
-/// `record` puts the call in the trace as an ordinary one, which marks and ranges are not.
+///
+/// Marks and ranges get records of their own kinds. For any other roctx function, this calls
+/// `record`, which puts it in the trace as an ordinary API call.
 pub(super) fn handle(
     recorder: &'static Recorder,
     call: &Call,
@@ -114,10 +127,12 @@ pub(super) fn handle(
 ) {
     let (thread, correlation, capturing) =
         (call.thread(), call.correlation(), recorder.capturing());
-    // A range that selects dispatches must be known by the time that capture comes on.
+    // If `--range` is given, we follow ranges even while capture is off. A range that opens now may
+    // still be open when capture comes on, and must then select the dispatches inside it.
     let follows_ranges = capturing || ranges::pattern().is_some();
     let open = |message, detached| {
-        // Relaxed: the ids need only differ.
+        // The counter is relaxed and pairs with nothing: it only has to give each range a different
+        // id.
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let text = text(call, message);
         let id = ranges::opened(NEXT.fetch_add(1, Relaxed), range, &text, detached);
@@ -163,7 +178,8 @@ pub(super) fn handle(
                 return warning_once!("roctxRangePop was called on a thread with no open range");
             };
             pushed.depth.set(depth);
-            // A push that was not recorded left the innermost range as it was.
+            // If the matching push was not recorded, it did not change the thread's innermost
+            // range, and there is no range to close.
             if let Some(outer) = pushed
                 .outer
                 .get(depth)

@@ -18,6 +18,9 @@ use crate::os::clock::FastClock;
 use crate::os::{AtomicRef, Nanos, linker, per_process};
 use crate::trace::{self, is_on, warning};
 
+/// The room that is first set aside for a copy of one call's arguments. Most calls need no more.
+const USUAL_ARGUMENT_BYTES: usize = 128;
+
 /// Records the calls of the families of functions that the environment asks for.
 pub(super) struct CallTracer {
     domains: Vec<Domain>,
@@ -69,12 +72,14 @@ fn library_started(library: Libraries) {
     }
 }
 
-/// Opens a trace for a forked child at its first HIP or roctx call. Calls of the other families do
-/// not count, because every child makes those from its exit handlers.
+/// Opens a trace for a forked child at its first call to the HIP runtime or to roctx. Calls of the
+/// other families of functions do not open one, because every child makes those from its exit
+/// handlers, even if it never uses a GPU.
 #[cold]
 fn open_in_child(domain: Domain) {
-    /// The fork count of the last process that tried to open its trace here, so that a process whose
-    /// trace cannot be opened tries only once. Relaxed: it guards no data.
+    /// The fork count of the last process that tried to open its trace here, so that a process
+    /// whose trace cannot be opened tries only once. The swap is relaxed and pairs with nothing,
+    /// since the number publishes no other data.
     static TRIED_IN: AtomicU32 = AtomicU32::new(0);
     let forks = per_process::forks();
     if matches!(domain, Domain::HipRuntime | Domain::Marker)
@@ -118,7 +123,8 @@ pub(super) fn warn_of_unseen_calls() {
 }
 
 thread_local! {
-    // Constant and without `Drop`, so that calls can be traced while the thread or process exits.
+    // The clock has a constant initialiser and no destructor, so it is still usable while the
+    // thread or the process exits, and calls made then can be traced.
     static CLOCK: UnsafeCell<FastClock> = const { UnsafeCell::new(FastClock::new()) };
 }
 
@@ -164,8 +170,8 @@ impl CallTracer {
     /// Records a call that has just returned. It began at `start`, in the range with the id `range`.
     #[inline(always)]
     fn record(&self, recorder: &'static Recorder, call: &Call, start: Nanos, range: u64) {
-        /// For each function, the trace that its name has been written to. That is not simply a
-        /// flag, because a forked child starts a trace of its own.
+        /// For each function, the trace that its name has been written to. A flag would not do,
+        /// because a forked child starts a trace of its own, and must write the name again there.
         static NAMED_IN: [AtomicRef<Recorder>; Function::COUNT] =
             [const { AtomicRef::none() }; Function::COUNT];
 
@@ -197,7 +203,7 @@ impl CallTracer {
         });
         if self.arguments {
             untraced(|| {
-                let mut args = Vec::with_capacity(128);
+                let mut args = Vec::with_capacity(USUAL_ARGUMENT_BYTES);
                 call.snapshot(&mut args);
                 recorder.call(&make!(model::Call {
                     args: &args,

@@ -1,11 +1,15 @@
-//! The memory that a group of processes holds, in a file that each of them maps.
+//! How the processes of a group tell each other how much GPU memory they hold.
 //!
-//! Each installed has a row, which only it writes while it lives, and a lock on the byte of the row's
-//! number. The kernel drops that lock however the installed ends, and whoever then gets it clears the
-//! row. Nobody waits for a lock, so a stopped installed holds up no other.
+//! Every member maps the same file, which holds a table of byte counts with one column for each GPU
+//! and one row for each member. A member claims row N by taking a file lock on byte N of the file,
+//! and while it lives no other process writes to that row. Linux drops the lock however the member
+//! ends, even by `SIGKILL`. So a process that can take a row's lock knows that the row's owner is
+//! gone, and clears the row. Nobody ever waits for a lock, so a member that has been stopped holds
+//! up no other.
 //!
-//! Every access is `SeqCst`: of two members that each raise their row and then add up the rows, at
-//! least one sees both.
+//! Every atomic access is `SeqCst`, so that each member's store to its own row pairs with the other
+//! members' loads of it. If two members each raise their own count and then add up the column, at
+//! least one of them sees both new counts. They therefore cannot both take the last of the budget.
 
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -19,47 +23,56 @@ use memmap2::{Advice, MmapRaw};
 
 use crate::options::GroupName;
 
-const GPUS: usize = 64;
-const MEMBERS: usize = 256;
+const MOST_GPUS: usize = 64;
+const MOST_MEMBERS: usize = 256;
+/// The bits of a file's mode that let users other than its owner write to it.
+const WRITABLE_BY_OTHERS: u32 = libc::S_IWGRP | libc::S_IWOTH;
 
-/// All zeros is an empty one.
+/// The contents of a group's file. All zeros is a valid table with no GPUs and no members, so a new
+/// file needs no setting up.
 #[repr(C)]
-struct Table {
-    /// The GPU of each column, or 0.
-    gpus: [AtomicU64; GPUS],
-    /// By column, then by row.
-    bytes: [[AtomicU64; MEMBERS]; GPUS],
+struct GroupTable {
+    /// For each column, the key of the GPU that it stands for, or 0 while the column is unused.
+    gpus: [AtomicU64; MOST_GPUS],
+    /// How many bytes each member holds on each GPU, indexed by the GPU's column and then by the
+    /// member's row.
+    bytes: [[AtomicU64; MOST_MEMBERS]; MOST_GPUS],
 }
 
 /// This process's place in a group.
 pub struct Membership {
     path: PathBuf,
     inode: u64,
-    /// It also keeps the file open, and so locked, with no descriptor for the program to close.
+    /// The mapping of the group's file. It also keeps the file open, and so keeps our row locked,
+    /// without a descriptor that the program might close.
     map: MmapRaw,
+    /// The row of the table that this process has claimed.
     row: usize,
 }
 
 impl Membership {
-    /// Joins the user's group of this name, which starts with its first installed.
+    /// Joins this user's group of the given name, and creates the group if it does not exist yet.
     pub fn join(name: &GroupName) -> Result<Self, String> {
         let path = format!("/dev/shm/aqltap-limit-{}-{name}.v1", user());
         Self::at(path.as_ref())
             .map_err(|error| format!("cannot join the group in {path:?}: {error}"))
     }
 
+    /// Opens or creates the group's file at `path`, checks that it can be trusted, and claims a
+    /// row.
     fn at(path: &Path) -> io::Result<Self> {
         let file = open(path, true)?;
         let about = file.metadata()?;
-        let length = size_of::<Table>();
-        if !about.is_file() || about.uid() != user() || about.mode() & 0o022 != 0 {
+        let length = size_of::<GroupTable>();
+        if !about.is_file() || about.uid() != user() || about.mode() & WRITABLE_BY_OTHERS != 0 {
             return Err(io::Error::other("it is not this user's file alone"));
         }
         if ![0, length as u64].contains(&about.len()) {
             return Err(io::Error::other("it is not a group's file"));
         }
-        // With the pages made now, a full folder cannot raise SIGBUS later.
-        // SAFETY: the descriptor is open.
+        // We allocate the file's pages now. Otherwise, if the file system filled up, a later write
+        // through the mapping would kill the program with `SIGBUS`.
+        // SAFETY: `file` keeps the descriptor open, and the call takes no pointer.
         if unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, length as i64) } != 0 {
             return Err(io::Error::last_os_error());
         }
@@ -67,10 +80,11 @@ impl Membership {
         if map.len() != length {
             return Err(io::Error::other("it changed meanwhile"));
         }
-        // A forked child must not keep the row alive.
+        // A forked child must not inherit the mapping, which would keep our row locked after we
+        // end.
         map.advise(Advice::DontFork)?;
-        let row = (0..MEMBERS).find(|&row| set_lock(&file, row, libc::F_WRLCK));
-        let row = row.ok_or_else(|| io::Error::other(format!("it has {MEMBERS} members")))?;
+        let row = (0..MOST_MEMBERS).find(|&row| set_lock(&file, row, libc::F_WRLCK));
+        let row = row.ok_or_else(|| io::Error::other(format!("it has {MOST_MEMBERS} members")))?;
         let this = Self {
             path: path.into(),
             inode: about.ino(),
@@ -81,7 +95,7 @@ impl Membership {
         Ok(this)
     }
 
-    fn table(&self) -> &Table {
+    fn table(&self) -> &GroupTable {
         // SAFETY: the map is as long as a table and aligned to a page. It holds only atomics, for
         // which any bytes are valid.
         unsafe { &*self.map.as_ptr().cast() }
@@ -93,7 +107,8 @@ impl Membership {
         }
     }
 
-    /// The column of the GPU that all members know by `key`, which is not 0.
+    /// Finds the column of the GPU with this `key`, which must not be 0, or claims an unused column
+    /// for it. Returns `None` if other GPUs have taken every column.
     pub(super) fn column(&self, key: u64) -> Option<usize> {
         (self.table().gpus.iter()).position(|gpu| {
             let taken = gpu.compare_exchange(0, key, SeqCst, SeqCst);
@@ -101,25 +116,29 @@ impl Membership {
         })
     }
 
-    /// Tells the others how much this process holds.
+    /// Tells the other members how many bytes this process holds on the GPU of `column`.
     pub(super) fn publish(&self, column: usize, bytes: u64) {
         self.table().bytes[column][self.row].store(bytes, SeqCst);
     }
 
+    /// The row and the byte count of each other member that holds memory on the GPU of `column`.
     fn others(&self, column: usize) -> impl Iterator<Item = (usize, u64)> {
         let rows = self.table().bytes[column].iter().enumerate();
         let rows = rows.map(|(row, bytes)| (row, bytes.load(SeqCst)));
         rows.filter(|&(row, bytes)| bytes != 0 && row != self.row)
     }
 
-    /// What the others hold, with those that have ended since the last [`Self::sweep`].
+    /// How many bytes the other members hold on the GPU of `column`. A member that has ended still
+    /// counts until some process calls [`Self::clear_ended_members`].
     pub(super) fn held_by_others(&self, column: usize) -> u64 {
         (self.others(column)).fold(0, |sum, (_, bytes)| sum.saturating_add(bytes))
     }
 
-    /// Gives back the shares of members that have ended.
-    pub(super) fn sweep(&self, column: usize) {
-        // If the file was removed or replaced, locks on it say nothing about our table.
+    /// Clears the rows of members that ended while they held memory on the GPU of `column`, so that
+    /// the others can use that memory.
+    pub(super) fn clear_ended_members(&self, column: usize) {
+        // We open the file again to try its locks. If it has been removed or replaced since we
+        // joined, the locks of what is now at that path say nothing about the members in our table.
         let is_ours = |file: &File| file.metadata().is_ok_and(|about| about.ino() == self.inode);
         let Some(file) = open(&self.path, false).ok().filter(is_ours) else {
             return;
@@ -134,7 +153,7 @@ impl Membership {
 }
 
 fn user() -> u32 {
-    // SAFETY: it cannot fail, and touches no memory.
+    // SAFETY: `geteuid` takes no arguments, cannot fail, and touches none of our memory.
     unsafe { libc::geteuid() }
 }
 
@@ -144,7 +163,9 @@ fn open(path: &Path, create: bool) -> io::Result<File> {
     options.custom_flags(libc::O_NOFOLLOW).open(path)
 }
 
-/// Sets a lock of the open file's, without waiting. Returns whether that worked.
+/// Takes or drops the lock that stands for `row`, without waiting, and returns whether that worked.
+/// The lock belongs to the open file and not to the process, so closing another descriptor for the
+/// same file does not drop it.
 fn set_lock(file: &File, row: usize, kind: i32) -> bool {
     let lock = libc::flock {
         l_type: kind as i16,
@@ -153,7 +174,7 @@ fn set_lock(file: &File, row: usize, kind: i32) -> bool {
         l_len: 1,
         l_pid: 0,
     };
-    // SAFETY: the descriptor is open, and the command takes a `flock`.
+    // SAFETY: `file` keeps the descriptor open, and `F_OFD_SETLK` takes a pointer to a `flock`.
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) == 0 }
 }
 
@@ -165,18 +186,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_sweep_takes_back_only_what_former_members_held() {
+    fn clearing_takes_back_only_what_former_members_held() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("group");
         let [first, second, third] = [1, 10, 100].map(|bytes| {
-            let installed = Membership::at(&path).unwrap();
-            installed.publish(installed.column(7).unwrap(), bytes);
-            installed
+            let member = Membership::at(&path).unwrap();
+            member.publish(member.column(7).unwrap(), bytes);
+            member
         });
         assert_eq!(second.column(8), Some(1));
         drop(third);
         assert_eq!(first.held_by_others(0), 110);
-        first.sweep(0);
+        first.clear_ended_members(0);
         assert_eq!(first.held_by_others(0), 10);
         assert_eq!(first.held_by_others(1), 0);
     }

@@ -1,4 +1,4 @@
-//! The memory limit: one budget for each GPU.
+//! The limit on GPU memory. Each GPU has one budget, which a group of processes may share.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -11,24 +11,29 @@ use crate::trace::{self, Counter};
 use crate::{Allocation, Gpu, MemoryQuery};
 
 pub(super) struct MemoryLimit {
+    /// The most bytes that may be allocated on each GPU.
     limit: u64,
     group: Option<GroupName>,
-    state: Mutex<Accounts>,
+    state: Mutex<ProcessUsage>,
 }
 
+/// How much memory this process holds on each GPU, and its place in a group if it has joined one.
 #[derive(Default)]
-struct Accounts {
-    /// The process that they are kept for.
+struct ProcessUsage {
+    /// The id of the process that this state belongs to. By it, a forked child can tell that the
+    /// state is its parent's.
     process: u32,
     group: Option<Membership>,
-    /// By the GPU's index.
-    accounts: BTreeMap<u32, Account>,
+    /// What the process holds on each GPU that it has used, by the GPU's index.
+    gpus: BTreeMap<u32, GpuUsage>,
 }
 
-struct Account {
-    /// Allocations that exist or are being made.
+/// How much memory this process holds on one GPU, and the counters that report it in the trace.
+struct GpuUsage {
+    /// The total bytes of the allocations that exist, and of those that the runtime is making now.
     held: u64,
-    /// Its column in the group's table.
+    /// The GPU's column in the group's table. It is `None` if the process is in no group, or if the
+    /// table had no room for this GPU.
     column: Option<usize>,
     peak: Counter,
     refused: Counter,
@@ -37,7 +42,8 @@ struct Account {
 /// A GPU's budget, as one process sees it.
 struct Budget<'a> {
     limit: u64,
-    account: &'a mut Account,
+    usage: &'a mut GpuUsage,
+    /// The group that shares this budget, if any, and the GPU's column in that group's table.
     group: Option<(&'a Membership, usize)>,
 }
 
@@ -50,12 +56,14 @@ impl MemoryLimit {
         }
     }
 
-    /// The runtime is starting, so the process holds nothing.
+    /// Resets the counts as the runtime starts, since the process then holds no GPU memory. At the
+    /// first start in each process, this also joins the group.
     pub(super) fn start(&self) {
         let mut state = self.state.lock().unpoison();
-        state.accounts.clear();
+        state.gpus.clear();
         if mem::replace(&mut state.process, process::id()) != process::id() {
-            // A forked child lacks its parent's mapping, and something else may lie there by now.
+            // A forked child does not inherit its parent's mapping of the group's file. Dropping
+            // the parent's membership would unmap whatever the child has at that address by now.
             mem::forget(state.group.take());
             match self.group.as_ref().map(Membership::join).transpose() {
                 Ok(group) => state.group = group,
@@ -64,11 +72,11 @@ impl MemoryLimit {
         }
     }
 
-    fn with(&self, gpu: &Gpu, work: impl FnOnce(Budget)) {
-        let Accounts {
-            group, accounts, ..
-        } = &mut *self.state.lock().unpoison();
-        let account = accounts.entry(gpu.index()).or_insert_with(|| {
+    /// Runs `work` on the budget of `gpu`, under the lock. It sets the budget up at the GPU's first
+    /// use.
+    fn with_budget(&self, gpu: &Gpu, work: impl FnOnce(Budget)) {
+        let ProcessUsage { group, gpus, .. } = &mut *self.state.lock().unpoison();
+        let usage = gpus.entry(gpu.index()).or_insert_with(|| {
             let column = group.as_ref().and_then(|group| group.column(key(gpu)));
             if group.is_some() && column.is_none() {
                 trace::warn(&format!(
@@ -77,7 +85,7 @@ impl MemoryLimit {
                 ));
             }
             Counter::new("memory limit in bytes", Some(gpu)).raise_to(self.limit);
-            Account {
+            GpuUsage {
                 held: 0,
                 column,
                 peak: Counter::new("peak memory in bytes", Some(gpu)),
@@ -86,87 +94,106 @@ impl MemoryLimit {
         });
         work(Budget {
             limit: self.limit,
-            group: group.as_ref().zip(account.column),
-            account,
+            group: group.as_ref().zip(usage.column),
+            usage,
         });
     }
 
+    /// Counts an allocation that is about to be made, or refuses it if it does not fit in the
+    /// budget.
     pub(super) fn charge(&self, allocation: &mut Allocation) {
-        self.with(&allocation.gpu().clone(), |mut budget| {
+        self.with_budget(&allocation.gpu().clone(), |mut budget| {
             if !budget.take(allocation.bytes()) {
-                budget.account.refused.add(1);
+                budget.usage.refused.add(1);
                 allocation.refuse();
             }
         });
     }
 
     pub(super) fn note_peak(&self, gpu: &Gpu) {
-        self.with(gpu, |Budget { account, .. }| {
-            account.peak.raise_to(account.held);
+        self.with_budget(gpu, |Budget { usage, .. }| {
+            usage.peak.raise_to(usage.held);
         });
     }
 
     pub(super) fn refund(&self, allocation: &Allocation) {
-        self.with(allocation.gpu(), |mut budget| {
-            budget.hold(budget.account.held.saturating_sub(allocation.bytes()));
+        self.with_budget(allocation.gpu(), |mut budget| {
+            budget.set_held(budget.usage.held.saturating_sub(allocation.bytes()));
         });
     }
 
+    /// Lowers the total and the free memory that the program is told of to what the budget allows.
     pub(super) fn answer(&self, query: &mut MemoryQuery) {
         query.cap_total(self.limit);
-        self.with(&query.gpu().clone(), |budget| {
-            budget.sweep();
-            query.cap_free(budget.room().saturating_sub(budget.account.held));
+        self.with_budget(&query.gpu().clone(), |budget| {
+            budget.clear_ended_members();
+            query.cap_free(budget.room().saturating_sub(budget.usage.held));
         });
     }
 }
 
 impl Budget<'_> {
-    /// The most that this process may hold now.
+    /// The most bytes that this process may hold on the GPU now: the limit, less what the other
+    /// members of its group hold.
     fn room(&self) -> u64 {
-        let others = self.group.map(|(group, gpu)| group.held_by_others(gpu));
+        let others = self
+            .group
+            .map(|(group, column)| group.held_by_others(column));
         self.limit.saturating_sub(others.unwrap_or(0))
     }
 
-    fn sweep(&self) {
-        self.group.inspect(|(group, gpu)| group.sweep(*gpu));
+    fn clear_ended_members(&self) {
+        if let Some((group, column)) = self.group {
+            group.clear_ended_members(column);
+        }
     }
 
-    fn hold(&mut self, bytes: u64) {
-        self.account.held = bytes;
-        self.group
-            .inspect(|(group, gpu)| group.publish(*gpu, bytes));
+    fn set_held(&mut self, bytes: u64) {
+        self.usage.held = bytes;
+        if let Some((group, column)) = self.group {
+            group.publish(column, bytes);
+        }
     }
 
+    /// Adds `bytes` to what the process holds if they fit in the budget, and returns whether they
+    /// did.
+    ///
+    /// The members of a group share no lock. So a member first publishes its new total, then checks
+    /// again that it fits beside the others' totals, and takes it back if it does not.
     fn take(&mut self, bytes: u64) -> bool {
-        /// Two members that claim the last room at the same moment may both step back.
+        /// How often to try. Two members that claim the last of the budget at the same moment may
+        /// each see the other's claim and both withdraw, although one of them would fit.
         const TRIES: usize = 16;
-        let before = self.account.held;
+        let before = self.usage.held;
         let wanted = before.saturating_add(bytes);
         if wanted > self.room() {
-            self.sweep();
+            self.clear_ended_members();
         }
         for _ in 0..TRIES {
             if wanted > self.room() {
                 break;
             }
-            self.hold(wanted);
+            self.set_held(wanted);
             if wanted <= self.room() {
                 return true;
             }
-            self.hold(before);
+            self.set_held(before);
             thread::yield_now();
         }
         false
     }
 }
 
-/// What every process knows a GPU by, whichever GPUs it sees. Some cards have no UUID.
+/// The number by which all the members of a group know a GPU. It is never 0. The GPU's index would
+/// not do, because processes may see different sets of GPUs. The PCI address goes into the number
+/// beside the UUID, because some cards have no UUID.
 fn key(gpu: &Gpu) -> u64 {
+    const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const FNV_PRIME: u64 = 0x100_0000_01b3;
     let name = format!("{} {}", gpu.uuid(), gpu.pci_address());
-    // FNV-1a, which unlike the standard hasher is the same in every build.
-    let hash = name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    // The hash is FNV-1a. Unlike the standard library's hasher, it is the same in every build.
+    let hash = name.bytes().fold(FNV_OFFSET_BASIS, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME)
     });
     hash.max(1)
 }

@@ -1,4 +1,5 @@
-//! Limits on a GPU's memory, compute units and time, for sharing it.
+//! Limits on the memory, the compute units and the time that a process may use on each GPU, so that
+//! several jobs can share one. `docs/limits.md` is their manual.
 
 mod group;
 mod memory;
@@ -9,30 +10,32 @@ use std::env;
 pub use group::Membership;
 
 use self::memory::MemoryLimit;
-use self::time::{Pace, TimeLimit};
+use self::time::{QueueSlicer, TimeLimit};
 use crate::options::{self, CuMask, Percent, Size};
 use crate::trace::setting;
 use crate::{
     Allocation, Completion, ComputeUnits, Interceptor, MemoryQuery, Queue, Setup, Submission, trace,
 };
 
-/// Why a limit on time needs the own ring.
+/// The message that tells the user why GPU time cannot be limited on the runtime's back end.
 pub const NEEDS_OWN_RING: &str = "ROCP_PROXY_QUEUE chooses the runtime's intercept queue, which \
      cannot keep packets waiting without blocking the program. Unset it to use aqltap's own ring";
 
-/// One interceptor for all, so that a packet pays for one call.
+/// The interceptor that applies all the limits. They share one so that each packet costs one call
+/// through the chain, however many limits are set.
 pub(super) struct Limits {
     memory: Option<MemoryLimit>,
     cu_mask: Option<CuMask>,
     cu_share: Option<Percent>,
-    /// `HSA_CU_MASK`, to which the runtime narrows every mask, even to nothing. ROCr 7.2 aborts if
-    /// it is asked for a new queue's.
+    /// The mask in `HSA_CU_MASK`. The runtime narrows every queue's mask to it, even if no compute
+    /// unit is left, so we have to know it. We parse the variable ourselves, because ROCr 7.2
+    /// aborts if it is asked for the mask of a new queue.
     runtimes_mask: Option<CuMask>,
     time: Option<TimeLimit>,
 }
 
 impl Limits {
-    /// `None` unless a limit is set.
+    /// The limits that the environment's variables ask for, or `None` if they ask for none.
     pub(super) fn from_environment() -> Option<Self> {
         let memory = setting(options::MEMORY_LIMIT).or_else(|| setting(options::HAMI_MEMORY_LIMIT));
         let group = setting(options::LIMIT_GROUP);
@@ -57,7 +60,7 @@ impl Limits {
     }
 }
 
-impl Interceptor<Option<Pace>> for Limits {
+impl Interceptor<Option<QueueSlicer>> for Limits {
     fn on_load(&self, setup: &mut Setup) {
         if let Some(memory) = &self.memory {
             memory.start();
@@ -105,13 +108,13 @@ impl Interceptor<Option<Pace>> for Limits {
         }
     }
 
-    fn on_queue_created(&self, queue: &Queue, pace: &mut Option<Pace>) {
-        *pace = self.time.as_ref().and_then(|time| time.open(queue));
+    fn on_queue_created(&self, queue: &Queue, slicer: &mut Option<QueueSlicer>) {
+        *slicer = self.time.as_ref().and_then(|time| time.open(queue));
     }
 
     #[inline]
-    fn on_packet(&self, packet: &mut Submission<'_, Option<Pace>>) {
-        time::pace(packet);
+    fn on_packet(&self, packet: &mut Submission<'_, Option<QueueSlicer>>) {
+        time::count_packet(packet);
     }
 
     fn on_completion(&self, completion: &Completion) {
@@ -120,9 +123,9 @@ impl Interceptor<Option<Pace>> for Limits {
         }
     }
 
-    fn on_queue_destroyed(&self, queue: &Queue, pace: &mut Option<Pace>) {
-        if let Some(pace) = pace.take() {
-            pace.close(queue);
+    fn on_queue_destroyed(&self, queue: &Queue, slicer: &mut Option<QueueSlicer>) {
+        if let Some(slicer) = slicer.take() {
+            slicer.close(queue);
         }
     }
 

@@ -1,5 +1,9 @@
-//! Starting a dispatch late. The time counts from when the GPU reaches the dispatch: counted from
-//! its submission, it would pass unseen while the dispatch waited in a deep queue.
+//! The `--delay` rule, which makes a dispatch start late.
+//!
+//! The delay counts from when the GPU reaches the dispatch. If it counted from the submission, it
+//! could pass with no effect while the dispatch waited in a deep queue. So we put two things in
+//! front of the dispatch: a timing packet, which tells us when the GPU has got there, and a gate,
+//! which a thread of ours opens once the delay has passed.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
@@ -8,26 +12,32 @@ use crate::os::PerProcess;
 use crate::os::Worker;
 use crate::{Barrier, Completion, Gate, Submission, now_ns};
 
-static GATES: PerProcess<Gates> = PerProcess::new();
+static DELAYS: PerProcess<Delays> = PerProcess::new();
 
+/// The gates of all the delayed dispatches that have not been let go yet.
 #[derive(Default)]
-struct Gates {
+struct Delays {
+    /// The tag of the newest timing packet. Each delayed dispatch gets the next number.
     last_tag: u64,
-    /// Those that the GPU has not reached, by the tag of the timing packet ahead of them.
-    ahead: HashMap<u64, (Gate, Duration)>,
-    /// Those that it waits at, by when they open and by tag.
+    /// The gates that the GPU has not reached yet, each with the length of its delay. The key is
+    /// the tag of the timing packet in front of the gate.
+    not_reached: HashMap<u64, (Gate, Duration)>,
+    /// The gates at which the GPU is waiting. The key is the time at which to open the gate, and
+    /// then the tag, which keeps equal times apart.
     reached: BTreeMap<(u64, u64), Gate>,
-    /// The thread that opens them.
+    /// The thread that opens each gate when its delay has passed. It starts when it is first
+    /// needed.
     opener: Option<&'static Worker>,
 }
 
+/// Makes the packet start no sooner than `delay` after the GPU reaches it.
 pub(super) fn hold(packet: &mut Submission, delay: Duration) {
     let gate = Gate::new();
-    let mut gates = GATES.lock();
-    gates.last_tag += 1;
-    let tag = gates.last_tag;
-    gates.ahead.insert(tag, (gate.clone(), delay));
-    drop(gates);
+    let mut delays = DELAYS.lock();
+    delays.last_tag += 1;
+    let tag = delays.last_tag;
+    delays.not_reached.insert(tag, (gate.clone(), delay));
+    drop(delays);
 
     let arrival = Barrier::new().timed(tag);
     let ordered = packet.packet().header().barrier();
@@ -39,29 +49,30 @@ pub(super) fn hold(packet: &mut Submission, delay: Duration) {
     packet.hold(&gate);
 }
 
-/// The GPU has passed a timing packet of [`hold`].
+/// Starts the delay of a dispatch, now that the GPU has passed the timing packet which [`hold`] put
+/// in front of it.
 pub(super) fn reached(arrival: &Completion) {
-    let mut gates = GATES.lock();
-    let Some((gate, delay)) = gates.ahead.remove(&arrival.tag()) else {
+    let mut delays = DELAYS.lock();
+    let Some((gate, delay)) = delays.not_reached.remove(&arrival.tag()) else {
         return;
     };
     let opens_ns = arrival.end_ns().unwrap_or_else(now_ns) + delay.as_nanos() as u64;
     if opens_ns <= now_ns() {
         return gate.open();
     }
-    let opener = *(gates.opener).get_or_insert_with(|| Box::leak(Box::default()));
+    let opener = *(delays.opener).get_or_insert_with(|| Box::leak(Box::default()));
     if opener.start(c"aqltap-delay", open_what_is_due).is_err() {
         gate.open();
         return crate::trace::warn("a delay was cut short: no thread can be started");
     }
-    gates.reached.insert((opens_ns, arrival.tag()), gate);
+    delays.reached.insert((opens_ns, arrival.tag()), gate);
     opener.wake();
 }
 
-/// Returns the time until the next is due.
+/// Opens each gate whose delay has passed, and returns the time until the next one is due.
 fn open_what_is_due() -> Duration {
-    let mut gates = GATES.lock();
-    while let Some(first) = gates.reached.first_entry() {
+    let mut delays = DELAYS.lock();
+    while let Some(first) = delays.reached.first_entry() {
         match first.key().0.checked_sub(now_ns()) {
             Some(left) => return Duration::from_nanos(left),
             None => first.remove().open(),
@@ -70,12 +81,14 @@ fn open_what_is_due() -> Duration {
     Duration::MAX
 }
 
-/// Ends every delay, and the thread.
+/// Cuts short the delays that are running, and ends the thread that opens their gates.
 pub(super) fn end() {
-    let mut gates = GATES.lock();
+    let mut delays = DELAYS.lock();
     // Dropping a gate opens it.
-    gates.reached.clear();
-    let opener = gates.opener.take();
-    drop(gates);
-    opener.inspect(|opener| opener.stop());
+    delays.reached.clear();
+    let opener = delays.opener.take();
+    drop(delays);
+    if let Some(opener) = opener {
+        opener.stop();
+    }
 }

@@ -1,4 +1,5 @@
-//! Rules by kernel name, for bisecting a race with no rebuild. `docs/rules.md` is their manual.
+//! Rules that serialise, fence, delay or skip the kernels whose names match a pattern. They let a
+//! user bisect a race without rebuilding the program. `docs/rules.md` is their manual.
 
 mod delay;
 
@@ -12,24 +13,28 @@ use crate::stock::per_kernel::PerKernel;
 use crate::trace::{self, Label};
 use crate::{Barrier, Completion, Interceptor, Kernel, Setup, Submission};
 
-/// Applies every rule that picks a dispatch.
+/// The interceptor that applies to each dispatch every rule that picks it.
 pub(super) struct Rules {
-    rules: Vec<Active>,
-    /// Bit `n` says that the kernel's name matches rule `n`.
+    rules: Vec<CountedRule>,
+    /// For each kernel, a mask in which bit `n` is set if the kernel's name matches rule `n`.
     matching: PerKernel<u32>,
-    /// The process that the counts are of. Relaxed: only `on_load` uses it, before any packet.
+    /// The id of the process whose dispatches the rules have counted. Accesses are relaxed and pair
+    /// with nothing: only `on_load` uses it, and the runtime starts on one thread at a time.
     pid: AtomicU32,
 }
 
-struct Active {
+/// A rule, with the label that marks its packets in the trace and its count of dispatches.
+struct CountedRule {
     rule: Rule,
     label: Label,
-    /// Dispatches whose kernel matched, on all queues. Relaxed throughout: it is only a count.
+    /// How many dispatches, on all queues, were of a kernel that matches the rule's pattern.
+    /// Accesses are relaxed and pair with nothing, since the count publishes no other data.
     matched: AtomicU64,
 }
 
 impl Rules {
-    /// The rules of the `AQLTAP_*` variables, if there are any. A bad one draws a warning.
+    /// The rules in the environment's variables, or `None` if there are none. A rule that cannot be
+    /// parsed is left out, with a warning.
     pub(super) fn from_environment() -> Option<Self> {
         let mut rules = Vec::new();
         for action in Action::ALL {
@@ -55,33 +60,37 @@ impl Rules {
     }
 
     fn new(rules: Vec<Rule>) -> Self {
-        let activate = |rule: Rule| Active {
+        let with_count = |rule: Rule| CountedRule {
             label: Label::new(&rule.to_string()),
             rule,
             matched: AtomicU64::new(0),
         };
         Self {
-            rules: rules.into_iter().map(activate).collect(),
+            rules: rules.into_iter().map(with_count).collect(),
             matching: PerKernel::new(),
             pid: AtomicU32::new(0),
         }
     }
 
+    /// Returns a mask in which bit `n` is set if the kernel's name matches rule `n`.
     #[cold]
     fn match_name(&self, kernel: &Kernel) -> u32 {
         let names = KernelNames::of(kernel.name_bytes());
-        let bit =
-            |(n, active): (usize, &Active)| u32::from(active.rule.pattern.matches(&names)) << n;
+        let bit = |(n, counted): (usize, &CountedRule)| {
+            u32::from(counted.rule.pattern.matches(&names)) << n
+        };
         self.rules.iter().enumerate().map(bit).sum()
     }
 
+    /// Counts a dispatch whose kernel matches the rule, and acts on it if its number is in the
+    /// rule's range.
     fn apply(
         &self,
-        Active {
+        CountedRule {
             rule,
             label,
             matched,
-        }: &Active,
+        }: &CountedRule,
         packet: &mut Submission,
     ) {
         if !rule
@@ -105,11 +114,12 @@ impl Rules {
 
 impl Interceptor for Rules {
     fn on_load(&self, _: &mut Setup) {
-        // A forked child inherits its parent's counts.
+        // A forked child has inherited its parent's counts, but must number its own dispatches from
+        // 1.
         let pid = process::id();
         if self.pid.swap(pid, Relaxed) != pid {
-            for active in &self.rules {
-                active.matched.store(0, Relaxed);
+            for counted in &self.rules {
+                counted.matched.store(0, Relaxed);
             }
         }
     }
@@ -134,7 +144,7 @@ impl Interceptor for Rules {
     }
 
     fn on_exit(&self) {
-        for Active { rule, matched, .. } in &self.rules {
+        for CountedRule { rule, matched, .. } in &self.rules {
             let (matched, first) = (matched.load(Relaxed), *rule.dispatches.start());
             if matched == 0 {
                 trace::warn(&format!(

@@ -6,11 +6,9 @@ pub(crate) mod ranges;
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU64;
 
-use crate::Tracer;
-use crate::options;
-use crate::options::{KernelNames, Pattern};
+use crate::options::{self, KernelNames, Pattern};
 use crate::stock::per_kernel::PerKernel;
-use crate::{Interceptor, Kernel, Queue, Setup, Submission, trace};
+use crate::{Interceptor, Kernel, Queue, Setup, Submission, Tracer, trace};
 
 /// Whether a filter depends on the program's roctx calls.
 pub(crate) fn needs_markers() -> bool {
@@ -21,39 +19,45 @@ pub(crate) fn needs_markers() -> bool {
 pub(crate) struct FilteredTracer {
     include: Option<Pattern>,
     exclude: Option<Pattern>,
+    /// For each kernel, whether its name passes both the `include` and the `exclude` pattern.
     wanted: PerKernel<bool>,
+    /// Whether only the packets that are launched inside a selected roctx range are recorded.
     by_range: bool,
+    /// If dispatches are sampled, the N of "one in N".
     one_in: Option<NonZeroU64>,
 }
 
-/// A queue's own random numbers, so that sampling shares no cache line between queues.
+/// The state of the random numbers that choose which dispatches are sampled. Each queue has its
+/// own, so that threads which submit to different queues do not contend for a cache line.
 #[derive(Default)]
 pub(crate) struct Sampler(u64);
 
 impl Sampler {
-    /// SplitMix64, which has no short cycle for a program's loop to fall in step with.
+    /// Returns `true` with a chance of one in `n`. The generator, with its constants, is
+    /// SplitMix64. It has no short cycle that a loop in the program could fall into step with.
     #[inline]
     fn one_in(&mut self, n: NonZeroU64) -> bool {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        // One in `n` of all 64-bit numbers is small enough to be multiplied by `n` without
+        // overflow.
         (mixed ^ mixed >> 31).checked_mul(n.get()).is_some()
     }
 }
 
 impl FilteredTracer {
-    /// `None` if the environment sets no filter.
+    /// A tracer with the filters that the environment sets, or `None` if it sets none.
     pub(crate) fn from_environment() -> Option<Self> {
         let one_in = trace::setting(options::SAMPLE);
-        let selection = Self {
+        let tracer = Self {
             include: trace::setting(options::KERNEL_INCLUDE_REGEX),
             exclude: trace::setting(options::KERNEL_EXCLUDE_REGEX),
             wanted: PerKernel::new(),
             by_range: ranges::pattern().is_some(),
             one_in: one_in.filter(|&n| n > NonZeroU64::MIN),
         };
-        (selection.by_name() || selection.by_range || selection.one_in.is_some())
-            .then_some(selection)
+        (tracer.by_name() || tracer.by_range || tracer.one_in.is_some()).then_some(tracer)
     }
 
     fn by_name(&self) -> bool {
@@ -83,7 +87,8 @@ impl Interceptor<Sampler> for FilteredTracer {
     }
 
     fn on_queue_created(&self, queue: &Queue, sampler: &mut Sampler) {
-        // Forked workers inherit the hasher's keys.
+        // The time goes into the seed because forked children inherit the hasher's keys, and would
+        // otherwise all sample the same dispatches.
         sampler.0 = RandomState::new().hash_one((queue.id(), crate::now_ns()));
     }
 

@@ -3,21 +3,22 @@
 use std::time::Duration;
 
 use crate::options::{self, Periods, Unit};
-use crate::os::PerProcess;
-use crate::os::Worker;
+use crate::os::{PerProcess, Worker};
 use crate::trace::warning;
 use crate::{Interceptor, Setup, now_ns, trace};
 
-/// The shortest nap, so that periods of nanoseconds do not take a core from the program.
+/// The least time for which the thread that switches capture sleeps. Without it, periods of a few
+/// nanoseconds would keep that thread spinning, and take a core from the program.
 const RESOLUTION: Duration = Duration::from_micros(100);
 
-/// Follows the periods, from the runtime's first start in each process.
-pub(crate) struct Collector {
+/// The interceptor that switches capture on and off as the collection periods say. The periods
+/// count from the first start of the runtime in each process.
+pub(crate) struct CollectionPeriods {
     periods: Periods,
     unit: Unit,
 }
 
-impl Collector {
+impl CollectionPeriods {
     pub(crate) fn from_environment() -> Option<Self> {
         Some(Self {
             periods: trace::setting(options::COLLECTION_PERIOD)?,
@@ -26,41 +27,46 @@ impl Collector {
     }
 }
 
+/// How far this process has got through the collection periods.
 #[derive(Default)]
-struct Following {
+struct PeriodState {
+    /// When the runtime first started in this process, which is when the first period began.
     began_ns: Option<u64>,
-    /// What the periods last said of capture.
+    /// Whether the periods last switched capture on or off. It is `None` before the first switch.
     on: Option<bool>,
-    /// The thread that follows them while the runtime is up.
+    /// The thread that switches capture. It exists only while the runtime is running.
     worker: Option<&'static Worker>,
 }
 
-static FOLLOWING: PerProcess<Following> = PerProcess::new();
+static STATE: PerProcess<PeriodState> = PerProcess::new();
 
-impl Interceptor for Collector {
+impl Interceptor for CollectionPeriods {
     fn on_load(&self, setup: &mut Setup) {
         setup.open_trace();
         let (periods, unit) = (self.periods.clone(), self.unit);
-        let follow = move || {
-            let mut following = FOLLOWING.lock();
-            let began_ns = *following.began_ns.get_or_insert_with(now_ns);
+        let switch_capture = move || {
+            let mut state = STATE.lock();
+            let began_ns = *state.began_ns.get_or_insert_with(now_ns);
             let (on, left) = periods.at(now_ns() - began_ns, unit);
-            // Between changes, `aqltap start` and `aqltap stop` have their say.
-            if following.on.replace(on) != Some(on) {
+            // We set capture only when the periods call for a change, so that a switch made in
+            // between by `aqltap start` or `aqltap stop` stays in force.
+            if state.on.replace(on) != Some(on) {
                 trace::set_capturing(on);
             }
             Duration::from_nanos(left.unwrap_or(u64::MAX)).max(RESOLUTION)
         };
-        follow();
-        let worker = *FOLLOWING.lock().worker.insert(Box::leak(Box::default()));
-        if let Err(error) = worker.start(c"aqltap-periods", follow) {
+        switch_capture();
+        let worker = *STATE.lock().worker.insert(Box::leak(Box::default()));
+        if let Err(error) = worker.start(c"aqltap-periods", switch_capture) {
             warning!("collection periods are ignored, for want of a thread: {error}");
             trace::set_capturing(true);
         }
     }
 
     fn on_unload(&self) {
-        let worker = FOLLOWING.lock().worker.take();
-        worker.inspect(|worker| worker.stop());
+        let worker = STATE.lock().worker.take();
+        if let Some(worker) = worker {
+            worker.stop();
+        }
     }
 }

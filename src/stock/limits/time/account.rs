@@ -1,22 +1,42 @@
-//! How much of its share a GPU has used.
+//! The account of how much GPU time the process has used, against the share that it is allowed.
+//!
+//! With a share of a quarter, it takes 4 ms on the clock to earn 1 ms of kernel time. The account
+//! keeps no balance that would need topping up. It keeps one point in time, `settled_at`: the
+//! moment by which all the work so far will have been earned. Charging for a kernel moves that
+//! moment later, and the clock catches up with it by itself.
+//!
+//! - While `settled_at` is in the future, the account is overdrawn, and new kernels must wait. That
+//!   wait is called a pause.
+//! - While it is in the past, the account has credit. Credit is capped, so that a process that has
+//!   been idle for long cannot then keep the GPU to itself for long.
+//!
+//! Kernels may overlap, on one queue or on several, and the GPU counts as busy only once for that
+//! time. So the account also remembers the stretches of time that it has already charged for.
 
 use std::collections::VecDeque;
 
 use super::MS;
+use crate::os::Span;
 
-/// Idle time counts toward later work for this long.
-pub(super) const MEMORY_NS: u64 = 100 * MS;
-/// The longest pause, beyond what a kernel that is always long calls for.
+/// The most idle time that earns credit for later kernels. It lets a short burst run at full speed.
+pub(super) const IDLE_CREDIT_NS: u64 = 100 * MS;
+/// The longest pause that one kernel can cause, on top of the time that it takes to earn that
+/// kernel's shortest run so far.
 const LONGEST_PAUSE_NS: u64 = 2000 * MS;
-/// How many busy stretches are kept, for completions that arrive out of order.
-const STRETCHES: usize = 1 << 14;
+/// How many stretches of busy time the account remembers. Kernels are reported out of order, so a
+/// late report may overlap stretches that were charged for a while ago.
+const MOST_STRETCHES: usize = 1 << 14;
 
+/// The kernel time that the process has used on one GPU. All times are in nanoseconds.
 pub(super) struct Account {
+    /// The fraction of the time for which the GPU may run the process's kernels.
     share: f64,
-    /// When all work so far will have been within the share. Until then the GPU pauses.
+    /// The moment by which all the kernel time that has been charged will have been earned. No new
+    /// slice of kernels goes to the GPU before then.
     pub settled_at: u64,
-    /// The union of the kernels' times, in order.
-    busy: VecDeque<(u64, u64)>,
+    /// The recent stretches of time in which at least one timed kernel ran. They are in order, and
+    /// no two of them overlap or touch.
+    busy: VecDeque<Span<u64>>,
 }
 
 impl Account {
@@ -28,43 +48,51 @@ impl Account {
         }
     }
 
-    /// The kernel time that has been saved up.
+    /// How much kernel time the process has earned and not used. It is 0 during a pause.
     pub(super) fn credit_ns(&self, now: u64) -> u64 {
-        (now.saturating_sub(self.settled_at).min(MEMORY_NS) as f64 * self.share) as u64
+        (now.saturating_sub(self.settled_at).min(IDLE_CREDIT_NS) as f64 * self.share) as u64
     }
 
+    /// How much time must pass on the clock for the process to earn `ns` of kernel time.
     fn time_to_earn(&self, ns: u64) -> u64 {
         (ns as f64 / self.share) as u64
     }
 
-    /// Charges `ns` of work that began at `start`.
+    /// Charges for `ns` of kernel time that began at `start`. Idle time before `start` pays for it
+    /// first, up to [`IDLE_CREDIT_NS`].
     pub(super) fn charge(&mut self, start: u64, ns: u64) {
-        let from = self.settled_at.max(start.saturating_sub(MEMORY_NS));
+        let from = self.settled_at.max(start.saturating_sub(IDLE_CREDIT_NS));
         self.settled_at = from.saturating_add(self.time_to_earn(ns));
     }
 
-    /// Charges what no other kernel covered of a kernel's time, less `waived_ns`.
+    /// Charges for a kernel that ran during `times`. The part of that time in which another kernel
+    /// ran has been charged already, and a further `waived_ns` is free.
     ///
-    /// A kernel may be long only because it waited for the host or for another GPU, whose own
-    /// pauses then grow in turn. So past the longest pause, only its `shortest_ns` is repaid.
-    pub(super) fn charge_kernel(&mut self, times: (u64, u64), waived_ns: u64, shortest_ns: u64) {
-        let (before, (start, end)) = (self.settled_at, times);
+    /// A kernel may have been long only because it waited for the host or for another GPU. Pausing
+    /// in proportion would make that other GPU's kernels wait for ours, and the pauses of the two
+    /// would grow without end. So the pause is capped: at [`LONGEST_PAUSE_NS`], plus the time to
+    /// earn `shortest_ns`, which is the least that this kernel has ever taken. A kernel that is
+    /// always long is thus still paid for in full.
+    pub(super) fn charge_kernel(&mut self, times: Span<u64>, waived_ns: u64, shortest_ns: u64) {
+        let (before, Span { start, end }) = (self.settled_at, times);
         let new_ns = self.cover(start, end);
         self.charge(start, new_ns.saturating_sub(waived_ns));
         let latest = (end + LONGEST_PAUSE_NS).saturating_add(self.time_to_earn(shortest_ns));
         self.settled_at = self.settled_at.min(latest.max(before));
     }
 
-    /// Adds a stretch to the union, and returns how much that grew.
+    /// Notes that the GPU was busy from `start` to `end`, merging that with each known stretch that
+    /// it overlaps or touches. Returns how much of the time was not known to be busy before.
     fn cover(&mut self, start: u64, end: u64) -> u64 {
         let first = match self.busy.back() {
-            Some(last) if last.1 >= start => self.busy.partition_point(|busy| busy.1 < start),
+            Some(last) if last.end >= start => self.busy.partition_point(|busy| busy.end < start),
             _ => self.busy.len(),
         };
-        let (mut merged, mut covered, mut after) = ((start, end), 0, first);
-        while let Some(busy) = self.busy.get(after).filter(|busy| busy.0 <= end) {
-            merged = (merged.0.min(busy.0), merged.1.max(busy.1));
-            covered += busy.1 - busy.0;
+        let (mut merged, mut covered, mut after) = (Span { start, end }, 0, first);
+        while let Some(busy) = self.busy.get(after).filter(|busy| busy.start <= end) {
+            merged.start = merged.start.min(busy.start);
+            merged.end = merged.end.max(busy.end);
+            covered += busy.end - busy.start;
             after += 1;
         }
         if after == first {
@@ -73,10 +101,10 @@ impl Account {
             self.busy[first] = merged;
             self.busy.drain(first + 1..after);
         }
-        if self.busy.len() > STRETCHES {
+        if self.busy.len() > MOST_STRETCHES {
             self.busy.pop_front();
         }
-        merged.1 - merged.0 - covered
+        merged.end - merged.start - covered
     }
 }
 
@@ -85,6 +113,13 @@ mod tests {
     use super::*;
 
     const T: u64 = 1_000_000 * MS;
+
+    fn lasting(ns: u64) -> Span<u64> {
+        Span {
+            start: T,
+            end: T + ns,
+        }
+    }
 
     #[test]
     fn overlapping_kernels_are_charged_once_in_any_order() {
@@ -104,14 +139,14 @@ mod tests {
     #[test]
     fn a_kernel_that_is_always_long_is_repaid_in_full() {
         let mut account = Account::new(0.25);
-        account.charge_kernel((T, T + 10_000 * MS), 0, 10_000 * MS);
-        assert_eq!(account.settled_at, T - MEMORY_NS + 40_000 * MS);
+        account.charge_kernel(lasting(10_000 * MS), 0, 10_000 * MS);
+        assert_eq!(account.settled_at, T - IDLE_CREDIT_NS + 40_000 * MS);
     }
 
     #[test]
     fn a_kernel_that_waited_for_a_minute_costs_only_the_longest_pause() {
         let mut account = Account::new(0.25);
-        account.charge_kernel((T, T + 60_000 * MS), 0, 0);
+        account.charge_kernel(lasting(60_000 * MS), 0, 0);
         assert_eq!(account.settled_at, T + 60_000 * MS + LONGEST_PAUSE_NS);
     }
 }

@@ -1,11 +1,15 @@
-//! The limit on GPU time: a duty cycle, from the times that kernels took.
+//! The limit on GPU time. It keeps each GPU busy for no more than a share of the time, by measuring
+//! how long kernels take and making later kernels wait on the host.
 //!
 //! Each queue's kernels are cut into slices of about a millisecond, going by how long each kernel
-//! took before. A slice goes on at once if its GPU's [`Schedule`] allows, and else waits in the
-//! backlog behind a gate.
+//! took before. At the first kernel of a slice, the GPU's [`Schedule`] decides whether the slice
+//! may go on at once. If not, it waits in the queue's backlog behind a gate, which is opened when
+//! its time comes. The doorbell never sleeps.
 //!
-//! Near the limit every kernel is timed. Far from it, only a sample of the short ones is, and the
-//! others are charged at their estimates; the doorbell then only adds to two numbers.
+//! Timing a kernel costs far more than passing it on. So every kernel is timed only while the GPU
+//! is near its limit. Far from the limit, long kernels and a random sample of the short ones are
+//! timed, and the others are charged at their estimates. For one of those others, the doorbell only
+//! updates two numbers of the queue's own, and takes no lock.
 
 mod account;
 mod estimates;
@@ -18,53 +22,72 @@ use std::sync::{Arc, Condvar, Mutex, Once};
 use std::time::Duration;
 use std::{io, mem};
 
-use crate::os::threads::{Thread, spawn};
-
 use self::estimates::Estimates;
 use self::schedule::{Finished, Schedule, Slice};
 use super::NEEDS_OWN_RING;
-use crate::os::Unpoison;
+use crate::os::threads::{Thread, spawn};
+use crate::os::{Span, Unpoison};
 use crate::{BackEnd, Completion, Gate, Kernel, Queue, Submission, now_ns, trace};
 
+/// A millisecond, in nanoseconds.
 const MS: u64 = 1_000_000;
+/// How much estimated kernel time makes a slice. A longer kernel is a slice by itself.
 const SLICE_NS: u64 = MS;
-/// Far from the limit, a kernel is timed after this much estimated time, or this many kernels on
-/// average.
+/// A kernel is always timed if its estimate, with those of the untimed kernels just before it,
+/// comes to this much.
 const SAMPLE_NS: u64 = MS / 2;
+/// Far from the limit, about one in this many kernels is timed, however short they are.
 const SAMPLE_KERNELS: u32 = 128;
+/// How long the thread that opens gates sleeps while none is closed, unless it is woken.
+const IDLE_SLEEP_NS: u64 = 3_600_000 * MS;
 
+/// The limit on GPU time, for all the GPUs that the process uses.
 pub(in crate::stock) struct TimeLimit {
+    /// The fraction of the time for which each GPU may run the process's kernels.
     share: f64,
-    /// By the GPU's index.
-    pacers: Mutex<BTreeMap<u32, Arc<Pacer>>>,
+    /// The state of the limit on each GPU that has had a queue, by the GPU's index.
+    gpus: Mutex<BTreeMap<u32, Arc<GpuLimit>>>,
+    /// Makes sure that the user is told only once that a queue cannot be limited.
     warned: Once,
 }
 
-/// One GPU's.
-struct Pacer {
+/// The state of the limit on one GPU. All the queues of that GPU share it.
+struct GpuLimit {
     estimates: Estimates,
-    /// Whether every kernel is to be timed. Relaxed: a late sight of it costs one more estimate.
+    /// Whether the GPU is near its limit, so that every kernel is to be timed. This copy of the
+    /// schedule's answer can be read without its lock. Accesses are relaxed and pair with nothing:
+    /// a stale value only means that a few more kernels are charged at their estimates, or are
+    /// timed.
     near_limit: AtomicBool,
-    /// Relaxed: a timer that misses it looks again when the next gate is due.
+    /// Whether the process is exiting, so that the limit is to be lifted. Accesses are relaxed and
+    /// pair with nothing: if the thread that opens gates misses the change, it looks again when the
+    /// next gate is due.
     exiting: AtomicBool,
     schedule: Mutex<Schedule>,
-    /// Tells the timer that a gate is due earlier than it thought, or that the last queue is gone.
+    /// Wakes the thread that opens gates: when a gate is due before it meant to wake, when the
+    /// GPU's last queue is gone, and when the process exits.
     changed: Condvar,
     /// The thread that opens gates when their time comes. It runs while the GPU has queues.
-    timer: Mutex<Option<Thread>>,
+    gate_opener: Mutex<Option<Thread>>,
 }
 
-/// One queue's. Its times are sums of estimates.
-pub(in crate::stock) struct Pace {
-    pacer: Arc<Pacer>,
-    /// The kernels since the last that was timed.
+/// Cuts one queue's kernels into slices, and chooses which of them are timed. Its times and
+/// positions are sums of the kernels' estimates, in nanoseconds, and not measurements.
+pub(in crate::stock) struct QueueSlicer {
+    gpu: Arc<GpuLimit>,
+    /// The estimated time of the kernels that have passed since the last timed one. They are
+    /// charged for together, when the next kernel is timed.
     untimed_ns: u64,
-    /// How many more may go untimed, plus 1.
+    /// Counts down to the next kernel that is timed as a sample. At 1, the very next kernel is
+    /// timed.
     countdown: u32,
+    /// The state of the random numbers from which the countdown starts.
     random: u32,
-    /// All kernels up to the last that was timed: a position along the queue.
+    /// The queue's position: the estimated time of all its kernels, up to and including the last
+    /// one that was timed.
     position: u64,
-    /// Where the current slice ends.
+    /// The position at which the current slice ends. A timed kernel that ends beyond it starts the
+    /// next slice.
     slice_end: u64,
 }
 
@@ -72,13 +95,14 @@ impl TimeLimit {
     pub(super) fn new(share: f64) -> Self {
         Self {
             share,
-            pacers: Mutex::default(),
+            gpus: Mutex::default(),
             warned: Once::new(),
         }
     }
 
-    /// `None`, with a warning, if the queue cannot be limited.
-    pub(super) fn open(&self, queue: &Queue) -> Option<Pace> {
+    /// Starts limiting a new queue, and returns the state to keep for it. If the queue cannot be
+    /// limited, this warns the user and returns `None`.
+    pub(super) fn open(&self, queue: &Queue) -> Option<QueueSlicer> {
         let refuse = |why: &str| {
             (self.warned).call_once(|| trace::warn(&format!("GPU time is not limited: {why}")));
             None
@@ -86,15 +110,15 @@ impl TimeLimit {
         if queue.back_end() != BackEnd::OwnRing {
             return refuse(NEEDS_OWN_RING);
         }
-        let mut pacers = self.pacers.lock().unpoison();
-        let pacer = pacers.entry(queue.gpu().index());
-        let pacer = pacer.or_insert_with(|| Pacer::new(self.share)).clone();
-        drop(pacers);
-        if let Err(error) = pacer.add_queue(queue.id()) {
+        let mut gpus = self.gpus.lock().unpoison();
+        let gpu = gpus.entry(queue.gpu().index());
+        let gpu = gpu.or_insert_with(|| GpuLimit::new(self.share)).clone();
+        drop(gpus);
+        if let Err(error) = gpu.add_queue(queue.id()) {
             return refuse(&format!("cannot start a thread: {error}"));
         }
-        Some(Pace {
-            pacer,
+        Some(QueueSlicer {
+            gpu,
             untimed_ns: 0,
             countdown: 1,
             random: queue.id(),
@@ -103,41 +127,47 @@ impl TimeLimit {
         })
     }
 
+    /// Charges for a timed kernel that has finished, and updates that kernel's estimate. The tag of
+    /// the completion is the position in its queue at which the kernel ends.
     pub(super) fn complete(&self, completion: &Completion) {
         let queue = completion.queue();
-        let pacer = self
-            .pacers
+        let gpu = self
+            .gpus
             .lock()
             .unpoison()
             .get(&queue.gpu().index())
             .cloned();
-        let (Some(pacer), Some(kernel)) = (pacer, completion.kernel()) else {
+        let (Some(gpu), Some(kernel)) = (gpu, completion.kernel()) else {
             return;
         };
-        let estimate = pacer.estimates.of(kernel);
+        let estimate = gpu.estimates.of(kernel);
         let finished = Finished {
             queue: queue.id(),
             position: completion.tag(),
-            times: completion.start_ns().zip(completion.end_ns()),
+            times: (completion.start_ns().zip(completion.end_ns()))
+                .map(|(start, end)| Span { start, end }),
             usual_ns: estimate.usual_ns(),
             shortest_ns: estimate.shortest_ns(),
         };
-        if let Some(ns) = pacer.update(|schedule, now| schedule.finish(&finished, now)) {
+        if let Some(ns) = gpu.update(|schedule, now| schedule.finish(&finished, now)) {
             estimate.learn(ns);
         }
     }
 
-    /// Lets everything go from now on, so that the program's exit handlers wait for no pause.
-    /// The exiting thread may have been interrupted in the doorbell, so it takes no schedule's lock.
+    /// Ends the limit as the process exits, so that the program's exit handlers wait for no pause.
+    ///
+    /// `exit` may have been called by a signal handler that interrupted this thread inside a
+    /// doorbell, with a schedule's lock held. So this takes no such lock: it only sets a flag, and
+    /// leaves the work to each GPU's thread that opens gates.
     pub(super) fn lift(&self) {
-        for pacer in self.pacers.lock().unpoison().values() {
-            pacer.exiting.store(true, Relaxed);
-            pacer.changed.notify_one();
+        for gpu in self.gpus.lock().unpoison().values() {
+            gpu.exiting.store(true, Relaxed);
+            gpu.changed.notify_one();
         }
     }
 }
 
-impl Pacer {
+impl GpuLimit {
     fn new(share: f64) -> Arc<Self> {
         Arc::new(Self {
             estimates: Estimates::new(),
@@ -145,94 +175,108 @@ impl Pacer {
             exiting: AtomicBool::new(false),
             schedule: Mutex::new(Schedule::new(share)),
             changed: Condvar::new(),
-            timer: Mutex::default(),
+            gate_opener: Mutex::default(),
         })
     }
 
-    /// Changes the schedule, and acts on what follows from that.
+    /// Runs `change` on the locked schedule, giving it the current time. Then it opens the gates
+    /// that have become due, and wakes the thread that opens gates if the next is due before it
+    /// would wake.
     fn update<R>(&self, change: impl FnOnce(&mut Schedule, u64) -> R) -> R {
         let mut schedule = self.schedule.lock().unpoison();
         let now = now_ns();
         let result = change(&mut schedule, now);
         self.near_limit.store(schedule.is_near_limit(now), Relaxed);
-        if let Some(due) = schedule.release(now).filter(|&due| due < schedule.alarm) {
-            schedule.alarm = due;
+        if let Some(due) = schedule
+            .open_due_gates(now)
+            .filter(|&due| due < schedule.next_wake)
+        {
+            schedule.next_wake = due;
             self.changed.notify_one();
         }
         result
     }
 
     fn add_queue(self: &Arc<Self>, queue: u32) -> io::Result<()> {
-        let mut timer = self.timer.lock().unpoison();
-        // The thread looks at the schedule only once the queue is in it.
+        let mut gate_opener = self.gate_opener.lock().unpoison();
+        // The new thread ends as soon as it finds a schedule with no queues. We lock the schedule
+        // before we start the thread, so that it cannot look until this queue has been added.
         let mut schedule = self.schedule.lock().unpoison();
-        if timer.is_none() {
+        if gate_opener.is_none() {
             let this = self.clone();
-            *timer = Some(spawn(c"aqltap-limit", move || this.keep_time())?);
+            *gate_opener = Some(spawn(c"aqltap-limit", move || this.open_gates_on_time())?);
         }
         schedule.add_queue(queue);
         Ok(())
     }
 
+    /// Forgets a queue. If it was the GPU's last, this ends the thread that opens gates and waits
+    /// for it.
     fn remove_queue(&self, queue: u32) {
-        let mut timer = self.timer.lock().unpoison();
+        let mut gate_opener = self.gate_opener.lock().unpoison();
         let mut schedule = self.schedule.lock().unpoison();
         schedule.remove_queue(queue);
-        if let Some(thread) = timer.take_if(|_| !schedule.has_queues()) {
+        if let Some(thread) = gate_opener.take_if(|_| !schedule.has_queues()) {
             drop(schedule);
             self.changed.notify_one();
             thread.join();
         }
     }
 
-    fn keep_time(&self) {
+    /// The body of the thread that opens gates. It sleeps until the next gate is due, and ends when
+    /// the GPU has no queues left.
+    fn open_gates_on_time(&self) {
         let mut schedule = self.schedule.lock().unpoison();
         while schedule.has_queues() {
             if self.exiting.load(Relaxed) {
                 schedule.lift();
             }
             let now = now_ns();
-            schedule.alarm = schedule.release(now).unwrap_or(now + 3_600_000 * MS);
-            let nap = Duration::from_nanos(schedule.alarm.saturating_sub(now));
+            schedule.next_wake = schedule.open_due_gates(now).unwrap_or(now + IDLE_SLEEP_NS);
+            let nap = Duration::from_nanos(schedule.next_wake.saturating_sub(now));
             let woken = self.changed.wait_timeout(schedule, nap);
             schedule = woken.unpoison().0;
         }
     }
 }
 
-/// Counts a packet toward its queue's slice. Barriers cost nothing, and are never held for their
-/// own sake.
+/// Counts a packet toward its queue's current slice, and has it timed if it is long or its turn has
+/// come. A packet that is no kernel, such as a barrier, is free, and waits only behind a held
+/// kernel.
 #[inline]
-pub(super) fn pace(packet: &mut Submission<'_, Option<Pace>>) {
-    let (Some(kernel), Some(pace)) = (packet.kernel(), packet.state()) else {
+pub(super) fn count_packet(packet: &mut Submission<'_, Option<QueueSlicer>>) {
+    let (Some(kernel), Some(slicer)) = (packet.kernel(), packet.state()) else {
         return;
     };
-    let usual_ns = pace.pacer.estimates.of(kernel).usual_ns();
-    if pace.countdown > 1 && pace.untimed_ns + usual_ns < SAMPLE_NS {
-        pace.countdown -= 1;
-        pace.untimed_ns += usual_ns;
+    let usual_ns = slicer.gpu.estimates.of(kernel).usual_ns();
+    if slicer.countdown > 1 && slicer.untimed_ns + usual_ns < SAMPLE_NS {
+        slicer.countdown -= 1;
+        slicer.untimed_ns += usual_ns;
     } else {
         time_and_admit(packet, kernel);
     }
 }
 
+/// Has the packet's kernel timed, and keeps it on the host if it starts a slice that must wait.
 #[inline(never)]
-fn time_and_admit(packet: &mut Submission<'_, Option<Pace>>, kernel: &Kernel) {
+fn time_and_admit(packet: &mut Submission<'_, Option<QueueSlicer>>, kernel: &Kernel) {
     let (queue, ordered) = (packet.queue().id(), packet.packet().header().barrier());
-    let Some(pace) = packet.state() else { return };
-    let gate = pace.advance(queue, kernel, ordered);
-    let position = pace.position;
+    let Some(slicer) = packet.state() else { return };
+    let gate = slicer.advance(queue, kernel, ordered);
+    let position = slicer.position;
     packet.time(position);
     if let Some(gate) = gate {
-        // Only queues that can defer have a pace.
+        // This cannot fail: only a queue on the own ring gets a slicer, and the own ring can defer.
         _ = packet.defer(&gate);
     }
 }
 
-impl Pace {
-    /// Moves past a kernel that will be timed. Returns a gate if it starts a slice that must wait.
+impl QueueSlicer {
+    /// Moves the queue's position past a kernel that will be timed, charges for the untimed kernels
+    /// before it, and chooses the next sample. Returns a gate if the kernel starts a slice that
+    /// must wait.
     fn advance(&mut self, queue: u32, kernel: &Kernel, ordered: bool) -> Option<Gate> {
-        let estimate = self.pacer.estimates.of(kernel);
+        let estimate = self.gpu.estimates.of(kernel);
         let untimed_ns = mem::take(&mut self.untimed_ns);
         let start = self.position + untimed_ns;
         self.position = start + estimate.usual_ns();
@@ -246,21 +290,32 @@ impl Pace {
         });
         let mut gate = None;
         if untimed_ns > 0 || slice.is_some() {
-            gate = self.pacer.update(|schedule, now| {
-                schedule.assume(untimed_ns, now);
+            gate = self.gpu.update(|schedule, now| {
+                schedule.charge_estimate(untimed_ns, now);
                 schedule.admit(queue, slice?, now)
             });
         }
         self.countdown = 1;
-        if !self.pacer.near_limit.load(Relaxed) {
-            // At random, so that no kernel of a loop is always passed over.
-            self.random = (self.random.wrapping_mul(1_664_525)).wrapping_add(1_013_904_223);
-            self.countdown += (self.random >> 16) % (2 * SAMPLE_KERNELS);
+        if !self.gpu.near_limit.load(Relaxed) {
+            // The distance to the next sample is random. With a fixed distance, the same kernels of
+            // a program's loop could be passed over every time, and their estimates would never be
+            // corrected.
+            self.countdown += self.next_random() % (2 * SAMPLE_KERNELS);
         }
         gate
     }
 
+    /// A random number of 16 bits: the upper half of a linear congruential generator's state, since
+    /// the lower bits of such a generator repeat quickly.
+    fn next_random(&mut self) -> u32 {
+        const MULTIPLIER: u32 = 1_664_525;
+        const INCREMENT: u32 = 1_013_904_223;
+        self.random = self.random.wrapping_mul(MULTIPLIER).wrapping_add(INCREMENT);
+        self.random >> 16
+    }
+
+    /// Stops limiting a queue that is being destroyed.
     pub(super) fn close(self, queue: &Queue) {
-        self.pacer.remove_queue(queue.id());
+        self.gpu.remove_queue(queue.id());
     }
 }

@@ -1,81 +1,114 @@
-//! When each slice of one GPU's queues may go.
+//! Decides when each slice of kernels may go to one GPU. A slice is a run of consecutive kernels of
+//! one queue, about a millisecond of work, that go or wait together.
 //!
-//! A slice waits for two things. While the account is overdrawn, all queues pause; only time ends
-//! that. And a queue may not run far ahead of its own completions, since only measured time can be
-//! charged; that wait has a deadline. No queue ever waits for another's work to finish, so the
-//! limit cannot close a cycle of dependencies.
+//! A slice may have to wait for two reasons:
+//!
+//! - The GPU's [`Account`] is overdrawn. Then all of the GPU's queues pause, and only the passing
+//!   of time ends the pause.
+//! - The slice's queue has too much work in flight. A timed kernel is charged only when it has
+//!   finished, so without this rule a program could submit minutes of work before the account
+//!   showed any of it. This wait ends when enough of the queue's own kernels have finished, or else
+//!   after a timeout.
+//!
+//! No queue ever waits for another queue's work to finish, and every wait ends by the clock. So the
+//! limit cannot deadlock a program whose queues depend on each other.
+//!
+//! Work in flight is measured in positions. A kernel's position is the sum of the estimated times
+//! of all the kernels before it in its queue. The work in flight ahead of a slice is then the
+//! slice's position, less the position up to which the queue has finished.
+//!
+//! The schedule reads no clock and has no thread: its caller passes in the time as `now`.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use super::MS;
-use super::account::{Account, MEMORY_NS};
+use super::account::{Account, IDLE_CREDIT_NS};
 use crate::Gate;
+use crate::os::Span;
 
-/// The estimated work that a queue may have in flight, on top of the account's credit.
-const AHEAD_NS: u64 = 5 * MS;
-/// How long a queue with that much in flight waits for a completion, before one more slice goes.
-/// It is short if the slice may overlap with earlier kernels, as those may be waiting for it.
-const PATIENCE_NS: u64 = 1000 * MS;
-const PATIENCE_UNORDERED_NS: u64 = 20 * MS;
-/// How long every kernel is timed after the credit was last low.
-const VIGILANCE_NS: u64 = 1000 * MS;
+/// How much estimated kernel time a queue may have in flight, on top of the account's credit.
+const MOST_IN_FLIGHT_NS: u64 = 5 * MS;
+/// How long a queue that has too much work in flight waits for one of its kernels to finish, before
+/// one more slice is let go all the same. This applies if the slice starts with the barrier bit.
+const ORDERED_TIMEOUT_NS: u64 = 1000 * MS;
+/// How long such a queue waits if its next slice starts without the barrier bit. That slice could
+/// run beside the kernels in flight, and they may be waiting for it, so the timeout is short.
+const UNORDERED_TIMEOUT_NS: u64 = 20 * MS;
+/// For how long a GPU still counts as near its limit after its credit was last low. During that
+/// time every kernel is timed, and not just a sample.
+const NEAR_LIMIT_NS: u64 = 1000 * MS;
 
 /// Consecutive kernels of one queue that go or wait together.
 #[derive(Clone, Copy)]
 pub(super) struct Slice {
-    /// Its position: the sum of the estimates of all earlier kernels of the queue.
+    /// The position at which the slice starts: the sum of the estimated times of all earlier
+    /// kernels of its queue.
     pub start: u64,
-    /// Whether its first kernel has the barrier bit.
+    /// Whether the slice's first kernel has the barrier bit, and so waits for all earlier packets.
     pub ordered: bool,
-    /// The least that its first kernel has ever taken.
+    /// The least time that the slice's first kernel has ever taken, or 0 if it has never been
+    /// timed.
     pub shortest_ns: u64,
 }
 
-/// A timed kernel that is done.
+/// What the schedule is told about a timed kernel that has finished.
 pub(super) struct Finished {
     pub queue: u32,
-    /// The position of its end.
+    /// The position in the queue at which the kernel ends. The queue has now finished up to there.
     pub position: u64,
-    pub times: Option<(u64, u64)>,
+    /// When the kernel ran, or `None` if the GPU gave no times that can be trusted.
+    pub times: Option<Span<u64>>,
+    /// The kernel's estimated time, which is charged if there are no measured times.
     pub usual_ns: u64,
+    /// The least time that the kernel had taken before this run, or 0 if this is its first.
     pub shortest_ns: u64,
 }
 
+/// How far one queue has got, and which of its slices are held back.
 #[derive(Default)]
 struct QueueSchedule {
-    /// The position up to which the queue has finished.
+    /// The position up to which the queue's kernels are known to have finished.
     done: u64,
-    /// When a slice last went or a kernel last finished.
-    moved_at: u64,
+    /// When the queue last made progress: one of its slices was let go, or one of its timed kernels
+    /// finished. The timeout for a queue with too much work in flight counts from then.
+    progressed_at: u64,
+    /// The slices that are held back, oldest first, each with the closed gate that holds it.
     waiting: VecDeque<(Slice, Gate)>,
 }
 
 impl QueueSchedule {
-    /// When `slice` may go, if nothing finishes meanwhile.
+    /// The time at which `slice` may go to the GPU, supposing that no kernel finishes before then.
     fn due(&self, slice: &Slice, account: &Account, now: u64) -> u64 {
-        if slice.start.saturating_sub(self.done) < AHEAD_NS + account.credit_ns(now) {
+        if slice.start.saturating_sub(self.done) < MOST_IN_FLIGHT_NS + account.credit_ns(now) {
             return account.settled_at;
         }
-        let patience = if slice.ordered {
-            PATIENCE_NS
+        let timeout = if slice.ordered {
+            ORDERED_TIMEOUT_NS
         } else {
-            PATIENCE_UNORDERED_NS
+            UNORDERED_TIMEOUT_NS
         };
-        (self.moved_at + patience + 2 * slice.shortest_ns).max(account.settled_at)
+        // The kernel in flight is often another run of the slice's first kernel. So we allow extra
+        // time for a kernel that is known to be long, lest it be taken for one that is stuck.
+        (self.progressed_at + timeout + 2 * slice.shortest_ns).max(account.settled_at)
     }
 }
 
+/// One GPU's account of kernel time, and the slices of all its queues that are held back.
 pub(super) struct Schedule {
     account: Account,
+    /// The state of each of the GPU's queues, by the queue's id.
     queues: BTreeMap<u32, QueueSchedule>,
-    /// When the current pause began to hold a slice back.
+    /// When the current pause first held a slice back. It is `None` if the account is not
+    /// overdrawn, or if no slice has had to wait for it yet.
     paused_since: Option<u64>,
-    /// The start and the end of the last such pause.
-    last_pause: (u64, u64),
-    vigilant_until: u64,
+    /// The start and the end of the last finished pause that held a slice back.
+    last_pause: Span<u64>,
+    /// The time until which the GPU counts as near its limit, so that every kernel is timed.
+    near_limit_until: u64,
+    /// Whether the limit has been ended because the process is exiting. No slice waits after that.
     lifted: bool,
-    /// When the timer will next call [`Self::release`].
-    pub alarm: u64,
+    /// When the thread that opens gates will next wake and call [`Self::open_due_gates`].
+    pub next_wake: u64,
 }
 
 impl Schedule {
@@ -84,10 +117,10 @@ impl Schedule {
             account: Account::new(share),
             queues: BTreeMap::new(),
             paused_since: None,
-            last_pause: (0, 0),
-            vigilant_until: 0,
+            last_pause: Span::default(),
+            near_limit_until: 0,
             lifted: false,
-            alarm: u64::MAX,
+            next_wake: u64::MAX,
         }
     }
 
@@ -103,84 +136,104 @@ impl Schedule {
         !self.queues.is_empty()
     }
 
-    /// Ends the limit for good.
+    /// Ends the limit for good. New slices go at once, and those that are held back go at the next
+    /// call of [`Self::open_due_gates`].
     pub(super) fn lift(&mut self) {
         self.lifted = true;
     }
 
-    /// Whether more than half of the credit has been used lately.
+    /// Whether the account has had less than half of its full credit at any call of this function
+    /// in the last [`NEAR_LIMIT_NS`].
     pub(super) fn is_near_limit(&mut self, now: u64) -> bool {
-        if now.saturating_sub(self.account.settled_at) < MEMORY_NS / 2 {
-            self.vigilant_until = now + VIGILANCE_NS;
+        if now.saturating_sub(self.account.settled_at) < IDLE_CREDIT_NS / 2 {
+            self.near_limit_until = now + NEAR_LIMIT_NS;
         }
-        now < self.vigilant_until
+        now < self.near_limit_until
     }
 
-    /// Charges the estimates of kernels that are not timed.
-    pub(super) fn assume(&mut self, ns: u64, now: u64) {
+    /// Charges for kernels that have no measured times. `ns` is the sum of their estimates.
+    pub(super) fn charge_estimate(&mut self, ns: u64, now: u64) {
         if ns > 0 {
             self.account.charge(now, ns);
         }
     }
 
-    /// Lets a queue's next slice go, or returns the gate that it must wait for.
-    pub(super) fn admit(&mut self, queue: u32, slice: Slice, now: u64) -> Option<Gate> {
-        let lane = self.queues.get_mut(&queue).filter(|_| !self.lifted)?;
-        if lane.waiting.is_empty() && lane.due(&slice, &self.account, now) <= now {
-            lane.moved_at = now;
+    /// Decides about a queue's next slice. Returns `None` if the slice may go now, and otherwise a
+    /// closed gate to keep it behind, which [`Self::open_due_gates`] will open.
+    pub(super) fn admit(&mut self, queue_id: u32, slice: Slice, now: u64) -> Option<Gate> {
+        let queue = self.queues.get_mut(&queue_id).filter(|_| !self.lifted)?;
+        if queue.waiting.is_empty() && queue.due(&slice, &self.account, now) <= now {
+            queue.progressed_at = now;
             return None;
         }
         let gate = Gate::new();
-        lane.waiting.push_back((slice, gate.clone()));
+        queue.waiting.push_back((slice, gate.clone()));
         Some(gate)
     }
 
-    /// Charges a kernel. Returns how long it took of its own accord, if it was measured.
+    /// Notes that a timed kernel has finished, and charges for it. Returns the time that its
+    /// estimate should learn from, which leaves out any time that it may have spent waiting out a
+    /// pause. Returns `None` if the kernel has no usable times.
     pub(super) fn finish(&mut self, kernel: &Finished, now: u64) -> Option<u64> {
-        let lane = self.queues.get_mut(&kernel.queue).map(|lane| {
-            lane.done = lane.done.max(kernel.position);
-            lane.moved_at = now;
-        });
-        let Some((start, end)) = kernel.times.filter(|(start, end)| start <= end) else {
-            // What a destroyed queue left undone never ran.
-            lane.inspect(|()| self.assume(kernel.usual_ns, now));
+        if let Some(queue) = self.queues.get_mut(&kernel.queue) {
+            queue.done = queue.done.max(kernel.position);
+            queue.progressed_at = now;
+        }
+        let Some(Span { start, end }) = kernel.times.filter(|times| times.start <= times.end)
+        else {
+            // A kernel with no times is charged at its estimate, unless its queue has been
+            // destroyed. In that case we take it that the kernel never ran.
+            if self.queues.contains_key(&kernel.queue) {
+                self.charge_estimate(kernel.usual_ns, now);
+            }
             return None;
         };
-        // A kernel that outlasted a pause, and took longer than it can, may have been waiting for
-        // what the pause held back. Charging for that would make each pause longer than the last.
-        let (paused, resumed) = self.last_pause;
+        // A kernel that was still running when the last pause ended may have been waiting for a
+        // kernel that the pause held back. Charging for that wait would make each pause longer than
+        // the one before. So the time that the kernel spent inside the pause is free, except that
+        // the kernel always pays for as long as its shortest run took.
+        let Span {
+            start: paused,
+            end: resumed,
+        } = self.last_pause;
         let waived_ns = if (start..=end).contains(&resumed) {
             (resumed - paused.max(start)).min((end - start).saturating_sub(kernel.shortest_ns))
         } else {
             0
         };
-        (self.account).charge_kernel((start, end), waived_ns, kernel.shortest_ns);
+        (self.account).charge_kernel(Span { start, end }, waived_ns, kernel.shortest_ns);
         Some(end - start - waived_ns)
     }
 
-    /// Opens the gates that are due. Returns when the next one is, if any is closed.
-    pub(super) fn release(&mut self, now: u64) -> Option<u64> {
+    /// Opens the gate of every slice whose time has come. Returns when this should be called again,
+    /// or `None` if no slice is held back any more.
+    pub(super) fn open_due_gates(&mut self, now: u64) -> Option<u64> {
         let mut next = None;
-        for lane in self.queues.values_mut() {
-            while let Some((slice, gate)) = lane.waiting.front() {
-                let due = lane.due(slice, &self.account, now);
+        for queue in self.queues.values_mut() {
+            while let Some((slice, gate)) = queue.waiting.front() {
+                let due = queue.due(slice, &self.account, now);
                 if due > now && !self.lifted {
                     next = Some(due.min(next.unwrap_or(due)));
                     break;
                 }
                 gate.open();
-                lane.waiting.pop_front();
-                lane.moved_at = now;
+                queue.waiting.pop_front();
+                queue.progressed_at = now;
             }
         }
         if now >= self.account.settled_at {
             if let Some(since) = self.paused_since.take() {
-                self.last_pause = (since, now);
+                self.last_pause = Span {
+                    start: since,
+                    end: now,
+                };
             }
         } else if next.is_some() {
             self.paused_since.get_or_insert(now);
         }
-        // A pause has to be seen to end, even if every queue then waits for its own work.
+        // During a pause we ask to be called as it ends, even if no gate is due until later. The
+        // end of the pause must be noted on time, because `finish` waives kernel time up to that
+        // moment.
         next.map(|due| self.paused_since.map_or(due, |_| self.account.settled_at))
     }
 }
@@ -203,7 +256,7 @@ mod tests {
         Finished {
             queue,
             position,
-            times: Some((start, end)),
+            times: Some(Span { start, end }),
             usual_ns: 1,
             shortest_ns: 0,
         }
@@ -216,18 +269,20 @@ mod tests {
         schedule
     }
 
-    /// The busy share of five seconds of one queue's kernels, if completions come `late_ns` late.
+    /// Simulates five seconds of a queue that always has kernels of `kernel_ns` to run, and whose
+    /// completions are reported `late_ns` late. Returns the fraction of the time that the GPU was
+    /// busy.
     fn simulate(share: f64, kernel_ns: u64, late_ns: u64) -> f64 {
         const LENGTH: u64 = 5000 * MS;
         let mut schedule = with_two_queues(share);
         let (mut position, mut free_at, mut busy) = (0, START, 0);
         let (mut gate, mut running) = (None::<Gate>, VecDeque::<Finished>::new());
-        let end_of = |kernel: &Finished| kernel.times.unwrap().1;
+        let end_of = |kernel: &Finished| kernel.times.unwrap().end;
         for now in (START..START + LENGTH).step_by(100_000) {
             while let Some(kernel) = running.pop_front_if(|k| end_of(k) + late_ns <= now) {
                 schedule.finish(&kernel, now);
             }
-            schedule.release(now);
+            schedule.open_due_gates(now);
             while gate.as_ref().is_none_or(Gate::is_open) {
                 for _ in 0..MS.div_ceil(kernel_ns) {
                     let start = now.max(free_at + 1000);
@@ -268,9 +323,9 @@ mod tests {
         let mut schedule = with_two_queues(0.25);
         schedule.admit(1, slice(0, false), START);
         let gate = schedule.admit(1, slice(900 * MS, false), START).unwrap();
-        let due = schedule.release(START).unwrap();
+        let due = schedule.open_due_gates(START).unwrap();
         assert!(!gate.is_open());
-        assert_eq!(schedule.release(due), None);
+        assert_eq!(schedule.open_due_gates(due), None);
         assert!(gate.is_open());
     }
 
@@ -280,9 +335,9 @@ mod tests {
         let paused = START + 100 * MS;
         schedule.finish(&finished(1, 1, START, paused), paused);
         schedule.admit(2, slice(0, true), paused).unwrap();
-        let resumed = schedule.release(paused).unwrap();
+        let resumed = schedule.open_due_gates(paused).unwrap();
         assert_eq!(resumed, START + 300 * MS);
-        schedule.release(resumed);
+        schedule.open_due_gates(resumed);
         let waiter = finished(1, 2, paused, resumed + MS);
         assert_eq!(schedule.finish(&waiter, resumed + MS), Some(MS));
     }
