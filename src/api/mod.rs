@@ -23,8 +23,7 @@ pub use {
     calls::{Call, Phase, Selection, on_call},
 };
 
-use crate::os::Unpoison;
-use crate::os::panics;
+use crate::os::{Unpoison, panics};
 use crate::trace::warning;
 
 /// The tool has been built, and tables may have been handed out: it is too late to register.
@@ -42,12 +41,19 @@ impl fmt::Display for ConfigurationLocked {
 
 impl std::error::Error for ConfigurationLocked {}
 
-/// Relaxed: each list's mutex orders a late `push` with the reading of the list.
+/// Whether the tool has been built, so that no more callbacks can be registered.
+///
+/// Accesses are relaxed. A registry is read only after this has been set, and its first reading
+/// takes the same mutex as `push` does. So a `push` either comes before that reading, or sees the
+/// flag.
 static LOCKED: AtomicBool = AtomicBool::new(false);
 
-/// A list that grows until the configuration is locked, and is then read with no lock.
+/// A list of a tool's callbacks. It grows until the configuration is locked, and from then on it is
+/// read without taking a lock.
 struct Registry<T> {
+    /// The callbacks while the tool is still being built.
     open: Mutex<Vec<T>>,
+    /// The final list of callbacks, which is moved here from `open` when it is first read.
     locked: OnceLock<Vec<T>>,
 }
 
@@ -68,7 +74,9 @@ impl<T> Registry<T> {
         Ok(())
     }
 
-    /// For use once the configuration is locked.
+    /// All the registered callbacks, in the order of registration. Call this only once the
+    /// configuration is locked: the first call fixes the list, and anything pushed later would be
+    /// lost.
     #[inline]
     fn all(&self) -> &[T] {
         self.locked
@@ -82,7 +90,8 @@ struct PanicSwitch(AtomicBool);
 
 impl PanicSwitch {
     fn run(&self, what: &str, callback: impl FnOnce()) {
-        // Relaxed: a late sight of it only costs one more call.
+        // The flag is relaxed and pairs with nothing. A thread that sees it late only runs the
+        // callback once more, and the swap lets only one thread give the warning.
         if !self.0.load(Relaxed)
             && let Err(failure) = panics::catch(callback)
             && !self.0.swap(true, Relaxed)

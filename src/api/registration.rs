@@ -96,6 +96,7 @@ impl ApiTables<'_> {
     }
 }
 
+/// A tool's callback that wants the tables of certain libraries.
 struct Registration {
     libraries: Libraries,
     callback: Box<dyn Fn(&ApiTables<'_>) + Send + Sync>,
@@ -120,6 +121,8 @@ pub fn at_table_registration(
     })
 }
 
+/// Gives `tables` to each callback that was registered for their library. The preload library's
+/// extra table of HIP functions is no part of the public API, so no callback gets that one.
 pub(super) fn deliver(tables: &ApiTables<'_>) {
     if Libraries::from_bits(tables.library.0).is_some() {
         for registration in REGISTRATIONS

@@ -1,4 +1,5 @@
-//! Hooks on asynchronous memory copies. Those pass through no queue of ours, so we see them as calls.
+//! Hooks on asynchronous memory copies. The runtime does those without any queue that has a proxy,
+//! so we cannot see them as packets, and hook the calls that start them instead.
 
 use std::ffi::c_void;
 use std::slice;
@@ -19,9 +20,9 @@ use crate::hsa::{Runtime, memory};
 use crate::os::now_ns;
 use crate::trace::{Origin, warning};
 
-/// Has the runtime time every copy of the process. Returns whether it will.
+/// Asks the runtime to time every copy that the process makes. Returns whether it agreed.
 pub(super) fn switch_timing_on() -> bool {
-    // SAFETY: the call takes no pointer.
+    // SAFETY: the runtime's tables have been saved, and this function takes only a flag.
     let status = unsafe { next!(amd.hsa_amd_profiling_async_copy_enable_fn(true)) };
     if status != SUCCESS {
         warning!(
@@ -32,7 +33,8 @@ pub(super) fn switch_timing_on() -> bool {
     status == SUCCESS
 }
 
-/// Timing of copies is one switch for the whole process. We have turned it on, and it stays on.
+/// Ignores the program's request to switch the timing of copies on or off. The runtime has one such
+/// switch for the whole process, and while we trace copies it must stay on.
 pub(super) unsafe extern "C-unwind" fn async_copy_enable(_: bool) -> hsa_status_t {
     SUCCESS
 }
@@ -138,12 +140,13 @@ unsafe fn submit(
     let mut copy = describe(session.runtime, &transfer);
     (copy.signal, copy.suspect) = (signal.handle(), shares_signal);
     if !waits.is_null() {
-        // SAFETY: the caller promises `count` signals.
+        // SAFETY: `waits` is not null here, so the caller promises that it points to `count`
+        // signals.
         let waits = unsafe { slice::from_raw_parts(waits, count as usize) };
         (copy.dependencies.iter_mut().zip(waits)).for_each(|(to, from)| *to = from.handle);
     }
-    // We follow the signal from before the call, because another thread may see it fire, and reset
-    // or destroy it, before the call returns.
+    // We start to follow the signal before we make the call, because another thread may see it
+    // fire, and reset or destroy it, before the call returns.
     // SAFETY: the caller promises that the signal is alive.
     unsafe { copies.add(signal, copy) };
     session.reaper.unpark();
@@ -154,7 +157,7 @@ unsafe fn submit(
 
 /// The record of a copy that the calling thread is submitting now, without its signals.
 fn describe(runtime: &Runtime, transfer: &Transfer) -> MemoryCopy {
-    // Relaxed: the counter only has to give each copy a different id.
+    // The counter is relaxed and pairs with nothing: it only has to give each copy a different id.
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
     let owner = |(address, named)| memory::owner(runtime, address, named);
     let (source, destination) = (owner(transfer.from), owner(transfer.to));

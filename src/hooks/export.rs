@@ -26,13 +26,14 @@ macro_rules! export_tool {
                 _failed: u64,
                 _failed_names: *const *const ::core::ffi::c_char,
             ) -> bool {
-                // SAFETY: only the runtime calls this, with its table.
+                // SAFETY: only the runtime calls `OnLoad`, and `table` is the API table that it
+                // passes.
                 unsafe { $crate::internal::on_load(table, aqltap_make_stack) }
             }
 
             #[unsafe(export_name = "OnUnload")]
             unsafe extern "C" fn aqltap_on_unload() {
-                // SAFETY: only the runtime calls this, as it shuts down.
+                // SAFETY: only the runtime calls `OnUnload`, and it does so as it shuts down.
                 unsafe { $crate::internal::on_unload() }
             }
 
@@ -41,7 +42,8 @@ macro_rules! export_tool {
                 $crate::internal::on_attach(aqltap_make_stack);
             }
 
-            // From ROCm 5.3, the runtime takes any loaded library that has this for a tool.
+            // From ROCm 5.3 on, the runtime treats any loaded library that exports this symbol as a
+            // tool, even if `HSA_TOOLS_LIB` does not name it.
             #[unsafe(export_name = "HSA_AMD_TOOL_PRIORITY")]
             static AQLTAP_PRIORITY: u32 = 100;
         };

@@ -47,8 +47,9 @@ pub(super) fn runtime_is_running() -> bool {
     let Some(library) = library.filter(|library| !library.is_null()) else {
         return false;
     };
-    // SAFETY: the handle is open, and the function has that type when it is asked for the major
-    // version, which is 16 bits wide. A runtime that is not running answers with an error.
+    // SAFETY: the library's handle is open. `hsa_system_get_info` has the type `GetInfo` when it is
+    // asked for the major version, which is 16 bits wide. A runtime that is not running only
+    // answers with an error.
     unsafe {
         linker::function::<GetInfo>(library, c"hsa_system_get_info")
             .is_some_and(|ask| ask(MAJOR_VERSION, &mut 0) == 0)

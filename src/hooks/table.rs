@@ -1,4 +1,5 @@
-//! Every entry of the HSA tables that we replace. Installing, restoring and listing derive from it.
+//! The list of every entry of the HSA tables that we replace with a hook. Installing the hooks,
+//! taking them out again and naming them all work from this one list.
 
 use super::code::{self, readers, replace};
 use super::memory::{self, queries, virtual_memory};
@@ -7,12 +8,14 @@ use super::{copies, life, signals};
 use crate::hsa::tables::Tables;
 use crate::intercept::Setup;
 
-/// Hooks that go in together.
-struct Group {
-    /// Whether the interceptors asked for what the group does.
+/// Hooks that serve one purpose, and are installed either all together or not at all.
+struct HookGroup {
+    /// Says whether the group is needed, given what the interceptors asked for in `on_load`.
     wanted: fn(&Setup) -> bool,
+    /// The names of the table entries that the group replaces.
     names: &'static [&'static str],
-    /// Writes the hooks into their entries, whose types check the signatures.
+    /// Writes each hook of the group into its entry. The entries are typed, so a hook with the
+    /// wrong signature does not compile.
     fill: fn(&mut Tables),
 }
 
@@ -20,7 +23,7 @@ macro_rules! hooks {
     ($($(#[doc = $purpose:literal])+ if $wanted:expr => {
         $($table:ident.$entry:ident => $hook:expr,)+
     })+) => {
-        const GROUPS: &[Group] = &[$(Group {
+        const GROUPS: &[HookGroup] = &[$(HookGroup {
             wanted: $wanted,
             names: &[$(stringify!($entry)),+],
             fill: |tables| { $(tables.$table.$entry = Some($hook);)+ },
@@ -33,7 +36,8 @@ fn always(_: &Setup) -> bool {
 }
 
 hooks! {
-    /// Put a proxy in front of each GPU queue.
+    /// These hooks put a proxy in front of each GPU queue that the program makes, and remove it
+    /// again.
     if always => {
         core.hsa_queue_create_fn                 => create::queue_create,
         core.hsa_queue_destroy_fn                => create::queue_destroy,
@@ -42,7 +46,7 @@ hooks! {
         newer.hsa_amd_counted_queue_acquire_fn   => create::counted_acquire,
         newer.hsa_amd_counted_queue_release_fn   => create::counted_release,
     }
-    /// Apply to the real queue what is asked of its proxy.
+    /// These hooks apply to the real queue what the program asks of its proxy.
     if always => {
         core.hsa_queue_inactivate_fn                  => redirect::inactivate,
         core.hsa_queue_load_read_index_relaxed_fn     => redirect::load_read_index_relaxed,
@@ -54,14 +58,16 @@ hooks! {
         newer.hsa_amd_queue_signal_external_semaphore_fn => redirect::signal_semaphore,
         newer.hsa_amd_queue_wait_external_semaphore_fn   => redirect::wait_semaphore,
     }
-    /// Hear the own ring's doorbell.
+    /// These hooks notice when the program rings the doorbell of an own ring, which it does by
+    /// storing to a signal.
     if always => {
         core.hsa_signal_store_relaxed_fn          => signals::store_relaxed::<false>,
         core.hsa_signal_store_screlease_fn        => signals::store_screlease::<false>,
         core.hsa_signal_silent_store_relaxed_fn   => signals::silent_store_relaxed::<false>,
         core.hsa_signal_silent_store_screlease_fn => signals::silent_store_screlease::<false>,
     }
-    /// Learn which thread each packet comes from.
+    /// These hooks note which thread reserves each place in a queue, and so where each packet comes
+    /// from.
     if always => {
         core.hsa_queue_add_write_index_relaxed_fn     => reserve::add_relaxed,
         core.hsa_queue_add_write_index_scacquire_fn   => reserve::add_scacquire,
@@ -74,7 +80,9 @@ hooks! {
         core.hsa_queue_store_write_index_relaxed_fn   => reserve::store_relaxed,
         core.hsa_queue_store_write_index_screlease_fn => reserve::store_screlease,
     }
-    /// Read a borrowed signal's stamps before they go, and keep the program's own times true.
+    /// These hooks track which of the program's signals can be borrowed, and read a borrowed
+    /// signal's stamps before they are lost. They also give the program the right times for its own
+    /// packets.
     if always => {
         core.hsa_signal_create_fn                  => signals::create,
         amd.hsa_amd_signal_create_fn               => signals::amd_create,
@@ -89,16 +97,18 @@ hooks! {
         amd.hsa_amd_memory_async_copy_rect_fn      => copies::async_copy_rect,
         amd.hsa_amd_profiling_get_dispatch_time_fn => signals::get_dispatch_time,
     }
-    /// Convert the last ticks while the runtime still answers.
+    /// This hook records the last finished packets while the runtime can still convert their stamps
+    /// to times.
     if always => {
         core.hsa_shut_down_fn => life::shut_down,
     }
-    /// Know each kernel's name and resources.
+    /// These hooks learn each kernel's name and resources when it is loaded, and forget them when
+    /// it is unloaded.
     if always => {
         core.hsa_executable_freeze_fn  => code::freeze,
         core.hsa_executable_destroy_fn => code::destroy,
     }
-    /// Let interceptors see and replace code as it is loaded.
+    /// These hooks let interceptors see and replace code objects as the program loads them.
     if |setup| setup.code => {
         core.hsa_code_object_reader_create_from_memory_fn => readers::from_memory,
         core.hsa_code_object_reader_create_from_file_fn   => readers::from_file,
@@ -111,7 +121,8 @@ hooks! {
         core.hsa_executable_load_program_code_object_fn   => replace::load_program_code_object,
         core.hsa_executable_load_code_object_fn           => replace::load_code_object,
     }
-    /// Let interceptors follow, refuse and understate device memory.
+    /// These hooks let interceptors follow and refuse allocations of GPU memory, and lower the
+    /// sizes that the program is told.
     if |setup| setup.memory => {
         amd.hsa_amd_memory_pool_allocate_fn     => memory::pool_allocate,
         amd.hsa_amd_memory_pool_free_fn         => memory::pool_free,
@@ -126,8 +137,9 @@ hooks! {
         core.hsa_region_get_info_fn             => queries::region_info,
         core.hsa_agent_get_info_fn              => queries::agent_info,
     }
-    /// Record each copy before the program changes its signal. These stores replace the ones above,
-    /// which are quicker for not looking out for copies.
+    /// These hooks record a finished copy before the program changes the value of its signal. The
+    /// four stores take the place of the ones that only listen for doorbells, which are quicker
+    /// because they do not look for copies.
     if |setup| setup.copies => {
         core.hsa_signal_store_relaxed_fn           => signals::store_relaxed::<true>,
         core.hsa_signal_store_screlease_fn         => signals::store_screlease::<true>,
@@ -145,11 +157,11 @@ hooks! {
     }
 }
 
-fn wanted(setup: &Setup) -> impl Iterator<Item = &'static Group> {
+fn wanted(setup: &Setup) -> impl Iterator<Item = &'static HookGroup> {
     GROUPS.iter().filter(move |group| (group.wanted)(setup))
 }
 
-/// The hooks that `setup` calls for, in otherwise empty tables.
+/// Tables that hold the hooks which `setup` calls for, and null in every other entry.
 pub(crate) fn select(setup: &Setup) -> Tables {
     let mut hooks = Tables::EMPTY;
     wanted(setup).for_each(|group| (group.fill)(&mut hooks));

@@ -63,9 +63,11 @@ pub struct Call {
     pub(super) function: &'static Function,
     pub(super) correlation: u64,
     pub(super) thread: u32,
-    /// The function's record. Callbacks only borrow a `Call`, so it outlives them.
+    /// The address of the struct that holds the call's arguments, which is one of the types in
+    /// `args`. A callback only ever borrows a `Call`, so it cannot keep this pointer beyond the
+    /// call.
     pub(crate) arguments: *const u8,
-    /// What it returned, once it has.
+    /// The address of the value that the function returned, or `None` if it has not returned yet.
     pub(crate) result: Option<*const u8>,
 }
 
@@ -84,8 +86,8 @@ impl Call {
         }
     }
 
-    /// The same on entry and exit. The call's packets [carry it](crate::Submission::correlation).
-    /// Each tool library numbers calls for itself.
+    /// The call's id, which is the same on entry and exit. The call's packets [carry
+    /// it](crate::Submission::correlation). Each tool library numbers calls for itself.
     pub fn correlation(&self) -> u64 {
         self.correlation
     }
@@ -97,28 +99,32 @@ impl Call {
 
     /// The arguments, if this is a call of `A`'s function.
     pub fn args<A: Arguments>(&self) -> Option<&A> {
-        // SAFETY: the id says that the record is an `A`.
+        // SAFETY: the function's id is `A`'s, so its wrapper put the arguments in an `A`, which
+        // lives until the call is over.
         (self.function.id() == A::ID).then(|| unsafe { &*self.arguments.cast() })
     }
 
     /// The result, if this is a call of `A`'s function that has returned.
     pub fn result<A: Arguments>(&self) -> Option<A::Result> {
         let result = self.result.filter(|_| self.function.id() == A::ID)?;
-        // SAFETY: the id says that it is an `A::Result`.
+        // SAFETY: the function's id is `A`'s, so the value that it has returned is an `A::Result`.
         Some(unsafe { result.cast::<A::Result>().read() })
     }
 
     /// The bits of a result that is a status, a number or a pointer, once the call has returned.
     #[inline]
     pub fn result_bits(&self) -> Option<u64> {
-        // SAFETY: it is this function's result.
+        // SAFETY: `result` points to the value that this very function has returned.
         self.result
             .map(|result| unsafe { self.function.result_bits(result) })
     }
 
-    /// Appends the arguments, with the strings and outputs that they point to.
+    /// Appends a copy of the call's arguments to `bytes`, together with the strings and the outputs
+    /// that they point to, so that the call can be printed later.
     pub(crate) fn snapshot(&self, bytes: &mut Vec<u8>) {
-        // SAFETY: they are this function's record and result.
+        // SAFETY: the two pointers are to this very function's arguments and result, which live
+        // until the call is over. Pointers among the arguments are followed only through `peek`,
+        // which checks them.
         unsafe {
             snapshot::take(
                 self.function,
@@ -144,6 +150,7 @@ impl fmt::Display for Call {
     }
 }
 
+/// A tool's callback on API calls, with the functions that it is for.
 pub(super) struct Subscriber {
     pub selection: Selection,
     callback: Box<dyn Fn(&Call) + Send + Sync>,

@@ -13,7 +13,8 @@ use crate::api::{ApiTables, Libraries};
 impl ApiTables<'_> {
     /// What `function`'s entry holds, in whatever release; `None` if these tables lack it.
     pub fn get(&self, function: &Function) -> Option<*mut c_void> {
-        // Acquire: pairs with the store in `set`, by another tool.
+        // Acquire: pairs with the store in `set`, by another tool, so that whatever that tool
+        // prepared for its function is visible before we call it.
         Some(self.entry(function)?.load(Acquire)).filter(|address| !address.is_null())
     }
 
@@ -23,14 +24,18 @@ impl ApiTables<'_> {
     /// # Safety
     /// `replacement` has `function`'s signature and contract, and is never unloaded.
     pub unsafe fn set(&self, function: &Function, replacement: *mut c_void) -> bool {
-        // Release: pairs with the load by which a call goes through the entry.
+        // Release: pairs with the load by which a call goes through the entry, so that
+        // `replacement` sees whatever the caller has stored for it, such as the function to call
+        // next.
         self.entry(function)
             .map(|entry| entry.store(replacement, Release))
             .is_some()
     }
 
+    /// The entry for `function` in these tables. It is `None` if the function belongs to another
+    /// library, or if this release's table does not have it.
     fn entry(&self, function: &Function) -> Option<&AtomicPtr<c_void>> {
-        let (table, slot) = function.place();
+        let (table, index) = function.place();
         let (library, which) = match table {
             Table::HsaCore | Table::HsaAmd => (Libraries::HSA, 0),
             Table::HipRuntime => (Libraries::HIP_RUNTIME, 0),
@@ -44,8 +49,9 @@ impl ApiTables<'_> {
             .tables
             .get(which)
             .filter(|base| library == self.library && !base.is_null())?;
-        // SAFETY: each table begins with its size, and the entry is checked to lie within it.
-        // HSA's root table is offered only once it is known to have its first two.
+        // SAFETY: every table begins with its size, and we check that the entry lies within that
+        // size. HSA's root table is handed out only after we have found its core and AMD tables to
+        // be there.
         unsafe {
             let (base, offset) = if let Some(root) = self.hsa() {
                 let is_core = table == Table::HsaCore;
@@ -60,9 +66,10 @@ impl ApiTables<'_> {
                 } else {
                     Layout::amd(version)
                 };
-                (base, layout.ok()?.offset_of(slot)?)
+                (base, layout.ok()?.offset_of(index)?)
             } else {
-                let offset = (1 + slot) * size_of::<usize>();
+                // A table of HIP or roctx is one word for its size, and then one for each function.
+                let offset = (1 + index) * size_of::<usize>();
                 (offset + size_of::<usize>() <= base.cast::<usize>().read())
                     .then_some((base, offset))?
             };

@@ -1,7 +1,9 @@
-//! Reads the program's memory through pointers that may be null, dangling or unterminated.
+//! Reads the program's memory through pointers that may be null or dangling, or to strings with no
+//! end.
 //!
-//! Memory is read in place if it is [known to be there](mapped), or the kernel has just said so.
-//! Otherwise the kernel does the reading, so that a bad address is an error and never a fault.
+//! Memory is read in place if it is [known to be readable](mapped), or if a system call has just
+//! shown that its page is. Otherwise Linux copies it for us, so that a bad address is an error and
+//! never a crash.
 
 use std::ffi::c_void;
 use std::io;
@@ -11,18 +13,22 @@ use super::mapped;
 use crate::os::{linker, sanitizer};
 use crate::trace::Origin;
 
-/// Memory is readable or not in pieces of at least this size.
-const PAGE: usize = 4096;
+/// The smallest size of a page. If one byte of a page is readable, then all of that page is.
+pub(super) const PAGE: usize = 4096;
+/// How many bytes of a string are copied first. Most strings end within them.
+const SHORT_TEXT: usize = 128;
 
-/// Whether anything is read in place. Relaxed: it guards no data.
+/// Whether we may read the program's memory directly at all. Accesses are relaxed and pair with
+/// nothing: a thread that still sees `false` only takes the slower way.
 static IN_PLACE: AtomicBool = AtomicBool::new(false);
 
-/// Allows reading in place, save under a sanitizer or valgrind: they would end the program, or
-/// blame it, for our look past the end of a string.
+/// Allows the program's memory to be read in place, except under a sanitizer or valgrind. We may
+/// read past the end of a string, and those tools would report that as a fault of the program's.
 pub(super) fn prepare() {
     mapped::prepare();
     let is_watched = sanitizer::is_present() || linker::loaded_library("vgpreload_core").is_some();
-    // An emulated kernel may check the arguments in another order.
+    // We also try `is_readable` on the null page. An emulation of Linux may check the system call's
+    // arguments in another order, which would make every address seem readable.
     IN_PLACE.store(!is_watched && !is_readable(PAGE / 2), Relaxed);
 }
 
@@ -38,6 +44,8 @@ pub(crate) fn in_place(address: usize) -> usize {
     }
 }
 
+/// How many bytes there are from `address` to the end of its page, or 0 if that page is not
+/// readable.
 #[inline(never)]
 fn rest_of_page(address: usize) -> usize {
     if !is_readable(address) {
@@ -46,34 +54,44 @@ fn rest_of_page(address: usize) -> usize {
     PAGE - address % PAGE
 }
 
-/// Asks by the cheapest call that no sandbox forbids: it reads a signal mask, and only then finds
-/// that it has no valid thing to do with it.
+/// Asks Linux whether `address` is readable, by the cheapest system call that no sandbox forbids.
+///
+/// We call `rt_sigprocmask` with the address as its signal mask, and with an invalid operation.
+/// Linux reads the mask first, and fails with `EFAULT` if it cannot. Only then does it look at the
+/// operation and fail with `EINVAL`. So `EINVAL` means that the address is readable.
 fn is_readable(address: usize) -> bool {
     const MASK: usize = size_of::<u64>();
     let (invalid, mask, no_result) = (-1, address & !(MASK - 1), 0_usize);
-    // SAFETY: the kernel checks the address, and changes nothing.
+    // SAFETY: Linux checks the address before it reads from it, and the invalid operation means
+    // that the call changes nothing.
     let result = unsafe { libc::syscall(libc::SYS_rt_sigprocmask, invalid, mask, no_result, MASK) };
     result != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
 }
 
-/// Copies from `address` as far as memory is readable, and returns how far that is. With `text` it
-/// may stop after a zero byte.
+/// Fills `into` from `address`, as far as the memory there is readable, and returns how many bytes
+/// it copied. If `text` is set, it may stop early once it has copied a NUL.
 pub(crate) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
     let mut done = 0;
     while done < into.len() {
         let from = (address as usize).wrapping_add(done);
-        // Most strings are short.
-        let most = if text && done == 0 { 128 } else { usize::MAX };
+        // For a string we first copy only a short piece, to avoid copying far beyond its end.
+        let most = if text && done == 0 {
+            SHORT_TEXT
+        } else {
+            usize::MAX
+        };
         let known = in_place(from);
-        // A piece ends with its page: the next may be a guard page, beyond the end of the text.
+        // No piece crosses the end of a page. The string may end in this page, and the program may
+        // have made the next one unreadable.
         let there = PAGE - from % PAGE;
         let there = if known > 0 { there.min(known) } else { there };
         let length = (into.len() - done).min(there).min(most);
         let piece = &mut into[done..done + length];
         if known > 0 {
-            // SAFETY: that many bytes are readable. They may hold the piece, if they are the stack.
+            // SAFETY: `in_place` has found at least `length` bytes at `from` to be readable. If
+            // they are on the stack they may overlap `piece`, which `copy_from` allows.
             unsafe { piece.as_mut_ptr().copy_from(from as *const u8, length) };
-        } else if !copy_by_kernel(from, piece) {
+        } else if !copy_by_system_call(from, piece) {
             break;
         }
         done += length;
@@ -84,7 +102,8 @@ pub(crate) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
     done
 }
 
-fn copy_by_kernel(from: usize, piece: &mut [u8]) -> bool {
+/// Has Linux fill `piece` from the address `from`, and returns whether all of it could be read.
+fn copy_by_system_call(from: usize, piece: &mut [u8]) -> bool {
     let ours = libc::iovec {
         iov_base: piece.as_mut_ptr().cast(),
         iov_len: piece.len(),
@@ -93,7 +112,7 @@ fn copy_by_kernel(from: usize, piece: &mut [u8]) -> bool {
         iov_base: from as *mut c_void,
         iov_len: piece.len(),
     };
-    // SAFETY: the kernel checks the source, and writes only within `piece`.
+    // SAFETY: Linux checks that the source is readable, and writes only within `piece`.
     let copied =
         unsafe { libc::process_vm_readv(Origin::current().thread as i32, &ours, 1, &theirs, 1, 0) };
     copied == piece.len() as isize
@@ -111,7 +130,8 @@ mod tests {
         let _alone = mapped::PROTECTIONS.lock();
         prepare();
         let mut copy = [1; 300];
-        // SAFETY: only this test uses the static.
+        // SAFETY: only this test uses the static. The text lies within it, and its second page is
+        // made accessible again before the block ends.
         let (known, read) = unsafe {
             let guard = (&raw mut PAGES.0).cast::<u8>().add(4096);
             let protect = |how| assert_eq!(libc::mprotect(guard.cast(), 4096, how), 0);
@@ -129,7 +149,8 @@ mod tests {
 
     #[test]
     fn reading_stops_where_memory_does() {
-        // SAFETY: a fresh mapping of two pages, of which only the first is written.
+        // SAFETY: the two pages are a new mapping that nothing else uses, and only the first, which
+        // stays writable, is written.
         let end = unsafe {
             let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
             let pages = libc::mmap(

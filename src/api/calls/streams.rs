@@ -1,39 +1,47 @@
-//! Small numbers for HIP's streams: 0 for the default stream, and then from 1 in order of first use.
+//! Gives each of HIP's streams a small number to go by in the trace. The default stream is 0, and
+//! the others count from 1 in the order of their first use.
+//!
+//! All atomic accesses here are relaxed and pair with nothing, since a number publishes no other
+//! data.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::os::HandleMap;
 
-/// `hipStreamLegacy`.
+/// The handle `hipStreamLegacy`, which always names the default stream.
 const LEGACY: u64 = 1;
-/// `hipStreamPerThread`.
+/// The handle `hipStreamPerThread`, which names a different stream on each thread.
 const PER_THREAD: u64 = 2;
 
-/// Relaxed throughout: the numbers guard no data.
+/// The number of each stream, by its handle. An entry of 0 means that the stream has no number yet.
 static IDS: HandleMap<AtomicU32, 256> = HandleMap::new();
+/// The number that the next new stream gets.
 static NEXT: AtomicU32 = AtomicU32::new(1);
 
 thread_local! {
-    static OWN: Cell<u32> = const { Cell::new(0) };
+    /// The number of this thread's own stream, or 0 if the thread has not used that stream yet.
+    static THIS_THREADS_ID: Cell<u32> = const { Cell::new(0) };
 }
 
-/// The number of the stream that `handle` names. In HIP's `_spt` functions, null is `per_thread`.
+/// The number of the stream that `handle` names. A null handle names the default stream, unless
+/// `per_thread` is set, as it is for HIP's `_spt` functions. It then names the thread's own stream.
 #[inline]
 pub(super) fn id(handle: u64, per_thread: bool) -> u32 {
     match handle {
         0 if !per_thread => 0,
         LEGACY => 0,
         0 | PER_THREAD => {
-            if OWN.get() == 0 {
-                OWN.set(NEXT.fetch_add(1, Relaxed));
+            if THIS_THREADS_ID.get() == 0 {
+                THIS_THREADS_ID.set(NEXT.fetch_add(1, Relaxed));
             }
-            OWN.get()
+            THIS_THREADS_ID.get()
         }
         _ => {
             let id = IDS.entry(handle);
             if id.load(Relaxed) == 0 {
-                // A thread that loses the race takes the winner's number.
+                // If two threads use a new stream at once, only one stores its number, and both
+                // return that.
                 _ = id.compare_exchange(0, NEXT.fetch_add(1, Relaxed), Relaxed, Relaxed);
             }
             id.load(Relaxed)
@@ -41,9 +49,12 @@ pub(super) fn id(handle: u64, per_thread: bool) -> u32 {
     }
 }
 
-/// The stream is being destroyed, and the next at its address is another.
+/// Forgets the number of a stream that is being destroyed, so that a later stream with the same
+/// handle gets a new one.
 pub(super) fn forget(handle: u64) {
-    IDS.get(handle).inspect(|id| id.store(0, Relaxed));
+    if let Some(id) = IDS.get(handle) {
+        id.store(0, Relaxed);
+    }
 }
 
 #[cfg(test)]

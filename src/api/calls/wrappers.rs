@@ -1,4 +1,6 @@
-//! Puts the generated wrappers into tables, and does what each wrapped call needs.
+//! Puts the generated wrappers into the libraries' tables. Every wrapper calls [`around`], which
+//! tells the tool's callbacks of the call, has it recorded, and makes it the origin of the packets
+//! that it submits.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -15,7 +17,7 @@ use crate::api::{ApiTables, Libraries, routes};
 use crate::os::{Nanos, keeping_errno};
 use crate::trace::Origin;
 
-/// Puts calls in the trace. The stock tool has one; other tools do not.
+/// Something that puts API calls in the trace. Only the stock tool has one.
 pub(crate) trait CallRecorder: Sync {
     /// Whether calls of this function are recorded.
     fn records(&self, function: &Function) -> bool;
@@ -46,10 +48,13 @@ bitflags::bitflags! {
     }
 }
 
+/// What the wrapper of one API function needs to know at each call.
 struct Wrapped {
-    /// What the wrapper replaced.
+    /// The address of the function that the wrapper replaced in the table, and must call. It is 0
+    /// until the wrapper is installed.
     next: AtomicUsize,
-    /// Relaxed: `next` publishes it.
+    /// The function's [`Needs`], as bits. Accesses are relaxed, because it is stored before the
+    /// release store of `next`, and loaded after the acquire load of `next`.
     needs: AtomicU8,
 }
 
@@ -60,7 +65,7 @@ static WRAPPED: [Wrapped; Function::COUNT] = [const {
     }
 }; Function::COUNT];
 
-/// Has wrappers installed as tables appear.
+/// Arranges for the wrappers to be put into each library's tables when those reach us.
 pub(super) fn enable() {
     super::peek::prepare();
     routes::WRAP_CALLS.get_or_init(|| install);
@@ -84,6 +89,7 @@ pub(crate) fn needs(function: &Function) -> Needs {
     needs
 }
 
+/// Puts a wrapper into `tables` for each of their functions whose calls the tool wants.
 fn install(tables: &ApiTables<'_>) {
     for (function, wrapped) in Function::all().iter().zip(&WRAPPED) {
         let mut needs = needs(function);
@@ -93,80 +99,101 @@ fn install(tables: &ApiTables<'_>) {
         // SAFETY: `around` is the only function that this library ever gives to the wrappers, and
         // it invokes the function that a wrapper replaced exactly once, with the call's pointers.
         let (next, wrapper) = (next as usize, unsafe { wrap::wrapper(function, around) });
-        // A wrapper has one function to call next. HSA's old one is gone after a restart, while a
-        // second copy of another library leaves the first in use.
+        // A wrapper can remember only one function to call next. When the HSA runtime restarts, the
+        // old function is no longer in use, so we replace it. But if a second copy of another
+        // library appears, the first is still in use, so we leave the second unwrapped. The load is
+        // relaxed because we only compare the address.
         let is_free =
             tables.library() == Libraries::HSA || [0, next].contains(&wrapped.next.load(Relaxed));
         if is_free && next != wrapper {
             needs.set(Needs::PER_THREAD, function.name().ends_with("_spt"));
             wrapped.needs.store(needs.bits(), Relaxed);
-            // Release: pairs with the load in `around`.
+            // Release: pairs with the load of `next` in `around`, and publishes `needs` to it.
             wrapped.next.store(next, Release);
-            // SAFETY: the wrapper was generated from the function's declaration.
+            // SAFETY: the wrapper was generated from the function's declaration, so it has the same
+            // signature, and this library is never unloaded.
             unsafe { tables.set(function, wrapper as *mut c_void) };
         }
     }
 }
 
-/// Where a thread is.
+/// Whose code a thread is running, and so who is making any API call that it makes now.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Inside {
+enum Caller {
+    /// The program, outside any wrapped HIP call. All its calls are reported.
     Program,
+    /// HIP, working on a call of the program's. Its calls to other libraries are reported, but not
+    /// its calls to itself.
     Hip,
-    Callback,
+    /// aqltap, or a tool's callback. None of its calls is reported.
+    Tool,
 }
 
 thread_local! {
-    static INSIDE: Cell<Inside> = const { Cell::new(Inside::Program) };
+    static CALLER: Cell<Caller> = const { Cell::new(Caller::Program) };
 }
 
-/// Puts the thread back as the call found it, even if an exception passes through.
-struct Outer(Inside, Origin);
+/// A thread's state from before a wrapped call. Dropping this restores that state, even if a C++
+/// exception passes through the call.
+struct StateBeforeCall {
+    caller: Caller,
+    origin: Origin,
+}
 
-impl Drop for Outer {
+impl Drop for StateBeforeCall {
     #[inline]
     fn drop(&mut self) {
-        INSIDE.set(self.0);
-        // The call may have opened or closed a range.
+        CALLER.set(self.caller);
+        // The thread's innermost range is not restored, because the call may have been a roctx push
+        // or pop.
         Origin {
-            correlation: self.1.correlation,
-            stream: self.1.stream,
+            correlation: self.origin.correlation,
+            stream: self.origin.stream,
             ..Origin::current()
         }
         .make_current();
     }
 }
 
-/// Runs our own or a tool's code, whose calls are not the program's.
+/// Runs `work`, which is our own code or a tool's, so that the program does not notice: API calls
+/// that it makes are neither reported nor recorded, and `errno` keeps its value.
 #[inline(never)]
 pub(crate) fn untraced(work: impl FnOnce()) {
-    let inside = INSIDE.replace(Inside::Callback);
+    let before = CALLER.replace(Caller::Tool);
     keeping_errno(work);
-    INSIDE.set(inside);
+    CALLER.set(before);
 }
 
+/// Handles one call of the wrapped function `id`. It calls the real function through `invoke`, and
+/// does what the tool wants done before and after.
+///
 /// # Safety
-/// The arguments are those that the wrapper of function `id` passes.
+/// `arguments`, `result` and `invoke` are the ones that the wrapper of the function `id` passes.
 unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke) {
-    // Relaxed: the ids need only differ.
+    // The counter is relaxed and pairs with nothing: it only has to give each call a different id.
     static CORRELATION: AtomicU64 = AtomicU64::new(1);
 
     let (function, wrapped) = (&Function::all()[id as usize], &WRAPPED[id as usize]);
-    // Acquire: pairs with the store in `install`.
+    // Acquire: pairs with the store of `next` in `install`, so that we see the `needs` stored
+    // before it.
     let (next, needs) = (
         wrapped.next.load(Acquire),
         Needs::from_bits_retain(wrapped.needs.load(Relaxed)),
     );
-    // SAFETY: `next` stood in the function's entry, and these are the program's own arguments.
+    // SAFETY: `next` was in this function's entry of the table, so it has the signature that
+    // `invoke` expects, and the arguments are the caller's own.
     let invoke = || unsafe { invoke(next, arguments, result) };
     let is_hip = matches!(function.domain(), Domain::HipRuntime | Domain::HipCompiler);
-    let inside = INSIDE.get();
-    if inside == Inside::Callback || inside == Inside::Hip && is_hip {
+    let caller = CALLER.get();
+    if caller == Caller::Tool || caller == Caller::Hip && is_hip {
         return invoke();
     }
 
-    let outer = Outer(inside, Origin::current());
-    let (correlation, thread) = (CORRELATION.fetch_add(1, Relaxed), outer.1.thread);
+    let before = StateBeforeCall {
+        caller,
+        origin: Origin::current(),
+    };
+    let (correlation, thread) = (CORRELATION.fetch_add(1, Relaxed), before.origin.thread);
     let mut call = Call {
         function,
         correlation,
@@ -182,20 +209,21 @@ unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke)
                 .for_each(|subscriber| subscriber.tell(&call))
         });
     }
-    // SAFETY: it is this function's record.
+    // SAFETY: `arguments` points to this very function's arguments, as its wrapper laid them out.
     let stream = unsafe { function.stream(arguments) }.unwrap_or(0);
-    // Packets belong to the HIP call, not to the HSA calls that HIP makes for it.
-    if inside == Inside::Program {
+    // Only a call that the program itself makes becomes the origin of packets. So a kernel is
+    // linked to the program's HIP call, and not to the HSA calls that HIP makes to launch it.
+    if caller == Caller::Program {
         let stream = streams::id(stream, needs.contains(Needs::PER_THREAD));
         Origin {
             correlation,
             stream,
-            ..outer.1
+            ..before.origin
         }
         .make_current();
     }
     if is_hip {
-        INSIDE.set(Inside::Hip);
+        CALLER.set(Caller::Hip);
         if id == args::hipStreamDestroy::ID {
             streams::forget(stream);
         }
@@ -206,7 +234,7 @@ unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke)
     invoke();
     call.result = Some(result.cast_const());
     if let (Some(recorder), Some(start)) = (recorder, start) {
-        recorder.exit(&call, start, outer.1.range);
+        recorder.exit(&call, start, before.origin.range);
     }
 
     if needs.contains(Needs::TELL) {

@@ -20,7 +20,7 @@ use crate::hsa::{CodeObject, Kernel};
 use crate::intercept::Stack;
 use crate::os::Unpoison;
 
-/// What we remember of the program's code.
+/// What a session remembers about the code that the program has loaded or is about to load.
 #[derive(Default)]
 pub(super) struct Code {
     /// The executables that are ready to run, by their handles.

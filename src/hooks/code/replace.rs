@@ -1,6 +1,8 @@
-//! Shows each code object to the interceptors as it is loaded, and loads what they put in its place.
+//! Shows each code object to the interceptors as it is loaded, and loads what they put in its
+//! place.
 //!
-//! A reader is made before its agent is known, so its bytes are only noted then.
+//! This happens at the load, and not when the program makes its reader, because only then is it
+//! known which GPU the code is for.
 
 use std::collections::HashMap;
 use std::ffi::c_char;
@@ -19,10 +21,11 @@ use crate::intercept::CodeLoad;
 use crate::os::Unpoison;
 use crate::trace::{warning, warning_once};
 
-/// The replacements that each executable holds, by its handle.
+/// The replacement code objects that have been loaded into each executable, by the executable's
+/// handle. Each is kept until its executable is destroyed.
 ///
-/// The runtime destroys the last executables after it has unloaded us, so what is still here by
-/// then is never freed.
+/// The runtime destroys the last executables after it has unloaded us, so a replacement that is
+/// still here by then is never freed.
 #[derive(Default)]
 pub(super) struct Replacements(Mutex<HashMap<u64, Vec<Replacement>>>);
 
@@ -32,14 +35,15 @@ impl Replacements {
         all.entry(executable.handle).or_default().extend(more);
     }
 
-    /// Calls `destroy`, and frees the replacements in `executable` if that worked.
+    /// Calls `destroy`, which destroys `executable`. If that works, this frees the replacements
+    /// that were loaded into it.
     pub(super) fn free_after(
         &self,
         executable: hsa_executable_t,
         destroy: impl FnOnce() -> hsa_status_t,
     ) -> hsa_status_t {
-        // They are taken out first, because once the executable is destroyed another thread may be
-        // given the same handle.
+        // The replacements are taken out of the map first, because once the executable is destroyed
+        // another thread may be given the same handle.
         let replacements = self.0.lock().unpoison().remove(&executable.handle);
         let status = destroy();
         for replacement in replacements.into_iter().flatten() {
@@ -54,14 +58,17 @@ impl Replacements {
     }
 }
 
-/// Code that stands in for the program's. The runtime keeps a pointer to the bytes, and hands
-/// it to profilers and debuggers.
+/// A code object that was loaded in place of the program's, with the reader that we made for it.
+/// The bytes must stay alive, because the runtime keeps a pointer to them and hands that to
+/// profilers and debuggers.
 struct Replacement {
     reader: hsa_code_object_reader_t,
     _bytes: Vec<u8>,
 }
 
-/// Runs the interceptors, and then the program's call or the same with a reader of ours.
+/// Shows the code behind `handle` to the interceptors, and loads it. If they left it unchanged,
+/// this calls `load_original`, which is the program's own call. Otherwise it makes a reader for the
+/// new bytes and calls `load_reader` with that.
 fn load(
     executable: hsa_executable_t,
     agent: Option<hsa_agent_t>,
@@ -72,7 +79,7 @@ fn load(
     let Some(session) = Session::current() else {
         return load_original();
     };
-    let Some(content) = session.code.readers.get(handle) else {
+    let Some(code_bytes) = session.code.readers.get(handle) else {
         let status = load_original();
         if status == SUCCESS {
             warning_once!("a code object whose bytes aqltap could not see was loaded unchanged");
@@ -80,8 +87,9 @@ fn load(
         return status;
     };
     let mut code = CodeLoad {
-        // SAFETY: the program is loading from this source, so it is still valid.
-        original: unsafe { content.bytes() },
+        // SAFETY: the program is loading from this reader now, so it cannot destroy it until we
+        // return.
+        original: unsafe { code_bytes.bytes() },
         gpu: agent.and_then(|agent| session.runtime.gpu(agent.handle)),
         replacement: None,
         fallback: true,
@@ -108,7 +116,8 @@ fn load(
     };
     if status == SUCCESS {
         status = load_reader(reader);
-        // A load that failed half-way may have kept the pointer too.
+        // We keep the replacement even if the load failed, because the runtime may have stored a
+        // pointer to its bytes before it gave up.
         let replacement = Replacement {
             reader,
             _bytes: bytes,
@@ -125,7 +134,8 @@ fn load(
         );
         return status;
     }
-    // Programs try code on agents that it may not suit. Then the change is not at fault.
+    // We warn only if the original does load. Programs try code on GPUs that it may not suit, and
+    // if the original fails too, then the change was not at fault.
     let second = load_original();
     if second == SUCCESS {
         warning!(
@@ -143,7 +153,8 @@ pub(crate) unsafe extern "C-unwind" fn load_agent_code_object(
     options: *const c_char,
     loaded: *mut hsa_loaded_code_object_t,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call, with its reader or a live one of ours.
+    // SAFETY: this passes the program's call on, with either its own reader or a live one that we
+    // made.
     let call =
         |reader| unsafe {
             next!(core.hsa_executable_load_agent_code_object_fn(
@@ -165,7 +176,8 @@ pub(crate) unsafe extern "C-unwind" fn load_program_code_object(
     options: *const c_char,
     loaded: *mut hsa_loaded_code_object_t,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call, with its reader or a live one of ours.
+    // SAFETY: this passes the program's call on, with either its own reader or a live one that we
+    // made.
     let call = |reader| unsafe {
         next!(core.hsa_executable_load_program_code_object_fn(executable, reader, options, loaded))
     };
@@ -178,18 +190,20 @@ pub(crate) unsafe extern "C-unwind" fn load_program_code_object(
     )
 }
 
-/// The deprecated way, which older OpenMP runtimes take.
+/// The hook on `hsa_executable_load_code_object`, a deprecated way to load code that older OpenMP
+/// runtimes still use.
 pub(crate) unsafe extern "C-unwind" fn load_code_object(
     executable: hsa_executable_t,
     agent: hsa_agent_t,
     object: hsa_code_object_t,
     options: *const c_char,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call.
+    // SAFETY: this passes the program's call on unchanged.
     let original = || unsafe {
         next!(core.hsa_executable_load_code_object_fn(executable, agent, object, options))
     };
-    // SAFETY: the program's arguments with a live reader of ours; the last one is optional.
+    // SAFETY: the executable, agent and options are the program's own, and the reader is a live one
+    // that we made. The last parameter is an optional output, and may be null.
     let with_reader = |reader| unsafe {
         next!(core.hsa_executable_load_agent_code_object_fn(
             executable,

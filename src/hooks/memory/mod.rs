@@ -1,4 +1,4 @@
-//! Hooks on each way of taking, giving back and asking about a GPU's memory.
+//! Hooks on each way of allocating, freeing and asking about a GPU's memory.
 
 pub(crate) mod queries;
 pub(crate) mod virtual_memory;
@@ -15,32 +15,35 @@ use crate::hsa::tables::{SUCCESS, next};
 use crate::intercept::{Allocation, Stack};
 use crate::os::Unpoison;
 
-/// What the program holds of the GPUs' memory.
+/// The GPU memory that the program has allocated in this session.
 #[derive(Default)]
 pub(super) struct Memory {
+    /// The pools of device memory of all the GPUs. They are listed when first needed.
     pools: OnceLock<Vec<MemoryPool>>,
-    /// By address.
-    held: Mutex<HashMap<usize, Allocation>>,
+    /// The allocations from pools and regions that have not been freed, by their addresses.
+    allocations: Mutex<HashMap<usize, Allocation>>,
+    /// The allocations that were made as virtual memory, which are known by handles.
     handles: Mutex<virtual_memory::Handles>,
 }
 
 impl Memory {
-    fn hold(&self, address: *mut c_void, allocation: Allocation) {
-        let mut held = self.held.lock().unpoison();
-        held.insert(address.addr(), allocation);
+    fn remember(&self, address: *mut c_void, allocation: Allocation) {
+        let mut allocations = self.allocations.lock().unpoison();
+        allocations.insert(address.addr(), allocation);
     }
 
-    /// Tells the interceptors of what is freed as the runtime shuts down.
+    /// Tells the interceptors that every remaining allocation is freed, as the runtime shuts down.
     pub(super) fn clear(&self, stack: &Stack) {
-        let held = std::mem::take(&mut *self.held.lock().unpoison());
+        let allocations = std::mem::take(&mut *self.allocations.lock().unpoison());
         let handles = std::mem::take(&mut *self.handles.lock().unpoison());
-        for allocation in held.into_values().chain(handles.into_allocations()) {
+        for allocation in allocations.into_values().chain(handles.into_allocations()) {
             freed(stack, &allocation);
         }
     }
 }
 
-/// `None` for host memory and LDS, and in a forked child.
+/// The current session, and the pool of GPU memory with this `handle`. It is `None` if the handle
+/// is of host memory or LDS, or if there is no session, as in a forked child.
 fn device_pool(handle: u64) -> Option<(&'static Session, &'static MemoryPool)> {
     let session = Session::current()?;
     let pools = session
@@ -54,7 +57,9 @@ fn freed(stack: &Stack, allocation: &Allocation) {
     stack.each(|interceptor| interceptor.on_freed(allocation));
 }
 
-/// Asks the interceptors, has the runtime `make` the allocation, and lets `keep` note it.
+/// Handles a request for `bytes` from a pool. The interceptors are asked first, and any of them may
+/// refuse. If none does, `make` has the runtime allocate, and `keep` stores the allocation so that
+/// it can be found when it is freed.
 fn allocate(
     pool: u64,
     bytes: usize,
@@ -71,9 +76,9 @@ fn allocate(
         refused: false,
     };
     let mut agreed = 0;
-    session.stack.each(|installed| {
+    session.stack.each(|interceptor| {
         if !allocation.refused {
-            installed.on_allocating(&mut allocation);
+            interceptor.on_allocating(&mut allocation);
             agreed += usize::from(!allocation.refused);
         }
     });
@@ -86,31 +91,36 @@ fn allocate(
         (session.stack).each(|interceptor| interceptor.on_allocated(&allocation));
         keep(&session.memory, allocation);
     } else {
-        let mut those = 0..agreed;
-        session.stack.each(|installed| {
-            if those.next().is_some() {
-                installed.on_freed(&allocation);
+        // The interceptors that agreed may have counted the allocation already, so they are told
+        // that it is freed. They are the first `agreed` in the stack.
+        let mut still_to_tell = 0..agreed;
+        session.stack.each(|interceptor| {
+            if still_to_tell.next().is_some() {
+                interceptor.on_freed(&allocation);
             }
         });
     }
     status
 }
 
-/// The record goes before the memory does, since another thread may get the address at once.
+/// Frees the memory at `address` by calling `release`, and tells the interceptors if that worked.
+///
+/// We forget the allocation before the runtime frees it, because another thread may be given the
+/// same address at once. If the runtime refuses, we remember it again.
 fn free(address: *mut c_void, release: impl FnOnce() -> hsa_status_t) -> hsa_status_t {
-    let record = Session::current().and_then(|session| {
+    let known = Session::current().and_then(|session| {
         let allocation = session
             .memory
-            .held
+            .allocations
             .lock()
             .unpoison()
             .remove(&address.addr());
         Some((session, allocation?))
     });
     let status = release();
-    match record {
+    match known {
         Some((session, allocation)) if status == SUCCESS => freed(session.stack, &allocation),
-        Some((session, allocation)) => session.memory.hold(address, allocation),
+        Some((session, allocation)) => session.memory.remember(address, allocation),
         None => {}
     }
     status
@@ -122,11 +132,12 @@ pub(crate) unsafe extern "C-unwind" fn pool_allocate(
     flags: u32,
     address: *mut *mut c_void,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call. `address` is read only after the runtime has written it.
+    // SAFETY: this passes the program's call on unchanged, and reads `address` only after the
+    // runtime has written it.
     unsafe {
         let make = || next!(amd.hsa_amd_memory_pool_allocate_fn(pool, bytes, flags, address));
         allocate(pool.handle, bytes, make, |memory, allocation| {
-            memory.hold(*address, allocation);
+            memory.remember(*address, allocation);
         })
     }
 }
@@ -136,21 +147,22 @@ pub(crate) unsafe extern "C-unwind" fn region_allocate(
     bytes: usize,
     address: *mut *mut c_void,
 ) -> hsa_status_t {
-    // SAFETY: as in `pool_allocate`.
+    // SAFETY: this passes the program's call on unchanged, and reads `address` only after the
+    // runtime has written it.
     unsafe {
         let make = || next!(core.hsa_memory_allocate_fn(region, bytes, address));
         allocate(region.handle, bytes, make, |memory, allocation| {
-            memory.hold(*address, allocation);
+            memory.remember(*address, allocation);
         })
     }
 }
 
 pub(crate) unsafe extern "C-unwind" fn pool_free(address: *mut c_void) -> hsa_status_t {
-    // SAFETY: the program's own call.
+    // SAFETY: this passes the program's call on unchanged.
     unsafe { free(address, || next!(amd.hsa_amd_memory_pool_free_fn(address))) }
 }
 
 pub(crate) unsafe extern "C-unwind" fn region_free(address: *mut c_void) -> hsa_status_t {
-    // SAFETY: the program's own call.
+    // SAFETY: this passes the program's call on unchanged.
     unsafe { free(address, || next!(core.hsa_memory_free_fn(address))) }
 }

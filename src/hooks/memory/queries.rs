@@ -1,4 +1,5 @@
-//! Lowers what the runtime says of a GPU's memory to what the interceptors allow.
+//! Hooks on the program's questions about a GPU's total and free memory. They lower the runtime's
+//! answers to what the interceptors allow.
 
 use std::ffi::c_void;
 
@@ -14,6 +15,7 @@ use crate::hsa::Gpu;
 use crate::hsa::tables::{SUCCESS, next};
 use crate::intercept::MemoryQuery;
 
+/// Asks the interceptors how much total and free memory the program may be told that `gpu` has.
 fn ask(session: &Session, gpu: Gpu) -> MemoryQuery {
     let mut query = MemoryQuery {
         gpu,
@@ -24,19 +26,25 @@ fn ask(session: &Session, gpu: Gpu) -> MemoryQuery {
     query
 }
 
+/// Lowers the size at `value` to `most`, if it is larger.
+///
 /// # Safety
-/// The runtime has just written a size at `value`.
+/// The runtime has just written a 64-bit size at `value`.
 unsafe fn lower(value: *mut c_void, most: u64) {
     let value = value.cast::<u64>();
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that the runtime has just written 64 bits at `value`, so we can
+    // read and write them too. They need not be aligned.
     unsafe { value.write_unaligned(value.read_unaligned().min(most)) }
 }
 
+/// If `pool` is a GPU's memory, lowers the size at `value` to the total that the interceptors
+/// allow.
+///
 /// # Safety
-/// As for [`lower`].
+/// The runtime has just written a 64-bit size at `value`.
 unsafe fn lower_size(pool: u64, value: *mut c_void) {
     if let Some((session, pool)) = device_pool(pool) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises that the runtime has just written a 64-bit size at `value`.
         unsafe { lower(value, ask(session, pool.gpu.clone()).total) }
     }
 }
@@ -50,7 +58,8 @@ pub(crate) unsafe extern "C-unwind" fn pool_info(
         PoolInfo::HSA_AMD_MEMORY_POOL_INFO_SIZE,
         PoolInfo::HSA_AMD_MEMORY_POOL_INFO_ALLOC_MAX_SIZE,
     ];
-    // SAFETY: the program's own call, which for these attributes writes a size.
+    // SAFETY: this passes the program's call on unchanged. We touch `value` only after a successful
+    // call for an attribute that is a 64-bit size.
     unsafe {
         let status = next!(amd.hsa_amd_memory_pool_get_info_fn(pool, attribute, value));
         if status == SUCCESS && SIZES.contains(&attribute) {
@@ -69,7 +78,8 @@ pub(crate) unsafe extern "C-unwind" fn region_info(
         RegionInfo::HSA_REGION_INFO_SIZE,
         RegionInfo::HSA_REGION_INFO_ALLOC_MAX_SIZE,
     ];
-    // SAFETY: as in `pool_info`.
+    // SAFETY: this passes the program's call on unchanged. We touch `value` only after a successful
+    // call for an attribute that is a 64-bit size.
     unsafe {
         let status = next!(core.hsa_region_get_info_fn(region, attribute, value));
         if status == SUCCESS && SIZES.contains(&attribute) {
@@ -84,7 +94,8 @@ pub(crate) unsafe extern "C-unwind" fn agent_info(
     attribute: hsa_agent_info_t,
     value: *mut c_void,
 ) -> hsa_status_t {
-    // SAFETY: as in `pool_info`.
+    // SAFETY: this passes the program's call on unchanged. We touch `value` only after a successful
+    // call for an attribute that is a 64-bit size.
     unsafe {
         let status = next!(core.hsa_agent_get_info_fn(agent, attribute, value));
         if status == SUCCESS

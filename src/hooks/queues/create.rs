@@ -1,4 +1,5 @@
-//! Hooks on each way of making and ending a queue.
+//! Hooks on each way of creating and destroying a queue. They give the program a proxy in place of
+//! each real GPU queue.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -18,26 +19,35 @@ use crate::trace::warning_once;
 const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
 
 thread_local! {
+    /// Whether this thread is inside one of our hooks, creating a queue that will get a proxy.
     static CREATING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// The making of a queue that we put a proxy on.
+/// Marks that this thread is creating a queue which will get a proxy, until this value is dropped.
 struct Creation {
     session: &'static Session,
     gpu: Gpu,
 }
 
 impl Creation {
-    /// `None` for what is not a GPU, and for a queue that a tool below makes on our behalf.
+    /// Starts the creation of a queue on `agent`, or returns `None` if that queue is to get no
+    /// proxy.
+    ///
+    /// It gets none if there is no session or the agent is no GPU. Nor does it if this thread is
+    /// creating a queue already: then another tool, which we have called, is making this one on our
+    /// behalf.
     fn begin(agent: hsa_agent_t) -> Option<Self> {
         let session = Session::current()?;
         let gpu = session.runtime.gpu(agent.handle)?;
         (!CREATING.replace(true)).then(|| Self { session, gpu })
     }
 
+    /// Puts a proxy in front of the new queue `real`, and returns the handle to give the program.
+    /// `shared` says that the runtime hands the same queue to other callers too.
+    ///
     /// # Safety
-    /// `real` was just made, by `hsa_amd_queue_intercept_create` if `back_end` is the runtime's.
-    /// `shared` says that the runtime hands it to others too.
+    /// `real` is a live queue that the program has not used yet. If `back_end` is the runtime's,
+    /// `hsa_amd_queue_intercept_create` made it.
     unsafe fn finish(
         &self,
         real: *mut hsa_queue_t,
@@ -45,7 +55,8 @@ impl Creation {
         back_end: BackEnd,
         errors: Option<Box<ErrorCallback>>,
     ) -> *mut hsa_queue_t {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises a live, unused queue that was made in the way that `back_end`
+        // needs.
         unsafe {
             let new = NewQueue {
                 gpu: self.gpu.clone(),
@@ -75,22 +86,24 @@ pub(crate) unsafe extern "C-unwind" fn queue_create(
     lds: u32,
     queue: *mut *mut hsa_queue_t,
 ) -> hsa_status_t {
-    // SAFETY: the program's own arguments, save a relay that outlives the queue.
-    // `queue` is written only after the runtime has accepted it.
+    // SAFETY: the runtime gets the program's own arguments, except that the error callback may be
+    // ours, whose data outlives the queue. We touch `queue` only after the runtime has written it.
     unsafe {
         let Some(creation) = Creation::begin(agent) else {
             return next!(
                 core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue)
             );
         };
-        // The runtime's intercept queue would own, and free, the one cooperative queue of a GPU.
+        // A cooperative queue always gets our own ring. A GPU has only one, which all its users
+        // share, and the runtime's intercept queue would take it over and free it.
         if creation.session.proxies.back_end == BackEnd::Runtime && kind != COOPERATIVE {
             drop(creation);
             return intercept_create(agent, size, kind, callback, data, scratch, lds, queue);
         }
         let (errors, callback, data) = ErrorCallback::new(callback, data);
-        // The real ring is no larger than the program's. HIP keeps signals for each graph that it
-        // has queued, and with three rings' worth of those, replay is five times slower.
+        // We make the real ring no larger than the program asked for. A larger one would let HIP
+        // queue more graphs at once, and it keeps signals for each: with three rings' worth of
+        // them, replaying a graph is five times slower.
         let status =
             next!(core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue));
         if status == SUCCESS {
@@ -100,8 +113,12 @@ pub(crate) unsafe extern "C-unwind" fn queue_create(
     }
 }
 
-/// A tool loaded after us makes its queues here, which bypasses `hsa_queue_create`. Our handler is
-/// then the first registered, so it runs last and sees what that tool writes.
+/// The hook on making one of the runtime's intercept queues, which is also how we make a queue on
+/// the runtime's back end.
+///
+/// A tool that was loaded after us may make the program's queues this way, and so bypass our hook
+/// on `hsa_queue_create`. Our packet handler is then the first to be registered on the queue, so it
+/// runs last and sees the packets that the other tool writes.
 pub(crate) unsafe extern "C-unwind" fn intercept_create(
     agent: hsa_agent_t,
     size: u32,
@@ -113,7 +130,8 @@ pub(crate) unsafe extern "C-unwind" fn intercept_create(
     queue: *mut *mut hsa_queue_t,
 ) -> hsa_status_t {
     let creation = Creation::begin(agent);
-    // SAFETY: the caller's own arguments. `queue` is read only after the runtime has written it.
+    // SAFETY: this passes the call on unchanged, and reads `queue` only after the runtime has
+    // written a new intercept queue's address there.
     unsafe {
         let status = next!(amd.hsa_amd_queue_intercept_create_fn(
             agent, size, kind, callback, data, scratch, lds, queue
@@ -125,14 +143,17 @@ pub(crate) unsafe extern "C-unwind" fn intercept_create(
     }
 }
 
-/// The runtime's intercept queue has no such call, so these are always own rings.
+/// The hook on `hsa_amd_queue_create`, which makes several queues from an array of descriptors. The
+/// runtime cannot make intercept queues that way, so each compute queue gets our own ring,
+/// whichever back end was chosen.
 pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
     agent: hsa_agent_t,
     descriptors: *mut Descriptor,
     count: u32,
 ) -> hsa_status_t {
-    // SAFETY: the program passes `count` descriptors. They are read only if the first has the
-    // version whose size we know, and the runtime gets a copy that differs as in `queue_create`.
+    // SAFETY: the program passes `count` descriptors, and we read them only if the first has the
+    // version whose size we know. The runtime gets a copy in which the error callbacks may be ours,
+    // whose data outlives the queues.
     unsafe {
         let known = count > 0
             && !descriptors.is_null()
@@ -164,7 +185,8 @@ pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
             if ours(asked) && !made.queue.is_null() {
                 let shared = asked.queue_type == COOPERATIVE;
                 asked.queue = creation.finish(made.queue, shared, BackEnd::OwnRing, errors);
-                // A limit's mask has just taken the place of the program's.
+                // Opening the proxy may have replaced the descriptor's mask of compute units with
+                // the interceptors' mask. We set the program's again, which narrows it to theirs.
                 if creation.session.proxies.cu_masks.is_some() && !asked.cu_mask.is_null() {
                     redirect::cu_set_mask(asked.queue, asked.cu_mask_bits, asked.cu_mask);
                 }
@@ -183,7 +205,8 @@ pub(crate) unsafe extern "C-unwind" fn counted_acquire(
     flags: u64,
     queue: *mut *mut hsa_queue_t,
 ) -> hsa_status_t {
-    // SAFETY: as in `queue_create`.
+    // SAFETY: the runtime gets the program's own arguments, except that the error callback may be
+    // ours, whose data outlives the queue. We touch `queue` only after the runtime has written it.
     unsafe {
         let acquire = |callback, data| {
             next!(newer.hsa_amd_counted_queue_acquire_fn(
@@ -202,14 +225,18 @@ pub(crate) unsafe extern "C-unwind" fn counted_acquire(
     }
 }
 
+/// Ends one of the program's uses of `queue`, which may be a proxy. `release` is the runtime's
+/// function that gives back a real queue.
+///
 /// # Safety
-/// The program is giving `queue` back.
+/// The program is destroying or releasing `queue`, and does not use that handle afterwards.
 unsafe fn give_back(
     queue: *mut hsa_queue_t,
     last_use: LastUse,
     release: impl FnOnce(*mut hsa_queue_t) -> hsa_status_t,
 ) -> hsa_status_t {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that the program is giving the queue back in this call, so no
+    // other thread is destroying its proxy.
     unsafe {
         match Session::current() {
             Some(session) => session.proxies.release(queue, last_use, release),
@@ -219,7 +246,8 @@ unsafe fn give_back(
 }
 
 pub(crate) unsafe extern "C-unwind" fn queue_destroy(queue: *mut hsa_queue_t) -> hsa_status_t {
-    // SAFETY: the program's own call, on the real queue.
+    // SAFETY: the program is giving `queue` back, and we pass its call on with the real queue in
+    // place of the proxy.
     unsafe {
         give_back(queue, LastUse::Close, |real| {
             next!(core.hsa_queue_destroy_fn(real))
@@ -228,7 +256,8 @@ pub(crate) unsafe extern "C-unwind" fn queue_destroy(queue: *mut hsa_queue_t) ->
 }
 
 pub(crate) unsafe extern "C-unwind" fn counted_release(queue: *mut hsa_queue_t) -> hsa_status_t {
-    // SAFETY: the program's own call, on the real queue.
+    // SAFETY: the program is giving `queue` back, and we pass its call on with the real queue in
+    // place of the proxy.
     unsafe {
         give_back(queue, LastUse::Keep, |real| {
             next!(newer.hsa_amd_counted_queue_release_fn(real))

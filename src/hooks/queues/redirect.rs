@@ -12,15 +12,21 @@ use crate::hooks::session::{PROXIES, Session};
 use crate::hsa::tables::{SUCCESS, next};
 use crate::queue::Proxy;
 
+/// A mask of compute units is an array of words, each of which has this many bits.
+const MASK_WORD_BITS: u32 = u32::BITS;
+
+/// The real queue behind `queue` if that is a proxy, and otherwise `queue` itself.
+///
 /// # Safety
-/// The program is using `queue`, and so not destroying it.
+/// No other thread destroys `queue` during this call.
 pub(super) unsafe fn real(queue: *const hsa_queue_t) -> *mut hsa_queue_t {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that the queue is not being destroyed, so its proxy stays alive.
     unsafe { PROXIES.get(queue) }.map_or(queue.cast_mut(), |proxy| proxy.real)
 }
 
 pub(crate) unsafe extern "C-unwind" fn inactivate(queue: *mut hsa_queue_t) -> hsa_status_t {
-    // SAFETY: the program's own call, on the real queue.
+    // SAFETY: this passes the program's call on with the real queue in place of the proxy. The
+    // program is using the queue, so it is not destroying it.
     unsafe { next!(core.hsa_queue_inactivate_fn(real(queue))) }
 }
 
@@ -28,7 +34,8 @@ pub(crate) unsafe extern "C-unwind" fn set_priority(
     queue: *mut hsa_queue_t,
     priority: hsa_amd_queue_priority_t,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call, on the real queue.
+    // SAFETY: this passes the program's call on with the real queue in place of the proxy. The
+    // program is using the queue, so it is not destroying it.
     unsafe { next!(amd.hsa_amd_queue_set_priority_fn(real(queue), priority)) }
 }
 
@@ -39,19 +46,20 @@ pub(crate) unsafe extern "C-unwind" fn cu_set_mask(
     bits: u32,
     mask: *const u32,
 ) -> hsa_status_t {
-    let is_well_formed = bits.is_multiple_of(32) && (bits == 0 || !mask.is_null());
+    let is_well_formed = bits.is_multiple_of(MASK_WORD_BITS) && (bits == 0 || !mask.is_null());
     let masks = Session::current().and_then(|session| session.proxies.cu_masks.as_ref());
     // SAFETY: this makes the program's call on the real queue, with its own mask or with one that
     // lives through the call. We read its mask only if the runtime would, and no further.
     unsafe {
         let real = real(queue);
         let narrowed = masks.filter(|_| is_well_formed).and_then(|masks| {
-            let theirs = (bits > 0).then(|| slice::from_raw_parts(mask, bits as usize / 32));
+            let theirs =
+                (bits > 0).then(|| slice::from_raw_parts(mask, (bits / MASK_WORD_BITS) as usize));
             masks.narrow(real, theirs.unwrap_or_default())
         });
         let narrowed = narrowed
             .as_ref()
-            .map(|mask| (32 * mask.len() as u32, mask.as_ptr()));
+            .map(|mask| (MASK_WORD_BITS * mask.len() as u32, mask.as_ptr()));
         let (bits, mask) = narrowed.unwrap_or((bits, mask));
         next!(amd.hsa_amd_queue_cu_set_mask_fn(real, bits, mask))
     }
@@ -62,7 +70,8 @@ pub(crate) unsafe extern "C-unwind" fn cu_get_mask(
     bits: u32,
     mask: *mut u32,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call, on the real queue.
+    // SAFETY: this passes the program's call on with the real queue in place of the proxy. The
+    // program is using the queue, so it is not destroying it.
     unsafe { next!(amd.hsa_amd_queue_cu_get_mask_fn(real(queue), bits, mask)) }
 }
 
@@ -71,7 +80,8 @@ pub(crate) unsafe extern "C-unwind" fn signal_semaphore(
     semaphore: u64,
     value: u64,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call, on the real queue.
+    // SAFETY: this passes the program's call on with the real queue in place of the proxy. The
+    // program is using the queue, so it is not destroying it.
     unsafe {
         next!(newer.hsa_amd_queue_signal_external_semaphore_fn(real(queue), semaphore, value))
     }
@@ -82,12 +92,16 @@ pub(crate) unsafe extern "C-unwind" fn wait_semaphore(
     semaphore: u64,
     value: u64,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call, on the real queue.
+    // SAFETY: this passes the program's call on with the real queue in place of the proxy. The
+    // program is using the queue, so it is not destroying it.
     unsafe { next!(newer.hsa_amd_queue_wait_external_semaphore_fn(real(queue), semaphore, value)) }
 }
 
-/// Whether HIP would write the real doorbell, whose address is its id, and so hang behind a proxy.
-/// If it is refused the id, it rings through the runtime.
+/// Whether HIP has been told to ring doorbells by writing to them directly.
+///
+/// HIP would get the real doorbell's address by asking for the queue's doorbell id. Its packets
+/// would then stay in the proxy's ring, and the program would hang. If we refuse to give the id,
+/// HIP rings through the runtime as usual.
 fn hip_rings_directly() -> bool {
     std::env::var_os("DEBUG_CLR_DIRECT_DOORBELL").is_some_and(|value| value != "0")
 }
@@ -109,7 +123,8 @@ pub(crate) unsafe extern "C-unwind" fn get_info(
     attribute: Attribute,
     value: *mut c_void,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call, on the real queue.
+    // SAFETY: this passes the program's call on with the real queue in place of the proxy. The
+    // program is using the queue, so it is not destroying it.
     unsafe {
         let real = real(queue);
         let bypass = attribute == Attribute::HSA_AMD_QUEUE_INFO_DOORBELL_ID
@@ -122,10 +137,14 @@ pub(crate) unsafe extern "C-unwind" fn get_info(
     }
 }
 
-/// Newer HIP picks a stream's queue by its depth, which it takes from this. A blocked queue must not
-/// look empty. The acquiring form, with which programs wait for room, is left alone.
+/// Reports how far the GPU has read, where the proxy's own read index would say how far we have.
+///
+/// Newer HIP picks the least busy queue for a stream, and works out a queue's depth from this call.
+/// A queue that is blocked must not look empty just because we have moved its packets on. Programs
+/// that wait for room in the ring use the acquiring form of the call, which we leave alone.
 pub(crate) unsafe extern "C-unwind" fn load_read_index_relaxed(queue: *const hsa_queue_t) -> u64 {
-    // SAFETY: the program's own call.
+    // SAFETY: the program is using the queue, so it is not destroying the proxy. If we pass its
+    // call on, we do so unchanged.
     unsafe {
         match PROXIES.get(queue).and_then(Proxy::gpus_read_index) {
             Some(index) => index,
@@ -134,12 +153,14 @@ pub(crate) unsafe extern "C-unwind" fn load_read_index_relaxed(queue: *const hsa
     }
 }
 
-/// Profiling stays on for a proxy's real queue, whatever the program asks.
+/// Ignores the program's request to switch profiling on or off for a proxy. The GPU stamps signals
+/// only while profiling is on, so it must stay on for the real queue.
 pub(crate) unsafe extern "C-unwind" fn set_profiler_enabled(
     queue: *mut hsa_queue_t,
     on: c_int,
 ) -> hsa_status_t {
-    // SAFETY: the program's own call.
+    // SAFETY: the program is using the queue, so it is not destroying the proxy. If we pass its
+    // call on, we do so unchanged.
     unsafe {
         match PROXIES.get(queue) {
             Some(_) => SUCCESS,
