@@ -8,7 +8,7 @@ struct Injector {
     period: u64,
 }
 
-/// Each queue has its own, so it needs no lock.
+/// How many kernels one queue has dispatched. Each queue has its own count, so it needs no lock.
 #[derive(Default)]
 struct Dispatches(u64);
 

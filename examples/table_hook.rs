@@ -22,7 +22,8 @@ type Create = unsafe extern "C-unwind" fn(
     *mut *mut hsa_queue_t,
 ) -> hsa_status_t;
 
-/// What the entry held before. It is read anew each time that the runtime starts.
+/// The function that was in the table's entry before our patch, and that ours calls. It is read
+/// anew each time that the runtime starts.
 static NEXT: RwLock<Option<Create>> = RwLock::new(None);
 
 unsafe extern "C-unwind" fn create_small_queue(
@@ -38,7 +39,8 @@ unsafe extern "C-unwind" fn create_small_queue(
     let Some(next) = NEXT.read().ok().and_then(|next| *next) else {
         return hsa_status_t::HSA_STATUS_ERROR;
     };
-    // SAFETY: the program's own arguments, save the size, which it reads back from the queue.
+    // SAFETY: this passes on the program's own arguments, except for a smaller size. A program
+    // reads the real size back from the queue, so it does not overrun the ring.
     unsafe {
         next(
             agent,

@@ -9,18 +9,19 @@ use std::sync::Mutex;
 
 use aqltap::{Barrier, CodeObject, Completion, Interceptor, Submission};
 
-/// The tag of an opening bracket. A closing one has its kernel's id, which is never 0.
+/// The tag of the timing packet before a kernel. The one after a kernel is tagged with that
+/// kernel's id, which is never 0.
 const OPENING: u64 = 0;
 
 #[derive(Default)]
-struct Timer(Mutex<Books>);
+struct Timer(Mutex<Timings>);
 
 #[derive(Default)]
-struct Books {
+struct Timings {
     names: HashMap<u64, String>,
     /// When each queue passed its last opening bracket, if that is known.
     opened_ns: HashMap<u32, Option<u64>>,
-    /// Dispatches and nanoseconds, by kernel name.
+    /// For each kernel's name, how many times it was dispatched and how many nanoseconds that took.
     totals: BTreeMap<String, (u64, u64)>,
 }
 
@@ -41,16 +42,16 @@ impl Interceptor for Timer {
     }
 
     fn on_completion(&self, bracket: &Completion) {
-        let books = &mut *self.0.lock().unwrap();
-        let opened_ns = books.opened_ns.entry(bracket.queue().id()).or_default();
+        let timings = &mut *self.0.lock().unwrap();
+        let opened_ns = timings.opened_ns.entry(bracket.queue().id()).or_default();
         if bracket.tag() == OPENING {
             *opened_ns = bracket.end_ns();
         } else if let Some((opened_ns, closed_ns)) = opened_ns.take().zip(bracket.start_ns()) {
-            let name = books
+            let name = timings
                 .names
                 .get(&bracket.tag())
                 .map_or("<unknown>", String::as_str);
-            let (count, total_ns) = books.totals.entry(name.into()).or_default();
+            let (count, total_ns) = timings.totals.entry(name.into()).or_default();
             *count += 1;
             *total_ns += closed_ns.saturating_sub(opened_ns);
         }

@@ -69,7 +69,7 @@ typedef struct aqltap_queue_t {
   size_t size;
   /* From 1, and never reused. */
   uint32_t id;
-  /* How many packets the application's ring holds. */
+  /* How many packets the program's ring holds. */
   uint32_t packets;
   /* The handle of its GPU's hsa_agent_t. */
   uint64_t agent;
@@ -88,7 +88,7 @@ typedef struct aqltap_kernel_t {
   /* From 1, and never reused, although a kernel_object may be. */
   uint32_t id;
   uint32_t kernarg_bytes;
-  /* Without what a dispatch adds. */
+  /* The kernel's own needs, without the dynamic amounts that a dispatch adds. */
   uint32_t static_lds_bytes;
   uint32_t static_scratch_bytes;
   uint32_t vgprs;
@@ -99,7 +99,7 @@ typedef struct aqltap_kernel_t {
 
 typedef struct aqltap_completion_t {
   size_t size;
-  /* What the packet was timed with. */
+  /* The tag that the tool gave when it asked for the packet to be timed. */
   uint64_t tag;
   /* Valid during the callback. The queue may have been destroyed. */
   const aqltap_queue_t *queue;
@@ -116,12 +116,12 @@ typedef struct aqltap_completion_t {
 
 /* These two are ROCr's hsa_amd_queue_intercept_packet_writer and hsa_amd_queue_intercept_handler.
  *
- * A submit callback gets `count` packets, the first of which has `index` in the application's
+ * A submit callback gets `count` packets, the first of which has `index` in the program's
  * queue. It calls `writer` any number of times before it returns, and what it writes goes on in
  * their place. As under ROCr, a packet's completion signal is the callback's to complete if it
  * writes nothing that carries it; aqltap_write_skipped drops a packet safely.
  *
- * Calls for one queue come in order and never overlap. They run in the application's doorbell, so
+ * Calls for one queue come in order and never overlap. They run in the program's doorbell, so
  * be quick, and never wait for the GPU. */
 typedef void (*aqltap_writer_t)(const void *packets, uint64_t count);
 typedef void (*aqltap_submit_callback_t)(const void *packets, uint64_t count, uint64_t index,
@@ -157,7 +157,7 @@ typedef struct aqltap_interceptor_t {
  * rules and its tracer. */
 AQLTAP_API aqltap_status_t aqltap_add_interceptor(const aqltap_interceptor_t *interceptor);
 
-/* The same, for an interceptor with only on_submit. */
+/* Like aqltap_add_interceptor, for an interceptor that has only on_submit. */
 AQLTAP_API aqltap_status_t aqltap_add_submit_callback(aqltap_submit_callback_t callback, void *data);
 
 /* ---- Names ---- */
@@ -178,7 +178,7 @@ AQLTAP_API uint64_t aqltap_current_correlation(void);
 /* ---- More ways to write, inside a submit callback. They keep their order with `writer`. ---- */
 
 /* Writes one packet, in place of `writer`, and has on_completion called with its times and `tag`.
- * The packet's own completion signal, and the times that the application reads from it, stay what
+ * The packet's own completion signal, and the times that the program reads from it, stay what
  * they were. */
 AQLTAP_API aqltap_status_t aqltap_write_timed(const void *packet, uint64_t tag);
 
@@ -197,14 +197,14 @@ typedef struct aqltap_gate_t aqltap_gate_t;
 /* A closed gate. It opens once, and for good. */
 AQLTAP_API aqltap_gate_t *aqltap_gate_create(void);
 
-/* Writes a barrier at which the GPU stops until `gate` is open. The application can go on
+/* Writes a barrier at which the GPU stops until `gate` is open. The program can go on
  * submitting. Any number of queues may wait at one gate. */
 AQLTAP_API aqltap_status_t aqltap_write_gate(const aqltap_gate_t *gate);
 
-/* Lets everything behind it go on. Any thread may call this. */
+/* Lets everything behind the gate go on. Any thread may call this. */
 AQLTAP_API void aqltap_gate_open(const aqltap_gate_t *gate);
 
-/* Opens it and frees it. Packets may still be waiting at it. */
+/* Opens the gate and frees it. Packets may still be waiting at it. */
 AQLTAP_API void aqltap_gate_destroy(aqltap_gate_t *gate);
 
 /* The time now. */
@@ -255,15 +255,15 @@ enum {
 
 enum { AQLTAP_PHASE_ENTER = 0, AQLTAP_PHASE_EXIT = 1 };
 
-/* It and what it points to are valid during the callback. */
+/* One API call. The struct, and all that it points to, are valid during the callback. */
 typedef struct aqltap_call_t {
   size_t size;
-  /* An AQLTAP_ID_F of aqltap_functions.h. No version of aqltap changes one. */
+  /* For a function F, this is AQLTAP_ID_F of aqltap_functions.h. Ids never change. */
   uint32_t function;
   uint32_t domain;
   uint32_t phase;
   uint32_t thread;
-  /* The same on entry and exit. The call's packets and copies carry it. */
+  /* The call's id, which is the same on entry and exit. Its packets and copies carry it. */
   uint64_t correlation;
   /* The function's aqltap_F_args, of aqltap_functions.h. */
   const void *args;
@@ -271,8 +271,8 @@ typedef struct aqltap_call_t {
   const void *result;
 } aqltap_call_t;
 
-/* It runs on the calling thread, before and after the call: in the order of registration on entry,
- * and in the reverse order on exit. Calls that it makes are not reported. */
+/* Callbacks run on the calling thread, before and after the call: in the order of registration on
+ * entry, and in the reverse order on exit. Calls that a callback makes are not reported. */
 typedef void (*aqltap_call_callback_t)(const aqltap_call_t *call, void *data);
 
 /* Adds a callback for a mask of domains, where 0 means all, or for one function. Call these from
@@ -282,7 +282,7 @@ AQLTAP_API aqltap_status_t aqltap_on_domain_call(uint32_t domains, aqltap_call_c
 AQLTAP_API aqltap_status_t aqltap_on_function_call(uint32_t function, aqltap_call_callback_t callback,
                                                    void *data);
 
-/* A function's name, or NULL; and its id, or UINT32_MAX. */
+/* Convert between a function's id and its name. An unknown one gives NULL or UINT32_MAX. */
 AQLTAP_API const char *aqltap_function_name(uint32_t function);
 AQLTAP_API uint32_t aqltap_function_id(const char *name);
 
