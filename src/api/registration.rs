@@ -69,7 +69,7 @@ pub struct ApiTables<'a> {
 }
 
 impl ApiTables<'_> {
-    /// The one library that they belong to.
+    /// The one library that the tables belong to.
     pub fn library(&self) -> Libraries {
         self.library
     }

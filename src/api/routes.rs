@@ -73,7 +73,8 @@ pub(crate) fn open() {
         c"aqltap_hip_subscribe",
         c"aqltap_roctx_subscribe",
     ] {
-        // SAFETY: `aqltap-shim` gives each of these symbols that signature.
+        // SAFETY: `aqltap-shim` defines each of these symbols as a C function that takes one
+        // `Receiver`.
         let subscribe =
             unsafe { linker::function::<extern "C" fn(Receiver)>(libc::RTLD_DEFAULT, name) };
         if let Some(subscribe) = subscribe {

@@ -14,9 +14,9 @@ use crate::api::{ConfigurationLocked, PanicSwitch, Registry};
 pub enum Selection {
     /// Every function.
     All,
-    /// Those of one family.
+    /// The functions of one family.
     Domain(Domain),
-    /// The one with this id.
+    /// The function with this id.
     Id(u32),
 }
 
@@ -53,7 +53,7 @@ impl From<&Function> for Selection {
 pub enum Phase {
     /// The function is about to be called.
     Enter,
-    /// It has returned.
+    /// The function has returned.
     Exit,
 }
 
@@ -77,7 +77,7 @@ impl Call {
         self.function
     }
 
-    /// Whether it has returned.
+    /// Whether the function is about to be called, or has returned.
     pub fn phase(&self) -> Phase {
         if self.result.is_some() {
             Phase::Exit

@@ -39,7 +39,7 @@ struct GroupTable {
     bytes: [[AtomicU64; MOST_MEMBERS]; MOST_GPUS],
 }
 
-/// This process's place in a group.
+/// This process's membership of a group of processes that share one memory limit.
 pub struct Membership {
     path: PathBuf,
     inode: u64,

@@ -84,7 +84,7 @@ fn open_what_is_due() -> Duration {
 /// Cuts short the delays that are running, and ends the thread that opens their gates.
 pub(super) fn end() {
     let mut delays = DELAYS.lock();
-    // Dropping a gate opens it.
+    // Clearing the map lets the delayed dispatches go, because a gate opens when it is dropped.
     delays.reached.clear();
     let opener = delays.opener.take();
     drop(delays);

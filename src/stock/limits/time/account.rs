@@ -71,8 +71,8 @@ impl Account {
     /// A kernel may have been long only because it waited for the host or for another GPU. Pausing
     /// in proportion would make that other GPU's kernels wait for ours, and the pauses of the two
     /// would grow without end. So the pause is capped: at [`LONGEST_PAUSE_NS`], plus the time to
-    /// earn `shortest_ns`, which is the least that this kernel has ever taken. A kernel that is
-    /// always long is thus still paid for in full.
+    /// earn `shortest_ns`, which is the least that this kernel has taken before. A kernel that is
+    /// always long is thus still paid for in full, from its second run on.
     pub(super) fn charge_kernel(&mut self, times: Span<u64>, waived_ns: u64, shortest_ns: u64) {
         let (before, Span { start, end }) = (self.settled_at, times);
         let new_ns = self.cover(start, end);
