@@ -10,8 +10,8 @@ use super::stack::Installed;
 use super::work::{Announcement, Item, Work};
 use super::{Interceptor, Stack, Submission};
 use crate::aql::Packet;
-use crate::hsa::Queue;
 use crate::hsa::kernels::KernelMap;
+use crate::hsa::{Kernel, Queue};
 use crate::os::Nanos;
 use crate::trace::Origin;
 
@@ -107,19 +107,28 @@ impl Chain {
         }
     }
 
+    /// The kernel that `packet` runs, if it is a dispatch.
+    #[inline(always)]
+    pub(crate) fn kernel_of(&self, packet: &Packet) -> Option<&'static Kernel> {
+        self.work.kernel_of(packet)
+    }
+
     /// Takes the packet at `index` in the program's queue through the interceptors. `sink` gets it
     /// and everything that they insert, in the order in which the GPU is to see them.
+    /// `origin` fills in where the packet came from.
     #[inline(always)]
     pub(crate) fn run(
         &mut self,
         packet: &Packet,
+        kernel: Option<&'static Kernel>,
         index: u64,
-        origin: Origin,
+        origin: impl FnOnce(&mut Origin),
         sink: &mut impl Sink,
     ) {
         let work = &mut self.work;
-        (work.index, work.origin) = (index, origin);
-        work.item.kernel = work.kernel_of(packet);
+        work.index = index;
+        origin(&mut work.origin);
+        work.item.kernel = kernel;
         (work.item.packet, work.item.flags, work.item.id) = (*packet, Flags::empty(), 0);
         match advance(&mut self.stages, work) {
             None => sink.take(work),
@@ -131,14 +140,14 @@ impl Chain {
     pub(crate) fn announcement(&self) -> Announcement {
         Announcement {
             at: Nanos::now(),
-            capturing: self.work.recorder.is_some_and(Recorder::capturing),
+            capturing: self.work.is_capturing_now(),
         }
     }
 
     /// Has the next packets count as submitted at `announced`. With `None`, each counts as submitted
     /// when it comes.
     pub(crate) fn backdate(&mut self, announced: Option<Announcement>) {
-        self.work.announced = announced;
+        self.work.backdate(announced);
     }
 
     /// Goes on after a stage has edited the packet or inserted others, with `left` stages to go.

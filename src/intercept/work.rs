@@ -1,6 +1,7 @@
 //! A packet on its way through the chain, with all that interceptors have asked for it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use aqltap_trace::model::Flags;
 use aqltap_trace::write::Recorder;
@@ -50,13 +51,19 @@ pub(crate) struct Announcement {
     pub capturing: bool,
 }
 
+static ALWAYS_OFF: AtomicU32 = AtomicU32::new(0);
+static ALWAYS_ON: AtomicU32 = AtomicU32::new(1);
+
 /// The packet that one queue's chain is working on, and the changes that are asked for.
 ///
 /// Each queue keeps one and reuses its vectors, so that a steady stream of packets allocates nothing.
 pub(crate) struct Work {
     pub queue: Queue,
     pub kernels: &'static KernelMap,
-    pub recorder: Option<&'static Recorder>,
+    /// The trace's capture switch, which is not 0 while capture is on.
+    switch: &'static AtomicU32,
+    /// The switch to go by for the current packet: the trace's, or a fixed one if it is backdated.
+    packets_switch: &'static AtomicU32,
     /// The index of the program's packet in its queue.
     pub index: u64,
     pub origin: Origin,
@@ -81,6 +88,7 @@ impl Work {
         kernels: &'static KernelMap,
         recorder: Option<&'static Recorder>,
     ) -> Self {
+        let switch = recorder.map_or(&ALWAYS_OFF, Recorder::switch);
         let item = Item {
             packet: Packet::from_bytes([0; 64]),
             kernel: None,
@@ -90,7 +98,8 @@ impl Work {
         Self {
             queue,
             kernels,
-            recorder,
+            switch,
+            packets_switch: switch,
             index: 0,
             origin: Origin::default(),
             announced: None,
@@ -107,10 +116,23 @@ impl Work {
     /// Whether the trace was capturing when the current packet was submitted.
     #[inline(always)]
     pub(super) fn is_captured(&self) -> bool {
-        match &self.announced {
-            Some(announced) => announced.capturing,
-            None => self.recorder.is_some_and(Recorder::capturing),
-        }
+        // Relaxed: the switch guards no data.
+        self.packets_switch.load(Relaxed) != 0
+    }
+
+    pub(super) fn is_capturing_now(&self) -> bool {
+        // Relaxed: the switch guards no data.
+        self.switch.load(Relaxed) != 0
+    }
+
+    /// Has the next packets count as submitted at `announced`, or with `None` as they come.
+    pub(super) fn backdate(&mut self, announced: Option<Announcement>) {
+        self.announced = announced;
+        self.packets_switch = match announced {
+            Some(announced) if announced.capturing => &ALWAYS_ON,
+            Some(_) => &ALWAYS_OFF,
+            None => self.switch,
+        };
     }
 
     /// Call this before any change. At an interceptor's first, it saves the state to go back to.

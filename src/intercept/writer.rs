@@ -82,6 +82,18 @@ impl Writer {
     /// Offers `send` the packets that no gate keeps back. `send` returns how many of them it took.
     #[inline(always)]
     pub(crate) fn flush(&mut self, mut send: impl FnMut(&[Packet]) -> usize) {
+        // Most doorbells announce one packet. Compiling `send` apart for that case saves over a twentieth of
+        // a dispatch's instructions. A lone packet cannot have been partly sent.
+        if self.packets.len() != 1 || !self.deferrals.is_empty() {
+            self.flush_many(send);
+        } else if send(&self.packets[..1]) == 1 {
+            self.packets.clear();
+        }
+    }
+
+    /// Does the work of [`Self::flush`] for any number of packets, with or without gates among them.
+    #[inline(never)]
+    fn flush_many(&mut self, mut send: impl FnMut(&[Packet]) -> usize) {
         let end = if self.deferrals.is_empty() {
             self.packets.len()
         } else {

@@ -55,6 +55,20 @@ impl Origins {
     /// Notes that the calling thread has reserved `count` packets from the index `first` on.
     #[inline(always)]
     pub(super) fn note(&self, first: u64, count: u64) {
+        // Nearly every reservation is for one packet, by a thread that is in no traced call.
+        // Compiling that case apart saves over a twentieth of a dispatch's instructions.
+        if let (Some(thread), 1) = (Origin::bare_thread(), count) {
+            let entry = self.threads.at(first);
+            entry.store(tag(first) | u64::from(thread.get()), Relaxed);
+            prefetch::<64>(entry);
+        } else {
+            self.note_in_full(first, count);
+        }
+    }
+
+    /// Does the work of [`Self::note`] for any number of packets, with any origin.
+    #[inline(never)]
+    fn note_in_full(&self, first: u64, count: u64) {
         let origin = Origin::current();
         if count > LONG {
             let indices = first..first.saturating_add(count);
@@ -67,7 +81,6 @@ impl Origins {
                 entry |= HAS_CONTEXT;
             }
             self.threads.at(index).store(entry, Relaxed);
-            prefetch::<64>(self.threads.at(index));
         }
     }
 
@@ -86,18 +99,19 @@ impl Origins {
         }
     }
 
-    /// The origin of the packet at `index`, whose header is valid. Indices must be read in order.
+    /// Puts the origin of the packet at `index`, whose header is valid, `into` its place. Indices must be read in order.
     #[inline(always)]
-    pub(super) fn read(&self, index: u64) -> Origin {
+    pub(super) fn read(&self, index: u64, into: &mut Origin) {
         let entry = self.threads.at(index).load(Relaxed) ^ tag(index);
         if entry < HAS_CONTEXT {
             let thread = entry as u32;
-            return Origin {
+            *into = Origin {
                 thread,
                 ..Origin::default()
             };
+        } else {
+            *into = self.read_context(index, entry);
         }
-        self.read_context(index, entry)
     }
 
     /// The origin of a packet whose `entry` holds more than a thread id. The tag has been taken off
@@ -149,7 +163,10 @@ mod tests {
         }
         from(99, 0).make_current();
         expected.push(from(99, 0));
-        let found = (0..expected.len() as u64).map(|index| origins.read(index));
-        assert!(found.eq(expected));
+        for (index, expected) in (0..).zip(expected) {
+            let mut found = Origin::default();
+            origins.read(index, &mut found);
+            assert_eq!(found, expected);
+        }
     }
 }

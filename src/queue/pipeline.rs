@@ -28,11 +28,20 @@ impl Pipeline {
 impl SubmitCallback for Pipeline {
     #[inline(always)]
     fn submit(&mut self, packet: &Packet, index: u64, writer: &mut Writer) {
-        if packet.is_marker() {
+        let kernel = self.chain.kernel_of(packet);
+        if kernel.is_none() && packet.is_marker() {
+            // A marker is a note from another tool to the runtime, and no work for the GPU.
             writer.write(packet);
         } else {
-            let (origin, timer) = (self.origins.read(index), &mut self.timer);
-            (self.chain).run(packet, index, origin, &mut ToTimer { timer, writer });
+            let origin = |into: &mut _| self.origins.read(index, into);
+            let timer = &mut self.timer;
+            (self.chain).run(
+                packet,
+                kernel,
+                index,
+                origin,
+                &mut ToTimer { timer, writer },
+            );
         }
     }
 

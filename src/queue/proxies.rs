@@ -253,7 +253,7 @@ impl Proxies {
         let last = open.remove(&ring);
         drop(open);
         match last {
-            Some(open) => self.close(open.proxy, release),
+            Some(open) => self.close(open, release),
             None => release(real),
         }
     }
@@ -261,9 +261,10 @@ impl Proxies {
     /// Stops the proxy's packets, has `release` give back its real queue, and ends the proxy.
     fn close(
         &self,
-        proxy: Box<Proxy>,
+        open: OpenProxy,
         release: impl FnOnce(*mut hsa_queue_t) -> hsa_status_t,
     ) -> hsa_status_t {
+        let proxy = open.proxy;
         self.context.by_handle.set(proxy.handle, None);
         let (id, pipeline) = (proxy.id, proxy.connect(None));
         let status = release(proxy.real);
@@ -278,11 +279,11 @@ impl Proxies {
     pub(crate) fn close_all(&self) {
         self.own_rings.stop();
         let open = mem::take(&mut *self.open.lock().unpoison());
-        let mut proxies: Vec<_> = open.into_values().map(|open| open.proxy).collect();
-        proxies.sort_by_key(|proxy| proxy.id);
-        for proxy in proxies {
+        let mut proxies: Vec<_> = open.into_values().collect();
+        proxies.sort_by_key(|open| open.proxy.id);
+        for open in proxies {
             // No real queue is given back here, so each proxy ends as it does when that fails.
-            self.close(proxy, |_| hsa_status_t::HSA_STATUS_ERROR);
+            self.close(open, |_| hsa_status_t::HSA_STATUS_ERROR);
         }
     }
 

@@ -197,10 +197,12 @@ impl<'a> FakeQueue<'a> {
         while let Some(packet) =
             (self.unseen).pop_front_if(|_| is_free(&self.pending, self.next_index))
         {
+            let kernel = self.chain.kernel_of(&packet);
             self.chain.run(
                 &packet,
+                kernel,
                 self.next_index,
-                Origin::current(),
+                |origin| *origin = Origin::current(),
                 &mut self.pending,
             );
             self.next_index += 1;

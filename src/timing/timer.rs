@@ -58,6 +58,28 @@ impl Timer {
     /// Writes the packet in `work` to `writer`, timed if a tracer or an interceptor asked for that.
     #[inline(always)]
     pub(crate) fn send(&mut self, work: &mut Work, writer: &mut Writer) {
+        // Nearly every packet is an ordinary dispatch that only the tracer has marked, of a kernel
+        // that has run before. Compiling that case apart saves an eighth of a dispatch's instructions.
+        const ONLY_TRACED: Flags = Flags::COUNTED.union(Flags::RECORDED);
+        let item = &work.item;
+        if item.flags == ONLY_TRACED
+            && item.packet.header().kind() == Kind::KERNEL_DISPATCH
+            && item.kernel.is_some_and(Kernel::is_defined)
+            && work.announced.is_none()
+            && self.next < self.free.len()
+        {
+            self.send_timed(work, &item.packet, true, None, writer);
+            if let Some((_, tally)) = &mut self.trace {
+                tally.count(ONLY_TRACED, true);
+            }
+        } else {
+            self.send_any(work, writer);
+        }
+    }
+
+    /// Does the work of [`Self::send`] for a packet of any kind, with any flags.
+    #[inline(never)]
+    fn send_any(&mut self, work: &mut Work, writer: &mut Writer) {
         if work.item.flags.contains(Flags::REQUESTED) {
             self.serve_requests(work, writer);
         }

@@ -1,8 +1,9 @@
 //! Who is submitting: the calling thread, and the API call and range that it is in.
 
 use std::cell::Cell;
+use std::num::NonZeroU32;
 
-/// Where a packet comes from. Ids of 0 mean none.
+/// Where a packet or a copy comes from. An id of 0 means that there is no such thing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Origin {
     pub thread: u32,
@@ -12,38 +13,49 @@ pub(crate) struct Origin {
 }
 
 thread_local! {
-    // Constant and without `Drop`, so that hooks can use it while the thread or process exits.
+    // The calling thread's origin. It has a constant start and no destructor, so that hooks can
+    // still use it while the thread or the process is exiting.
     static CURRENT: Cell<Origin> =
         const { Cell::new(Origin { thread: 0, stream: 0, correlation: 0, range: 0 }) };
+    // What `Origin::bare_thread` returns. It is kept ready so that reserving a packet loads one word.
+    static BARE_THREAD: Cell<Option<NonZeroU32>> = const { Cell::new(None) };
 }
 
 impl Origin {
-    /// The calling thread's.
+    /// The origin of whatever the calling thread submits now.
     #[inline]
     pub(crate) fn current() -> Self {
         let origin = CURRENT.get();
         if origin.thread == 0 {
-            origin.identify()
+            origin.with_thread_id()
         } else {
             origin
         }
     }
 
+    /// The calling thread's id, if we know it already and the thread is in no traced call or range.
+    #[inline(always)]
+    pub(crate) fn bare_thread() -> Option<NonZeroU32> {
+        BARE_THREAD.get()
+    }
+
+    /// Asks the kernel for the calling thread's id, and remembers it.
     #[cold]
-    fn identify(mut self) -> Self {
+    fn with_thread_id(mut self) -> Self {
         // SAFETY: the call takes no argument and cannot fail. glibc has no wrapper before 2.30.
         self.thread = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
         self.make_current();
         self
     }
 
-    /// Makes this what [`Self::current`] gives on the calling thread.
+    /// Makes this the origin of whatever the calling thread submits from now on.
     #[inline]
     pub(crate) fn make_current(self) {
         CURRENT.set(self);
+        BARE_THREAD.set(NonZeroU32::new(self.thread).filter(|_| !self.has_context()));
     }
 
-    /// Whether it says more than the thread.
+    /// Whether the origin names a stream, an API call or a range, and not just a thread.
     #[inline]
     pub(crate) fn has_context(&self) -> bool {
         self.correlation | self.range | u64::from(self.stream) != 0

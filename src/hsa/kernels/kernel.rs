@@ -90,16 +90,20 @@ impl Kernel {
         self.about.wave_size
     }
 
-    /// Writes the kernel's definition to the trace, unless it is there already. We call this at the
-    /// kernel's first dispatch and not when it is loaded, because libraries load thousands of
-    /// kernels that never run.
+    /// Whether the trace has the kernel's definition.
     #[inline(always)]
+    pub(crate) fn is_defined(&self) -> bool {
+        // Acquire: pairs with the store in `define_in`, so that no thread records a dispatch of the
+        // kernel before its definition is in the trace.
+        self.defined.load(Acquire)
+    }
+
+    /// Puts the kernel's definition in the trace, unless it is there. This waits for the kernel's
+    /// first dispatch, because libraries load thousands of kernels that never run.
     pub(crate) fn define_in(&self, recorder: &Recorder) {
-        // Acquire: pairs with the release-store that sets this flag once the definition is written.
-        // So no thread records a dispatch of the kernel before its definition is in the trace.
-        if !self.defined.load(Acquire) {
-            std::hint::cold_path();
+        if !self.is_defined() {
             recorder.kernel(&self.about);
+            // Release: pairs with the load in `is_defined`.
             self.defined.store(true, Release);
         }
     }

@@ -20,7 +20,6 @@ use crate::queue::SubmitCallback;
 use crate::queue::own::relay::{Left, Relay};
 use crate::queue::own::ring::{ProgramRing, RealRing, RingEntry};
 use crate::testing::kernels;
-use crate::trace::Origin;
 
 /// A ring that serves as either the program's queue or the real one. All its accesses are relaxed,
 /// because a single thread plays the program, the relay and the GPU.
@@ -95,8 +94,9 @@ impl SubmitCallback for Callback {
     fn submit(&mut self, packet: &Packet, index: u64, writer: &mut Writer) {
         assert_eq!(index, self.next_index);
         self.next_index += 1;
+        let kernel = self.chain.kernel_of(packet);
         self.chain
-            .run(packet, index, Origin::default(), &mut (writer, &self.asked));
+            .run(packet, kernel, index, |_| {}, &mut (writer, &self.asked));
     }
 }
 
