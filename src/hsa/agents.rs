@@ -35,10 +35,7 @@ impl Gpu {
 
     /// Where it is on the PCI bus, as in `0000:c1:00.0`.
     pub fn pci_address(&self) -> String {
-        let (domain, bdf) = (self.0.about.pci_domain, self.0.about.pci_bdf);
-        // The driver packs the bus into 8 bits, the device into 5 and the function into 3.
-        let (bus, device, function) = (bdf >> 8, bdf >> 3 & 0x1f, bdf & 7);
-        format!("{domain:04x}:{bus:02x}:{device:02x}.{function}")
+        self.0.about.pci_address()
     }
 
     /// The runtime's `hsa_agent_t` for it.

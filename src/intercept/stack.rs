@@ -51,7 +51,7 @@ impl Stack {
     /// interceptor is switched off.
     pub(crate) fn each(&self, mut call: impl FnMut(&dyn Events)) {
         for installed in &self.0 {
-            installed.guard(|| call(&*installed.interceptor));
+            installed.call(&mut call);
         }
     }
 }
@@ -190,9 +190,9 @@ impl Installed {
         gate.wait_state()
     }
 
-    /// Tells the interceptor that a packet which it asked to have timed is done.
-    pub(crate) fn complete(&self, completion: &Completion) {
-        self.guard(|| self.interceptor.on_completion(completion));
+    /// Calls one of the interceptor's methods, unless it is switched off.
+    pub(crate) fn call(&self, method: impl FnOnce(&dyn Events)) {
+        self.guard(|| method(&*self.interceptor));
     }
 }
 

@@ -36,7 +36,7 @@ impl Worker {
                 // Relaxed: `stop` sets the flag and then wakes this thread through the alarm, and
                 // that wake-up makes the flag visible here.
                 while !self.stopping.load(Relaxed) {
-                    self.alarm.nap(round());
+                    self.alarm.sleep(round());
                 }
             })?);
             self.started.store(true, Relaxed);

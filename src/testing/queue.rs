@@ -80,13 +80,14 @@ impl Sent {
     fn complete(&self, queue: &Queue, times: Option<Span<Nanos>>) {
         for request in &self.requests {
             if let &Request::Time(installed, tag) = request {
-                installed.complete(&Completion {
+                let completion = Completion {
                     tag,
                     queue: queue.clone(),
                     kernel: self.kernel(),
                     submitted: self.submitted,
                     times,
-                });
+                };
+                installed.call(|interceptor| interceptor.on_completion(&completion));
             }
         }
     }

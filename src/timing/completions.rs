@@ -137,7 +137,8 @@ impl Completions {
     /// Gives each interceptor one completion in turn, until none is left. Returns how long to sleep.
     fn deliver(&self) -> Duration {
         let deliver_one = |(installed, queue): &(&Installed, OnceLock<ArrayQueue<_>>)| {
-            installed.complete(&queue.get()?.pop()?);
+            let completion = queue.get()?.pop()?;
+            installed.call(|interceptor| interceptor.on_completion(&completion));
             // Release: pairs with the load in `wait`, so that `on_exit` sees what the callback did.
             Some(self.delivered.fetch_add(1, Release))
         };

@@ -9,7 +9,6 @@ mod opening;
 mod origin;
 pub(crate) mod slots;
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -23,13 +22,16 @@ pub(crate) use opening::{open, standing_note};
 pub(crate) use origin::Origin;
 
 use crate::os::stderr::say;
-use crate::os::{AtomicRef, Unpoison};
+use crate::os::{AtomicRef, PerProcess};
 
 /// The writer of this process's trace, once the trace is open.
 static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
 /// The text of each label, in the order of their numbers. Labels can be made before the trace is
 /// open.
-static LABELS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static LABELS: [AtomicRef<String>; Flags::MOST_LABELS as usize] = [const { AtomicRef::none() }; _];
+/// Held while a label is added or a trace is opened, so that every trace gets every label. A forked
+/// child keeps the labels but has a lock of its own, since a thread that it lacks may hold this one.
+static LABELLING: PerProcess<()> = PerProcess::new();
 
 #[inline]
 pub(crate) fn recorder() -> Option<&'static Recorder> {
@@ -43,8 +45,8 @@ pub(crate) fn forget() {
 
 /// Makes `recorder` the one that all threads write to, after giving it the labels made so far.
 fn publish(recorder: &'static Recorder) {
-    let labels = LABELS.lock().unpoison();
-    for (number, text) in (0..).zip(&*labels) {
+    let _labelling = LABELLING.lock();
+    for (number, text) in (0..).zip(LABELS.iter().map_while(AtomicRef::get)) {
         recorder.label(number, text);
     }
     RECORDER.replace(Some(recorder));
@@ -103,22 +105,21 @@ pub struct Label(Flags);
 impl Label {
     /// The label with this text. A process has 16; further ones draw a warning and mark nothing.
     pub fn new(text: &str) -> Self {
-        let mut labels = LABELS.lock().unpoison();
-        let number = labels
-            .iter()
-            .position(|known| known == text)
-            .unwrap_or(labels.len()) as u32;
-        if number == Flags::MOST_LABELS {
-            warning!("a trace has {number} labels at most, so packets will not show `{text}`");
-            return Self(Flags::empty());
-        }
-        if number as usize == labels.len() {
-            labels.push(text.into());
-            if let Some(recorder) = recorder() {
-                recorder.label(number, text);
+        let _labelling = LABELLING.lock();
+        for (number, label) in (0..).zip(&LABELS) {
+            let known = label.get().unwrap_or_else(|| {
+                if let Some(recorder) = recorder() {
+                    recorder.label(number, text);
+                }
+                label.get_or_set(Box::leak(Box::new(text.into())))
+            });
+            if known == text {
+                return Self(Flags::label(number));
             }
         }
-        Self(Flags::label(number))
+        let most = Flags::MOST_LABELS;
+        warning!("a trace has {most} labels at most, so packets will not show `{text}`");
+        Self(Flags::empty())
     }
 
     /// The bit that stands for this label among the flags of a packet's record.

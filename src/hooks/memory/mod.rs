@@ -75,12 +75,10 @@ fn allocate(
         bytes: rounded.unwrap_or(u64::MAX),
         refused: false,
     };
-    let mut agreed = 0;
-    session.stack.each(|interceptor| {
-        if !allocation.refused {
-            interceptor.on_allocating(&mut allocation);
-            agreed += usize::from(!allocation.refused);
-        }
+    let stack = &session.stack.0;
+    let refused_by = stack.iter().position(|installed| {
+        installed.call(|interceptor| interceptor.on_allocating(&mut allocation));
+        allocation.refused
     });
     let status = if allocation.refused {
         hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES
@@ -92,13 +90,10 @@ fn allocate(
         keep(&session.memory, allocation);
     } else {
         // The interceptors that agreed may have counted the allocation already, so they are told
-        // that it is freed. They are the first `agreed` in the stack.
-        let mut still_to_tell = 0..agreed;
-        session.stack.each(|interceptor| {
-            if still_to_tell.next().is_some() {
-                interceptor.on_freed(&allocation);
-            }
-        });
+        // that it is freed. They are the ones ahead of any that refused.
+        for installed in &stack[..refused_by.unwrap_or(stack.len())] {
+            installed.call(|interceptor| interceptor.on_freed(&allocation));
+        }
     }
     status
 }

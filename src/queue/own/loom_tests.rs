@@ -50,9 +50,12 @@ impl Ring {
         }
         let mut packet = Packet::barrier(Header::new(Kind::BARRIER_AND));
         packet.set_signal(Signal::new(number).unwrap());
-        WrappingSlice::of(&self.entries)
-            .at(index)
-            .write_body(&packet);
+        // SAFETY: this thread has reserved the index, and has waited for the read index to pass it.
+        unsafe {
+            WrappingSlice::of(&self.entries)
+                .at(index)
+                .write_body(&packet)
+        };
         WrappingSlice::of(&self.entries).at(index).publish(&packet);
         index
     }

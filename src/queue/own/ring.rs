@@ -96,10 +96,13 @@ impl RingEntry {
     }
 
     /// Writes all of `packet` except its first word, so that the entry still looks empty to the
-    /// consumer. The caller must have reserved the entry, and have seen the read index pass the
-    /// packet that was there before.
+    /// consumer.
+    ///
+    /// # Safety
+    /// The caller has reserved the entry, and has seen the read index pass the packet that was there
+    /// before.
     #[inline(always)]
-    pub(crate) fn write_body(&self, packet: &Packet) {
+    pub(crate) unsafe fn write_body(&self, packet: &Packet) {
         self.rest.with_mut(|rest| {
             // SAFETY: the caller has reserved the entry, so no other producer writes to it. The
             // consumer has finished with the previous packet, and will not read the body again
@@ -219,10 +222,14 @@ impl<D: RealRing> RealWriter<D> {
             return 0;
         };
         let entries = self.queue.entries();
-        entries.at(first).write_body(head);
-        prefetch::<PACKET_BYTES>(entries.at(first));
-        for (packet, index) in tail.iter().zip(first + 1..) {
-            entries.at(index).write_body(packet);
+        // SAFETY: both callers have just reserved these entries, and they lie below the index up to
+        // which the GPU has finished with the ring.
+        unsafe {
+            entries.at(first).write_body(head);
+            prefetch::<PACKET_BYTES>(entries.at(first));
+            for (packet, index) in tail.iter().zip(first + 1..) {
+                entries.at(index).write_body(packet);
+            }
         }
         drain_write_combining();
         for (packet, index) in tail.iter().zip(first + 1..) {

@@ -189,7 +189,8 @@ impl<'a> Machine<'a> {
                 for index in range.clone() {
                     let entries = WrappingSlice::of(&self.soft.entries);
                     let (entry, packet) = (entries.at(index), &self.stream[index as usize]);
-                    entry.write_body(packet);
+                    // SAFETY: the index was reserved only once the read index had left room for it.
+                    unsafe { entry.write_body(packet) };
                     entry.publish(packet);
                 }
                 self.wants_retry = self.relay.serve(range.end) == Left::Work;

@@ -89,9 +89,9 @@ impl Processor {
             } else if needs_polling {
                 let due_in = round.next_due.saturating_sub(round.now);
                 let sleep = (quiet / 8).min(due_in).clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
-                self.alarm.nap(Duration::from_nanos(sleep));
+                self.alarm.sleep(Duration::from_nanos(sleep));
             } else {
-                self.alarm.nap(Duration::MAX);
+                self.alarm.sleep(Duration::MAX);
             }
         }
     }

@@ -207,6 +207,19 @@ mod tests {
         assert_eq!(clock.now(), u64::MAX);
     }
 
+    /// A delay in scheduling only widens the bracket, so the machine's load cannot fail this.
+    #[test]
+    fn the_fast_clock_stays_between_two_readings_of_the_kernels() {
+        let mut clock = FastClock::new();
+        for _ in 0..200_000 {
+            let (before, now, after) = (boottime_ns(), clock.now(), boottime_ns());
+            assert!(
+                before <= now + 1_000 && now <= after + 1_000,
+                "{before} {now} {after}"
+            );
+        }
+    }
+
     #[test]
     fn between_readings_of_the_kernels_clock_time_follows_the_counter() {
         let mut clock = FastClock::new();

@@ -129,35 +129,35 @@ pub struct Alarm(AtomicU32);
 
 impl Alarm {
     const QUIET: u32 = 0;
-    const NAPPING: u32 = 1;
+    const SLEEPING: u32 = 1;
     const RUNG: u32 = 2;
 
     /// Sleeps for at most `most`. It returns at once if [`Self::wake`] was called since the last
-    /// nap.
-    pub fn nap(&self, most: Duration) {
+    /// sleep.
+    pub fn sleep(&self, most: Duration) {
         // Relaxed: this only decides whether to sleep. What the waking thread wrote is acquired by
         // the swap at the end of this function.
         if (self
             .0
-            .compare_exchange(Self::QUIET, Self::NAPPING, Relaxed, Relaxed))
+            .compare_exchange(Self::QUIET, Self::SLEEPING, Relaxed, Relaxed))
         .is_ok()
         {
             let most = libc::timespec {
                 tv_sec: most.as_secs().try_into().unwrap_or(i64::MAX),
                 tv_nsec: most.subsec_nanos().into(),
             };
-            self.futex(libc::FUTEX_WAIT, Self::NAPPING, Some(&most));
+            self.futex(libc::FUTEX_WAIT, Self::SLEEPING, Some(&most));
         }
         // Acquire: pairs with the Release in `wake`, so that the woken thread sees the work that it
         // was woken for.
         self.0.swap(Self::QUIET, Acquire);
     }
 
-    /// Ends the current nap, or the next one.
+    /// Ends the current sleep, or the next one.
     pub fn wake(&self) {
-        // Release: pairs with the Acquire at the end of `nap`, so that the woken thread sees all
+        // Release: pairs with the Acquire at the end of `sleep`, so that the woken thread sees all
         // that this thread wrote before waking it.
-        if self.0.swap(Self::RUNG, Release) == Self::NAPPING {
+        if self.0.swap(Self::RUNG, Release) == Self::SLEEPING {
             self.futex(libc::FUTEX_WAKE, 1, None);
         }
     }
@@ -178,22 +178,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_wake_up_is_lost_whether_it_comes_before_the_nap_or_during_it() {
+    fn no_wake_up_is_lost_whether_it_comes_before_the_sleep_or_during_it() {
         let (alarm, (woke, woken)) = (Arc::new(Alarm::default()), mpsc::channel());
         let theirs = alarm.clone();
-        let napper = spawn(c"napper", move || {
+        let sleeper = spawn(c"sleeper", move || {
             for _ in 0..2000 {
-                theirs.nap(Duration::MAX);
+                theirs.sleep(Duration::MAX);
                 woke.send(()).unwrap();
             }
         });
-        // The napping thread needs one wake-up for each nap. We send the next as soon as it reports
-        // the last, so some arrive before the nap begins and some during it.
+        // The sleeping thread needs one wake-up for each sleep. We send the next as soon as it reports
+        // the last, so some arrive before the sleep begins and some during it.
         alarm.wake();
         for _ in 0..2000 {
             assert_eq!(woken.recv_timeout(Duration::from_secs(60)), Ok(()));
             alarm.wake();
         }
-        napper.unwrap().join();
+        sleeper.unwrap().join();
     }
 }

@@ -111,7 +111,7 @@ impl LogWriter {
                 }
             }
             let left = due.saturating_sub(clock::boottime_ns());
-            recorder.pool.log_alarm.nap(Duration::from_nanos(left));
+            recorder.pool.log_alarm.sleep(Duration::from_nanos(left));
         }
     }
 

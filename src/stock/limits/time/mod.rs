@@ -233,8 +233,8 @@ impl GpuLimit {
             }
             let now = now_ns();
             schedule.next_wake = schedule.open_due_gates(now).unwrap_or(now + IDLE_SLEEP_NS);
-            let nap = Duration::from_nanos(schedule.next_wake.saturating_sub(now));
-            let woken = self.changed.wait_timeout(schedule, nap);
+            let sleep = Duration::from_nanos(schedule.next_wake.saturating_sub(now));
+            let woken = self.changed.wait_timeout(schedule, sleep);
             schedule = woken.unpoison().0;
         }
     }
