@@ -64,10 +64,8 @@ store_hooks! {
 macro_rules! change_hooks {
     ($($add:ident $add_entry:ident, $subtract:ident $subtract_entry:ident, $exchange:ident $exchange_entry:ident;)+) => {$(
         pub(super) unsafe extern "C-unwind" fn $add(signal: hsa_signal_t, amount: i64) {
-            // A program that counts a signal up adds 1 for each packet. The first packet then finds
-            // the value 1 and could borrow the signal, but the second would overwrite its stamps.
             if let Some(signal) = Signal::new(signal.handle).filter(|_| amount > 0) {
-                SIGNALS.entry(signal).note_shared();
+                SIGNALS.entry(signal).note_counted_up();
             }
             // SAFETY: this passes the program's call on unchanged.
             adding(signal, amount, || unsafe { next!(core.$add_entry(signal, amount)) });

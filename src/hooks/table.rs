@@ -50,6 +50,7 @@ hooks! {
     if always => {
         core.hsa_queue_inactivate_fn                  => redirect::inactivate,
         core.hsa_queue_load_read_index_relaxed_fn     => redirect::load_read_index_relaxed,
+        core.hsa_queue_load_read_index_scacquire_fn   => redirect::load_read_index_scacquire,
         amd.hsa_amd_queue_set_priority_fn             => redirect::set_priority,
         amd.hsa_amd_queue_cu_set_mask_fn              => redirect::cu_set_mask,
         amd.hsa_amd_queue_cu_get_mask_fn              => redirect::cu_get_mask,

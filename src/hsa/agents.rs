@@ -1,6 +1,7 @@
 //! The CPUs and GPUs that the runtime shows to this process.
 
 use std::ffi::{CString, c_void};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use aqltap_trace::make;
@@ -45,12 +46,23 @@ impl Gpu {
 
     /// The GPU's stepping, where 0 is A0, if the runtime tells it.
     pub(crate) fn asic_revision(&self) -> Option<u32> {
-        let (what, mut revision) = (Info(AmdInfo::HSA_AMD_AGENT_INFO_ASIC_REVISION.0), 0u32);
-        // SAFETY: the runtime writes the revision as 32 bits, which is the size of `revision`.
+        self.number(Info(AmdInfo::HSA_AMD_AGENT_INFO_ASIC_REVISION.0))
+    }
+
+    /// The sizes, in packets, that the runtime allows for the GPU's queues.
+    pub(crate) fn queue_sizes(&self) -> Option<RangeInclusive<u32>> {
+        let least = self.number(Info::HSA_AGENT_INFO_QUEUE_MIN_SIZE)?;
+        Some(least..=self.number(Info::HSA_AGENT_INFO_QUEUE_MAX_SIZE)?)
+    }
+
+    /// The value of an attribute that has 32 bits.
+    fn number(&self, what: Info) -> Option<u32> {
+        let mut number = 0u32;
+        // SAFETY: each caller names an attribute that the runtime writes as 32 bits.
         let status = unsafe {
-            next!(core.hsa_agent_get_info_fn(self.agent(), what, (&raw mut revision).cast()))
+            next!(core.hsa_agent_get_info_fn(self.agent(), what, (&raw mut number).cast()))
         };
-        (status == SUCCESS).then_some(revision)
+        (status == SUCCESS).then_some(number)
     }
 
     pub(crate) fn agent(&self) -> hsa_agent_t {

@@ -16,10 +16,12 @@ pub(crate) struct Writer {
     packets: Vec<Packet>,
     /// How many of `packets` have been sent.
     sent: usize,
+    /// The length of `packets` just after the current submission's last follower, or 0 if it has none.
+    follower_end: usize,
     /// The closed gates among `packets`, in order.
     deferrals: VecDeque<Deferral>,
     /// The thread that tries a backlog again, which is woken when one of those gates opens.
-    retry_thread: Option<&'static Worker>,
+    poller: Option<&'static Worker>,
 }
 
 /// A gate that keeps one packet, and all that follow it, on the host.
@@ -35,7 +37,7 @@ impl Writer {
     /// A writer whose backlog `thread` tries again.
     pub(crate) fn retried_by(thread: &'static Worker) -> Self {
         Self {
-            retry_thread: Some(thread),
+            poller: Some(thread),
             ..Self::default()
         }
     }
@@ -49,9 +51,27 @@ impl Writer {
         &mut self.packets[place]
     }
 
+    /// Appends a packet of our own that the program must not notice: the program's read index
+    /// passes the packet before it without waiting for this one.
+    pub(crate) fn write_follower(&mut self, packet: &Packet) {
+        self.write(packet);
+        self.follower_end = self.packets.len();
+    }
+
+    /// How many packets the GPU must take from here to have taken what a submit callback has just
+    /// written. Call it once after each callback, while none of the packets has been sent.
+    #[inline(always)]
+    pub(crate) fn end_of_submission(&mut self) -> u64 {
+        let length = self.packets.len();
+        if self.follower_end != 0 && std::mem::take(&mut self.follower_end) == length {
+            return length as u64 - 1;
+        }
+        length as u64
+    }
+
     /// Keeps the next packet that is written, and all after it, until the gate of `wait` opens.
     pub(crate) fn defer(&mut self, wait: Arc<GateWait>) {
-        wait.wake_on_opening(self.retry_thread);
+        wait.wake_on_opening(self.poller);
         self.deferrals.push_back(Deferral {
             position: self.packets.len(),
             wait,

@@ -1,10 +1,12 @@
-//! The atomics, mutex and cell that the lock-free code is built from. They are the standard
+//! The atomics, locks and cell that the lock-free code is built from. They are the standard
 //! library's, except under `--cfg=loom`, where the loom model checker supplies them.
 
 #[cfg(loom)]
-pub(crate) use loom::{cell::UnsafeCell, sync::Mutex, sync::atomic, thread::yield_now};
+pub(crate) use loom::{
+    cell::UnsafeCell, sync::Mutex, sync::RwLock, sync::atomic, thread::yield_now,
+};
 #[cfg(not(loom))]
-pub(crate) use std::{sync::Mutex, sync::atomic, thread::yield_now};
+pub(crate) use std::{sync::Mutex, sync::RwLock, sync::atomic, thread::yield_now};
 
 /// The standard library's `UnsafeCell`, wrapped to have the interface of loom's. Loom's cell hands
 /// its pointer to a closure, so that the model checker sees where each access begins and ends.

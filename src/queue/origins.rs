@@ -16,7 +16,7 @@ use crate::trace::Origin;
 ///
 /// Every access is relaxed, because the packet's header orders them. A producer writes here before
 /// it release-stores the header, and we read here after we have acquire-loaded the header.
-pub(super) struct Origins {
+pub(crate) struct Origins {
     /// An entry for each packet index. Its high half is the index's [`tag`], and its low half is the
     /// thread's id, with [`HAS_CONTEXT`] if `contexts` has more.
     threads: WrappingSlice<Box<[AtomicU64]>>,
@@ -39,7 +39,7 @@ fn tag(index: u64) -> u64 {
 }
 
 impl Origins {
-    pub(super) fn new(ring_size: u32) -> Self {
+    pub(crate) fn new(ring_size: u32) -> Self {
         // Producers reserve their places before they wait for room, so more packets than the ring
         // holds can be reserved at once.
         let length = u64::from(ring_size).next_power_of_two().max(2048) * 2;
@@ -97,6 +97,12 @@ impl Origins {
         for (field, value) in contexts.at(index).iter().zip(values) {
             field.store(value, Relaxed);
         }
+    }
+
+    /// The thread that has reserved the packet at `index`, if a hook saw that and it was one of few.
+    pub(super) fn thread(&self, index: u64) -> Option<u32> {
+        let entry = self.threads.at(index).load(Relaxed) ^ tag(index);
+        u32::try_from(entry & !HAS_CONTEXT).ok()
     }
 
     /// Puts the origin of the packet at `index`, whose header is valid, `into` its place. Indices must be read in order.

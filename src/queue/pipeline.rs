@@ -10,7 +10,7 @@ use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Announcement, Work};
 use crate::timing::Timer;
 
-pub(super) struct Pipeline {
+pub(crate) struct Pipeline {
     pub origins: Arc<Origins>,
     pub chain: Chain,
     pub timer: Timer,

@@ -43,6 +43,8 @@ pub(crate) struct Context {
 pub(crate) struct NewQueue {
     pub gpu: Gpu,
     pub real: *mut hsa_queue_t,
+    /// How many packets the program's ring is to hold. An own ring's real queue may hold more.
+    pub size: u32,
     pub back_end: BackEnd,
     /// Whether the runtime hands this queue to other callers too.
     pub shared: bool,
@@ -116,7 +118,6 @@ impl Proxies {
         // SAFETY: the caller promises that the queue is live.
         let hsa_queue_t {
             base_address,
-            size,
             type_,
             ..
         } = unsafe { *new.real };
@@ -133,8 +134,9 @@ impl Proxies {
             unsafe { masks.restrict(stack, &new.gpu, new.real) };
         }
 
+        let (size, origins) = (new.size, Arc::new(Origins::new(new.size)));
         // SAFETY: `attach` asks the same of the queue as this function does.
-        let (handle, intake) = match unsafe { self.attach(&new) } {
+        let (handle, intake) = match unsafe { self.attach(&new, &origins) } {
             Ok(attached) => attached,
             Err(why) => {
                 warning!("a queue on GPU {} is not traced: {why}", new.gpu.index());
@@ -155,7 +157,7 @@ impl Proxies {
         let proxy = Box::new(Proxy {
             handle,
             real: new.real,
-            origins: Arc::new(Origins::new(size)),
+            origins,
             id: queue.id(),
             intake,
             shared: new.shared,
@@ -183,7 +185,11 @@ impl Proxies {
     ///
     /// # Safety
     /// As for [`Self::open`].
-    unsafe fn attach(&self, new: &NewQueue) -> Result<(*mut hsa_queue_t, Intake), String> {
+    unsafe fn attach(
+        &self,
+        new: &NewQueue,
+        origins: &Arc<Origins>,
+    ) -> Result<(*mut hsa_queue_t, Intake), String> {
         (self.context.reaper.start()).map_err(|error| format!("cannot start a thread: {error}"))?;
         // SAFETY: the caller promises a live, unused queue of the kind that its back end needs.
         unsafe {
@@ -194,7 +200,7 @@ impl Proxies {
             .map_err(|status| format!("cannot switch profiling on (status {:#x})", status.0))?;
             Ok(match new.back_end {
                 BackEnd::OwnRing => {
-                    let ring = OwnRing::new(self.own_rings, &new.gpu, new.real, new.shared)?;
+                    let ring = OwnRing::new(self.own_rings, new, origins.clone())?;
                     (ring.handle(), Intake::OwnRing(ring))
                 }
                 BackEnd::Runtime => {

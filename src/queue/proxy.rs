@@ -57,9 +57,20 @@ impl Proxy {
     }
 
     /// How many of the program's packets the GPU has read, if the runtime cannot tell that itself.
-    pub(crate) fn gpus_read_index(&self) -> Option<u64> {
+    #[inline(always)]
+    pub(crate) fn read_index(&self) -> Option<u64> {
+        self.own_ring().map(OwnRing::read_index)
+    }
+
+    /// The address to which a plain store rings the doorbell, if that is not the real queue's.
+    pub(crate) fn doorbell_address(&self) -> Option<u64> {
+        self.own_ring().map(OwnRing::doorbell_address)
+    }
+
+    #[inline(always)]
+    fn own_ring(&self) -> Option<&OwnRing> {
         match &self.intake {
-            Intake::OwnRing(ring) => Some(ring.gpus_read_index()),
+            Intake::OwnRing(ring) => Some(ring),
             Intake::Runtime(_) => None,
         }
     }

@@ -11,6 +11,8 @@
 //! - `LENT`: the stamps have not been read, and no thread is looking at the signal.
 //! - `BUSY`: one thread has claimed the slot and is reading the signal. Any other waits.
 //! - `STAMPED`: the stamps are in the slot, and nobody will look at the signal again.
+//! - `SHARING`: the signal went to another packet before this one finished, so the loan has ended
+//!   and the packet gets no times.
 //!
 //! A thread that finds the packet unfinished goes from `BUSY` back to `LENT`. Taking the claim
 //! acquires and giving it up releases, so the slot's other fields need only relaxed accesses.
@@ -33,7 +35,7 @@ pub(super) fn keep_stamps(slot: &Slot, stamps: Span<Ticks>) {
     slot.stamps[1].store(stamps.end.0, Relaxed);
 }
 
-fn kept_stamps(slot: &Slot) -> Span<Ticks> {
+pub(super) fn kept_stamps(slot: &Slot) -> Span<Ticks> {
     let [start, end] = slot
         .stamps
         .each_ref()
@@ -48,7 +50,7 @@ fn claim(slot: &Slot) -> Option<Signal> {
         // Acquire: pairs with the store in `release`, and with the timer's store of `LENT`.
         match (slot.state).compare_exchange(state::LENT, state::BUSY, Acquire, Acquire) {
             Ok(_) => return Signal::new(slot.signal()),
-            // The other thread only makes three loads, so this wait is short unless the scheduler
+            // The other thread only makes a few loads, so this wait is short unless the scheduler
             // has put that thread to sleep.
             Err(state::BUSY) => pause(),
             Err(_) => return None,
@@ -67,69 +69,74 @@ fn pause() {
 }
 
 /// Gives up the claim, and leaves the slot in the state `next`.
-fn release(slot: &Slot, next: u32) {
+pub(super) fn release(slot: &Slot, next: u32) {
     // Release: pairs with the next thread's load of the state. It also puts our reads of the signal
     // before the program's destruction of it.
     slot.state.store(next, Release);
 }
 
-/// Reads the claimed slot's signal, and gives up the claim. The loan ends if the packet is done, or
-/// if it `must_end` in any case. If it ends with no new stamps, the slot gets `flags_if_unstamped`.
-fn look(slot: &Slot, signal: Signal, must_end: bool, flags_if_unstamped: Flags) -> Progress {
+/// Reads the signal of a claimed slot. Returns the packet's stamps if the signal shows that it is
+/// done, which are 0 if the GPU wrote none. `known_finished` says that it is done in any case.
+fn stamps_if_done(slot: &Slot, signal: Signal, known_finished: bool) -> Option<Span<Ticks>> {
     // SAFETY: we hold the claim, and `settle` waits for that before the program destroys the signal.
     let memory = unsafe { SignalMemory::of(signal) };
     let fired = memory.value() <= 0;
     let (before, now) = (kept_stamps(slot), memory.stamps());
     // The program may have reset the signal's value already. Then the only sign that the packet is
     // done is that both stamps have changed.
-    if !(must_end || fired || (now.start != before.start && now.end != before.end)) {
-        release(slot, state::LENT);
-        return Progress::Running;
-    }
-    let stamps = if now.end == before.end {
-        slot.flags.fetch_or(flags_if_unstamped.bits(), Relaxed);
-        Span::default()
-    } else {
-        now
-    };
+    let done = known_finished || fired || (now.start != before.start && now.end != before.end);
+    done.then(|| {
+        if now.end == before.end {
+            Span::default()
+        } else {
+            now
+        }
+    })
+}
+
+/// Ends the loan of a claimed slot, whose packet has finished with these stamps.
+fn finish(slot: &Slot, stamps: Span<Ticks>) {
     keep_stamps(slot, stamps);
     release(slot, state::STAMPED);
-    Progress::finished(stamps)
 }
 
 /// The reaper's side of the race. `known_finished` says that a later packet has shown this one to
 /// be done, so the loan ends even if the signal does not show it.
-pub(super) fn poll(slot: &Slot, known_finished: bool) -> Progress {
-    // Acquire: pairs with the store in `release`, by a thread that has put the stamps in the slot.
-    if slot.state.load(Acquire) != state::STAMPED
-        && let Some(signal) = claim(slot)
-    {
-        return look(slot, signal, known_finished, Flags::empty());
-    }
-    Progress::finished(kept_stamps(slot))
+///
+/// Returns `None` if another thread has ended the loan first.
+pub(super) fn poll(slot: &Slot, known_finished: bool) -> Option<Progress> {
+    let Some(stamps) = stamps_if_done(slot, claim(slot)?, known_finished) else {
+        release(slot, state::LENT);
+        return Some(Progress::Running);
+    };
+    finish(slot, stamps);
+    Some(Progress::finished(stamps))
 }
 
 /// The program's side of the race: ends any loan of `signal` to `slot`, before the signal is used
 /// again or destroyed.
 ///
-/// Returns `false` if the slot's packet had not stamped the signal yet. That packet may still be in
-/// flight, so two now share the signal. Its record gets the `SHARED` flag, and no times.
+/// If the slot's packet has not stamped the signal yet, it may still be in flight, so two now share
+/// the signal. It then gets the `SHARED` flag and no times, and `share` is called to count it.
 #[inline]
-pub(super) fn settle(slot: &Slot, signal: Signal) -> bool {
+pub(super) fn settle(slot: &Slot, signal: Signal, share: impl FnOnce()) {
     // Acquire: pairs with the store in `release`, so that the reaper's reads of the signal come
     // before its next use.
     if !matches!(slot.state.load(Acquire), state::LENT | state::BUSY) {
-        return true;
+        return;
     }
     match claim(slot) {
         Some(lent) if lent == signal => {
-            look(slot, signal, true, Flags::SHARED) != Progress::Unstamped
+            let stamps = stamps_if_done(slot, signal, true);
+            if let Some(stamps) = stamps.filter(|stamps| stamps.end != Ticks(0)) {
+                return finish(slot, stamps);
+            }
+            share();
+            slot.flags.fetch_or(Flags::SHARED.bits(), Relaxed);
+            release(slot, state::SHARING);
         }
         // That packet has been recorded, and its slot now describes one with another signal.
-        Some(_) => {
-            release(slot, state::LENT);
-            true
-        }
-        None => true,
+        Some(_) => release(slot, state::LENT),
+        None => {}
     }
 }

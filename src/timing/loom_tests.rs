@@ -11,8 +11,9 @@ use loom::thread;
 
 use super::borrow;
 use super::queue_tickets::{QueueTickets, Search, TicketService};
+use super::signals::KnownSignal;
 use super::ticket::{Progress, Ticket};
-use crate::aql::{Header, Kind};
+use crate::aql::{Header, Kind, Signal};
 use crate::hsa::Queue;
 use crate::hsa::signal::{SignalMemory, Ticks};
 use crate::options::BackEnd;
@@ -48,6 +49,9 @@ fn complete(signal: &SignalMemory, ticks: [u64; 2]) {
 /// One queue with a fixed number of tickets, and the records made of its packets.
 struct ModelQueue {
     queue: QueueTickets,
+    /// The program's one signal.
+    signal: &'static SignalMemory,
+    known: &'static KnownSignal,
     unissued: Mutex<Vec<Ticket>>,
     records: Mutex<Vec<(u64, Progress, Flags)>>,
 }
@@ -55,6 +59,10 @@ struct ModelQueue {
 impl TicketService for ModelQueue {
     fn more_tickets(&self) -> Vec<Ticket> {
         std::mem::take(&mut self.unissued.lock().unwrap())
+    }
+
+    fn known(&self, _: Signal) -> &'static KnownSignal {
+        self.known
     }
 
     fn record(&self, _: &QueueTickets, packets: &[(Ticket, Progress)]) {
@@ -71,7 +79,11 @@ impl TicketService for ModelQueue {
 impl ModelQueue {
     fn new(tickets: usize) -> &'static Self {
         let ticket = || Ticket::new(leak(Slot::default()), signal());
+        let known = leak(KnownSignal::default());
+        known.note_created();
         leak(Self {
+            signal: signal(),
+            known,
             queue: QueueTickets::new(Queue::fake(1, 0, BackEnd::OwnRing), 64),
             unissued: Mutex::new(iter::repeat_with(ticket).take(tickets).collect()),
             records: Mutex::default(),
@@ -83,6 +95,18 @@ impl ModelQueue {
         let mut tickets = Vec::new();
         self.queue.refill(&mut tickets, self);
         tickets
+    }
+
+    /// Submits a packet with the program's signal and no barrier bit, as the timer does. Returns
+    /// whether the packet borrowed the signal.
+    fn submit(&self, slot: &'static Slot, sequence: u64) -> bool {
+        let signal = self.signal.signal();
+        describe(slot, sequence, signal.handle());
+        let borrowed = self.known.lend(signal, slot, Flags::empty());
+        if !borrowed {
+            self.known.leave_alone(signal, slot, Flags::empty());
+        }
+        borrowed
     }
 
     fn reaper(&'static self) -> thread::JoinHandle<()> {
@@ -114,12 +138,7 @@ fn submit_pooled(ticket: Ticket, sequence: u64) {
     publish(ticket.slot, Flags::empty(), state::PENDING);
 }
 
-/// Submits a packet that is timed through the program's `signal`.
-fn submit_borrowed(slot: &Slot, sequence: u64, signal: &SignalMemory) {
-    describe(slot, sequence, signal.signal().handle());
-    borrow::keep_stamps(slot, signal.stamps());
-    publish(slot, Flags::empty(), state::LENT);
-}
+const UNTIMED: Flags = Flags::BORROWED.union(Flags::SHARED);
 
 #[test]
 fn a_ticket_comes_back_only_after_its_packet_is_recorded_with_its_own_stamps() {
@@ -144,68 +163,108 @@ fn a_ticket_comes_back_only_after_its_packet_is_recorded_with_its_own_stamps() {
 #[test]
 fn a_borrowed_signal_that_is_reset_and_resubmitted_at_once_gives_each_packet_its_own_stamps() {
     model_check(|| {
-        let (model, signal) = (ModelQueue::new(2), signal());
+        let model = ModelQueue::new(2);
         let tickets = model.tickets();
-        submit_borrowed(tickets[0].slot, 1, signal);
+        assert!(model.submit(tickets[0].slot, 1));
         let reaper = model.reaper();
-        complete(signal, [10, 11]);
-        signal.set(1);
-        assert!(borrow::settle(tickets[0].slot, signal.signal()));
-        submit_borrowed(tickets[1].slot, 2, signal);
-        complete(signal, [20, 21]);
+        complete(model.signal, [10, 11]);
+        model.signal.set(1);
+        assert!(model.submit(tickets[1].slot, 2));
+        complete(model.signal, [20, 21]);
         reaper.join().unwrap();
         assert_eq!(
             model.records(),
             [
-                (1, stamped(10, 11), Flags::empty()),
-                (2, stamped(20, 21), Flags::empty())
+                (1, stamped(10, 11), Flags::BORROWED),
+                (2, stamped(20, 21), Flags::BORROWED)
             ]
         );
     });
 }
 
+/// Has the program destroy its signal, and overwrites the memory as its next owner might.
+fn destroy(model: &ModelQueue) {
+    model.known.before_destruction(model.signal.signal());
+    complete(model.signal, [666, 667]);
+}
+
 #[test]
 fn a_borrowed_signal_is_not_read_after_it_is_destroyed() {
     model_check(|| {
-        let (model, signal) = (ModelQueue::new(1), signal());
-        let slot = model.tickets()[0].slot;
-        submit_borrowed(slot, 1, signal);
+        let model = ModelQueue::new(1);
+        model.submit(model.tickets()[0].slot, 1);
         let reaper = model.reaper();
-        complete(signal, [10, 11]);
-        borrow::settle(slot, signal.signal());
-        // The signal now counts as destroyed. Overwrite its memory as its next owner might, with
-        // stamps that must not show up in the record.
-        complete(signal, [666, 667]);
+        complete(model.signal, [10, 11]);
+        destroy(model);
         reaper.join().unwrap();
-        assert_eq!(model.records(), [(1, stamped(10, 11), Flags::empty())]);
+        assert_eq!(model.records(), [(1, stamped(10, 11), Flags::BORROWED)]);
     });
 }
 
 #[test]
-fn a_signal_given_to_a_second_packet_in_flight_leaves_the_first_untimed_and_flagged() {
+fn a_signal_given_to_a_second_packet_in_flight_leaves_both_untimed_and_in_flight() {
     model_check(|| {
-        let (model, signal) = (ModelQueue::new(1), signal());
-        let slot = model.tickets()[0].slot;
-        submit_borrowed(slot, 1, signal);
+        let model = ModelQueue::new(2);
+        let tickets = model.tickets();
+        assert!(model.submit(tickets[0].slot, 1));
         let reaper = model.reaper();
-        assert!(!borrow::settle(slot, signal.signal()));
-        complete(signal, [20, 21]);
+        assert!(!model.submit(tickets[1].slot, 2));
         reaper.join().unwrap();
-        assert_eq!(model.records(), [(1, Progress::Unstamped, Flags::SHARED)]);
+        assert!(model.records.lock().unwrap().is_empty());
+        destroy(model);
+        let untimed = |sequence| (sequence, Progress::Unstamped, UNTIMED);
+        assert_eq!(model.records(), [untimed(1), untimed(2)]);
     });
+}
+
+#[test]
+fn two_threads_that_submit_one_signal_at_once_never_get_each_others_stamps() {
+    // In the second run, one of them gets the slot that had the signal's last loan.
+    for reuse in [false, true] {
+        model_check(move || {
+            let model = ModelQueue::new(2);
+            let mut slots: Vec<_> = model.tickets().iter().map(|ticket| ticket.slot).collect();
+            if reuse {
+                model.submit(slots.remove(0), 0);
+                complete(model.signal, [1, 2]);
+                model.records();
+                model.records.lock().unwrap().clear();
+                model.signal.set(1);
+                slots.push(model.tickets()[0].slot);
+            }
+            let reaper = model.reaper();
+            let second = slots[1];
+            let other = thread::spawn(move || {
+                model.submit(second, 2);
+                complete(model.signal, [20, 21]);
+            });
+            model.submit(slots[0], 1);
+            other.join().unwrap();
+            reaper.join().unwrap();
+            model.known.before_destruction(model.signal.signal());
+            let records = model.records();
+            assert_eq!(records[0], (1, Progress::Unstamped, UNTIMED));
+            let own_times = (2, stamped(20, 21), Flags::BORROWED);
+            assert!(
+                [own_times, (2, Progress::Unstamped, UNTIMED)].contains(&records[1]),
+                "{records:?}"
+            );
+        });
+    }
 }
 
 #[test]
 fn settling_a_slot_that_went_to_another_signal_leaves_that_loan_alone() {
     model_check(|| {
-        let (model, signal, other) = (ModelQueue::new(1), signal(), signal());
+        let (model, other) = (ModelQueue::new(1), signal());
         let slot = model.tickets()[0].slot;
-        submit_borrowed(slot, 1, signal);
+        model.submit(slot, 1);
         let reaper = model.reaper();
-        let stale = thread::spawn(move || borrow::settle(slot, other.signal()));
-        complete(signal, [10, 11]);
-        assert!(stale.join().unwrap());
+        let stale =
+            thread::spawn(move || borrow::settle(slot, other.signal(), || panic!("shared")));
+        complete(model.signal, [10, 11]);
+        stale.join().unwrap();
         reaper.join().unwrap();
-        assert_eq!(model.records(), [(1, stamped(10, 11), Flags::empty())]);
+        assert_eq!(model.records(), [(1, stamped(10, 11), Flags::BORROWED)]);
     });
 }

@@ -7,7 +7,8 @@
 //! |---|---|
 //! | no signal | attach one of our own |
 //! | a signal of value 1 that nothing else uses | borrow it: leave the packet alone, and copy the stamps before they are overwritten |
-//! | a signal that counts packets, or that several share | attach one of our own, and inject a barrier that completes the program's |
+//! | any other signal, and the barrier bit | attach one of our own, and inject a barrier that completes the program's |
+//! | any other signal, and no barrier bit | leave it alone and untimed, because a barrier would hold back the packets that it lets overlap |
 //!
 //! In each case it is the GPU that completes the program's signal, never a thread of ours.
 //!
@@ -23,6 +24,7 @@ pub(crate) mod copies;
 mod loom_tests;
 mod queue_tickets;
 mod reaper;
+mod sharers;
 pub(crate) mod signals;
 mod ticket;
 mod timer;

@@ -13,8 +13,9 @@ use aqltap_trace::model::Flags;
 use aqltap_trace::slot::Slot;
 
 use super::completions::Waiters;
+use super::signals::KnownSignal;
 use super::ticket::{BLOCK, Progress, Ticket};
-use crate::aql::{Header, Kind};
+use crate::aql::{Header, Kind, Signal};
 use crate::hsa::Queue;
 use crate::os::Unpoison;
 use crate::os::sync::Mutex;
@@ -25,6 +26,8 @@ use crate::os::sync::atomic::Ordering::Relaxed;
 pub(super) trait TicketService {
     /// New free tickets. The result is empty if no more can be made.
     fn more_tickets(&self) -> Vec<Ticket>;
+    /// What is known of one of the program's signals.
+    fn known(&self, signal: Signal) -> &'static KnownSignal;
     /// Records packets that have finished. The caller frees their slots afterwards.
     fn record(&self, queue: &QueueTickets, finished: &[(Ticket, Progress)]);
 }
@@ -148,7 +151,7 @@ impl QueueTickets {
         lists.in_flight.extend(newly_used);
         let mut finished = false;
         loop {
-            let more = lists.find_finished(search);
+            let more = lists.find_finished(search, service);
             if !lists.finished.is_empty() {
                 finished = true;
                 service.record(self, &lists.finished);
@@ -188,14 +191,15 @@ impl Lists {
 
     /// Moves finished packets from `in_flight` to `finished`. It stops after a block of them, so that
     /// their slots are still in the cache when they are recorded, and then returns `true`.
-    fn find_finished(&mut self, search: Search) -> bool {
+    fn find_finished(&mut self, search: Search, service: &impl TicketService) -> bool {
+        let known = |signal| service.known(signal);
         // How many unfinished packets we have gone past that would keep all later ones from starting.
         let mut blockers = 0;
         while self.finished.len() < BLOCK
             && let Some(mut ticket) = self.in_flight.pop_front()
         {
             let header = header_in(ticket.slot);
-            let progress = ticket.poll(false);
+            let progress = ticket.poll(false, known);
             if progress == Progress::Running {
                 // No later packet starts while a barrier waits. Nor does one start while a dispatch
                 // with the barrier bit waits for an earlier packet.
@@ -219,13 +223,14 @@ impl Lists {
             {
                 // This packet has the barrier bit and has certainly run, so every packet that we
                 // went past has finished too, whatever its signal says.
-                self.passed.retain_mut(|earlier| match earlier.poll(true) {
-                    Progress::Running => true,
-                    done => {
-                        self.finished.push((*earlier, done));
-                        false
-                    }
-                });
+                self.passed
+                    .retain_mut(|earlier| match earlier.poll(true, known) {
+                        Progress::Running => true,
+                        done => {
+                            self.finished.push((*earlier, done));
+                            false
+                        }
+                    });
                 blockers = 0;
             }
             self.finished.push((ticket, progress));

@@ -15,7 +15,7 @@ use super::completions::{Completions, Verdict};
 use super::convert::{self, Converter};
 use super::copies::Copies;
 use super::queue_tickets::{QueueTickets, Search, TicketService};
-use super::signals::SignalMap;
+use super::signals::{KnownSignal, SignalMap};
 use super::ticket::{Progress, SpareTickets, Ticket};
 use crate::aql::Signal;
 use crate::hsa::Queue;
@@ -164,7 +164,8 @@ impl Reaper {
             let has_our_signal = slot.state.load(Relaxed) == state::PENDING;
             // This last poll ends the loan of a borrowed signal, and resets one of our own if it
             // has fired just now.
-            let signal_is_free = ticket.poll(true) != Progress::Running || stopped;
+            let signal_is_free =
+                ticket.poll(true, |signal| self.known(signal)) != Progress::Running || stopped;
             if let Some(recorder) = self
                 .recorder
                 .filter(|_| slot.flags().contains(Flags::RECORDED))
@@ -258,6 +259,10 @@ impl Reaper {
 impl TicketService for Reaper {
     fn more_tickets(&self) -> Vec<Ticket> {
         self.spare.take(self.recorder)
+    }
+
+    fn known(&self, signal: Signal) -> &'static KnownSignal {
+        self.signals.entry(signal)
     }
 
     fn record(&self, queue: &QueueTickets, finished: &[(Ticket, Progress)]) {

@@ -1,29 +1,32 @@
 //! What we know of each of the program's signals, which decides how its packets can be timed.
 
 use std::ptr;
-use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
-use aqltap_trace::slot::Slot;
+use aqltap_trace::model::Flags;
+use aqltap_trace::slot::{Slot, state};
 
 use super::borrow;
+use super::sharers::Sharers;
 use crate::aql::Signal;
 use crate::hsa::signal::SignalMemory;
-use crate::os::{AtomicRef, HandleMap, Nanos, Span, Unpoison};
+use crate::os::sync::Mutex;
+use crate::os::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::os::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
+use crate::os::{HandleMap, Nanos, Span, Unpoison};
+use crate::trace::slots::publish;
 
 /// The signals that the program has made or used. Looking one up takes no lock.
 pub(crate) struct SignalMap(HandleMap<KnownSignal, 16384>);
 
 /// What we know of one signal.
 ///
-/// Every access is relaxed. A correct program orders its own uses of a signal, and our hooks run
-/// inside those uses, so they are ordered too.
+/// Apart from the loan, every access is relaxed. A program orders its own uses of a signal that
+/// completes one packet at a time, and our hooks run inside those uses. Threads may submit a signal
+/// that they share at the same moment, and the loan then decides between them.
 #[derive(Default)]
 pub(crate) struct KnownSignal {
-    /// The slot of the last packet that borrowed the signal. That packet may have been recorded
-    /// since, and its slot given to another.
-    lent_to: AtomicRef<Slot>,
+    /// A [`Loan`].
+    loan: AtomicUsize,
     /// A [`Usage`].
     usage: AtomicU8,
     /// How many times the program has yet to destroy the signal. That is more than once only for an
@@ -34,15 +37,44 @@ pub(crate) struct KnownSignal {
     forwarded: AtomicBool,
     /// The times of the last such packet to finish, for the program to read in place of the stamps.
     times: Mutex<Option<Span<Nanos>>>,
+    /// The packets in flight that we left alone. While any of them runs, holding the lock keeps the
+    /// program from destroying the signal.
+    sharers: Mutex<Sharers>,
+    /// Whether the program has added to the signal's value.
+    counts_up: AtomicBool,
     /// A copy that we trace is waiting to complete the signal.
     pub(super) has_copies: AtomicBool,
+}
+
+/// The address of the slot of the last packet that borrowed a signal, or 0. That packet may have
+/// been recorded since, and its slot given to another.
+///
+/// The address's spare low bits count the changes. So a new loan differs from the last one even if
+/// it is to the same slot.
+#[derive(Clone, Copy)]
+struct Loan(usize);
+
+impl Loan {
+    const COUNT: usize = align_of::<Slot>() - 1;
+
+    #[inline(always)]
+    fn slot(self) -> Option<&'static Slot> {
+        // SAFETY: the address is 0, or comes from a `'static` reference in `followed_by`.
+        unsafe { ptr::with_exposed_provenance::<Slot>(self.0 & !Self::COUNT).as_ref() }
+    }
+
+    #[inline(always)]
+    fn followed_by(self, slot: Option<&'static Slot>) -> Self {
+        let address = slot.map_or(0, |slot| ptr::from_ref(slot).expose_provenance());
+        Self(address | (self.0 + 1) & Self::COUNT)
+    }
 }
 
 /// How freely we may use a signal of the program's.
 #[repr(u8)]
 enum Usage {
     /// The runtime did not make it. It may lie in memory that only the GPU can read, and its owner
-    /// may read its stamps or free it without any call that we see. So we leave it alone.
+    /// may read its stamps or free it without any call that we see. So we never touch it.
     Handmade = 0,
     /// It completes one packet at a time, so we may borrow it.
     Ordinary,
@@ -78,10 +110,7 @@ impl SignalMap {
     /// Saves the stamps in `signal`, if a packet borrowed it, before the program destroys it.
     pub(crate) fn before_destruction(&self, signal: Signal) {
         if let Some(known) = self.get(signal) {
-            known.prepare_for_reuse(signal);
-            if known.holders.fetch_sub(1, Relaxed) <= 1 {
-                known.reset();
-            }
+            known.before_destruction(signal);
         }
     }
 
@@ -89,7 +118,7 @@ impl SignalMap {
     pub(super) fn clear(&self) {
         for known in self.0.values() {
             known.reset();
-            known.lent_to.replace(None);
+            known.loan.store(0, Relaxed);
         }
     }
 }
@@ -101,10 +130,20 @@ impl KnownSignal {
         self.usage.fetch_max(Usage::Ordinary as u8, Relaxed);
     }
 
+    /// Notes that the program is adding to the signal. A program that counts a signal up adds 1 for
+    /// each packet. The first would find the value 1, but the second would overwrite its stamps.
+    #[inline]
+    pub(crate) fn note_counted_up(&self) {
+        self.counts_up.store(true, Relaxed);
+        self.note_shared();
+    }
+
     /// Notes that several packets complete the signal, so that none of them borrows it.
     #[inline]
-    pub(crate) fn note_shared(&self) {
-        self.usage.store(Usage::Shared as u8, Relaxed);
+    fn note_shared(&self) {
+        if self.is(Usage::Ordinary) {
+            self.usage.store(Usage::Shared as u8, Relaxed);
+        }
     }
 
     #[inline(always)]
@@ -112,27 +151,38 @@ impl KnownSignal {
         self.usage.load(Relaxed) == usage as u8
     }
 
-    /// Ends the signal's last loan. Returns the slot that had it.
+    /// Ends the signal's last loan, and returns that.
     #[inline(always)]
-    fn prepare_for_reuse(&self, signal: Signal) -> Option<&'static Slot> {
+    fn prepare_for_reuse(&self, signal: Signal) -> Loan {
         self.forwarded.store(false, Relaxed);
-        let slot = self.lent_to.get()?;
-        self.settle(slot, signal);
-        Some(slot)
+        // Acquire: pairs with the exchanges in `lend` and `stop_lending`, so that we see the slot
+        // that has the loan, and whether the signal has become shared.
+        let loan = Loan(self.loan.load(Acquire));
+        self.settle(loan, signal);
+        loan
     }
 
     #[inline(always)]
-    fn settle(&self, slot: &Slot, signal: Signal) {
-        if !borrow::settle(slot, signal) {
-            self.note_shared();
+    fn settle(&self, loan: Loan, signal: Signal) {
+        if let Some(slot) = loan.slot() {
+            borrow::settle(slot, signal, || self.add_sharer(signal));
         }
     }
 
-    /// Lends the signal to the packet in `slot`, and returns whether it could. It cannot if the
-    /// signal is handmade or shared, or if its value is not 1. `publish` makes the slot visible.
+    pub(super) fn before_destruction(&self, signal: Signal) {
+        self.prepare_for_reuse(signal);
+        if self.holders.fetch_sub(1, Relaxed) <= 1 {
+            self.reset();
+        }
+    }
+
+    /// Lends the signal to the packet in `slot`, and publishes the slot with `flags`.
+    ///
+    /// Returns `false` if the signal is handmade or shared, or if its value is not 1. The caller must
+    /// then publish the slot at once through [`Self::forward`] or [`Self::leave_alone`].
     #[inline(always)]
-    pub(super) fn lend(&self, signal: Signal, slot: &'static Slot, publish: impl FnOnce()) -> bool {
-        let settled = self.prepare_for_reuse(signal).map(ptr::from_ref);
+    pub(super) fn lend(&self, signal: Signal, slot: &'static Slot, flags: Flags) -> bool {
+        let last = self.prepare_for_reuse(signal);
         if !self.is(Usage::Ordinary) {
             return false;
         }
@@ -142,30 +192,75 @@ impl KnownSignal {
             return false;
         }
         borrow::keep_stamps(slot, memory.stamps());
-        publish();
-        let last = self.lent_to.replace(Some(slot));
-        if last.map(ptr::from_ref) != settled {
-            // While we were at it, another thread lent the same signal to a packet of another queue.
-            // Either packet could overwrite the other's stamps, so both loans end now, untimed.
-            std::hint::cold_path();
-            for slot in last.into_iter().chain([slot]) {
-                self.settle(slot, signal);
-            }
+        // A thread that finds our loan must find the slot in use. But until we have the loan, stamps
+        // in the signal could be another packet's, so the slot starts out claimed.
+        publish(slot, flags | Flags::BORROWED, state::BUSY);
+        let ours = last.followed_by(Some(slot));
+        // AcqRel: publishes the slot to the next thread that reads the loan. If another thread has
+        // changed the loan since we read it, its packet shares the signal with ours.
+        let is_ours = (self.loan.compare_exchange(last.0, ours.0, AcqRel, Relaxed)).is_ok();
+        if is_ours {
+            borrow::release(slot, state::LENT);
         }
-        true
+        is_ours
     }
 
-    /// Notes that a barrier of ours will complete the signal in place of the program's packet.
-    /// Returns `false` if the signal is handmade, and so must stay on that packet.
-    pub(super) fn forward(&self) -> bool {
-        if self.is(Usage::Handmade) {
-            return false;
-        }
+    /// Marks the signal as shared, and ends a loan that another thread has made just now.
+    ///
+    /// This may wait for the claim on that thread's slot, so the caller must hold none itself.
+    fn stop_lending(&self, signal: Signal) {
+        self.note_shared();
+        let end = |loan| Some(Loan(loan).followed_by(None).0);
+        // AcqRel: pairs with the load and the exchange in `lend`. A thread that is there either
+        // sees that the signal is shared, or fails its exchange, or has its loan ended here.
+        let (Ok(last) | Err(last)) = self.loan.fetch_update(AcqRel, Acquire, end);
+        self.settle(Loan(last), signal);
+    }
+
+    /// Publishes the slot of a packet that gets a signal of ours, while a barrier of ours completes
+    /// this one in its place.
+    pub(super) fn forward(&self, signal: Signal, slot: &Slot, flags: Flags) {
+        publish(slot, flags, state::PENDING);
         self.forwarded.store(true, Relaxed);
         // The signal's value may fall to 1 while our barrier is still to come. A packet that then
         // borrowed it could find the barrier's stamps in it.
+        self.stop_lending(signal);
+    }
+
+    /// Publishes the slot of a packet that keeps this signal, and gets no times.
+    pub(super) fn leave_alone(&self, signal: Signal, slot: &Slot, flags: Flags) {
+        let flags = flags | Flags::BORROWED | Flags::SHARED;
+        if self.is(Usage::Handmade) {
+            // We could never see the packet finish, so it counts as finished now.
+            borrow::keep_stamps(slot, Span::default());
+            return publish(slot, flags, state::STAMPED);
+        }
+        self.add_sharer(signal);
+        publish(slot, flags, state::SHARING);
+        self.stop_lending(signal);
+    }
+
+    /// Counts a packet that shares the signal. The calling thread is using the signal.
+    #[cold]
+    fn add_sharer(&self, signal: Signal) {
         self.note_shared();
-        true
+        // SAFETY: the program is submitting the signal or has only begun to destroy it.
+        let memory = unsafe { SignalMemory::of(signal) };
+        (self.sharers.lock().unpoison()).add(memory, self.counts_up.load(Relaxed));
+    }
+
+    /// Whether one more of the packets that share the signal can be recorded as finished.
+    /// `known_finished` says that one can, even if the signal does not show it.
+    #[cold]
+    pub(super) fn take_sharer(&self, signal: Signal, known_finished: bool) -> bool {
+        let mut sharers = self.sharers.lock().unpoison();
+        if sharers.any_running() {
+            // SAFETY: before the signal is destroyed, `reset` ends all sharers under the lock that
+            // we hold.
+            let memory = unsafe { SignalMemory::of(signal) };
+            sharers.update(memory, self.counts_up.load(Relaxed));
+        }
+        sharers.take_one(known_finished)
     }
 
     /// Keeps the times of a packet whose signal was forwarded, unless a later one's are kept already.
@@ -189,7 +284,9 @@ impl KnownSignal {
         self.holders.store(0, Relaxed);
         if self.usage.swap(Usage::Handmade as u8, Relaxed) == Usage::Shared as u8 {
             *self.times.lock().unpoison() = None;
+            self.sharers.lock().unpoison().end();
         }
+        self.counts_up.store(false, Relaxed);
         self.forwarded.store(false, Relaxed);
         self.has_copies.store(false, Relaxed);
     }

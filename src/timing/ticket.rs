@@ -7,8 +7,10 @@ use aqltap_trace::slot::{Slot, state};
 use aqltap_trace::write::Recorder;
 
 use super::borrow;
+use super::signals::KnownSignal;
+use crate::aql::Signal;
 use crate::hsa::signal::{self, SignalMemory, Ticks};
-use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::sync::atomic::Ordering::{Acquire, Release};
 use crate::os::{Span, Unpoison};
 use crate::trace::slots;
 
@@ -75,13 +77,41 @@ impl Ticket {
     /// Looks at how far the ticket's packet has come. Once it is done, the ticket's signal is set
     /// back to 1 for the next packet.
     ///
-    /// `known_finished` says that the packet is done even if a borrowed signal does not show it.
+    /// `known_finished` says that the packet is done even if the program's signal does not show it.
+    /// `known` looks such a signal up.
     #[inline]
-    pub(super) fn poll(&mut self, known_finished: bool) -> Progress {
-        // Relaxed: `is_used` has acquired the slot, and no other thread changes a pending state.
-        if self.slot.state.load(Relaxed) != state::PENDING {
-            return borrow::poll(self.slot, known_finished);
+    pub(super) fn poll(
+        &mut self,
+        known_finished: bool,
+        known: impl Fn(Signal) -> &'static KnownSignal,
+    ) -> Progress {
+        loop {
+            // Acquire: pairs with the store of the state by the timer, or by a thread that has ended
+            // a loan, so that the slot's flags and stamps are those that go with it.
+            match (
+                self.slot.state.load(Acquire),
+                Signal::new(self.slot.signal()),
+            ) {
+                (state::PENDING, _) => return self.poll_our_signal(),
+                (state::LENT | state::BUSY, _) => match borrow::poll(self.slot, known_finished) {
+                    Some(progress) => return progress,
+                    None => continue,
+                },
+                (state::SHARING, Some(signal)) => {
+                    let is_done = known(signal).take_sharer(signal, known_finished);
+                    return if is_done {
+                        Progress::Unstamped
+                    } else {
+                        Progress::Running
+                    };
+                }
+                _ => return Progress::finished(borrow::kept_stamps(self.slot)),
+            }
         }
+    }
+
+    #[inline]
+    fn poll_our_signal(&mut self) -> Progress {
         if self.signal.value() > 0 {
             return Progress::Running;
         }

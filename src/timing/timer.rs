@@ -6,18 +6,18 @@ use aqltap_trace::model::Flags;
 use aqltap_trace::slot::{Slot, state, word};
 use aqltap_trace::write::Recorder;
 
+use super::Reaper;
 use super::completions::{Verdict, Waiter};
 use super::queue_tickets::QueueTickets;
 use super::signals::KnownSignal;
 use super::ticket::Ticket;
-use super::{Reaper, borrow};
 use crate::aql::{Header, Kind, Packet, Signal};
 use crate::hsa::{Kernel, Queue, Runtime};
 use crate::intercept::Writer;
 use crate::intercept::work::{Request, Work};
 use crate::os::clock::FastClock;
 use crate::os::sync::atomic::Ordering::Relaxed;
-use crate::os::{Nanos, Span, prefetch};
+use crate::os::{Nanos, prefetch};
 use crate::trace::slots::{SlotFiller, publish};
 use crate::trace::{QueueTally, warning_once};
 
@@ -36,7 +36,7 @@ pub(crate) struct Timer {
 }
 
 impl Timer {
-    /// `capacity` is how many packets the real queue holds.
+    /// `capacity` is how many packets the program's ring holds.
     pub(crate) fn new(
         runtime: &'static Runtime,
         reaper: &'static Reaper,
@@ -213,11 +213,10 @@ impl Timer {
         let packet = writer.write(&work.item.packet);
         if let Some(theirs) = work.item.packet.signal() {
             let known = self.reaper.signals.entry(theirs);
-            let as_loan = || publish(slot, flags | Flags::BORROWED, state::LENT);
-            if !known.lend(theirs, slot, as_loan)
+            if !known.lend(theirs, slot, flags)
                 && let Some(barrier) = forward(packet, known, [theirs, ours], slot, flags)
             {
-                writer.write(&barrier);
+                writer.write_follower(&barrier);
             }
         } else {
             packet.set_signal(ours);
@@ -233,8 +232,8 @@ impl Timer {
     }
 }
 
-/// Times a packet whose signal cannot be borrowed, and publishes its slot. The packet gets our
-/// signal, and the result is a barrier to write after it, which completes the program's.
+/// Deals with a packet whose signal cannot be borrowed, and publishes its slot. If it can be timed,
+/// it gets our signal, and the result is a barrier to write after it, which completes the program's.
 #[inline(never)]
 fn forward(
     packet: &mut Packet,
@@ -243,43 +242,21 @@ fn forward(
     slot: &Slot,
     mut flags: Flags,
 ) -> Option<Packet> {
-    if !known.forward() {
-        warning_once!("packets whose completion signals the program made by hand are not timed");
-        return leave_untimed(slot, ours, flags | Flags::BORROWED | Flags::UNSTAMPED);
-    }
-    packet.set_signal(ours);
-    // No packet starts until a barrier ahead of it is done. So after a barrier, ours needs no barrier
-    // bit of its own; after any other packet it does, and that holds up later packets.
-    let serialized = !packet.is_barrier();
-    flags.set(Flags::SERIALIZED, serialized);
-    publish(slot, flags, state::PENDING);
-    Some(barrier_completing(
-        theirs,
-        serialized || packet.header().barrier(),
-    ))
-}
-
-/// Publishes the slot of a packet that keeps a handmade signal, and so gets no times.
-///
-/// The packet counts as finished at once, unless something waits to hear that it really is. Then
-/// the result is a barrier to write after it, which completes our signal when the packet is done.
-fn leave_untimed(slot: &Slot, ours: Signal, flags: Flags) -> Option<Packet> {
-    if !flags.contains(Flags::AWAITED) {
-        borrow::keep_stamps(slot, Span::default());
-        publish(slot, flags, state::STAMPED);
+    let has_barrier_bit = packet.header().barrier();
+    // Our barrier holds up all later packets until this one is done. A program that leaves out the
+    // barrier bit wants its kernels to overlap, and they may even wait for each other.
+    if !has_barrier_bit && !packet.is_barrier() {
+        known.leave_alone(theirs, slot, flags);
         return None;
     }
-    publish(slot, flags | Flags::SERIALIZED, state::PENDING);
-    Some(barrier_completing(ours, true))
-}
-
-/// A barrier that only completes `signal`, after all earlier packets if it is `ordered`.
-///
-/// It has no fences, because the packet ahead of it keeps its own. It does not name that packet's
-/// signal as a dependency: the reaper may reset the signal before the GPU looks, and the barrier
-/// would then wait for ever.
-fn barrier_completing(signal: Signal, ordered: bool) -> Packet {
-    let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(ordered));
-    barrier.set_signal(signal);
-    barrier
+    flags.set(Flags::SERIALIZED, !packet.is_barrier());
+    packet.set_signal(ours);
+    known.forward(theirs, slot, flags);
+    // No packet starts until a barrier ahead of it is done, so after one, ours needs no barrier bit
+    // of its own. It has no fences, because the packet ahead of it keeps its own. It does not name
+    // that packet's signal as a dependency: the reaper may reset the signal before the GPU looks,
+    // and the barrier would then wait for ever.
+    let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(has_barrier_bit));
+    barrier.set_signal(theirs);
+    Some(barrier)
 }

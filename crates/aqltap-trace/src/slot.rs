@@ -80,12 +80,14 @@ pub mod state {
     pub const FREE: u32 = 0;
     /// The packet has not been seen to finish.
     pub const PENDING: u32 = 1;
-    /// A thread is looking at the program's signal.
+    /// A thread is looking at the program's signal, or is about to borrow it.
     pub const BUSY: u32 = 2;
     /// The stamps have been copied out of the signal.
     pub const STAMPED: u32 = 3;
     /// Like `PENDING`, for a packet that is timed through the program's signal.
     pub const LENT: u32 = 4;
+    /// Like `PENDING`, for a packet that shares the program's signal with others and is not timed.
+    pub const SHARING: u32 = 5;
 }
 
 /// A part of the ledger, counted where packets are submitted. The ledger is the sum of all tallies.

@@ -9,14 +9,17 @@ use hsa_sys::newer::{QueueErrorCallback, hsa_amd_queue_create_desc_t as Descript
 use hsa_sys::{hsa_agent_t, hsa_amd_queue_priority_t, hsa_queue_t, hsa_queue_type_t, hsa_status_t};
 
 use super::redirect;
+use crate::aql::Packet;
 use crate::hooks::session::Session;
 use crate::hsa::Gpu;
 use crate::hsa::tables::{SUCCESS, next};
 use crate::options::BackEnd;
+use crate::queue::own::real_ring_size;
 use crate::queue::{ErrorCallback, LastUse, NewQueue};
 use crate::trace::warning_once;
 
 const COOPERATIVE: u32 = hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0;
+const PACKET_BYTES: u32 = size_of::<Packet>() as u32;
 
 thread_local! {
     /// Whether this thread is inside one of our hooks, creating a queue that will get a proxy.
@@ -42,7 +45,14 @@ impl Creation {
         (!CREATING.replace(true)).then(|| Self { session, gpu })
     }
 
+    /// The size for the real ring of an own ring, if it is to be larger than the program `asked`.
+    /// The runtime itself chooses the size of a cooperative queue.
+    fn larger_size(&self, asked: u32, kind: u32) -> Option<u32> {
+        Some(real_ring_size(&self.gpu, asked)).filter(|&size| size > asked && kind != COOPERATIVE)
+    }
+
     /// Puts a proxy in front of the new queue `real`, and returns the handle to give the program.
+    /// `asked` is the size that the program asked for, if we made the real ring larger than that.
     /// `shared` says that the runtime hands the same queue to other callers too.
     ///
     /// # Safety
@@ -51,6 +61,7 @@ impl Creation {
     unsafe fn finish(
         &self,
         real: *mut hsa_queue_t,
+        asked: Option<u32>,
         shared: bool,
         back_end: BackEnd,
         errors: Option<Box<ErrorCallback>>,
@@ -61,6 +72,7 @@ impl Creation {
             let new = NewQueue {
                 gpu: self.gpu.clone(),
                 real,
+                size: asked.unwrap_or((*real).size),
                 back_end,
                 shared,
                 errors,
@@ -86,8 +98,8 @@ pub(crate) unsafe extern "C-unwind" fn queue_create(
     lds: u32,
     queue: *mut *mut hsa_queue_t,
 ) -> hsa_status_t {
-    // SAFETY: the runtime gets the program's own arguments, except that the error callback may be
-    // ours, whose data outlives the queue. We touch `queue` only after the runtime has written it.
+    // SAFETY: the runtime gets the program's own arguments, but for the size and the error callback.
+    // The data of ours outlives the queue. We touch `queue` only after the runtime has written it.
     unsafe {
         let Some(creation) = Creation::begin(agent) else {
             return next!(
@@ -101,13 +113,16 @@ pub(crate) unsafe extern "C-unwind" fn queue_create(
             return intercept_create(agent, size, kind, callback, data, scratch, lds, queue);
         }
         let (errors, callback, data) = ErrorCallback::new(callback, data);
-        // We make the real ring no larger than the program asked for. A larger one would let HIP
-        // queue more graphs at once, and it keeps signals for each: with three rings' worth of
-        // them, replaying a graph is five times slower.
-        let status =
-            next!(core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue));
+        let create = |size| {
+            next!(core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue))
+        };
+        // If there is no memory for a larger ring, there may still be for the program's.
+        let enlarged =
+            (creation.larger_size(size, kind)).is_some_and(|size| create(size) == SUCCESS);
+        let status = if enlarged { SUCCESS } else { create(size) };
         if status == SUCCESS {
-            *queue = creation.finish(*queue, kind == COOPERATIVE, BackEnd::OwnRing, errors);
+            let (asked, shared) = (enlarged.then_some(size), kind == COOPERATIVE);
+            *queue = creation.finish(*queue, asked, shared, BackEnd::OwnRing, errors);
         }
         status
     }
@@ -137,7 +152,7 @@ pub(crate) unsafe extern "C-unwind" fn intercept_create(
             agent, size, kind, callback, data, scratch, lds, queue
         ));
         if let (SUCCESS, Some(creation)) = (status, creation) {
-            creation.finish(*queue, false, BackEnd::Runtime, None);
+            creation.finish(*queue, None, false, BackEnd::Runtime, None);
         }
         status
     }
@@ -152,8 +167,8 @@ pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
     count: u32,
 ) -> hsa_status_t {
     // SAFETY: the program passes `count` descriptors, and we read them only if the first has the
-    // version whose size we know. The runtime gets a copy in which the error callbacks may be ours,
-    // whose data outlives the queues.
+    // version whose size we know. The runtime gets a copy in which the sizes and the error
+    // callbacks may be ours. The data of those outlives the queues.
     unsafe {
         let known = count > 0
             && !descriptors.is_null()
@@ -179,12 +194,34 @@ pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
             }
             callbacks.push(errors);
         }
-        let status = next!(newer.hsa_amd_queue_create_fn(agent, passed.as_mut_ptr(), count));
-        for ((asked, made), errors) in asked.iter_mut().zip(passed).zip(callbacks) {
+        let create = |all: &mut [Descriptor]| {
+            next!(newer.hsa_amd_queue_create_fn(agent, all.as_mut_ptr(), count))
+        };
+        let mut made = passed.clone();
+        for descriptor in made.iter_mut().filter(|descriptor| ours(descriptor)) {
+            let size = descriptor.size_bytes / PACKET_BYTES;
+            if descriptor.size_bytes.is_power_of_two()
+                && let Some(larger) = creation.larger_size(size, descriptor.queue_type)
+            {
+                descriptor.size_bytes = larger * PACKET_BYTES;
+            }
+        }
+        let mut status = create(&mut made);
+        if status != SUCCESS {
+            // The larger rings may be to blame, so the program gets the answer to its own request.
+            for descriptor in made.iter().filter(|descriptor| !descriptor.queue.is_null()) {
+                next!(core.hsa_queue_destroy_fn(descriptor.queue));
+            }
+            made = passed;
+            status = create(&mut made);
+        }
+        for ((asked, made), errors) in asked.iter_mut().zip(made).zip(callbacks) {
             asked.queue = made.queue;
             if ours(asked) && !made.queue.is_null() {
                 let shared = asked.queue_type == COOPERATIVE;
-                asked.queue = creation.finish(made.queue, shared, BackEnd::OwnRing, errors);
+                let size =
+                    (made.size_bytes > asked.size_bytes).then_some(asked.size_bytes / PACKET_BYTES);
+                asked.queue = creation.finish(made.queue, size, shared, BackEnd::OwnRing, errors);
                 // Opening the proxy may have replaced the descriptor's mask of compute units with
                 // the interceptors' mask. We set the program's again, which narrows it to theirs.
                 if creation.session.proxies.cu_masks.is_some() && !asked.cu_mask.is_null() {
@@ -219,7 +256,7 @@ pub(crate) unsafe extern "C-unwind" fn counted_acquire(
         let (errors, callback, data) = ErrorCallback::new(callback, data);
         let status = acquire(callback, data);
         if status == SUCCESS {
-            *queue = creation.finish(*queue, true, BackEnd::OwnRing, errors);
+            *queue = creation.finish(*queue, None, true, BackEnd::OwnRing, errors);
         }
         status
     }

@@ -99,9 +99,9 @@ pub(crate) unsafe extern "C-unwind" fn wait_semaphore(
 
 /// Whether HIP has been told to ring doorbells by writing to them directly.
 ///
-/// HIP would get the real doorbell's address by asking for the queue's doorbell id. Its packets
-/// would then stay in the proxy's ring, and the program would hang. If we refuse to give the id,
-/// HIP rings through the runtime as usual.
+/// HIP would get the doorbell's address by asking for the queue's doorbell id. If we refuse to give
+/// that, HIP rings through the runtime as usual. An own ring then hears it at once and not at the
+/// next poll, and the runtime's intercept queue would not hear a plain store at all.
 fn hip_rings_directly() -> bool {
     std::env::var_os("DEBUG_CLR_DIRECT_DOORBELL").is_some_and(|value| value != "0")
 }
@@ -124,33 +124,44 @@ pub(crate) unsafe extern "C-unwind" fn get_info(
     value: *mut c_void,
 ) -> hsa_status_t {
     // SAFETY: this passes the program's call on with the real queue in place of the proxy. The
-    // program is using the queue, so it is not destroying it.
+    // program is using the queue, so it is not destroying it. We write a doorbell's address only
+    // where the runtime has just written one.
     unsafe {
-        let real = real(queue);
-        let bypass = attribute == Attribute::HSA_AMD_QUEUE_INFO_DOORBELL_ID
-            && PROXIES.get(queue).is_some()
-            && hip_rings_directly();
+        let (real, proxy) = (real(queue), PROXIES.get(queue));
+        let wants_doorbell = attribute == Attribute::HSA_AMD_QUEUE_INFO_DOORBELL_ID;
+        let bypass = wants_doorbell && proxy.is_some() && hip_rings_directly();
         if bypass || real != queue && !holds_for_the_proxy(attribute) {
             return hsa_status_t::HSA_STATUS_ERROR_INVALID_ARGUMENT;
         }
-        next!(amd.hsa_amd_queue_get_info_fn(real, attribute, value))
+        let status = next!(amd.hsa_amd_queue_get_info_fn(real, attribute, value));
+        let own_doorbell = proxy.and_then(Proxy::doorbell_address);
+        if let Some(address) = own_doorbell.filter(|_| wants_doorbell && status == SUCCESS) {
+            value.cast::<u64>().write_unaligned(address);
+        }
+        status
     }
 }
 
-/// Reports how far the GPU has read, where the proxy's own read index would say how far we have.
-///
-/// Newer HIP picks the least busy queue for a stream, and works out a queue's depth from this call.
-/// A queue that is blocked must not look empty just because we have moved its packets on. Programs
-/// that wait for room in the ring use the acquiring form of the call, which we leave alone.
-pub(crate) unsafe extern "C-unwind" fn load_read_index_relaxed(queue: *const hsa_queue_t) -> u64 {
-    // SAFETY: the program is using the queue, so it is not destroying the proxy. If we pass its
-    // call on, we do so unchanged.
-    unsafe {
-        match PROXIES.get(queue).and_then(Proxy::gpus_read_index) {
-            Some(index) => index,
-            None => next!(core.hsa_queue_load_read_index_relaxed_fn(queue)),
+/// Defines the hooks that report how far the GPU has read. The index in an own ring's memory, which
+/// the runtime would report, may be behind.
+macro_rules! read_index_hooks {
+    ($($hook:ident $entry:ident,)+) => {$(
+        pub(crate) unsafe extern "C-unwind" fn $hook(queue: *const hsa_queue_t) -> u64 {
+            // SAFETY: the program is using the queue, so it is not destroying the proxy. If we pass
+            // its call on, we do so unchanged.
+            unsafe {
+                match PROXIES.get(queue).and_then(Proxy::read_index) {
+                    Some(index) => index,
+                    None => next!(core.$entry(queue)),
+                }
+            }
         }
-    }
+    )+};
+}
+
+read_index_hooks! {
+    load_read_index_relaxed hsa_queue_load_read_index_relaxed_fn,
+    load_read_index_scacquire hsa_queue_load_read_index_scacquire_fn,
 }
 
 /// Ignores the program's request to switch profiling on or off for a proxy. The GPU stamps signals

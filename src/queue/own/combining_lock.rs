@@ -19,7 +19,7 @@ const HELD: u32 = 1;
 const ASKED: u32 = 2;
 
 /// How many times in a row a holder does work for other threads. If requests still keep coming, it
-/// leaves them to the retry thread, so that its own call to the doorbell returns.
+/// leaves them to the poller, so that its own call to the doorbell returns.
 const MOST_ROUNDS_FOR_OTHERS: usize = 4;
 
 /// Lets one thread at a time work on a `T`, and lets no thread wait for that.
@@ -35,20 +35,25 @@ pub(super) struct CombiningLock<T> {
 unsafe impl<T: Send> Sync for CombiningLock<T> {}
 
 impl<T> CombiningLock<T> {
-    /// Has `work` called with `request` or a larger one, by this thread or by the lock's holder.
+    /// Calls `work` with `None` if the lock is free. Otherwise it makes a `request`, and has `work`
+    /// called with that or a larger one, by this thread or by the lock's holder.
     ///
     /// Returns whether someone must call this again later: because the last call of `work` returned
     /// `true`, or because a request is still unserved.
     #[inline(always)]
-    pub(super) fn run(&self, request: u64, mut work: impl FnMut(&mut T, u64) -> bool) -> bool {
+    pub(super) fn run(
+        &self,
+        request: impl FnOnce() -> u64,
+        mut work: impl FnMut(&mut T, Option<u64>) -> bool,
+    ) -> bool {
         // Acquire: pairs with the release by which the last holder unlocked.
         if (self.state.compare_exchange(0, HELD, Acquire, Relaxed)).is_err() {
-            return self.leave_request(request) && self.serve_others(work);
+            return self.leave_request(request()) && self.serve_others(work);
         }
         // SAFETY: this thread has set `HELD`, so no other reaches the value.
         let again = self.value.with_mut(
             #[inline(always)]
-            |value| work(unsafe { &mut *value }, request),
+            |value| work(unsafe { &mut *value }, None),
         );
         if self.try_unlock() {
             again
@@ -66,12 +71,12 @@ impl<T> CombiningLock<T> {
 
     /// Does the work that other threads have asked the holder for, and unlocks.
     #[cold]
-    fn serve_others(&self, mut work: impl FnMut(&mut T, u64) -> bool) -> bool {
+    fn serve_others(&self, mut work: impl FnMut(&mut T, Option<u64>) -> bool) -> bool {
         for _ in 0..MOST_ROUNDS_FOR_OTHERS {
             // Acquire: pairs with the `fetch_or` in `leave_request`, so that we see the request and
             // the packets that it announces. Clearing `ASKED` first means that no later one is missed.
             self.state.swap(HELD, Acquire);
-            let request = self.request.load(Relaxed);
+            let request = Some(self.request.load(Relaxed));
             // SAFETY: this thread has set `HELD`, so no other reaches the value.
             let again = (self.value).with_mut(|value| work(unsafe { &mut *value }, request));
             if self.try_unlock() {

@@ -1,30 +1,32 @@
-//! The doorbell of our own ring: an ordinary signal, whose stores reach us through hooks.
+//! The doorbell of our own ring. It is rung in two ways: by a call to the runtime, which a hook
+//! passes here, and by a plain store to memory, which the poller finds.
 
-use std::ffi::c_void;
-use std::ptr;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::AcqRel;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use hsa_sys::{hsa_signal_condition_t, hsa_signal_t};
+use hsa_sys::hsa_signal_t;
 
 use super::combining_lock::CombiningLock;
-use super::ends::{RealQueue, SoftQueue};
+use super::ends::RealQueue;
+use super::pace::Pace;
+use super::program::ProgramRing;
 use super::relay::{Left, Relay};
-use super::retry::RetryThread;
+use super::ring::RealRing;
 use crate::aql::Signal;
-use crate::hsa::signal;
-use crate::hsa::tables::{check, next};
-use crate::os::{AtomicRef, HandleMap};
+use crate::intercept::Writer;
+use crate::os::sync::atomic::AtomicBool;
+use crate::os::sync::atomic::Ordering::{AcqRel, Relaxed};
+use crate::os::sync::{Mutex, RwLock};
+use crate::os::{AtomicRef, HandleMap, Unpoison, Worker};
+use crate::queue::SubmitCallback;
 use crate::queue::pipeline::Pipeline;
+use crate::trace::Origin;
 
-type QueueRelay = Relay<SoftQueue, RealQueue, Pipeline>;
-
-/// The value that a doorbell's signal always has. Our hooks keep the program's stores from reaching
-/// the signal, so any other value was written to its memory directly.
-const NOT_RUNG: i64 = -1;
+/// The doorbell of a real proxy. The loom tests make ones with a model of the real queue.
+pub(crate) type QueueDoorbell = Doorbell<RealQueue, Pipeline>;
 
 /// The doorbells of open queues, by their signals. Looking one up takes no lock.
-pub(crate) struct DoorbellMap(HandleMap<AtomicRef<Doorbell>, 1024>);
+pub(crate) struct DoorbellMap(HandleMap<AtomicRef<QueueDoorbell>, 1024>);
 
 impl DoorbellMap {
     pub(crate) const fn new() -> Self {
@@ -32,11 +34,11 @@ impl DoorbellMap {
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, signal: hsa_signal_t) -> Option<&'static Doorbell> {
+    pub(crate) fn get(&self, signal: hsa_signal_t) -> Option<&'static QueueDoorbell> {
         self.0.get(signal.handle)?.get()
     }
 
-    pub(super) fn set(&self, signal: Signal, doorbell: Option<&'static Doorbell>) {
+    pub(super) fn set(&self, signal: Signal, doorbell: Option<&'static QueueDoorbell>) {
         self.0.entry(signal.handle()).replace(doorbell);
     }
 }
@@ -44,108 +46,143 @@ impl DoorbellMap {
 /// A doorbell is never freed; a later queue reuses it. One thread may still be inside the doorbell
 /// when another, having seen the packet finish, destroys the queue.
 #[repr(align(128))]
-pub(crate) struct Doorbell {
+pub(crate) struct Doorbell<R, C> {
     /// `None` while no queue has this doorbell.
-    relay: CombiningLock<Option<QueueRelay>>,
-    /// Whether the doorbell is on the retry thread's list.
-    listed: AtomicBool,
-    retry_thread: &'static RetryThread,
-    pub(super) signal: Signal,
+    relay: CombiningLock<Option<Relay<R, C>>>,
+    /// The same queue, for threads that do not hold the relay. It is locked for writing only while
+    /// a queue comes or goes, and the queue's memory stays in place while it is locked for reading.
+    queue: RwLock<Option<Connected<R>>>,
+    /// Whether the poller is to call the relay again, for work that a ring has left undone.
+    retrying: AtomicBool,
+    poller: &'static Worker,
 }
 
-impl Doorbell {
-    /// Makes a doorbell for this run of the runtime. Returns `None` if the runtime has no signal left.
-    pub(super) fn create(retry_thread: &'static RetryThread) -> Option<&'static Self> {
-        let mut made = hsa_signal_t::default();
-        // SAFETY: the list of consumers is empty, so it is not read, and `made` takes the result.
-        check(unsafe { next!(core.hsa_signal_create_fn(NOT_RUNG, 0, ptr::null(), &mut made)) })
-            .ok()?;
-        let doorbell = &*Box::leak(Box::new(Self {
+struct Connected<R> {
+    program: Arc<ProgramRing<R>>,
+    /// Only the poller uses this.
+    pace: Mutex<Pace>,
+}
+
+impl<R: RealRing, C: SubmitCallback> Doorbell<R, C> {
+    /// `poller` is the thread that calls [`Self::poll`].
+    pub(super) fn new(poller: &'static Worker) -> &'static Self
+    where
+        Self: 'static,
+    {
+        Box::leak(Box::new(Self {
             relay: CombiningLock::default(),
-            listed: AtomicBool::new(false),
-            retry_thread,
-            signal: Signal::new(made.handle)?,
-        }));
-        let changed = hsa_signal_condition_t::HSA_SIGNAL_CONDITION_NE;
-        let data = ptr::from_ref(doorbell).cast_mut().cast();
-        // SAFETY: the signal is ours and unused, and `rung_directly` expects a doorbell as its data.
-        unsafe {
-            let status = next!(amd.hsa_amd_signal_async_handler_fn(
-                made,
-                changed,
-                NOT_RUNG,
-                Some(rung_directly),
-                data
-            ));
-            if check(status).is_err() {
-                signal::destroy(doorbell.signal);
-                return None;
-            }
-        }
-        Some(doorbell)
+            queue: RwLock::new(None),
+            retrying: AtomicBool::new(false),
+            poller,
+        }))
     }
 
-    /// Puts `relay` in place of the current one, once no thread is using that, and returns it.
-    pub(super) fn connect(&self, relay: Option<QueueRelay>) -> Option<QueueRelay> {
-        self.relay.replace(relay)
+    /// Has the packets of a ring go to a callback, or with `None` nowhere. Returns the callback that
+    /// got them before, once no thread is using that or its ring.
+    pub(super) fn connect(&self, new: Option<(Arc<ProgramRing<R>>, Box<C>)>) -> Option<Box<C>> {
+        let mut queue = self.queue.write().unpoison();
+        *queue = new.as_ref().map(|(program, _)| Connected {
+            program: program.clone(),
+            pace: Mutex::default(),
+        });
+        let writer = Writer::retried_by(self.poller);
+        let relay = new.map(|(program, callback)| Relay::new(program, callback, writer));
+        self.relay.replace(relay).map(Relay::into_callback)
     }
 
-    /// Moves the program's packets, up to the one at `last_index`, to the real queue. Whatever cannot
-    /// go now is left to the retry thread.
+    /// Moves the packets that a ring with `value` announces to the real queue. Whatever cannot go
+    /// now is left to the poller.
     #[inline(never)]
-    pub(crate) fn ring(&'static self, last_index: i64) {
-        let rung = last_index.cast_unsigned().saturating_add(1);
+    pub(crate) fn ring(&self, value: i64) {
+        let announced = |program: &ProgramRing<R>| {
+            program.announced_by(value.cast_unsigned(), || Some(Origin::current().thread))
+        };
+        // The lock refuses a reader only while the queue is being destroyed, and then the packets
+        // do not matter.
+        let request = || match self.queue.try_read().as_deref() {
+            Ok(Some(queue)) => announced(&queue.program),
+            _ => 0,
+        };
         let more = self.relay.run(
-            rung,
+            request,
             #[inline(always)]
-            |relay, rung| match relay {
-                Some(relay) => relay.serve(rung) == Left::Work,
+            |relay, requested| match relay {
+                Some(relay) => {
+                    let rung = requested.unwrap_or_else(|| announced(relay.program()));
+                    relay.serve(rung) == Left::Work
+                }
                 None => false,
             },
         );
-        if more && self.mark_listed() {
-            self.retry_thread.add(self);
+        // AcqRel: pairs with the swap in `poll`. If the poller is just ending its retries, either
+        // we see that and wake it, or its last retry sees the work that we left.
+        if more && !self.retrying.swap(true, AcqRel) {
+            self.poller.wake();
         }
     }
 
-    /// Tries again what a doorbell left undone. Returns whether work is still left, and whether any
-    /// packet reached the real queue.
-    pub(super) fn retry(&self) -> (bool, bool) {
+    /// Does what no call of the program's will: serves plain stores to the doorbell, tries again
+    /// what a ring left undone, and brings the read index in memory up to date.
+    ///
+    /// Returns how soon to call this again, if a queue has the doorbell.
+    pub(super) fn poll(&self, now: Instant) -> Option<Duration> {
+        let queue = self.queue.read().unpoison();
+        let Connected { program, pace } = queue.as_ref()?;
+        let mut pace = pace.lock().unpoison();
+
+        let mut rung = pace.take_overdue(now);
+        if let Some(value) = program.take_plain_store() {
+            let announced = program.announced_by(value, || None);
+            let written = program.written_from(announced, u64::MAX);
+            pace.note_plain_store(now, (written > announced).then_some(written));
+            rung = rung.max(Some(announced));
+        }
+
+        // Relaxed: whoever sets the flag also wakes the poller, and that wake-up publishes it.
+        let retrying = self.retrying.load(Relaxed);
+        if retrying || rung.is_some() {
+            let ending = !retrying || pace.retries_can_end(now);
+            if ending {
+                // AcqRel: pairs with the swap in `ring`, by a thread that has left work behind.
+                self.retrying.swap(false, AcqRel);
+            }
+            let (more, moved) = self.serve(rung.unwrap_or(0));
+            if more {
+                // Relaxed: only this thread acts on the flag. A ring that sees it set need not wake us.
+                self.retrying.swap(true, Relaxed);
+            }
+            pace.note_retry(now, more || !ending, more, moved);
+        }
+
+        let (stored, relayed) = (program.stored_read_index(), program.relayed());
+        if stored < relayed {
+            let indices = [stored, program.read_index(), relayed];
+            pace.note_read_index(now, indices, program.size());
+        }
+        Some(pace.pause(now))
+    }
+
+    /// Has the relay pass on its backlog and the packets below `rung`. Returns whether work is still
+    /// left, and whether any packet reached the real queue.
+    fn serve(&self, rung: u64) -> (bool, bool) {
         let mut moved = false;
-        let more = self.relay.run(0, |relay, rung| {
-            relay.as_mut().is_some_and(|relay| {
-                let (before, rung) = (relay.progress(), rung.max(relay.overdue()));
-                let left = relay.serve(rung);
-                moved |= relay.progress() != before;
-                left == Left::Work
-            })
-        });
+        let more = self.relay.run(
+            || rung,
+            |relay, requested| {
+                relay.as_mut().is_some_and(|relay| {
+                    let before = relay.progress();
+                    let left = relay.serve(requested.unwrap_or(rung));
+                    moved |= relay.progress() != before;
+                    left == Left::Work
+                })
+            },
+        );
         (more, moved)
     }
 
-    /// Marks the doorbell as being on the retry thread's list. Returns `true` if it was not, in which
-    /// case the caller must put it there.
-    pub(super) fn mark_listed(&self) -> bool {
-        // AcqRel: pairs with the swap in `mark_unlisted`. If the retry thread is just dropping the
-        // doorbell, either we see that and list it again, or its last retry sees the work we left.
-        !self.listed.swap(true, AcqRel)
+    /// Whether a ring has left work for the poller.
+    #[cfg(all(test, loom))]
+    pub(super) fn is_retrying(&self) -> bool {
+        self.retrying.load(Relaxed)
     }
-
-    /// Marks the doorbell as off the retry thread's list. That thread must retry once more afterwards.
-    pub(super) fn mark_unlisted(&self) {
-        // AcqRel: pairs with the swap in `mark_listed`, by a doorbell that has left work behind.
-        self.listed.swap(false, AcqRel);
-    }
-}
-
-/// The runtime calls this when a doorbell's signal changes. That happens when a kernel enqueues
-/// work, since a kernel writes to the signal's memory and calls no function that we could hook.
-unsafe extern "C-unwind" fn rung_directly(_: i64, doorbell: *mut c_void) -> bool {
-    // SAFETY: `Doorbell::create` gave this handler a doorbell, and doorbells are never freed.
-    let doorbell = unsafe { &*doorbell.cast::<Doorbell>() };
-    // SAFETY: the signal has just been written, so a queue has it and it has not been destroyed.
-    // We reset it before taking the packets, so that a later store makes the runtime call us again.
-    unsafe { next!(core.hsa_signal_exchange_scacq_screl_fn(doorbell.signal.into(), NOT_RUNG)) };
-    doorbell.ring(i64::MAX);
-    true
 }

@@ -1,16 +1,33 @@
 //! The two queues between which a relay moves packets: the soft queue that the program writes to,
-//! and the real queue that the GPU reads. This gives the relay their rings, indices and doorbell.
+//! and the real queue that the GPU reads. This gives the relay their rings, indices and doorbells.
 
 use std::ffi::c_void;
 use std::slice;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_signal_t};
+use hsa_sys::{amd_queue_t, amd_signal_kind_t, amd_signal_t, hsa_queue_t, hsa_signal_t};
 
-use super::ring::{ProgramRing, RealRing, RingEntry};
+use super::program::{NOT_RUNG, QueueMemory};
+use super::ring::{RealRing, RingEntry};
+use crate::hsa::Gpu;
 use crate::hsa::tables::{next, saved, tool_at};
 use crate::os::WrappingSlice;
+use crate::os::sync::atomic::AtomicU64;
+use crate::os::sync::atomic::Ordering::{Acquire, Relaxed};
+
+/// How many packets the real ring should hold behind a program's ring of `asked` packets.
+///
+/// With twice the room, everything in the program's ring fits even if each packet gets a barrier.
+/// A size that the runtime would refuse or change stays as it is, so that it does the same with us.
+pub(crate) fn real_ring_size(gpu: &Gpu, asked: u32) -> u32 {
+    /// A small ring gets this much, which leaves room for what interceptors insert.
+    const AT_LEAST: u32 = 4096;
+    match gpu.queue_sizes() {
+        Some(sizes) if asked.is_power_of_two() && sizes.contains(&asked) => {
+            asked.saturating_mul(2).max(AT_LEAST).min(*sizes.end())
+        }
+        _ => asked,
+    }
+}
 
 /// The entries of a queue's ring.
 ///
@@ -24,106 +41,98 @@ unsafe fn ring_of(queue: *const hsa_queue_t) -> WrappingSlice<&'static [RingEntr
     })
 }
 
-/// A queue's write index, in the queue's own memory.
+/// A queue's write index and read index, in the queue's own memory.
 ///
 /// # Safety
 /// `queue` is one of the runtime's own objects, and is live for as long as the result is used.
-#[inline(always)]
-pub(super) unsafe fn write_index_of<'a>(queue: *mut hsa_queue_t) -> &'a AtomicU64 {
+unsafe fn indices_of(queue: *const hsa_queue_t) -> [&'static AtomicU64; 2] {
+    let queue = queue.cast::<amd_queue_t>();
     // SAFETY: the handle of one of the runtime's own queues points to an `amd_queue_t`, which the
-    // caller promises is live. Everyone accesses its write index atomically.
-    unsafe { AtomicU64::from_ptr(&raw mut (*queue.cast::<amd_queue_t>()).write_dispatch_id) }
+    // caller promises is live. Everyone accesses its indices atomically.
+    unsafe {
+        [
+            &raw const (*queue).write_dispatch_id,
+            &raw const (*queue).read_dispatch_id,
+        ]
+        .map(|index| &*index.cast())
+    }
 }
 
-/// A queue's read index, in the queue's own memory.
+/// Makes the doorbell signal of the soft queue `queue` look like a GPU's, and returns the queue's
+/// memory. We made the queue and no other tool stands behind it, so we use that memory directly.
+///
+/// A GPU's doorbell signal has a kind of its own, names its queue, and holds the address of a
+/// register in place of a value. Ours holds the address of its own start stamp. No packet completes
+/// a doorbell, so that word is spare, and kernels can write to it.
 ///
 /// # Safety
-/// `queue` is one of the runtime's own objects, and is live for as long as the result is used.
-pub(super) unsafe fn read_index_of<'a>(queue: *mut hsa_queue_t) -> &'a AtomicU64 {
-    // SAFETY: the handle of one of the runtime's own queues points to an `amd_queue_t`, which the
-    // caller promises is live. Everyone accesses its read index atomically.
-    unsafe { AtomicU64::from_ptr(&raw mut (*queue.cast::<amd_queue_t>()).read_dispatch_id) }
-}
-
-/// The soft queue, which the program writes its packets to. We created it and no other tool stands
-/// in front of it, so we access its indices directly in memory, as a GPU would.
-pub(super) struct SoftQueue {
-    entries: WrappingSlice<&'static [RingEntry]>,
-    write: &'static AtomicU64,
-    read: &'static AtomicU64,
-}
-
-impl SoftQueue {
-    /// # Safety
-    /// `queue` is a soft queue that outlives the result.
-    pub(super) unsafe fn new(queue: *mut hsa_queue_t) -> Self {
-        // SAFETY: a soft queue is one of the runtime's own objects, and the caller promises that it
-        // outlives these references to its ring and indices.
-        unsafe {
-            Self {
-                entries: ring_of(queue),
-                write: write_index_of(queue),
-                read: read_index_of(queue),
-            }
+/// `queue` is a soft queue with a signal of ours for its doorbell. Nobody else uses either yet, and
+/// both are live for as long as the result is used.
+pub(super) unsafe fn prepare_soft_queue(queue: *mut hsa_queue_t) -> QueueMemory {
+    // SAFETY: a signal's handle is the address of its `amd_signal_t`, and the caller promises that
+    // the signal and the queue are live and ours alone.
+    unsafe {
+        let signal = (*queue).doorbell_signal.handle as *mut amd_signal_t;
+        let register = &raw mut (*signal).start_ts;
+        *register = NOT_RUNG;
+        (*signal).kind = amd_signal_kind_t::AMD_SIGNAL_KIND_DOORBELL.0.into();
+        (*signal).__bindgen_anon_1.hardware_doorbell_ptr = register;
+        (*signal).__bindgen_anon_2.queue_ptr = queue.cast();
+        let [write, read] = indices_of(queue);
+        QueueMemory {
+            entries: ring_of(queue),
+            write,
+            read,
+            doorbell: &*register.cast(),
         }
-    }
-}
-
-impl ProgramRing for SoftQueue {
-    #[inline(always)]
-    fn entries(&self) -> WrappingSlice<&[RingEntry]> {
-        self.entries
-    }
-
-    #[inline(always)]
-    fn write_index(&self) -> u64 {
-        // Acquire: pairs with the store of the write index by a program that writes its packet
-        // first and moves the index afterwards, so that we see that packet.
-        self.write.load(Acquire)
-    }
-
-    #[inline(always)]
-    fn set_read_index(&self, index: u64) {
-        // Release: pairs with the load of the read index by which the program waits for room. We
-        // have then finished with the entries below `index` before the program writes to them
-        // again.
-        self.read.store(index, Release);
     }
 }
 
 /// The real queue, which we submit packets to. It may in fact be the proxy of a tool that was
 /// loaded before us, so in general its indices must be accessed through the runtime's table.
-pub(super) struct RealQueue {
+#[derive(Clone)]
+pub(crate) struct RealQueue {
     queue: *const hsa_queue_t,
     entries: WrappingSlice<&'static [RingEntry]>,
     doorbell: hsa_signal_t,
     /// Whether other producers may submit to the queue too.
     shared: bool,
-    /// The queue's write index in memory, which is faster to store to than through the table. It is
-    /// `None` if the queue is shared, or if another tool has hooked the function that stores the
-    /// index.
-    own_index: Option<&'static AtomicU64>,
+    /// The queue's write index and read index in memory, which are quicker to reach there than
+    /// through the table. It is `None` if the queue is shared, or if another tool has hooked the
+    /// function that stores the one or loads the other.
+    indices: Option<[&'static AtomicU64; 2]>,
 }
 
 // SAFETY: the only raw pointer here is the queue's handle, which the runtime lets any thread use.
 unsafe impl Send for RealQueue {}
+// SAFETY: the runtime lets several threads use the handle at once, too.
+unsafe impl Sync for RealQueue {}
 
 impl RealQueue {
     /// # Safety
     /// `queue` outlives the result. Unless it is `shared`, nobody else submits to it.
     pub(super) unsafe fn new(queue: *const hsa_queue_t, shared: bool) -> Self {
-        let store = saved().core.hsa_queue_store_write_index_relaxed_fn;
-        let alone = !shared && store.is_some_and(|store| tool_at(store as *const c_void).is_none());
-        // SAFETY: the caller promises that the queue outlives the result. We take its write index
-        // only if no tool has hooked the stores to that, and the handle is then the runtime's own
-        // object.
+        let core = &saved().core;
+        let functions = [
+            core.hsa_queue_store_write_index_relaxed_fn
+                .map(|store| store as *const c_void),
+            core.hsa_queue_load_read_index_scacquire_fn
+                .map(|load| load as *const c_void),
+        ];
+        let alone = !shared
+            && functions
+                .into_iter()
+                .flatten()
+                .all(|function| tool_at(function).is_none());
+        // SAFETY: the caller promises that the queue outlives the result. We take its indices only
+        // if no tool has hooked the access to them, and the handle is then the runtime's own object.
         unsafe {
             Self {
                 queue,
                 entries: ring_of(queue),
                 doorbell: (*queue).doorbell_signal,
                 shared,
-                own_index: alone.then(|| write_index_of(queue.cast_mut())),
+                indices: alone.then(|| indices_of(queue)),
             }
         }
     }
@@ -135,7 +144,12 @@ impl RealRing for RealQueue {
         self.entries
     }
 
+    #[inline(always)]
     fn read_index(&self) -> u64 {
+        if let Some([_, read]) = self.indices {
+            // Acquire: pairs with the GPU's store of the index, which follows its reading of the packets.
+            return read.load(Acquire);
+        }
         // SAFETY: whoever made this `RealQueue` promised that the queue outlives it.
         unsafe { next!(core.hsa_queue_load_read_index_scacquire_fn(self.queue)) }
     }
@@ -146,11 +160,16 @@ impl RealRing for RealQueue {
     }
 
     #[inline(always)]
+    fn is_shared(&self) -> bool {
+        self.shared
+    }
+
+    #[inline(always)]
     fn reserve(&self, from: u64, to: u64) -> bool {
         // Relaxed: moving the write index only reserves entries. Each packet is handed to the GPU
         // later, by the release-store of its header.
-        if let Some(index) = self.own_index {
-            index.store(to, Relaxed);
+        if let Some([write, _]) = self.indices {
+            write.store(to, Relaxed);
             return true;
         }
         // SAFETY: whoever made this `RealQueue` promised that the queue outlives it, and that

@@ -1,13 +1,14 @@
-//! Model checks of the own ring. loom runs the real relay, rings and lock under every
+//! Model checks of the own ring. loom runs the real doorbell, relay and rings under every
 //! interleaving, and reports any access to a packet's body that the orderings do not protect.
 
-use std::borrow::Borrow;
+use std::sync::Arc;
+use std::time::Instant;
 
 use loom::thread;
 
-use super::combining_lock::CombiningLock;
-use super::relay::{Left, Relay};
-use super::ring::{ProgramRing, RealRing, RingEntry};
+use super::doorbell::Doorbell;
+use super::program::{NOT_RUNG, ProgramRing, QueueMemory};
+use super::ring::{RealRing, RingEntry};
 use crate::aql::{Header, Kind, Packet, Signal};
 use crate::intercept::Writer;
 use crate::os::WrappingSlice;
@@ -15,6 +16,7 @@ use crate::os::sync::atomic::AtomicU64;
 use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::os::sync::model_check;
 use crate::queue::SubmitCallback;
+use crate::queue::origins::Origins;
 
 /// A model of an HSA queue, with the memory orderings that the specification asks for. The
 /// producer's acquire-load of the read index pairs with the consumer's release-store of it. The
@@ -42,15 +44,12 @@ impl Ring {
 
     /// Submits a packet as a program does, but does not ring the doorbell. The packet carries
     /// `number` as its completion signal, so that a test can recognise it. Returns the packet's
-    /// index.
+    /// index. The caller knows that there is room.
     fn produce(&self, number: u64) -> u64 {
         let index = self.write.fetch_add(1, Relaxed);
-        while index >= self.read.load(Acquire) + self.entries.len() as u64 {
-            thread::yield_now();
-        }
         let mut packet = Packet::barrier(Header::new(Kind::BARRIER_AND));
         packet.set_signal(Signal::new(number).unwrap());
-        // SAFETY: this thread has reserved the index, and has waited for the read index to pass it.
+        // SAFETY: this thread has reserved the index, and the packet that was there is done.
         unsafe {
             WrappingSlice::of(&self.entries)
                 .at(index)
@@ -64,26 +63,14 @@ impl Ring {
     /// GPU, this does not wait for the doorbell.
     fn consume(&self) -> Option<u64> {
         let index = self.read.load(Relaxed);
-        let entries = WrappingSlice::of(&self.entries);
-        let entry = entries.at(index);
-        // SAFETY: in each test, only one thread at a time consumes from a ring. We have finished
-        // with the packet before we invalidate its entry.
-        let number = unsafe { entry.packet() }?.borrow().completion_signal();
-        entry.invalidate();
+        // SAFETY: in each test, only one thread at a time consumes from a ring.
+        let packet = unsafe { WrappingSlice::of(&self.entries).at(index).take() }?;
         self.read.store(index + 1, Release);
-        number
+        packet.completion_signal()
     }
-}
 
-impl ProgramRing for &Ring {
-    fn entries(&self) -> WrappingSlice<&[RingEntry]> {
-        WrappingSlice::of(&self.entries)
-    }
-    fn write_index(&self) -> u64 {
-        self.write.load(Acquire)
-    }
-    fn set_read_index(&self, index: u64) {
-        self.read.store(index, Release);
+    fn consume_all(&self) -> Vec<u64> {
+        std::iter::from_fn(|| self.consume()).collect()
     }
 }
 
@@ -116,128 +103,214 @@ impl SubmitCallback for Repeat {
     }
 }
 
-/// A relay behind a combining lock, put together as in the real `Doorbell`.
-struct Proxy(CombiningLock<Option<Relay<&'static Ring, &'static Ring, Repeat>>>);
+/// A doorbell between a program's ring and a real one.
+struct Proxy {
+    soft: &'static Ring,
+    real: &'static Ring,
+    register: &'static AtomicU64,
+    program: Arc<ProgramRing<&'static Ring>>,
+    doorbell: &'static Doorbell<&'static Ring, Repeat>,
+}
 
 impl Proxy {
-    fn new(soft: &'static Ring, real: &'static Ring, repeat: usize) -> &'static Self {
-        let lock = CombiningLock::default();
-        lock.replace(Some(Relay::new(
+    /// Makes rings of these `sizes`, with a callback that writes each packet `repeat` times.
+    fn new(sizes: [usize; 2], repeat: usize) -> &'static Self {
+        let [soft, real] = sizes.map(Ring::new);
+        let register = &*Box::leak(Box::new(AtomicU64::new(NOT_RUNG)));
+        let memory = QueueMemory {
+            entries: WrappingSlice::of(&soft.entries),
+            write: &soft.write,
+            read: &soft.read,
+            doorbell: register,
+        };
+        // No test notes an origin, so all runs of all models can share one table of them.
+        static ORIGINS: std::sync::OnceLock<Arc<Origins>> = std::sync::OnceLock::new();
+        let origins = ORIGINS.get_or_init(|| Arc::new(Origins::new(4)));
+        let program = ProgramRing::new(memory, real, origins.clone());
+        let doorbell = Doorbell::new(Box::leak(Box::default()));
+        doorbell.connect(Some((program.clone(), Box::new(Repeat(repeat)))));
+        Box::leak(Box::new(Self {
             soft,
             real,
-            Box::new(Repeat(repeat)),
-            Writer::default(),
-        )));
-        Box::leak(Box::new(Self(lock)))
+            register,
+            program,
+            doorbell,
+        }))
     }
 
-    /// Rings the doorbell for the packets below the index `rung`. Returns whether work is left for
-    /// the retry thread.
-    fn ring(&self, rung: u64) -> bool {
-        self.0.run(rung, |relay, rung| {
-            relay
-                .as_mut()
-                .is_some_and(|relay| relay.serve(rung) == Left::Work)
-        })
+    /// Submits a packet that carries `number`, and rings through the hook. Returns its index.
+    fn submit(&self, number: u64) -> u64 {
+        let index = self.soft.produce(number);
+        self.doorbell.ring(index.cast_signed());
+        index
+    }
+
+    fn poll(&self) {
+        self.doorbell.poll(Instant::now());
     }
 }
 
 #[test]
 fn the_gpu_sees_whole_packets_in_order_while_a_backlog_drains() {
     model_check(|| {
-        let (soft, real) = (Ring::new(2), Ring::new(2));
-        let proxy = Proxy::new(soft, real, 1);
+        let proxy = Proxy::new([4, 2], 1);
         let gpu = thread::spawn(move || {
             let mut seen = Vec::new();
             while seen.len() < 3 {
-                match real.consume() {
+                match proxy.real.consume() {
                     Some(number) => seen.push(number),
                     None => thread::yield_now(),
                 }
             }
             seen
         });
-        let mut more = false;
-        for number in 1..=3 {
-            more = proxy.ring(soft.produce(number) + 1);
-        }
-        while more {
+        (1..=3).for_each(|number| _ = proxy.submit(number));
+        while proxy.real.rung.load(Acquire) < 3 {
+            assert!(proxy.doorbell.is_retrying());
             thread::yield_now();
-            more = proxy.ring(0);
+            proxy.poll();
         }
         assert_eq!(gpu.join().unwrap(), [1, 2, 3]);
-        assert_eq!(real.rung.load(Acquire), 3);
     });
 }
 
 #[test]
 fn the_gpu_sees_whole_packets_of_a_batch() {
     model_check(|| {
-        let (soft, real) = (Ring::new(2), Ring::new(4));
-        let proxy = Proxy::new(soft, real, 3);
-        let gpu = thread::spawn(move || std::iter::from_fn(|| real.consume()).collect::<Vec<_>>());
-        assert!(!proxy.ring(soft.produce(7) + 1));
+        let proxy = Proxy::new([2, 4], 3);
+        let gpu = thread::spawn(move || proxy.real.consume_all());
+        proxy.submit(7);
         // The batch's first header is published last, so the GPU sees all of the batch or none of
         // it.
         let seen = gpu.join().unwrap();
         assert!(seen.is_empty() || seen == [7; 3], "{seen:?}");
-        assert_eq!(real.rung.load(Acquire), 3);
+        assert_eq!(proxy.real.rung.load(Acquire), 3);
     });
 }
 
 #[test]
-fn no_doorbell_is_missed_among_producers_and_the_retry_thread() {
+fn no_ring_is_missed_among_a_call_a_plain_store_and_the_poller() {
     model_check(|| {
-        let (soft, real) = (Ring::new(2), Ring::new(4));
-        let proxy = Proxy::new(soft, real, 1);
-        let producers = [1, 2].map(|number| {
-            thread::spawn(move || {
-                let index = soft.produce(number);
-                ((index, number), proxy.ring(index + 1))
-            })
+        let proxy = Proxy::new([2, 4], 1);
+        let calling = thread::spawn(move || (proxy.submit(1), 1));
+        let storing = thread::spawn(move || {
+            let index = proxy.soft.produce(2);
+            // Release: pairs with the poller's swap, as a ringer's store must.
+            proxy.register.store(index, Release);
+            (index, 2)
         });
-        let retried = proxy.ring(0);
-        let mut results = producers.map(|producer| producer.join().unwrap());
-        // The real retry thread makes another attempt only if some call to the doorbell said that
-        // work was left, so the test does the same.
-        if retried || results.iter().any(|&(_, more)| more) {
-            assert!(!proxy.ring(0));
-        }
-        results.sort_unstable();
-        let seen: Vec<_> = std::iter::from_fn(|| real.consume()).collect();
-        assert_eq!(seen, results.map(|((_, number), _)| number));
-        assert_eq!(real.rung.load(Acquire), 2);
+        proxy.poll();
+        let mut submitted = [calling, storing].map(|producer| producer.join().unwrap());
+        proxy.poll();
+        submitted.sort_unstable();
+        assert_eq!(
+            proxy.real.consume_all(),
+            submitted.map(|(_, number)| number)
+        );
+        assert_eq!(proxy.real.rung.load(Acquire), 2);
     });
 }
 
 #[test]
-fn an_entry_is_not_rewritten_while_the_relay_reads_it() {
+fn no_ring_is_missed_between_two_calls() {
     model_check(|| {
-        let (soft, real) = (Ring::new(1), Ring::new(4));
-        let proxy = Proxy::new(soft, real, 1);
-        let first = soft.produce(1);
-        let second = thread::spawn(move || proxy.ring(soft.produce(2) + 1));
-        if proxy.ring(first + 1) | second.join().unwrap() {
-            proxy.ring(0);
-        }
+        let proxy = Proxy::new([2, 4], 1);
+        let other = thread::spawn(move || (proxy.submit(1), 1));
+        let mut submitted = [(proxy.submit(2), 2), other.join().unwrap()];
+        // The poller calls the relay only if a ring has asked for that.
+        proxy.poll();
+        submitted.sort_unstable();
         assert_eq!(
-            std::iter::from_fn(|| real.consume()).collect::<Vec<_>>(),
-            [1, 2]
+            proxy.real.consume_all(),
+            submitted.map(|(_, number)| number)
         );
     });
 }
 
 #[test]
-fn a_queue_can_be_destroyed_under_a_late_doorbell() {
+fn a_packet_beyond_the_doorbell_is_not_read_while_its_header_is_ahead_of_its_body() {
+    for by_plain_store in [false, true] {
+        model_check(move || {
+            let proxy = Proxy::new([2, 4], 1);
+            let first = proxy.soft.produce(1);
+            let copier = thread::spawn(move || {
+                let packet = Packet::barrier(Header::new(Kind::BARRIER_AND));
+                let entry = &proxy.soft.entries[proxy.soft.write.fetch_add(1, Relaxed) as usize];
+                entry.publish(&packet);
+                // SAFETY: this thread has reserved the entry, which has never been used.
+                unsafe { entry.write_body(&packet) };
+            });
+            if by_plain_store {
+                // Release: pairs with the poller's swap, as a ringer's store must.
+                proxy.register.store(first, Release);
+            } else {
+                proxy.doorbell.ring(first.cast_signed());
+            }
+            proxy.poll();
+            copier.join().unwrap();
+            assert_eq!(proxy.real.rung.load(Acquire), 1);
+        });
+    }
+}
+
+#[test]
+fn the_read_index_passes_a_packet_exactly_when_the_gpu_has_taken_all_that_it_became() {
     model_check(|| {
-        let (soft, real) = (Ring::new(2), Ring::new(4));
-        let proxy = Proxy::new(soft, real, 1);
-        let late = thread::spawn(move || proxy.ring(soft.produce(1) + 1));
-        assert!(proxy.0.replace(None).is_some());
-        let written = real.write.load(Relaxed);
+        let proxy = Proxy::new([1, 4], 2);
+        let producer = thread::spawn(move || proxy.submit(1));
+        let gpu = thread::spawn(move || proxy.real.consume_all());
+        let before = proxy.real.read.load(Acquire);
+        let index = proxy.program.read_index();
+        let after = proxy.real.read.load(Acquire);
+        assert!((before / 2..=after / 2).contains(&index));
+        assert!(index == 0 || !proxy.soft.entries[0].first_word().is_valid());
+        producer.join().unwrap();
+        gpu.join().unwrap();
+    });
+}
+
+#[test]
+fn an_entry_that_is_reused_without_a_look_at_the_read_index_keeps_its_new_packet() {
+    model_check(|| {
+        let proxy = Proxy::new([1, 4], 1);
+        proxy.submit(1);
+        assert_eq!(proxy.real.consume(), Some(1));
+        let poller = thread::spawn(move || proxy.poll());
+        proxy.submit(2);
+        poller.join().unwrap();
+        proxy.poll();
+        assert!(proxy.soft.entries[0].first_word().is_valid());
+        assert_eq!(proxy.program.read_index(), 1);
+        assert_eq!(proxy.real.consume_all(), [2]);
+    });
+}
+
+#[test]
+fn an_old_header_is_not_taken_for_a_packet_that_was_announced_early() {
+    model_check(|| {
+        let proxy = Proxy::new([1, 4], 1);
+        proxy.submit(1);
+        assert_eq!(proxy.real.consume(), Some(1));
+        proxy.soft.write.fetch_add(1, Relaxed);
+        let reader = thread::spawn(move || proxy.program.read_index());
+        proxy.doorbell.ring(1);
+        assert_eq!(reader.join().unwrap(), 1);
+        assert_eq!(proxy.real.consume_all(), []);
+    });
+}
+
+#[test]
+fn a_queue_can_be_destroyed_under_a_late_ring_and_a_poll() {
+    model_check(|| {
+        let proxy = Proxy::new([2, 4], 1);
+        let late = thread::spawn(move || proxy.submit(1));
+        let poller = thread::spawn(move || proxy.poll());
+        assert!(proxy.doorbell.connect(None).is_some());
+        let written = proxy.real.write.load(Relaxed);
         late.join().unwrap();
+        poller.join().unwrap();
         assert_eq!(
-            real.write.load(Relaxed),
+            proxy.real.write.load(Relaxed),
             written,
             "the real queue was used afterwards"
         );

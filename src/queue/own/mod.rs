@@ -4,67 +4,74 @@
 //! for a queue's indices work on it. We hear its doorbell, and relay its packets to the real queue.
 
 mod combining_lock;
-mod depth;
 mod doorbell;
 mod ends;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod pace;
+mod poller;
+pub(crate) mod program;
 pub(crate) mod relay;
-mod retry;
 pub(crate) mod ring;
 
 use std::ptr;
-use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
 
 pub(crate) use doorbell::DoorbellMap;
+pub(crate) use ends::real_ring_size;
 use hsa_sys::{amd_queue_t, hsa_queue_t, hsa_queue_type_t};
 
-use self::depth::Depth;
-use self::doorbell::Doorbell;
-use self::ends::{RealQueue, SoftQueue, write_index_of};
-use self::relay::Relay;
-use self::retry::RetryThread;
+use self::doorbell::QueueDoorbell;
+use self::ends::{RealQueue, prepare_soft_queue};
+use self::poller::Poller;
+use self::program::{ProgramRing, QueueMemory};
+use super::NewQueue;
 use super::back_end::sanitizer_refuses_soft_queues;
+use super::origins::Origins;
 use super::pipeline::Pipeline;
+use crate::aql::Signal;
 use crate::hsa::tables::{check, next, saved};
-use crate::hsa::{Gpu, memory, signal};
-use crate::intercept::Writer;
+use crate::hsa::{memory, signal};
+use crate::os::sync::atomic::AtomicU64;
 use crate::os::{Unpoison, sanitizer};
+
+/// A doorbell, with the signal that stands for it in the program.
+type SignalledDoorbell = (Signal, &'static QueueDoorbell);
 
 /// What all the own rings of one run of the runtime share.
 pub(super) struct OwnRings {
     doorbells: &'static DoorbellMap,
-    retry_thread: RetryThread,
+    poller: Poller,
     /// The doorbells of destroyed queues, for new queues to use.
-    spare: Mutex<Vec<&'static Doorbell>>,
+    spare: Mutex<Vec<SignalledDoorbell>>,
 }
 
 impl OwnRings {
     pub(super) fn new(doorbells: &'static DoorbellMap) -> &'static Self {
         Box::leak(Box::new(Self {
             doorbells,
-            retry_thread: RetryThread::default(),
+            poller: Poller::default(),
             spare: Mutex::default(),
         }))
     }
 
-    fn take_doorbell(&'static self) -> Option<&'static Doorbell> {
+    /// Returns `None` if the runtime has no signal left.
+    fn take_doorbell(&'static self) -> Option<SignalledDoorbell> {
         let spare = self.spare.lock().unpoison().pop();
-        spare.or_else(|| sanitizer::ignoring_leaks(|| Doorbell::create(&self.retry_thread)))
+        let new_doorbell = || sanitizer::ignoring_leaks(|| self.poller.new_doorbell());
+        spare.or_else(|| Some((signal::create_gpu_only()?, new_doorbell())))
     }
 
-    fn keep_doorbell(&self, doorbell: &'static Doorbell) {
+    fn keep_doorbell(&self, doorbell: SignalledDoorbell) {
         self.spare.lock().unpoison().push(doorbell);
     }
 
-    /// Ends the retry thread and destroys the spare doorbells' signals, as the runtime shuts down.
+    /// Ends the poller and destroys the spare doorbells' signals, as the runtime shuts down.
     pub(super) fn stop(&self) {
-        self.retry_thread.worker.stop();
-        for doorbell in self.spare.lock().unpoison().drain(..) {
-            // SAFETY: no queue has the doorbell, and it is not handed out again. The runtime stops
-            // calling the handler of a signal that has been destroyed.
-            unsafe { signal::destroy(doorbell.signal) };
+        self.poller.worker.stop();
+        for (signal, _) in self.spare.lock().unpoison().drain(..) {
+            // SAFETY: no queue has the doorbell, and it is not handed out again.
+            unsafe { signal::destroy(signal) };
         }
     }
 }
@@ -74,31 +81,30 @@ impl OwnRings {
 pub(super) struct OwnRing {
     all: &'static OwnRings,
     soft: *mut hsa_queue_t,
-    real: *mut hsa_queue_t,
-    shared: bool,
-    doorbell: &'static Doorbell,
-    depth: Depth,
+    memory: QueueMemory,
+    program: Arc<ProgramRing<RealQueue>>,
+    doorbell: SignalledDoorbell,
 }
 
 impl OwnRing {
-    /// Makes a soft queue that looks to the program like `real`.
+    /// Makes a soft queue that looks to the program like the queue that it asked for.
     ///
     /// # Safety
-    /// `real` is a queue of `gpu` that lives for as long as a pipeline is connected. Unless it is
-    /// `shared`, nobody else submits to it.
+    /// The real queue lives for as long as the program uses the soft one. Unless it is shared,
+    /// nobody else submits to it.
     pub(super) unsafe fn new(
         all: &'static OwnRings,
-        gpu: &Gpu,
-        real: *mut hsa_queue_t,
-        shared: bool,
+        new: &NewQueue,
+        origins: Arc<Origins>,
     ) -> Result<Self, String> {
+        let NewQueue { real, size, .. } = *new;
         if sanitizer_refuses_soft_queues(saved()) {
             return Err(
                 "a sanitizer would end the program for a flaw in the runtime's soft queue, which ROCP_PROXY_QUEUE=hsa avoids for ordinary queues".into(),
             );
         }
-        (all.retry_thread.start()).map_err(|error| format!("cannot start a thread: {error}"))?;
-        let region = memory::ring_region(gpu).ok_or("the GPU has no coherent host memory")?;
+        (all.poller.start()).map_err(|error| format!("cannot start a thread: {error}"))?;
+        let region = memory::ring_region(&new.gpu).ok_or("the GPU has no coherent host memory")?;
         let doorbell = all
             .take_doorbell()
             .ok_or("no signal is left for its doorbell")?;
@@ -106,13 +112,12 @@ impl OwnRing {
         // SAFETY: the caller promises that `real` is live. A queue's handle points to an
         // `amd_queue_t`, and nobody else has the soft queue yet.
         unsafe {
-            let hsa_queue_t { size, features, .. } = *real;
             let status = next!(core.hsa_soft_queue_create_fn(
                 region,
                 size,
                 multi,
-                features,
-                doorbell.signal.into(),
+                (*real).features,
+                doorbell.0.into(),
                 &mut soft
             ));
             if let Err(status) = check(status) {
@@ -128,15 +133,15 @@ impl OwnRing {
             (*to).group_segment_aperture_base_hi = (*from).group_segment_aperture_base_hi;
             (*to).private_segment_aperture_base_hi = (*from).private_segment_aperture_base_hi;
             ((*to).max_cu_id, (*to).max_wave_id) = ((*from).max_cu_id, (*from).max_wave_id);
+            let memory = prepare_soft_queue(soft);
+            Ok(Self {
+                all,
+                soft,
+                memory,
+                program: ProgramRing::new(memory, RealQueue::new(real, new.shared), origins),
+                doorbell,
+            })
         }
-        Ok(Self {
-            all,
-            soft,
-            real,
-            shared,
-            doorbell,
-            depth: Depth::default(),
-        })
     }
 
     pub(super) fn handle(&self) -> *mut hsa_queue_t {
@@ -147,32 +152,28 @@ impl OwnRing {
     /// because no tool loaded before us knows of this queue.
     #[inline(always)]
     pub(super) fn write_index(&self) -> &AtomicU64 {
-        // SAFETY: the soft queue lives as long as `self`.
-        unsafe { write_index_of(self.soft) }
+        self.memory.write
     }
 
     /// The read index that the program would see if the GPU read its ring directly.
-    pub(super) fn gpus_read_index(&self) -> u64 {
-        // SAFETY: both queues live for as long as the program uses its handle.
-        unsafe { self.depth.read_index(self.soft, self.real) }
+    #[inline(always)]
+    pub(super) fn read_index(&self) -> u64 {
+        self.program.read_index()
+    }
+
+    /// The address to which a plain store rings the doorbell.
+    pub(super) fn doorbell_address(&self) -> u64 {
+        ptr::from_ref(self.memory.doorbell).expose_provenance() as u64
     }
 
     /// Puts `pipeline` in place of the one that gets the program's packets, and returns that.
     pub(super) fn connect(&self, pipeline: Option<Box<Pipeline>>) -> Option<Box<Pipeline>> {
-        let relay = pipeline.map(|pipeline| {
-            // SAFETY: both queues live for as long as a pipeline is connected, and so outlive the relay.
-            let (soft, real) = unsafe {
-                (
-                    SoftQueue::new(self.soft),
-                    RealQueue::new(self.real, self.shared),
-                )
-            };
-            let writer = Writer::retried_by(&self.all.retry_thread.worker);
-            Relay::new(soft, real, pipeline, writer)
-        });
-        let doorbell = relay.is_some().then_some(self.doorbell);
-        self.all.doorbells.set(self.doorbell.signal, doorbell);
-        self.doorbell.connect(relay).map(Relay::into_callback)
+        let (signal, doorbell) = self.doorbell;
+        (self.all.doorbells).set(signal, pipeline.is_some().then_some(doorbell));
+        let last = doorbell.connect(pipeline.map(|pipeline| (self.program.clone(), pipeline)));
+        // The poller sleeps without end while there is no queue.
+        self.all.poller.worker.wake();
+        last
     }
 }
 

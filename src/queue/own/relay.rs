@@ -11,34 +11,29 @@
 
 use std::borrow::Borrow;
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::sync::Arc;
 
-use super::ring::{ProgramRing, RealRing, RealWriter};
+use super::program::ProgramRing;
+use super::ring::{RealRing, RealWriter};
 use crate::intercept::Writer;
 use crate::intercept::work::Announcement;
-use crate::os::{Nanos, prefetch};
 use crate::queue::SubmitCallback;
-
-/// How long a reserved packet may go without a doorbell before it is taken all the same.
-const LONGEST_UNANNOUNCED: Duration = Duration::from_millis(1);
 
 /// What a call to [`Relay::serve`] left undone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Left {
     Nothing,
-    /// There is a backlog, or there are packets that are reserved but not ready. The relay must be
+    /// There is a backlog, or there are packets that are announced but not ready. The relay must be
     /// called again, even if no doorbell rings.
     Work,
 }
 
-pub(crate) struct Relay<P, R, C> {
-    program: P,
+pub(crate) struct Relay<R, C> {
+    program: Arc<ProgramRing<R>>,
     /// The index of the next packet to take from the program's ring.
     read: u64,
     /// A doorbell has announced the packets below this index.
     rung: u64,
-    /// A write index that no doorbell had announced yet, and when the retry thread first saw it.
-    unannounced: Option<(u64, Nanos)>,
     /// Whether the last call left a backlog, or announced packets that it could not take.
     behind: bool,
     /// The doorbells of the packets that had to wait, oldest first. Each is for the packets below
@@ -49,23 +44,27 @@ pub(crate) struct Relay<P, R, C> {
     real: RealWriter<R>,
 }
 
-impl<P: ProgramRing, R: RealRing, C: SubmitCallback> Relay<P, R, C> {
-    pub(crate) fn new(program: P, real: R, callback: Box<C>, backlog: Writer) -> Self {
+impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
+    pub(crate) fn new(program: Arc<ProgramRing<R>>, callback: Box<C>, backlog: Writer) -> Self {
         Self {
+            real: RealWriter::new(program.real().clone()),
             program,
             read: 0,
             rung: 0,
-            unannounced: None,
             behind: false,
             announcements: VecDeque::new(),
             callback,
             backlog,
-            real: RealWriter::new(real),
         }
     }
 
     pub(crate) fn into_callback(self) -> Box<C> {
         self.callback
+    }
+
+    #[inline(always)]
+    pub(super) fn program(&self) -> &ProgramRing<R> {
+        &self.program
     }
 
     /// A number that rises whenever a packet reaches the real queue.
@@ -76,19 +75,16 @@ impl<P: ProgramRing, R: RealRing, C: SubmitCallback> Relay<P, R, C> {
     /// Passes on what it can without waiting. A doorbell has announced the packets below `rung`.
     #[inline(always)]
     pub(crate) fn serve(&mut self, rung: u64) -> Left {
-        let write = self.program.write_index();
-        self.rung = self.rung.max(rung.min(write));
+        self.rung = self.rung.max(rung);
         if self.behind {
             self.catch_up();
         } else if !self.drain(|_, _| {}) {
             self.fall_behind();
         }
-        // A program may ring the doorbell just before it moves its write index. Its packet is then
-        // still to come, so that too counts as work left, and the retry thread looks for it.
-        if !self.behind && self.read >= write.max(rung) {
-            Left::Nothing
-        } else {
+        if self.behind {
             Left::Work
+        } else {
+            Left::Nothing
         }
     }
 
@@ -124,6 +120,7 @@ impl<P: ProgramRing, R: RealRing, C: SubmitCallback> Relay<P, R, C> {
     #[inline(always)]
     fn drain(&mut self, mut before: impl FnMut(&mut C, u64)) -> bool {
         while self.read < self.rung {
+            self.real.skip_others();
             let all_ready = self.take_batch(&mut before);
             self.backlog.flush(
                 #[inline(always)]
@@ -141,36 +138,19 @@ impl<P: ProgramRing, R: RealRing, C: SubmitCallback> Relay<P, R, C> {
     #[inline(always)]
     fn take_batch(&mut self, before: &mut impl FnMut(&mut C, u64)) -> bool {
         loop {
-            let entries = self.program.entries();
-            let entry = entries.at(self.read);
-            prefetch::<64>(entry);
-            // SAFETY: `&mut self` makes us the ring's one consumer, and we are done with the packet
-            // before we invalidate its entry.
-            let Some(packet) = (unsafe { entry.packet() }) else {
+            // SAFETY: `&mut self` makes us the ring's one relay, and we are done with the packet
+            // before we note it as passed on.
+            let Some(packet) = (unsafe { self.program.packet(self.read) }) else {
                 return false;
             };
             before(&mut self.callback, self.read);
             (self.callback).submit(packet.borrow(), self.read, &mut self.backlog);
-            entry.invalidate();
+            let end = self.real.position() + self.backlog.end_of_submission();
+            self.program.passed_on(self.read, end);
             self.read += 1;
-            self.program.set_read_index(self.read);
             if self.read == self.rung || self.backlog.is_full() {
                 return true;
             }
         }
-    }
-
-    /// The index below which packets have gone without a doorbell for too long, or 0 if none has.
-    ///
-    /// The retry thread takes those packets as announced. A program that rings with the wrong value
-    /// may work on some GPUs; with us it is then a millisecond slower, but it does not hang.
-    pub(super) fn overdue(&mut self) -> u64 {
-        let now = Nanos::now();
-        match self.unannounced.filter(|&(index, _)| index > self.rung) {
-            Some((index, since)) if now >= since + LONGEST_UNANNOUNCED => return index,
-            Some(_) => {}
-            None => self.unannounced = Some((self.program.write_index(), now)),
-        }
-        0
     }
 }

@@ -14,7 +14,8 @@
 //! - The consumer sets the header back to `INVALID`, and then stores the read index with release
 //!   ordering. That gives the entry back to the producers.
 //!
-//! We are the consumer of the program's ring and a producer of the real one. The doorbell plays no
+//! We are the consumer of the program's ring, where time passes between the last two steps: the
+//! header has a [`Mark`] meanwhile. We are a producer of the real ring. The doorbell plays no
 //! part in this ordering: a GPU may read a packet as soon as its header is valid, before any
 //! doorbell has rung. So a header must never become visible ahead of its body.
 
@@ -32,6 +33,43 @@ const PACKET_BYTES: usize = size_of::<Packet>();
 /// A packet's body is all that follows its first 32-bit word. It starts at this byte.
 const BODY_START: usize = size_of::<u32>();
 const BODY_BYTES: usize = PACKET_BYTES - BODY_START;
+/// The header of an empty entry.
+const INVALID: Header = Header::new(Kind::INVALID);
+
+/// The sign in a header that its packet has been passed on, and only waits for the GPU to take it.
+///
+/// It is one of two bits that HSA reserves, and the laps of the ring use them in turn. A program may
+/// reuse an entry as soon as it knows the packet to be done, before we have emptied the entry. The
+/// mark then keeps us from emptying it too late, and from taking the old header for the new one.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(u32);
+
+impl Mark {
+    const BITS: u32 = 0b11 << 14;
+
+    #[inline(always)]
+    pub(super) fn of_lap(is_odd: bool) -> Self {
+        Self(1 << 14 << u32::from(is_odd))
+    }
+}
+
+/// The first 32 bits of an entry, of which the low 16 are the header.
+#[derive(Clone, Copy)]
+pub(crate) struct FirstWord(u32);
+
+impl FirstWord {
+    /// Only the type `INVALID` marks an empty entry. A header of all zeros does not, because type 0
+    /// is a vendor packet.
+    #[inline(always)]
+    pub(crate) fn is_valid(self) -> bool {
+        Header::from_bits(self.0 as u16).kind() != Kind::INVALID
+    }
+
+    #[inline(always)]
+    pub(super) fn is_marked(self) -> bool {
+        self.0 & Mark::BITS != 0
+    }
+}
 
 /// One packet's place in a ring. The first word holds the packet's header, and is accessed
 /// atomically. It says whether the producer or the consumer may touch the rest of the entry.
@@ -49,50 +87,73 @@ unsafe impl Sync for RingEntry {}
 impl RingEntry {
     #[cfg(test)]
     pub(crate) fn empty() -> Self {
-        let first = AtomicU32::new(Header::new(Kind::INVALID).bits().into());
+        let first = AtomicU32::new(INVALID.bits().into());
         Self {
             first,
             rest: UnsafeCell::new([0; BODY_BYTES]),
         }
     }
 
-    /// The packet in this entry, or `None` if its producer has not yet stored a valid header.
-    ///
-    /// # Safety
-    /// The caller is the ring's only consumer, and stops using the packet before it invalidates the
-    /// entry.
     #[inline(always)]
-    pub(crate) unsafe fn packet(&self) -> Option<impl Borrow<Packet>> {
+    pub(crate) fn first_word(&self) -> FirstWord {
         // Acquire: pairs with the producer's release-store of the header. If we see a valid header,
         // we also see the body that the producer wrote before it.
-        let first = self.first.load(Acquire);
-        // Only the type `INVALID` marks an empty entry. A header of all zeros does not, because
-        // type 0 is a vendor packet.
-        if Header::from_bits(first as u16).kind() == Kind::INVALID {
-            return None;
-        }
+        FirstWord(self.first.load(Acquire))
+    }
+
+    /// The packet in this entry.
+    ///
+    /// # Safety
+    /// The caller is the ring's only consumer, and has found the first word valid. It stops using
+    /// the packet before it changes that word.
+    #[inline(always)]
+    pub(crate) unsafe fn packet(&self) -> impl Borrow<Packet> {
         // SAFETY: an entry has the same layout as a packet. Its header is valid, so no producer
         // writes to it until the caller, who is the only consumer, has given it back.
         #[cfg(not(loom))]
-        return Some(unsafe { &*std::ptr::from_ref(self).cast::<Packet>() });
+        return unsafe { &*std::ptr::from_ref(self).cast::<Packet>() };
         // Under loom, an entry does not have the layout of a packet, so the packet is copied out.
         #[cfg(loom)]
-        Some(self.rest.with_mut(|rest| {
+        self.rest.with_mut(|rest| {
             let mut packet = Packet::from_bytes([0; PACKET_BYTES]);
-            packet.put(0, first.to_le_bytes());
+            packet.put(0, self.first.load(Relaxed).to_le_bytes());
             // SAFETY: the header is valid, so no producer writes to the body while we read it.
             packet.put(BODY_START, unsafe { *rest });
             packet
-        }))
+        })
     }
 
-    /// Marks the entry as empty, once the consumer has finished with its packet.
+    /// Notes in the header that the packet has been passed on. Only the relay calls this.
     #[inline(always)]
-    pub(crate) fn invalidate(&self) {
-        // Relaxed: no producer touches the entry until it has seen the read index pass it. The
-        // consumer stores that index next, with release ordering, which publishes this store too.
-        self.first
-            .store(Header::new(Kind::INVALID).bits().into(), Relaxed);
+    pub(super) fn mark(&self, mark: Mark) {
+        // Relaxed: nobody else writes to the entry until the GPU has taken its packet, and the relay
+        // publishes this store before the GPU can see that packet.
+        let unmarked = self.first.load(Relaxed) & !Mark::BITS;
+        self.first.store(unmarked | mark.0, Relaxed);
+    }
+
+    /// Marks the entry as empty, unless the program has put a later packet there already.
+    #[inline(always)]
+    pub(super) fn invalidate_if_marked(&self, mark: Mark) {
+        let emptied = |word: u32| word & !u32::from(u16::MAX) | u32::from(INVALID.bits());
+        // Relaxed: the caller moves the read index next, with release ordering, which publishes
+        // this change too.
+        _ = (self.first).fetch_update(Relaxed, Relaxed, |word| {
+            (word & Mark::BITS == mark.0).then(|| emptied(word))
+        });
+    }
+
+    /// Takes the packet out of the entry if its header is valid, as a GPU does.
+    ///
+    /// # Safety
+    /// The caller is the ring's only consumer.
+    #[cfg(test)]
+    pub(crate) unsafe fn take(&self) -> Option<Packet> {
+        // SAFETY: the caller is the only consumer, and the packet is copied before the word changes.
+        let packet = (self.first_word().is_valid()).then(|| *unsafe { self.packet() }.borrow())?;
+        // Relaxed: the caller publishes this by moving the read index.
+        self.first.store(INVALID.bits().into(), Relaxed);
+        Some(packet)
     }
 
     /// Writes all of `packet` except its first word, so that the entry still looks empty to the
@@ -132,22 +193,17 @@ impl RingEntry {
     }
 }
 
-/// The program's queue, of which we are the consumer.
-pub(crate) trait ProgramRing: Send {
-    fn entries(&self) -> WrappingSlice<&[RingEntry]>;
-    fn write_index(&self) -> u64;
-    /// Gives the entries below `index` back to the program. The store must have release ordering,
-    /// so that we have finished with those entries before the program writes to them again.
-    fn set_read_index(&self, index: u64);
-}
-
 /// The real queue, of which we are a producer.
-pub(crate) trait RealRing: Send {
+pub(crate) trait RealRing: Clone + Send + Sync {
     fn entries(&self) -> WrappingSlice<&[RingEntry]>;
     /// The index of the next packet that the GPU will read. The load must have acquire ordering, so
     /// that the GPU has finished with the entries below that index before we write to them again.
     fn read_index(&self) -> u64;
     fn write_index(&self) -> u64;
+    /// Whether other producers may submit to the queue too.
+    fn is_shared(&self) -> bool {
+        false
+    }
     /// Reserves entries by moving the write index from `from` to `to`. Returns `false`, and
     /// reserves nothing, if another producer has moved the index away from `from`.
     fn reserve(&self, from: u64, to: u64) -> bool;
@@ -175,8 +231,17 @@ impl<D: RealRing> RealWriter<D> {
     }
 
     /// The index in the real queue that follows the last packet that we submitted.
+    #[inline(always)]
     pub(super) fn position(&self) -> u64 {
         self.write
+    }
+
+    /// Moves the position past whatever other producers have submitted since our last packet.
+    #[inline(always)]
+    pub(super) fn skip_others(&mut self) {
+        if self.queue.is_shared() {
+            self.write = self.queue.write_index();
+        }
     }
 
     /// Submits as many of `packets` as fit now, and says how many. It never waits for room: the

@@ -17,8 +17,10 @@ use crate::intercept::{Gate, Writer};
 use crate::options::BackEnd;
 use crate::os::WrappingSlice;
 use crate::queue::SubmitCallback;
+use crate::queue::origins::Origins;
+use crate::queue::own::program::{ProgramRing, QueueMemory};
 use crate::queue::own::relay::{Left, Relay};
-use crate::queue::own::ring::{ProgramRing, RealRing, RingEntry};
+use crate::queue::own::ring::{RealRing, RingEntry};
 use crate::testing::kernels;
 
 /// A ring that serves as either the program's queue or the real one. All its accesses are relaxed,
@@ -32,30 +34,18 @@ struct Ring {
 }
 
 impl Ring {
-    fn new(size: usize) -> Arc<Self> {
+    fn new(size: usize) -> &'static Self {
         let entries = (0..size).map(|_| RingEntry::empty()).collect();
-        Arc::new(Self {
+        Box::leak(Box::new(Self {
             entries,
             read: 0.into(),
             write: 0.into(),
             rung: 0.into(),
-        })
+        }))
     }
 }
 
-impl ProgramRing for Arc<Ring> {
-    fn entries(&self) -> WrappingSlice<&[RingEntry]> {
-        WrappingSlice::of(&self.entries)
-    }
-    fn write_index(&self) -> u64 {
-        self.write.load(Relaxed)
-    }
-    fn set_read_index(&self, index: u64) {
-        self.read.store(index, Relaxed);
-    }
-}
-
-impl RealRing for Arc<Ring> {
+impl RealRing for &Ring {
     fn entries(&self) -> WrappingSlice<&[RingEntry]> {
         WrappingSlice::of(&self.entries)
     }
@@ -113,7 +103,7 @@ impl Sink for (&mut Writer, &Asked) {
     }
 }
 
-/// One action by the program, the GPU, the retry thread or a tool. A test is a random list of
+/// One action by the program, the GPU, the poller or a tool. A test is a random list of
 /// these.
 #[derive(Clone, Copy, Debug)]
 pub enum Turn {
@@ -124,17 +114,18 @@ pub enum Turn {
     Write(usize),
     /// The GPU runs up to this many packets.
     Gpu(usize),
-    /// The retry thread tries the backlog again.
+    /// The poller tries the backlog again.
     Retry,
     OpenGate(usize),
 }
 
 pub struct Machine<'a> {
     stream: &'a [Packet],
-    soft: Arc<Ring>,
-    real: Arc<Ring>,
-    relay: Relay<Arc<Ring>, Arc<Ring>, Callback>,
-    /// Whether the relay has said that work is left. Only then does the retry thread call it, as in
+    soft: &'static Ring,
+    real: &'static Ring,
+    program: Arc<ProgramRing<&'static Ring>>,
+    relay: Relay<&'static Ring, Callback>,
+    /// Whether the relay has said that work is left. Only then does the poller call it, as in
     /// a real run.
     wants_retry: bool,
     reserved: Vec<Range<u64>>,
@@ -159,11 +150,19 @@ impl<'a> Machine<'a> {
             asked: asked.clone(),
         });
         let [soft, real] = sizes.map(Ring::new);
-        let relay = Relay::new(soft.clone(), real.clone(), callback, Writer::default());
+        let memory = QueueMemory {
+            entries: WrappingSlice::of(&soft.entries),
+            write: &soft.write,
+            read: &soft.read,
+            doorbell: &soft.rung,
+        };
+        let program = ProgramRing::new(memory, real, Arc::new(Origins::new(1)));
+        let relay = Relay::new(program.clone(), callback, Writer::default());
         Self {
             stream,
             soft,
             real,
+            program,
             relay,
             wants_retry: false,
             reserved: Vec::new(),
@@ -177,7 +176,7 @@ impl<'a> Machine<'a> {
         match turn {
             Turn::Reserve(most) => {
                 let first = self.soft.write.load(Relaxed);
-                let room = self.soft.read.load(Relaxed) + self.soft.entries.len() as u64;
+                let room = self.program.read_index() + self.soft.entries.len() as u64;
                 let end = (first + most as u64)
                     .min(room)
                     .min(self.stream.len() as u64);
@@ -189,6 +188,7 @@ impl<'a> Machine<'a> {
                 for index in range.clone() {
                     let entries = WrappingSlice::of(&self.soft.entries);
                     let (entry, packet) = (entries.at(index), &self.stream[index as usize]);
+                    assert!(!entry.first_word().is_valid(), "a free entry is empty");
                     // SAFETY: the index was reserved only once the read index had left room for it.
                     unsafe { entry.write_body(packet) };
                     entry.publish(packet);
@@ -214,10 +214,9 @@ impl<'a> Machine<'a> {
         (index < self.real.rung.load(Relaxed)).then_some(())?;
         let entries = WrappingSlice::of(&self.real.entries);
         let entry = entries.at(index);
-        // SAFETY: this function is the real ring's only consumer, and it copies the packet before
-        // it invalidates the entry.
-        let packet = unsafe { entry.packet() }.map(|packet| *packet.borrow());
-        let mut ran = Ran::plain(packet.expect("a packet that was rung for is valid"));
+        assert!(entry.first_word().is_valid(), "a packet that was rung for");
+        // SAFETY: this function is the real ring's only consumer, and the header is valid.
+        let mut ran = Ran::plain(*unsafe { entry.packet() }.borrow());
         let mut asked = self.asked.lock().unwrap();
         for request in &asked[0] {
             match request {
@@ -230,13 +229,14 @@ impl<'a> Machine<'a> {
             }
         }
         asked.pop_front();
-        entry.invalidate();
+        // SAFETY: this function is the real ring's only consumer.
+        unsafe { entry.take() };
         self.real.read.store(index + 1, Relaxed);
         self.ran.push(ran);
         Some(())
     }
 
-    /// Opens every gate and lets the program, the retry thread and the GPU take turns, until no
+    /// Opens every gate and lets the program, the poller and the GPU take turns, until no
     /// packet moves any more. Returns the packets that the GPU ran.
     pub fn finish(mut self) -> Vec<Ran> {
         loop {
