@@ -4,6 +4,8 @@
 use std::sync::OnceLock;
 use std::{io, mem, ptr};
 
+use aqltap_trace::names::printable;
+
 use crate::os::threads::uncancelled;
 
 /// How long to wait for room if stderr is a full pipe. The wait needs a limit, because the pipe's
@@ -37,15 +39,7 @@ pub(crate) fn remember() {
 /// Returns `false` if the line was not written, because stderr is closed, full or no longer the
 /// file that the program started with.
 pub(crate) fn say(text: &str) -> bool {
-    let mut line = String::from("aqltap: ");
-    for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            line.extend(c.escape_default());
-        } else {
-            line.push(c);
-        }
-    }
-    line.push('\n');
+    let line = format!("aqltap: {}\n", printable(text));
     super::keeping_errno(|| {
         ORIGINAL.get().is_none_or(|&file| file == identity())
             && uncancelled(|| has_room() && write_without_signal(line.as_bytes()))

@@ -3,7 +3,6 @@
 mod demo_kernels;
 
 use std::fs;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use aqltap_testbed::{Rocm, repository};
@@ -12,30 +11,20 @@ use crate::packages::Purpose;
 use crate::setup;
 use crate::shell::{Execute, cargo, select};
 
-/// What one generated file should hold.
-pub struct Generated {
-    /// The file's path from the top of the checkout.
-    pub path: PathBuf,
-    pub contents: Vec<u8>,
-}
-
 /// A function that rewrites one group of generated files or, if `check` is set, fails if one of
 /// them is out of date.
 type Generator = fn(check: bool) -> Result<()>;
 
 const GENERATORS: &[(&str, Generator)] = &[
     ("bindings", bindings),
-    ("demo-kernels", |check| {
-        store(demo_kernels::generate()?, check)
-    }),
+    ("demo-kernels", demo_kernels::generate),
 ];
 
-pub fn run(args: &[String]) -> Result<()> {
-    let (check, names): (Vec<_>, Vec<_>) = args.iter().cloned().partition(|arg| arg == "--check");
-    let generators = select(GENERATORS, &names)?;
+pub fn run(check: bool, names: &[String]) -> Result<()> {
+    let generators = select(GENERATORS, names)?;
     setup::ensure(Purpose::Generate)?;
     for (name, generator) in generators {
-        generator(!check.is_empty()).context(*name)?;
+        generator(check).context(*name)?;
     }
     Ok(())
 }
@@ -50,16 +39,15 @@ fn bindings(check: bool) -> Result<()> {
         .execute()
 }
 
-fn store(files: Vec<Generated>, check: bool) -> Result<()> {
-    for file in files {
-        let (path, name) = (repository().join(&file.path), file.path.display());
-        if fs::read(&path).is_ok_and(|committed| committed == file.contents) {
-            continue;
-        }
-        ensure!(!check, "{name} is out of date: run `cargo xtask generate`");
-        eprintln!("xtask: writing {name}");
-        fs::create_dir_all(path.parent().unwrap_or(repository()))?;
-        fs::write(&path, file.contents).with_context(|| format!("cannot write {name}"))?;
+/// Brings the file `name` up to date or, if `check` is set, fails unless it is. The name is a path
+/// from the top of the checkout.
+fn store(name: &str, contents: &[u8], check: bool) -> Result<()> {
+    let path = repository().join(name);
+    if fs::read(&path).is_ok_and(|committed| committed == contents) {
+        return Ok(());
     }
-    Ok(())
+    ensure!(!check, "{name} is out of date: run `cargo xtask generate`");
+    eprintln!("xtask: writing {name}");
+    fs::create_dir_all(path.parent().unwrap_or(repository()))?;
+    fs::write(&path, contents).with_context(|| format!("cannot write {name}"))
 }

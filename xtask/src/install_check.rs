@@ -10,8 +10,7 @@ use crate::packages::Purpose;
 use crate::setup;
 use crate::shell::{Execute, cargo, command};
 
-pub fn run(args: &[String]) -> Result<()> {
-    ensure!(args.is_empty(), "install-check takes no arguments");
+pub fn run() -> Result<()> {
     setup::ensure(Purpose::Demo)?;
     let url = format!("file://{}", repository().display());
     let scratch = tempfile::tempdir()?;

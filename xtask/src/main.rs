@@ -11,85 +11,75 @@ mod packages;
 mod setup;
 mod shell;
 
-use std::process::ExitCode;
-
-use anyhow::{Result, bail};
+use anyhow::Result;
+use clap::Parser;
 
 use packages::Purpose;
 use shell::{Execute, cargo};
 
-struct Task {
-    name: &'static str,
-    arguments: &'static str,
-    about: &'static str,
-    run: fn(&[String]) -> Result<()>,
+/// Set-up, tests and benchmarks. Each task first installs what it needs, and says so.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Trace a built-in workload, on the GPU if there is one
+    #[command(disable_help_flag = true)]
+    Demo(PassedOn),
+    /// Run all tests, or those whose names contain a FILTER; `loom` selects the loom tests
+    Test {
+        /// Also run the end-to-end tests on later ROCm releases
+        #[arg(long)]
+        all_releases: bool,
+        #[arg(value_name = "FILTER")]
+        filters: Vec<String>,
+    },
+    /// Check the rust, c, shell, python and javascript sources, and the dependencies
+    Lint { names: Vec<String> },
+    /// Rewrite the generated files
+    Generate {
+        /// Fail if a file is out of date, and change none
+        #[arg(long)]
+        check: bool,
+        names: Vec<String>,
+    },
+    /// Measure the cost of tracing; --help lists the sections
+    #[command(disable_help_flag = true)]
+    Bench(PassedOn),
+    /// Install with --path and --git, and run the demo outside the checkout
+    InstallCheck,
+    /// Build the wheel and the tarball in target/dist
+    Package {
+        /// Build them without optimisation
+        #[arg(long)]
+        debug: bool,
+        /// Try them out, outside the checkout
+        #[arg(long)]
+        check: bool,
+    },
 }
 
-const TASKS: &[Task] = &[
-    Task {
-        name: "demo",
-        arguments: "",
-        about: "trace a built-in workload, on the GPU if there is one",
-        run: demo,
-    },
-    Task {
-        name: "test",
-        arguments: "[--all-releases] [FILTER...]",
-        about: "run all tests, or those whose names contain a FILTER; `loom` selects the loom tests",
-        run: test,
-    },
-    Task {
-        name: "lint",
-        arguments: "[NAME...]",
-        about: "check the rust, c, shell, python and javascript sources, and the dependencies",
-        run: lint::run,
-    },
-    Task {
-        name: "generate",
-        arguments: "[--check] [NAME...]",
-        about: "rewrite the generated files, or fail if one is out of date",
-        run: generate::run,
-    },
-    Task {
-        name: "bench",
-        arguments: "[SECTION...] [OPTIONS]",
-        about: "measure the cost of tracing; --help lists the sections",
-        run: bench,
-    },
-    Task {
-        name: "install-check",
-        arguments: "",
-        about: "install with --path and --git, and run the demo outside the checkout",
-        run: install_check::run,
-    },
-    Task {
-        name: "package",
-        arguments: "[--debug] [--check]",
-        about: "build the wheel and the tarball in target/dist, and try them out",
-        run: package::run,
-    },
-];
+/// The arguments that a task passes on to the program that it runs.
+#[derive(clap::Args)]
+struct PassedOn {
+    #[arg(allow_hyphen_values = true)]
+    args: Vec<String>,
+}
 
 fn demo(args: &[String]) -> Result<()> {
     setup::ensure(Purpose::Demo)?;
     cargo("run --package aqltap -- demo").args(args).execute()
 }
 
-fn test(args: &[String]) -> Result<()> {
-    let (all_releases, args): (Vec<_>, Vec<_>) = args
-        .iter()
-        .cloned()
-        .partition(|arg| arg == "--all-releases");
+fn test(all_releases: bool, filters: &[String]) -> Result<()> {
     setup::ensure(Purpose::Test)?;
     let outcome = cargo("test --workspace --locked --no-fail-fast --")
-        .args(&args)
+        .args(filters)
         .execute();
-    let later = if all_releases.is_empty() {
-        Ok(())
+    let later = if all_releases {
+        later::test(filters)
     } else {
-        later::test(&args)
+        Ok(())
     };
-    let models = model_check(&args);
+    let models = model_check(filters);
     // The warning about a missing ROCm release comes last, so that it is not lost above the tests'
     // output.
     setup::warn_of_missing_release();
@@ -116,34 +106,17 @@ fn bench(args: &[String]) -> Result<()> {
         .execute()
 }
 
-fn usage() -> String {
-    let mut text = String::from("Usage: cargo xtask TASK\n\n");
-    for task in TASKS {
-        let call = format!("{} {}", task.name, task.arguments);
-        text += &format!("  {call:34} {}\n", task.about);
-    }
-    text + "\nEach task first installs what it needs, and says so."
-}
-
-fn dispatch(args: &[String]) -> Result<()> {
-    match args.first().map(String::as_str) {
-        None | Some("help" | "--help" | "-h") => {
-            println!("{}", usage());
-            Ok(())
-        }
-        Some(name) => match TASKS.iter().find(|task| task.name == name) {
-            Some(task) => (task.run)(&args[1..]),
-            None => bail!("there is no task `{name}`\n\n{}", usage()),
-        },
-    }
-}
-
-fn main() -> ExitCode {
-    match dispatch(&std::env::args().skip(1).collect::<Vec<_>>()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Demo(PassedOn { args }) => demo(&args),
+        Task::Test {
+            all_releases,
+            filters,
+        } => test(all_releases, &filters),
+        Task::Lint { names } => lint::run(&names),
+        Task::Generate { check, names } => generate::run(check, &names),
+        Task::Bench(PassedOn { args }) => bench(&args),
+        Task::InstallCheck => install_check::run(),
+        Task::Package { debug, check } => package::run(debug, check),
     }
 }

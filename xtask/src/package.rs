@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use aqltap_testbed::{python_env, repository};
 
 use crate::packages::Purpose;
@@ -26,20 +26,13 @@ Description: Packet interceptor for AMD ROCm. A tool needs only the header: aqlt
 Cflags: -I${includedir}
 ";
 
-pub fn run(args: &[String]) -> Result<()> {
-    if let Some(other) = args
-        .iter()
-        .find(|arg| !matches!(&***arg, "--debug" | "--check"))
-    {
-        bail!("package takes --debug and --check, not `{other}`");
-    }
-    let has = |flag: &str| args.iter().any(|arg| arg == flag);
+pub fn run(debug: bool, check: bool) -> Result<()> {
     setup::ensure(Purpose::Package)?;
     let scratch = tempfile::tempdir()?;
     let scratch = scratch.path();
-    let (wheel, tarball) = build(has("--debug"), scratch)?;
+    let (wheel, tarball) = build(debug, scratch)?;
     println!("{}\n{}", wheel.display(), tarball.display());
-    if has("--check") {
+    if check {
         setup::ensure(Purpose::PackageCheck)?;
         check_wheel(&wheel, &scratch.join("wheel"))?;
         check_tarball(&tarball, &scratch.join("tarball"))?;

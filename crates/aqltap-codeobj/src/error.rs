@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use aqltap_trace::names::printable;
+
 /// This crate's result.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -43,11 +45,11 @@ impl fmt::Display for Error {
             Self::Corrupt(what) => write!(f, "truncated or corrupt file: {what}"),
             Self::Unsupported(what) => write!(f, "unsupported file: {what}"),
             Self::TooLarge(what) => write!(f, "too large: {what}"),
-            Self::BadRule(what) => write!(f, "bad patch rule: {}", Printable(what)),
+            Self::BadRule(what) => write!(f, "bad patch rule: {}", printable(what)),
             Self::AlreadyPatched(rules) => write!(
                 f,
                 "already patched with `{}`; patch the original, with all the rules at once",
-                Printable(rules)
+                printable(rules)
             ),
             Self::Refused {
                 function,
@@ -57,7 +59,7 @@ impl fmt::Display for Error {
                 write!(
                     f,
                     "cannot patch {} at {address:#x}: {reason}",
-                    Printable(function)
+                    printable(function)
                 )
             }
         }
@@ -65,31 +67,3 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-/// Whether a terminal would act on `c`, or let it reorder the text around it.
-fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Text with its control characters escaped, so that it cannot drive a terminal.
-pub struct Printable<'a>(pub &'a str);
-
-impl fmt::Display for Printable<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| match is_active(c) {
-            true => write!(f, "{}", c.escape_default()),
-            false => write!(f, "{c}"),
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn nothing_printed_can_drive_the_terminal_or_reorder_a_line() {
-        assert_eq!(
-            super::Printable("a\x1b\n\u{2028}\u{202e}\u{2066}\u{2069}é").to_string(),
-            r"a\u{1b}\n\u{2028}\u{202e}\u{2066}\u{2069}é"
-        );
-    }
-}

@@ -30,7 +30,7 @@ mod rules;
 mod target;
 
 pub use code_object::{CodeObject, Function, file_name};
-pub use error::{Error, Printable, Result};
+pub use error::{Error, Result};
 pub use isa::{Class, Instruction};
 pub use patch::{Moved, Patched, Route, Site, patch};
 pub use rules::Rules;

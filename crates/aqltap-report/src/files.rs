@@ -10,7 +10,6 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rustix::fs::{Advice, fadvise};
 use tempfile::TempPath;
 
 /// A set of output files that are written under hidden names, and get their real names together at
@@ -41,13 +40,7 @@ pub type FileWriter = BufWriter<NamedFile>;
 pub struct NamedFile {
     file: File,
     path: PathBuf,
-    written: u64,
 }
-
-/// Each time that this many more bytes have been written to a file, we tell the kernel to write
-/// them out and drop them from the page cache. An export of gigabytes would otherwise push the data
-/// of a running job out of that cache.
-const DROP_CACHE_EVERY: u64 = 32 << 20;
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -60,13 +53,7 @@ fn failed(path: &Path, error: io::Error) -> io::Error {
 
 impl Write for NamedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = (self.file.write(bytes)).map_err(|error| failed(&self.path, error))?;
-        let before = self.written;
-        self.written += count as u64;
-        if before / DROP_CACHE_EVERY != self.written / DROP_CACHE_EVERY {
-            let _ = fadvise(&self.file, 0, None, Advice::DontNeed);
-        }
-        Ok(count)
+        (self.file.write(bytes)).map_err(|error| failed(&self.path, error))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -77,14 +64,7 @@ impl Write for NamedFile {
 impl NamedFile {
     fn buffered(file: File, path: &Path) -> FileWriter {
         let path = path.to_owned();
-        BufWriter::with_capacity(
-            BUFFER_BYTES,
-            Self {
-                file,
-                path,
-                written: 0,
-            },
-        )
+        BufWriter::with_capacity(BUFFER_BYTES, Self { file, path })
     }
 }
 

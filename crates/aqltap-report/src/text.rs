@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+pub use aqltap_trace::names::printable;
+
 /// How much of a result to show.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
@@ -14,28 +16,6 @@ pub struct Layout {
 impl Layout {
     /// How many rows of a table are shown unless the user asks for another number.
     pub const ROWS: usize = 30;
-}
-
-/// Whether `c` is a control character that a terminal would act on, or a Unicode character that
-/// breaks the line or reorders the text around it.
-fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Makes text safe to print on a terminal, on one line: control characters become escapes.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_active(c) {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
-    }
-    safe.into()
 }
 
 /// Shortens text to `width` characters by cutting out its middle. Both ends are kept because the
@@ -88,12 +68,6 @@ pub fn losses<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn nothing_printed_can_drive_the_terminal() {
-        let shown = printable("a\x1b[2J\n\u{9b}\u{202e}é");
-        assert_eq!(shown, r"a\u{1b}[2J\n\u{9b}\u{202e}é");
-    }
 
     #[test]
     fn shortening_keeps_both_ends_within_the_width() {

@@ -8,7 +8,7 @@ use crate::format::event::{
 };
 use crate::format::file::{TraceFile, beginning};
 use crate::format::header::FileHeader;
-use crate::format::record::put;
+use crate::format::record::{Record, put};
 use crate::format::{dispatch, stream};
 use crate::model::{
     Agent, Api, Barrier, Call, Counter, Dispatch, Ending, Kernel, Mark, MemoryCopy, Packet,
@@ -36,9 +36,7 @@ const CALLS: usize = 5;
 /// Writes one process's trace from the records that it is given, in bounded memory. Any error in
 /// writing is returned by [`Builder::finish`].
 pub struct Builder {
-    file: TraceFile<File>,
-    result: io::Result<()>,
-    chunks: [ChunkBuilder; STREAMS.len()],
+    out: Streams,
     dispatches: Box<dispatch::State>,
     barriers: PreviousPacket,
     calls: PreviousCall,
@@ -59,9 +57,11 @@ impl Builder {
         let mut file = File::create(path)?;
         file.write_all(&bytes)?;
         Ok(Self {
-            file: TraceFile::new(file, layout),
-            result: Ok(()),
-            chunks: STREAMS.map(|stream| ChunkBuilder::new(stream, layout.capacity())),
+            out: Streams {
+                file: TraceFile::new(file, layout),
+                result: Ok(()),
+                chunks: STREAMS.map(|stream| ChunkBuilder::new(stream, layout.capacity())),
+            },
             dispatches: Box::default(),
             barriers: PreviousPacket::default(),
             calls: PreviousCall::default(),
@@ -79,11 +79,6 @@ impl Builder {
     /// Defines a queue.
     pub fn queue(&mut self, queue: &Queue) {
         self.define(Definition::Queue(queue));
-    }
-
-    /// Says that a queue was destroyed.
-    pub fn queue_destroyed(&mut self, id: u32, at_ns: u64) {
-        self.define(Definition::QueueDestroyed { id, at_ns });
     }
 
     /// Defines a kernel.
@@ -119,28 +114,22 @@ impl Builder {
 
     /// Records a finished dispatch.
     pub fn dispatch(&mut self, dispatch: &Dispatch) {
-        put(
-            &mut self.chunks[stream::DISPATCHES],
-            &mut *self.dispatches,
-            dispatch,
-        );
-        self.write_if_full(stream::DISPATCHES);
+        self.out
+            .add(stream::DISPATCHES, &mut *self.dispatches, dispatch);
     }
 
     /// Records a finished barrier.
     pub fn barrier(&mut self, barrier: &Barrier) {
-        put(
-            &mut self.chunks[stream::BARRIERS],
+        self.out.add(
+            stream::BARRIERS,
             &mut self.barriers,
             &Packet::Barrier(*barrier),
         );
-        self.write_if_full(stream::BARRIERS);
     }
 
     /// Records an API call.
     pub fn call(&mut self, call: &Call<'_>) {
-        put(&mut self.chunks[CALLS], &mut self.calls, call);
-        self.write_if_full(CALLS);
+        self.out.add(CALLS, &mut self.calls, call);
     }
 
     /// Records a mark.
@@ -195,8 +184,8 @@ impl Builder {
     /// Ends the file with a checkpoint of the time `at_ns`. With [`Ending::Running`], readers take
     /// the process to be running for the next 30 seconds.
     pub fn finish(mut self, ending: Ending, at_ns: u64) -> io::Result<()> {
-        self.write(None);
-        self.result?;
+        self.out.write(None);
+        self.out.result?;
         let mut last = Checkpoint {
             ending,
             at_ns,
@@ -204,33 +193,37 @@ impl Builder {
             exact: true,
             ..self.checkpoint
         };
-        for (stream, chunks) in STREAMS.into_iter().zip(&self.chunks) {
+        for (stream, chunks) in STREAMS.into_iter().zip(&self.out.chunks) {
             last.counts[stream] = chunks.count();
         }
         last.seen = last.counts[stream::DISPATCHES] + last.filtered + last.in_flight + last.untimed;
-        self.file.checkpoint(&mut last, true)
+        self.out.file.checkpoint(&mut last, true)
     }
 
     fn define(&mut self, definition: Definition<'_>) {
-        put(&mut self.chunks[stream::DEFINITIONS], &mut (), &definition);
-        self.write_if_full(stream::DEFINITIONS);
+        self.out.add(stream::DEFINITIONS, &mut (), &definition);
     }
 
     fn marker(&mut self, marker: Marker<&Mark, &Range>) {
-        put(
-            &mut self.chunks[stream::MARKERS],
-            &mut self.markers,
-            &marker,
-        );
-        self.write_if_full(stream::MARKERS);
+        self.out.add(stream::MARKERS, &mut self.markers, &marker);
     }
 
     fn copy_event(&mut self, event: CopyEvent) {
-        put(&mut self.chunks[stream::COPIES], &mut self.copies, &event);
-        self.write_if_full(stream::COPIES);
+        self.out.add(stream::COPIES, &mut self.copies, &event);
     }
+}
 
-    fn write_if_full(&mut self, index: usize) {
+/// The file, and the records of each of [`STREAMS`] that are not yet in it.
+struct Streams {
+    file: TraceFile<File>,
+    result: io::Result<()>,
+    chunks: [ChunkBuilder; STREAMS.len()],
+}
+
+impl Streams {
+    /// Adds a record to the stream at `index`, and writes to the file if that completes a chunk.
+    fn add<R: Record>(&mut self, index: usize, state: &mut R::State, record: &R) {
+        put(&mut self.chunks[index], state, record);
         if !self.chunks[index].sealed.is_empty() {
             self.write(Some(index));
         }

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(value_name = "B")]
     after: PathBuf,
 
-    /// Fail if a kernel's mean time rose by more than this, and by more than its margin
+    /// Fail if a kernel's mean time rose by more than this, and by more than its 95% margin of error
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_above: Option<f64>,
 

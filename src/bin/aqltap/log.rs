@@ -76,10 +76,7 @@ impl<W: Write> Log<W> {
 
 impl<W: Write> Visitor for Log<W> {
     fn wants(&self) -> Wants {
-        Wants {
-            calls: true,
-            ..Wants::NONE
-        }
+        Wants::CALLS
     }
 
     fn call(&mut self, of: &Definitions, call: &Call<'_>) {

@@ -2,8 +2,7 @@
 
 use std::io::Read;
 
-use miniz_oxide::inflate::stream::{InflateState, inflate};
-use miniz_oxide::{DataFormat, MZFlush, MZStatus};
+use flate2::bufread::ZlibDecoder;
 use ruzstd::decoding::StreamingDecoder;
 
 use super::Fields;
@@ -59,14 +58,7 @@ pub(super) fn expand(input: &[u8], budget: &mut Budget) -> Result<(Vec<u8>, usiz
 
     let length = data.len();
     let plain = match method {
-        ZLIB => read_exactly(
-            Zlib {
-                state: InflateState::new_boxed(DataFormat::Zlib),
-                input: &mut data,
-                done: false,
-            },
-            size,
-        )?,
+        ZLIB => read_exactly(ZlibDecoder::new(&mut data), size)?,
         ZSTD => {
             let window = size.next_power_of_two().clamp(8 * MIB, MAX_WINDOW);
             let decoder = StreamingDecoder::new_with_max_window_size(&mut data, window);
@@ -116,29 +108,4 @@ fn read_exactly(stream: impl Read, size: u64) -> Result<Vec<u8>> {
         )));
     }
     Ok(plain)
-}
-
-/// A reader of one zlib stream. It consumes only that stream's bytes from `input`, so that the
-/// caller can tell where the next bundle starts.
-struct Zlib<'a, 'b> {
-    state: Box<InflateState>,
-    input: &'a mut &'b [u8],
-    done: bool,
-}
-
-impl Read for Zlib<'_, '_> {
-    fn read(&mut self, output: &mut [u8]) -> std::io::Result<usize> {
-        while !self.done && !output.is_empty() {
-            let step = inflate(&mut self.state, self.input, output, MZFlush::None);
-            *self.input = &self.input[step.bytes_consumed..];
-            let status = step
-                .status
-                .map_err(|_| std::io::Error::other("bad or truncated zlib data"))?;
-            self.done = status == MZStatus::StreamEnd;
-            if step.bytes_written > 0 {
-                return Ok(step.bytes_written);
-            }
-        }
-        Ok(0)
-    }
 }

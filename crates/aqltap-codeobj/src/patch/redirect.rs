@@ -3,11 +3,12 @@
 
 use object::elf;
 
+use aqltap_trace::names::printable;
+
 use super::layout::Layout;
 use super::{put, references};
 use crate::code_object::Descriptor;
 use crate::elf::{LE, Rela, Symbol};
-use crate::error::Printable;
 use crate::isa::{self, Flow, Instruction};
 use crate::{CodeObject, Error, Function, Result};
 
@@ -54,7 +55,7 @@ pub(super) fn redirect(
         callers.filter_map(|caller| Some((caller, calls(object, layout, caller, file).err()?)));
     Ok(missed
         .map(|(caller, address)| {
-            let name = Printable(&caller.name);
+            let name = printable(&caller.name);
             format!(
                 "{name} at {address:#x} may still reach the unpatched body of a copied function"
             )

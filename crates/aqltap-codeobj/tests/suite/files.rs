@@ -30,7 +30,9 @@ pub fn wrap(version: u16, method: u16, size: u64, data: &[u8]) -> Vec<u8> {
 }
 
 pub fn zlib(plain: &[u8]) -> Vec<u8> {
-    miniz_oxide::deflate::compress_to_vec_zlib(plain, 6)
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
+    std::io::Write::write_all(&mut encoder, plain).unwrap();
+    encoder.finish().unwrap()
 }
 
 fn targets(file: &[u8]) -> Vec<String> {

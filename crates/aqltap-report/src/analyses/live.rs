@@ -329,10 +329,9 @@ impl FrameRecords<'_> {
 
 impl Visitor for FrameRecords<'_> {
     fn wants(&self) -> Wants {
-        Wants {
-            dispatches: !self.first,
-            barriers: !self.first,
-            calls: false,
+        match self.first {
+            true => Wants::empty(),
+            false => Wants::DISPATCHES | Wants::BARRIERS,
         }
     }
 

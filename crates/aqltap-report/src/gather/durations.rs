@@ -1,5 +1,7 @@
 //! Statistics of a stream of durations, in bounded memory.
 
+use super::names::entry;
+
 /// Up to this many durations are kept individually, so that their percentiles are exact.
 const EXACT: usize = 1024;
 /// With more than `EXACT` durations we keep a histogram, in which each power of two is divided into
@@ -15,9 +17,8 @@ pub struct Durations {
     min: u64,
     max: u64,
     /// While there are at most `EXACT` durations, this holds the durations themselves. After that
-    /// it holds the histogram's counts, starting with the bucket whose index is `first`.
+    /// it holds the histogram's count for each bucket, up to the highest that is in use.
     cells: Vec<u64>,
-    first: usize,
 }
 
 fn bucket(ns: u64) -> usize {
@@ -51,7 +52,7 @@ impl Durations {
         if self.count == EXACT as u64 + 1 {
             self.make_buckets();
         }
-        *self.cell(bucket(ns)) += 1;
+        *entry(&mut self.cells, bucket(ns)) += 1;
     }
 
     fn is_exact(&self) -> bool {
@@ -60,24 +61,9 @@ impl Durations {
 
     #[cold]
     fn make_buckets(&mut self) {
-        self.first = bucket(self.min);
         for ns in std::mem::take(&mut self.cells) {
-            *self.cell(bucket(ns)) += 1;
+            *entry(&mut self.cells, bucket(ns)) += 1;
         }
-    }
-
-    #[inline]
-    fn cell(&mut self, bucket: usize) -> &mut u64 {
-        if bucket < self.first {
-            let missing = std::iter::repeat_n(0, self.first - bucket);
-            self.cells.splice(..0, missing);
-            self.first = bucket;
-        }
-        let at = bucket - self.first;
-        if at >= self.cells.len() {
-            self.cells.resize(at + 1, 0);
-        }
-        &mut self.cells[at]
     }
 
     /// How many durations have been added.
@@ -129,7 +115,7 @@ impl Durations {
             pairs.sort_unstable();
             return pairs;
         }
-        let buckets = (self.first..).zip(&self.cells).filter(|(_, n)| **n > 0);
+        let buckets = self.cells.iter().enumerate().filter(|(_, n)| **n > 0);
         buckets
             .map(|(bucket, &n)| (middle(bucket).clamp(self.min, self.max), n))
             .collect()

@@ -50,7 +50,7 @@ pub fn read(trace: &Trace) -> Result<(Summary, History), Error> {
     for copy in &summary.in_flight.copies {
         lookups.seek(copy.correlation, copy.dependencies);
     }
-    if lookups.wants() != Wants::NONE {
+    if !lookups.wants().is_empty() {
         trace.read(lookups)?;
     }
     Ok((summary, history))
@@ -82,10 +82,7 @@ impl History {
 
 impl Visitor for History {
     fn wants(&self) -> Wants {
-        Wants {
-            calls: false,
-            ..Wants::ALL
-        }
+        Wants::DISPATCHES | Wants::BARRIERS
     }
 
     fn dispatch(&mut self, _: &Definitions, d: &Dispatch) {
@@ -134,11 +131,13 @@ impl Lookups {
 
 impl Visitor for Lookups {
     fn wants(&self) -> Wants {
-        Wants {
-            dispatches: !self.signals.is_empty(),
-            barriers: !self.signals.is_empty(),
-            calls: !self.calls.is_empty(),
-        }
+        let mut wants = Wants::empty();
+        wants.set(
+            Wants::DISPATCHES | Wants::BARRIERS,
+            !self.signals.is_empty(),
+        );
+        wants.set(Wants::CALLS, !self.calls.is_empty());
+        wants
     }
 
     fn dispatch(&mut self, _: &Definitions, d: &Dispatch) {

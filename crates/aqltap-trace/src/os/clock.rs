@@ -153,7 +153,6 @@ impl FastClock {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 mod tsc {
     use std::arch::x86_64::{__cpuid, _rdtsc};
     use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -180,17 +179,6 @@ mod tsc {
             ANSWER.store(invariant.into(), Relaxed);
         }
         ANSWER.load(Relaxed) != 0
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-mod tsc {
-    pub fn ticks() -> u64 {
-        0
-    }
-
-    pub fn invariant() -> bool {
-        false
     }
 }
 

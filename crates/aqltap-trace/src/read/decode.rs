@@ -135,10 +135,10 @@ impl Decoder {
             })
         };
         match span.stream {
-            stream::DISPATCHES => wants.dispatches || late(),
-            stream::BARRIERS => wants.barriers || late(),
+            stream::DISPATCHES => wants.contains(Wants::DISPATCHES) || late(),
+            stream::BARRIERS => wants.contains(Wants::BARRIERS) || late(),
             stream::MARKERS | stream::COPIES => true,
-            other => wants.calls && stream::CALLS.contains(&other),
+            other => wants.contains(Wants::CALLS) && stream::CALLS.contains(&other),
         }
     }
 
@@ -192,7 +192,7 @@ impl Decoder {
                 if let Some(listed) = &mut listed {
                     listed.remove(&(dispatch.queue, dispatch.sequence));
                 }
-                if new && wants.dispatches {
+                if new && wants.contains(Wants::DISPATCHES) {
                     visitor.dispatch(definitions, &dispatch);
                 }
                 Some(())
@@ -204,7 +204,7 @@ impl Decoder {
                     if let Some(listed) = &mut listed {
                         listed.remove(&(barrier.queue, barrier.sequence));
                     }
-                    if new && wants.barriers {
+                    if new && wants.contains(Wants::BARRIERS) {
                         visitor.barrier(definitions, &barrier);
                     }
                 }

@@ -2,35 +2,18 @@
 
 use crate::model::{Barrier, Call, Definitions, Dispatch, Mark, MemoryCopy, Range};
 
-/// The kinds of record that a [`Visitor`] wants. The others are not even read from the disk.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Wants {
-    /// Dispatches.
-    pub dispatches: bool,
-    /// Barriers.
-    pub barriers: bool,
-    /// API calls.
-    pub calls: bool,
-}
-
-impl Wants {
-    /// Every kind.
-    pub const ALL: Self = Self {
-        dispatches: true,
-        barriers: true,
-        calls: true,
-    };
-    /// Only marks, ranges and copies, which are always read.
-    pub const NONE: Self = Self {
-        dispatches: false,
-        barriers: false,
-        calls: false,
-    };
-    /// Dispatches, besides the marks, ranges and copies that are always read.
-    pub const DISPATCHES: Self = Self {
-        dispatches: true,
-        ..Self::NONE
-    };
+bitflags::bitflags! {
+    /// The kinds of record that a [`Visitor`] wants. The others are not even read from the disk,
+    /// except for marks, ranges and copies, which are always read.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Wants: u8 {
+        /// Dispatches.
+        const DISPATCHES = 1;
+        /// Barriers.
+        const BARRIERS = 1 << 1;
+        /// API calls.
+        const CALLS = 1 << 2;
+    }
 }
 
 /// Receives one process's finished records, each once.
@@ -43,7 +26,7 @@ impl Wants {
 pub trait Visitor {
     /// What to read.
     fn wants(&self) -> Wants {
-        Wants::ALL
+        Wants::all()
     }
     /// Called before any record, with all the definitions that the records use.
     fn begin(&mut self, definitions: &Definitions) {}
@@ -73,7 +56,7 @@ pub trait Visitor {
 /// Wants no records.
 impl Visitor for () {
     fn wants(&self) -> Wants {
-        Wants::NONE
+        Wants::empty()
     }
 }
 

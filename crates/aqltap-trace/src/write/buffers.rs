@@ -162,9 +162,10 @@ impl BufferPool {
         self.filling_up.load(Relaxed)
     }
 
+    /// Counts the buffers that wait to be written. That count decides when a log thread is started.
     fn update_filling_up(&self, buffers: &BufferLists) {
-        // Buffers of definitions are not counted. Those that a full disk has refused stay sealed
-        // however often the log thread runs, and would have us start one thread after another.
+        // Buffers of definitions are left out of the count. If the disk is full they are kept for
+        // another try, so the count would never fall, and one log thread after another would start.
         let sealed = buffers.sealed.iter();
         let records = sealed.filter(|sealed| sealed.stream != stream::DEFINITIONS);
         // Relaxed: the flag only hints that a log thread is wanted, and publishes no other data.

@@ -43,11 +43,8 @@ pub struct Selection {
 
 /// Checks an option's value with the tool library's own parser, and returns the text unchanged, to
 /// be passed on in a variable.
-fn checked<T: std::str::FromStr<Err = &'static str>>(text: &str) -> Result<String, String> {
-    let parsed = text.parse::<T>();
-    parsed
-        .map(|_| text.to_owned())
-        .map_err(|expected| format!("expected {expected}"))
+fn checked<T: std::str::FromStr>(text: &str) -> Result<String, T::Err> {
+    text.parse::<T>().map(|_| text.to_owned())
 }
 
 impl OptionGroup for Selection {

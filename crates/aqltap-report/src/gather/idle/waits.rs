@@ -115,10 +115,7 @@ impl QueueWaits {
 
 impl Visitor for Waits {
     fn wants(&self) -> Wants {
-        Wants {
-            barriers: true,
-            ..Wants::NONE
-        }
+        Wants::BARRIERS
     }
 
     fn barrier(&mut self, _: &Definitions, barrier: &Barrier) {
