@@ -1,9 +1,9 @@
 //! Asking the dynamic linker about loaded libraries and their symbols.
 
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::mem;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+
+pub(crate) use aqltap_shim::{is_defined, loaded_library};
 
 /// The path of the loaded library or executable whose memory contains `address`.
 pub(crate) fn object_at(address: *const c_void) -> Option<&'static CStr> {
@@ -42,37 +42,4 @@ pub(crate) unsafe fn function<F: Copy>(library: *mut c_void, name: &CStr) -> Opt
         libc::dlerror();
         (!address.is_null()).then(|| mem::transmute_copy(&address))
     }
-}
-
-/// Whether the program, or a library in its global scope, defines the function `name`.
-pub(crate) fn is_defined(name: &CStr) -> bool {
-    // SAFETY: the function is never called, so its real type does not matter.
-    unsafe { function::<unsafe extern "C" fn()>(libc::RTLD_DEFAULT, name) }.is_some()
-}
-
-/// The path of a loaded library whose file name begins with `name`.
-pub(crate) fn loaded_library(name: &str) -> Option<CString> {
-    type Search<'a> = (&'a str, Option<CString>);
-    unsafe extern "C" fn visit(
-        object: *mut libc::dl_phdr_info,
-        _: usize,
-        search: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the dynamic linker describes a loaded object, and passes on the pointer to the
-        // `Search` that `loaded_library` gave it.
-        let (path, (name, found)) = unsafe {
-            (
-                CStr::from_ptr((*object).dlpi_name),
-                &mut *search.cast::<Search>(),
-            )
-        };
-        let file = Path::new(OsStr::from_bytes(path.to_bytes())).file_name();
-        let file = file.unwrap_or_default().as_bytes();
-        *found = file.starts_with(name.as_bytes()).then(|| path.to_owned());
-        found.is_some().into()
-    }
-    let mut search: Search = (name, None);
-    // SAFETY: `visit` expects a pointer to a `Search`, and this one outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    search.1
 }

@@ -46,11 +46,8 @@ impl<T, S: Deref<Target = [T]>> WrappingSlice<S> {
 /// cost as much as all the rest of its work.
 #[inline(always)]
 pub(crate) fn prefetch<const OFFSET: usize>(item: &impl Sized) {
-    #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch changes no state and never faults, and processors that lack it ignore it.
     unsafe {
         std::arch::asm!("prefetchw [{} + {}]", in(reg) item, const OFFSET, options(nostack, preserves_flags, readonly));
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = item;
 }

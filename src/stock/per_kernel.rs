@@ -1,6 +1,5 @@
 //! A cache of one value for each kernel, such as whether the kernel's name matches a pattern.
 
-use std::fmt;
 use std::sync::OnceLock;
 
 use crate::Kernel;
@@ -14,18 +13,6 @@ pub(crate) struct PerKernel<T> {
     /// including 2^(n+1), and is allocated when first needed. So the table grows without moving a
     /// value.
     blocks: [OnceLock<Box<[OnceLock<T>]>>; BLOCKS],
-}
-
-impl<T> Default for PerKernel<T> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl<T> fmt::Debug for PerKernel<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PerKernel").finish_non_exhaustive()
-    }
 }
 
 impl<T> PerKernel<T> {

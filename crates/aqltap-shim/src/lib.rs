@@ -8,7 +8,7 @@ pub mod handover;
 mod lookup;
 mod route;
 
-pub use lookup::{Loaded, is_defined};
+pub use lookup::{Loaded, is_defined, loaded_library};
 pub use route::{Export, Library, Router};
 
 /// Defines the exported symbols of a preload library. It takes the sizes of the library's dispatch

@@ -121,14 +121,9 @@ impl Loaded {
     /// one of `names`. The handle that is taken keeps it from ever being unloaded.
     pub(crate) fn named(names: &[&str]) -> Option<Self> {
         let ours = own_span();
-        let (path, span) = objects().into_iter().find(|(path, span)| {
-            let file = path
-                .to_bytes()
-                .rsplit(|&byte| byte == b'/')
-                .next()
-                .unwrap_or_default();
-            *span != ours && names.iter().any(|name| file.starts_with(name.as_bytes()))
-        })?;
+        let (path, span) = objects()
+            .into_iter()
+            .find(|(path, span)| *span != ours && names.iter().any(|name| is_named(path, name)))?;
         // SAFETY: the path is a C string, and with `RTLD_NOLOAD` no constructor runs and no second
         // copy of the library is loaded.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
@@ -151,4 +146,16 @@ impl Loaded {
             .map(|(number, scale)| number.parse::<u16>().map_or(0, u64::from) * scale)
             .sum()
     }
+}
+
+/// Whether the last part of `path` begins with `name`.
+fn is_named(path: &CStr, name: &str) -> bool {
+    let file = path.to_bytes().rsplit(|&byte| byte == b'/').next();
+    file.is_some_and(|file| file.starts_with(name.as_bytes()))
+}
+
+/// The path of a loaded library whose file name begins with `name`.
+pub fn loaded_library(name: &str) -> Option<CString> {
+    let mut paths = objects().into_iter().map(|object| object.0);
+    paths.find(|path| is_named(path, name))
 }
