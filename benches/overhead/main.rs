@@ -11,7 +11,6 @@ mod exports;
 mod figures;
 mod footprint;
 mod instructions;
-
 mod limits;
 mod patching;
 mod process;
@@ -22,122 +21,85 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use aqltap_testbed::Rocm;
-use clap::Parser;
-use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{Parser, ValueEnum};
 
 use bench::Bench;
 
-struct Section {
-    name: &'static str,
-    about: &'static str,
-    run: fn(&Bench),
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Section {
+    /// CPU time added to each dispatch, in held bursts of 1,000
+    Dispatch,
+    /// The same with 64 queues, and with 100,000 kernels loaded
+    Scale,
+    /// Submit one dispatch with a signal, and wait for it
+    Wait,
+    /// HIP launching kernels of 10 µs, one by one and in graphs, and empty kernels
+    Hip,
+    /// Records lost, memory and disk over 1 and 10 million dispatches
+    FlatOut,
+    /// Packets added to the real queue
+    Packets,
+    /// What loading aqltap adds to hsa_init, and to the time until the first kernel ends
+    StartUp,
+    /// CPU time that a traced process takes while it does nothing
+    Idle,
+    /// Time to exit, after a short run and a long one
+    Exit,
+    /// How long after its end a kernel's record is safe from SIGKILL
+    Kill,
+    /// Instructions added to the submitting thread, counted by callgrind
+    Instructions,
+    /// The same, against the counts that CI holds it to
+    Guard,
+    /// Each further interceptor that only forwards, in time and in instructions
+    Chain,
+    /// Instructions that limits add while they are not reached
+    Limits,
+    /// The GPU's busy share under --gpu-time, over five seconds
+    GpuTime,
+    /// Time and memory of report and each export, on 1 and 10 million dispatches
+    Exports,
+    /// CPU time added to an API call, and memory over 10 million calls
+    Calls,
+    /// CPU time added to each dispatch while paused, and under `aqltap top`
+    Watching,
+    /// Patching rocRAND, beside llvm-objdump printing it
+    Patch,
 }
 
-const SECTIONS: &[Section] = &[
-    Section {
-        name: "dispatch",
-        about: "CPU time added to each dispatch, in held bursts of 1,000",
-        run: timing::dispatch,
-    },
-    Section {
-        name: "scale",
-        about: "the same with 64 queues, and with 100,000 kernels loaded",
-        run: timing::scale,
-    },
-    Section {
-        name: "wait",
-        about: "submit one dispatch with a signal, and wait for it",
-        run: timing::wait,
-    },
-    Section {
-        name: "hip",
-        about: "HIP launching kernels of 10 µs, one by one and in graphs, and empty kernels",
-        run: timing::hip,
-    },
-    Section {
-        name: "flat-out",
-        about: "records lost, memory and disk over 1 and 10 million dispatches",
-        run: footprint::flat_out,
-    },
-    Section {
-        name: "packets",
-        about: "packets added to the real queue",
-        run: footprint::packets,
-    },
-    Section {
-        name: "start-up",
-        about: "what loading aqltap adds to hsa_init, and to the time until the first kernel ends",
-        run: process::start_up,
-    },
-    Section {
-        name: "idle",
-        about: "CPU time that a traced process takes while it does nothing",
-        run: process::idle,
-    },
-    Section {
-        name: "exit",
-        about: "time to exit, after a short run and a long one",
-        run: process::exit,
-    },
-    Section {
-        name: "kill",
-        about: "how long after its end a kernel's record is safe from SIGKILL",
-        run: process::kill,
-    },
-    Section {
-        name: "instructions",
-        about: "instructions added to the submitting thread, counted by callgrind",
-        run: instructions::count,
-    },
-    Section {
-        name: "guard",
-        about: "the same, against the counts that CI holds it to",
-        run: instructions::guard,
-    },
-    Section {
-        name: "chain",
-        about: "each further interceptor that only forwards, in time and in instructions",
-        run: chain::forwarders,
-    },
-    Section {
-        name: "limits",
-        about: "instructions that limits add while they are not reached",
-        run: limits::unreached,
-    },
-    Section {
-        name: "gpu-time",
-        about: "the GPU's busy share under --gpu-time, over five seconds",
-        run: limits::busy_shares,
-    },
-    Section {
-        name: "exports",
-        about: "time and memory of report and each export, on 1 and 10 million dispatches",
-        run: exports::exports,
-    },
-    Section {
-        name: "calls",
-        about: "CPU time added to an API call, and memory over 10 million calls",
-        run: calls::calls,
-    },
-    Section {
-        name: "watching",
-        about: "CPU time added to each dispatch while paused, and under `aqltap top`",
-        run: watching::watching,
-    },
-    Section {
-        name: "patch",
-        about: "patching rocRAND, beside llvm-objdump printing it",
-        run: patching::rocrand,
-    },
-];
+impl Section {
+    fn run(self, bench: &Bench) {
+        match self {
+            Self::Dispatch => timing::dispatch(bench),
+            Self::Scale => timing::scale(bench),
+            Self::Wait => timing::wait(bench),
+            Self::Hip => timing::hip(bench),
+            Self::FlatOut => footprint::flat_out(bench),
+            Self::Packets => footprint::packets(bench),
+            Self::StartUp => process::start_up(bench),
+            Self::Idle => process::idle(bench),
+            Self::Exit => process::exit(bench),
+            Self::Kill => process::kill(bench),
+            Self::Instructions => instructions::count(bench),
+            Self::Guard => instructions::guard(bench),
+            Self::Chain => chain::forwarders(bench),
+            Self::Limits => limits::unreached(bench),
+            Self::GpuTime => limits::busy_shares(bench),
+            Self::Exports => exports::exports(bench),
+            Self::Calls => calls::calls(bench),
+            Self::Watching => watching::watching(bench),
+            Self::Patch => patching::rocrand(bench),
+        }
+    }
+}
 
 /// Measures what tracing costs, on the software GPU and the newest ROCm.
 #[derive(Parser)]
 #[command(name = "cargo xtask bench", bin_name = "cargo xtask bench")]
 struct Args {
     /// What to measure [default: everything]
-    #[arg(value_name = "SECTION", value_parser = section_names())]
-    sections: Vec<String>,
+    #[arg(value_name = "SECTION")]
+    sections: Vec<Section>,
     /// Another tracer's tool library, to measure too. Its own variables are passed on
     #[arg(long = "peer", value_name = "LIB", value_parser = |path: &str| std::fs::canonicalize(path))]
     peers: Vec<PathBuf>,
@@ -156,11 +118,6 @@ struct Args {
     bench: bool,
 }
 
-fn section_names() -> PossibleValuesParser {
-    let value = |section: &Section| PossibleValue::new(section.name).help(section.about);
-    PossibleValuesParser::new(SECTIONS.iter().map(value))
-}
-
 fn main() -> ExitCode {
     let args = Args::parse();
     let bench = Bench::new(&args);
@@ -173,10 +130,12 @@ fn main() -> ExitCode {
     if cfg!(debug_assertions) || args.quick {
         println!("This is a quick run or a debug build: do not quote its figures.");
     }
-    for section in SECTIONS {
-        if args.sections.is_empty() || args.sections.iter().any(|name| name == section.name) {
-            println!("\n== {}: {}", section.name, section.about);
-            (section.run)(&bench);
+    for section in Section::value_variants() {
+        if args.sections.is_empty() || args.sections.contains(section) {
+            let listed = section.to_possible_value().expect("no section is hidden");
+            let about = listed.get_help().expect("each section has a comment");
+            println!("\n== {}: {about}", listed.get_name());
+            section.run(&bench);
         }
     }
     let missed = bench.missed();
