@@ -12,6 +12,9 @@
  * its size. Zero one that you pass in, and set `size` to its sizeof. In one that you are given,
  * read no field that lies beyond `size`.
  *
+ * A tool must be thread-safe. Its callbacks run on the program's threads and on aqltap's, and may
+ * overlap unless their comments say otherwise.
+ *
  * Times are nanoseconds of CLOCK_BOOTTIME. Every `const char *` that aqltap gives out is valid until
  * exit. */
 #ifndef AQLTAP_H

@@ -41,7 +41,7 @@ impl<T: Default + Send> PerProcess<T> {
     }
 
     /// Locks the calling process's own value. That lies one step down the list for each fork, and
-    /// is get_or_make on first use.
+    /// is made on first use.
     pub(crate) fn lock(&self) -> MutexGuard<'static, T> {
         let get_or_make = |link: &AtomicRef<Generation<T>>| {
             link.get().unwrap_or_else(|| {

@@ -13,8 +13,8 @@ struct Sanitizer {
 
 static FOUND: OnceLock<Sanitizer> = OnceLock::new();
 
-/// Looks for a sanitizer. This is done once, while the tool is being built, because a look-up from
-/// a hook could wait for the dynamic linker's lock.
+/// Looks for a sanitizer in the process. This is done once, at start-up, because a look-up from a
+/// hook could wait for the dynamic linker's lock.
 pub(crate) fn look_for() {
     // SAFETY: `__lsan_disable` and `__lsan_enable` take no argument and return nothing.
     let find = |name| unsafe { linker::function(libc::RTLD_DEFAULT, name) };

@@ -79,10 +79,10 @@ pub(crate) struct CInterceptor {
 }
 
 // SAFETY: we never follow the tool's `data` pointer, and read `name` only while the interceptor is
-// being added. The header tells tools that their callbacks run on other threads.
+// being added. `aqltap.h` says that a C tool must be thread-safe, and is called on other threads.
 unsafe impl Send for CInterceptor {}
-// SAFETY: the struct never changes once it is made, and the header tells tools which of their
-// callbacks may run at the same time.
+// SAFETY: the struct never changes once it is made, and `aqltap.h` tells a C tool which of its
+// callbacks may run at the same time, so it is the tool's duty to make those thread-safe.
 unsafe impl Sync for CInterceptor {}
 
 impl CInterceptor {

@@ -21,7 +21,8 @@ use crate::stock::c_abi::{Guard, Status};
 pub(crate) enum Treat {
     /// Writes the packet unchanged.
     Forward,
-    /// Overwrites the packet that it was given with rubbish, and writes a copy made beforehand.
+    /// Forwards a copy of the packet, after filling the original with rubbish. This checks that
+    /// the GPU gets what a C tool passes to its writer, and not the buffer that the tool was given.
     Copy,
     /// Sets the barrier bit in the packet that it was given, and writes that packet.
     Order,

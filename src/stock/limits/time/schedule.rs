@@ -142,8 +142,8 @@ impl Schedule {
         self.lifted = true;
     }
 
-    /// Whether the account has had less than half of its full credit at any call of this function
-    /// in the last [`NEAR_LIMIT_NS`].
+    /// Whether the program is close to its GPU-time limit. It counts as close once a call of this
+    /// function finds over half of its credit of GPU time spent, and for [`NEAR_LIMIT_NS`] after.
     pub(super) fn is_near_limit(&mut self, now: u64) -> bool {
         if now.saturating_sub(self.account.settled_at) < IDLE_CREDIT_NS / 2 {
             self.near_limit_until = now + NEAR_LIMIT_NS;
