@@ -1,5 +1,4 @@
 // The HSA workloads of the benchmarks. Their settings are variables that start with LOAD_.
-#include <dirent.h>
 #include <sched.h>
 #include <valgrind/callgrind.h>
 
@@ -8,6 +7,7 @@
 
 #include "cost.hpp"
 #include "harness.hpp"
+#include "threads.hpp"
 
 using namespace test;
 
@@ -23,27 +23,9 @@ uint64_t setting(const char *name, uint64_t fallback) {
   return text == nullptr ? fallback : std::strtoull(text, nullptr, 10);
 }
 
-std::vector<pid_t> software_gpu_threads() {
-  std::vector<pid_t> threads;
-  DIR *tasks = opendir("/proc/self/task");
-  CHECK(tasks != nullptr);
-  while (const dirent *task = readdir(tasks)) {
-    std::string name;
-    std::ifstream(std::string("/proc/self/task/") + task->d_name + "/comm") >> name;
-    if (name.rfind("softgpu", 0) == 0) threads.push_back(std::stoi(task->d_name));
-  }
-  closedir(tasks);
-  CHECK(!threads.empty());
-  return threads;
-}
-
 // Returns the CPU time that the process has used, without that of the software GPU's threads.
 uint64_t host_cpu_ns() {
-  uint64_t gpu_ns = 0;
-  for (pid_t thread : software_gpu_threads()) {
-    // This expression is the id that Linux gives to the CPU-time clock of the thread with this id.
-    gpu_ns += now_ns(clockid_t(~unsigned(thread) << 3 | 6));
-  }
+  const uint64_t gpu_ns = cpu_ns_of("softgpu");
   return now_ns(CLOCK_PROCESS_CPUTIME_ID) - gpu_ns;
 }
 
@@ -61,7 +43,7 @@ void pin_apart_from_the_gpu() {
   CPU_SET(core, &ours);
   CPU_CLR(core, &others);
   CHECK_EQ(sched_setaffinity(0, sizeof ours, &ours), 0);
-  for (pid_t thread : software_gpu_threads()) {
+  for (pid_t thread : threads_named("softgpu")) {
     CHECK_EQ(sched_setaffinity(thread, sizeof others, &others), 0);
   }
 }

@@ -1,30 +1,12 @@
 // Workloads that measure a process as it starts, idles, exits and is killed.
-#include <dirent.h>
-
 #include <csignal>
-#include <fstream>
 
 #include "harness.hpp"
+#include "threads.hpp"
 
 using namespace test;
 
 namespace {
-
-// Returns the total CPU time that aqltap's own threads have used.
-uint64_t tool_cpu_ns() {
-  uint64_t total = 0;
-  DIR *tasks = opendir("/proc/self/task");
-  CHECK(tasks != nullptr);
-  while (const dirent *task = readdir(tasks)) {
-    std::string name;
-    std::ifstream(std::string("/proc/self/task/") + task->d_name + "/comm") >> name;
-    if (name.rfind("aqltap", 0) != 0) continue;
-    // This expression is the id that Linux gives to the CPU-time clock of the thread with this id.
-    total += now_ns(clockid_t(~unsigned(std::stoi(task->d_name)) << 3 | 6));
-  }
-  closedir(tasks);
-  return total;
-}
 
 void start_up() {
   const uint64_t start = now_ns();
@@ -51,10 +33,10 @@ void idle() {
   queue.finish();
   if (number(1, 0) != 0) queue.submit(gpu.call("wait_word", gpu.allocate(), 1));
   sleep_ms(number(0, 0));
-  const uint64_t cpu = tool_cpu_ns();
+  const uint64_t cpu = cpu_ns_of("aqltap");
   const uint64_t start = now_ns();
   sleep_ms(number(0, 0));
-  report("cpu_ns", tool_cpu_ns() - cpu);
+  report("cpu_ns", cpu_ns_of("aqltap") - cpu);
   report("wall_ns", now_ns() - start);
 }
 

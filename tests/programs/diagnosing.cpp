@@ -1,6 +1,5 @@
 // Programs that hang, idle or keep the GPU busy on purpose, for the commands that diagnose a job.
 // Most print "ready" once they are in that state, and carry on when a line arrives on stdin.
-#include <dlfcn.h>
 #include <poll.h>
 
 #include "harness.hpp"
@@ -129,10 +128,6 @@ void busy() {
 // submitted nothing. Before `gamma`, a barrier is waiting. Before `uses_registers`, the kernel is
 // queued but the software GPU has been stalled.
 void gaps() {
-  const auto control = [](const char *name) {
-    const auto function = reinterpret_cast<int (*)(int)>(dlsym(RTLD_DEFAULT, name));
-    CHECK(function != nullptr && function(-1) == 0);
-  };
   const Runtime runtime;
   const Gpu gpu;
   const Queue queue = gpu.queue();
@@ -152,12 +147,12 @@ void gaps() {
   sleep_ms(400);
   hsa_signal_store_screlease(gate, 0);
   wait(done, 1);
-  control("aqltap_softgpu_stall");
+  CHECK_EQ(call_by_name("aqltap_softgpu_stall", -1), 0);
   report("before_submitting", now_ns());
   queue.submit(last.signal(done));
   report("after_submitting", now_ns());
   sleep_ms(500);
-  control("aqltap_softgpu_resume");
+  CHECK_EQ(call_by_name("aqltap_softgpu_resume", -1), 0);
   wait(done);
 }
 

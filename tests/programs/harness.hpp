@@ -252,6 +252,17 @@ class Gpu {
     return times;
   }
 
+  // The first memory pool of the GPU itself.
+  hsa_amd_memory_pool_t device_pool() const {
+    hsa_amd_memory_pool_t pool{};
+    const auto first = [](hsa_amd_memory_pool_t candidate, void *found) {
+      *static_cast<hsa_amd_memory_pool_t *>(found) = candidate;
+      return HSA_STATUS_INFO_BREAK;
+    };
+    CHECK_EQ(hsa_amd_agent_iterate_memory_pools(agent, first, &pool), HSA_STATUS_INFO_BREAK);
+    return pool;
+  }
+
   // Allocates zeroed memory that the host and every GPU can access.
   template <class T = uint32_t>
   T *allocate(size_t count = 1) const {

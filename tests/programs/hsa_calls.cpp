@@ -19,13 +19,7 @@ struct Buffers {
   char *device = nullptr;
 
   Buffers() {
-    const auto find = [](hsa_amd_memory_pool_t pool, void *found) {
-      *static_cast<hsa_amd_memory_pool_t *>(found) = pool;
-      return HSA_STATUS_INFO_BREAK;
-    };
-    hsa_amd_memory_pool_t pool{};
-    CHECK_EQ(hsa_amd_agent_iterate_memory_pools(gpu.agent, find, &pool), HSA_STATUS_INFO_BREAK);
-    HSA(hsa_amd_memory_pool_allocate(pool, 2 * BYTES, 0, reinterpret_cast<void **>(&device)));
+    HSA(hsa_amd_memory_pool_allocate(gpu.device_pool(), 2 * BYTES, 0, reinterpret_cast<void **>(&device)));
   }
 
   void upload(size_t bytes, hsa_signal_t done, hsa_signal_t after = NO_SIGNAL) const {

@@ -2,7 +2,6 @@
 // library that ROCTX_LIBRARY names with RTLD_LOCAL, as Python would.
 #include <dlfcn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include <cerrno>
 #include <string>
@@ -78,13 +77,10 @@ void abuse() {
     CHECK_EQ(pop(), depth);
   }
   mark("in the first");
-  const pid_t child = fork();
-  if (child == 0) {
+  in_child([] {
     mark("child");
-    std::exit(pop());
-  }
-  int status = 1;
-  CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK_EQ(pop(), 0);
+  });
 }
 
 // Passes roctx strings that AddressSanitizer would report if aqltap read them carelessly: a short

@@ -213,11 +213,20 @@ void short_lived_queues() {
   }
 }
 
+// Has far more queues at once than a real program would, and runs one kernel on each.
+void many_queues() {
+  const Runtime runtime;
+  const Gpu gpu;
+  std::vector<Queue> queues(600);
+  for (Queue &queue : queues) queue = gpu.queue(64);
+  for (const Queue &queue : queues) queue.run(gpu.call("alpha"));
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(priority), SCENARIO(cu_mask), SCENARIO(info), SCENARIO(depth), SCENARIO(indices),
                        SCENARIO(size_limits), SCENARIO(error_callback), SCENARIO(profiler_off),
-                       SCENARIO(short_lived_queues)});
+                       SCENARIO(short_lived_queues), SCENARIO(many_queues)});
 }

@@ -1,6 +1,8 @@
 // What every test program shares: checks, reporting, and a `main` that runs one named scenario.
 #pragma once
 
+#include <dlfcn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -45,6 +47,29 @@ inline uint64_t now_ns(clockid_t clock = CLOCK_BOOTTIME) {
 }
 
 inline void sleep_ms(unsigned ms) { usleep(ms * 1000); }
+
+// Calls a function that is looked up by name at run time, because the oldest HSA headers do not
+// declare it or because only a preloaded library exports it.
+template <class Result = int, class... Arguments>
+Result call_by_name(const char *name, Arguments... values) {
+  void *function = dlsym(RTLD_DEFAULT, name);
+  CHECK(function != nullptr);
+  return reinterpret_cast<Result (*)(Arguments...)>(function)(values...);
+}
+
+// Runs `body` in a forked child that then exits, and checks that the child succeeded.
+template <class Body>
+void in_child(Body body) {
+  const pid_t child = fork();
+  CHECK(child >= 0);
+  if (child == 0) {
+    body();
+    std::exit(0);
+  }
+  int status = -1;
+  CHECK_EQ(waitpid(child, &status, 0), child);
+  CHECK_EQ(status, 0);
+}
 
 // Polls `condition` until it is true. If it never is, the test's time limit ends the program.
 template <class Condition>

@@ -1,21 +1,12 @@
 // Scenarios for the options that choose which dispatches are recorded. Those that call roctx need
 // aqltap's roctx library to be preloaded.
-#include <dlfcn.h>
 #include <poll.h>
-#include <sys/wait.h>
 
 #include "harness.hpp"
 
 using namespace test;
 
 namespace {
-
-template <class... Args>
-uint64_t roctx(const char *name, Args... args) {
-  void *function = dlsym(RTLD_DEFAULT, name);
-  CHECK(function != nullptr);
-  return reinterpret_cast<uint64_t (*)(Args...)>(function)(args...);
-}
 
 // Dispatches seven kernels inside and outside roctx ranges, and around a resume and a pause of
 // capture. Each dispatch has its number as its grid. If the argument is 1, the pause is left out.
@@ -25,19 +16,19 @@ void phases() {
   const Queue queue = gpu.queue();
   const auto launch = [&](uint32_t grid) { queue.run(gpu.call("alpha").grid(grid)); };
   launch(1);
-  roctx("roctxRangePushA", "train step");
+  call_by_name("roctxRangePushA", "train step");
   launch(2);
-  roctx("roctxProfilerResume", uint64_t{0});
-  roctx("roctxRangePushA", "layer");
+  call_by_name("roctxProfilerResume", uint64_t{0});
+  call_by_name("roctxRangePushA", "layer");
   launch(3);
-  roctx("roctxRangePop");
+  call_by_name("roctxRangePop");
   launch(4);
-  roctx("roctxRangePop");
-  if (number(0, 0) == 0) roctx("roctxProfilerPause", uint64_t{0});
+  call_by_name("roctxRangePop");
+  if (number(0, 0) == 0) call_by_name("roctxProfilerPause", uint64_t{0});
   launch(5);
-  const uint64_t id = roctx("roctxRangeStartA", "evaluate");
+  const uint64_t id = call_by_name<uint64_t>("roctxRangeStartA", "evaluate");
   launch(6);
-  roctx("roctxRangeStop", id);
+  call_by_name("roctxRangeStop", id);
   launch(7);
 }
 
@@ -53,11 +44,11 @@ void up_front() {
     for (int i = 0; i < 10; ++i) queue.submit(gpu.call("spin_ns", uint64_t{10000000}).grid(++grid));
   };
   launch_ten();
-  const uint64_t id = roctx("roctxRangeStartA", "middle");
-  if (number(0, 0) == 1) roctx("roctxProfilerResume", uint64_t{0});
+  const uint64_t id = call_by_name<uint64_t>("roctxRangeStartA", "middle");
+  if (number(0, 0) == 1) call_by_name("roctxProfilerResume", uint64_t{0});
   launch_ten();
-  if (number(0, 0) == 1) roctx("roctxProfilerPause", uint64_t{0});
-  roctx("roctxRangeStop", id);
+  if (number(0, 0) == 1) call_by_name("roctxProfilerPause", uint64_t{0});
+  call_by_name("roctxRangeStop", id);
   report("stopped_ns", now_ns(CLOCK_BOOTTIME));
   launch_ten();
   queue.finish();
@@ -117,10 +108,7 @@ void forked() {
     for (uint32_t grid = 1; grid <= 3; ++grid) queue.run(gpu.call("alpha").grid(grid));
   };
   launch_three();
-  const pid_t child = fork();
-  if (child == 0) return launch_three();
-  int status = -1;
-  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  in_child(launch_three);
 }
 
 }  // namespace

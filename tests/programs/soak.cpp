@@ -1,7 +1,6 @@
 // A stress test, in which short-lived threads submit to shared queues, create their own queues,
 // load code and fork, all at random, while the main thread stalls and resumes the GPUs. The
 // arguments are the random seed and the number of seconds to run for.
-#include <dlfcn.h>
 #include <sys/wait.h>
 
 #include <atomic>
@@ -154,16 +153,12 @@ void soak() {
     });
   }
 
-  using Switch = void (*)(int);
-  const auto stall = reinterpret_cast<Switch>(dlsym(RTLD_DEFAULT, "aqltap_softgpu_stall"));
-  const auto resume = reinterpret_cast<Switch>(dlsym(RTLD_DEFAULT, "aqltap_softgpu_resume"));
-  CHECK(stall != nullptr && resume != nullptr);
   Random random{std::mt19937_64(~seed)};
   while (now_ns() < end) {
     const int gpu = int(random.below(2));
-    stall(gpu);
+    call_by_name("aqltap_softgpu_stall", gpu);
     sleep_ms(random.below(60));
-    resume(gpu);
+    call_by_name("aqltap_softgpu_resume", gpu);
     sleep_ms(random.below(100));
   }
   for (std::thread &worker : workers) {

@@ -1,6 +1,4 @@
 // Scenarios that test the software GPU itself, with no tool loaded.
-#include <dlfcn.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <numeric>
@@ -12,28 +10,9 @@ namespace {
 
 constexpr size_t MIB = 1 << 20;
 
-// Calls a function that is looked up by name at run time, because the oldest HSA headers do not
-// declare it or because only the software GPU exports it.
-template <class... Arguments>
-int call_by_name(const char *name, Arguments... values) {
-  void *function = dlsym(RTLD_DEFAULT, name);
-  CHECK(function != nullptr);
-  return reinterpret_cast<int (*)(Arguments...)>(function)(values...);
-}
-
-hsa_amd_memory_pool_t device_pool(const Gpu &gpu) {
-  hsa_amd_memory_pool_t pool{};
-  const auto first = [](hsa_amd_memory_pool_t candidate, void *found) {
-    *static_cast<hsa_amd_memory_pool_t *>(found) = candidate;
-    return HSA_STATUS_INFO_BREAK;
-  };
-  CHECK_EQ(hsa_amd_agent_iterate_memory_pools(gpu.agent, first, &pool), HSA_STATUS_INFO_BREAK);
-  return pool;
-}
-
 void *device_memory(const Gpu &gpu, size_t bytes) {
   void *memory = nullptr;
-  HSA(hsa_amd_memory_pool_allocate(device_pool(gpu), bytes, 0, &memory));
+  HSA(hsa_amd_memory_pool_allocate(gpu.device_pool(), bytes, 0, &memory));
   return memory;
 }
 
@@ -268,7 +247,7 @@ void exhaustion() {
   const uint64_t before = can_ask ? available() : 0;
   void *first = device_memory(gpu, 160 * MIB), *second = nullptr;
   if (can_ask) CHECK_EQ(before - available(), 160 * MIB);
-  CHECK_EQ(hsa_amd_memory_pool_allocate(device_pool(gpu), 160 * MIB, 0, &second),
+  CHECK_EQ(hsa_amd_memory_pool_allocate(gpu.device_pool(), 160 * MIB, 0, &second),
            HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   HSA(hsa_amd_memory_pool_free(first));
   device_memory(gpu, 160 * MIB);
@@ -288,7 +267,7 @@ void virtual_memory() {
   uint64_t handle = 0;
   uint32_t *first = nullptr;
   HSA(call_by_name("hsa_amd_vmem_address_reserve", &first, 2 * SIZE, NONE, NONE));
-  HSA(call_by_name("hsa_amd_vmem_handle_create", device_pool(gpu), SIZE, 0, NONE, &handle));
+  HSA(call_by_name("hsa_amd_vmem_handle_create", gpu.device_pool(), SIZE, 0, NONE, &handle));
   uint32_t *second = first + WORDS;
   for (uint32_t *address : {first, second}) {
     HSA(call_by_name("hsa_amd_vmem_map", address, SIZE, NONE, handle, NONE));
@@ -306,19 +285,6 @@ void virtual_memory() {
 
 void restart() {
   for (int i = 0; i < 3; ++i) add_three();
-}
-
-template <class Body>
-void in_child(Body body) {
-  const pid_t child = fork();
-  CHECK(child >= 0);
-  if (child == 0) {
-    body();
-    std::exit(0);
-  }
-  int status = -1;
-  CHECK_EQ(waitpid(child, &status, 0), child);
-  CHECK_EQ(status, 0);
 }
 
 // Forks children before and after starting the runtime. One child starts a runtime of its own, ten

@@ -118,3 +118,9 @@ fn a_queues_id_is_never_reused() {
         assert_eq!(definitions.destroyed_queues.len(), 20);
     });
 }
+
+#[test]
+fn six_hundred_queues_at_once_are_all_traced() {
+    let run = scenario("many_queues", Rocm::newest());
+    traced_whole(600)(&run.traced(Backend::OwnRing).success());
+}

@@ -196,14 +196,8 @@ void eight_in_a_row() {
 // crash.
 void hand_made() {
   Fixture fixture;
-  const auto find = [](hsa_amd_memory_pool_t pool, void *found) {
-    *static_cast<hsa_amd_memory_pool_t *>(found) = pool;
-    return HSA_STATUS_INFO_BREAK;
-  };
-  hsa_amd_memory_pool_t pool{};
-  CHECK_EQ(hsa_amd_agent_iterate_memory_pools(fixture.gpu.agent, find, &pool), HSA_STATUS_INFO_BREAK);
   void *device = nullptr;
-  HSA(hsa_amd_memory_pool_allocate(pool, 64, 0, &device));
+  HSA(hsa_amd_memory_pool_allocate(fixture.gpu.device_pool(), 64, 0, &device));
   // A signal's first word is its kind, where 1 means a user signal, and its second word is its
   // value.
   uint64_t *words = fixture.gpu.allocate<uint64_t>(8);

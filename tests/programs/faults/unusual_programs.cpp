@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <ucontext.h>
 
 #include <cerrno>
@@ -222,10 +221,7 @@ void daemonise() {
 
 void forked_worker() {
   mark("parent");
-  const pid_t child = fork();
-  if (child == 0) return mark("child");
-  int status = 1;
-  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  in_child([] { mark("child"); });
 }
 
 void two_markers() {

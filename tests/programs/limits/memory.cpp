@@ -1,7 +1,5 @@
 // Scenarios that check a limit on GPU memory. The test must set the limit to the constant LIMIT.
-#include <dlfcn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include <atomic>
 #include <random>
@@ -93,23 +91,7 @@ void restart() {
   };
   leak();
   leak();
-  const pid_t child = fork();
-  if (child == 0) {
-    leak();
-    std::exit(0);
-  }
-  int status = -1;
-  CHECK_EQ(waitpid(child, &status, 0), child);
-  CHECK_EQ(status, 0);
-}
-
-// Calls an HSA function that is looked up by name at run time, because the oldest headers do not
-// declare it.
-template <class... Arguments>
-int call_by_name(const char *name, Arguments... values) {
-  void *function = dlsym(RTLD_DEFAULT, name);
-  CHECK(function != nullptr);
-  return reinterpret_cast<int (*)(Arguments...)>(function)(values...);
+  in_child(leak);
 }
 
 void virtual_memory() {

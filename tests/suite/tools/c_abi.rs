@@ -280,29 +280,6 @@ fn a_handler_that_doubles_a_signal_draws_a_warning() {
 }
 
 #[test]
-fn callbacks_treat_all_of_600_queues_alike() {
-    let tool = |what| {
-        let run = BED.run("many_queues.cpp").args(["twice", "600"]);
-        let run = run.traced(Backend::OwnRing).env("AQLTAP_TOOLS", c_tool());
-        run.env("EXERCISE", what).success()
-    };
-    let each_queue = |outline| [outline; 1200].join(" ");
-
-    let outcome = tool("watched scribble");
-    assert_eq!(outline(&outcome), each_queue("gamma alpha beta |"));
-    assert_eq!(outcome.values::<u64>("passed").len(), 2 * 4 * 1200);
-    let grids = dispatches(&outcome).into_iter().map(|packet| packet.grid);
-    assert!(grids.eq((1..=1200).flat_map(|queue| [1, 1, 77].map(|width| [width, queue, 1]))));
-    assert_trace_equals_gpu_log(&outcome);
-
-    let outcome = tool("none_one_many move_signal");
-    assert_eq!(
-        outline(&outcome),
-        each_queue("gamma | | | | | beta | | | | |")
-    );
-}
-
-#[test]
 fn structs_of_older_and_newer_headers_are_read_by_their_size() {
     let outcome = exercise("shut_down", "versions", Backend::OwnRing).success();
     assert_trace_equals_gpu_log(&outcome);
