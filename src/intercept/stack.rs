@@ -196,21 +196,9 @@ impl Installed {
     }
 }
 
-/// The methods of an [`Interceptor`] that do not involve its state for a queue. Without the type of
-/// that state, interceptors of all kinds can be kept in one list.
-pub(crate) trait Events: Send + Sync {
-    fn on_load(&self, setup: &mut Setup);
-    fn on_completion(&self, completion: &Completion);
-    fn on_code_loading(&self, code: &mut CodeLoad);
-    fn on_code_loaded(&self, code: &CodeObject);
-    fn on_code_unloaded(&self, code: &CodeObject);
-    fn on_compute_units(&self, units: &mut ComputeUnits);
-    fn on_allocating(&self, allocation: &mut Allocation);
-    fn on_allocated(&self, allocation: &Allocation);
-    fn on_freed(&self, allocation: &Allocation);
-    fn on_memory_query(&self, query: &mut MemoryQuery);
-    fn on_unload(&self);
-    fn on_exit(&self);
+/// An interceptor without the type of its state for a queue, so that interceptors of all kinds can
+/// be kept in one list. The methods that take that state are reached through [`Self::stage`].
+pub(crate) trait Events: Interceptor {
     fn as_any(&self) -> &dyn Any;
     /// Makes the interceptor's stage for a new queue's chain, with a default state for that queue.
     fn stage(&'static self, installed: &'static Installed) -> Box<dyn Stage>;
@@ -220,7 +208,7 @@ pub(crate) trait Events: Send + Sync {
 /// [`Events`].
 struct Typed<I, State>(I, PhantomData<fn() -> State>);
 
-impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I, State> {
+impl<State: 'static, I: Interceptor<State>> Interceptor for Typed<I, State> {
     fn on_load(&self, setup: &mut Setup) {
         self.0.on_load(setup);
     }
@@ -268,7 +256,9 @@ impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I,
     fn on_exit(&self) {
         self.0.on_exit();
     }
+}
 
+impl<State: Default + Send + 'static, I: Interceptor<State>> Events for Typed<I, State> {
     fn as_any(&self) -> &dyn Any {
         &self.0
     }
