@@ -181,6 +181,7 @@ unsafe fn open_session(
         tables: live,
         hooks: table::select(&setup),
     }));
+    trace::warnings::defer();
     CURRENT.replace(Some(session));
     session.tables.install(&session.hooks);
     // SAFETY: `session.tables` was located in `table`, and `OnLoad` is still running.
@@ -298,8 +299,9 @@ fn set_log_mode(mode: LogMode) {
     }
 }
 
-/// Writes the trace out. With `exiting`, it also marks the process as having ended normally.
+/// Writes the warnings and the trace out. With `exiting`, it also marks the process as having ended normally.
 fn flush(exiting: bool) {
+    trace::warnings::write_now();
     if let Some(recorder) = trace::recorder() {
         recorder.flush(exiting);
     }

@@ -43,3 +43,16 @@ impl Session {
         CURRENT.get()
     }
 }
+
+/// Runs `work` for a thread of an interceptor of ours, and returns its result. If it panics, every
+/// interceptor is switched off, so that no packet waits for a gate that the thread would have opened.
+#[cfg(feature = "built-in")]
+pub(crate) fn or_pass_through<T>(what: &str, work: impl FnOnce() -> T) -> Option<T> {
+    let mut result = None;
+    if let Err(failure) = crate::os::panics::catch(|| result = Some(work()))
+        && let Some(session) = Session::current()
+    {
+        session.stack.give_up(what, &failure);
+    }
+    result
+}

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -53,6 +52,16 @@ impl Stack {
         for installed in &self.0 {
             installed.call(&mut call);
         }
+    }
+
+    /// Switches every interceptor off, because a part of aqltap itself has failed. That opens all
+    /// gates, and leaves no packet to be timed. `what` names the part, and `failure` says how.
+    #[cold]
+    pub(crate) fn give_up(&self, what: &str, failure: &str) {
+        self.0.iter().for_each(|installed| installed.stop());
+        warning!(
+            "{what} {failure}, which is a fault in aqltap; from now on, packets go to the GPU unchanged and untraced"
+        );
     }
 }
 
@@ -139,27 +148,28 @@ impl Installed {
 
     /// Runs `call`, which gives the interceptor a packet, unless the interceptor has been switched
     /// off. If the call panics, this switches the interceptor off and returns an error.
-    ///
-    /// Unlike [`Self::guard`], this does not hold off thread cancellation, which would cost two
-    /// calls for each packet.
     #[inline(always)]
     pub(super) fn guard_in_doorbell(&self, call: impl FnOnce()) -> Result<(), ()> {
         if self.is_off() {
             return Ok(());
         }
-        panic::catch_unwind(AssertUnwindSafe(call))
-            .map_err(|panic| self.switch_off(panics::describe(panic)))
+        panics::catch_in_doorbell(call).map_err(|failure| self.switch_off(failure))
     }
 
     /// Stops all further calls to the interceptor, tells the user of its `failure`, and opens its
     /// gates.
     #[cold]
     fn switch_off(&self, failure: String) {
-        self.off.store(true, Relaxed);
+        self.stop();
         let message = format!("the interceptor {} {failure}", self.name);
         if self.failure.set(message.clone()).is_ok() && !self.muted.load(Relaxed) {
             warning!("{message} and is switched off; packets go on without it");
         }
+    }
+
+    /// Stops all further calls to the interceptor, and opens its gates.
+    fn stop(&self) {
+        self.off.store(true, Relaxed);
         let gates = mem::take(&mut *self.gates.lock().unpoison());
         for gate in gates.iter().filter_map(Weak::upgrade) {
             gate.open();
@@ -170,7 +180,7 @@ impl Installed {
     /// the interceptor is switched off. Returns the state that the waiting packet must keep.
     pub(super) fn track_gate(&self, gate: &Gate) -> Arc<GateWait> {
         let mut gates = self.gates.lock().unpoison();
-        // `switch_off` sets the flag and then empties the list of gates under the lock that we
+        // `stop` sets the flag and then empties the list of gates under the lock that we
         // hold. So either it finds this gate in the list and opens it, or we see the flag and open
         // the gate here.
         if self.is_off() {

@@ -86,6 +86,19 @@ impl Writer {
         }
     }
 
+    /// How many packets have been written since the writer was last empty.
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.packets.len()
+    }
+
+    /// Takes back all that was written or deferred since [`Self::len`] gave `length`.
+    pub(crate) fn rewind(&mut self, length: usize) {
+        self.packets.truncate(length);
+        (self.deferrals).retain(|deferral| deferral.position < length);
+        self.follower_end = 0;
+    }
+
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.packets.is_empty()

@@ -18,6 +18,13 @@ pub(crate) fn catch(call: impl FnOnce()) -> Result<(), String> {
     uncancelled(|| panic::catch_unwind(AssertUnwindSafe(call))).map_err(describe)
 }
 
+/// Runs `call` as [`catch`] does, but lets the thread be cancelled, which saves two calls. This is
+/// for code in the doorbell, which has no cancellation point.
+#[inline(always)]
+pub(crate) fn catch_in_doorbell(call: impl FnOnce()) -> Result<(), String> {
+    panic::catch_unwind(AssertUnwindSafe(call)).map_err(describe)
+}
+
 /// Turns the payload of a caught panic into a phrase for a warning: `panicked (MESSAGE)`, or `threw
 /// an exception (MESSAGE)` if the panic stands for a C++ exception.
 #[cold]

@@ -6,6 +6,7 @@
 mod back_end;
 mod cu_masks;
 mod error_callback;
+mod guarded;
 pub(crate) mod origins;
 pub(crate) mod own;
 mod pipeline;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::SubmitCallback;
+use super::guarded::Guarded;
 use super::origins::Origins;
 use crate::aql::Packet;
 use crate::intercept::Writer;
@@ -15,6 +16,9 @@ pub(crate) struct Pipeline {
     pub chain: Chain,
     pub timer: Timer,
 }
+
+/// The callback that a back end holds.
+pub(crate) type GuardedPipeline = Guarded<Pipeline>;
 
 impl Pipeline {
     /// Tells the timer and the interceptors that the queue is gone. `stopped` says that the GPU will

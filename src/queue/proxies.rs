@@ -11,6 +11,7 @@ use aqltap_trace::{make, model};
 use hsa_sys::{hsa_queue_t, hsa_queue_type_t, hsa_status_t};
 
 use super::cu_masks::CuMasks;
+use super::guarded::Guarded;
 use super::origins::Origins;
 use super::own::{DoorbellMap, OwnRing, OwnRings};
 use super::pipeline::Pipeline;
@@ -163,11 +164,12 @@ impl Proxies {
             shared: new.shared,
             errors: new.errors,
         });
-        proxy.connect(Some(Box::new(Pipeline {
+        let pipeline = Pipeline {
             origins: proxy.origins.clone(),
             timer: Timer::new(runtime, reaper, queue.clone(), size),
             chain: Chain::new(stack, queue, kernels, recorder),
-        })));
+        };
+        proxy.connect(Some(Box::new(Guarded::new(pipeline, stack))));
         by_handle.set(handle, Some(&proxy));
         let later_handles = Vec::new();
         let open = OpenProxy {

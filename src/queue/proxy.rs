@@ -9,7 +9,7 @@ use hsa_sys::hsa_queue_t;
 
 use super::origins::Origins;
 use super::own::OwnRing;
-use super::pipeline::Pipeline;
+use super::pipeline::GuardedPipeline;
 use super::{ErrorCallback, rocr};
 use crate::os::HandleMap;
 
@@ -79,7 +79,10 @@ impl Proxy {
     ///
     /// With `None`, packets that have not reached the real queue are dropped, as destroying a queue
     /// drops them without us.
-    pub(super) fn connect(&self, pipeline: Option<Box<Pipeline>>) -> Option<Box<Pipeline>> {
+    pub(super) fn connect(
+        &self,
+        pipeline: Option<Box<GuardedPipeline>>,
+    ) -> Option<Box<GuardedPipeline>> {
         match &self.intake {
             Intake::OwnRing(ring) => ring.connect(pipeline),
             Intake::Runtime(handler) => handler.connect(pipeline),
@@ -88,9 +91,9 @@ impl Proxy {
 
     /// Ends the proxy. `released` says that the runtime has taken the real queue back; even then, a
     /// shared queue goes on running for its other users.
-    pub(super) fn close(self, pipeline: Option<Box<Pipeline>>, released: bool) {
+    pub(super) fn close(self, pipeline: Option<Box<GuardedPipeline>>, released: bool) {
         let stopped = released && !self.shared;
-        if let Some(pipeline) = pipeline {
+        if let Some(pipeline) = pipeline.and_then(|guarded| guarded.into_inner()) {
             pipeline.close(stopped);
         }
         // While the real queue exists, the runtime may call its error callback and its handler, so

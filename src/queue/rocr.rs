@@ -7,7 +7,7 @@ use std::{ptr, slice};
 use hsa_sys::{hsa_amd_queue_intercept_packet_writer, hsa_queue_t};
 
 use super::SubmitCallback;
-use super::pipeline::Pipeline;
+use super::pipeline::GuardedPipeline;
 use crate::aql::Packet;
 use crate::hsa::Runtime;
 use crate::hsa::tables::{check, next};
@@ -20,7 +20,7 @@ pub(super) struct Handler {
     runtime: &'static Runtime,
     /// The pipeline is `None` before the proxy is ready and after it is closed. Packets then pass
     /// straight through.
-    connection: Mutex<(Option<Box<Pipeline>>, Writer)>,
+    connection: Mutex<(Option<Box<GuardedPipeline>>, Writer)>,
 }
 
 impl Handler {
@@ -43,7 +43,10 @@ impl Handler {
     }
 
     /// Puts `pipeline` in place of the one that handles the queue's packets, and returns that.
-    pub(super) fn connect(&self, pipeline: Option<Box<Pipeline>>) -> Option<Box<Pipeline>> {
+    pub(super) fn connect(
+        &self,
+        pipeline: Option<Box<GuardedPipeline>>,
+    ) -> Option<Box<GuardedPipeline>> {
         std::mem::replace(&mut self.connection.lock().unpoison().0, pipeline)
     }
 }

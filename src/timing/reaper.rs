@@ -1,11 +1,11 @@
 //! The thread that notices finished packets and records them. It does no I/O and runs no
 //! interceptor's code, so nothing outside it can make it late.
 
-use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use std::{io, mem};
 
 use aqltap_trace::model::Flags;
 use aqltap_trace::slot::{Slot, state};
@@ -20,7 +20,7 @@ use super::ticket::{Progress, SpareTickets, Ticket};
 use crate::aql::Signal;
 use crate::hsa::Queue;
 use crate::intercept::Stack;
-use crate::os::{Nanos, Span, Unpoison, Worker};
+use crate::os::{Nanos, Span, Unpoison, Worker, panics};
 use crate::trace::slots;
 
 /// The usual sleep between polls. The GPU writes the stamps, so sleeping makes no time less exact.
@@ -39,6 +39,7 @@ const PARKED_SLEEP: Duration = Duration::from_secs(5);
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(2);
 
 pub(crate) struct Reaper {
+    stack: &'static Stack,
     pub(super) recorder: Option<&'static Recorder>,
     pub(super) signals: &'static SignalMap,
     pub(super) completions: &'static Completions,
@@ -63,13 +64,14 @@ pub(crate) struct Reaper {
 impl Reaper {
     /// A reaper whose thread has not been started. It times `copies` only if there is a trace.
     pub(crate) fn new(
-        stack: &Stack,
+        stack: &'static Stack,
         signals: &'static SignalMap,
         recorder: Option<&'static Recorder>,
         copies: bool,
     ) -> &'static Self {
         let copies = recorder.filter(|_| copies);
         Box::leak(Box::new(Self {
+            stack,
             recorder,
             signals,
             completions: Completions::new(stack),
@@ -88,7 +90,7 @@ impl Reaper {
     pub(crate) fn start(&'static self) -> io::Result<()> {
         let mut queues = Vec::new();
         let (mut last_change, mut last_waiter, mut was_busy) = (Instant::now(), None, false);
-        self.worker.start(c"aqltap-reaper", move || {
+        let mut round = move || {
             // Acquire: pairs with the addition in `catch_up`, so that the search finds every packet
             // that the asking thread has seen finish.
             let asked = self.asked.load(Acquire);
@@ -112,13 +114,27 @@ impl Reaper {
                 busy |= found.in_flight;
             }
             busy |= self.copies.as_ref().is_some_and(Copies::poll);
-            if finished || busy != std::mem::replace(&mut was_busy, busy) {
+            if finished || busy != mem::replace(&mut was_busy, busy) {
                 last_change = now;
             }
             let awaited = last_waiter.is_some_and(|last| now - last < PARK_AFTER);
             let shortest = if awaited { SHORTEST_SLEEP } else { USUAL_SLEEP };
             self.choose_sleep(now - last_change, busy, shortest)
+        };
+        self.worker.start(c"aqltap-reaper", move || {
+            let mut sleep = Duration::MAX;
+            if let Err(failure) = panics::catch(|| sleep = round()) {
+                self.give_up(&failure);
+            }
+            sleep
         })
+    }
+
+    /// Stops all timing after a panic. The tickets may be in any state, so the queues' are forgotten.
+    #[cold]
+    fn give_up(&self, failure: &str) {
+        self.stack.give_up("recording packets", failure);
+        mem::forget(mem::take(&mut *self.queues.lock().unpoison()));
     }
 
     /// How long to sleep when nothing has changed for the time `quiet`: the longer that is, the
@@ -155,7 +171,13 @@ impl Reaper {
     /// Records the finished packets of a queue that is going away, and the rest as never finished.
     /// `stopped` says that the GPU will touch none of its packets again.
     pub(super) fn remove_queue(&self, queue: &Arc<QueueTickets>, stopped: bool) {
-        (self.queues.lock().unpoison()).retain(|other| !Arc::ptr_eq(other, queue));
+        let mut queues = self.queues.lock().unpoison();
+        // A queue is missing from the list only if we have given up on it.
+        let Some(place) = queues.iter().position(|other| Arc::ptr_eq(other, queue)) else {
+            return;
+        };
+        queues.remove(place);
+        drop(queues);
         let (free, unfinished) = queue.close(self);
         self.spare.keep(free);
         for mut ticket in unfinished {

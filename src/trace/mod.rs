@@ -8,6 +8,7 @@ mod ledger;
 mod opening;
 mod origin;
 pub(crate) mod slots;
+pub(crate) mod warnings;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,7 +22,6 @@ pub use opening::note;
 pub(crate) use opening::{open, standing_note};
 pub(crate) use origin::Origin;
 
-use crate::os::stderr::say;
 use crate::os::{AtomicRef, PerProcess};
 
 /// The writer of this process's trace, once the trace is open.
@@ -65,10 +65,11 @@ pub fn set_capturing(on: bool) {
     }
 }
 
-/// Adds a [`note`], and says it on stderr at once.
+/// Adds a [`note`], and says it on stderr. While the runtime runs, another thread does the writing,
+/// so a blocked stderr holds up no packet.
 pub fn warn(text: &str) {
-    say(text);
     note(text);
+    warnings::show(text, true);
 }
 
 /// A named number that the trace keeps and its summary shows. It starts at 0.

@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use aqltap_trace::model::Note;
 use aqltap_trace::write::{LogMode, Options, Recorder};
 
-use super::{is_on, publish, recorder, setting, warning};
+use super::{is_on, publish, recorder, setting, warning, warnings};
 use crate::options;
+use crate::os::PerProcess;
 use crate::os::threads::uncancelled;
-use crate::os::{PerProcess, stderr};
 
 /// The most notes that are kept while no trace is open. Without a limit, they would pile up in a
 /// tool that never opens one.
@@ -40,11 +40,7 @@ pub(crate) fn open() {
     // we add no lasting thread to a process before the runtime has added its own.
     settings.log_mode = LogMode::OnDemand;
     // The recorder's own warnings go to stderr, and become notes only if that fails.
-    settings.warn = Some(|text| {
-        if !stderr::say(text) {
-            note(text);
-        }
-    });
+    settings.warn = Some(|text| warnings::show(text, false));
     match uncancelled(|| Recorder::start(settings)) {
         Ok(recorder) => {
             publish(recorder);

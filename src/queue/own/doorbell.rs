@@ -17,13 +17,14 @@ use crate::intercept::Writer;
 use crate::os::sync::atomic::AtomicBool;
 use crate::os::sync::atomic::Ordering::{AcqRel, Relaxed};
 use crate::os::sync::{Mutex, RwLock};
+use crate::os::threads::AbortOnPanic;
 use crate::os::{AtomicRef, HandleMap, Unpoison, Worker};
 use crate::queue::SubmitCallback;
-use crate::queue::pipeline::Pipeline;
+use crate::queue::pipeline::GuardedPipeline;
 use crate::trace::Origin;
 
 /// The doorbell of a real proxy. The loom tests make ones with a model of the real queue.
-pub(crate) type QueueDoorbell = Doorbell<RealQueue, Pipeline>;
+pub(crate) type QueueDoorbell = Doorbell<RealQueue, GuardedPipeline>;
 
 /// The doorbells of open queues, by their signals. Looking one up takes no lock.
 pub(crate) struct DoorbellMap(HandleMap<AtomicRef<QueueDoorbell>, 1024>);
@@ -103,6 +104,8 @@ impl<R: RealRing, C: SubmitCallback> Doorbell<R, C> {
             Ok(Some(queue)) => announced(&queue.program),
             _ => 0,
         };
+        // A relay that has stopped halfway cannot say which packets the GPU has got.
+        let must_finish = AbortOnPanic("moving packets to the GPU");
         let more = self.relay.run(
             request,
             #[inline(always)]
@@ -114,6 +117,7 @@ impl<R: RealRing, C: SubmitCallback> Doorbell<R, C> {
                 None => false,
             },
         );
+        must_finish.finished();
         // AcqRel: pairs with the swap in `poll`. If the poller is just ending its retries, either
         // we see that and wake it, or its last retry sees the work that we left.
         if more && !self.retrying.swap(true, AcqRel) {

@@ -28,7 +28,7 @@ use self::program::{ProgramRing, QueueMemory};
 use super::NewQueue;
 use super::back_end::sanitizer_refuses_soft_queues;
 use super::origins::Origins;
-use super::pipeline::Pipeline;
+use super::pipeline::GuardedPipeline;
 use crate::aql::Signal;
 use crate::hsa::tables::{check, next, saved};
 use crate::hsa::{memory, signal};
@@ -167,7 +167,10 @@ impl OwnRing {
     }
 
     /// Puts `pipeline` in place of the one that gets the program's packets, and returns that.
-    pub(super) fn connect(&self, pipeline: Option<Box<Pipeline>>) -> Option<Box<Pipeline>> {
+    pub(super) fn connect(
+        &self,
+        pipeline: Option<Box<GuardedPipeline>>,
+    ) -> Option<Box<GuardedPipeline>> {
         let (signal, doorbell) = self.doorbell;
         (self.all.doorbells).set(signal, pipeline.is_some().then_some(doorbell));
         let last = doorbell.connect(pipeline.map(|pipeline| (self.program.clone(), pipeline)));

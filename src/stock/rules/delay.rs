@@ -8,6 +8,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use crate::hooks::session::or_pass_through;
 use crate::os::PerProcess;
 use crate::os::Worker;
 use crate::{Barrier, Completion, Gate, Submission, now_ns};
@@ -61,7 +62,8 @@ pub(super) fn reached(arrival: &Completion) {
         return gate.open();
     }
     let opener = *(delays.opener).get_or_insert_with(|| Box::leak(Box::default()));
-    if opener.start(c"aqltap-delay", open_what_is_due).is_err() {
+    let round = || or_pass_through("ending a delay", open_what_is_due).unwrap_or(Duration::MAX);
+    if opener.start(c"aqltap-delay", round).is_err() {
         gate.open();
         return crate::trace::warn("a delay was cut short: no thread can be started");
     }

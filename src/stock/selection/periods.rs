@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::hooks::session::or_pass_through;
 use crate::options::{self, Periods, Unit};
 use crate::os::{PerProcess, Worker};
 use crate::trace::warning;
@@ -57,7 +58,9 @@ impl Interceptor for CollectionPeriods {
         };
         switch_capture();
         let worker = *STATE.lock().worker.insert(Box::leak(Box::default()));
-        if let Err(error) = worker.start(c"aqltap-periods", switch_capture) {
+        let round =
+            move || or_pass_through("switching capture", &switch_capture).unwrap_or(Duration::MAX);
+        if let Err(error) = worker.start(c"aqltap-periods", round) {
             warning!("collection periods are ignored, for want of a thread: {error}");
             trace::set_capturing(true);
         }

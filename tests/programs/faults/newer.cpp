@@ -113,8 +113,8 @@ void released_while_busy() {
 }
 
 // Asks a queue for each of 20 attributes, and reports those that get an answer. It checks that each
-// answer came from the hardware queue and not from a proxy: only a hardware queue's doorbell signal
-// has a negative kind.
+// answer came from the hardware queue and not from a proxy, except that the doorbell's address may
+// be the one in the queue's doorbell signal.
 void attributes() {
   const Runtime runtime;
   const Gpu gpu;
@@ -124,7 +124,8 @@ void attributes() {
     const hsa_status_t status = call(QUEUE_GET_INFO, queue.raw, attribute, &answer[0]);
     if (status == HSA_STATUS_ERROR_INVALID_ARGUMENT) continue;
     HSA(status);
-    CHECK(answer[0] == attribute && answer[1] < 0);
+    const int64_t doorbell = reinterpret_cast<const int64_t *>(queue.raw->doorbell_signal.handle)[1];
+    CHECK(answer[1] == 1 && (answer[0] == attribute || (attribute == 1 && answer[0] == doorbell)));
     report("answered", attribute);
   }
   queue.destroy();

@@ -92,19 +92,23 @@ static hsa_status_t counted_release(hsa_queue_t *handle) {
   return ours ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
 }
 
-// Imitates the runtime's semaphore functions, and succeeds only if it is given a hardware queue and
-// not a proxy. Only a hardware queue's doorbell signal has a negative kind: DOORBELL (-1) or
-// LEGACY_DOORBELL (-2).
+// Whether `queue` is a hardware queue. The second word of a doorbell signal is the address of the
+// doorbell's register. A proxy keeps that register in the signal itself.
+static bool is_real(const hsa_queue_t *queue) {
+  const uint64_t *signal = (const uint64_t *)queue->doorbell_signal.handle;
+  return signal[1] - queue->doorbell_signal.handle >= 64;
+}
+
+// Imitates the external semaphore calls, which succeed only on a hardware queue.
 static hsa_status_t semaphore(hsa_queue_t *queue, uint64_t handle, uint64_t value) {
-  const bool real_queue = *(const int64_t *)queue->doorbell_signal.handle < 0;
-  return real_queue && handle == 5 && value == 7 ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
+  return is_real(queue) && handle == 5 && value == 7 ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR_INVALID_QUEUE;
 }
 
 // Imitates an `hsa_amd_queue_get_info` that knows every attribute. Its answer is the attribute's
-// number and the kind of the queue's doorbell signal, which tells the caller what reached it.
+// number, and whether the call reached a hardware queue.
 static hsa_status_t queue_get_info(hsa_queue_t *queue, uint32_t attribute, int64_t answer[2]) {
   answer[0] = attribute;
-  answer[1] = *(const int64_t *)queue->doorbell_signal.handle;
+  answer[1] = is_real(queue);
   return HSA_STATUS_SUCCESS;
 }
 

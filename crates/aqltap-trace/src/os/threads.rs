@@ -4,6 +4,7 @@
 //! so it cannot run while a library's constructor does, and that constructor may be waiting for it.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::io::Write;
 use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::AtomicU32;
@@ -19,10 +20,43 @@ pub struct Thread(libc::pthread_t);
 /// Starts a thread that no signal is delivered to. The program's handlers and `sigwait` calls then
 /// get the signals that they would get without us, and a write past the file size limit fails with
 /// an error instead of killing the process.
+///
+/// A panic that leaves `body` ends the process, since packets could wait for ever on a dead thread.
 pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Thread> {
-    spawn_with_stack(name, STACK_BYTES, body)
+    spawn_with_stack(name, STACK_BYTES, move || {
+        let must_finish = AbortOnPanic(name.to_str().unwrap_or_default());
+        body();
+        must_finish.finished();
+    })
 }
 
+/// Ends the process with a message if a panic unwinds past it. It names the work that it guards.
+pub struct AbortOnPanic(pub &'static str);
+
+impl AbortOnPanic {
+    /// Ends the guard, now that the work is done.
+    #[inline(always)]
+    pub fn finished(self) {
+        mem::forget(self);
+    }
+}
+
+impl Drop for AbortOnPanic {
+    #[cold]
+    fn drop(&mut self) {
+        // Cancelling a thread unwinds it too, and is the program's own doing.
+        if std::thread::panicking() {
+            let what = self.0;
+            _ = writeln!(
+                io::stderr(),
+                "aqltap: a fault in aqltap ({what}) could hang the program, so it is ended here"
+            );
+            std::process::abort();
+        }
+    }
+}
+
+/// Starts a thread as [`spawn`] does, except that a panic ends only that thread.
 pub(crate) fn spawn_with_stack(
     name: &'static CStr,
     stack_bytes: usize,
@@ -176,6 +210,23 @@ mod tests {
     use std::sync::{Arc, mpsc};
 
     use super::*;
+
+    #[test]
+    fn a_panic_that_leaves_a_thread_ends_the_process_with_a_message() {
+        use std::os::unix::process::ExitStatusExt;
+        const IN_CHILD: &str = "AQLTAP_TEST_THREAD_PANICS";
+        if std::env::var_os(IN_CHILD).is_some() {
+            return spawn(c"doomed", || panic!("oh no")).unwrap().join();
+        }
+        let child = std::process::Command::new(std::env::current_exe().unwrap())
+            .args(["--nocapture", "a_panic_that_leaves_a_thread"])
+            .env(IN_CHILD, "1")
+            .output()
+            .unwrap();
+        assert_eq!(child.status.signal(), Some(libc::SIGABRT));
+        let said = String::from_utf8_lossy(&child.stderr);
+        assert!(said.contains("oh no") && said.contains("a fault in aqltap (doomed)"));
+    }
 
     #[test]
     fn no_wake_up_is_lost_whether_it_comes_before_the_sleep_or_during_it() {

@@ -19,6 +19,7 @@ use crate::format::{PerStream, stream};
 use crate::model::Ending;
 use crate::os::{Unpoison, clock};
 use std::io;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -95,14 +96,23 @@ impl LogWriter {
             // is dead.
             recorder.control.alive_ns.store(now, Relaxed);
             let request = recorder.flushes.unanswered();
-            if request.is_some() || now >= due {
-                if self.checkpoint(now, request.is_some()) {
-                    changed_at = now;
+            let round = AssertUnwindSafe(|| {
+                if request.is_some() || now >= due {
+                    if self.checkpoint(now, request.is_some()) {
+                        changed_at = now;
+                    }
+                    let is_idle = now - changed_at >= IDLE_AFTER_NS;
+                    due = now + if is_idle { IDLE_PERIOD_NS } else { PERIOD_NS };
+                } else {
+                    self.write_sealed(recorder.pool.next_seal_number());
                 }
-                let is_idle = now - changed_at >= IDLE_AFTER_NS;
-                due = now + if is_idle { IDLE_PERIOD_NS } else { PERIOD_NS };
-            } else {
-                self.write_sealed(recorder.pool.next_seal_number());
+            });
+            // No packet waits for this thread, so a panic here need not harm the program.
+            if panic::catch_unwind(round).is_err() {
+                (self.behind, due) = (true, now + IDLE_PERIOD_NS);
+                let warning =
+                    "writing the trace failed through a fault in aqltap, so it may lack records";
+                recorder.flushes.leave_warning(warning.into());
             }
             if let Some(request) = request {
                 match recorder.flushes.answer(request, self) {

@@ -25,6 +25,7 @@ use std::{io, mem};
 use self::estimates::Estimates;
 use self::schedule::{Finished, Schedule, Slice};
 use super::NEEDS_OWN_RING;
+use crate::hooks::session::or_pass_through;
 use crate::os::threads::{Thread, spawn};
 use crate::os::{Span, Unpoison};
 use crate::{BackEnd, Completion, Gate, Kernel, Queue, Submission, now_ns, trace};
@@ -204,7 +205,9 @@ impl GpuLimit {
         let mut schedule = self.schedule.lock().unpoison();
         if gate_opener.is_none() {
             let this = self.clone();
-            *gate_opener = Some(spawn(c"aqltap-limit", move || this.open_gates_on_time())?);
+            let body =
+                move || _ = or_pass_through("limiting GPU time", || this.open_gates_on_time());
+            *gate_opener = Some(spawn(c"aqltap-limit", body)?);
         }
         schedule.add_queue(queue);
         Ok(())
