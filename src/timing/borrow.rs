@@ -116,7 +116,7 @@ pub(super) fn poll(slot: &Slot, known_finished: bool) -> Option<Progress> {
 /// The program's side of the race: ends any loan of `signal` to `slot`, before the signal is used
 /// again or destroyed.
 ///
-/// If the slot's packet has not stamped the signal yet, it may still be in flight, so two now share
+/// If the slot's packet does not show as done, it may still be in flight, so two now share
 /// the signal. It then gets the `SHARED` flag and no times, and `share` is called to count it.
 #[inline]
 pub(super) fn settle(slot: &Slot, signal: Signal, share: impl FnOnce()) {
@@ -127,8 +127,7 @@ pub(super) fn settle(slot: &Slot, signal: Signal, share: impl FnOnce()) {
     }
     match claim(slot) {
         Some(lent) if lent == signal => {
-            let stamps = stamps_if_done(slot, signal, true);
-            if let Some(stamps) = stamps.filter(|stamps| stamps.end != Ticks(0)) {
+            if let Some(stamps) = stamps_if_done(slot, signal, false) {
                 return finish(slot, stamps);
             }
             share();

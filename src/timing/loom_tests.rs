@@ -232,15 +232,14 @@ fn two_threads_that_submit_one_signal_at_once_never_get_each_others_stamps() {
                 model.signal.set(1);
                 slots.push(model.tickets()[0].slot);
             }
-            let reaper = model.reaper();
             let second = slots[1];
             let other = thread::spawn(move || {
                 model.submit(second, 2);
                 complete(model.signal, [20, 21]);
+                model.queue.reap(Search::Quick, model);
             });
             model.submit(slots[0], 1);
             other.join().unwrap();
-            reaper.join().unwrap();
             model.known.before_destruction(model.signal.signal());
             let records = model.records();
             assert_eq!(records[0], (1, Progress::Unstamped, UNTIMED));

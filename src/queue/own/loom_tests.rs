@@ -110,6 +110,8 @@ struct Proxy {
     register: &'static AtomicU64,
     program: Arc<ProgramRing<&'static Ring>>,
     doorbell: &'static Doorbell<&'static Ring, Repeat>,
+    /// Time stands still in a model, so that each run of it takes the same path.
+    now: Instant,
 }
 
 impl Proxy {
@@ -135,6 +137,7 @@ impl Proxy {
             register,
             program,
             doorbell,
+            now: Instant::now(),
         }))
     }
 
@@ -146,7 +149,7 @@ impl Proxy {
     }
 
     fn poll(&self) {
-        self.doorbell.poll(Instant::now());
+        self.doorbell.poll(self.now);
     }
 }
 

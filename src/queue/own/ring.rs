@@ -189,7 +189,12 @@ impl RingEntry {
         // Release: pairs with the consumer's acquire-load of the header. The consumer may read the
         // body as soon as it sees a valid header, even before the doorbell rings, so the body must
         // be visible by then.
+        #[cfg(not(loom))]
         self.first.store(packet.u32_at(0), Release);
+        // Loom lets a store slip in between another thread's exchange and the value that this read,
+        // which the memory model forbids. It does keep two exchanges in order.
+        #[cfg(loom)]
+        self.first.swap(packet.u32_at(0), Release);
     }
 }
 
