@@ -19,6 +19,8 @@ use crate::{report, unpoisoned};
 const SPIN: Nanos = 50_000;
 const SHORTEST_SLEEP: Nanos = 20_000;
 const LONGEST_SLEEP: Nanos = 20_000_000;
+/// [`Processor::settle`] waits for the packets that are due to start or to end within this time.
+const SOON: Nanos = 1_000_000;
 
 pub struct Processor {
     machine: Mutex<Machine>,
@@ -52,6 +54,20 @@ impl Processor {
     /// Wakes the packet processor's thread if it is asleep.
     pub fn wake(&self) {
         self.alarm.wake();
+    }
+
+    /// Serves all queues on the calling thread, until each of them is empty, waits for the host, or
+    /// has nothing due soon.
+    pub fn settle(&self) {
+        let mut machine = self.lock();
+        loop {
+            let round = machine
+                .round()
+                .unwrap_or_else(|message| report::stop(message));
+            if !round.progressed && round.next_due > round.now + SOON {
+                return;
+            }
+        }
     }
 
     /// Starts the packet processor's thread, unless it runs already.

@@ -101,12 +101,13 @@ impl Ring {
     #[inline]
     pub fn consume(&mut self, packet: &Raw) {
         let slot = self.slot(self.read);
-        // Relaxed: the release of the read index publishes these stores to the slot. As on
-        // hardware, only the type is changed in the packet's header.
-        slot[0].store(packet.0[0] & !0xff | u64::from(INVALID), Ordering::Relaxed);
+        // Relaxed: the release of the header publishes these stores.
         slot[1..]
             .iter()
             .for_each(|word| word.store(POISON, Ordering::Relaxed));
+        // Release: pairs with the load of a producer that waits for the header to turn invalid, and
+        // then writes the slot. As on hardware, only the type is changed in the header.
+        slot[0].store(packet.0[0] & !0xff | u64::from(INVALID), Ordering::Release);
         self.read += 1;
         // Release: pairs with the producer's load of the read index, before it reuses the slot.
         self.field64(READ_INDEX).store(self.read, Ordering::Release);

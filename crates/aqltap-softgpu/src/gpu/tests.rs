@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::machine::{Machine, QueueRequest};
+use super::work::Effect;
 use crate::clock::Nanos;
 use crate::config::Config;
 
@@ -203,6 +204,18 @@ fn a_ring_that_a_lower_one_hid_is_honoured_late() {
     assert_eq!([0, 1].map(|n| rig.is_done(n)), [true, false]);
     (1..4).for_each(|seconds| rig.at(seconds * SECOND).unwrap());
     assert!(rig.is_done(1));
+}
+
+#[test]
+fn a_kernel_stores_through_the_pointer_in_a_doorbell_signal() {
+    const DOORBELL_KIND: u64 = -1i64 as u64;
+    let rig = Rig::new(&[]);
+    let (handle, word) = (signal(0), signal(1) + 64);
+    rig.set(handle, DOORBELL_KIND);
+    rig.set(handle + 8, word);
+    let store = Effect::Signal { handle, value: 41 };
+    store.apply(rig.machine.memory.view(0)).unwrap();
+    assert_eq!((rig.get(word), rig.get(handle + 8)), (41, word));
 }
 
 #[test]

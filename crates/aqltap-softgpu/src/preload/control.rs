@@ -1,5 +1,5 @@
-//! The functions by which a test program stalls and resumes the software GPU. The program finds
-//! them with `dlsym(RTLD_DEFAULT, …)`.
+//! The functions by which a test program stalls, resumes and settles the software GPU. The program
+//! finds them with `dlsym(RTLD_DEFAULT, …)`.
 
 use std::ffi::c_int;
 
@@ -28,4 +28,11 @@ extern "C" fn aqltap_softgpu_stall(gpu: c_int) -> c_int {
 #[cfg_attr(payload, unsafe(no_mangle))]
 extern "C" fn aqltap_softgpu_resume(gpu: c_int) -> c_int {
     set_stalled(gpu, false)
+}
+
+/// Returns once the GPUs have done all that they can do without the host, apart from what is due
+/// more than a millisecond later.
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_softgpu_settle() {
+    Driver::get().processor.settle();
 }
