@@ -11,6 +11,7 @@ mod queues;
 mod support;
 
 mod diagnosing;
+mod differential;
 mod formats;
 mod layers;
 mod limits;

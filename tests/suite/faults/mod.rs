@@ -4,10 +4,14 @@
 //! The programs are in `tests/programs/faults`, and `docs/safety.md` states what is promised.
 
 mod disks;
+mod doorbells;
 mod endings;
 mod files;
+mod hidden_costs;
 mod other_tools;
+mod overlap;
 mod processes;
+mod read_index;
 mod real_programs;
 mod releases;
 mod starts;
