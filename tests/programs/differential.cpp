@@ -16,7 +16,7 @@
 //
 //   on THREAD reserve QUEUE FIRST COUNT WAY          moves the write index, once it is at FIRST
 //   on THREAD room QUEUE FIRST COUNT WAY             waits until the slots are free
-//   on THREAD write QUEUE FIRST COUNT
+//   on THREAD write QUEUE FIRST COUNT                fills the slots, once some thread has reserved them
 //   on THREAD ring QUEUE INDEX WAY
 //   on THREAD release KERNEL                         lets a held kernel end
 //   on THREAD open SIGNAL                            sets a signal to 0
@@ -346,6 +346,7 @@ class Interpreter {
     }
     const uint64_t end = first + next<uint64_t>(words);
     if (verb == "write") {
+      await_all([&] { return write_index_field(ring.queue) >= end ? "" : "the batch is not reserved"; });
       for (uint64_t index = first; index < end; ++index) {
         ring.queue.write(index, ring.packets.at(index));
         ring.written[index] = 1;
