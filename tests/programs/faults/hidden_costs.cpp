@@ -90,9 +90,9 @@ void check_that_counting_works() {
 
 // Submits a million dispatches after a warm-up, in bursts of 1,000, and reports the page faults and
 // system calls of the submitting thread. The waits between bursts are not counted. Every tenth
-// dispatch has a signal.
+// dispatch has a signal. The GPU is held during a burst, so that each has as many packets in flight.
 void million_dispatches() {
-  constexpr int BURST = 1000, WARM_UP_BURSTS = 50, BURSTS = 1000;
+  constexpr int BURST = 1000, WARM_UP_BURSTS = 20, BURSTS = 1000;
   const Runtime runtime;
   const Gpu gpu;
   const Queue queue = gpu.queue(4096);
@@ -101,14 +101,18 @@ void million_dispatches() {
   for (hsa_signal_t &signal : signals) {
     signal = make_signal();
   }
+  const hsa_signal_t gate = make_signal();
   const auto run_bursts = [&](int bursts) {
     Counts counts;
     for (int burst = 0; burst < bursts; ++burst) {
+      hsa_signal_store_screlease(gate, 1);
       counts.add_those_of([&] {
+        queue.submit(barrier({gate}));
         for (int i = 0; i < BURST; ++i) {
           queue.submit(i % 10 == 9 ? alpha.signal(signals[i / 10]) : alpha);
         }
       });
+      hsa_signal_store_screlease(gate, 0);
       wait(signals.back());
       for (const hsa_signal_t signal : signals) {
         hsa_signal_silent_store_relaxed(signal, 1);
@@ -117,7 +121,11 @@ void million_dispatches() {
     return counts;
   };
   std::thread([&] {
-    run_bursts(WARM_UP_BURSTS);
+    // A tracer's threads can keep up during the warm-up. Afterwards they may well fall behind.
+    for (int i = 0; i < WARM_UP_BURSTS; ++i) {
+      run_bursts(1);
+      sleep_ms(10);
+    }
     count_system_calls();
     check_that_counting_works();
     const Counts counts = run_bursts(BURSTS);

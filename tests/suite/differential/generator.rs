@@ -50,6 +50,9 @@ struct Producer {
     unwritten: Vec<Range<usize>>,
     /// Whether the queue waits for a kernel to ring its doorbell. The host leaves it alone meanwhile.
     left_to_a_kernel: bool,
+    /// Set while a tracer may not have noticed the last plain store to the doorbell. It has, once the
+    /// packet at this index is seen to be taken.
+    plain_store: Option<usize>,
     /// Whether a thread writes to the queue in this round.
     in_use: bool,
     /// The packets below this index were written before this round.
@@ -320,10 +323,20 @@ impl Generator {
         }
     }
 
+    fn note_ring(&mut self, queue: usize, index: usize, is_plain: bool) {
+        let producer = &mut self.producers[queue];
+        if is_plain || producer.plain_store.is_some() {
+            // If another ring announces the packet too, its being taken shows nothing.
+            let is_alone = is_plain && !producer.in_use && index >= self.gpu.queues[queue].rung;
+            producer.plain_store = Some(if is_alone { index } else { usize::MAX });
+        }
+    }
+
     fn write_and_ring(&mut self, queue: usize, batch: Range<usize>) {
         let index = batch.end - 1;
-        self.write(queue, batch);
         let way = pick(&mut self.rng, &self.style.rings);
+        self.note_ring(queue, index, matches!(way, "pointer" | "info"));
+        self.write(queue, batch);
         say!(self, "on {} ring {queue} {index} {way}", self.thread);
         self.gpu.ring(queue, index);
         self.advance();
@@ -355,8 +368,14 @@ impl Generator {
     }
 
     /// Writes a batch to one queue, and submits to another a kernel that rings for it.
+    ///
+    /// The batch must not run before that. But whoever polls a doorbell, the software GPU included,
+    /// has to assume that a ring which it finds has replaced one for all packets written by then. So
+    /// the queue must be one whose earlier rings have all been found.
     fn submit_for_a_kernel_to_ring(&mut self) {
-        let is_quiet = |_, producer: &Producer| !producer.in_use && producer.unwritten.is_empty();
+        let is_quiet = |_, producer: &Producer| {
+            !producer.in_use && producer.unwritten.is_empty() && producer.plain_store.is_none()
+        };
         let Some(queue) = self.any_queue_with_room(is_quiet) else {
             return;
         };
@@ -365,6 +384,7 @@ impl Generator {
         };
         let batch = self.reserve_batch(queue);
         let index = batch.end - 1;
+        self.note_ring(queue, index, true);
         self.write(queue, batch);
         self.producers[queue].left_to_a_kernel = true;
         // The kernel's signal tells the program when the doorbell is the host's again.
@@ -443,6 +463,9 @@ impl Generator {
             producer.left_to_a_kernel &= queue.rung < queue.packets.len();
             producer.written = queue.packets.iter().take_while(|p| p.written).count();
             producer.seen_taken = producer.seen_taken.max(queue.visibly_taken());
+            producer
+                .plain_store
+                .take_if(|index| *index < producer.seen_taken);
             producer.in_use = false;
         }
         say!(self, "check");

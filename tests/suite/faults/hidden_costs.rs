@@ -21,7 +21,9 @@ fn an_idle_process_does_not_spin_once_the_drivers_events_have_run_out() {
 
 #[test]
 fn a_million_dispatches_take_next_to_no_page_faults_or_system_calls() {
-    const MOST: u64 = 100;
+    const MOST_FAULTS: u64 = 10;
+    // Now and then the thread meets another at a lock, and more often on a busy machine.
+    const MOST_CALLS: u64 = 500;
     for rocm in Rocm::all() {
         let run = scenario("hidden_costs.cpp", "million_dispatches").on(rocm);
         let run = run.kernel_ns(0).gpu_log(false);
@@ -29,8 +31,10 @@ fn a_million_dispatches_take_next_to_no_page_faults_or_system_calls() {
         let counts = [&untraced, &traced]
             .map(|outcome| ["page_faults", "system_calls"].map(|key| outcome.value::<u64>(key)));
         println!("on ROCm {rocm}, faults and calls, untraced and traced: {counts:?}");
-        assert!(counts.as_flattened().iter().all(|&count| count <= MOST));
+        for [faults, calls] in counts {
+            assert!(faults <= MOST_FAULTS && calls <= MOST_CALLS);
+        }
         let ledger = only_trace(&traced.trace_dir()).summary().unwrap().ledger;
-        assert_eq!((ledger.seen, ledger.recorded), (1_050_000, ledger.seen));
+        assert_eq!((ledger.seen, ledger.recorded), (1_020_000, ledger.seen));
     }
 }
