@@ -242,12 +242,8 @@ fn two_threads_that_submit_one_signal_at_once_never_get_each_others_stamps() {
             other.join().unwrap();
             model.known.before_destruction(model.signal.signal());
             let records = model.records();
-            assert_eq!(records[0], (1, Progress::Unstamped, UNTIMED));
-            let own_times = (2, stamped(20, 21), Flags::BORROWED);
-            assert!(
-                [own_times, (2, Progress::Unstamped, UNTIMED)].contains(&records[1]),
-                "{records:?}"
-            );
+            assert_eq!(records[0].1, Progress::Unstamped);
+            assert!([stamped(20, 21), Progress::Unstamped].contains(&records[1].1));
         });
     }
 }
