@@ -76,13 +76,7 @@ impl Child {
     }
 
     pub fn has_segment(&self) -> bool {
-        let mut names = self
-            .dir
-            .path()
-            .read_dir()
-            .unwrap()
-            .map(|entry| entry.unwrap().file_name());
-        names.any(|name| name.to_string_lossy().starts_with("aqltap-"))
+        crate::data::segment_in(&self.dir).is_some()
     }
 }
 

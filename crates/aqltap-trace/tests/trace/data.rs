@@ -5,7 +5,7 @@ use aqltap_trace::model::*;
 use aqltap_trace::read::{Records, Trace};
 use aqltap_trace::slot::{Slot, Tally, state};
 use aqltap_trace::write::{Options, Recorder};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// A seeded generator of random numbers, by the SplitMix64 algorithm.
@@ -202,66 +202,38 @@ pub fn pending(dispatch: Dispatch) -> Packet {
 /// Fills a slot as the tool library does, by the HSA specification's layout of a packet. The fields
 /// are stored Relaxed, and the Release store of the state publishes them to `scan::in_flight`.
 pub fn publish(slot: &Slot, packet: &Packet) {
-    let b = match *packet {
-        Packet::Barrier(barrier) => barrier,
+    // A dispatch and a barrier have these fields in common, but are of different types.
+    macro_rules! store {
+        ($p:ident, $first:expr, $middle:expr) => {{
+            let first = u64::from($p.header) | u64::from($p.setup) << 16 | $first;
+            let words = [&[first][..], &$middle, &[$p.correlation, $p.signal]].concat();
+            for (to, word) in slot.packet.iter().zip(words) {
+                to.store(word, Relaxed);
+            }
+            slot.queue.store($p.queue, Relaxed);
+            slot.kernel.store($p.kernel, Relaxed);
+            slot.thread.store($p.thread, Relaxed);
+            slot.stream.store($p.stream, Relaxed);
+            slot.sequence.store($p.sequence, Relaxed);
+            slot.range.store($p.range, Relaxed);
+            slot.submit_ns.store($p.submit_ns, Relaxed);
+        }};
+    }
+    match packet {
+        Packet::Barrier(b) => store!(b, 0, b.words),
         Packet::Dispatch(d) => {
-            let Dispatch {
-                queue,
-                sequence,
-                kernel,
-                thread,
-                stream,
-                correlation,
-                range,
-                header,
-                setup,
-                signal,
-                submit_ns,
-                ..
-            } = d;
-            let words = [
-                u64::from(d.workgroup[2]) | u64::from(d.grid[0]) << 32,
+            let [x, y, z] = d.workgroup.map(u64::from);
+            let middle = [
+                z | u64::from(d.grid[0]) << 32,
                 u64::from(d.grid[1]) | u64::from(d.grid[2]) << 32,
                 u64::from(d.scratch) | u64::from(d.lds) << 32,
                 0x7f00_0000_0040,
                 d.id,
             ];
-            make!(Barrier {
-                queue,
-                sequence,
-                kernel,
-                thread,
-                stream,
-                correlation,
-                range,
-                header,
-                setup,
-                words,
-                signal,
-                submit_ns,
-            })
+            store!(d, x << 32 | y << 48, middle)
         }
-    };
-    let mut first = u64::from(b.header) | u64::from(b.setup) << 16;
-    if let Packet::Dispatch(d) = packet {
-        first |= u64::from(d.workgroup[0]) << 32 | u64::from(d.workgroup[1]) << 48;
     }
-    let words = [first]
-        .into_iter()
-        .chain(b.words)
-        .chain([b.correlation, b.signal]);
-    slot.packet
-        .iter()
-        .zip(words)
-        .for_each(|(to, word)| to.store(word, Relaxed));
     slot.flags.store(Flags::RECORDED.bits(), Relaxed);
-    slot.queue.store(b.queue, Relaxed);
-    slot.kernel.store(b.kernel, Relaxed);
-    slot.thread.store(b.thread, Relaxed);
-    slot.stream.store(b.stream, Relaxed);
-    slot.sequence.store(b.sequence, Relaxed);
-    slot.range.store(b.range, Relaxed);
-    slot.submit_ns.store(b.submit_ns, Relaxed);
     slot.state.store(state::PENDING, Release);
 }
 
@@ -336,4 +308,11 @@ pub fn ledger([seen, recorded, filtered, in_flight, lost]: [u64; 5]) -> Ledger {
         in_flight,
         lost,
     })
+}
+
+/// The shared-memory segment of a recorder that [`Tracer::start`] made in `dir`, unless it is gone.
+pub fn segment_in(dir: impl AsRef<Path>) -> Option<PathBuf> {
+    let mut entries = dir.as_ref().read_dir().unwrap().map(Result::unwrap);
+    let segment = entries.find(|entry| entry.file_name().to_string_lossy().starts_with("aqltap-"));
+    segment.map(|entry| entry.path())
 }

@@ -165,23 +165,12 @@ fn check_unfinished_work(summary: &Summary) {
     assert_eq!(in_flight.ranges[0].text, b"step");
 }
 
-fn segment_of(trace: &Trace) -> std::path::PathBuf {
-    let mut paths = trace
-        .path()
-        .parent()
-        .unwrap()
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    paths.find(|path| path != trace.path()).unwrap()
-}
-
 #[test]
 fn a_checkpoint_alone_names_the_oldest_work_of_each_queue() {
     let mut child = Child::spawn(0, leave_work_unfinished);
     child.hear();
     let trace = child.trace();
-    fs::remove_file(segment_of(&trace)).unwrap();
+    fs::remove_file(segment_in(&child.dir).unwrap()).unwrap();
     eventually(|| trace.summary().unwrap().in_flight.depths.get(&1) == Some(&2000));
     eventually(|| trace.summary().unwrap().ledger.seen == 3000);
     assert_eq!(trace.summary().unwrap().ending, Ending::Running);
@@ -204,7 +193,7 @@ fn folding_a_copy_leaves_the_segment_to_the_original() {
     fs::copy(child.trace().path(), copy.path()).unwrap();
     assert!(fold(copy.path()).is_empty());
     assert!(child.has_segment());
-    fs::remove_file(segment_of(&child.trace())).unwrap();
+    fs::remove_file(segment_in(&child.dir).unwrap()).unwrap();
     check_unfinished_work(&Trace::open(copy.path()).unwrap().summary().unwrap());
 }
 
@@ -213,12 +202,10 @@ fn only_old_segments_of_dead_processes_are_cleaned_up() {
     let mut child = Child::spawn(0, leave_work_unfinished);
     child.hear();
     let trace = child.trace();
+    let segment = segment_in(&child.dir).unwrap();
     let age = |seconds| {
         let time = SystemTime::now() - Duration::from_secs(seconds);
-        File::open(segment_of(&trace))
-            .unwrap()
-            .set_modified(time)
-            .unwrap();
+        File::open(&segment).unwrap().set_modified(time).unwrap();
     };
     age(100_000);
     clean_stale_in(child.dir.path());
@@ -266,7 +253,7 @@ fn a_forked_child_neither_writes_to_its_parents_trace_nor_keeps_it_alive() {
     child.hear();
     child.kill();
     assert!(
-        File::open(segment_of(&child.trace()))
+        File::open(segment_in(&child.dir).unwrap())
             .unwrap()
             .try_lock()
             .is_ok()

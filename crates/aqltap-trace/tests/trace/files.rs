@@ -56,13 +56,7 @@ fn a_segment_that_others_could_have_written_or_redirected_is_ignored() {
     let dir = tempfile::tempdir().unwrap();
     let tracer = Tracer::start(dir.path(), |_| {});
     let trace = tracer.trace();
-    let segment = dir
-        .path()
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .find(|path| path != trace.path())
-        .unwrap();
+    let segment = segment_in(&dir).unwrap();
     let mode = |path| fs::metadata(path).unwrap().permissions().mode();
     assert_eq!(
         (mode(&*segment) & 0o077, mode(trace.path()) & 0o022),

@@ -162,12 +162,7 @@ fn calls_of_thousands_of_threads_all_arrive_in_flat_memory() {
             }
         });
     }
-    let segment = dir
-        .path()
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .find(|path| path != recorder.path());
+    let segment = segment_in(&dir);
     assert!(fs::metadata(segment.unwrap()).unwrap().blocks() * 512 < 10 << 20);
     recorder.flush(true);
     let mut calls: Vec<_> = tracer
