@@ -1,5 +1,4 @@
 // Scenarios that test the software GPU itself, with no tool loaded.
-
 #include <algorithm>
 #include <numeric>
 

@@ -9,8 +9,8 @@ use aqltap_trace::model::BarrierKind;
 use aqltap_trace::model::Flags;
 
 use crate::support::{
-    BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup,
-    test_with_a_full_ring,
+    BED, Traced, aborts_on_a_full_ring, assert_trace_equals_gpu_log, each_setup, run_on_each_setup,
+    stamp_error_ns, test_with_a_full_ring,
 };
 
 fn scenario(name: &str) -> Run {
@@ -58,9 +58,7 @@ fn assert_program_read_true_times(outcome: &Outcome, count: usize) {
     let log = outcome.gpu_log();
     let ran: Vec<_> = log.application_dispatches().collect();
     for (truth, (start, end)) in ran[ran.len() - count..].iter().zip(starts.iter().zip(ends)) {
-        let error_ns = start
-            .abs_diff(truth.start_ns)
-            .max(end.abs_diff(truth.end_ns));
+        let error_ns = stamp_error_ns(truth, *start, end);
         assert!(error_ns <= 1000, "read {start} to {end} for {truth:?}");
     }
 }
@@ -257,8 +255,7 @@ fn resources_and_the_time_of_submission_are_recorded() {
 
 #[test]
 fn a_hip_program_with_templates_streams_events_and_a_graph_is_traced_whole() {
-    each_setup(|rocm, backend| {
-        let outcome = BED.run("streams.hip").on(rocm).traced(backend).success();
+    run_on_each_setup(BED.run("streams.hip").tool(BED.tool), |outcome| {
         let trace = assert_trace_equals_gpu_log(&outcome);
         for (name, count) in [
             ("_Z5scaleIfLi2EEvPT_", 5),

@@ -45,11 +45,7 @@ fn read_map(path: PathBuf) -> Value {
 fn patch_reports_each_site_and_maps_it() {
     let words = "--trap --kernel alpha -o out.co --nops 2 --after vmem --kernel add_word";
     let outcome = patch(kernels("gfx90a"), words);
-    assert!(
-        outcome.status.success() && outcome.stderr.is_empty(),
-        "{}",
-        outcome.stderr
-    );
+    assert!(outcome.status.success() && outcome.stderr.is_empty());
     let map = read_map(outcome.dir().join("out.co.map.json"));
     assert_eq!(
         map["rules"],
@@ -120,7 +116,7 @@ fn a_host_library_is_patched_into_a_folder_by_content_name() {
         ROCRAND,
         "-o patched/ -q --target gfx90a --wait-after-memory --kernel sobol",
     );
-    assert!(outcome.status.success(), "{}", outcome.stderr);
+    assert!(outcome.status.success());
     let listed = inspect(ROCRAND);
     assert_eq!(
         listed

@@ -147,9 +147,7 @@ fn the_variable_works_without_the_launcher_and_each_gpu_gets_the_patch() {
             .stderr
             .matches(" for gfx90a revision 0: patched ")
             .count(),
-        1,
-        "{}",
-        outcome.stderr
+        1
     );
     assert_eq!(
         outcome.value::<i64>("file_offset"),
@@ -165,22 +163,14 @@ fn a_refusal_loads_the_original_unless_the_run_is_strict() {
             .launched(&["--patch", REFUSED])
             .success();
         assert!(storage(&lenient) == original());
-        assert!(
-            lenient.stderr.contains("cannot patch add_word at 0x"),
-            "{}",
-            lenient.stderr
-        );
+        assert!(lenient.stderr.contains("cannot patch add_word at 0x"));
 
         let strict = readers("status")
             .on(rocm)
             .launched(&["--patch", REFUSED, "--strict"])
             .output();
         assert_eq!(strict.value::<u32>("status"), INVALID_CODE_OBJECT);
-        assert!(
-            strict.stderr.contains("the load fails"),
-            "{}",
-            strict.stderr
-        );
+        assert!(strict.stderr.contains("the load fails"));
     }
 }
 
@@ -190,11 +180,7 @@ fn a_rule_that_matches_nothing_changes_nothing_and_says_so() {
         .launched(&["--patch", "--trap --kernel misspelt"])
         .success();
     assert!(storage(&outcome) == original());
-    assert!(
-        outcome.stderr.contains("inserted nothing"),
-        "{}",
-        outcome.stderr
-    );
+    assert!(outcome.stderr.contains("inserted nothing"));
 }
 
 #[test]
@@ -208,12 +194,11 @@ fn bad_options_are_refused_before_the_program_starts() {
             "cannot write to /dev/null/code",
         ),
     ] {
-        let outcome = BED.run("touch").arg("started").launched(&options).output();
-        assert!(
-            !outcome.status.success() && outcome.stderr.contains(why),
-            "{}",
-            outcome.stderr
-        );
+        let outcome = BED
+            .run("touch")
+            .arg("started")
+            .launched(&options)
+            .refused(why);
         assert!(!outcome.dir().join("started").exists());
     }
     let unchecked = readers("status")
@@ -287,11 +272,7 @@ fn a_replacement_that_does_not_fit_is_passed_over() {
                     .env("AQLTAP_REPLACE_CODE", folder.path())
             };
             let lenient = run("memory").success();
-            assert!(
-                storage(&lenient) == original() && lenient.stderr.contains(why),
-                "{}",
-                lenient.stderr
-            );
+            assert!(storage(&lenient) == original() && lenient.stderr.contains(why));
             assert_ne!(
                 run("status")
                     .env("AQLTAP_STRICT", "1")
@@ -329,11 +310,7 @@ fn what_is_patched_out_of_a_host_program_replaces_what_hip_loads() {
             .on(rocm)
             .launched(&["--strict", "--replace-code", text(&folder)])
             .success();
-        assert!(
-            outcome.stderr.contains("replacing a code object with"),
-            "{}",
-            outcome.stderr
-        );
+        assert!(outcome.stderr.contains("replacing a code object with"));
         assert_trace_equals_gpu_log(&outcome);
     }
 }

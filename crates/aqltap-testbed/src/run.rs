@@ -229,6 +229,16 @@ impl Run {
         outcome
     }
 
+    /// Runs the program to its end, and panics unless it fails, prints nothing on stdout, and says
+    /// `cause` on stderr.
+    #[track_caller]
+    pub fn refused(&self, cause: &str) -> Outcome {
+        let outcome = self.output();
+        assert!(!outcome.status.success() && outcome.stdout.is_empty());
+        assert!(outcome.stderr.contains(cause), "it did not say {cause:?}");
+        outcome
+    }
+
     /// Runs the program to its end, and accepts any exit status.
     #[track_caller]
     pub fn output(&self) -> Outcome {

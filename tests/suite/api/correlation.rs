@@ -6,20 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use aqltap_testbed::Rocm;
 
 use super::{call, name, range};
-use crate::support::{BED, Traced, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{BED, Traced, assert_trace_equals_gpu_log, run_on_each_setup};
 
 #[test]
 fn eight_threads_on_two_queues_each_keep_their_own_calls_and_ranges() {
-    each_setup(|rocm, backend| {
-        let run = BED
-            .run("api_calls.hip")
-            .args(["threads", "100"])
-            .on(rocm)
-            .backend(backend);
-        let outcome = run
-            .env("GPU_MAX_HW_QUEUES", "2")
-            .launched(&["--hip-trace", "--marker-trace"])
-            .success();
+    let run = BED.run("api_calls.hip").args(["threads", "100"]);
+    let run = run
+        .env("GPU_MAX_HW_QUEUES", "2")
+        .launched(&["--hip-trace", "--marker-trace"]);
+    run_on_each_setup(run, |outcome| {
         let trace = assert_trace_equals_gpu_log(&outcome);
         let kernels: Vec<_> = trace
             .named("add_word")
@@ -98,10 +93,6 @@ fn the_user_is_told_when_hip_submits_from_its_own_threads() {
         .arg("sequence")
         .env("AMD_DIRECT_DISPATCH", "0");
     let outcome = run.launched(&["--hip-trace"]).success();
-    assert!(
-        outcome.stderr.contains("will not be linked to calls"),
-        "{}",
-        outcome.stderr
-    );
+    assert!(outcome.stderr.contains("will not be linked to calls"));
     assert_eq!(Traced::of(&outcome).named("add_word")[0].correlation, 0);
 }

@@ -15,11 +15,7 @@ fn traced(scenario: &str, library: impl AsRef<std::ffi::OsStr>) -> Outcome {
 }
 
 fn ours() -> String {
-    BED.aqltap(["lib", "--roctx"])
-        .success()
-        .stdout
-        .trim()
-        .to_owned()
+    crate::support::embedded_library("--roctx")
 }
 
 fn assert_nested(outcome: &Outcome) {
@@ -126,7 +122,7 @@ fn bad_pointers_and_unbalanced_ranges_harm_nothing() {
     assert_eq!(Vec::from_iter(texts), expected);
     assert_eq!((records.marks[4].range, records.ranges.len()), (1, 127));
     for warning in ["nested more than 128 deep", "no open range"] {
-        assert!(outcome.stderr.contains(warning), "{}", outcome.stderr);
+        assert!(outcome.stderr.contains(warning));
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use aqltap_testbed::{Backend, Program, Rocm, Run, repository};
 
 use super::{assert_lines, install, log, names};
-use crate::support::{BED, Traced};
+use crate::support::{BED, Traced, embedded_library};
 
 pub(super) fn python(scenario: &str, library: &Path) -> Run {
     let script = repository().join("tests/programs/hip_ctypes.py");
@@ -38,7 +38,7 @@ fn python_is_traced_through_ctypes_and_through_an_extension() {
             .launched(&["--hip-trace"])
             .success();
         assert_eq!(log(&outcome), ["hipGetDeviceCount(...) = hipSuccess"]);
-        assert!(!outcome.stderr.contains("cannot"), "{}", outcome.stderr);
+        assert!(!outcome.stderr.contains("cannot"));
     }
 }
 
@@ -60,11 +60,7 @@ fn the_user_is_told_of_hip_calls_that_cannot_be_seen() {
         .env("LD_LIBRARY_PATH", folder.path())
         .launched(&["--hip-trace"])
         .success();
-    assert!(
-        bound_first.stderr.contains("RTLD_DEEPBIND"),
-        "{}",
-        bound_first.stderr
-    );
+    assert!(bound_first.stderr.contains("RTLD_DEEPBIND"));
 
     let not_preloaded = python("extension", &library).env("AQLTAP_HIP_TRACE", "1");
     let stderr = not_preloaded.traced(Backend::OwnRing).success().stderr;
@@ -73,12 +69,12 @@ fn the_user_is_told_of_hip_calls_that_cannot_be_seen() {
 
 #[test]
 fn a_tool_that_is_not_preloaded_gets_hips_tables_when_the_runtime_loads_it() {
-    let shim = BED.aqltap(["lib", "--hip"]).success().stdout;
+    let shim = embedded_library("--hip");
     let run = BED
         .run("api_calls.hip")
         .arg("sequence")
         .env("AQLTAP_HIP_RUNTIME_TRACE", "1");
-    let trace = Traced::of(&run.preload(shim.trim()).traced(Backend::OwnRing).success());
+    let trace = Traced::of(&run.preload(&shim).traced(Backend::OwnRing).success());
     assert_eq!(
         names(&trace)[..3],
         ["hipSetDevice", "hipGetLastError", "hipMalloc"]
@@ -118,12 +114,10 @@ fn roctx_is_traced_through_its_own_tables_when_it_is_not_preloaded() {
         folder.path(),
         "libamdhip64.so.6",
     );
-    let receiver = BED.aqltap(["lib", "--register"]).success().stdout;
-    let run = python("direct", &hip)
-        .preload(BED.tool)
-        .preload(receiver.trim());
+    let receiver = embedded_library("--register");
+    let run = python("direct", &hip).preload(BED.tool).preload(&receiver);
     let run = run
-        .env("ROCPROFILER_REGISTER_LIBRARY", receiver.trim())
+        .env("ROCPROFILER_REGISTER_LIBRARY", &receiver)
         .env("AQLTAP_MARKER_TRACE", "1");
     assert_eq!(log(&run.success()), [r#"--- range "by table" opens ---"#]);
 }

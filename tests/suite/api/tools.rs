@@ -6,7 +6,7 @@ use aqltap_testbed::{Outcome, OutsideCrate, Program, Rocm};
 
 use super::routes::python;
 use super::{assert_lines, install, names};
-use crate::support::{BED, Traced};
+use crate::support::{BED, Traced, embedded_library};
 
 #[test]
 fn a_c_tool_gets_typed_calls_in_order_with_the_ids_that_kernels_carry() {
@@ -67,10 +67,6 @@ fn rust_tool() -> std::path::PathBuf {
     OutsideCrate::new(env!("CARGO_TARGET_TMPDIR"), false).build("api_tool")
 }
 
-fn library(flag: &str) -> String {
-    BED.aqltap(["lib", flag]).success().stdout.trim().to_owned()
-}
-
 fn distinct(outcome: &Outcome, key: &str) -> String {
     Vec::from_iter(BTreeSet::from_iter(outcome.values::<String>(key))).join(", ")
 }
@@ -85,8 +81,8 @@ fn a_rust_tools_patches_and_callbacks_take_effect_by_preloading() {
             .on(rocm)
             .preload(&tool);
         let outcome = run
-            .preload(library("--hip"))
-            .preload(library("--roctx"))
+            .preload(embedded_library("--hip"))
+            .preload(embedded_library("--roctx"))
             .success();
         assert_eq!(
             distinct(&outcome, "tables"),
@@ -98,18 +94,13 @@ fn a_rust_tools_patches_and_callbacks_take_effect_by_preloading() {
         );
         assert_eq!(outcome.values::<String>("malloc"), ["4194304 0"]);
         assert!(outcome.value::<u32>("hip_version") >= 50_200);
-        assert_eq!(
-            outcome.stderr.matches("panicked (on purpose)").count(),
-            1,
-            "{}",
-            outcome.stderr
-        );
+        assert_eq!(outcome.stderr.matches("panicked (on purpose)").count(), 1);
     }
 }
 
 #[test]
 fn they_take_effect_in_a_librarys_own_tables_too() {
-    let (folder, receiver) = (tempfile::tempdir().unwrap(), library("--register"));
+    let (folder, receiver) = (tempfile::tempdir().unwrap(), embedded_library("--register"));
     let hip = install(
         Program::new("stand_in_hip.c"),
         folder.path(),

@@ -1,17 +1,12 @@
 use aqltap_trace::model::Ledger;
-use aqltap_trace::read::{Trace, TraceSet};
 
 use super::*;
-use crate::support::Traced;
-
-fn trace_of(job: &Running) -> Trace {
-    TraceSet::open([job.trace_dir()]).unwrap().traces.remove(0)
-}
+use crate::support::{Traced, only_trace};
 
 /// Waits until switching capture on or off has taken effect. That is certain once more dispatches
 /// have been recorded, or filtered out, than the program can have had in flight at the switch.
 fn await_effect(job: &Running, on: bool) {
-    let mut follower = trace_of(job).follow().unwrap();
+    let mut follower = only_trace(&job.trace_dir()).follow().unwrap();
     let mut count = || {
         let ledger = follower.poll(&mut ()).unwrap().ledger;
         if on { ledger.recorded } else { ledger.filtered }
@@ -24,7 +19,7 @@ fn await_effect(job: &Running, on: bool) {
 fn a_paused_run_records_only_between_start_and_stop() {
     let job = start(scenario("busy").arg("100000").launched(&["--paused"]));
     await_effect(&job, false);
-    let ledger = || trace_of(&job).summary().unwrap().ledger;
+    let ledger = || only_trace(&job.trace_dir()).summary().unwrap().ledger;
     assert_eq!((ledger().recorded, ledger().in_flight), (0, 0));
     for (command, on) in [("start", true), ("stop", false)] {
         BED.aqltap([command]).arg(job.trace_dir()).success();
@@ -45,7 +40,7 @@ fn a_paused_run_records_only_between_start_and_stop() {
 fn a_thousand_switches_under_load_lose_and_double_no_packet() {
     for backend in Backend::ALL {
         let job = start(scenario("busy").arg("20000").traced(backend));
-        let trace = trace_of(&job);
+        let trace = only_trace(&job.trace_dir());
         for switch in 0..1000 {
             let on = switch % 2 == 1;
             assert_eq!(trace.set_capturing(on).unwrap(), !on);
@@ -87,7 +82,7 @@ fn only_the_owner_can_switch_capture() {
     let folder = tempfile::tempdir().unwrap();
     set_mode(folder.path(), 0o755);
     let job = start(traced("unset_signal").env("AQLTAP_OUTPUT", folder.path()));
-    let trace = TraceSet::open([folder.path()]).unwrap().traces.remove(0);
+    let trace = only_trace(folder.path());
     let maps = fs::read_to_string(format!("/proc/{}/maps", job.pid())).unwrap();
     let mut files = maps.split_whitespace();
     let segment = files.find(|file| file.starts_with("/dev/shm/aqltap-"));

@@ -15,7 +15,7 @@ use std::path::Path;
 use aqltap_testbed::{Backend, Outcome, Run, Running};
 use serde_json::Value;
 
-use crate::support::BED;
+use crate::support::{BED, json};
 
 /// Prepares to run a scenario of `diagnosing.cpp`, with no tool loaded.
 fn scenario(name: &str) -> Run {
@@ -43,13 +43,6 @@ fn finish(mut job: Running) -> Outcome {
     let outcome = job.wait();
     assert!(outcome.status.success(), "{}", outcome.status);
     outcome
-}
-
-/// Runs `aqltap WORDS FOLDER --json`, and returns its parsed output.
-#[track_caller]
-fn json(words: &[&str], folder: &Path) -> Value {
-    let outcome = BED.aqltap(words).arg(folder).arg("--json").success();
-    serde_json::from_str(&outcome.stdout).expect("it is JSON")
 }
 
 /// A wrapper command that runs a program as the user `nobody`. It works only for root.

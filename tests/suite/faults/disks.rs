@@ -160,6 +160,8 @@ fn strict_fails_a_run_only_if_something_was_lost() {
     ] {
         let outcome = in_one_step(&launched(options), count);
         assert_eq!(outcome.status.code(), Some(status), "{options:?}");
+        let blamed_strict = outcome.stderr.contains("and --strict is set");
+        assert_eq!(blamed_strict, status == 1, "{options:?}");
         let lost = count - recorded_numbers(&outcome.trace_dir(), count).len() as u64;
         assert_eq!(report(&outcome.trace_dir())["ledger"]["lost"], lost);
         assert_eq!(lost > 0, count > 100);

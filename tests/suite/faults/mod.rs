@@ -20,9 +20,8 @@ use std::path::{Path, PathBuf};
 
 use aqltap_testbed::{Backend, Outcome, Program, Rocm, Run, Running};
 use aqltap_trace::model::{Packet, Summary};
-use aqltap_trace::read::{Trace, TraceSet};
 
-use crate::support::{BED, Traced, assert_trace_equals_gpu_log};
+use crate::support::{BED, Traced, assert_trace_equals_gpu_log, only_trace};
 
 fn source(name: &str) -> Program {
     Program::new(format!("faults/{name}"))
@@ -105,12 +104,6 @@ fn traced_whole(run: &Run, kernels: Kernels, count: usize, check: impl Fn(&Outco
     });
 }
 
-fn only_trace(dir: &Path) -> Trace {
-    let mut traces = TraceSet::open([dir]).expect("there is a folder").traces;
-    assert_eq!(traces.len(), 1, "traces in the folder");
-    traces.remove(0)
-}
-
 /// Waits until the trace of a running program has seen the end of `count` dispatches.
 fn wait_until_finished(running: &Running, count: u64) {
     let trace = only_trace(&running.trace_dir());
@@ -132,8 +125,7 @@ fn unfinished(summary: &Summary) -> Vec<String> {
     summary.in_flight.packets.iter().filter_map(name).collect()
 }
 
-/// Runs `aqltap report --json` on a folder of traces, and returns its parsed output.
+/// What `aqltap report --json` says of the traces in `dir`.
 fn report(dir: &Path) -> serde_json::Value {
-    let report = BED.aqltap(["report", "--json"]).arg(dir).success();
-    serde_json::from_str(&report.stdout).expect("the report is JSON")
+    crate::support::json(&["report"], dir)
 }

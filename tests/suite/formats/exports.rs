@@ -474,8 +474,7 @@ fn a_window_keeps_what_touches_it() {
     assert!(
         empty
             .stderr
-            .contains("the window leaves out all 4 dispatches"),
-        "{empty}"
+            .contains("the window leaves out all 4 dispatches")
     );
     assert!(
         !folder.path().join("t_kernel_trace.csv").exists(),
@@ -592,5 +591,5 @@ fn only_a_terminal_gets_a_progress_bar() {
         .env_remove("NO_COLOR")
         .without_gpu()
         .success();
-    assert!(shown.stdout.contains("exporting"), "{shown}");
+    assert!(shown.stdout.contains("exporting"));
 }

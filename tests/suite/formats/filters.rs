@@ -2,11 +2,10 @@
 
 use aqltap_testbed::{Backend, Outcome, Rocm, Running};
 use aqltap_trace::model::Ledger;
-use aqltap_trace::read::TraceSet;
 use serde_json::json;
 
 use super::synthetic::{columns, report};
-use crate::support::{BED, Traced, test_with_a_full_ring};
+use crate::support::{BED, Traced, only_trace, test_with_a_full_ring};
 
 /// Returns a run's trace, after checking that it counts every dispatch that the GPU ran as either
 /// recorded or filtered out.
@@ -52,28 +51,14 @@ fn sampling_leaves_the_other_dispatches_untouched(rocm: &Rocm, backend: Backend)
 #[test]
 fn ranges_and_regions_select_what_is_launched_in_them() {
     let phases = BED.run("selection.cpp").arg("phases");
-    let selected = |option| {
-        let traced = balanced(&phases.clone().launched(&[option]).success());
-        traced
-            .dispatches()
-            .iter()
-            .map(|d| d.grid[0])
-            .collect::<Vec<_>>()
-    };
+    let selected = |option| balanced(&phases.clone().launched(&[option]).success()).widths();
     assert_eq!(selected("--range=^train"), [2, 3, 4]);
     assert_eq!(selected("--range=layer"), [3]);
     assert_eq!(selected("--selected-regions"), [3, 4]);
 
     let unpaused = phases.clone().arg("1");
     let traced = balanced(&unpaused.clone().launched(&["--range=eval"]).success());
-    assert_eq!(
-        traced
-            .dispatches()
-            .iter()
-            .map(|d| d.grid[0])
-            .collect::<Vec<_>>(),
-        [6]
-    );
+    assert_eq!(traced.widths(), [6]);
 
     let renamed = unpaused.launched(&["--kernel-rename"]).success();
     let kernels = &report(&renamed.trace_dir(), &["--kernel-rename"])["kernels"];
@@ -85,7 +70,7 @@ fn ranges_and_regions_select_what_is_launched_in_them() {
     ] {
         assert!(rows.as_array().unwrap().contains(&row), "{rows}");
     }
-    assert!(renamed.stderr.contains("%  train step"), "{renamed}");
+    assert!(renamed.stderr.contains("%  train step"));
 }
 
 #[test]
@@ -94,8 +79,7 @@ fn what_waits_behind_a_limit_is_selected_and_dated_as_it_was_submitted() {
         let run = BED.run("selection.cpp").args(["up_front", argument]);
         let outcome = run.launched(&[option, "--gpu-time=50"]).success();
         let traced = balanced(&outcome);
-        let grids = traced.dispatches().iter().map(|d| d.grid[0]);
-        assert_eq!(Vec::from_iter(grids), Vec::from_iter(11..=20), "{option}");
+        assert_eq!(traced.widths(), Vec::from_iter(11..=20), "{option}");
         assert!(traced.dispatches()[9].submit_ns <= outcome.value("stopped_ns"));
     }
 }
@@ -107,7 +91,7 @@ fn dispatch_until(periods_ms: &str, enough: impl Fn(Ledger) -> bool) -> Traced {
     let run = BED.run("selection.cpp").arg("steady");
     let job = run.launched(&options).spawn();
     job.wait_for_output("started=1");
-    let trace = TraceSet::open([job.trace_dir()]).unwrap().traces.remove(0);
+    let trace = only_trace(&job.trace_dir());
     job.wait_until("enough dispatches", || {
         enough(trace.summary().unwrap().ledger)
     });
@@ -146,7 +130,7 @@ fn restarted(periods_ms: &str, pause_ms: &str) -> Running {
 fn ended(mut job: Running) -> Traced {
     job.send_line("");
     let outcome = job.wait();
-    assert!(outcome.status.success(), "{outcome}");
+    assert!(outcome.status.success());
     balanced(&outcome)
 }
 
@@ -161,7 +145,7 @@ fn collection_periods_count_on_while_the_runtime_is_down() {
 #[test]
 fn collection_periods_go_on_switching_after_a_restart() {
     let job = restarted("20:20:0", "0");
-    let trace = TraceSet::open([job.trace_dir()]).unwrap().traces.remove(0);
+    let trace = only_trace(&job.trace_dir());
     for on in [true, false, true] {
         job.wait_until("a switch", || trace.summary().unwrap().capturing == on);
     }
@@ -176,11 +160,7 @@ fn a_malformed_filter_stops_the_run_before_it_starts() {
         ("--collection-period=1:2", "DELAY:LENGTH:REPEAT"),
         ("--collection-period-unit=day", "msec"),
     ] {
-        let outcome = BED.run("echo").launched(&[option]).output();
-        assert_eq!(outcome.status.code(), Some(2), "{outcome}");
-        assert!(
-            outcome.stderr.contains(complaint) && outcome.stdout.is_empty(),
-            "{outcome}"
-        );
+        let outcome = BED.run("echo").launched(&[option]).refused(complaint);
+        assert_eq!(outcome.status.code(), Some(2));
     }
 }

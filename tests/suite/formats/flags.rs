@@ -67,7 +67,7 @@ fn files_get_the_names_that_rocprofv3_gives_them() {
             "r5_results.pftrace"
         ]
     );
-    assert!(!outcome.stderr.contains("ledger"), "{outcome}");
+    assert!(!outcome.stderr.contains("ledger"));
 }
 
 #[test]
@@ -83,21 +83,7 @@ fn a_trace_option_alone_asks_for_csv() {
         exports_in(&folder),
         files.map(|name| format!("{}_{name}.csv", process["pid"]))
     );
-    assert!(outcome.stderr.contains("%  hip"), "{outcome}");
-}
-
-#[test]
-fn strict_fails_a_run_that_lost_records() {
-    let flood = BED
-        .run("selection.cpp")
-        .args(["many", "40000"])
-        .kernel_ns(0);
-    let run = |options: &[&str]| flood.clone().launched(options).output();
-    let strict = run(&["--max-size=64K", "--strict"]);
-    assert_eq!(strict.status.code(), Some(1), "{strict}");
-    assert!(strict.stderr.contains("records were lost"), "{strict}");
-    assert!(run(&["--max-size=64K"]).status.success());
-    ten_kernels().launched(&["--strict"]).success();
+    assert!(outcome.stderr.contains("%  hip"));
 }
 
 #[test]
@@ -128,8 +114,7 @@ fn ranks_with_one_output_name_share_its_files() {
             .stderr
             .matches("ledger: 10 seen = 10 recorded")
             .count(),
-        4,
-        "{outcome}"
+        4
     );
     assert_eq!(rows(&folder.join("job_kernel_trace.csv")), 40);
     assert_eq!(exports_in(&folder).len(), 4);
@@ -172,17 +157,15 @@ fn a_report_on_several_runs_says_so() {
 fn the_size_limits_variable_takes_units_with_no_launcher() {
     let run = ten_kernels().env("AQLTAP_MAX_SIZE", "1 MiB");
     let outcome = run.traced(aqltap_testbed::Backend::OwnRing).success();
-    assert!(!outcome.stderr.contains("is ignored"), "{outcome}");
+    assert!(!outcome.stderr.contains("is ignored"));
 }
 
 #[test]
 fn commands_that_cannot_rename_kernels_refuse_to() {
     for command in ["explain", "top"] {
-        let outcome = BED
-            .aqltap([command, "-M", "-T", "--kernel-rename"])
-            .output();
-        assert_eq!(outcome.status.code(), Some(2), "{outcome}");
-        assert!(outcome.stderr.contains("'--kernel-rename'"), "{outcome}");
+        let run = BED.aqltap([command, "-M", "-T", "--kernel-rename"]);
+        let outcome = run.refused("'--kernel-rename'");
+        assert_eq!(outcome.status.code(), Some(2));
     }
 }
 

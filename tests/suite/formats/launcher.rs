@@ -17,7 +17,7 @@ fn shell(script: &str) -> Run {
 fn the_launcher_ends_as_its_program_did() {
     let exited = shell("echo out; exit 7").launched(&[]).output();
     assert_eq!((exited.status.code(), &*exited.stdout), (Some(7), "out\n"));
-    assert!(exited.stderr.contains("runtime never started"), "{exited}");
+    assert!(exited.stderr.contains("runtime never started"));
     let killed = shell("kill -USR1 $$").launched(&[]).output();
     assert_eq!(killed.status.signal(), Some(libc::SIGUSR1));
 }
@@ -60,7 +60,7 @@ fn the_program_inherits_the_callers_signal_settings() {
 
 #[test]
 fn what_keeps_a_run_from_starting_is_named() {
-    let run = |args: &[&str]| BED.aqltap(["run", "--software-gpu"]).args(args).output();
+    let run = |args: &[&str]| BED.aqltap(["run", "--software-gpu"]).args(args);
     for (args, status, complaint) in [
         (
             &["--", "no-such-program"][..],
@@ -91,12 +91,8 @@ fn what_keeps_a_run_from_starting_is_named() {
             "does not write otf2; use rocprofv3",
         ),
     ] {
-        let outcome = run(args);
-        assert_eq!(outcome.status.code(), Some(status), "{outcome}");
-        assert!(
-            outcome.stderr.contains(complaint) && outcome.stdout.is_empty(),
-            "{outcome}"
-        );
+        let outcome = run(args).refused(complaint);
+        assert_eq!(outcome.status.code(), Some(status));
     }
 }
 
@@ -106,13 +102,10 @@ fn a_machine_without_a_gpu_gets_an_error_and_the_fix() {
     // On a machine that has a real GPU the launcher runs the program, and reports instead that it
     // never started the runtime.
     if fs::File::open("/dev/kfd").is_ok() {
-        assert!(
-            outcome.stderr.contains("runtime never started"),
-            "{outcome}"
-        );
+        assert!(outcome.stderr.contains("runtime never started"));
     } else {
         assert_eq!(outcome.status.code(), Some(1));
-        assert!(outcome.stderr.contains("/dev/kfd"), "{outcome}");
+        assert!(outcome.stderr.contains("/dev/kfd"));
     }
 }
 
@@ -126,7 +119,7 @@ fn a_run_summarises_only_its_own_processes_and_a_nested_one_records_once() {
         .lines()
         .filter_map(|line| line.strip_prefix("ledger: "));
     let seen: Vec<_> = ledgers.filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(seen, ["10", "10", "20"], "{outcome}");
+    assert_eq!(seen, ["10", "10", "20"]);
     assert_eq!(report(&outcome.trace_dir(), &[])["ledger"]["recorded"], 20);
     assert!(outcome.stderr.contains("The times are modelled"));
 }
@@ -137,11 +130,7 @@ fn a_missing_trace_is_news_if_any_kind_was_asked_for() {
         let outcome = shell("true")
             .launched(&["--kernel-trace=no", other])
             .success();
-        assert_eq!(
-            outcome.stderr.contains("nothing was traced"),
-            news,
-            "{outcome}"
-        );
+        assert_eq!(outcome.stderr.contains("nothing was traced"), news);
     }
 }
 
@@ -150,12 +139,7 @@ fn only_a_switch_escapes_refusal_by_being_zero() {
     shell("true")
         .launched(&["--att", "0", "--rccl-trace=no"])
         .success();
-    let outcome = shell("true").launched(&["--att-target-cu", "0"]).output();
-    assert_eq!(outcome.status.code(), Some(1), "{outcome}");
-    assert!(
-        outcome
-            .stderr
-            .contains("--att-target-cu is for thread trace"),
-        "{outcome}"
-    );
+    let run = shell("true").launched(&["--att-target-cu", "0"]);
+    let outcome = run.refused("--att-target-cu is for thread trace");
+    assert_eq!(outcome.status.code(), Some(1));
 }

@@ -261,7 +261,7 @@ fn what_is_no_trace_is_refused_by_name() {
             BED.aqltap(["export", "--format=csv"]),
         ] {
             let outcome = command.arg(path).output();
-            assert_eq!(outcome.status.code(), Some(1), "{outcome}");
+            assert_eq!(outcome.status.code(), Some(1));
             assert_says(&outcome.stderr, &[complaint, path.to_str().unwrap()]);
         }
     }

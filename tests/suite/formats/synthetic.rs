@@ -129,12 +129,7 @@ pub fn export(folder: &Path, options: &[&str]) -> Outcome {
 /// Runs `aqltap report FOLDER --json OPTIONS`, and returns its parsed output.
 #[track_caller]
 pub fn report(folder: &Path, options: &[&str]) -> Value {
-    let outcome = BED
-        .aqltap(["report", "--json"])
-        .arg(folder)
-        .args(options)
-        .success();
-    serde_json::from_str(&outcome.stdout).expect("the report is JSON")
+    crate::support::json(&[&["report"], options].concat(), folder)
 }
 
 /// Turns a JSON list of objects into a list of rows, each of which holds one object's values for

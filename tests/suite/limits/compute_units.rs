@@ -2,7 +2,7 @@
 
 use aqltap_testbed::{Backend, Outcome, Rocm, Run};
 
-use crate::support::{BED, each_setup};
+use crate::support::{BED, run_on_each_setup};
 
 fn masks() -> Run {
     BED.run("limits/queues.cpp").arg("masks")
@@ -26,9 +26,8 @@ fn masks_used(outcome: &Outcome, gpu: u32) -> Vec<u32> {
 
 #[test]
 fn every_queue_gets_the_mask_and_the_programs_own_only_narrow_it() {
-    each_setup(|rocm, backend| {
-        let run = masks().on(rocm).env("AQLTAP_CU_MASK", "0-3, 8-11");
-        let outcome = run.traced(backend).success();
+    let run = masks().env("AQLTAP_CU_MASK", "0-3, 8-11");
+    run_on_each_setup(run.tool(BED.tool), |outcome| {
         let wanted = [0x0f0f, 0x030c, 0x0f0f, 0x0f0f, 0x0f0f];
         assert_eq!(masks_used(&outcome, 0), wanted);
         assert!(

@@ -4,13 +4,6 @@ use aqltap_testbed::{Backend, Run};
 
 use crate::support::BED;
 
-fn assert_refused(run: Run, cause: &str) {
-    let outcome = run.output();
-    assert!(!outcome.status.success());
-    assert_eq!(outcome.stdout, "", "the program started");
-    assert!(outcome.stderr.contains(cause), "{}", outcome.stderr);
-}
-
 #[test]
 fn an_ambiguous_or_impossible_value_is_refused_before_the_program_starts() {
     let echo = || BED.run("echo").arg("started");
@@ -25,19 +18,19 @@ fn an_ambiguous_or_impossible_value_is_refused_before_the_program_starts() {
         (&["--limit-group", "team"], "needs --memory-limit"),
         (&["--limit-group", "a/b", "--memory-limit", "1G"], "slash"),
     ] {
-        assert_refused(echo().launched(options), cause);
+        echo().launched(options).refused(cause);
     }
     let halves = echo().target("gfx1030").launched(&["--cu-mask", "1-2"]);
-    assert_refused(halves, "go in pairs");
+    halves.refused("go in pairs");
     let hami = echo().env("HIP_DEVICE_MEMORY_LIMIT", "8192");
-    assert_refused(hami.launched(&[]), "needs a unit");
+    hami.launched(&[]).refused("needs a unit");
 }
 
 #[test]
 fn a_limit_on_time_is_refused_on_the_runtimes_back_end_with_the_reason() {
     const REASON: &str = "cannot keep packets waiting";
     let echo = BED.run("echo").arg("started").backend(Backend::Runtime);
-    assert_refused(echo.launched(&["--gpu-time", "50"]), REASON);
+    echo.launched(&["--gpu-time", "50"]).refused(REASON);
     let run = BED.run("limits/queues.cpp").arg("barriers");
     let outcome = run.env("AQLTAP_GPU_TIME", "50").traced(Backend::Runtime);
     assert_eq!(outcome.success().stderr.matches(REASON).count(), 1);

@@ -44,16 +44,8 @@ fn dependencies_neither_hang_nor_reorder_and_held_packets_are_marked() {
     let scenarios = ["barriers", "spinning", "meeting", "host"];
     on_each_release(&scenarios, |scenario, rocm| {
         let traced = assert_trace_equals_gpu_log(&limited(scenario, "20", rocm).success());
-        let mut flags = traced.dispatches().iter().map(|dispatch| dispatch.flags);
-        assert!(
-            flags.any(|flags| flags.contains(Flags::DEFERRED)),
-            "{scenario}"
-        );
-        let mut flags = traced.barriers().iter().map(|barrier| barrier.flags);
-        assert!(
-            flags.all(|flags| !flags.contains(Flags::DEFERRED)),
-            "{scenario}"
-        );
+        let [dispatches, barriers] = traced.flagged(Flags::DEFERRED);
+        assert!(dispatches > 0 && barriers == 0, "{scenario}");
     });
 }
 

@@ -4,11 +4,16 @@
 //! a test twice. `NAME::supported` runs it on the set-ups that can pass it. `NAME::unsupported`
 //! would run it on the others, and is ignored, so that the test report lists it with the reason.
 
-use aqltap_testbed::{Backend, Rocm};
+use aqltap_testbed::{Backend, Outcome, Rocm, Run};
 
 /// Calls `test` for each release with each back end.
 pub fn each_setup(test: impl FnMut(&Rocm, Backend)) {
     each_setup_where(|_, _| true, test);
+}
+
+/// Runs a program on each release with each back end. It must succeed, and `check` gets the outcome.
+pub fn run_on_each_setup(run: Run, check: impl Fn(Outcome)) {
+    each_setup(|rocm, backend| check(run.clone().on(rocm).backend(backend).success()));
 }
 
 /// Calls `test` for each set-up that `wanted` accepts, and fails if there is none.

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use aqltap_softgpu::log;
 use aqltap_testbed::Outcome;
-use aqltap_trace::model::{Barrier, Dispatch, Summary};
-use aqltap_trace::read::{Records, TraceSet};
+use aqltap_trace::model::{Barrier, Dispatch, Flags, Summary};
+use aqltap_trace::read::{Records, Trace, TraceSet};
 
 const TOLERANCE_NS: u64 = 1000;
 
@@ -23,7 +23,7 @@ impl Traced {
     pub fn all(dir: &Path) -> Vec<Self> {
         let set = TraceSet::open([dir]).expect("there is a trace folder");
         assert!(set.unreadable.is_empty(), "{:?}", set.unreadable);
-        let load = |trace: &aqltap_trace::read::Trace| {
+        let load = |trace: &Trace| {
             let (mut records, summary) = trace.load().expect("the trace is readable");
             records.dispatches.sort_by_key(|d| (d.queue, d.sequence));
             records.barriers.sort_by_key(|b| (b.queue, b.sequence));
@@ -54,6 +54,18 @@ impl Traced {
     pub fn name(&self, dispatch: &Dispatch) -> String {
         let kernel = &self.summary.definitions.kernels[&dispatch.kernel];
         String::from_utf8_lossy(&kernel.name).into_owned()
+    }
+
+    /// The width of each dispatch's grid, by which many test programs number their dispatches.
+    pub fn widths(&self) -> Vec<u32> {
+        self.dispatches().iter().map(|d| d.grid[0]).collect()
+    }
+
+    /// How many dispatches have `flag`, and how many barriers.
+    pub fn flagged(&self, flag: Flags) -> [usize; 2] {
+        let dispatches = self.dispatches().iter().filter(|d| d.flags.contains(flag));
+        let barriers = self.barriers().iter().filter(|b| b.flags.contains(flag));
+        [dispatches.count(), barriers.count()]
     }
 
     /// The dispatches of the kernels whose mangled names contain `text`.
@@ -103,10 +115,7 @@ impl Traced {
                 "{}",
                 context()
             );
-            let error_ns = ours
-                .start_ns
-                .abs_diff(truth.start_ns)
-                .max(ours.end_ns.abs_diff(truth.end_ns));
+            let error_ns = stamp_error_ns(truth, ours.start_ns, ours.end_ns);
             assert!(error_ns <= TOLERANCE_NS, "{error_ns} ns off: {}", context());
             assert!(!ours.suspect(), "suspect times: {}", context());
         }
@@ -158,5 +167,18 @@ pub fn assert_trace_equals_gpu_log(outcome: &Outcome) -> Traced {
         assert_eq!(trace.summary.definitions.process.pid, *pid);
         trace.assert_queue_equals(queue, ran);
     }
+    traces.remove(0)
+}
+
+/// By how much a start or an end time differs from the one in the software GPU's log, at most.
+pub fn stamp_error_ns(truth: &log::Packet, start_ns: u64, end_ns: u64) -> u64 {
+    let at_start = start_ns.abs_diff(truth.start_ns);
+    at_start.max(end_ns.abs_diff(truth.end_ns))
+}
+
+/// The one trace in `dir`, which may still be being written.
+pub fn only_trace(dir: &Path) -> Trace {
+    let mut traces = TraceSet::open([dir]).expect("there is a folder").traces;
+    assert_eq!(traces.len(), 1, "traces in the folder");
     traces.remove(0)
 }

@@ -7,15 +7,15 @@ use aqltap_testbed::{Backend, Program, Run, repository};
 use aqltap_trace::model::Flags;
 
 use super::*;
-use crate::support::{Traced, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{Traced, assert_trace_equals_gpu_log, run_on_each_setup};
 
 fn c_tool() -> PathBuf {
     Program::new("c_tool.cpp").library()
 }
 
-fn exercise(name: &str, what: &str, backend: Backend) -> Run {
+fn exercise(name: &str, what: &str) -> Run {
     scenario(name)
-        .traced(backend)
+        .traced(Backend::OwnRing)
         .env("AQLTAP_TOOLS", c_tool())
         .env("EXERCISE", what)
 }
@@ -80,10 +80,7 @@ fn the_header_declares_what_the_library_exports() {
 
 #[test]
 fn a_handler_of_rocrs_shape_writes_none_one_or_many() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("no_signals", "none_one_many", backend)
-            .on(rocm)
-            .success();
+    run_on_each_setup(exercise("no_signals", "none_one_many"), |outcome| {
         assert_eq!(outline(&outcome), rounds("store_order | | beta |"));
         assert_eq!(
             outcome.value::<String>("version"),
@@ -96,47 +93,24 @@ fn a_handler_of_rocrs_shape_writes_none_one_or_many() {
             (ledger.seen, ledger.recorded, ledger.filtered),
             (300, 200, 100)
         );
-        assert!(
-            trace
-                .dispatches()
-                .iter()
-                .all(|dispatch| !dispatch.flags.contains(Flags::INJECTED))
-        );
-        let marked = |mark| {
-            trace
-                .barriers()
-                .iter()
-                .filter(|barrier| barrier.flags.contains(mark))
-                .count()
-        };
-        assert_eq!([Flags::DROPPED, Flags::INJECTED].map(marked), [100, 200]);
+        assert_eq!(trace.flagged(Flags::DROPPED), [0, 100]);
+        assert_eq!(trace.flagged(Flags::INJECTED), [0, 200]);
     });
 }
 
 #[test]
 fn a_packet_keeps_what_was_asked_for_it_through_a_handler_that_edits_it() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("signal_each", "time move_signal", backend)
-            .on(rocm)
-            .success();
+    run_on_each_setup(exercise("signal_each", "time move_signal"), |outcome| {
         assert_eq!(outline(&outcome), ["spin_ns |"; 50].join(" "));
         assert_timed_as(&timed(&outcome), &dispatches(&outcome));
         let trace = assert_trace_equals_gpu_log(&outcome);
-        assert!(
-            trace
-                .dispatches()
-                .iter()
-                .all(|dispatch| !dispatch.flags.contains(Flags::INJECTED))
-        );
+        assert_eq!(trace.flagged(Flags::INJECTED)[0], 0);
     });
 }
 
 #[test]
 fn only_what_a_callbacks_copy_holds_as_it_is_written_goes_on() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("no_signals", "watched scribble", backend)
-            .on(rocm)
-            .success();
+    run_on_each_setup(exercise("no_signals", "watched scribble"), |outcome| {
         assert_eq!(outline(&outcome), rounds("store_order alpha beta"));
         for dispatch in dispatches(&outcome) {
             assert_eq!(dispatch.grid[0] == 77, dispatch.name == "beta");
@@ -149,7 +123,7 @@ fn each_callback_sees_once_what_those_ahead_of_it_wrote() {
     // Count how often a watching callback sees each of the first 300 packets, which are 100 rounds
     // of three kernels. `watched` registers one such callback before the others and one after them.
     let passes = |what| {
-        let outcome = exercise("no_signals", what, Backend::OwnRing).success();
+        let outcome = exercise("no_signals", what).success();
         let mut passes = vec![0; 300];
         for index in outcome.values::<usize>("passed") {
             if let Some(count) = passes.get_mut(index) {
@@ -166,10 +140,7 @@ fn each_callback_sees_once_what_those_ahead_of_it_wrote() {
 
 #[test]
 fn timing_packets_keep_their_place_among_what_is_written() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("signal_each", "bracket", backend)
-            .on(rocm)
-            .success();
+    run_on_each_setup(exercise("signal_each", "bracket"), |outcome| {
         assert_eq!(outline(&outcome), ["| spin_ns |"; 50].join(" "));
         let mut barriers = ran(&outcome);
         barriers.retain(|packet| packet.kind == Kind::BarrierAnd);
@@ -179,7 +150,7 @@ fn timing_packets_keep_their_place_among_what_is_written() {
 
 #[test]
 fn two_callbacks_get_each_completion_that_they_asked_for_once() {
-    let outcome = exercise("signal_each", "time bracket", Backend::OwnRing).success();
+    let outcome = exercise("signal_each", "time bracket").success();
     assert_eq!(outline(&outcome), ["| spin_ns |"; 50].join(" "));
     let (barriers, kernels): (Vec<_>, _) = timed(&outcome)
         .into_iter()
@@ -190,7 +161,7 @@ fn two_callbacks_get_each_completion_that_they_asked_for_once() {
 
 #[test]
 fn a_callback_may_ring_another_queue_before_it_writes() {
-    let outcome = exercise("no_signals", "watched another_queue", Backend::OwnRing).success();
+    let outcome = exercise("no_signals", "watched another_queue").success();
     let names = Vec::from_iter(dispatches(&outcome).into_iter().map(|packet| packet.name));
     assert_eq!(names, ["store_order", "alpha", "beta"].repeat(100));
     let trace = assert_trace_equals_gpu_log(&outcome);
@@ -200,10 +171,7 @@ fn a_callback_may_ring_another_queue_before_it_writes() {
 
 #[test]
 fn a_skipped_packet_still_completes_its_signal() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("short_lived_signals", "skip", backend)
-            .on(rocm)
-            .success();
+    run_on_each_setup(exercise("short_lived_signals", "skip"), |outcome| {
         assert_eq!(outline(&outcome), ["|"; 100].join(" "));
         assert_eq!(Traced::of(&outcome).summary.ledger.filtered, 100);
     });
@@ -211,10 +179,7 @@ fn a_skipped_packet_still_completes_its_signal() {
 
 #[test]
 fn a_gate_holds_even_when_a_later_handler_rewrites_its_barrier() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("no_signals", "hold move_signal", backend)
-            .on(rocm)
-            .success();
+    run_on_each_setup(exercise("no_signals", "hold move_signal"), |outcome| {
         assert!(dispatches(&outcome)[0].start_ns + 1000 >= outcome.value("opened"));
         assert_eq!(said(&outcome, "outside its submit callback").len(), 1);
     });
@@ -222,11 +187,7 @@ fn a_gate_holds_even_when_a_later_handler_rewrites_its_barrier() {
 
 #[test]
 fn a_c_tool_hears_of_queues_code_and_exit() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("two_gpus", "events", backend)
-            .gpus(2)
-            .on(rocm)
-            .success();
+    run_on_each_setup(exercise("two_gpus", "events").gpus(2), |outcome| {
         assert_eq!(outcome.values::<String>("event"), EVENTS_OF_TWO_GPUS);
     });
 }
@@ -234,8 +195,7 @@ fn a_c_tool_hears_of_queues_code_and_exit() {
 #[test]
 fn table_callbacks_run_in_order_at_each_start_and_their_patches_take_effect() {
     let start = |n| format!("table 0 of instance {n}, table 1 of instance {n}, call 1, call 0");
-    each_setup(|rocm, backend| {
-        let outcome = exercise("restart", "tables", backend).on(rocm).success();
+    run_on_each_setup(exercise("restart", "tables"), |outcome| {
         assert_eq!(
             outcome.values::<String>("event").join(", "),
             [0, 1, 2].map(start).join(", ")
@@ -250,7 +210,7 @@ fn table_callbacks_run_in_order_at_each_start_and_their_patches_take_effect() {
 
 #[test]
 fn what_would_stop_a_queue_is_left_out() {
-    let outcome = exercise("no_signals", "rubbish", Backend::OwnRing).success();
+    let outcome = exercise("no_signals", "rubbish").success();
     assert_eq!(outline(&outcome), rounds("store_order alpha beta"));
     assert_eq!(said(&outcome, "INVALID").len(), 1);
 }
@@ -258,7 +218,7 @@ fn what_would_stop_a_queue_is_left_out() {
 #[test]
 fn a_handler_that_swallows_a_signal_draws_a_warning() {
     for what in ["none_one_many", "forget"] {
-        let running = exercise("shut_down", what, Backend::OwnRing).spawn();
+        let running = exercise("shut_down", what).spawn();
         running.wait_until("the warning", || {
             running.stderr().contains("aqltap_write_skipped")
         });
@@ -271,7 +231,7 @@ fn a_handler_that_swallows_a_signal_draws_a_warning() {
 fn a_handler_that_doubles_a_signal_draws_a_warning() {
     // A signal that is completed twice may make the program fail or hang, so the test waits only
     // for the warning and then kills the program.
-    let running = exercise("shut_down", "repeat", Backend::OwnRing).spawn();
+    let running = exercise("shut_down", "repeat").spawn();
     running.wait_until("the warning", || {
         running.stderr().contains("more than once")
     });
@@ -281,7 +241,7 @@ fn a_handler_that_doubles_a_signal_draws_a_warning() {
 
 #[test]
 fn structs_of_older_and_newer_headers_are_read_by_their_size() {
-    let outcome = exercise("shut_down", "versions", Backend::OwnRing).success();
+    let outcome = exercise("shut_down", "versions").success();
     assert_trace_equals_gpu_log(&outcome);
     for cause in ["its size is 0", "newer"] {
         assert_eq!(said(&outcome, cause).len(), 1, "{cause}");
@@ -290,10 +250,7 @@ fn structs_of_older_and_newer_headers_are_read_by_their_size() {
 
 #[test]
 fn an_exception_switches_the_interceptor_off_and_the_packet_goes_on_once() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("no_signals", "throw_later", backend)
-            .on(rocm)
-            .success();
+    run_on_each_setup(exercise("no_signals", "throw_later"), |outcome| {
         assert_eq!(outline(&outcome), rounds("store_order alpha beta"));
         assert_eq!(
             said(
@@ -315,7 +272,7 @@ fn a_tool_that_cannot_be_configured_is_left_out_and_the_trace_goes_on() {
         (plain, "", "exports no aqltap_configure"),
         ("./missing.so".into(), "", "No such file"),
     ] {
-        let outcome = exercise("shut_down", what, Backend::OwnRing)
+        let outcome = exercise("shut_down", what)
             .env("AQLTAP_TOOLS", tool)
             .success();
         assert!(
@@ -356,16 +313,7 @@ fn the_launcher_refuses_what_is_no_tool_before_the_program_starts() {
         (folder.path().into(), "not a file"),
         (BED.softgpu.into(), "exports no `aqltap_configure`"),
     ] {
-        let outcome = BED
-            .aqltap(["run", "--tool"])
-            .arg(tool)
-            .args(["--", "echo", "started"])
-            .output();
-        assert!(
-            !outcome.status.success()
-                && outcome.stdout.is_empty()
-                && outcome.stderr.contains(cause),
-            "{cause}"
-        );
+        let run = BED.aqltap(["run", "--tool"]).arg(tool);
+        run.args(["--", "echo", "started"]).refused(cause);
     }
 }

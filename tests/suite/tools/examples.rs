@@ -7,7 +7,7 @@ use std::process::Command;
 use aqltap_testbed::{Program, Rocm, repository};
 
 use super::*;
-use crate::support::{assert_trace_equals_gpu_log, each_setup};
+use crate::support::{assert_trace_equals_gpu_log, each_setup, run_on_each_setup};
 
 #[test]
 fn a_counter_of_twenty_safe_lines_counts_right_everywhere() {
@@ -87,12 +87,8 @@ fn the_manual_shows_the_counter_as_it_is() {
 
 #[test]
 fn the_injector_puts_a_flushing_barrier_after_every_tenth_kernel() {
-    each_setup(|rocm, backend| {
-        let outcome = scenario("no_signals")
-            .on(rocm)
-            .backend(backend)
-            .tool(rust_tool("barriers"))
-            .success();
+    let run = scenario("no_signals").tool(rust_tool("barriers"));
+    run_on_each_setup(run, |outcome| {
         let ran = ran(&outcome);
         assert_eq!(ran.len(), 331);
         for run in ran.chunks_exact(11) {
@@ -132,12 +128,8 @@ fn two_numbers(outcome: &Outcome, tool: &str) -> [u64; 2] {
 
 #[test]
 fn the_timer_reports_the_time_between_its_brackets() {
-    each_setup(|rocm, backend| {
-        let outcome = scenario("signal_each")
-            .on(rocm)
-            .backend(backend)
-            .tool(rust_tool("timer"))
-            .success();
+    let run = scenario("signal_each").tool(rust_tool("timer"));
+    run_on_each_setup(run, |outcome| {
         assert_eq!(outline(&outcome), ["| spin_ns |"; 50].join(" "));
         let between_ns: u64 = ran(&outcome)
             .chunks(3)
@@ -154,12 +146,8 @@ fn the_timer_reports_the_time_between_its_brackets() {
 #[test]
 fn the_c_example_names_the_slowest_dispatch() {
     let tool = Program::new("examples/slowest.c").library();
-    each_setup(|rocm, backend| {
-        let outcome = scenario("signal_each")
-            .on(rocm)
-            .backend(backend)
-            .launched(&["--tool", tool.to_str().unwrap()])
-            .success();
+    let run = scenario("signal_each").launched(&["--tool", tool.to_str().unwrap()]);
+    run_on_each_setup(run, |outcome| {
         let last = dispatches(&outcome).pop().unwrap();
         let [longest_ns, count] = two_numbers(&outcome, "slowest:");
         assert!(count == 50 && longest_ns.abs_diff(last.end_ns - last.start_ns) <= 1000);

@@ -112,10 +112,7 @@ fn timed(outcome: &Outcome) -> Vec<Timed> {
 fn assert_timed_as(completions: &[Timed], truth: &[Packet]) {
     assert_eq!(completions.len(), truth.len(), "completions and packets");
     for (ours, truth) in completions.iter().zip(truth) {
-        let error_ns = ours
-            .start_ns
-            .abs_diff(truth.start_ns)
-            .max(ours.end_ns.abs_diff(truth.end_ns));
+        let error_ns = crate::support::stamp_error_ns(truth, ours.start_ns, ours.end_ns);
         assert!(
             ours.name.trim_matches('-') == truth.name && error_ns <= 1000,
             "{ours:?}\n{truth:?}"

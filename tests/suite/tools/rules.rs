@@ -5,26 +5,18 @@ use aqltap_testbed::{Backend, Rocm};
 use aqltap_trace::model::Flags;
 
 use super::*;
-use crate::support::{Traced, assert_trace_equals_gpu_log, each_setup};
+use crate::support::{Traced, assert_trace_equals_gpu_log, each_setup, run_on_each_setup};
 
 /// Returns a JSON object, from `aqltap report`, that maps each rule to the number of packets it
 /// applied to.
 fn touched(outcome: &Outcome) -> serde_json::Value {
-    let report = BED
-        .aqltap(["report", "--json"])
-        .arg(outcome.trace_dir())
-        .success();
-    serde_json::from_str::<serde_json::Value>(&report.stdout).unwrap()["labels"].take()
+    crate::support::json(&["report"], &outcome.trace_dir())["labels"].take()
 }
 
 #[test]
 fn serialize_puts_a_barrier_on_each_side() {
-    each_setup(|rocm, backend| {
-        let outcome = scenario("no_signals")
-            .on(rocm)
-            .backend(backend)
-            .launched(&["--serialize", "^al"])
-            .success();
+    let run = scenario("no_signals").launched(&["--serialize", "^al"]);
+    run_on_each_setup(run, |outcome| {
         assert_eq!(outline(&outcome), rounds("store_order | alpha | beta"));
         assert!(ran(&outcome).iter().all(Packet::barrier_bit));
 
@@ -35,14 +27,7 @@ fn serialize_puts_a_barrier_on_each_side() {
                 u32::from(trace.name(dispatch) == "alpha")
             );
         }
-        assert_eq!(
-            trace
-                .barriers()
-                .iter()
-                .filter(|barrier| barrier.flags.contains(Flags::INJECTED))
-                .count(),
-            200
-        );
+        assert_eq!(trace.flagged(Flags::INJECTED), [0, 200]);
         assert!(matches!(said(&outcome, "--serialize ^al")[..], [row] if row.contains("100")));
     });
 }
@@ -75,20 +60,15 @@ fn fence_widens_only_the_kernels_that_match_by_either_name() {
 
 #[test]
 fn skip_drops_dispatches_n_to_m_and_keeps_their_headers() {
-    each_setup(|rocm, backend| {
-        let rules = [
-            "--skip",
-            "alpha@2-3",
-            "--skip",
-            "beta@100-",
-            "--skip",
-            "alpha@50",
-        ];
-        let outcome = scenario("no_signals")
-            .on(rocm)
-            .backend(backend)
-            .launched(&rules)
-            .success();
+    let rules = [
+        "--skip",
+        "alpha@2-3",
+        "--skip",
+        "beta@100-",
+        "--skip",
+        "alpha@50",
+    ];
+    run_on_each_setup(scenario("no_signals").launched(&rules), |outcome| {
         let ran = ran(&outcome);
         let barriers: Vec<_> = (0..300)
             .filter(|&n| ran[n].kind == Kind::BarrierAnd)
@@ -148,12 +128,11 @@ fn a_skipped_kernel_still_completes_its_signal_once() {
 
 #[test]
 fn a_delay_counts_from_when_the_gpu_reaches_the_kernel() {
-    each_setup(|rocm, backend| {
-        // The three delayed kernels are submitted at almost the same moment. If a delay counted
-        // from submission, the three delays would overlap and only the first kernel would be seen
-        // to wait.
-        let run = scenario("no_signals").on(rocm).backend(backend);
-        let outcome = run.launched(&["--delay", "beta=15ms@4-6"]).success();
+    // The three delayed kernels are submitted at almost the same moment. If a delay counted
+    // from submission, the three delays would overlap and only the first kernel would be seen
+    // to wait.
+    let run = scenario("no_signals");
+    run_on_each_setup(run.launched(&["--delay", "beta=15ms@4-6"]), |outcome| {
         let dispatches = dispatches(&outcome);
         for beta in [11, 14, 17] {
             assert!(dispatches[beta].start_ns + 1000 >= dispatches[beta - 1].end_ns + 15_000_000);
@@ -221,13 +200,7 @@ fn a_bad_rule_is_refused_before_the_program_starts() {
             .into_iter()
             .flatten()
         {
-            let outcome = run.args(["--", "echo", "started"]).output();
-            assert!(
-                !outcome.status.success()
-                    && outcome.stdout.is_empty()
-                    && outcome.stderr.contains(cause),
-                "{rule}"
-            );
+            run.args(["--", "echo", "started"]).refused(cause);
         }
     }
 }

@@ -4,7 +4,8 @@ use aqltap_testbed::{Backend, Rocm, Run};
 
 use super::*;
 use crate::support::{
-    assert_trace_equals_gpu_log, each_setup, test_releases, test_with_a_full_ring,
+    assert_trace_equals_gpu_log, each_setup, run_on_each_setup, test_releases,
+    test_with_a_full_ring,
 };
 
 fn exercise(name: &str, what: &str) -> Run {
@@ -15,12 +16,7 @@ fn exercise(name: &str, what: &str) -> Run {
 
 #[test]
 fn queues_and_code_are_announced_and_each_queue_has_its_own_state() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("two_gpus", "events")
-            .gpus(2)
-            .on(rocm)
-            .backend(backend)
-            .success();
+    run_on_each_setup(exercise("two_gpus", "events").gpus(2), |outcome| {
         let events = outcome.values::<String>("event");
         assert_eq!(events[0], "load");
         assert_eq!(events[1..], EVENTS_OF_TWO_GPUS);
@@ -84,12 +80,7 @@ fn assert_nothing_ran_before_the_gate_opened(outcome: &Outcome) {
 
 #[test]
 fn one_gate_holds_several_queues_until_another_thread_opens_it() {
-    each_setup(|rocm, backend| {
-        let outcome = exercise("two_gpus", "hold")
-            .gpus(2)
-            .on(rocm)
-            .backend(backend)
-            .success();
+    run_on_each_setup(exercise("two_gpus", "hold").gpus(2), |outcome| {
         assert_nothing_ran_before_the_gate_opened(&outcome);
     });
 }
@@ -145,12 +136,9 @@ fn a_completion_can_release_the_next_packet() {
 
 #[test]
 fn raw_packets_go_where_they_are_put_and_the_tracer_sees_them() {
-    each_setup(|rocm, backend| {
-        let run = scenario("no_signals").on(rocm).traced(backend);
-        let outcome = run
-            .tool(rust_tool("exerciser"))
-            .env("EXERCISE", "raw")
-            .success();
+    let run = scenario("no_signals").tool(BED.tool);
+    let run = run.tool(rust_tool("exerciser")).env("EXERCISE", "raw");
+    run_on_each_setup(run, |outcome| {
         assert_eq!(
             outline(&outcome),
             rounds("store_order alpha alpha alpha beta")
@@ -201,9 +189,8 @@ fn programs_that_fill_a_ring_see_no_difference_under_random_chains(rocm: &Rocm, 
 
 #[test]
 fn a_panic_is_reported_once_and_the_packet_goes_on_once_as_it_came() {
-    each_setup(|rocm, backend| {
-        let run = exercise("no_signals", "panic:on_packet").env("RUST_BACKTRACE", "1");
-        let outcome = run.on(rocm).backend(backend).success();
+    let run = exercise("no_signals", "panic:on_packet").env("RUST_BACKTRACE", "1");
+    run_on_each_setup(run, |outcome| {
         let [message] = said(&outcome, "switched off")[..] else {
             panic!("not one message")
         };
