@@ -70,6 +70,7 @@ pub use os::now_ns;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::hooks::life::{on_attach, on_load, on_unload};
+    pub use crate::hooks::register::on_tables_offered;
     pub use crate::hooks::table::declared_hooks;
     #[cfg(feature = "built-in")]
     pub use crate::stock::limits::{Membership, NEEDS_OWN_RING};

@@ -42,6 +42,31 @@ macro_rules! export_tool {
                 $crate::internal::on_attach(aqltap_make_stack);
             }
 
+            // In a preloaded tool, this takes the place of rocprofiler-register's function.
+            #[unsafe(export_name = "rocprofiler_register_library_api_table")]
+            unsafe extern "C-unwind" fn aqltap_on_tables_offered(
+                name: *const ::core::ffi::c_char,
+                import: *const ::core::ffi::c_void,
+                version: u32,
+                tables: *mut *mut ::core::ffi::c_void,
+                count: u64,
+                id: *mut ::core::ffi::c_void,
+            ) -> ::core::ffi::c_int {
+                // SAFETY: only a library that offers its tables calls this function, and the
+                // arguments are that library's.
+                unsafe {
+                    $crate::internal::on_tables_offered(
+                        name,
+                        import,
+                        version,
+                        tables,
+                        count,
+                        id,
+                        aqltap_make_stack,
+                    )
+                }
+            }
+
             // From ROCm 5.3 on, the runtime treats any loaded library that exports this symbol as a
             // tool, even if `HSA_TOOLS_LIB` does not name it.
             #[unsafe(export_name = "HSA_AMD_TOOL_PRIORITY")]

@@ -6,7 +6,8 @@
 //! |---|---|---|
 //! | the dynamic linker loads the library | `on_library_start` | asks to be loaded as a tool, if preloaded |
 //! | a preload library has tables to offer | [`on_attach`] | builds the tool's interceptors |
-//! | the runtime starts | [`on_load`] | builds them if need be, opens a session, installs the hooks |
+//! | the runtime offers its table to a profiler | [`start_before_on_load`] | builds them if need be, opens a session, installs the hooks |
+//! | the runtime loads its tools | [`on_load`] | does that unless it is done, and hands the table to the tool's callbacks |
 //! | the program calls `hsa_shut_down` | [`shut_down`] | records what has finished |
 //! | the runtime shuts down | [`on_unload`] | closes the session and takes the hooks out |
 //! | the program forks | [`in_forked_child`] | cuts the child loose from the parent's session and trace |
@@ -25,16 +26,16 @@ use aqltap_trace::write::LogMode;
 use hsa_sys::hsa_status_t;
 
 use super::session::{CURRENT, DOORBELLS, KERNELS, PROXIES, SIGNALS, Session};
-use super::{copies, preload, table};
+use super::{copies, neighbours, preload, register, table};
 use crate::api;
 use crate::hsa::Runtime;
-use crate::hsa::tables::{self, LiveTables, Unusable, next};
+use crate::hsa::tables::{self, LiveTables, SUCCESS, Unusable, next};
 use crate::intercept::{Setup, Stack};
 use crate::options::{self, BackEnd};
 use crate::os::{PerProcess, linker, per_process, sanitizer, stderr};
 use crate::queue::{Context, Proxies};
 use crate::timing::Reaper;
-use crate::trace::{self, Origin, contain, warning};
+use crate::trace::{self, Origin, contain, warning, warning_once};
 
 /// The tool's interceptors. They are made once, and outlive each run of the runtime.
 static STACK: OnceLock<Stack> = OnceLock::new();
@@ -44,6 +45,9 @@ static LOADED_STACK: PerProcess<Option<&Stack>> = PerProcess::new();
 static LOADED_IN: AtomicU32 = AtomicU32::new(0);
 /// Whether the exit handler has run. Relaxed: exit handlers run on one thread.
 static EXITING: AtomicBool = AtomicBool::new(false);
+/// Whether the session was opened before `OnLoad`, and the runtime has yet to call that. Relaxed:
+/// it is written while the runtime starts, and the runtime's lock orders that before any shutdown.
+static AWAITS_ON_LOAD: AtomicBool = AtomicBool::new(false);
 static ALSO_AT_EXIT: OnceLock<fn()> = OnceLock::new();
 
 fn loaded_here() -> bool {
@@ -74,36 +78,70 @@ pub fn on_attach(make_stack: fn() -> Stack) {
     }
 }
 
+/// Installs the hooks while the runtime offers its table to a profiler, so that they lie below the
+/// profiler's.
+///
+/// # Safety
+/// `table` is the runtime's, and the runtime is loading its tools.
+pub(super) unsafe fn start_before_on_load(table: *mut c_void, make_stack: fn() -> Stack) {
+    // SAFETY: the caller's promise is the one that `start` asks for.
+    if unsafe { start(table, make_stack) } {
+        AWAITS_ON_LOAD.store(true, Relaxed);
+    }
+}
+
 /// The body of `OnLoad`.
 ///
 /// # Safety
 /// `table` is what the runtime gave to `OnLoad`, which is running.
 pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
-    static FIRST_LOAD: Once = Once::new();
-    // The runtime calls us twice if it finds the library both in its list and already loaded.
-    if Session::current().is_none() {
-        contain("loading the tool", || {
-            LOADED_IN.store(process::id(), Relaxed);
-            api::routes::claim_start();
-            let stack = build_tool(make_stack);
-            FIRST_LOAD.call_once(register_exit_handler);
-            // If we could not patch the runtime, its second call also gets here, with no unloading
-            // in between. Each `on_load` must still be followed by one `on_unload`.
-            unload_interceptors();
-            *LOADED_STACK.lock() = Some(stack);
-            let mut setup = Setup::NOTHING;
-            stack.each(|interceptor| interceptor.on_load(&mut setup));
-            // SAFETY: the caller promises that the table is the runtime's, inside `OnLoad`.
-            if let Err(why) = unsafe { open_session(table, stack, setup) } {
-                warning!(
-                    "{why}, so nothing is patched and nothing will be traced; a newer aqltap may know this ROCm"
-                );
-            }
+    register::release_inspected_tool();
+    // SAFETY: the caller promises that the table is the runtime's, inside `OnLoad`.
+    let is_first_call = AWAITS_ON_LOAD.swap(false, Relaxed) | unsafe { start(table, make_stack) };
+    // The tool's own patches and the tracing of HSA calls go in only now. They then lie above a
+    // profiler, and see the calls that the program makes instead of those that the profiler makes.
+    if let Some(session) = Session::current().filter(|_| is_first_call) {
+        // SAFETY: `session.tables` was located in `table`, and `OnLoad` is still running.
+        contain("loading the tool", || unsafe {
+            api::routes::hsa_started(table, &session.tables);
         });
-        contain("loading the tool", || set_log_mode(LogMode::Continuous));
     }
     // Given `false`, the runtime closes the library, and ROCm 5 then calls into it all the same.
     true
+}
+
+/// Builds the tool, opens a session and installs the hooks. Returns whether it opened a session.
+///
+/// It does nothing if there is one already. We may have started before `OnLoad`, and the runtime
+/// calls that twice if it finds the library both in its list and already loaded.
+///
+/// # Safety
+/// `table` is the runtime's, and the runtime is loading its tools.
+unsafe fn start(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
+    static FIRST_LOAD: Once = Once::new();
+    if Session::current().is_some() {
+        return false;
+    }
+    contain("loading the tool", || {
+        LOADED_IN.store(process::id(), Relaxed);
+        api::routes::claim_start();
+        let stack = build_tool(make_stack);
+        FIRST_LOAD.call_once(register_exit_handler);
+        // If we could not patch the runtime, a second call also gets here, with no unloading in
+        // between. Each `on_load` must still be followed by one `on_unload`.
+        unload_interceptors();
+        *LOADED_STACK.lock() = Some(stack);
+        let mut setup = Setup::NOTHING;
+        stack.each(|interceptor| interceptor.on_load(&mut setup));
+        // SAFETY: the caller's promise is the one that `open_session` asks for.
+        if let Err(why) = unsafe { open_session(table, stack, setup) } {
+            warning!(
+                "{why}, so nothing is patched and nothing will be traced; a newer aqltap may know this ROCm"
+            );
+        }
+    });
+    contain("loading the tool", || set_log_mode(LogMode::Continuous));
+    Session::current().is_some()
 }
 
 /// Makes the tool's interceptors, unless they have been made.
@@ -135,7 +173,7 @@ fn register_exit_handler() {
 }
 
 /// # Safety
-/// `table` is what the runtime gave to `OnLoad`, which is running.
+/// `table` is the runtime's, and the runtime is loading its tools.
 unsafe fn open_session(
     table: *mut c_void,
     stack: &'static Stack,
@@ -147,6 +185,7 @@ unsafe fn open_session(
     below.check_complete()?;
     // SAFETY: the runtime is starting, so no other thread is using it.
     unsafe { tables::save(below) };
+    neighbours::warn_of_tools_below(&below);
 
     let (runtime, recorder) = (Runtime::starting(), trace::recorder());
     if let Some(recorder) = recorder {
@@ -183,8 +222,6 @@ unsafe fn open_session(
     }));
     CURRENT.replace(Some(session));
     session.tables.install(&session.hooks);
-    // SAFETY: `session.tables` was located in `table`, and `OnLoad` is still running.
-    unsafe { api::routes::hsa_started(table, &session.tables) };
     tracing::debug!(back_end = ?session.proxies.back_end, amd_table = ?below.amd.version, "loaded");
     Ok(())
 }
@@ -194,6 +231,14 @@ unsafe fn open_session(
 pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_status_t {
     if let Some(session) = Session::current() {
         contain("recording the last packets", || session.reaper.catch_up());
+        // A runtime that never called `OnLoad` would not call `OnUnload` either, and would free the
+        // queues and signals that our threads still read.
+        if AWAITS_ON_LOAD.load(Relaxed) {
+            warning_once!(
+                "the runtime never loaded aqltap as a tool, so hsa_shut_down leaves the runtime running"
+            );
+            return SUCCESS;
+        }
     }
     // SAFETY: this passes the program's call on unchanged.
     unsafe { next!(core.hsa_shut_down_fn()) }

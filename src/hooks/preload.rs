@@ -3,38 +3,60 @@
 use std::env;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::hsa::tables::RUNTIME_LIBRARY;
 use crate::options::{self, tools_lib};
 use crate::os::{environment, linker};
 
+/// The file name of the stock tool.
+const STOCK_TOOL: &str = "libaqltap.so";
+
+fn own_path() -> Option<&'static Path> {
+    linker::own_file().map(|file| OsStr::from_bytes(file.to_bytes()).as_ref())
+}
+
+/// Whether an entry of `LD_PRELOAD` or `HSA_TOOLS_LIB` names this library.
+pub(super) fn is_this_library(entry: &Path) -> bool {
+    own_path().is_some_and(|file| entry == file || Some(entry.as_os_str()) == file.file_name())
+}
+
+/// The entries of `HSA_TOOLS_LIB`. The first ends up nearest the GPU.
+pub(super) fn listed_tools() -> Vec<PathBuf> {
+    tools_lib::split(&env::var_os(options::TOOLS_LIB.name).unwrap_or_default())
+}
+
+/// Whether the runtime has been told to load its tools even if a profiler takes its table.
+pub(super) fn runtime_loads_tools_beside_a_profiler() -> bool {
+    env::var_os(options::LOAD_OLD_TOOLS.name).is_some_and(|value| value == "1")
+}
+
 /// If this library is in `LD_PRELOAD`, sets the variables that make the runtime load it as a tool.
 ///
 /// ROCm 5.2 does not look for tools among the loaded libraries. From ROCm 6.1 on, the runtime skips
-/// all tools once a profiler has registered, unless it is told otherwise.
+/// all tools once a profiler has registered, unless it is told otherwise. A value that tells it to
+/// skip them is replaced, because rocprofiler-sdk leaves one behind for every child to inherit.
 pub(super) fn ask_to_be_loaded() {
-    let Some(file) = linker::own_file() else {
-        return;
-    };
-    let file = Path::new(OsStr::from_bytes(file.to_bytes()));
-    let is_us = |entry: &OsStr| entry == file || Some(entry) == file.file_name();
     let preloaded = env::var_os("LD_PRELOAD").unwrap_or_default();
     let mut preloaded = preloaded.as_bytes().split(|byte| b" :".contains(byte));
-    if !preloaded.any(|entry| is_us(OsStr::from_bytes(entry))) {
+    let is_preloaded = preloaded.any(|entry| is_this_library(OsStr::from_bytes(entry).as_ref()));
+    let Some(file) = own_path().filter(|_| is_preloaded) else {
         return;
+    };
+    let mut changes = Vec::new();
+    if !runtime_loads_tools_beside_a_profiler() {
+        changes.push((options::LOAD_OLD_TOOLS.name, "1".into()));
     }
-    let mut missing = Vec::new();
-    if env::var_os(options::LOAD_OLD_TOOLS.name).is_none() {
-        missing.push((options::LOAD_OLD_TOOLS.name, "1".into()));
+    let mut tools = listed_tools();
+    if !tools.iter().any(|tool| is_this_library(tool)) {
+        // We go first, to be nearest the GPU. Only the stock tool stays ahead of us, so that its
+        // trace shows the packets as we leave them.
+        let stock_is_first = tools.first().is_some_and(|tool| tool.ends_with(STOCK_TOOL));
+        tools.insert(stock_is_first.into(), file.into());
+        changes.push((options::TOOLS_LIB.name, tools_lib::join(tools)));
     }
-    let mut tools = tools_lib::split(&env::var_os(options::TOOLS_LIB.name).unwrap_or_default());
-    if !tools.iter().any(|tool| is_us(tool.as_os_str())) {
-        tools.push(file.into());
-        missing.push((options::TOOLS_LIB.name, tools_lib::join(tools)));
-    }
-    if !missing.is_empty() {
-        environment::set(&missing);
+    if !changes.is_empty() {
+        environment::set(&changes);
     }
 }
 

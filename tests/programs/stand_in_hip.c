@@ -31,13 +31,26 @@ static int real(void *first, size_t second) {
   return second == 64 ? 0 : 1;
 }
 
-int rocprofiler_register_library_api_table(const char *name, void **tables, uint64_t count) {
+static int hand_over(const char *name, void **tables, uint64_t count) {
   const char *path = getenv("ROCPROFILER_REGISTER_LIBRARY");
   if (path == NULL) return 1;
   int (*receive)(const char *, uint64_t, uint64_t, void **, uint64_t) = NULL;
   *(void **)&receive = dlsym(RTLD_DEFAULT, "rocprofiler_set_api_table");
   if (receive == NULL) abort();
   return receive(name, 60402, 0, tables, count);
+}
+
+int rocprofiler_register_library_api_table(const char *name, const void *import, uint32_t version,
+                                           void **tables, uint64_t count, uint64_t *id) {
+  (void)import, (void)version;
+  *id = 0;
+  return hand_over(name, tables, count);
+}
+
+/* The call goes through the dynamic linker, so it reaches a preloaded aqltap first. */
+static int offer(const char *name, void **tables, uint64_t count) {
+  uint64_t id = 0;
+  return rocprofiler_register_library_api_table(name, NULL, 60402, tables, count, &id);
 }
 
 static void start(void) {
@@ -50,10 +63,10 @@ static void start(void) {
   roctx[0].size = sizeof(size_t) * 7;
   roctx[1].size = roctx[2].size = sizeof(size_t);
   void *tables[] = {&compiler, &runtime, &roctx[0], &roctx[1], &roctx[2]};
-  printf("hsa=%d\n", rocprofiler_register_library_api_table("hsa", tables, 1));
-  printf("hip_compiler=%d\n", rocprofiler_register_library_api_table("hip_compiler", tables, 1));
-  printf("hip=%d\n", rocprofiler_register_library_api_table("hip", tables + 1, 1));
-  printf("roctx=%d\n", rocprofiler_register_library_api_table("roctx", tables + 2, 3));
+  printf("hsa=%d\n", hand_over("hsa", tables, 1));
+  printf("hip_compiler=%d\n", offer("hip_compiler", tables, 1));
+  printf("hip=%d\n", offer("hip", tables + 1, 1));
+  printf("roctx=%d\n", offer("roctx", tables + 2, 3));
   for (int i = 0; i < 100; ++i) {
     if (runtime.beyond[i] != real) abort();
   }

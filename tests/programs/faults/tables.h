@@ -13,11 +13,25 @@ struct table {
 enum { CORE_TABLE = 0, AMD_TABLE = 1 };
 
 // Entries of the core table.
-enum { SHUT_DOWN = 1, QUEUE_CREATE = 7, QUEUE_DESTROY = 9, SIGNAL_CREATE = 37, SIGNAL_DESTROY = 38 };
+enum {
+  SHUT_DOWN = 1,
+  QUEUE_CREATE = 7,
+  QUEUE_DESTROY = 9,
+  LOAD_WRITE_INDEX = 13,  // and the next, for the other memory order
+  ADD_WRITE_INDEX = 21,   // and the next three
+  SIGNAL_CREATE = 37,
+  SIGNAL_DESTROY = 38,
+  SIGNAL_LOAD = 39,
+  SIGNAL_STORE = 41,  // and the next
+  SIGNAL_ADD = 55,
+};
 
 // Entries of the AMD table, as it has been laid out since ROCm 5.6.
 enum {
+  ENABLE_PROFILING = 2,
+  GET_DISPATCH_TIME = 4,
   CONVERT_TICK = 6,
+  ASYNC_HANDLER = 7,
   SET_CU_MASK = 10,
   AMD_SIGNAL_CREATE = 33,
   INTERCEPT_CREATE = 37,

@@ -8,6 +8,7 @@ mod endings;
 mod files;
 mod other_tools;
 mod processes;
+mod profilers;
 mod real_programs;
 mod releases;
 mod starts;

@@ -20,7 +20,7 @@ fn outside() -> OutsideCrate {
 
 /// Builds the Rust tool whose source file is `NAME.rs` in a crate outside the workspace, and
 /// returns the path of its library.
-fn rust_tool(name: &'static str) -> PathBuf {
+pub fn rust_tool(name: &'static str) -> PathBuf {
     static BUILT: Mutex<BTreeMap<&str, PathBuf>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().expect("no tool has failed to build");
     built

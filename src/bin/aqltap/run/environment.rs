@@ -44,10 +44,8 @@ impl Environment {
         let list = self.get("LD_PRELOAD").unwrap_or_default();
         let entries = list.as_bytes().split(|byte| b" :".contains(byte));
         let entries = entries.filter(|entry| !entry.is_empty());
-        let entries = ending_with(
-            entries.map(|entry| OsStr::from_bytes(entry).as_ref()),
-            library,
-        );
+        let entries = entries.map(|entry| OsStr::from_bytes(entry).as_ref());
+        let entries = without_copies(entries, library).chain([library]);
         let list = Vec::from_iter(entries.map(Path::as_os_str)).join(":".as_ref());
         self.set("LD_PRELOAD", list);
         self.skip_asan_link_order_check();
@@ -64,17 +62,19 @@ impl Environment {
         }
     }
 
-    /// Adds aqltap's tool library to the end of `HSA_TOOLS_LIB`. The last tool in that list sees
-    /// the program's calls first, so no earlier tool can hide a queue from it.
+    /// Puts aqltap's tool library first in `HSA_TOOLS_LIB`. The first tool in that list is nearest
+    /// the GPU, so no other can move its signals away from the kernels that it times.
     pub fn load_tool(&mut self, library: &Path) {
         let tools = self.tools();
-        let tools = ending_with(tools.iter().map(AsRef::as_ref), library);
+        let others = without_copies(tools.iter().map(AsRef::as_ref), library);
+        let tools = [library].into_iter().chain(others);
         self.set(options::TOOLS_LIB.name, tools_lib::join(tools));
     }
 
-    /// Adds a library of the user's to the end of `HSA_TOOLS_LIB`.
+    /// Puts a library of the user's second in `HSA_TOOLS_LIB`, right after aqltap's.
     pub fn add_tool(&mut self, library: &Path) {
-        let tools = self.tools().into_iter().chain([library.into()]);
+        let mut tools = self.tools();
+        tools.insert(tools.len().min(1), library.into());
         self.set(options::TOOLS_LIB.name, tools_lib::join(tools));
     }
 
@@ -93,15 +93,13 @@ impl Environment {
     }
 }
 
-/// The `entries` of a list of libraries, with `library` added at the end. An entry with the same
-/// file name as `library` is left out: it comes from an outer `aqltap run`, and two copies would
-/// record everything twice.
-fn ending_with<'a>(
+/// The `entries` of a list of libraries, without those that have the same file name as `library`.
+/// Such an entry comes from an outer `aqltap run`, and two copies would record everything twice.
+fn without_copies<'a>(
     entries: impl Iterator<Item = &'a Path>,
     library: &'a Path,
 ) -> impl Iterator<Item = &'a Path> {
-    let others = entries.filter(|entry| entry.file_name() != library.file_name());
-    others.chain([library])
+    entries.filter(|entry| entry.file_name() != library.file_name())
 }
 
 #[cfg(test)]
@@ -115,10 +113,12 @@ mod tests {
         environment.set("HSA_TOOLS_LIB", theirs);
         environment.set("LD_PRELOAD", "asan.so /old/libaqltap.so:y.so");
         environment.load_tool(Path::new("/new/libaqltap.so"));
+        environment.add_tool(Path::new("first.so"));
+        environment.add_tool(Path::new("second.so"));
         environment.preload(Path::new("/new/libaqltap.so"));
         assert_eq!(
             environment.get("HSA_TOOLS_LIB").unwrap(),
-            r#"/a\ b/x.so /c\ libaqltap.so /new/libaqltap.so"#
+            r#"/new/libaqltap.so second.so first.so /a\ b/x.so /c\ libaqltap.so"#
         );
         assert_eq!(
             environment.get("LD_PRELOAD").unwrap(),

@@ -48,10 +48,9 @@ impl Tools {
         }
         let list = env::join_paths(ours).context("a tool's path cannot hold a colon")?;
         environment.set(options::TOOLS.name, list);
-        runtimes
-            .iter()
-            .rev()
-            .for_each(|library| environment.add_tool(library));
+        for library in &runtimes {
+            environment.add_tool(library);
+        }
         Ok(())
     }
 }

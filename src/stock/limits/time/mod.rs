@@ -24,7 +24,6 @@ use std::{io, mem};
 
 use self::estimates::Estimates;
 use self::schedule::{Finished, Schedule, Slice};
-use super::NEEDS_OWN_RING;
 use crate::os::threads::{Thread, spawn};
 use crate::os::{Span, Unpoison};
 use crate::{BackEnd, Completion, Gate, Kernel, Queue, Submission, now_ns, trace};
@@ -108,7 +107,10 @@ impl TimeLimit {
             None
         };
         if queue.back_end() != BackEnd::OwnRing {
-            return refuse(NEEDS_OWN_RING);
+            return refuse(
+                "the runtime's intercept queue cannot hold packets back. ROCP_PROXY_QUEUE chooses \
+                 that queue, and so do some profilers",
+            );
         }
         let mut gpus = self.gpus.lock().unpoison();
         let gpu = gpus.entry(queue.gpu().index());
