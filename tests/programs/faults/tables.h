@@ -15,6 +15,7 @@ enum { CORE_TABLE = 0, AMD_TABLE = 1 };
 // Entries of the core table.
 enum {
   SHUT_DOWN = 1,
+  ITERATE_AGENTS = 5,
   QUEUE_CREATE = 7,
   QUEUE_DESTROY = 9,
   LOAD_WRITE_INDEX = 13,  // and the next, for the other memory order
@@ -23,7 +24,7 @@ enum {
   SIGNAL_DESTROY = 38,
   SIGNAL_LOAD = 39,
   SIGNAL_STORE = 41,  // and the next
-  SIGNAL_ADD = 55,
+  SIGNAL_ADD = 61,
 };
 
 // Entries of the AMD table, as it has been laid out since ROCm 5.6.
