@@ -11,6 +11,7 @@ use hsa_sys::{
     hsa_status_t,
 };
 
+use super::clock::Clock;
 use super::tables::{SUCCESS, next};
 use crate::trace::Counter;
 
@@ -42,6 +43,12 @@ impl Gpu {
     /// The runtime's `hsa_agent_t` for it.
     pub fn handle(&self) -> u64 {
         self.0.handle
+    }
+
+    /// By how many nanoseconds this GPU's times are later than the host's, going by the packets that
+    /// have been timed so far.
+    pub(crate) fn clock_offset_ns(&self) -> i64 {
+        self.0.clock.offset().estimate_ns()
     }
 
     /// The GPU's stepping, where 0 is A0, if the runtime tells it.
@@ -86,6 +93,7 @@ pub(crate) struct Agent {
     pub handle: u64,
     pub about: model::Agent,
     pub compute_units: u32,
+    pub clock: Clock,
 }
 
 /// A callback for the runtime's `iterate` functions, which pushes each item onto a vector.
@@ -123,6 +131,7 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
             handle: agent.handle,
             about,
             compute_units: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT.0),
+            clock: Clock::default(),
         })
     };
     handles.into_iter().enumerate().map(describe).collect()

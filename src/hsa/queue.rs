@@ -41,6 +41,7 @@ impl Queue {
             handle: u64::from(gpu) + 1,
             about,
             compute_units: 0,
+            clock: Default::default(),
         };
         Self::new(id, Gpu(Arc::new(agent)), SIZE, back_end)
     }

@@ -1,5 +1,6 @@
 //! The times of a packet that is done.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use crate::hsa::{Kernel, Queue};
@@ -7,7 +8,9 @@ use crate::os::{Nanos, Span};
 
 /// What became of a packet that an interceptor asked to have timed.
 ///
-/// Times are nanoseconds of `CLOCK_BOOTTIME`, which [`now_ns`](crate::now_ns) reads.
+/// Times are nanoseconds of `CLOCK_BOOTTIME`, which [`now_ns`](crate::now_ns) reads. The start and
+/// the end are as the GPU reported them, and its clock may be a little off the host's; see
+/// [`Self::on_host_clock`].
 #[derive(Clone, Debug)]
 pub struct Completion {
     pub(crate) tag: u64,
@@ -48,6 +51,14 @@ impl Completion {
     /// When the GPU finished it. `None` whenever [`Self::start_ns`] is.
     pub fn end_ns(&self) -> Option<u64> {
         self.times.map(|times| times.end.0)
+    }
+
+    /// The start and the end, corrected by the estimated offset of the GPU's clock, to compare with
+    /// [`now_ns`](crate::now_ns). `None` whenever [`Self::start_ns`] is.
+    pub fn on_host_clock(&self) -> Option<Range<u64>> {
+        let Span { start, end } = self.times?;
+        let offset_ns = self.queue.gpu().clock_offset_ns();
+        Some(start.0.saturating_sub_signed(offset_ns)..end.0.saturating_sub_signed(offset_ns))
     }
 
     /// The time from the packet's start to its end, if those are known.

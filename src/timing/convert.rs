@@ -1,6 +1,4 @@
-//! Turning a GPU's ticks into the host's nanoseconds, and checking that the result can be true.
-
-use std::time::Duration;
+//! Turning a GPU's ticks into the host's nanoseconds.
 
 use crate::hsa::Gpu;
 use crate::hsa::signal::Ticks;
@@ -62,16 +60,18 @@ impl<'a> Converter<'a> {
         ask(self.gpu, tick)
     }
 
+    /// Returns `None` if the runtime refuses to convert, as ROCr 7.2 does while it shuts down.
     #[inline]
-    pub(super) fn both(&self, stamps: Span<Ticks>) -> Span<Nanos> {
+    pub(super) fn both(&self, stamps: Span<Ticks>) -> Option<Span<Nanos>> {
         // The end goes first. A recent tick may make the runtime correct its line, and the start
         // must then be converted along the same line.
         let end = self.one(stamps.end);
         let start = self.one(stamps.start);
-        Span { start, end }
+        (start != Nanos(0) && end != Nanos(0)).then_some(Span { start, end })
     }
 }
 
+/// The runtime's conversion of one tick, or 0 if it refuses.
 fn ask(gpu: &Gpu, tick: Ticks) -> Nanos {
     let (agent, mut ns) = (gpu.agent(), 0);
     // SAFETY: the agent is one of the runtime's GPUs, and `ns` takes the result.
@@ -79,13 +79,4 @@ fn ask(gpu: &Gpu, tick: Ticks) -> Nanos {
         next!(amd.hsa_amd_profiling_convert_tick_to_system_domain_fn(agent, tick.0, &mut ns))
     };
     Nanos(ns)
-}
-
-/// Whether the times of a packet or a copy cannot be true: it ends before it starts, starts before
-/// it was `submitted`, or ends after `now`.
-#[inline]
-pub(super) fn is_skewed(times: Span<Nanos>, submitted: Nanos, now: Nanos) -> bool {
-    /// The runtime matches the GPU's clock with the host's only to within a few microseconds.
-    const TOLERANCE: Duration = Duration::from_micros(4);
-    times.end < times.start || times.start + TOLERANCE < submitted || times.end > now + TOLERANCE
 }

@@ -14,7 +14,6 @@ use aqltap_trace::model::MemoryCopy;
 use aqltap_trace::write::Recorder;
 use hsa_sys::hsa_amd_profiling_async_copy_time_t;
 
-use super::convert;
 use super::signals::SignalMap;
 use crate::aql::Signal;
 use crate::hsa::signal::SignalMemory;
@@ -89,8 +88,8 @@ impl Copies {
         let (shared, now) = (copies.len() > 1, Nanos::now());
         for mut copy in copies {
             let submitted = Nanos(copy.submit_ns);
-            let times = times.filter(|&times| !convert::is_skewed(times, submitted, now));
-            copy.suspect |= shared || times.is_none();
+            let times = times.filter(|&times| is_stamped(times, submitted, now));
+            copy.suspect |= shared || times.is_none_or(|times| times.end < times.start);
             copy.start_ns = times.map_or(submitted, |times| times.start).0;
             copy.end_ns = times.map_or(submitted, |times| times.end).0;
             self.recorder.copy_finished(&copy);
@@ -235,9 +234,32 @@ fn times_in(signal: Signal) -> Option<Span<Nanos>> {
     })
 }
 
+/// Whether a copy's times come from real stamps. The runtime does not say so: it converts a missing
+/// stamp like any other, to a time long ago.
+///
+/// If both are missing, the times are equal. If one is, they lie further apart than the copy has
+/// existed. Neither test depends on the offset of the GPU's clock.
+fn is_stamped(times: Span<Nanos>, submitted: Nanos, now: Nanos) -> bool {
+    /// This is far more than the two clocks can disagree about the length of one copy.
+    const MARGIN_NS: u64 = 1_000_000_000;
+    let longest_ns = now.0.saturating_sub(submitted.0) + MARGIN_NS;
+    (1..=longest_ns).contains(&times.end.0.abs_diff(times.start.0))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn missing_stamps_are_told_from_a_clock_offset() {
+        const T: u64 = 1 << 40;
+        let stamped = |start, end| {
+            let (start, end) = (Nanos(start), Nanos(end));
+            is_stamped(Span { start, end }, Nanos(T), Nanos(T + 100))
+        };
+        assert!(stamped(T - 200_000, T - 199_950) && stamped(T + 200_000, T + 200_050));
+        assert!(!stamped(7, 7) && !stamped(7, T + 50) && !stamped(T + 50, 7));
+    }
 
     #[test]
     fn a_handler_that_interrupts_the_locks_holder_does_not_wait_for_it() {

@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use aqltap_trace::model::Flags;
+use aqltap_trace::model::{ClockOffset, Flags};
 use aqltap_trace::slot::{Slot, state};
 use aqltap_trace::write::Recorder;
 
 use super::completions::{Completions, Verdict};
-use super::convert::{self, Converter};
+use super::convert::Converter;
 use super::copies::Copies;
 use super::queue_tickets::{QueueTickets, Search, TicketService};
 use super::signals::{KnownSignal, SignalMap};
@@ -278,25 +278,31 @@ impl TicketService for Reaper {
             }),
             _ => None,
         };
-        let converter = Converter::new(queue.queue.gpu(), batch);
+        let gpu = queue.queue.gpu();
+        let converter = Converter::new(gpu, batch);
         let now = Nanos::now();
+        let (mut offset, mut any_untimed) = (ClockOffset::UNKNOWN, false);
         let mut records = self.recorder.map(Recorder::packets);
         for &(Ticket { slot, .. }, progress) in finished {
             let mut flags = slot.flags();
             let stamps = progress
                 .stamps()
-                .filter(|_| !flags.contains(Flags::UNSTAMPED));
-            let times = stamps.map(|stamps| converter.both(stamps));
-            if let Some(times) = times {
-                flags.set(
-                    Flags::SKEWED,
-                    convert::is_skewed(times, slots::submitted(slot), now),
-                );
+                .filter(|_| !flags.intersects(Flags::WITHOUT_TIMES));
+            let times = stamps.and_then(|stamps| converter.both(stamps));
+            if let Some(times @ Span { start, end }) = times {
+                if end < start {
+                    flags |= Flags::SKEWED;
+                } else {
+                    let moments = [slots::submitted(slot), start, end, now];
+                    offset = offset.and(ClockOffset::of_packet(moments.map(|at| at.0)));
+                }
                 if let Some(signal) = Signal::new(slot.signal())
                     && !flags.contains(Flags::BORROWED)
                 {
                     self.signals.entry(signal).keep_times(times);
                 }
+            } else if flags.contains(Flags::SHARED) {
+                any_untimed = true;
             } else {
                 flags |= Flags::UNSTAMPED;
             }
@@ -307,6 +313,16 @@ impl TicketService for Reaper {
             if flags.contains(Flags::AWAITED) {
                 let trusted = times.filter(|_| !flags.intersects(Flags::SUSPECT));
                 self.tell_waiters(queue, slot, trusted, false);
+            }
+        }
+        drop(records);
+        let narrowed = gpu.0.clock.narrow(offset);
+        if let Some(recorder) = self.recorder {
+            if let Some(offset) = narrowed {
+                recorder.clock(gpu.0.about.logical_node, offset);
+            }
+            if any_untimed {
+                recorder.untimed_finished(now.0);
             }
         }
     }

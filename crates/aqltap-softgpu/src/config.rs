@@ -98,6 +98,9 @@ pub struct Config {
     /// Whether the GPUs have copy engines. Without them, the runtime copies memory with kernels.
     pub sdma: bool,
     pub kernel_ns: Option<Nanos>,
+    /// For each GPU from the first, by how much the runtime's conversion of its stamps is later than
+    /// the truth. The last value holds for any further GPUs.
+    clock_offsets_ns: Vec<i64>,
     pub log: Option<PathBuf>,
     /// Whether the GPU copies each packet as soon as its header is valid, and checks before running
     /// it that the packet has not changed.
@@ -130,6 +133,7 @@ impl Config {
             exceptions: switch("EXCEPTIONS", true)?,
             sdma: switch("SDMA", false)?,
             kernel_ns: variables.number("KERNEL_NS", 0..=1 << 50)?,
+            clock_offsets_ns: variables.clock_offsets()?,
             prefetch: switch("PREFETCH", log.is_some())?,
             log,
             stall_file: variables.path("STALL_FILE"),
@@ -142,6 +146,15 @@ impl Config {
     pub fn counter(&self, gpu: u32) -> Counter {
         let fine = self.injections.iter().any(|i| i.1 == Injection::Overlap);
         Counter::new(gpu, if fine { 1 } else { TICK })
+    }
+
+    /// What the driver says that a GPU's counter reads at the system time `now`. A driver that reads
+    /// the counter too early makes every stamp seem that much later.
+    pub fn reported_ticks(&self, gpu: u32, now: Nanos) -> u64 {
+        let offsets = &self.clock_offsets_ns;
+        let offset = offsets.get(gpu as usize).or(offsets.last());
+        let read_at = now.saturating_sub_signed(offset.copied().unwrap_or(0));
+        self.counter(gpu).at(read_at)
     }
 }
 
@@ -183,6 +196,23 @@ impl Variables<'_> {
             let known = TARGETS.map(|t| t.name).join(", ");
             format!("AQLTAP_SOFTGPU_TARGET is {name:?}; it takes one of {known}")
         })
+    }
+
+    fn clock_offsets(&self) -> Result<Vec<i64>, String> {
+        const MOST: i64 = 1_000_000_000;
+        let text = self.text("CLOCK_OFFSET_NS").unwrap_or_default();
+        let parse = |item: &str| {
+            let offset = item.trim().parse().ok();
+            offset
+                .filter(|ns| (-MOST..=MOST).contains(ns))
+                .ok_or_else(|| {
+                    format!(
+                        "AQLTAP_SOFTGPU_CLOCK_OFFSET_NS holds {item:?}; \
+                     each item is a whole number from -{MOST} to {MOST}"
+                    )
+                })
+        };
+        text.split_terminator(',').map(parse).collect()
     }
 
     fn injections(&self) -> Result<Vec<(u64, Injection)>, String> {
@@ -230,6 +260,8 @@ mod tests {
             ("TARGET", "gfx1"),
             ("KERNEL_NS", "1ms"),
             ("LARGE_BAR", "yes"),
+            ("CLOCK_OFFSET_NS", "10,2us"),
+            ("CLOCK_OFFSET_NS", "-1000000001"),
             ("INJECT", "zero@1,explode@2"),
             ("INJECT", "zero"),
         ] {

@@ -11,8 +11,8 @@ use crate::format::header::FileHeader;
 use crate::format::record::{Record, put};
 use crate::format::{dispatch, stream};
 use crate::model::{
-    Agent, Api, Barrier, Call, Counter, Dispatch, Ending, Kernel, Mark, MemoryCopy, Packet,
-    Process, Queue, Range,
+    Agent, Api, Barrier, Call, ClockOffset, Counter, Dispatch, Ending, Kernel, Mark, MemoryCopy,
+    Packet, Process, Queue, Range,
 };
 use crate::os::{clock, host};
 use std::fs::File;
@@ -74,6 +74,20 @@ impl Builder {
     /// Defines an agent.
     pub fn agent(&mut self, agent: &Agent) {
         self.define(Definition::Agent(agent));
+    }
+
+    /// Adds to what is known of the offset of an agent's clock.
+    pub fn clock(&mut self, agent: u32, offset: ClockOffset) {
+        self.define(Definition::Clock(agent, offset));
+    }
+
+    /// Says when the last untimed packet was seen to be done. Call it once at most.
+    pub fn untimed_finished(&mut self, at_ns: u64) {
+        self.counter(&Counter {
+            name: Counter::LAST_UNTIMED_END.into(),
+            agent: None,
+            value: at_ns,
+        });
     }
 
     /// Defines a queue.

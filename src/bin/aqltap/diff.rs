@@ -56,10 +56,14 @@ pub fn main(args: Args) -> Result<ExitCode> {
         let why = match &report.empty_because {
             Some(reason) => reason,
             None if report.ledger.recorded == 0 => Note::KernelTracingOff.as_str(),
+            None if report.untimed > 0 => "none of its kernels was timed",
             None => "all its times are suspect",
         };
         ensure!(
-            !report.kernels.is_empty(),
+            report
+                .kernels
+                .iter()
+                .any(|kernel| kernel.timed.timed_calls() > 0),
             "{path:?} has no kernel to compare: {why}"
         );
         Ok(report)

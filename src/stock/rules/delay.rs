@@ -56,7 +56,8 @@ pub(super) fn reached(arrival: &Completion) {
     let Some((gate, delay)) = delays.not_reached.remove(&arrival.tag()) else {
         return;
     };
-    let opens_ns = arrival.end_ns().unwrap_or_else(now_ns) + delay.as_nanos() as u64;
+    let reached_ns = (arrival.on_host_clock()).map_or_else(now_ns, |times| times.end);
+    let opens_ns = reached_ns + delay.as_nanos() as u64;
     if opens_ns <= now_ns() {
         return gate.open();
     }

@@ -3,6 +3,7 @@
 //!
 //! The programs are in `tests/programs/faults`, and `docs/safety.md` states what is promised.
 
+mod clocks;
 mod disks;
 mod endings;
 mod files;

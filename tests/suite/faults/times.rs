@@ -62,7 +62,7 @@ fn suspicions(outcome: &Outcome) -> Vec<Flags> {
         log.application_dispatches().count()
     );
     for (ours, truth) in trace.dispatches().iter().zip(log.application_dispatches()) {
-        let expected = match ours.flags & Flags::UNSTAMPED {
+        let expected = match ours.flags & (Flags::UNSTAMPED | Flags::SHARED) {
             TRUSTED => [truth.start_ns, truth.end_ns],
             _ => [0, 0],
         };
@@ -86,10 +86,9 @@ fn suspicions(outcome: &Outcome) -> Vec<Flags> {
 #[test]
 fn a_signal_that_turns_out_to_be_shared_costs_one_packet_its_times_and_says_so() {
     unharmed(&signals("shared"), Kernels::Repeatable, |outcome| {
-        assert_eq!(
-            suspicions(outcome),
-            [Flags::SHARED | Flags::UNSTAMPED, TRUSTED, TRUSTED]
-        );
+        assert_eq!(suspicions(outcome), [TRUSTED; 3]);
+        assert!(Traced::of(outcome).dispatches()[0].untimed());
+        assert_eq!(report(&outcome.trace_dir())["untimed"], 1);
     });
 }
 

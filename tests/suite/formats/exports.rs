@@ -448,6 +448,49 @@ fn csv_is_laid_out_as_rocprofv3_lays_it_out() {
 }
 
 #[test]
+fn an_untimed_dispatch_is_exported_as_a_call_that_changes_no_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut synthetic = SyntheticTrace::plain(folder.path());
+    synthetic.ran("mixed", 100, 200);
+    for name in ["mixed", "never"] {
+        synthetic.ran_with(name, 151, 0, |d| {
+            d.flags |= Flags::BORROWED | Flags::SHARED;
+            (d.start_ns, d.end_ns) = (0, 0);
+        });
+    }
+    synthetic.ran("mixed", 200, 500);
+    synthetic.exit();
+    export(folder.path(), &["-f", ALL_FORMATS]);
+
+    let figures = "SELECT count(*), avg(duration), min(start), max(suspect) FROM";
+    let [sqlite, parquet] = ["kernels", "read_parquet($1)"].map(|from| format!("{figures} {from}"));
+    let slices = "SELECT count(*), sum(dur) / 2.0, min(ts), 0 FROM slice WHERE category = 'kernel'";
+    let top = "SELECT name, total_calls, average FROM top";
+    let stats = "SELECT Name, Calls, AverageNs FROM read_csv($1)";
+    let answers = query(
+        folder.path(),
+        &[
+            ("sqlite", "t_results.db", &sqlite),
+            ("duckdb", "t_kernels/*/*.parquet", &parquet),
+            ("perfetto", "t_results.pftrace", slices),
+            ("perfetto", "t_chrome.json", slices),
+            ("sqlite", "t_results.db", top),
+            ("duckdb", "t_kernel_stats.csv", stats),
+            ("duckdb", "t_results.stats.csv", stats),
+        ],
+    );
+    for answer in &answers[..4] {
+        assert_eq!(*answer, json!([[4, 200.0, T0 + 100, 0]]));
+    }
+    assert_eq!(answers[4], json!([["mixed", 3, 0.2], ["never", 1, null]]));
+    assert_eq!(answers[5], json!([["mixed", 3, 200.0], ["never", 1, 0.0]]));
+    assert_eq!(
+        answers[6],
+        json!([["mixed.kd", 3, 200], ["never.kd", 1, 0]])
+    );
+}
+
+#[test]
 fn a_window_keeps_what_touches_it() {
     let folder = tempfile::tempdir().unwrap();
     let mut synthetic = SyntheticTrace::plain(folder.path());

@@ -29,7 +29,7 @@ pub struct Change {
     pub before: Option<Timed>,
     /// Its statistics in the second run, if it ran there.
     pub after: Option<Timed>,
-    /// The change in its mean time, as a share of the first mean.
+    /// The change in its mean time, as a share of the first mean, if it was timed in both runs.
     pub change_percent: Option<f64>,
     /// Half the width of that change's 95% confidence interval. It takes two calls in each run.
     pub margin_percent: Option<f64>,
@@ -39,6 +39,7 @@ impl Change {
     fn new(before: Option<Timed>, after: Option<Timed>) -> Self {
         let name = after.as_ref().or(before.as_ref()).map(|t| t.name.clone());
         let both = before.as_ref().zip(after.as_ref());
+        let both = both.filter(|(a, b)| a.timed_calls() > 0 && b.timed_calls() > 0);
         let percent = |ns: f64, of: &Timed| 100.0 * ns / of.mean_ns.max(1.0);
         Self {
             name: name.unwrap_or_default(),
@@ -68,13 +69,13 @@ impl Change {
 }
 
 /// Returns half the width of Welch's 95% confidence interval for the difference between two mean
-/// times. Returns `None` unless each side has at least two calls.
+/// times. Returns `None` unless each side has at least two timed calls.
 fn margin_ns(a: &Timed, b: &Timed) -> Option<f64> {
-    if a.calls < 2 || b.calls < 2 {
+    if a.timed_calls() < 2 || b.timed_calls() < 2 {
         return None;
     }
     let [(va, na), (vb, nb)] = [a, b].map(|t| {
-        let calls = t.calls as f64;
+        let calls = t.timed_calls() as f64;
         (t.stddev_ns.powi(2) / calls, calls)
     });
     if va + vb == 0.0 {
@@ -102,6 +103,9 @@ pub fn compare(before: Report, after: Report) -> Diff {
     }
     if either(Report::lost_anything) {
         warnings.push("records were lost, so calls and totals are too low");
+    }
+    if either(|report| report.untimed > 0) {
+        warnings.push("some dispatches were not timed, so totals are too low");
     }
     if either(|report| report.processes.iter().any(|p| p.ending != Ending::Exited)) {
         warnings.push("a process is still running, or was cut short");

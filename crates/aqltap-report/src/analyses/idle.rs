@@ -24,7 +24,7 @@ pub struct Idle {
 /// One of the longest times for which a GPU was idle.
 #[derive(Debug, Serialize)]
 pub struct LargeGap {
-    /// When it began, on its host's clock.
+    /// When it began, as the GPU reported the end of the kernel before it.
     pub start_ns: u64,
     /// How long it lasted.
     pub length_ns: u64,

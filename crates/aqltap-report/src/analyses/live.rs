@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use aqltap_trace::model::{Barrier, Definitions, Dispatch, Ending, Packet, Summary};
 use aqltap_trace::read::{Error, Follower, Trace, Visitor, Wants};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::gather::history::{History, by_queue};
 use crate::gather::machines::{Devices, rank_or_pid};
@@ -61,9 +61,11 @@ pub(crate) struct KernelRow {
     pub rate: f64,
     /// For how long the kernel ran within the frame, including dispatches that have not finished.
     pub ns: u64,
-    /// How many of the kernel's dispatches finished during the frame. `finished_ns` is the sum of
-    /// their whole durations, including any part before the frame.
+    /// How many of the kernel's dispatches finished during the frame.
     pub calls: u64,
+    /// How many of those were timed. `finished_ns` is the sum of their whole durations, including
+    /// any part before the frame.
+    pub timed_calls: u64,
     pub finished_ns: u64,
 }
 
@@ -97,6 +99,8 @@ struct FrameRecords<'a> {
     /// This is the first poll of the process's trace, which skips the existing records because they
     /// do not belong to this frame.
     first: bool,
+    /// The queues that have finished an untimed dispatch, whose record does not say when.
+    with_untimed: FxHashSet<u32>,
 }
 
 /// What one process did on one GPU within a frame.
@@ -177,6 +181,7 @@ impl Monitor {
             gpus: FxHashMap::default(),
             kernels: FxHashMap::default(),
             first,
+            with_untimed: FxHashSet::default(),
         };
         let summary = followed.follower.poll(&mut records)?;
         if summary.ending != Ending::Running {
@@ -184,6 +189,9 @@ impl Monitor {
             self.running.remove(trace.path());
             self.ended.insert(trace.path().into());
             return Ok(());
+        }
+        for queue in std::mem::take(&mut records.with_untimed) {
+            records.ended(queue, summary.last_untimed_end_ns);
         }
         if first {
             records.since = summary.as_of_ns;
@@ -193,7 +201,7 @@ impl Monitor {
             // can say for how long it has been stuck. Reading them takes long, which is why it is
             // left until now.
             let mut history = History::default();
-            trace.read(&mut history)?;
+            history.read(trace)?;
             for (queue, end) in history.queues {
                 records.ended(queue, end);
             }
@@ -230,6 +238,7 @@ impl Monitor {
             let row = entry(kernels, self.names.of_kernel(definitions, kernel).index);
             row.rate += used.calls as f64 * per_second;
             row.calls += used.calls;
+            row.timed_calls += used.timed_calls;
             row.ns = row.ns.saturating_add(used.ns);
             row.finished_ns = row.finished_ns.saturating_add(used.finished_ns);
         }
@@ -339,18 +348,28 @@ impl Visitor for FrameRecords<'_> {
         if let Some(gpu) = self.gpu(definitions, d.queue) {
             gpu.dispatches += 1;
         }
-        if !d.suspect() {
-            self.ended(d.queue, d.end_ns);
-            self.ran(definitions, d, d.start_ns, d.end_ns);
+        if d.untimed() {
+            self.with_untimed.insert(d.queue);
+            self.kernels.entry(d.kernel).or_default().calls += 1;
+        } else if d.has_times() {
+            let offset_ns = definitions.clock_offset_of_queue_ns(d.queue);
+            let [start, end] = [d.start_ns, d.end_ns].map(|ns| ns.saturating_sub_signed(offset_ns));
+            self.ended(d.queue, end);
+            self.ran(definitions, d, start, end);
             let kernel = self.kernels.entry(d.kernel).or_default();
             kernel.calls += 1;
+            kernel.timed_calls += 1;
             kernel.finished_ns = kernel.finished_ns.saturating_add(d.duration_ns());
         }
     }
 
-    fn barrier(&mut self, _: &Definitions, barrier: &Barrier) {
-        if !barrier.suspect() {
-            self.ended(barrier.queue, barrier.end_ns);
+    fn barrier(&mut self, definitions: &Definitions, barrier: &Barrier) {
+        if barrier.has_times() {
+            let offset_ns = definitions.clock_offset_of_queue_ns(barrier.queue);
+            self.ended(
+                barrier.queue,
+                barrier.end_ns.saturating_sub_signed(offset_ns),
+            );
         }
     }
 }

@@ -12,6 +12,8 @@ const PRECISION: u32 = 7;
 #[derive(Clone, Debug, Default)]
 pub struct Durations {
     count: u64,
+    /// How many calls had no duration. They are in none of the other fields.
+    untimed: u64,
     total: u128,
     squares: u128,
     min: u64,
@@ -55,6 +57,15 @@ impl Durations {
         *entry(&mut self.cells, bucket(ns)) += 1;
     }
 
+    /// Counts a call that may have no duration.
+    #[inline]
+    pub fn add_call(&mut self, ns: Option<u64>) {
+        match ns {
+            Some(ns) => self.add(ns),
+            None => self.untimed += 1,
+        }
+    }
+
     fn is_exact(&self) -> bool {
         self.count <= EXACT as u64
     }
@@ -69,6 +80,11 @@ impl Durations {
     /// How many durations have been added.
     pub fn count(&self) -> u64 {
         self.count
+    }
+
+    /// How many calls have been counted, with a duration or without.
+    pub fn calls(&self) -> u64 {
+        self.count + self.untimed
     }
 
     /// The sum of the durations, or `u64::MAX` if that is too large.

@@ -1,5 +1,7 @@
 //! Gathers what a process's finished records say about the work that it still has in flight.
 
+use std::mem;
+
 use aqltap_trace::model::{
     Barrier, Call, Definitions, Dispatch, MemoryCopy, Packet, Range, Summary,
 };
@@ -8,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::ranges::RangeNames;
 
+/// All its times are on the host's clock.
 #[derive(Default)]
 pub struct History {
     /// When each queue last finished a packet, by queue id.
@@ -17,8 +20,11 @@ pub struct History {
     /// The end time and the kernel id of the dispatch that finished last.
     pub last_kernel: Option<(u64, u32)>,
     /// For each kernel id, how many of its dispatches have finished and the longest time that one
-    /// took.
+    /// took, which is 0 if none was timed.
     pub kernels: FxHashMap<u32, (u64, u64)>,
+    /// For each queue whose latest dispatch to finish was untimed, the id of that dispatch and of its
+    /// kernel.
+    untimed: FxHashMap<u32, (u64, u32)>,
     pub ranges: RangeNames,
     pub lookups: Lookups,
 }
@@ -38,7 +44,7 @@ pub struct Lookups {
 
 pub fn read(trace: &Trace) -> Result<(Summary, History), Error> {
     let mut history = History::default();
-    let summary = trace.read(&mut history)?;
+    let summary = history.read(trace)?;
     let lookups = &mut history.lookups;
     lookups.as_of = summary.as_of_ns;
     for queue in by_queue(&summary) {
@@ -61,17 +67,48 @@ pub fn by_queue(summary: &Summary) -> impl Iterator<Item = &[Packet]> {
     (summary.in_flight.packets).chunk_by(|a, b| a.place().0 == b.place().0)
 }
 
-/// Returns when a packet or copy ended. If its times are suspect, the time of its submission is the
-/// best that we know.
-fn end_of(suspect: bool, submit_ns: u64, end_ns: u64) -> u64 {
-    if suspect {
-        submit_ns
+/// Returns when a packet or copy ended, on the host's clock. If it has no times to use, the time of
+/// its submission is the best that we know.
+fn end_of(has_times: bool, submit_ns: u64, end_ns: u64, clock_offset_ns: i64) -> u64 {
+    if has_times {
+        end_ns.saturating_sub_signed(clock_offset_ns).max(submit_ns)
     } else {
-        end_ns.max(submit_ns)
+        submit_ns
     }
 }
 
+fn end_of_dispatch(definitions: &Definitions, d: &Dispatch) -> u64 {
+    let offset_ns = definitions.clock_offset_of_queue_ns(d.queue);
+    end_of(d.has_times(), d.submit_ns, d.end_ns, offset_ns)
+}
+
+fn end_of_barrier(definitions: &Definitions, b: &Barrier) -> u64 {
+    let offset_ns = definitions.clock_offset_of_queue_ns(b.queue);
+    end_of(b.has_times(), b.submit_ns, b.end_ns, offset_ns)
+}
+
+/// The trace does not say which GPU stamped a copy. We take it to be the source, or the destination
+/// if the source is no GPU.
+fn end_of_copy(definitions: &Definitions, copy: &MemoryCopy) -> u64 {
+    let clocks = &definitions.clocks;
+    let clock = clocks.get(&copy.source).or(clocks.get(&copy.destination));
+    let offset_ns = clock.map_or(0, |clock| clock.estimate_ns());
+    end_of(!copy.suspect, copy.submit_ns, copy.end_ns, offset_ns)
+}
+
 impl History {
+    /// Reads the finished records of a trace.
+    pub fn read(&mut self, trace: &Trace) -> Result<Summary, Error> {
+        let summary = trace.read(self)?;
+        // An untimed dispatch may have ended long after its submission. Going by that alone, a queue
+        // that is working through many of them would seem to be stuck.
+        let (untimed, end) = (mem::take(&mut self.untimed), summary.last_untimed_end_ns);
+        untimed.keys().for_each(|&queue| self.finished(queue, end));
+        let last_untimed = untimed.into_values().max().map(|(_, kernel)| (end, kernel));
+        self.last_kernel = self.last_kernel.max(last_untimed);
+        Ok(summary)
+    }
+
     #[inline]
     fn finished(&mut self, queue: u32, end: u64) {
         let last = self.queues.entry(queue).or_default();
@@ -85,24 +122,27 @@ impl Visitor for History {
         Wants::DISPATCHES | Wants::BARRIERS
     }
 
-    fn dispatch(&mut self, _: &Definitions, d: &Dispatch) {
-        let end = end_of(d.suspect(), d.submit_ns, d.end_ns);
+    fn dispatch(&mut self, definitions: &Definitions, d: &Dispatch) {
+        let end = end_of_dispatch(definitions, d);
         self.finished(d.queue, end);
         self.last_kernel = self.last_kernel.max(Some((end, d.kernel)));
         if !d.suspect() {
             let (calls, longest) = self.kernels.entry(d.kernel).or_default();
             (*calls, *longest) = (*calls + 1, d.duration_ns().max(*longest));
         }
+        if d.untimed() {
+            self.untimed.insert(d.queue, (d.id, d.kernel));
+        } else if !self.untimed.is_empty() {
+            self.untimed.remove(&d.queue);
+        }
     }
 
-    fn barrier(&mut self, _: &Definitions, b: &Barrier) {
-        self.finished(b.queue, end_of(b.suspect(), b.submit_ns, b.end_ns));
+    fn barrier(&mut self, definitions: &Definitions, b: &Barrier) {
+        self.finished(b.queue, end_of_barrier(definitions, b));
     }
 
-    fn copy(&mut self, _: &Definitions, copy: &MemoryCopy) {
-        self.last_end = self
-            .last_end
-            .max(end_of(copy.suspect, copy.submit_ns, copy.end_ns));
+    fn copy(&mut self, definitions: &Definitions, copy: &MemoryCopy) {
+        self.last_end = self.last_end.max(end_of_copy(definitions, copy));
     }
 
     fn range_opened(&mut self, _: &Definitions, range: &Range) {
@@ -140,19 +180,16 @@ impl Visitor for Lookups {
         wants
     }
 
-    fn dispatch(&mut self, _: &Definitions, d: &Dispatch) {
-        self.completed(d.signal, end_of(d.suspect(), d.submit_ns, d.end_ns));
+    fn dispatch(&mut self, definitions: &Definitions, d: &Dispatch) {
+        self.completed(d.signal, end_of_dispatch(definitions, d));
     }
 
-    fn barrier(&mut self, _: &Definitions, b: &Barrier) {
-        self.completed(b.signal, end_of(b.suspect(), b.submit_ns, b.end_ns));
+    fn barrier(&mut self, definitions: &Definitions, b: &Barrier) {
+        self.completed(b.signal, end_of_barrier(definitions, b));
     }
 
-    fn copy(&mut self, _: &Definitions, copy: &MemoryCopy) {
-        self.completed(
-            copy.signal,
-            end_of(copy.suspect, copy.submit_ns, copy.end_ns),
-        );
+    fn copy(&mut self, definitions: &Definitions, copy: &MemoryCopy) {
+        self.completed(copy.signal, end_of_copy(definitions, copy));
     }
 
     fn call(&mut self, definitions: &Definitions, call: &Call<'_>) {

@@ -118,8 +118,9 @@ impl Visitor for RunSender<'_> {
         // A running process may have recorded more kernels since the first reading of its trace.
         // Those are left out, so that the figures agree with the rest of the report.
         let counted = span.start <= d.start_ns && d.end_ns <= span.end;
-        if counted && !d.suspect() && queue.is_some_and(|queue| queue.agent == node) {
-            self.batch.push(self.waits.run(d));
+        if counted && d.has_times() && queue.is_some_and(|queue| queue.agent == node) {
+            let offset_ns = definitions.clock_offset_ns(node);
+            self.batch.push(self.waits.run(d, offset_ns));
             if self.batch.len() == BATCH {
                 self.send();
             }

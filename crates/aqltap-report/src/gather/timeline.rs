@@ -158,7 +158,10 @@ impl Visitor for TimelineReader {
             return;
         }
         let name = self.names.of(definitions, &self.ranges, d).index;
-        entry(&mut self.kernels, name).add(d.duration_ns());
+        entry(&mut self.kernels, name).add_call(d.has_times().then(|| d.duration_ns()));
+        if d.untimed() {
+            return;
+        }
         let lane = self.lanes.get(&d.queue).copied();
         let lane = lane.unwrap_or_else(|| self.new_lane(definitions, d.queue));
         let start = d.start_ns.saturating_add(self.shift);

@@ -31,6 +31,7 @@ impl Sum {
 pub struct AgentUse {
     /// The agent's logical node.
     pub node: u32,
+    pub clock_offset_ns: i64,
     pub dispatches: u64,
     pub gaps: Gaps,
 }
@@ -67,6 +68,7 @@ pub struct Totals {
     /// The time of the kernels that were launched inside marker ranges, by [`RangeNames::path`].
     pub on_gpu: Vec<Sum>,
     pub serialized: u64,
+    pub untimed: u64,
     pub suspect_times: u64,
     pub suspect_copies: u64,
 }
@@ -97,6 +99,7 @@ impl Visitor for Totals {
             let place = known.unwrap_or_else(|| {
                 agents.push(AgentUse {
                     node: queue.agent,
+                    clock_offset_ns: definitions.clock_offset_ns(queue.agent),
                     ..AgentUse::default()
                 });
                 agents.len() - 1
@@ -112,17 +115,19 @@ impl Visitor for Totals {
         if let Some(&place) = self.current.queues.get(&d.queue) {
             let agent = &mut self.current.agents[place];
             agent.dispatches += 1;
-            if !d.suspect() {
-                agent.gaps.add(&self.waits.run(d));
+            if d.has_times() {
+                agent.gaps.add(&self.waits.run(d, agent.clock_offset_ns));
             }
         }
         if d.suspect() {
             self.suspect_times += 1;
             return;
         }
-        let ns = d.duration_ns();
+        self.untimed += u64::from(d.untimed());
+        let ns = d.has_times().then(|| d.duration_ns());
         let name = self.names.of(definitions, &self.ranges, d).index;
-        entry(&mut self.kernels, name).add(ns);
+        entry(&mut self.kernels, name).add_call(ns);
+        let ns = ns.unwrap_or(0);
         entry(&mut self.on_gpu, self.ranges.path(d.range)).add(1, ns);
         self.current.kernel_ns = self.current.kernel_ns.saturating_add(ns);
     }

@@ -19,7 +19,7 @@ fn explained(folder: &Path) -> Explanation {
 
 /// Explains a process whose trace `fill` writes, and that is still running ten seconds after its
 /// start.
-fn running(fill: impl FnOnce(&mut Builder)) -> Explanation {
+pub fn running(fill: impl FnOnce(&mut Builder)) -> Explanation {
     let folder = tempfile::tempdir().unwrap();
     let mut trace = made(folder.path(), 1, None);
     fill(&mut trace);

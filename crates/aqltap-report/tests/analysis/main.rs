@@ -1,11 +1,13 @@
 //! Tests of idle gaps, explanations, comparisons, exports and live frames, on traces that are made
 //! from plain data.
 
+mod clocks;
 mod diff;
 mod explain;
 mod export;
 mod idle;
 mod live;
+mod untimed;
 
 use std::path::Path;
 

@@ -172,12 +172,13 @@ impl Driver {
     }
 
     /// Reports the GPU's counter and the system clock. Both come from one reading of the clock,
-    /// rounded to a GPU tick, so the runtime converts between them without error.
+    /// rounded to a GPU tick, so the runtime converts between them with no error but the offset that
+    /// the user has set.
     fn clock_counters(&self, a: &mut Argument<'_>) -> Result<(), Errno> {
         let now = clock::now() / TICK * TICK;
         let ticks = self
             .gpu(a.u32(32)?)
-            .map_or(0, |gpu| self.config.counter(gpu).at(now));
+            .map_or(0, |gpu| self.config.reported_ticks(gpu, now));
         a.set64(0, ticks)?;
         a.set64(8, now)?;
         a.set64(16, now)?;

@@ -4,7 +4,9 @@
 use super::bytes::{ByteReader, ByteWriter, MAX_UINT, cut};
 use super::event::{PreviousPacket, decode_packet};
 use super::record::Record;
-use crate::model::{Agent, Api, Counter, Definitions, Domain, Kernel, Note, Packet, Queue};
+use crate::model::{
+    Agent, Api, ClockOffset, Counter, Definitions, Domain, Kernel, Note, Packet, Queue,
+};
 use std::collections::BTreeMap;
 
 /// A kernel's name, a label and a note are cut at this many bytes.
@@ -22,6 +24,7 @@ const LABEL: u8 = 6;
 const NOTE: u8 = 7;
 const COUNTER: u8 = 8;
 const ABANDONED: u8 = 9;
+const CLOCK: u8 = 10;
 
 pub enum Definition<'a> {
     Agent(&'a Agent),
@@ -42,6 +45,8 @@ pub enum Definition<'a> {
     },
     /// A packet that was still in flight when its queue was destroyed.
     Abandoned(&'a Packet),
+    /// Bounds on the offset of an agent's clock. Those of earlier records hold too.
+    Clock(u32, ClockOffset),
 }
 
 impl Record for Definition<'_> {
@@ -58,6 +63,7 @@ impl Record for Definition<'_> {
             Self::Note(_) => NOTE,
             Self::Counter { .. } => COUNTER,
             Self::Abandoned(_) => ABANDONED,
+            Self::Clock(..) => CLOCK,
         }
     }
 
@@ -67,7 +73,7 @@ impl Record for Definition<'_> {
                 let properties: usize = a.properties.iter().map(|p| p.0.len() + 2 * MAX_UINT).sum();
                 a.name.len() + a.product.len() + a.vendor.len() + a.uuid.len() + properties
             }
-            Self::Queue(_) | Self::QueueDestroyed { .. } => 0,
+            Self::Queue(_) | Self::QueueDestroyed { .. } | Self::Clock(..) => 0,
             Self::Kernel(kernel) => kernel.name.len().min(MAX_NAME),
             Self::Api(api) => api.name.len(),
             Self::Label(_, text) | Self::Note(text) | Self::Counter { name: text, .. } => {
@@ -138,6 +144,11 @@ impl Record for Definition<'_> {
                 out.option(agent);
             }
             Self::Abandoned(packet) => packet.encode(&mut PreviousPacket::default(), out),
+            Self::Clock(agent, offset) => {
+                out.uint(agent);
+                out.delta(offset.at_least_ns as u64, 0);
+                out.delta(offset.at_most_ns as u64, 0);
+            }
         }
     }
 }
@@ -232,6 +243,16 @@ pub fn apply(
         ABANDONED => extras
             .abandoned
             .push(decode_packet(i, &mut PreviousPacket::default())?),
+        CLOCK => {
+            let agent = i.u32();
+            let offset = ClockOffset {
+                at_least_ns: i.delta(0) as i64,
+                at_most_ns: i.delta(0) as i64,
+            };
+            let offset = i.checked(offset)?;
+            let known = into.clocks.entry(agent).or_insert(offset);
+            *known = known.and(offset);
+        }
         _ => {}
     }
     Some(())

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::ClockOffset;
+
 /// The process that wrote a trace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -195,6 +197,8 @@ pub struct Definitions {
     pub process: Process,
     /// The agents, by [`Agent::logical_node`].
     pub agents: BTreeMap<u32, Agent>,
+    /// The offset of each GPU's clock, by [`Agent::logical_node`], if a packet was timed on it.
+    pub clocks: BTreeMap<u32, ClockOffset>,
     /// The queues, by id.
     pub queues: BTreeMap<u32, Queue>,
     /// When each destroyed queue was destroyed, by id.
@@ -213,6 +217,18 @@ impl Definitions {
     /// The agent that a queue belongs to.
     pub fn agent_of_queue(&self, queue: u32) -> Option<&Agent> {
         self.agents.get(&self.queues.get(&queue)?.agent)
+    }
+
+    /// The estimated offset of an agent's clock, or 0 if nothing is known of it.
+    pub fn clock_offset_ns(&self, agent: u32) -> i64 {
+        let clock = self.clocks.get(&agent);
+        clock.map_or(0, |clock| clock.estimate_ns())
+    }
+
+    /// The estimated offset of the clock that stamps a queue's packets.
+    pub fn clock_offset_of_queue_ns(&self, queue: u32) -> i64 {
+        let queue = self.queues.get(&queue);
+        queue.map_or(0, |queue| self.clock_offset_ns(queue.agent))
     }
 
     /// The name of an API function.

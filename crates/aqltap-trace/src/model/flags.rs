@@ -11,11 +11,13 @@ bitflags::bitflags! {
         const BORROWED = 1 << 1;
         /// A barrier was injected to complete the program's signal, so later packets waited.
         const SERIALIZED = 1 << 2;
-        /// Something else may have written its times into the borrowed signal.
+        /// It kept a signal that other packets complete too, or that the program built by hand. It
+        /// was not timed, so its times are 0.
         const SHARED = 1 << 3;
         /// The GPU wrote no times for it, so they are 0.
         const UNSTAMPED = 1 << 4;
-        /// It ends before it starts, starts before its submission, or ends in the future.
+        /// It ends before it starts. Release 0.1.0 also set this for times that disagreed with the
+        /// host's clock.
         const SKEWED = 1 << 5;
         /// An interceptor made the packet; the program did not submit it.
         const INJECTED = 1 << 6;
@@ -47,7 +49,9 @@ const _: () = {
 
 impl Flags {
     /// The reasons not to trust a packet's times.
-    pub const SUSPECT: Self = Self::SHARED.union(Self::UNSTAMPED).union(Self::SKEWED);
+    pub const SUSPECT: Self = Self::UNSTAMPED.union(Self::SKEWED);
+    /// The reasons why a finished packet has no times to use.
+    pub const WITHOUT_TIMES: Self = Self::SUSPECT.union(Self::SHARED);
     /// The flags that only the traced process uses, while the packet is in flight. No record has them.
     pub const UNRECORDED: Self = Self::COUNTED
         .union(Self::REQUESTED)

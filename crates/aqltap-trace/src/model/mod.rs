@@ -3,11 +3,13 @@
 //!
 //! Later releases add fields and variants, so other crates build these types with [`make!`](crate::make).
 
+mod clock;
 mod definitions;
 mod flags;
 mod records;
 mod summary;
 
+pub use clock::ClockOffset;
 pub use definitions::{Agent, Api, Definitions, Domain, Kernel, Note, Process, Queue};
 pub use flags::Flags;
 pub use records::{

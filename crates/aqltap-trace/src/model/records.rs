@@ -65,6 +65,17 @@ impl Dispatch {
         self.flags.intersects(Flags::SUSPECT)
     }
 
+    /// Whether it was left untimed on purpose, because timing it would have held other kernels
+    /// back. That does not make it suspect.
+    pub fn untimed(&self) -> bool {
+        self.flags & Flags::WITHOUT_TIMES == Flags::SHARED
+    }
+
+    /// Whether a finished dispatch has times to use, being neither suspect nor untimed.
+    pub fn has_times(&self) -> bool {
+        !self.flags.intersects(Flags::WITHOUT_TIMES)
+    }
+
     /// Makes a [`Barrier`] of `words` and of the fields that every kind of packet has.
     pub(crate) fn as_barrier(&self, words: [u64; 5]) -> Barrier {
         Barrier {
@@ -156,6 +167,11 @@ impl Barrier {
     /// Whether its times cannot be trusted.
     pub fn suspect(&self) -> bool {
         self.flags.intersects(Flags::SUSPECT)
+    }
+
+    /// Whether a finished barrier has times to use.
+    pub fn has_times(&self) -> bool {
+        !self.flags.intersects(Flags::WITHOUT_TIMES)
     }
 
     /// The signals that it waits on.

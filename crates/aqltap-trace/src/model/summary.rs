@@ -118,6 +118,11 @@ pub struct Counter {
     pub value: u64,
 }
 
+impl Counter {
+    /// The name of the counter in which a trace stores [`Summary::last_untimed_end_ns`].
+    pub(crate) const LAST_UNTIMED_END: &str = "when the last untimed packet was seen to be done";
+}
+
 /// A part of a file that could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -169,6 +174,8 @@ pub struct Summary {
     pub in_flight: InFlight,
     /// The process's counters, in the order of their creation.
     pub counters: Vec<Counter>,
+    /// When an [untimed](super::Dispatch::untimed) packet was last seen to be done, or 0.
+    pub last_untimed_end_ns: u64,
     /// How it ended.
     pub ending: Ending,
     /// Whether capture was on.

@@ -366,6 +366,9 @@ impl Follower {
             ..counter.clone()
         };
         summary.counters = decoder.extras.counters.iter().map(counter).collect();
+        let is_time = |counter: &mut Counter| counter.name == Counter::LAST_UNTIMED_END;
+        let time = summary.counters.extract_if(.., is_time).last();
+        summary.last_untimed_end_ns = time.map_or(0, |time| time.value);
         (summary.ending, summary.capturing, summary.as_of_ns) =
             (checkpoint.ending, checkpoint.capturing, checkpoint.at_ns);
         summary.exact = checkpoint.exact && later == 0;

@@ -23,7 +23,9 @@ use crate::format::checkpoint::MAX_COUNTERS;
 use crate::format::definition::Definition;
 use crate::format::event::{BorrowedMarker, CopyEvent, Marker, PreviousCopy, PreviousMarker};
 use crate::format::record::put;
-use crate::model::{Agent, Api, Call, Kernel, Mark, MemoryCopy, Queue, Range};
+use crate::model::{
+    Agent, Api, Call, ClockOffset, Counter, Kernel, Mark, MemoryCopy, Queue, Range,
+};
 use crate::os::Unpoison;
 use crate::segment::scan::SlotScan;
 use crate::segment::{Control, SlotBlock, TallyBlock};
@@ -147,6 +149,17 @@ impl Recorder {
     /// Defines an agent. Like every definition, it can be read on return and is never dropped.
     pub fn agent(&self, agent: &Agent) {
         self.define(&Definition::Agent(agent));
+    }
+
+    /// Adds to what is known of the offset of an agent's clock.
+    pub fn clock(&self, agent: u32, offset: ClockOffset) {
+        self.define(&Definition::Clock(agent, offset));
+    }
+
+    /// Says that an untimed packet was seen to be done at `at_ns`. Its record cannot say so.
+    pub fn untimed_finished(&self, at_ns: u64) {
+        // Relaxed: a counter publishes no other data.
+        (self.counter(Counter::LAST_UNTIMED_END, None)).fetch_max(at_ns, Relaxed);
     }
 
     /// Defines a queue.

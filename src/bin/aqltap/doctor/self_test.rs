@@ -12,7 +12,7 @@ use aqltap_report::explain::{Options, explain};
 use aqltap_report::text::{Layout, duration};
 use aqltap_trace::fold::fold;
 use aqltap_trace::model::Flags;
-use aqltap_trace::model::{Dispatch, Summary};
+use aqltap_trace::model::{ClockOffset, Dispatch, Summary};
 use aqltap_trace::read::TraceSet;
 
 use super::Checklist;
@@ -22,7 +22,7 @@ use crate::options;
 use crate::run::Environment;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
-/// By how much the GPU's clock, once converted, may differ from the host's.
+/// By how much longer the diffusion steps may take on the GPU's clock than on the host's.
 const CLOCK_TOLERANCE_NS: u64 = 100_000;
 /// By how much a kernel's start stamp may precede the end stamp of the one that it waited for.
 const OVERLAP_TOLERANCE_NS: u64 = 5_000;
@@ -236,7 +236,7 @@ impl Traced {
         let stray = steps.iter().find(|d| !self.name(d).contains("diffuse"));
         ensure!(stray.is_none(), "a step has the wrong name: {stray:?}");
         let pairs = self.dispatches.windows(2);
-        let trusted = pairs.filter(|pair| !pair.iter().any(Dispatch::suspect));
+        let trusted = pairs.filter(|pair| pair.iter().all(Dispatch::has_times));
         let overlaps = trusted.map(|pair| pair[0].end_ns.saturating_sub(pair[1].start_ns));
         let overlap = overlaps.max().unwrap_or(0);
         ensure!(
@@ -256,8 +256,8 @@ impl Traced {
                 .count()
         };
         ensure!(
-            flagged(Flags::SUSPECT) == 0,
-            "suspect times: {} without stamps, {} skewed, {} through a shared signal",
+            flagged(Flags::WITHOUT_TIMES) == 0,
+            "dispatches without usable times: {} have no stamps, {} end before they start, {} were not timed",
             flagged(Flags::UNSTAMPED),
             flagged(Flags::SKEWED),
             flagged(Flags::SHARED)
@@ -267,15 +267,22 @@ impl Traced {
             self.dispatches[0],
             self.dispatches[STEPS],
         );
-        let lead = first.start_ns as f64 - released as f64;
-        let lag = seen as f64 - last.end_ns as f64;
+        let on_gpu = last.end_ns.saturating_sub(first.start_ns);
+        let on_host = seen.saturating_sub(released);
         let text = format!(
-            "the first kernel started {} after its release; the last was seen {} after its end",
-            duration(lead),
-            duration(lag)
+            "the kernels took {} of the {} that the host waited",
+            duration(on_gpu as f64),
+            duration(on_host as f64)
         );
-        ensure!(lead.min(lag) >= -(CLOCK_TOLERANCE_NS as f64), "{text}");
-        Ok(text)
+        ensure!(on_gpu <= on_host + CLOCK_TOLERANCE_NS, "{text}");
+        let definitions = &self.summary.definitions;
+        let traced = definitions.clocks.values().copied();
+        let steps = ClockOffset::of_packet([released, first.start_ns, last.end_ns, seen]);
+        let [low, high] = traced.fold(steps, ClockOffset::and).range_ns();
+        let [low, high] = [low, high].map(|ns| ns as f64 / 1e3);
+        Ok(format!(
+            "{text}; the GPU's clock is {low:+.1} to {high:+.1} µs from the host's"
+        ))
     }
 
     fn scratch(&self, plain: &Observed) -> Result<String> {

@@ -140,12 +140,12 @@ fn warning_about(name: &str, value: &str) -> Option<&'static str> {
         "ROCP_TOOL_LIBRARIES"
         | "ROCPROFILER_REGISTER_LIBRARY"
         | "ROCPROFILER_REGISTER_FORCE_LOAD" => {
-            "From ROCm 6.1, it makes the runtime skip HSA_TOOLS_LIB in silence. `aqltap run` gets \
-             past that; without it, set HSA_TOOLS_ROCPROFILER_V1_TOOLS=1."
+            "From ROCm 6.1, it makes the runtime skip HSA_TOOLS_LIB in silence. `aqltap run` and \
+             LD_PRELOAD get past that; without them, set HSA_TOOLS_ROCPROFILER_V1_TOOLS=1."
         }
         "HSA_TOOLS_ROCPROFILER_V1_TOOLS" if value != "1" => {
             "The runtime then skips HSA_TOOLS_LIB in a program that uses rocprofiler-sdk, as \
-             PyTorch does. `aqltap run` sets it to 1."
+             PyTorch does. `aqltap run` and a preloaded aqltap set it to 1."
         }
         "HSA_TOOLS_LIB" | "LD_PRELOAD"
             if !value.contains(['"', '\\'])
@@ -154,7 +154,7 @@ fn warning_about(name: &str, value: &str) -> Option<&'static str> {
             "It names a file that does not exist. `aqltap lib` prints the path of aqltap's."
         }
         "HSA_TOOLS_LIB" | "LD_PRELOAD" if files().any(is_profiler) => {
-            "Another profiler is loaded too, and may take the queues or the runtime's tool slot."
+            "Another profiler is loaded too. Use `aqltap run`, or it may get between aqltap and the GPU."
         }
         "ROCP_PROXY_QUEUE" if BackEnd::named(value.as_ref()) != BackEnd::OwnRing => {
             "It selects the runtime's intercept queue, which aborts on a full ring in some \

@@ -16,6 +16,7 @@ mod estimates;
 mod schedule;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, Once};
@@ -146,8 +147,7 @@ impl TimeLimit {
         let finished = Finished {
             queue: queue.id(),
             position: completion.tag(),
-            times: (completion.start_ns().zip(completion.end_ns()))
-                .map(|(start, end)| Span { start, end }),
+            times: (completion.on_host_clock()).map(|Range { start, end }| Span { start, end }),
             usual_ns: estimate.usual_ns(),
             shortest_ns: estimate.shortest_ns(),
         };

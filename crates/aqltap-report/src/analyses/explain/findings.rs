@@ -84,6 +84,9 @@ fn root_cause(
         (Cause::Kernel, Some(kernel)) => {
             let earlier = match kernel.earlier_calls {
                 0 => "It has never finished in this process".to_owned(),
+                calls if kernel.longest_ns == 0 => {
+                    format!("It finished in {}, untimed", count(calls, "earlier call"))
+                }
                 calls => format!(
                     "It took at most {} in {}",
                     duration(kernel.longest_ns as f64),

@@ -230,7 +230,8 @@ pub struct Kernel {
     pub dispatch_id: u64,
     pub grid: [u32; 3],
     pub workgroup: [u16; 3],
-    /// How often it has finished in this process, and the longest that it took.
+    /// How often it has finished in this process, and the longest that it took, which is 0 if it
+    /// was never timed.
     pub earlier_calls: u64,
     pub longest_ns: u64,
 }

@@ -24,6 +24,9 @@ pub struct Report {
     pub suspect_times: u64,
     /// Recorded memory copies whose times cannot be trusted. They stay out of all statistics.
     pub suspect_copies: u64,
+    /// Recorded dispatches that were left untimed so as to hold no other kernel back. They count as
+    /// calls of their kernels, and are in none of the times.
+    pub untimed: u64,
     /// Dispatches that later packets had to wait for because they were timed.
     pub serialized: u64,
     /// Some times come from a model of a GPU.
@@ -92,6 +95,8 @@ fn ending_name<S: serde::Serializer>(ending: &model::Ending, out: S) -> Result<S
 pub struct Timed {
     pub name: String,
     pub calls: u64,
+    /// How many of the calls were not timed. The figures below are those of the others.
+    pub untimed_calls: u64,
     pub total_ns: u64,
     pub mean_ns: f64,
     pub min_ns: u64,
@@ -104,10 +109,16 @@ pub struct Timed {
 }
 
 impl Timed {
+    /// How many of the calls have a duration.
+    pub fn timed_calls(&self) -> u64 {
+        self.calls - self.untimed_calls
+    }
+
     fn new(name: &str, durations: &Durations, whole_ns: f64) -> Self {
         Self {
             name: name.to_owned(),
-            calls: durations.count(),
+            calls: durations.calls(),
+            untimed_calls: durations.calls() - durations.count(),
             total_ns: durations.total(),
             mean_ns: durations.mean(),
             min_ns: durations.min(),
@@ -164,6 +175,11 @@ pub struct Gpu {
     pub busy_percent: f64,
     /// The part of the span during which no kernel ran, by cause.
     pub idle: Idle,
+    /// How much later its clock is than the host's: the value in `clock_offset_range_ns` that is
+    /// nearest to 0.
+    pub clock_offset_ns: i64,
+    /// The least and the most that the offset can be, if a packet was timed on it.
+    pub clock_offset_range_ns: Option<[i64; 2]>,
 }
 
 /// The processes of one rank together.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use aqltap_trace::model::{self, Note};
+use aqltap_trace::model::{self, ClockOffset, Note};
 use aqltap_trace::read::{Trace, TraceSet};
 use rustc_hash::FxHashMap;
 
@@ -55,6 +55,8 @@ struct Summarizer<'a> {
     devices: Devices,
     /// For each device, the processes that ran kernels on it.
     users: Vec<Vec<ProcessOnGpu<'a>>>,
+    /// What all processes together found of each device's clock, by the device's index.
+    clocks: FxHashMap<usize, ClockOffset>,
     /// For each process, a map from its kernel ids to the indices of the kernels' names.
     kernel_names: Vec<FxHashMap<u32, usize>>,
     loaded: bool,
@@ -79,6 +81,7 @@ impl<'a> Summarizer<'a> {
             node,
             dispatches,
             gaps,
+            ..
         } in current.agents
         {
             let Some(agent) = definitions.agents.get(&node) else {
@@ -94,6 +97,10 @@ impl<'a> Summarizer<'a> {
                 busy_ns,
             });
             entry(&mut self.report.gpus, gpu).dispatches += dispatches;
+            if let Some(&found) = definitions.clocks.get(&node) {
+                let known = self.clocks.entry(gpu).or_insert(found);
+                *known = known.and(found);
+            }
             let users = entry(&mut self.users, gpu);
             if busy_ns > 0 {
                 users.push(ProcessOnGpu {
@@ -155,6 +162,7 @@ impl<'a> Summarizer<'a> {
         report.ranges = self.range_rows();
         report.ranks = rank_rows(&report);
         report.serialized = self.totals.serialized;
+        report.untimed = self.totals.untimed;
         report.suspect_times = self.totals.suspect_times;
         report.suspect_copies = self.totals.suspect_copies;
         if !self.kernel_tracing_off {
@@ -183,7 +191,8 @@ impl<'a> Summarizer<'a> {
             None => unknown_kernel(id.kernel),
         };
         let used = self.devices.all().iter().zip(&mut self.users);
-        for (gpu, (device, users)) in report.gpus.iter_mut().zip(used) {
+        for (index, (gpu, (device, users))) in report.gpus.iter_mut().zip(used).enumerate() {
+            let clock = self.clocks.get(&index).copied();
             let idle = shared_gpu::idle_time(users);
             let (busy_ns, span_ns) = (idle.busy_ns(), idle.span().end - idle.span().start);
             *gpu = Gpu {
@@ -198,6 +207,8 @@ impl<'a> Summarizer<'a> {
                 span_ns,
                 busy_percent: 100.0 * (busy_ns as f64 / span_ns.max(1) as f64),
                 idle: Idle::new(&idle, name),
+                clock_offset_ns: clock.map_or(0, ClockOffset::estimate_ns),
+                clock_offset_range_ns: clock.map(ClockOffset::range_ns),
             };
         }
         report
@@ -207,7 +218,7 @@ impl<'a> Summarizer<'a> {
         let whole = total(&self.totals.kernels);
         let mut rows: Vec<_> = (self.totals.names.all().iter().zip(&self.totals.kernels))
             .zip(&self.across_ranks)
-            .filter(|((_, durations), _)| durations.count() > 0)
+            .filter(|((_, durations), _)| durations.calls() > 0)
             .map(|((name, durations), kernel)| Kernel {
                 timed: Timed::new(&name.shown, durations, whole),
                 mangled_name: name.symbol.clone(),

@@ -101,6 +101,7 @@ pub struct BeforeStart {
     pub kernel: KernelId,
     pub queue: u32,
     throttled: bool,
+    /// When it was submitted, on the GPU's clock like every other time here.
     submit: u64,
     /// The last wait at a barrier that began on the kernel's queue before the kernel started.
     wait: waits::Wait,

@@ -60,9 +60,10 @@ impl Waits {
     }
 
     /// Describes one of the process's dispatches as a run on the GPU, together with the barrier
-    /// wait that may have held it back.
+    /// wait that may have held it back. Its submission is moved to the GPU's clock, which has this
+    /// offset.
     #[inline]
-    pub fn run(&mut self, d: &Dispatch) -> KernelRun {
+    pub fn run(&mut self, d: &Dispatch, clock_offset_ns: i64) -> KernelRun {
         let queue = self.queues.get_mut(&d.queue);
         let wait = queue.and_then(|queue| queue.last_before(d.start_ns));
         KernelRun {
@@ -75,7 +76,7 @@ impl Waits {
                 },
                 queue: d.queue,
                 throttled: d.flags.contains(Flags::DEFERRED),
-                submit: d.submit_ns,
+                submit: d.submit_ns.saturating_add_signed(clock_offset_ns),
                 wait: wait.unwrap_or_default(),
             },
         }
@@ -118,16 +119,19 @@ impl Visitor for Waits {
         Wants::BARRIERS
     }
 
-    fn barrier(&mut self, _: &Definitions, barrier: &Barrier) {
+    fn barrier(&mut self, definitions: &Definitions, barrier: &Barrier) {
         let depends = barrier.dependencies().next().is_some();
         let deferred = barrier.flags.contains(Flags::DEFERRED);
         let (start, throttled) = match (depends, deferred) {
             (false, false) => return,
-            (false, true) => (barrier.submit_ns, true),
+            (false, true) => {
+                let offset_ns = definitions.clock_offset_of_queue_ns(barrier.queue);
+                (barrier.submit_ns.saturating_add_signed(offset_ns), true)
+            }
             (true, _) => (barrier.start_ns, barrier.flags.contains(Flags::INJECTED)),
         };
         let end = barrier.end_ns;
-        if barrier.suspect() || end <= start {
+        if !barrier.has_times() || end <= start {
             return;
         }
         let queue = self.queues.entry(barrier.queue).or_default();

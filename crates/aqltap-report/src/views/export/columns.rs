@@ -39,6 +39,17 @@ pub const NUMBERS: &[Number] = &[
     ("suspect",          |row| row.dispatch.suspect().into()),
 ];
 
+/// How many of the first [`NUMBERS`] are the kernel's times. They are null for an untimed dispatch,
+/// so that a query counts it and leaves it out of every sum and mean.
+pub const TIMES: usize = 3;
+
+/// Returns a dispatch's values for the columns in [`NUMBERS`].
+pub fn numbers(row: &ExportedDispatch<'_>) -> impl Iterator<Item = Option<i64>> {
+    let nulls = if row.dispatch.untimed() { TIMES } else { 0 };
+    let columns = NUMBERS.iter().enumerate();
+    columns.map(move |(place, (_, value))| (place >= nulls).then(|| value(row)))
+}
+
 /// The text columns, in the order of [`texts`].
 pub const TEXTS: [&str; 4] = ["name", "mangled_name", "region", "hostname"];
 

@@ -105,7 +105,7 @@ impl<'a> Csv<'a> {
         {
             self.line
                 .text(name)
-                .numbers([durations.count(), durations.total()])
+                .numbers([durations.calls(), durations.total()])
                 .bare(&real(durations.mean()))
                 .bare(&percentage(
                     100.0 * durations.total() as f64 / whole.max(1.0),

@@ -15,7 +15,7 @@ use parquet::schema::parser::parse_message_type;
 use rustc_hash::FxHashMap;
 
 use super::OutputFiles;
-use super::columns::{NUMBERS, TEXTS, texts};
+use super::columns::{NUMBERS, TEXTS, TIMES, numbers, texts};
 use super::records::{ExportTotals, ExportedDispatch, Exporter, ProcessStart};
 use crate::files::FileWriter;
 
@@ -36,7 +36,10 @@ pub struct Parquet<'a> {
     folder: PathBuf,
     open: Option<(u32, SerializedFileWriter<FileWriter>)>,
     texts: [Vec<ByteArray>; TEXTS.len()],
+    /// The values of each integer column, without the nulls.
     numbers: Vec<Vec<i64>>,
+    /// For each row, 1 if it has times and 0 if they are null. Parquet calls these definition levels.
+    timed: Vec<i16>,
     /// The values of the text columns for each pair of kernel name and range name in the current
     /// process. Rows clone these, and so share the bytes instead of copying them.
     known: FxHashMap<(usize, usize), [ByteArray; TEXTS.len()]>,
@@ -57,6 +60,7 @@ impl<'a> Parquet<'a> {
             open: None,
             texts: Default::default(),
             numbers: vec![Vec::new(); NUMBERS.len()],
+            timed: Vec::new(),
             known: FxHashMap::default(),
             known_bytes: 0,
         }
@@ -64,9 +68,14 @@ impl<'a> Parquet<'a> {
 
     fn open(&mut self, rank: u32) -> Result<()> {
         let texts = TEXTS.map(|name| format!("required binary {name} (STRING);"));
-        let numbers = NUMBERS
-            .iter()
-            .map(|(name, _)| format!("required int64 {name};"));
+        let numbers = NUMBERS.iter().enumerate().map(|(place, (name, _))| {
+            let presence = if place < TIMES {
+                "optional"
+            } else {
+                "required"
+            };
+            format!("{presence} int64 {name};")
+        });
         let columns: String = texts.into_iter().chain(numbers).collect();
         let schema = parse_message_type(&format!("message kernels {{ {columns} }}"))?;
         let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
@@ -84,12 +93,15 @@ impl<'a> Parquet<'a> {
     }
 
     fn write_group(&mut self) -> Result<()> {
-        let Some((_, file)) = self.open.as_mut().filter(|_| !self.numbers[0].is_empty()) else {
+        let Some((_, file)) = self.open.as_mut().filter(|_| !self.timed.is_empty()) else {
             return Ok(());
         };
         let mut group = file.next_row_group()?;
-        write_columns::<ByteArrayType>(&mut group, &mut self.texts)?;
-        write_columns::<Int64Type>(&mut group, &mut self.numbers)?;
+        write_columns::<ByteArrayType>(&mut group, &mut self.texts, None)?;
+        let (times, others) = self.numbers.split_at_mut(TIMES);
+        write_columns::<Int64Type>(&mut group, times, Some(&self.timed))?;
+        write_columns::<Int64Type>(&mut group, others, None)?;
+        self.timed.clear();
         group.close()?;
         self.known.clear();
         self.known_bytes = 0;
@@ -105,14 +117,16 @@ impl<'a> Parquet<'a> {
     }
 }
 
-/// Writes each of `columns` as the next column of a row group, and empties it.
+/// Writes each of `columns` as the next column of a row group, and empties it. If they can
+/// hold nulls, `present` says which rows have a value.
 fn write_columns<T: DataType>(
     group: &mut SerializedRowGroupWriter<'_, FileWriter>,
     columns: &mut [Vec<T::T>],
+    present: Option<&[i16]>,
 ) -> Result<()> {
     for values in columns {
         let mut column = group.next_column()?.expect("the schema has each column");
-        column.typed::<T>().write_batch(values, None, None)?;
+        column.typed::<T>().write_batch(values, present, None)?;
         column.close()?;
         values.clear();
     }
@@ -142,10 +156,11 @@ impl Exporter for Parquet<'_> {
         for (column, text) in self.texts.iter_mut().zip(known) {
             column.push(text.clone());
         }
-        for (column, (_, value)) in self.numbers.iter_mut().zip(NUMBERS) {
-            column.push(value(row));
+        for (column, value) in self.numbers.iter_mut().zip(numbers(row)) {
+            column.extend(value);
         }
-        if self.numbers[0].len() == GROUP || self.known_bytes > MAX_TEXT_BYTES {
+        self.timed.push((!row.dispatch.untimed()).into());
+        if self.timed.len() == GROUP || self.known_bytes > MAX_TEXT_BYTES {
             self.write_group()?;
         }
         Ok(())

@@ -215,7 +215,7 @@ impl Visitor for ExportPass<'_, '_> {
         self.ids.dispatch.renumber(&mut d.id);
         self.ids.correlation.renumber(&mut d.correlation);
         let times = [&mut d.submit_ns, &mut d.start_ns, &mut d.end_ns];
-        if !self.clock.shift_and_test(times, !original.suspect()) {
+        if !self.clock.shift_and_test(times, original.has_times()) {
             self.exported.outside_window += 1;
             return;
         }
@@ -236,7 +236,8 @@ impl Visitor for ExportPass<'_, '_> {
         };
         self.exporters.each(|exporter| exporter.kernel(&row));
         if !d.suspect() {
-            self.stats.add_kernel(row.name.index, d.duration_ns());
+            let ns = d.has_times().then(|| d.duration_ns());
+            self.stats.add_kernel(row.name.index, ns);
         }
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OpenFlags, Params, params, params_from_iter};
 
 use super::OutputFiles;
-use super::columns::NUMBERS;
+use super::columns::{NUMBERS, numbers};
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessStart, Region,
 };
@@ -27,7 +27,7 @@ pub struct Rocpd {
     ranges: Vec<bool>,
     /// The column values of the dispatches that have not been inserted yet, one dispatch after
     /// another.
-    waiting: Vec<i64>,
+    waiting: Vec<Option<i64>>,
     insert_batch: String,
 }
 
@@ -112,9 +112,8 @@ impl Exporter for Rocpd {
         }
         let range = row.range.map_or(0, |(index, _)| index as i64);
         self.waiting
-            .extend([self.process, name.index as i64, range]);
-        self.waiting
-            .extend(NUMBERS.iter().map(|(_, value)| value(row)));
+            .extend([self.process, name.index as i64, range].map(Some));
+        self.waiting.extend(numbers(row));
         if self.waiting.len() == BATCH * WIDTH {
             self.execute(&self.insert_batch, params_from_iter(&self.waiting))?;
             self.waiting.clear();

@@ -46,22 +46,23 @@ FROM memory_copy c JOIN process p ON p.id = c.process_id;
 
 -- The durations in this view are in microseconds.
 CREATE VIEW top_kernels AS
-SELECT name, calls AS total_calls, ns / 1e3 AS total_duration, ns / 1e3 / calls AS average,
+SELECT name, calls AS total_calls, ns / 1e3 AS total_duration, ns / 1e3 / timed AS average,
     100 * ns / sum(ns) OVER () AS percentage
 FROM (
-    SELECT name_id, count(*) AS calls, total(duration) AS ns
+    SELECT name_id, count(*) AS calls, count(duration) AS timed, total(duration) AS ns
     FROM dispatch WHERE NOT suspect GROUP BY name_id
 ) JOIN kernel_name ON id = name_id
 ORDER BY total_duration DESC;
 
 CREATE VIEW top AS
-SELECT name, total_calls, total_duration, total_duration / total_calls AS average,
+SELECT name, total_calls, total_duration, average,
     100 * total_duration / sum(total_duration) OVER () AS percentage
 FROM (
-    SELECT name, total_calls, total_duration FROM top_kernels
+    SELECT name, total_calls, total_duration, average FROM top_kernels
     UNION ALL
-    SELECT name, count(*), total(duration) / 1e3 FROM memory_copies WHERE NOT suspect GROUP BY name
+    SELECT name, count(*), total(duration) / 1e3, avg(duration) / 1e3
+    FROM memory_copies WHERE NOT suspect GROUP BY name
     UNION ALL
-    SELECT name, count(*), total(duration) / 1e3 FROM regions GROUP BY name
+    SELECT name, count(*), total(duration) / 1e3, avg(duration) / 1e3 FROM regions GROUP BY name
 )
 ORDER BY total_duration DESC;

@@ -96,11 +96,11 @@ impl Exporter for Rocprof<'_> {
             let mut file = self.out.pending.create(&path)?;
             self.line.header(STATS, &mut file)?;
             for row in rows {
-                let (calls, total) = (row.durations.count(), row.durations.total());
+                let (calls, total) = (row.durations.calls(), row.durations.total());
                 let suffix = self.suffix(row.name, row.symbol);
                 self.line
                     .joined(row.name, suffix)
-                    .numbers([calls, total, total / calls])
+                    .numbers([calls, total, total / row.durations.count().max(1)])
                     .bare(&format!(
                         "{:?}",
                         100.0 * total as f64 / all.total().max(1) as f64

@@ -20,11 +20,12 @@ pub struct Stats {
 }
 
 impl Stats {
-    /// Counts a dispatch. `name` is the index of its name in [`KernelNames`].
+    /// Counts a dispatch. `name` is the index of its name in [`KernelNames`], and `ns` is
+    /// `None` if it was not timed.
     #[inline]
-    pub fn add_kernel(&mut self, name: usize, ns: u64) {
-        self.groups[RecordGroup::Kernel as usize].add(ns);
-        entry(&mut self.kernels, name).add(ns);
+    pub fn add_kernel(&mut self, name: usize, ns: Option<u64>) {
+        self.groups[RecordGroup::Kernel as usize].add_call(ns);
+        entry(&mut self.kernels, name).add_call(ns);
     }
 
     /// Counts a mark or a range. `name` is the index of its text in [`RangeNames`].
@@ -73,7 +74,7 @@ impl Stats {
                 let markers = ranges.names().iter().zip(&self.markers);
                 rows.extend(markers.map(|(name, durations)| plain(name, durations)));
             }
-            rows.retain(|row| row.durations.count() > 0);
+            rows.retain(|row| row.durations.calls() > 0);
             rows.sort_by_key(|row| (Reverse(row.durations.total()), row.name));
             if !rows.is_empty() {
                 all.insert(group, (&self.groups[group as usize], rows));

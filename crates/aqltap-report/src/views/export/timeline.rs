@@ -256,7 +256,10 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             ("workgroup", triple(d.workgroup)),
             ("lds", Value::Number(d.lds.into())),
             ("scratch", Value::Number(d.scratch.into())),
-            ("suspect", Value::Number(1)),
+            (
+                if d.untimed() { "untimed" } else { "suspect" },
+                Value::Number(1),
+            ),
         ];
         self.format.slice(&Slice {
             track,
@@ -264,7 +267,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             name: &row.name.shown,
             start_ns,
             end_ns: Some(end_ns),
-            details: &details[..details.len() - usize::from(!d.suspect())],
+            details: &details[..details.len() - usize::from(d.has_times())],
             arrow,
         })
     }

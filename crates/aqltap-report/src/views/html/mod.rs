@@ -87,7 +87,7 @@ fn data(set: &TraceSet, report: &Report, naming: Naming) -> Value {
     let first_start_ns = firsts.map(|bar| bar.start).min().unwrap_or(0);
 
     let mut listed: Vec<_> = all.kernels.iter().enumerate().collect();
-    listed.retain(|(_, durations)| durations.count() > 0);
+    listed.retain(|(_, durations)| durations.calls() > 0);
     listed.sort_by_key(|(_, durations)| Reverse(durations.total()));
     let whole: f64 = listed.iter().map(|(_, d)| d.total() as f64).sum();
     listed.truncate(MAX_KERNELS);
@@ -96,7 +96,7 @@ fn data(set: &TraceSet, report: &Report, naming: Naming) -> Value {
     let kernels = listed.iter().map(|&(name, durations)| {
         json!({
             "name": fit(&all.names.all()[name].shown, name_bytes),
-            "calls": durations.count(),
+            "calls": durations.calls(),
             "total": durations.total(),
             "share": 100.0 * durations.total() as f64 / whole.max(1.0),
             "mean": durations.mean().round(),
@@ -177,6 +177,13 @@ fn remarks(report: &Report, lanes: usize) -> Vec<String> {
     let ending = |how| report.processes.iter().any(|p| p.ending == how);
     let mut remarks = vec![format!("{}.", report.balance())];
     remarks.extend(report.caveats());
+    remarks.extend(report.about_untimed());
+    remarks.extend(
+        report
+            .about_clocks()
+            .take(MAX_GPUS)
+            .map(|text| fit(&text, 2 * TEXT_BYTES)),
+    );
     let suspect = count(report.suspect_times, "dispatch");
     let others = [
         (

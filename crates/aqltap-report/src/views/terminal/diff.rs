@@ -46,6 +46,7 @@ impl Diff {
 
 fn row(change: &Change) -> Vec<String> {
     let side = |side: &Option<Timed>| match side {
+        Some(t) if t.timed_calls() == 0 => [t.calls.to_string(), "-".to_owned()],
         Some(t) => [
             t.calls.to_string(),
             format!("{} ± {}", duration(t.mean_ns), duration(t.stddev_ns)),
@@ -56,7 +57,8 @@ fn row(change: &Change) -> Vec<String> {
         Some(percent) if change.is_noise() => format!("~{percent:+.1}%"),
         Some(percent) => format!("{percent:+.1}%"),
         None if change.before.is_none() => "new".to_owned(),
-        None => "gone".to_owned(),
+        None if change.after.is_none() => "gone".to_owned(),
+        None => "untimed".to_owned(),
     };
     let margin = change.margin_percent.map(|margin| format!("±{margin:.1}%"));
     let mut row = [side(&change.before), side(&change.after)].concat();

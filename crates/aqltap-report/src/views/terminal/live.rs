@@ -138,7 +138,7 @@ impl Frame {
             vec![
                 format!("{:.1}%", 100.0 * kernel.ns as f64 / whole.max(1.0)),
                 rate(kernel.rate),
-                match kernel.calls {
+                match kernel.timed_calls {
                     0 => "-".into(),
                     calls => duration(kernel.finished_ns as f64 / calls as f64),
                 },

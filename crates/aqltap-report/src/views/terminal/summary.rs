@@ -33,6 +33,37 @@ impl Report {
             .chain(empty.map(|reason| format!("No kernel was recorded: {reason}.")))
     }
 
+    /// Returns a sentence that counts the untimed dispatches and says why they are, if there are any.
+    pub(crate) fn about_untimed(&self) -> Option<String> {
+        (self.untimed > 0).then(|| {
+            format!(
+                "untimed: {} with no barrier bit and a shared or hand-built completion signal, \
+                 because timing such a kernel would hold back the ones behind it",
+                count(self.untimed, "dispatch")
+            )
+        })
+    }
+
+    /// Returns a sentence for each GPU whose clock is off the host's.
+    pub(crate) fn about_clocks(&self) -> impl Iterator<Item = String> {
+        /// A smaller offset is within the error with which we read the host's clock.
+        const LEAST_NS: u64 = 1000;
+        self.gpus.iter().filter_map(|gpu| {
+            let [low, high] = gpu.clock_offset_range_ns?.map(i64::unsigned_abs);
+            let (least, most) = (low.min(high), low.max(high));
+            let side = if gpu.clock_offset_ns > 0 { "ahead of" } else { "behind" };
+            (gpu.clock_offset_ns.unsigned_abs() >= LEAST_NS).then(|| {
+                format!(
+                    "clock offset: node {} on {} is {} to {} {side} the host, which changes no duration",
+                    gpu.node,
+                    gpu.host,
+                    ns(least),
+                    ns(most)
+                )
+            })
+        })
+    }
+
     /// Returns the ledger written as an equation: the dispatches seen, as the sum of what became of
     /// them.
     pub(crate) fn balance(&self) -> String {
@@ -72,15 +103,21 @@ struct SummaryWriter<'a, 'f> {
 const TIMED: [&str; 6] = ["calls", "total", "mean", "p50", "p99", "share"];
 
 fn timed(row: &Timed) -> Vec<String> {
-    vec![
-        row.calls.to_string(),
+    let figures = [
         ns(row.total_ns),
         duration(row.mean_ns),
         ns(row.p50_ns),
         ns(row.p99_ns),
         format!("{:.1}%", row.percent),
-        row.name.clone(),
-    ]
+    ];
+    let figures = figures.map(|text| {
+        if row.timed_calls() > 0 {
+            text
+        } else {
+            "-".into()
+        }
+    });
+    [&[row.calls.to_string()][..], &figures, &[row.name.clone()]].concat()
 }
 
 impl SummaryWriter<'_, '_> {
@@ -182,8 +219,15 @@ impl SummaryWriter<'_, '_> {
             vec![ns(gap.length_ns), cause, gpu.node.to_string(), between]
         });
         self.table(&["largest gaps", "cause", "node", "between"], gaps)?;
-        if report.ledger.filtered > 0 && report.largest_gaps().next().is_some() {
-            self.line("Filtered kernels may have run in these gaps, whatever cause is shown.")?;
+        for (unseen, kind) in [
+            (report.ledger.filtered, "Filtered"),
+            (report.untimed, "Untimed"),
+        ] {
+            if unseen > 0 && report.largest_gaps().next().is_some() {
+                self.line(&format!(
+                    "{kind} kernels may have run in these gaps, whatever cause is shown."
+                ))?;
+            }
         }
         Ok(())
     }
@@ -292,7 +336,9 @@ impl SummaryWriter<'_, '_> {
                 count(serialized, "dispatch")
             ))?;
         }
-        Ok(())
+        let (untimed, clocks) = (self.report.about_untimed(), self.report.about_clocks());
+        let mut lines = untimed.into_iter().chain(clocks.take(self.layout.rows));
+        lines.try_for_each(|text| self.line(&text))
     }
 
     /// Writes the warnings and notes. One that applies to several processes is written once, with a
