@@ -220,6 +220,7 @@ unsafe fn open_session(
         tables: live,
         hooks: table::select(&setup),
     }));
+    trace::warnings::defer();
     CURRENT.replace(Some(session));
     session.tables.install(&session.hooks);
     tracing::debug!(back_end = ?session.proxies.back_end, amd_table = ?below.amd.version, "loaded");
@@ -343,8 +344,9 @@ fn set_log_mode(mode: LogMode) {
     }
 }
 
-/// Writes the trace out. With `exiting`, it also marks the process as having ended normally.
+/// Writes the warnings and the trace out. With `exiting`, it also marks the process as having ended normally.
 fn flush(exiting: bool) {
+    trace::warnings::write_now();
     if let Some(recorder) = trace::recorder() {
         recorder.flush(exiting);
     }
