@@ -15,8 +15,9 @@
  * A tool must be thread-safe. Its callbacks run on the program's threads and on aqltap's, and may
  * overlap unless their comments say otherwise.
  *
- * Times are nanoseconds of CLOCK_BOOTTIME. Every `const char *` that aqltap gives out is valid until
- * exit. */
+ * Times are nanoseconds of CLOCK_BOOTTIME. A packet's start and end are as its GPU reported them,
+ * and that clock may be a little off the host's. Every `const char *` that aqltap gives out is valid
+ * until exit. */
 #ifndef AQLTAP_H
 #define AQLTAP_H
 

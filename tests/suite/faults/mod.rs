@@ -3,6 +3,7 @@
 //!
 //! The programs are in `tests/programs/faults`, and `docs/safety.md` states what is promised.
 
+mod clocks;
 mod disks;
 mod doorbells;
 mod endings;
@@ -11,6 +12,7 @@ mod hidden_costs;
 mod other_tools;
 mod overlap;
 mod processes;
+mod profilers;
 mod read_index;
 mod real_programs;
 mod releases;

@@ -16,6 +16,7 @@ mod estimates;
 mod schedule;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, Once};
@@ -24,7 +25,6 @@ use std::{io, mem};
 
 use self::estimates::Estimates;
 use self::schedule::{Finished, Schedule, Slice};
-use super::NEEDS_OWN_RING;
 use crate::hooks::session::or_pass_through;
 use crate::os::threads::{Thread, spawn};
 use crate::os::{Span, Unpoison};
@@ -109,7 +109,10 @@ impl TimeLimit {
             None
         };
         if queue.back_end() != BackEnd::OwnRing {
-            return refuse(NEEDS_OWN_RING);
+            return refuse(
+                "the runtime's intercept queue cannot hold packets back. ROCP_PROXY_QUEUE chooses \
+                 that queue, and so do some profilers",
+            );
         }
         let mut gpus = self.gpus.lock().unpoison();
         let gpu = gpus.entry(queue.gpu().index());
@@ -145,8 +148,7 @@ impl TimeLimit {
         let finished = Finished {
             queue: queue.id(),
             position: completion.tag(),
-            times: (completion.start_ns().zip(completion.end_ns()))
-                .map(|(start, end)| Span { start, end }),
+            times: (completion.on_host_clock()).map(|Range { start, end }| Span { start, end }),
             usual_ns: estimate.usual_ns(),
             shortest_ns: estimate.shortest_ns(),
         };
