@@ -41,9 +41,12 @@ impl Completion {
         self.submitted.0
     }
 
-    /// When the GPU started it. `None` if the GPU's stamps cannot be trusted, if the queue was
-    /// destroyed first, or if too many packets were in flight to time it. In the last case the
-    /// packet may not have run yet.
+    /// When the GPU started it. `None` if the GPU's stamps cannot be trusted, or if the queue was
+    /// destroyed first.
+    ///
+    /// It is also `None`, and the packet may not have finished yet, in two cases: too many packets
+    /// were in flight to time it; or it has no barrier bit, and a signal that is shared or that the
+    /// program built by hand. A [timed barrier](crate::Barrier::timed) after it tells its end.
     pub fn start_ns(&self) -> Option<u64> {
         self.times.map(|times| times.start.0)
     }
