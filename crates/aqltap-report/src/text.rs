@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use aqltap_trace::model::Ending;
+
 pub use aqltap_trace::names::printable;
 
 /// How much of a result to show.
@@ -63,6 +65,25 @@ pub fn losses<'a>(
 ) -> impl Iterator<Item = String> {
     let lost = by_kind.into_iter().filter(|&(_, lost)| lost > 0);
     lost.map(|(kind, lost)| format!("records of {kind} were lost: {lost}"))
+}
+
+/// Says how a process ended, as the rest of a sentence about it. There is nothing to say of one that
+/// runs, or that exited in the ordinary way.
+pub(crate) fn how_ended(ending: Ending) -> Option<String> {
+    /// The names of Linux's first signals, from number 1 on.
+    const SIGNALS: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM \
+        STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+    Some(match ending {
+        Ending::Running | Ending::Exited => return None,
+        Ending::Left(status) => format!("left by _exit or exec, and ended with status {status}"),
+        Ending::Replaced => "called exec".into(),
+        Ending::Terminated => "was stopped by SIGTERM".into(),
+        Ending::Killed(signal) => match (1..).zip(SIGNALS.split(' ')).find(|(n, _)| *n == signal) {
+            Some((_, name)) => format!("was killed by SIG{name}"),
+            None => format!("was killed by signal {signal}"),
+        },
+        _ => "ended by _exit, exec or a signal".into(),
+    })
 }
 
 #[cfg(test)]

@@ -4,12 +4,14 @@
 //! - [`slot`] is the memory in which the tool library describes packets for [`mod@write`].
 //! - [`read`] reads a trace into the plain data types of [`model`].
 //! - [`fold`] completes the files of processes that died, from what they left in shared memory.
+//! - [`launcher`] does that for all processes of a run as they end, and notes how they ended.
 //! - [`build`] makes traces from plain data, for tests and benchmarks.
 
 pub mod build;
 pub mod fold;
 mod format;
 pub mod job;
+pub mod launcher;
 pub mod model;
 pub mod names;
 pub mod os;

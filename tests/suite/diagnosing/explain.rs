@@ -111,13 +111,16 @@ fn the_one_rank_of_four_that_lags_is_named() {
 fn a_process_killed_mid_kernel_leaves_what_was_in_flight() {
     let job = start(traced("endless_kernel"));
     await_recorded(&job, &job.trace_dir(), 1);
-    await_findings(&job, &job.trace_dir(), json!([["kernel", [1]]]));
+    // A process's last sign of life is at most 400 ms old, so after this it has been seen stuck.
+    job.wait_until("a second of hanging", || {
+        json(&["explain"], &job.trace_dir())["state"] == "hung"
+    });
     job.signal(9);
     let outcome = job.wait();
     // The first pass reads the shared memory segment that the killed process left behind, and then
     // moves its contents into the trace file. The second pass reads the file alone.
     for _ in 0..2 {
-        let explanation = json(&["explain"], &outcome.trace_dir());
+        let explanation = json(&["explain", "--hang-timeout", "1ms"], &outcome.trace_dir());
         let causes = columns(&explanation["findings"], &["cause"]);
         assert_eq!(causes, json!([["cut_short"], ["kernel"]]));
         let queue = &explanation["processes"][0]["queues"][0];

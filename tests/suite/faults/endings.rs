@@ -213,7 +213,7 @@ fn the_launcher_passes_a_signal_on_reports_and_dies_by_it() {
         let outcome = running.wait();
         assert_eq!(outcome.status.signal(), Some(signal));
         assert!(outcome.stderr.contains("meet_word"));
-        assert_left(&outcome, Ending::CutShort, 100, &["meet_word"]);
+        assert_left(&outcome, Ending::Killed(signal as u8), 100, &["meet_word"]);
     }
     let exited = process_scenario("exit_while_running")
         .launched(&["--strict"])

@@ -19,6 +19,7 @@ mod releases;
 mod starts;
 mod submissions;
 mod times;
+mod trees;
 mod unusual_programs;
 
 use std::collections::BTreeMap;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use aqltap_trace::model::Ending;
 use serde::Serialize;
 
-use crate::summary::{Kernel, Report, Timed};
+use crate::summary::{Ending, Kernel, Report, Timed};
 
 /// Two runs side by side.
 #[derive(Debug, Serialize)]
@@ -107,7 +106,10 @@ pub fn compare(before: Report, after: Report) -> Diff {
     if either(|report| report.untimed > 0) {
         warnings.push("some dispatches were not timed, so totals are too low");
     }
-    if either(|report| report.processes.iter().any(|p| p.ending != Ending::Exited)) {
+    if either(|report| {
+        let mut endings = report.processes.iter().map(|process| process.ending);
+        endings.any(|ending| matches!(ending, Ending::Running | Ending::CutShort))
+    }) {
         warnings.push("a process is still running, or was cut short");
     }
     let total = |report: &Report| {

@@ -215,3 +215,39 @@ fn copies_are_counted_beyond_those_that_are_listed() {
         assert!(text.contains(part), "{text}");
     }
 }
+
+/// Explains a process that ended at 10 s, with a kernel in flight if `submitted` gives its time.
+fn after(ending: Ending, submitted: Option<u64>) -> (State, Vec<Cause>) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut trace = made(folder.path(), 1, None);
+    trace.dispatch(&dispatch(1, A, [1, 1, 2]));
+    if let Some(at) = submitted {
+        let pending = make!(Dispatch {
+            submit_ns: at,
+            ..dispatch(1, B, [0; 3])
+        });
+        trace.in_flight(&Packet::Dispatch(pending));
+    }
+    trace.finish(ending, 10 * SECOND).unwrap();
+    let explanation = explained(folder.path());
+    let causes = explanation.findings.iter().map(|finding| finding.cause);
+    (explanation.state, causes.collect())
+}
+
+#[test]
+fn only_work_that_was_stuck_is_blamed_for_an_end_and_only_a_kill_is_an_alarm_by_itself() {
+    let cut_short = || (State::CutShort, vec![Cause::CutShort]);
+    let quiet = |state| (state, Vec::new());
+    for (ending, idle, busy) in [
+        (Ending::Left(0), quiet(State::Exited), quiet(State::Exited)),
+        (Ending::Replaced, quiet(State::Exited), quiet(State::Exited)),
+        (Ending::Terminated, quiet(State::Ended), cut_short()),
+        (Ending::CutShort, quiet(State::Ended), cut_short()),
+        (Ending::Killed(9), cut_short(), cut_short()),
+    ] {
+        assert_eq!(after(ending, None), idle, "{ending:?}");
+        assert_eq!(after(ending, Some(10 * SECOND - 1000)), busy, "{ending:?}");
+        let stuck = (State::CutShort, vec![Cause::CutShort, Cause::Kernel]);
+        assert_eq!(after(ending, Some(SECOND)), stuck, "{ending:?}");
+    }
+}

@@ -15,7 +15,33 @@ pub const MAX_COUNTERS: usize = 128;
 const MAX_DEPTHS: usize = 128;
 /// A checkpoint starts with this many bytes, which hold the length and the checksum of the rest.
 const PREFIX_LEN: usize = 8;
-const ENDINGS: [Ending; 3] = [Ending::Running, Ending::Exited, Ending::CutShort];
+
+/// An ending is stored as a number whose low byte is its kind, and whose next byte is its status or
+/// signal.
+fn encode_ending(ending: Ending) -> u64 {
+    let bytes = match ending {
+        Ending::Running => [0, 0],
+        Ending::Exited => [1, 0],
+        Ending::CutShort => [2, 0],
+        Ending::Left(status) => [3, status],
+        Ending::Replaced => [4, 0],
+        Ending::Terminated => [5, 0],
+        Ending::Killed(signal) => [6, signal],
+    };
+    u16::from_le_bytes(bytes).into()
+}
+
+fn decode_ending(number: u64) -> Ending {
+    match u16::try_from(number).map(u16::to_le_bytes) {
+        Ok([0, 0]) => Ending::Running,
+        Ok([1, 0]) => Ending::Exited,
+        Ok([3, status]) => Ending::Left(status),
+        Ok([4, 0]) => Ending::Replaced,
+        Ok([5, 0]) => Ending::Terminated,
+        Ok([6, signal]) => Ending::Killed(signal),
+        _ => Ending::CutShort,
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
@@ -80,7 +106,7 @@ impl Checkpoint {
                 self.number,
                 self.at_ns,
                 self.unix_ns,
-                self.ending as u64,
+                encode_ending(self.ending),
                 self.capturing.into(),
                 self.exact.into(),
             ];
@@ -131,10 +157,7 @@ impl Checkpoint {
             number: i.uint(),
             at_ns: i.uint(),
             unix_ns: i.uint(),
-            ending: ENDINGS
-                .get(i.uint() as usize)
-                .copied()
-                .unwrap_or(Ending::CutShort),
+            ending: decode_ending(i.uint()),
             capturing: i.bool(),
             exact: i.bool(),
             seen: i.uint(),

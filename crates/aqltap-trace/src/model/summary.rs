@@ -88,8 +88,17 @@ pub enum Ending {
     /// It exited, and closed its trace.
     #[default]
     Exited,
-    /// It was killed, crashed, or left by `_exit` or `exec`.
+    /// It ended without closing its trace, and nothing says whether by a signal, `_exit` or `exec`.
     CutShort,
+    /// It ended with this status, but ran no exit handler: it called `_exit`, or `exec` of a
+    /// program that soon ended.
+    Left(u8),
+    /// It called `exec`.
+    Replaced,
+    /// It was a worker of the program's, and ended by SIGTERM. Pools stop their workers that way.
+    Terminated,
+    /// It was killed by this signal.
+    Killed(u8),
 }
 
 /// Work that was not seen to finish.
@@ -190,4 +199,24 @@ pub struct Summary {
     pub max_size: Option<u64>,
     /// The first 100 parts of the file that could not be read.
     pub damage: Vec<Damage>,
+}
+
+impl Summary {
+    /// Whether the process's end is a cause for alarm: it was killed, or it may have been and had
+    /// work in flight.
+    pub fn was_cut_short(&self) -> bool {
+        let InFlight { depths, copies, .. } = &self.in_flight;
+        let had_work = self.ledger.in_flight > 0 || !depths.is_empty() || !copies.is_empty();
+        match self.ending {
+            Ending::Killed(_) => true,
+            Ending::CutShort | Ending::Terminated => had_work,
+            Ending::Running | Ending::Exited | Ending::Left(_) | Ending::Replaced => false,
+        }
+    }
+
+    /// Whether the process may have made records after its last checkpoint that are neither here
+    /// nor counted as lost. That takes an end with no warning, and no live segment to read.
+    pub fn lacks_its_end(&self) -> bool {
+        !self.exact && !matches!(self.ending, Ending::Running | Ending::Exited)
+    }
 }

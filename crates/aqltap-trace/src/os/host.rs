@@ -36,6 +36,21 @@ pub fn file_size_limit() -> u64 {
     limit.rlim_cur
 }
 
+/// Raises this process's limit on open descriptors as far as it may.
+pub fn allow_more_descriptors() {
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: both calls touch only `limit`, which is a valid `rlimit`.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+            limit.rlim_cur = limit.rlim_max;
+            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+        }
+    }
+}
+
 pub fn boot_id() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id")
         .unwrap_or_default()
@@ -68,26 +83,51 @@ pub fn command_line() -> io::Result<Vec<String>> {
         .collect())
 }
 
+/// What `/proc/PID/stat` says of a process.
+pub struct Stat {
+    /// All of its threads have ended.
+    pub is_zombie: bool,
+    pub parent: u32,
+    /// The kernel's flags for its first thread.
+    pub flags: u64,
+    /// When it started, in clock ticks since boot.
+    pub start_ticks: u64,
+    /// It is not running on a processor. This is false for a reader that may not look into it.
+    pub is_waiting: bool,
+    /// A zombie's status, as `wait` would give it.
+    pub status: i32,
+}
+
+impl Stat {
+    /// `pid` is a number or `self`.
+    pub fn of(pid: &str) -> Option<Self> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+        let fields: Vec<&str> = after_name.split_whitespace().collect();
+        // Fields are numbered as in the manual page, where the one after the name is the third.
+        let number = |field: usize| fields.get(field - 3)?.parse::<u64>().ok();
+        Some(Self {
+            is_zombie: *fields.first()? == "Z" && number(20)? == 1,
+            parent: number(4)? as u32,
+            flags: number(9)?,
+            start_ticks: number(22)?,
+            is_waiting: number(35).is_some_and(|waiting| waiting != 0),
+            status: number(52).unwrap_or(0) as i32,
+        })
+    }
+}
+
 /// Returns when a process started, in clock ticks since boot, or 0 if the process is a zombie.
 /// `pid` is a number or `self`.
 pub fn start_ticks(pid: &str) -> Option<u64> {
-    // The positions of three fields of `/proc/PID/stat`, counted from the end of the command's name.
-    const STATE: usize = 0;
-    const THREADS: usize = 17;
-    const START: usize = 19;
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
-    let fields: Vec<&str> = after_name.split_whitespace().collect();
-    let (state, threads, start) = (
-        *fields.get(STATE)?,
-        *fields.get(THREADS)?,
-        fields.get(START)?,
-    );
-    if state == "Z" && threads == "1" {
-        Some(0)
-    } else {
-        start.parse().ok()
-    }
+    Stat::of(pid).map(|stat| if stat.is_zombie { 0 } else { stat.start_ticks })
+}
+
+/// Whether `/proc` numbers processes as we do. One that was mounted in another pid namespace does
+/// not.
+pub fn proc_is_ours() -> bool {
+    let own_pid = std::process::id().to_string();
+    fs::read_link("/proc/self").is_ok_and(|link| link.as_os_str() == &*own_pid)
 }
 
 /// Whether a process is running, as far as this process can tell.
@@ -110,11 +150,7 @@ pub fn liveness(pid: u32, started: u64) -> Liveness {
     {
         return Liveness::Dead;
     }
-    // A /proc that was mounted in another pid namespace numbers processes differently, so what it
-    // says about `pid` counts only if it gives this process the right number.
-    let own_pid = std::process::id().to_string();
-    let proc_is_ours = fs::read_link("/proc/self").is_ok_and(|link| link.as_os_str() == &*own_pid);
-    match start_ticks(&pid.to_string()).filter(|_| proc_is_ours && started != 0) {
+    match start_ticks(&pid.to_string()).filter(|_| started != 0 && proc_is_ours()) {
         Some(ticks) if ticks == started => Liveness::Alive,
         Some(_) => Liveness::Dead,
         None => Liveness::Unknown,

@@ -2,6 +2,7 @@
 //! processes. The tool library uses the same clocks, threads and locks.
 
 pub mod clock;
+pub(crate) mod fate;
 pub(crate) mod host;
 pub mod threads;
 

@@ -137,6 +137,20 @@ pub fn uncancelled<T>(work: impl FnOnce() -> T) -> T {
 }
 
 impl Thread {
+    /// Waits for the thread to end, but lets it run on once `timeout` has passed.
+    pub(crate) fn join_within(self, timeout: Duration) {
+        let deadline = Duration::from_nanos(super::clock::unix_ns()) + timeout;
+        let deadline = libc::timespec {
+            tv_sec: deadline.as_secs() as _,
+            tv_nsec: deadline.subsec_nanos().into(),
+        };
+        // SAFETY: a thread's id is valid until the thread is joined or detached. Only this handle
+        // can do either, and it is forgotten if the join succeeds.
+        if unsafe { libc::pthread_timedjoin_np(self.0, ptr::null_mut(), &deadline) } == 0 {
+            mem::forget(self);
+        }
+    }
+
     /// Waits for the thread to end. Called on that thread itself, it returns at once.
     pub fn join(self) {
         // SAFETY: a thread's id is valid until the thread is joined or detached. Only this handle

@@ -7,7 +7,7 @@
 
 use super::decode::Decoder;
 use super::file::{ChunkCursor, FileReader};
-use super::{Error, ErrorKind, Visitor, is_alive, open_segment, writer_liveness};
+use super::{Error, ErrorKind, Visitor, apparent_ending, is_alive, open_segment, writer_liveness};
 use crate::format::bytes::ByteReader;
 use crate::format::checkpoint::{Checkpoint, decode_packets};
 use crate::format::chunk::{Chunk, ChunkHeader};
@@ -174,8 +174,9 @@ impl Follower {
             None => writer_liveness(header),
         };
         let live = self.segment.as_ref().and_then(|segment| {
-            let checkpoint = segment.checkpoint(liveness == Liveness::Alive);
-            (!segment.is_partial()).then_some(checkpoint)
+            let alive = liveness == Liveness::Alive;
+            let checkpoint = segment.checkpoint(alive);
+            segment.has_ledger(alive).then_some(checkpoint)
         });
         let stored = self.reader.checkpoint()?;
         let file_len = stored.as_ref().map_or(0, |stored| stored.file_len);
@@ -199,6 +200,9 @@ impl Follower {
                 Liveness::Unknown if age_ns < SILENCE_NS => {}
                 _ => checkpoint.ending = Ending::CutShort,
             }
+        }
+        if checkpoint.ending == Ending::CutShort && self.segment.is_some() {
+            checkpoint.ending = apparent_ending(header);
         }
         let writing = checkpoint.ending == Ending::Running || liveness == Liveness::Alive;
         let outdated = !from_segment && checkpoint.ending != Ending::Running;

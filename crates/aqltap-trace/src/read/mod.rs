@@ -33,6 +33,7 @@ pub use visitor::{Records, Visitor, Wants};
 
 use crate::format::header::FileHeader;
 use crate::model::{Ending, Process, Summary};
+use crate::os::fate::{self, Fate};
 use crate::os::host::{self, Liveness};
 use crate::segment::{self, reader::SegmentReader};
 use file::FileReader;
@@ -153,14 +154,31 @@ pub(crate) fn is_alive(segment: &SegmentReader, header: &FileHeader) -> bool {
     segment.is_locked() && writer_liveness(header) != Liveness::Dead
 }
 
-/// Whether the process that wrote a trace still runs, judging by its pid. A pid means something only
-/// on the same host, since the same boot, and in the same pid namespace.
-fn writer_liveness(header: &FileHeader) -> Liveness {
+/// How a process ended, as far as any reader can tell once its segment is no longer locked. A
+/// process that has let go of the lock and still runs has called `exec`.
+pub(crate) fn apparent_ending(header: &FileHeader) -> Ending {
+    match writer_fate(header) {
+        Some(Fate::Running) => Ending::Replaced,
+        _ => Ending::CutShort,
+    }
+}
+
+/// Whether the process that wrote a trace still runs, judging by its pid.
+pub(crate) fn writer_liveness(header: &FileHeader) -> Liveness {
+    match pid_is_ours(header) {
+        true => host::liveness(header.process.pid, header.start_ticks),
+        false => Liveness::Unknown,
+    }
+}
+
+pub(crate) fn writer_fate(header: &FileHeader) -> Option<Fate> {
+    pid_is_ours(header).then(|| fate::of(header.process.pid, header.start_ticks))
+}
+
+/// A trace's pid means something only on the same host, since the same boot, and in the same pid
+/// namespace.
+fn pid_is_ours(header: &FileHeader) -> bool {
     let process = &header.process;
     let same_boot = !process.boot_id.is_empty() && process.boot_id == host::boot_id();
-    if same_boot && header.pid_namespace != 0 && header.pid_namespace == host::pid_namespace() {
-        host::liveness(process.pid, header.start_ticks)
-    } else {
-        Liveness::Unknown
-    }
+    same_boot && header.pid_namespace != 0 && header.pid_namespace == host::pid_namespace()
 }

@@ -12,6 +12,7 @@
 //! copy if it has changed. [`ChunkBuffer`] and `scan::in_flight` give the details.
 
 pub mod reader;
+pub mod room;
 pub mod scan;
 pub mod writer;
 
@@ -28,7 +29,7 @@ pub const DEFAULT_DIR: &str = "/dev/shm";
 const NAME_PREFIX: &str = "aqltap-";
 /// The first eight bytes of a segment. The last of them is the version of the segment's layout,
 /// which may change with any release.
-const MAGIC: u64 = u64::from_le_bytes(*b"aqltseg1");
+const MAGIC: u64 = u64::from_le_bytes(*b"aqltseg2");
 const UNIT: usize = 32 << 10;
 const UNITS: usize = 8192;
 const SIZE: usize = UNIT * UNITS;
@@ -55,6 +56,19 @@ pub fn pack(number: u64, stream: usize) -> u64 {
 /// Returns the record number and the stream that [`pack`] put into `word`.
 fn unpack(word: u64) -> (u64, usize) {
     (word >> u8::BITS, usize::from(word as u8))
+}
+
+/// Stores as much of `text` as fits in a field of [`Control`].
+fn store_text(field: &[AtomicU8], text: &[u8]) {
+    // Relaxed: a text publishes no other data. The trace's path is published by the magic, and a
+    // failure is read when the process or the run has ended.
+    (field.iter().zip(text)).for_each(|(to, &byte)| to.store(byte, Relaxed));
+}
+
+fn load_text(field: &[AtomicU8]) -> Vec<u8> {
+    // Relaxed: see `store_text`.
+    let bytes = field.iter().map(|byte| byte.load(Relaxed));
+    bytes.take_while(|&byte| byte != 0).collect()
 }
 
 /// A type that can be allocated in the segment, where it takes one or more whole units.
@@ -98,8 +112,8 @@ pub struct Control {
     pub capturing: AtomicU32,
     /// Not 0 once the process has begun to exit normally.
     pub exited: AtomicU32,
-    /// Not 0 if some block had to be allocated in the process's private memory. Readers then cannot
-    /// see all slots and records, and use the file's checkpoint instead.
+    /// Has the bit `1 << Block::KIND` for each type of which a block had to be allocated in the
+    /// process's private memory, where readers cannot see it.
     pub partial: AtomicU32,
     /// How many entries of the directory are in use.
     units: AtomicU32,
@@ -119,6 +133,9 @@ pub struct Control {
     pub alive_ns: AtomicU64,
     pub counters_used: AtomicU32,
     pub counters: [AtomicU64; MAX_COUNTERS],
+    /// Why a write to the trace file first failed, padded with zeros. The file may be unable to
+    /// hold a note that says so.
+    failure: [AtomicU8; 128],
     /// The path of the trace file that this segment belongs to, padded with zeros.
     trace: [AtomicU8; libc::PATH_MAX as usize],
     /// For each unit, the `Block::KIND` of the block that starts there, or 0.
@@ -134,6 +151,10 @@ impl Control {
         // Relaxed: the magic is stored before any other thread is given the segment, and never
         // changes afterwards within one process.
         self.magic.load(Relaxed) == MAGIC
+    }
+
+    pub fn set_failure(&self, text: &str) {
+        store_text(&self.failure, text.as_bytes());
     }
 
     pub fn count(&self, stream: usize) -> u64 {

@@ -2,7 +2,7 @@
 //! is trusted to be valid.
 
 use super::scan::SlotScan;
-use super::{Block, ChunkBuffer, Control, MAGIC, SIZE, UNIT};
+use super::{Block, ChunkBuffer, Control, MAGIC, SIZE, SlotBlock, TallyBlock, UNIT, load_text};
 use crate::format::checkpoint::Checkpoint;
 use crate::format::chunk::{Chunk, RecordSpan};
 use crate::format::stream;
@@ -11,6 +11,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use std::ffi::OsString;
 use std::fs::{File, OpenOptions};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -31,10 +32,23 @@ impl SegmentReader {
             .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
             .open(path)?;
         let metadata = file.metadata()?;
+        if metadata.uid() != owner || metadata.mode() & (libc::S_IWGRP | libc::S_IWOTH) != 0 {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        Self::of(file)
+    }
+
+    /// Opens the segment whose process sent us `file`. That descriptor shares the process's lock, so
+    /// the file is opened anew.
+    pub fn reopen(file: &File) -> io::Result<Self> {
+        let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+        Self::of(OpenOptions::new().read(true).write(true).open(path)?)
+    }
+
+    fn of(file: File) -> io::Result<Self> {
+        let metadata = file.metadata()?;
         let mut magic = [0; 8];
         let sound = metadata.is_file()
-            && metadata.uid() == owner
-            && metadata.mode() & (libc::S_IWGRP | libc::S_IWOTH) == 0
             && (UNIT as u64..=SIZE as u64).contains(&metadata.len())
             && file.read_exact_at(&mut magic, 0).is_ok()
             && u64::from_le_bytes(magic) == MAGIC;
@@ -52,7 +66,7 @@ impl SegmentReader {
     }
 
     pub fn control(&self) -> &Control {
-        // SAFETY: `open` checked that the mapping has at least one unit, which holds a `Control`.
+        // SAFETY: `of` checked that the mapping has at least one unit, which holds a `Control`.
         // The mapping is aligned to a page, and any bytes are a valid `Control`.
         unsafe { &*self.map.as_ptr().cast() }
     }
@@ -70,18 +84,28 @@ impl SegmentReader {
             .is_ok_and(|metadata| metadata.nlink() > 0)
     }
 
-    /// Whether the process keeps some slots or records in private memory, where we cannot see them.
-    pub fn is_partial(&self) -> bool {
+    /// Whether the process keeps some block of this type in private memory, where we cannot see it.
+    fn hides<B: Block>(&self) -> bool {
         // Relaxed: the caller has first loaded the streams' counts with Acquire. The writer sets
         // this flag before it counts any record in a private block, so we see the flag if it
         // matters.
-        self.control().partial.load(Relaxed) != 0
+        self.control().partial.load(Relaxed) & 1 << B::KIND != 0
+    }
+
+    /// Whether [`Self::checkpoint`] is better than the file's. Records in private memory will reach
+    /// the file if the process is `alive`. If not, they are lost, and the segment's counts say so.
+    pub fn has_ledger(&self, alive: bool) -> bool {
+        let hides_records = self.hides::<SlotBlock>() || self.hides::<ChunkBuffer>();
+        !(self.hides::<TallyBlock>() || alive && hides_records)
     }
 
     pub fn trace_path(&self) -> PathBuf {
-        // Relaxed: the path was stored before the magic, which `open` has loaded with Acquire.
-        let bytes = self.control().trace.iter().map(|byte| byte.load(Relaxed));
-        OsString::from_vec(bytes.take_while(|&byte| byte != 0).collect()).into()
+        OsString::from_vec(load_text(&self.control().trace)).into()
+    }
+
+    /// Why the process could not write to its trace file. It is empty if no write has failed.
+    pub fn failure(&self) -> String {
+        String::from_utf8_lossy(&load_text(&self.control().failure)).into_owned()
     }
 
     fn blocks<B: Block>(&self) -> impl Iterator<Item = &B> {
@@ -124,6 +148,14 @@ impl SegmentReader {
         // the scan.
         for stream in [stream::MARKERS, stream::DEFINITIONS] {
             checkpoint.counts[stream] = control.count(stream).max(counts[stream]);
+        }
+        if self.hides::<SlotBlock>() {
+            // The scan has missed the packets in private slots, so the tallies say how many there
+            // are.
+            let others = [checkpoint.filtered, checkpoint.untimed];
+            let accounted =
+                (others.into_iter()).fold(counts[stream::DISPATCHES], u64::saturating_add);
+            checkpoint.in_flight = checkpoint.seen.saturating_sub(accounted);
         }
         if !alive {
             let submitted = checkpoint.packets.iter().map(|packet| packet.submit_ns());

@@ -4,12 +4,13 @@
 //! We keep no descriptor of the segment's file, so there is none that the program could close. The
 //! mapping alone keeps the file open, and with it the lock, until the process dies or calls `exec`.
 
-use super::{Block, Control, MAGIC, SIZE, UNIT, UNITS};
+use super::room::{self, Purpose};
+use super::{Block, Control, MAGIC, SIZE, TallyBlock, UNIT, UNITS, store_text};
 use crate::os::host::{self, PAGE};
 use std::ffi::c_void;
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -23,9 +24,10 @@ const PRIVATE: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESER
 /// This process's live segment. It is never unmapped, so references into it are `'static`.
 pub struct SegmentWriter {
     base: *mut c_void,
-    /// The segment's file. This is `None` if no file could be made, and the whole segment is
-    /// private memory.
-    pub path: Option<PathBuf>,
+    /// The segment's name, or why it could not be given one.
+    pub path: io::Result<PathBuf>,
+    /// Whether the segment is a file, with a name or not. Otherwise it is all private memory.
+    pub is_shared: bool,
     next_unit: AtomicUsize,
 }
 
@@ -37,11 +39,24 @@ unsafe impl Send for SegmentWriter {}
 unsafe impl Sync for SegmentWriter {}
 
 impl SegmentWriter {
-    /// Creates the segment at `path`, or in private memory if that fails.
-    pub fn create(path: PathBuf, trace: &Path) -> io::Result<Self> {
-        let (base, path) = match map_shared(&path) {
-            Ok(base) => (base, Some(path)),
-            Err(_) => {
+    /// Creates the segment at `path`, and returns its file too. If that fails, the segment is a file
+    /// with no name if there is a launcher to keep that, and otherwise private memory.
+    pub fn create(
+        path: PathBuf,
+        trace: &Path,
+        has_launcher: bool,
+    ) -> io::Result<(Self, Option<File>)> {
+        let purpose = match has_launcher {
+            true => Purpose::OptionalSegment,
+            false => Purpose::Ledger,
+        };
+        let (shared, path) = match map_named(&path, purpose) {
+            Ok(shared) => (Some(shared), Ok(path)),
+            Err(error) => (has_launcher.then(map_nameless).flatten(), Err(error)),
+        };
+        let (base, file) = match shared {
+            Some((base, file)) => (base, Some(file)),
+            None => {
                 let base = map(libc::PROT_NONE, PRIVATE, -1)?;
                 if !make_private(base, UNIT) {
                     return Err(io::Error::last_os_error());
@@ -53,19 +68,15 @@ impl SegmentWriter {
         let segment = Self {
             base,
             path,
+            is_shared: file.is_some(),
             next_unit: AtomicUsize::new(1),
         };
         let control = segment.control();
-        // Relaxed: the Release store of the magic, next, publishes the trace's path.
-        control
-            .trace
-            .iter()
-            .zip(trace.as_os_str().as_bytes())
-            .for_each(|(to, &byte)| to.store(byte, Relaxed));
-        // Release: pairs with the Acquire in `SegmentReader::open`, so that a reader that sees the
+        store_text(&control.trace, trace.as_os_str().as_bytes());
+        // Release: pairs with the Acquire in `SegmentReader::of`, so that a reader that sees the
         // magic also sees the trace's path.
         control.magic.store(MAGIC, Release);
-        Ok(segment)
+        Ok((segment, file))
     }
 
     #[inline]
@@ -76,7 +87,7 @@ impl SegmentWriter {
     }
 
     /// Allocates a zeroed block whose pages are already present, so that using it causes no page
-    /// fault. The block is in shared memory if tmpfs has room, and otherwise in private memory.
+    /// fault. The block is in shared memory if that has room, and otherwise in private memory.
     pub fn allocate<B: Block>(&self) -> &'static B {
         let control = self.control();
         // Relaxed: the counter only has to give each caller different units, and publishes no other
@@ -84,7 +95,7 @@ impl SegmentWriter {
         let unit = self.next_unit.fetch_add(B::UNITS, Relaxed);
         if unit + B::UNITS <= UNITS && control.is_real() {
             let at = self.base.wrapping_byte_add(unit * UNIT);
-            let shared = self.path.is_some() && commit(at, B::UNITS * UNIT, size_of::<B>());
+            let shared = self.has_room_for::<B>() && commit(at, B::UNITS * UNIT, size_of::<B>());
             if shared {
                 // Release, twice: these pair with the Acquire loads in `SegmentReader::blocks`. A
                 // reader must not see the block before it has its pages, since touching a hole in a
@@ -92,7 +103,7 @@ impl SegmentWriter {
                 control.directory[unit].store(B::KIND, Release);
                 control.units.fetch_max((unit + B::UNITS) as u32, Release);
             } else {
-                control.partial.store(1, Relaxed);
+                control.partial.fetch_or(1 << B::KIND, Relaxed);
             }
             if shared || make_private(at, B::UNITS * UNIT) {
                 // SAFETY: the counter gave these units to this call alone. They are aligned to a
@@ -100,16 +111,27 @@ impl SegmentWriter {
                 return unsafe { &*at.cast() };
             }
         }
-        // Relaxed, in both stores to `partial`: a reader loads the flag after it has acquired the
+        // Relaxed, in both changes to `partial`: a reader loads the flag after it has acquired the
         // streams' counts, and any record in this block is counted later, with Release.
-        control.partial.store(1, Relaxed);
+        control.partial.fetch_or(1 << B::KIND, Relaxed);
         // SAFETY: `Block` promises that any bytes, and so all zeros, are a valid value.
         Box::leak(unsafe { Box::<B>::new_zeroed().assume_init() })
     }
 
+    fn has_room_for<B: Block>(&self) -> bool {
+        let purpose = match B::KIND {
+            TallyBlock::KIND => Purpose::Ledger,
+            _ => Purpose::Records,
+        };
+        match self.path.as_ref().ok().and_then(|path| path.parent()) {
+            Some(dir) => room::allows(dir, size_of::<B>(), purpose),
+            None => self.is_shared,
+        }
+    }
+
     /// Removes the name of the segment's file. The memory stays mapped and usable.
     pub fn unlink(&self) {
-        if let Some(path) = &self.path {
+        if let Ok(path) = &self.path {
             let _ = fs::remove_file(path);
         }
     }
@@ -137,7 +159,7 @@ fn keep_to_ourselves(at: *mut c_void, len: usize) {
     }
 }
 
-fn map_shared(path: &Path) -> io::Result<*mut c_void> {
+fn map_named(path: &Path, purpose: Purpose) -> io::Result<(*mut c_void, File)> {
     // Nobody can redirect the segment: `create_new` follows no link, and the name cannot be
     // guessed.
     let file = OpenOptions::new()
@@ -146,20 +168,36 @@ fn map_shared(path: &Path) -> io::Result<*mut c_void> {
         .create_new(true)
         .mode(0o600)
         .open(path)?;
-    let mapped = (|| {
-        file.try_lock()?;
-        file.set_len(host::file_size_limit().min(SIZE as u64) / UNIT as u64 * UNIT as u64)?;
-        // The mapping is inaccessible until a part of it is allocated, so that a program that calls
-        // `mlockall` does not make the kernel allocate all of its pages.
-        let base = map(libc::PROT_NONE, libc::MAP_SHARED, file.as_raw_fd())?;
-        if commit(base, UNIT, size_of::<Control>()) {
-            return Ok(base);
-        }
-        // SAFETY: this function has just made the mapping, and has given out no reference into it.
-        unsafe { libc::munmap(base, SIZE) };
-        Err(io::ErrorKind::StorageFull.into())
-    })();
+    // Room is asked for only once the file exists, so that processes which start together count
+    // each other.
+    let has_room = |dir| room::allows(dir, size_of::<Control>(), purpose);
+    let mapped = match path.parent().is_some_and(has_room) {
+        true => map_shared(file),
+        false => Err(io::Error::other("too little of it is free")),
+    };
     mapped.inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+fn map_nameless() -> Option<(*mut c_void, File)> {
+    // SAFETY: the name ends in a zero.
+    let fd = unsafe { libc::memfd_create(c"aqltap".as_ptr(), libc::MFD_CLOEXEC) };
+    // SAFETY: the descriptor has just been made, and nothing else owns it.
+    let file = (fd >= 0).then(|| unsafe { File::from_raw_fd(fd) })?;
+    map_shared(file).ok()
+}
+
+fn map_shared(file: File) -> io::Result<(*mut c_void, File)> {
+    file.try_lock()?;
+    file.set_len(host::file_size_limit().min(SIZE as u64) / UNIT as u64 * UNIT as u64)?;
+    // The mapping is inaccessible until a part of it is allocated, so that a program that calls
+    // `mlockall` does not make the kernel allocate all of its pages.
+    let base = map(libc::PROT_NONE, libc::MAP_SHARED, file.as_raw_fd())?;
+    if commit(base, UNIT, size_of::<Control>()) {
+        return Ok((base, file));
+    }
+    // SAFETY: this function has just made the mapping, and has given out no reference into it.
+    unsafe { libc::munmap(base, SIZE) };
+    Err(io::ErrorKind::StorageFull.into())
 }
 
 /// Makes `len` unused bytes of the segment accessible, and gives the first `used` of them their

@@ -28,6 +28,8 @@ pub struct LogFile {
     /// it.
     identity: (u64, u64),
     fd: Option<i32>,
+    /// Why the file could not be made, if it could not.
+    refusal: Option<String>,
 }
 
 impl LogFile {
@@ -55,7 +57,18 @@ impl LogFile {
             path,
             identity: (metadata.dev(), metadata.ino()),
             fd: None,
+            refusal: None,
         })
+    }
+
+    /// Stands in for a file that could not be made. Every write fails for the same reason.
+    pub fn refused(reason: String) -> Self {
+        Self {
+            path: CString::default(),
+            identity: (0, 0),
+            fd: None,
+            refusal: Some(reason),
+        }
     }
 
     /// Gives the calling thread an empty descriptor table of its own, so that the program can
@@ -96,6 +109,9 @@ impl LogFile {
     /// Returns a descriptor that refers to the trace file at this moment, opening the file if
     /// necessary.
     fn descriptor(&mut self) -> io::Result<i32> {
+        if let Some(reason) = &self.refusal {
+            return Err(io::Error::other(reason.clone()));
+        }
         // If the descriptor is no longer the file's, the program has closed it and may have been
         // given its number for a file of its own. So we forget it, and do not close it.
         if let Some(fd) = self.fd {

@@ -222,6 +222,7 @@ impl LogWriter {
                 "records were lost because {:?} could not be written: {error}",
                 self.recorder.path
             );
+            self.recorder.control.set_failure(&error.to_string());
             self.recorder.note(&text);
             self.recorder.flushes.leave_warning(text);
         }

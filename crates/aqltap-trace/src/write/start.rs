@@ -13,18 +13,21 @@ use crate::format::event::{PreviousCopy, PreviousMarker};
 use crate::format::file::{TraceFile, beginning};
 use crate::format::header::{self, FileHeader};
 use crate::format::stream;
-use crate::job;
+use crate::launcher::{Greeting, socket::Socket};
 use crate::model::Process;
 use crate::os::{clock, host};
 use crate::segment::{self, writer::SegmentWriter};
-use std::io;
+use crate::{fold, job};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{env, io};
 
 /// The least [`Options::max_size`]. A smaller one is raised to this.
 pub const MIN_SIZE: u64 = header::MIN_SIZE;
 
+const RUN_ID: &str = "AQLTAP_RUN_ID";
 const MAX_RUN_ID_CHARS: usize = 256;
 
 /// How to record.
@@ -51,8 +54,12 @@ pub struct Options {
 impl Recorder {
     /// Creates a trace file that no other process overwrites. In [`LogMode::Continuous`] it also
     /// starts the log thread.
+    ///
+    /// Under a launcher it succeeds even if the file cannot be made, so that the launcher can count
+    /// what is lost. With none, it first folds the segments that dead processes have left.
     pub fn start(options: Options) -> io::Result<&'static Self> {
-        let (dir, exposed) = folder::prepare(&options.dir)?;
+        let launcher = env::var_os(RUN_ID).and_then(|run| Socket::connect(run.as_bytes()));
+        let folder = folder::prepare(&options.dir);
         let segment_dir = options.segment_dir.as_deref();
         let header = FileHeader {
             id: host::random_id(),
@@ -62,7 +69,13 @@ impl Recorder {
             start_ticks: host::start_ticks("self").unwrap_or(0),
             process: this_process(options.modelled_times),
         };
+        let (dir, exposed) = folder
+            .as_ref()
+            .map_or((&options.dir, false), |(dir, exposed)| (dir, *exposed));
         let path = dir.join(folder::file_name(&header.process, header.id));
+        let exposure = exposed.then(|| {
+            format!("any user can replace the traces in {dir:?}; `chmod +t` on it prevents that")
+        });
         let first = Checkpoint {
             at_ns: header.process.start_ns,
             unix_ns: header.process.start_unix_ns,
@@ -71,15 +84,39 @@ impl Recorder {
         };
         let (bytes, layout) = beginning(&header, &first);
 
+        if launcher.is_none() {
+            fold::sweep_from_program(&header.segment_dir);
+        }
         // The segment is created before the file, so that a reader that finds the file also finds
-        // the segment.
-        let segment = SegmentWriter::create(segment::path(&header.segment_dir, header.id), &path)?;
+        // the segment. It names no file in a folder that was refused, so that nobody folds it there.
+        let (segment, shared) = SegmentWriter::create(
+            segment::path(&header.segment_dir, header.id),
+            if folder.is_ok() { &path } else { Path::new("") },
+            launcher.is_some(),
+        )?;
         let control = segment.control();
         // Relaxed, twice: a reader learns the segment's name from the trace file, which is created
         // only after these stores.
         control.capturing.store(first.capturing.into(), Relaxed);
         control.alive_ns.store(first.at_ns, Relaxed);
-        let file = LogFile::create(&path, &bytes).inspect_err(|_| segment.unlink())?;
+        let file = folder.and_then(|_| LogFile::create(&path, &bytes));
+        let greeting = Greeting {
+            header,
+            trace: path,
+            refusal: (file.as_ref().err()).map_or_else(String::new, ToString::to_string),
+        };
+        let is_greeted =
+            launcher.is_some_and(|socket| socket.send(&greeting.encode(), shared.as_ref()).is_ok());
+        drop(shared);
+        let Greeting {
+            header,
+            trace: path,
+            refusal,
+        } = greeting;
+        let file = match file {
+            Err(_) if is_greeted => LogFile::refused(refusal.clone()),
+            file => file.inspect_err(|_| segment.unlink())?,
+        };
         let pool = Box::leak(Box::new(BufferPool::new(
             segment,
             layout.capacity(),
@@ -109,16 +146,23 @@ impl Recorder {
         recorder.flushes.install(writer);
         recorder.set_log_mode(options.log_mode);
 
-        if pool.segment.path.is_none() {
+        if let Err(error) = &pool.segment.path {
+            let at_risk = match is_greeted && pool.segment.is_shared {
+                true => "",
+                false => ", and a kill, _exit or exec costs what is not yet in the file",
+            };
             recorder.note(&format!(
-                "{:?} could not be used, so capture cannot be switched from outside and a kill costs what is not yet in the file", header.segment_dir
+                "{:?} could not be used ({error}), so capture cannot be switched from outside{at_risk}",
+                header.segment_dir
             ));
         }
-        if exposed {
+        if !refusal.is_empty() {
             recorder.warn(&format!(
-                "any user can replace the traces in {dir:?}; `chmod +t` on it prevents that"
+                "cannot write a trace in {}: {refusal}; this process's dispatches count as lost",
+                options.dir.display()
             ));
         }
+        exposure.iter().for_each(|text| recorder.warn(text));
         Ok(recorder)
     }
 }
@@ -130,7 +174,7 @@ fn this_process(modelled_times: bool) -> Process {
         host: host::name(),
         boot_id: host::boot_id(),
         rank: job::rank(),
-        run: std::env::var("AQLTAP_RUN_ID")
+        run: env::var(RUN_ID)
             .unwrap_or_default()
             .chars()
             .take(MAX_RUN_ID_CHARS)

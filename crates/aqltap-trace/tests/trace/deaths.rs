@@ -2,7 +2,7 @@
 
 use crate::child::*;
 use crate::data::*;
-use aqltap_trace::fold::{clean_stale_in, fold};
+use aqltap_trace::fold::{fold, sweep_in};
 use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::{ErrorKind, Trace};
@@ -181,7 +181,7 @@ fn a_checkpoint_alone_names_the_oldest_work_of_each_queue() {
     child.kill();
     let summary = trace.summary().unwrap();
     check_unfinished_work(&summary);
-    assert!(!summary.exact);
+    assert!(!summary.exact && summary.lacks_its_end());
 }
 
 #[test]
@@ -198,17 +198,17 @@ fn folding_a_copy_leaves_the_segment_to_the_original() {
 }
 
 #[test]
-fn only_old_segments_of_dead_processes_are_cleaned_up() {
+fn only_segments_of_dead_processes_are_swept() {
     let mut child = Child::spawn(0, leave_work_unfinished);
     child.hear();
     let trace = child.trace();
     let segment = segment_in(&child.dir).unwrap();
-    let age = |seconds| {
-        let time = SystemTime::now() - Duration::from_secs(seconds);
-        File::open(&segment).unwrap().set_modified(time).unwrap();
-    };
-    age(100_000);
-    clean_stale_in(child.dir.path());
+    let long_ago = SystemTime::now() - Duration::from_secs(100_000);
+    File::open(&segment)
+        .unwrap()
+        .set_modified(long_ago)
+        .unwrap();
+    sweep_in(child.dir.path());
     assert!(fold(child.dir.path()).is_empty());
     assert!(child.has_segment(), "its process lives");
     child.kill();
@@ -216,11 +216,12 @@ fn only_old_segments_of_dead_processes_are_cleaned_up() {
         trace.set_capturing(false).unwrap_err().kind,
         ErrorKind::NotRunning
     ));
-    age(0);
-    clean_stale_in(child.dir.path());
-    assert!(child.has_segment(), "it is fresh");
-    age(100);
-    clean_stale_in(child.dir.path());
+    let moved = child.dir.path().join("moved");
+    fs::rename(trace.path(), &moved).unwrap();
+    sweep_in(child.dir.path());
+    assert!(child.has_segment(), "its trace may only have been moved");
+    fs::rename(&moved, trace.path()).unwrap();
+    sweep_in(child.dir.path());
     assert!(!child.has_segment());
     let summary = trace.summary().unwrap();
     check_unfinished_work(&summary);

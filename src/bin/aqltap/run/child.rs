@@ -97,8 +97,9 @@ fn watched_signals() -> SigSet {
 }
 
 /// Runs `command` to its end, and meanwhile passes on the signals that this process gets. Every
-/// other thread must block all signals, so that none is delivered there instead.
-pub fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
+/// other thread must block all signals, so that none is delivered there instead. Returns the
+/// program's pid and status.
+pub fn run(command: &mut Command) -> anyhow::Result<(u32, ExitStatus)> {
     let watched = watched_signals();
     let arriving = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC)?;
     let pending = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
@@ -141,7 +142,7 @@ pub fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
     // discarded. A signal that comes later is meant for the command, and takes its usual effect.
     pending.for_each(drop);
     inherited_mask.thread_set_mask()?;
-    Ok(status)
+    Ok((child.id(), status))
 }
 
 /// Sends the program a signal that the command got, unless the program has got it too.

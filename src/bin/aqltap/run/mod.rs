@@ -27,6 +27,7 @@ use std::{fs, path};
 use anyhow::{Context, Result, anyhow};
 use aqltap_report::summary::summarize;
 use aqltap_trace::fold;
+use aqltap_trace::launcher::{Keeper, Shortfall};
 use aqltap_trace::read::TraceSet;
 
 pub use child::CannotStart;
@@ -188,7 +189,14 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     environment.set("AQLTAP_RUN_ID", &id);
 
     environment.apply(&mut command);
-    let status = (options.watching).during(&folder, &id, naming, || child::run(&mut command))?;
+    let keeper = Keeper::start(&id).inspect_err(|error| {
+        say(format_args!(
+            "warning: cannot listen for the program's processes, so one that leaves no trace will go unnoticed: {error}"
+        ));
+    });
+    let (pid, status) =
+        (options.watching).during(&folder, &id, naming, || child::run(&mut command))?;
+    let shortfalls = keeper.map_or_else(|_| Vec::new(), |keeper| keeper.finish(pid, status));
 
     let ours = outcome::of_run(&TraceSet::directly_in(&folder).traces, &id);
     for error in ours
@@ -198,11 +206,12 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     {
         say(format_args!("warning: {error}"));
     }
-    fold::clean_stale();
-    let mut failed = if ours.traces.is_empty() {
+    fold::sweep();
+    let mut failed = if ours.traces.is_empty() && shortfalls.is_empty() {
         outcome::no_trace(&environment, &folder, options.tracing.records_anything())
     } else {
-        conclude(options, &ours, &folder)
+        // A run that has lost its whole folder fails even without `--strict`.
+        conclude(options, &ours, shortfalls, &folder) || !folder.is_dir()
     };
     if let Some(plan) = plan
         && let Err(error) = match job_lock {
@@ -230,8 +239,14 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
 
 /// Prints the summary if the user wants it, or if the trace is empty or lost records. Returns
 /// whether `--strict` makes the run fail.
-fn conclude(options: &Options, traces: &TraceSet, folder: &Path) -> bool {
-    let report = summarize(traces, options.names.naming());
+fn conclude(
+    options: &Options,
+    traces: &TraceSet,
+    shortfalls: Vec<Shortfall>,
+    folder: &Path,
+) -> bool {
+    let mut report = summarize(traces, options.names.naming());
+    report.include(shortfalls);
     if options.summary || report.empty_because.is_some() || report.lost_anything() {
         outcome::summary(&report, folder);
     }

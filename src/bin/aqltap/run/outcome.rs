@@ -1,7 +1,7 @@
 //! Finds what a run recorded, and tells the user.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use aqltap_report::summary::Report;
@@ -70,7 +70,7 @@ pub fn no_trace(environment: &Environment, folder: &Path, expected: bool) -> boo
     if !expected {
         return false;
     }
-    if let Err(error) = tempfile::tempfile_in(folder).and_then(|file| file.set_len(1)) {
+    if let Err(error) = tempfile::tempfile_in(folder).and_then(|mut file| file.write_all(&[0])) {
         say(format_args!(
             "error: nothing was traced: cannot write to {folder:?} any more: {error}"
         ));

@@ -1,6 +1,6 @@
 //! Picks out the root causes of a hang or a death, and lists what the traces cannot tell.
 
-use aqltap_trace::model::{self, Summary};
+use aqltap_trace::model::{self, Ending, Summary};
 
 use super::{Cause, Finding, Packet, Process, QueueOrCopy, State};
 use crate::text::{count, duration, shorten};
@@ -66,11 +66,14 @@ pub fn of(processes: &[Process]) -> Vec<Finding> {
 fn death(process: &Process) -> String {
     let packets = process.queues.iter().map(|queue| queue.depth);
     let packets = packets.fold(process.copies_in_flight as u64, u64::saturating_add);
-    let pending = match packets {
-        0 => "nothing".to_owned(),
-        _ => count(packets, "packet"),
-    };
-    format!("The process was killed, crashed or called _exit, with {pending} in flight.")
+    let how = process.how_ended.as_deref().unwrap_or("ended");
+    match packets {
+        0 => format!("The process {how}, with nothing in flight."),
+        _ => format!(
+            "The process {how}, with {} in flight and not seen to finish.",
+            count(packets, "packet")
+        ),
+    }
 }
 
 fn root_cause(
@@ -133,7 +136,7 @@ pub fn unknown(summary: &Summary, process: &Process) -> Vec<&'static str> {
         let queues = process.queues.iter().map(|queue| &queue.oldest);
         queues.chain(process.copies.iter().map(|copy| &copy.packet))
     };
-    let running = !matches!(process.state, State::Exited | State::CutShort);
+    let running = summary.ending == Ending::Running;
     let is_held =
         |packet: &_| matches!(packet, model::Packet::Dispatch(d) if d.sent_ns().is_none());
     let signals = || packets().flat_map(|packet| &packet.waits_for);
@@ -159,8 +162,13 @@ pub fn unknown(summary: &Summary, process: &Process) -> Vec<&'static str> {
             "What the host threads of an idle process are doing. A debugger shows that.",
         ),
         (
-            process.state == State::CutShort,
-            "What ended a process, and whether its listed packets finished in its last moments.",
+            summary.ending == Ending::CutShort,
+            "Whether a process left by _exit or exec, or was killed. `aqltap run` records that for \
+             its program, and from Linux 6.15 on for every process.",
+        ),
+        (
+            process.how_ended.is_some() && packets().next().is_some(),
+            "Whether a process's listed packets finished in its last moments.",
         ),
         (
             summary.ledger.filtered > 0 || running && !summary.capturing,

@@ -55,13 +55,15 @@ pub struct Explanation {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum State {
-    /// It ended normally.
+    /// It left of its own accord, by `exit`, `_exit` or `exec`.
     Exited,
+    /// It had no work in flight, and was stopped as a worker or ended in an unknown way.
+    Ended,
     /// It runs, with no work pending.
     Idle,
     /// It has work pending, and has not waited too long.
     Busy,
-    /// It was killed or crashed.
+    /// It was killed, or may have been and had work in flight, or left while its work was stuck.
     CutShort,
     /// It has work pending, and none has finished within the timeout.
     Hung,
@@ -73,7 +75,7 @@ pub enum State {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cause {
-    /// Its process died.
+    /// Its process was cut short.
     CutShort,
     /// It waits, by way of others or not, for itself.
     Cycle,
@@ -91,6 +93,8 @@ pub enum Cause {
     Queued,
     /// It waits for another queue or a copy, which has a cause of its own.
     Dependency,
+    /// Its process ended before it had waited long enough to count as stuck.
+    NotSeenToFinish,
 }
 
 /// One root cause.
@@ -126,6 +130,9 @@ pub struct Process {
     pub pid: u32,
     pub host: String,
     pub state: State,
+    /// How it ended, as the rest of a sentence about it. It is `None` if the process runs, or
+    /// exited in the ordinary way.
+    pub how_ended: Option<String>,
     pub capturing: bool,
     /// Dispatches that it has submitted, recorded or not.
     pub launched: u64,
@@ -304,8 +311,8 @@ pub fn explain(set: &TraceSet, options: Options) -> Explanation {
             Err(error) => unreadable.push(error.to_string()),
         }
     }
-    // Python's worker processes end by `_exit`, which looks like a kill. While some process is
-    // still busy, one that has no unfinished work therefore does not count towards the job's state.
+    // While some process is still busy, one that was killed with no unfinished work does not count
+    // towards the job's state, since the job has gone on without it.
     let is_busy = processes.iter().any(|process| process.state == State::Busy);
     let states = processes
         .iter()

@@ -1,7 +1,7 @@
 //! Describes one process's work in flight, and which other work would complete the signals that it
 //! waits for.
 
-use aqltap_trace::model::{self, Barrier, BarrierKind, Ending, Flags, MemoryCopy, Summary};
+use aqltap_trace::model::{self, Barrier, BarrierKind, Flags, MemoryCopy, Summary};
 use aqltap_trace::names::decode;
 use rustc_hash::FxHashMap;
 
@@ -9,6 +9,8 @@ use super::{Cause, Completer, Kernel, Packet, PendingCopy, Process, Queue, Queue
 use super::{PacketKind, Signal, SimilarPackets, State, cycles};
 use crate::gather::history::{History, by_queue};
 use crate::gather::names::{KernelNames, direction_name};
+use crate::summary::Ending;
+use crate::text::how_ended;
 
 /// The most that an explanation lists of each of these: groups of packets behind a queue's oldest,
 /// unfinished copies, pieces of work that would complete one signal, and open ranges.
@@ -44,6 +46,8 @@ pub fn describe(
 
     let ages = queues.iter().map(|queue| queue.stalled_ns);
     let oldest = ages.chain(copies.iter().map(|c| c.packet.age_ns)).max();
+    let how_ended = how_ended(summary.ending);
+    let was_stuck = how_ended.is_some() && oldest.is_some_and(|ns| ns >= timeout_ns);
     let stalled_ns = oldest.map(|age| age.min(summary.as_of_ns.saturating_sub(history.last_end)));
     let last_kernel =
         (history.last_kernel).map(|(_, kernel)| names.of_kernel(definitions, kernel).shown.clone());
@@ -52,13 +56,16 @@ pub fn describe(
         rank: definitions.process.rank,
         pid: definitions.process.pid,
         host: definitions.process.host.clone(),
-        state: match (summary.ending, stalled_ns) {
+        state: match (Ending::of(summary), stalled_ns) {
+            _ if was_stuck => State::CutShort,
             (Ending::Exited, _) => State::Exited,
+            (Ending::Ended, _) => State::Ended,
+            (Ending::CutShort, _) => State::CutShort,
             (Ending::Running, None) => State::Idle,
             (Ending::Running, Some(ns)) if ns < timeout_ns => State::Busy,
             (Ending::Running, Some(_)) => State::Hung,
-            _ => State::CutShort,
         },
+        how_ended,
         capturing: summary.capturing,
         launched: summary.ledger.seen,
         finished: summary.ledger.seen.saturating_sub(summary.ledger.in_flight),
@@ -71,12 +78,25 @@ pub fn describe(
         open_ranges: open.iter().map(|r| decode(&r.text).into()).collect(),
         notes: definitions.notes.iter().map(ToString::to_string).collect(),
     };
-    // Deadlocks are not looked for in a process that is still finishing packets. There, what looks
-    // like a cycle is only a signal that the program reuses.
-    if process.state != State::Busy {
+    if process.how_ended.is_some() {
+        blame_only_what_was_stuck(&mut process, timeout_ns);
+    }
+    // Deadlocks are not looked for in a process that is or was still finishing packets. There, what
+    // looks like a cycle is only a signal that the program reuses.
+    if process.state != State::Busy && (process.how_ended.is_none() || was_stuck) {
         cycles::mark(&mut process);
     }
     process
+}
+
+/// Takes the blame off the work of an ended process that had not stood still for the timeout.
+/// Whatever was running when a process ended is in flight, however healthy it was.
+fn blame_only_what_was_stuck(process: &mut Process, timeout_ns: u64) {
+    let queues = (process.queues.iter_mut()).map(|q| (q.stalled_ns, &mut q.cause));
+    let copies = (process.copies.iter_mut()).map(|c| (c.packet.age_ns, &mut c.cause));
+    for (_, cause) in queues.chain(copies).filter(|(ns, _)| *ns < timeout_ns) {
+        *cause = Cause::NotSeenToFinish;
+    }
 }
 
 impl<'a> Describer<'a> {

@@ -45,9 +45,10 @@ pub fn finding(behind: &Behind, processes: &[Process]) -> Option<Finding> {
     };
     let doing = match process.state {
         State::Exited => "has exited",
+        State::Ended => "has ended",
         State::Idle => "has nothing on the GPU, so look at its host code",
         State::Busy => "is still working",
-        State::CutShort => "has died",
+        State::CutShort => "was cut short",
         State::Hung => "is stuck on the GPU",
     };
     Some(Finding {

@@ -6,6 +6,7 @@ mod summarize;
 
 use std::collections::BTreeMap;
 
+use aqltap_trace::launcher::Shortfall;
 use aqltap_trace::model;
 use serde::Serialize;
 
@@ -51,6 +52,9 @@ pub struct Report {
     pub empty_because: Option<String>,
     /// Files that could not be read at all.
     pub unreadable: Vec<String>,
+    /// What the launcher knows of traces that are missing or could not be written.
+    #[serde(skip)]
+    pub shortfalls: Vec<Shortfall>,
 }
 
 impl Report {
@@ -63,11 +67,32 @@ impl Report {
         gaps.into_iter()
     }
 
-    /// Whether any record is known to be missing.
+    /// Adds what the launcher knows. The dispatches of a process with no trace count as lost.
+    pub fn include(&mut self, shortfalls: Vec<Shortfall>) {
+        for ledger in shortfalls.iter().filter_map(|shortfall| shortfall.missing) {
+            self.ledger += ledger;
+            if let Some(reason) = &mut self.empty_because {
+                *reason = process::RECORDS_LOST.to_owned();
+            }
+        }
+        self.shortfalls.extend(shortfalls);
+    }
+
+    /// How many processes the launcher knew that have no trace.
+    pub(crate) fn missing_traces(&self) -> usize {
+        let missing = self.shortfalls.iter().filter_map(|one| one.missing);
+        missing.count()
+    }
+
+    /// Whether any record is missing, or may be without having been counted.
     pub fn lost_anything(&self) -> bool {
-        let incomplete =
-            |p: &Process| !p.damage.is_empty() || p.other_losses.values().any(|&n| n > 0);
-        self.ledger.lost > 0 || !self.unreadable.is_empty() || self.processes.iter().any(incomplete)
+        let incomplete = |p: &Process| {
+            p.lacks_its_end || !p.damage.is_empty() || p.other_losses.values().any(|&n| n > 0)
+        };
+        self.ledger.lost > 0
+            || self.missing_traces() > 0
+            || !self.unreadable.is_empty()
+            || self.processes.iter().any(incomplete)
     }
 }
 
@@ -81,12 +106,32 @@ struct LedgerFields {
     lost: u64,
 }
 
-fn ending_name<S: serde::Serializer>(ending: &model::Ending, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_str(match ending {
-        model::Ending::Running => "running",
-        model::Ending::Exited => "exited",
-        _ => "cut_short",
-    })
+/// Whether a process has ended, and whether that is a cause for alarm.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// It has not ended.
+    Running,
+    /// It left of its own accord, by `exit`, `_exit` or `exec`.
+    #[default]
+    Exited,
+    /// It had no work in flight, and was stopped as a worker or ended in an unknown way.
+    Ended,
+    /// It was killed, or may have been and had work in flight.
+    CutShort,
+}
+
+impl Ending {
+    pub(crate) fn of(summary: &model::Summary) -> Self {
+        use model::Ending::{Exited, Left, Replaced, Running};
+        match summary.ending {
+            _ if summary.was_cut_short() => Self::CutShort,
+            Running => Self::Running,
+            Exited | Left(_) | Replaced => Self::Exited,
+            _ => Self::Ended,
+        }
+    }
 }
 
 /// The statistics of one row of a table.
@@ -205,9 +250,13 @@ pub struct Process {
     pub command: Vec<String>,
     /// Its trace.
     pub file: String,
-    /// How it ended.
-    #[serde(serialize_with = "ending_name")]
-    pub ending: model::Ending,
+    /// Whether it has ended, and whether that is a cause for alarm.
+    pub ending: Ending,
+    /// How it ended, as the rest of a sentence about it. It is `None` if the process runs, or
+    /// exited in the ordinary way.
+    pub how_ended: Option<String>,
+    /// Its last records may be missing without having been counted.
+    pub lacks_its_end: bool,
     /// What became of its dispatches.
     #[serde(with = "LedgerFields")]
     pub ledger: model::Ledger,

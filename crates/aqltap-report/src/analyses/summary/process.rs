@@ -3,8 +3,11 @@
 use aqltap_trace::model::{Packet, Summary};
 use aqltap_trace::read::Trace;
 
-use super::{Counter, InFlight, Process, Report};
+use super::{Counter, Ending, InFlight, Process, Report};
 use crate::gather::names::KernelNames;
+use crate::text::how_ended;
+
+pub const RECORDS_LOST: &str = "the records were lost";
 
 pub fn describe(trace: &Trace, summary: &Summary, names: &mut KernelNames) -> Process {
     let (definitions, losses) = (&summary.definitions, &summary.losses);
@@ -32,7 +35,9 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut KernelNames) -> Pr
         host: process.host.clone(),
         command: process.command.clone(),
         file: trace.path().display().to_string(),
-        ending: summary.ending,
+        ending: Ending::of(summary),
+        how_ended: how_ended(summary.ending),
+        lacks_its_end: summary.lacks_its_end(),
         ledger: summary.ledger,
         overwritten: losses.overwritten,
         other_losses: losses.by_kind().into(),
@@ -55,7 +60,7 @@ pub fn why_empty(report: &Report, loaded: bool, saw_queue: bool) -> Option<Strin
         () if ledger.seen > 0 && ledger.filtered == ledger.seen => {
             "every dispatch was filtered out, or came while capture was off"
         }
-        () if ledger.lost > 0 => "the records were lost",
+        () if ledger.lost > 0 || report.processes.iter().any(|p| p.lacks_its_end) => RECORDS_LOST,
         () if ledger.seen > 0 => "no dispatch was seen to finish",
         () if damaged || report.processes.is_empty() => "the trace cannot be read",
         () if saw_queue => "the program created queues, but dispatched no kernel to them",

@@ -3,7 +3,7 @@
 
 use anyhow::{Result, ensure};
 use aqltap_trace::make;
-use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, Ending, Kernel, Mark};
+use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, Kernel, Mark};
 use aqltap_trace::model::{MemoryCopy, Range, Summary};
 use aqltap_trace::names::decode;
 use aqltap_trace::read::{Trace, Visitor};
@@ -162,8 +162,11 @@ impl ExportPass<'_, '_> {
             );
         }
         let mut lacks: Vec<_> = summary.damage.iter().map(ToString::to_string).collect();
-        if summary.ending == Ending::CutShort {
+        if summary.was_cut_short() {
             lacks.push("the run was cut short".to_owned());
+        }
+        if summary.lacks_its_end() {
+            lacks.push("its last records may be missing".to_owned());
         }
         let ledger = summary.ledger;
         for (dispatches, state) in [(ledger.in_flight, "in flight"), (ledger.lost, "lost")] {

@@ -9,7 +9,6 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use aqltap_trace::model::Ending;
 use aqltap_trace::read::TraceSet;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -18,7 +17,7 @@ use crate::files::PendingFiles;
 use crate::gather::durations::Durations;
 use crate::gather::names::Naming;
 use crate::gather::timeline::{MAX_LANES, TimelineReader};
-use crate::summary::{Gpu, Report};
+use crate::summary::{Ending, Gpu, Report};
 use crate::text::{count, printable, shorten};
 
 /// The most kernels, GPUs and idle gaps that the page lists. The kernels with the most time are
@@ -198,10 +197,7 @@ fn remarks(report: &Report, lanes: usize) -> Vec<String> {
             ending(Ending::Running),
             "A process was still running.".into(),
         ),
-        (
-            ending(Ending::CutShort),
-            "A process was killed or crashed.".into(),
-        ),
+        (ending(Ending::CutShort), "A process was cut short.".into()),
         (
             report.kernels.len() > MAX_KERNELS,
             format!("Only the {MAX_KERNELS} kernels with the most time are named."),

@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use crate::explain::{Explanation, Packet, PacketKind, Process, Queue, QueueOrCopy, Signal, State};
+use crate::explain::{
+    Cause, Explanation, Packet, PacketKind, Process, Queue, QueueOrCopy, Signal, State,
+};
 use crate::gather::machines::describe;
 use crate::text::{Layout, count, ns, printable, shorten};
 
@@ -93,12 +95,13 @@ impl Explanation {
             State::Hung => {
                 format!("Hung: {which} finished no packet for {stalled}, while work was pending.")
             }
-            State::CutShort => format!("Cut short: {which} died."),
+            State::CutShort => format!("Cut short: {which} ended abruptly."),
             State::Busy => format!(
                 "No hang: work is pending, and no process has waited {} for a packet to finish.",
                 ns(self.hang_timeout_ns)
             ),
             State::Idle => "No hang on the GPU: no recorded work is pending.".into(),
+            State::Ended => "No hang: every process has ended.".into(),
             State::Exited => "No hang: every process has exited.".into(),
         }
     }
@@ -107,6 +110,7 @@ impl Explanation {
 fn process_lines(process: &Process, rows: usize) -> Vec<String> {
     let state = match process.state {
         State::Exited => "exited",
+        State::Ended => "ended",
         State::Idle if !process.capturing => "running, with capture off",
         State::Idle => "running, with nothing on the GPU",
         State::Busy => "busy",
@@ -122,6 +126,7 @@ fn process_lines(process: &Process, rows: usize) -> Vec<String> {
             process.finished
         ),
     ];
+    lines.extend(process.how_ended.iter().map(|how| format!("  it {how}")));
     if let Some(name) = &process.last_kernel {
         lines.push(format!("  last finished: {}", shorten(name, NAME)));
     }
@@ -170,13 +175,16 @@ fn queue_lines(queue: &Queue) -> Vec<String> {
         ),
         None => oldest.kind.to_string(),
     };
+    let progress = match queue.cause {
+        Cause::NotSeenToFinish => "not seen to finish".to_owned(),
+        _ => format!("in flight, no progress for {}", ns(queue.stalled_ns)),
+    };
     let mut lines = vec![
         format!(
-            "  queue {}{}: {} in flight, no progress for {}",
+            "  queue {}{}: {} {progress}",
             queue.id,
             gpu.unwrap_or_default(),
             count(queue.depth, "packet"),
-            ns(queue.stalled_ns),
         ),
         format!("    oldest:    packet {}, {what}", oldest.sequence),
     ];

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
-use aqltap_trace::model::Ending;
-
 use super::table::Table;
 use crate::gather::machines::{describe, rank_or_pid};
 use crate::idle::IdleCause;
-use crate::summary::{Extreme, Gpu, Process, Report, Timed};
+use crate::summary::{Ending, Extreme, Gpu, Process, Report, Timed};
 use crate::text::{Layout, count, duration, losses, ns, printable, shorten};
 
 impl Report {
@@ -18,7 +16,10 @@ impl Report {
             count(self.ledger.recorded, "dispatch"),
             count(self.kernels.len() as u64, "kernel"),
             count(self.gpus.len() as u64, "GPU"),
-            count(self.processes.len() as u64, "process"),
+            count(
+                (self.processes.len() + self.missing_traces()) as u64,
+                "process"
+            ),
         )
     }
 
@@ -89,6 +90,7 @@ impl Report {
             writer.processes()?;
             writer.extras()?;
             writer.ledger()?;
+            writer.shortfalls()?;
             writer.remarks()
         })
     }
@@ -277,7 +279,7 @@ impl SummaryWriter<'_, '_> {
     /// Returns a suffix such as `, pid 7 on node` that says which process a line is about. It is
     /// empty if the report has only one process.
     fn of(&self, process: &Process) -> String {
-        match self.report.processes.len() {
+        match self.report.processes.len() + self.report.missing_traces() {
             1 => String::new(),
             _ => format!(", {}", describe(process.rank, process.pid, &process.host)),
         }
@@ -341,6 +343,28 @@ impl SummaryWriter<'_, '_> {
         lines.try_for_each(|text| self.line(&text))
     }
 
+    /// Names the processes whose traces are missing or could not be written, with a line for each
+    /// cause.
+    fn shortfalls(&mut self) -> fmt::Result {
+        let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+        for shortfall in &self.report.shortfalls {
+            by_cause
+                .entry(&shortfall.cause)
+                .or_default()
+                .push(shortfall);
+        }
+        for (cause, shortfalls) in by_cause {
+            let named = shortfalls.iter().take(NAMED_PROCESSES);
+            let named = named.map(|one| describe(one.rank, one.pid, &one.host));
+            let mut who = named.collect::<Vec<_>>().join("; ");
+            if let more @ 1.. = shortfalls.len().saturating_sub(NAMED_PROCESSES) {
+                who += &format!(" and {more} more");
+            }
+            self.line(&format!("warning: the trace {cause} [{who}]"))?;
+        }
+        Ok(())
+    }
+
     /// Writes the warnings and notes. One that applies to several processes is written once, with a
     /// count of them.
     fn remarks(&mut self) -> fmt::Result {
@@ -390,18 +414,31 @@ const SHORTEST_NAME: usize = 12;
 /// A warning or a note is cut so that it takes at most this many lines.
 const REMARK_LINES: usize = 10;
 
+/// The most processes that are named as having lost records for one cause.
+const NAMED_PROCESSES: usize = 4;
+
 /// The most rows that one queue gets in the table of kernels in flight.
 const IN_FLIGHT_RUNS: usize = 5;
 
 fn remarks(process: &Process) -> Vec<String> {
     let mut remarks = Vec::new();
-    match process.ending {
-        Ending::Running => remarks.push("note: the process is still running".to_owned()),
-        Ending::CutShort => remarks.push(
-            "warning: the run was cut short: the process was killed, crashed, or called _exit or exec"
+    remarks.extend(match (process.ending, &process.how_ended) {
+        (Ending::Running, _) => Some("note: the process is still running".to_owned()),
+        (_, None) => None,
+        (Ending::CutShort, Some(how)) => {
+            Some(format!("warning: the run was cut short: the process {how}"))
+        }
+        (Ending::Ended, Some(how)) => {
+            Some(format!("note: the process {how}, with no work in flight"))
+        }
+        (_, Some(how)) => Some(format!("note: the process {how}")),
+    });
+    if process.lacks_its_end {
+        remarks.push(
+            "warning: the last records may be missing, and are not counted: the process did not \
+             close its trace, and its shared memory was never had or is out of reach"
                 .to_owned(),
-        ),
-        _ => {}
+        );
     }
     if process.overwritten > 0 {
         let oldest = count(process.overwritten, "dispatch");

@@ -1,0 +1,155 @@
+//! The launcher's thread, which hears of each process and folds its segment when it has ended.
+
+use super::socket::Socket;
+use super::watched::{Outcome, Watched};
+use super::{Greeting, Shortfall};
+use crate::fold;
+use crate::os::{host, threads};
+use std::io::{self, PipeReader, PipeWriter};
+use std::os::fd::{AsFd, AsRawFd};
+use std::process::ExitStatus;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+/// How often the processes are looked at, and how often while one of them is ending.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+const LOOK_SOON: Duration = Duration::from_millis(5);
+/// How often `/dev/shm` is searched for segments of processes that could not reach the launcher.
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+const STACK_BYTES: usize = 2 << 20;
+
+/// Looks after the traces of one run, from before its program starts until that has ended.
+pub struct Keeper {
+    /// Closing this tells the thread to hand its state back and end.
+    stop: PipeWriter,
+    state: Receiver<State>,
+}
+
+struct State {
+    listener: Socket,
+    /// The connections whose message has not arrived yet.
+    callers: Vec<Socket>,
+    watched: Vec<Watched>,
+    outcomes: Vec<Outcome>,
+}
+
+impl Keeper {
+    /// Starts to listen for the processes of the run with this id.
+    pub fn start(run: &str) -> io::Result<Self> {
+        let mut state = State {
+            listener: Socket::listen(run)?,
+            callers: Vec::new(),
+            watched: Vec::new(),
+            outcomes: Vec::new(),
+        };
+        let (stopped, stop) = io::pipe()?;
+        let (give_back, taken) = mpsc::channel();
+        threads::spawn_with_stack(c"aqltap-keeper", STACK_BYTES, move || {
+            state.serve(&stopped);
+            _ = give_back.send(state);
+        })?;
+        Ok(Self { stop, state: taken })
+    }
+
+    /// Folds what is left, now that the program with this pid has ended with this status. Returns
+    /// what the traces lack.
+    pub fn finish(self, pid: u32, status: ExitStatus) -> Vec<Shortfall> {
+        drop(self.stop);
+        let Ok(mut state) = self.state.recv() else {
+            return Vec::new();
+        };
+        state.take_greetings();
+        for watched in &mut state.watched {
+            watched.program_has_ended(pid, status);
+        }
+        while state.look(true) {
+            std::thread::sleep(LOOK_SOON);
+        }
+        let running = state.watched.iter().map(Watched::outcome);
+        let all = state.outcomes.into_iter().chain(running);
+        all.filter_map(Outcome::shortfall).collect()
+    }
+}
+
+impl State {
+    fn serve(&mut self, stopped: &PipeReader) {
+        let mut swept = Instant::now();
+        loop {
+            let is_listening = self.take_greetings();
+            let is_due = swept.elapsed() >= SWEEP_EVERY;
+            let timeout = match self.look(is_due) {
+                true => LOOK_SOON,
+                false if self.watched.is_empty() => SWEEP_EVERY,
+                false => LOOK_EVERY,
+            };
+            if is_due {
+                fold::sweep();
+                swept = Instant::now();
+            }
+            if self.wait(stopped, is_listening, timeout) {
+                return;
+            }
+        }
+    }
+
+    /// Waits for a caller, a message or the timeout. Returns whether the thread is to stop.
+    fn wait(&self, stopped: &PipeReader, is_listening: bool, timeout: Duration) -> bool {
+        let listener = Some(&self.listener).filter(|_| is_listening);
+        let sockets = self.callers.iter().chain(listener).map(AsFd::as_fd);
+        let fds = [stopped.as_fd()].into_iter().chain(sockets);
+        let mut fds = Vec::from_iter(fds.map(|fd| libc::pollfd {
+            fd: fd.as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        }));
+        // SAFETY: `poll` writes only to the entries of `fds`, whose number it is given.
+        unsafe { libc::poll(fds.as_mut_ptr(), fds.len() as _, timeout.as_millis() as _) };
+        fds[0].revents != 0
+    }
+
+    /// Starts to watch each process whose message has arrived. Returns false if a caller could not
+    /// be taken, for want of descriptors.
+    fn take_greetings(&mut self) -> bool {
+        let error = loop {
+            match self.listener.accept() {
+                Ok(caller) if is_ours(&caller) => self.callers.push(caller),
+                Ok(_) => {}
+                Err(error) => break error,
+            }
+            // Each process takes two descriptors. The limit is raised only now that the program
+            // has started, so that it does not inherit the change.
+            host::allow_more_descriptors();
+        };
+        self.callers.retain(|caller| match caller.receive() {
+            Ok((bytes, segment)) => {
+                let watch = |greeting| Watched::new(greeting, segment, caller.peer_pidfd());
+                self.watched.extend(Greeting::decode(&bytes).map(watch));
+                false
+            }
+            Err(error) => error.kind() == io::ErrorKind::WouldBlock,
+        });
+        error.kind() == io::ErrorKind::WouldBlock
+    }
+
+    /// Folds the segments of the processes that have ended. Returns whether any other is ending.
+    fn look(&mut self, thoroughly: bool) -> bool {
+        self.watched.retain_mut(|watched| {
+            let Some(ending) = watched.ending(thoroughly) else {
+                return true;
+            };
+            self.outcomes.push(watched.fold(ending));
+            false
+        });
+        self.watched.iter().any(Watched::is_ending)
+    }
+}
+
+/// Whether a caller belongs to this user, or is a process of the run that has changed its user.
+/// Anyone can connect to an abstract address.
+fn is_ours(caller: &Socket) -> bool {
+    let parent = |pid: &u32| Some(host::Stat::of(&pid.to_string())?.parent);
+    caller.peer().is_some_and(|(pid, user)| {
+        user == host::user()
+            || std::iter::successors(Some(pid), parent).any(|pid| pid == std::process::id())
+    })
+}

@@ -1,0 +1,64 @@
+//! How `aqltap run` looks after the traces of all processes of its run.
+//!
+//! A process that opens its trace sends the launcher one message, with a descriptor of its live
+//! segment. That needs neither the disk nor `/dev/shm`, so the launcher also hears of a process that
+//! can use neither. The process never waits for the launcher, and gets no answer. The [`Keeper`]
+//! does the rest from outside.
+
+mod keeper;
+pub(crate) mod socket;
+mod watched;
+
+pub use keeper::Keeper;
+
+use crate::format::bytes::{ByteReader, ByteWriter, MAX_UINT};
+use crate::format::header::{self, FileHeader};
+use crate::model::Ledger;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+/// A process whose trace is missing or could not be written in full, which that trace may be unable
+/// to say itself.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Shortfall {
+    pub rank: Option<u32>,
+    pub pid: u32,
+    pub host: String,
+    /// What happened, as the end of a sentence that begins "the trace".
+    pub cause: String,
+    /// If there is no trace to read, the ledger that stands in for it.
+    pub missing: Option<Ledger>,
+}
+
+/// What a process tells the launcher.
+pub(crate) struct Greeting {
+    pub header: FileHeader,
+    pub trace: PathBuf,
+    /// Why the trace file could not be made. It is empty if the file was made.
+    pub refusal: String,
+}
+
+impl Greeting {
+    pub fn encode(&self) -> Vec<u8> {
+        let header = self.header.encode();
+        let parts = [
+            &header[header::PREFIX_LEN..],
+            self.trace.as_os_str().as_bytes(),
+            self.refusal.as_bytes(),
+        ];
+        let room = parts.iter().map(|part| part.len() + MAX_UINT).sum();
+        ByteWriter::collect(room, |out| parts.iter().for_each(|part| out.string(part)))
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let mut input = ByteReader::new(bytes);
+        let greeting = Self {
+            header: FileHeader::decode_body(input.string())?,
+            trace: OsStr::from_bytes(input.string()).into(),
+            refusal: input.text(),
+        };
+        input.checked(greeting)
+    }
+}
