@@ -16,3 +16,4 @@ pub(crate) mod register;
 pub(crate) mod session;
 mod signals;
 pub(crate) mod table;
+mod waits;

@@ -4,7 +4,7 @@
 use super::code::{self, readers, replace};
 use super::memory::{self, queries, virtual_memory};
 use super::queues::{create, redirect, reserve};
-use super::{copies, life, signals};
+use super::{copies, life, signals, waits};
 use crate::hsa::tables::Tables;
 use crate::intercept::Setup;
 
@@ -97,6 +97,18 @@ hooks! {
         amd.hsa_amd_memory_async_copy_on_engine_fn => copies::async_copy_on_engine,
         amd.hsa_amd_memory_async_copy_rect_fn      => copies::async_copy_rect,
         amd.hsa_amd_profiling_get_dispatch_time_fn => signals::get_dispatch_time,
+    }
+    /// These hooks record what has finished before the program learns of it.
+    if always => {
+        core.hsa_signal_load_relaxed_fn             => waits::load_relaxed,
+        core.hsa_signal_load_scacquire_fn           => waits::load_scacquire,
+        core.hsa_signal_wait_relaxed_fn             => waits::wait_relaxed,
+        core.hsa_signal_wait_scacquire_fn           => waits::wait_scacquire,
+        core.hsa_signal_group_wait_any_relaxed_fn   => waits::group_wait_relaxed,
+        core.hsa_signal_group_wait_any_scacquire_fn => waits::group_wait_scacquire,
+        amd.hsa_amd_signal_wait_any_fn              => waits::wait_any,
+        newer.hsa_amd_signal_wait_all_fn            => waits::wait_all,
+        amd.hsa_amd_signal_async_handler_fn         => waits::async_handler,
     }
     /// This hook records the last finished packets while the runtime can still convert their stamps
     /// to times.

@@ -104,6 +104,10 @@ impl Absent for hsa_status_t {
     const VALUE: Self = Self::HSA_STATUS_ERROR;
 }
 
+impl Absent for u32 {
+    const VALUE: Self = 0;
+}
+
 impl Absent for u64 {
     const VALUE: Self = 0;
 }

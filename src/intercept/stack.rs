@@ -153,7 +153,7 @@ impl Installed {
         if self.is_off() {
             return Ok(());
         }
-        panics::catch_in_doorbell(call).map_err(|failure| self.switch_off(failure))
+        panics::catch_quickly(call).map_err(|failure| self.switch_off(failure))
     }
 
     /// Stops all further calls to the interceptor, tells the user of its `failure`, and opens its

@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 /// An optional reference to something that is never freed, which threads share and replace.
 pub(crate) struct AtomicRef<T: 'static>(AtomicPtr<T>);
@@ -41,6 +41,13 @@ impl<T: Sync> AtomicRef<T> {
             // pointer was made from a `'static` reference.
             Err(held) => unsafe { &*held },
         }
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, value: Option<&'static T>) {
+        let value = value.map_or(ptr::null_mut(), |value| ptr::from_ref(value).cast_mut());
+        // Release: publishes the new value to the load in `get`.
+        self.0.store(value, Release);
     }
 
     /// Stores `value`, and returns the reference that was stored before.

@@ -7,6 +7,7 @@ mod handle_map;
 pub(crate) mod linker;
 pub(crate) mod panics;
 pub(crate) mod per_process;
+pub(crate) mod reentry;
 pub(crate) mod sanitizer;
 pub(crate) mod stderr;
 pub(crate) mod sync;

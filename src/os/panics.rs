@@ -19,9 +19,9 @@ pub(crate) fn catch(call: impl FnOnce()) -> Result<(), String> {
 }
 
 /// Runs `call` as [`catch`] does, but lets the thread be cancelled, which saves two calls. This is
-/// for code in the doorbell, which has no cancellation point.
+/// for code that runs for each packet, and has no cancellation point.
 #[inline(always)]
-pub(crate) fn catch_in_doorbell(call: impl FnOnce()) -> Result<(), String> {
+pub(crate) fn catch_quickly(call: impl FnOnce()) -> Result<(), String> {
     panic::catch_unwind(AssertUnwindSafe(call)).map_err(describe)
 }
 

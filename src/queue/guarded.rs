@@ -44,7 +44,7 @@ impl<C: SubmitCallback> SubmitCallback for Guarded<C> {
     fn submit(&mut self, packet: &Packet, index: u64, writer: &mut Writer) {
         if !self.has_failed {
             let before = writer.len();
-            let outcome = panics::catch_in_doorbell(
+            let outcome = panics::catch_quickly(
                 #[inline(always)]
                 || self.callback.submit(packet, index, writer),
             );

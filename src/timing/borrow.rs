@@ -43,19 +43,28 @@ pub(super) fn kept_stamps(slot: &Slot) -> Span<Ticks> {
     Span { start, end }
 }
 
-/// Takes the sole right to read the slot's signal, and returns that signal. Returns `None` if the
-/// slot has no signal on loan.
-fn claim(slot: &Slot) -> Option<Signal> {
-    loop {
-        // Acquire: pairs with the store in `release`, and with the timer's store of `LENT`.
+/// How a try at the sole right to read a slot's signal has ended.
+enum Claim {
+    Taken(Signal),
+    /// Another thread still has it.
+    Busy,
+    /// The slot has no signal on loan.
+    NoLoan,
+}
+
+/// Tries at most `tries` times to take the sole right to read the slot's signal.
+fn claim(slot: &Slot, tries: usize) -> Claim {
+    for _ in 0..tries {
+        // Acquire: pairs with the store in `release`, by the timer or by the last claim's holder.
         match (slot.state).compare_exchange(state::LENT, state::BUSY, Acquire, Acquire) {
-            Ok(_) => return Signal::new(slot.signal()),
+            Ok(_) => return Signal::new(slot.signal()).map_or(Claim::NoLoan, Claim::Taken),
             // The other thread only makes a few loads, so this wait is short unless the scheduler
             // has put that thread to sleep.
             Err(state::BUSY) => pause(),
-            Err(_) => return None,
+            Err(_) => return Claim::NoLoan,
         }
     }
+    Claim::Busy
 }
 
 /// Lets the thread that holds a claim run. Yielding alone would never let it if its real-time
@@ -105,7 +114,15 @@ fn finish(slot: &Slot, stamps: Span<Ticks>) {
 ///
 /// Returns `None` if another thread has ended the loan first.
 pub(super) fn poll(slot: &Slot, known_finished: bool) -> Option<Progress> {
-    let Some(stamps) = stamps_if_done(slot, claim(slot)?, known_finished) else {
+    /// These take about a millisecond. The claim's holder may never go on, if a signal handler has
+    /// interrupted it and is exiting.
+    const TRIES: usize = if cfg!(loom) { 2 } else { 16 };
+    let signal = match claim(slot, TRIES) {
+        Claim::Taken(signal) => signal,
+        Claim::Busy => return Some(Progress::Running),
+        Claim::NoLoan => return None,
+    };
+    let Some(stamps) = stamps_if_done(slot, signal, known_finished) else {
         release(slot, state::LENT);
         return Some(Progress::Running);
     };
@@ -125,8 +142,8 @@ pub(super) fn settle(slot: &Slot, signal: Signal, share: impl FnOnce()) {
     if !matches!(slot.state.load(Acquire), state::LENT | state::BUSY) {
         return;
     }
-    match claim(slot) {
-        Some(lent) if lent == signal => {
+    match claim(slot, usize::MAX) {
+        Claim::Taken(lent) if lent == signal => {
             if let Some(stamps) = stamps_if_done(slot, signal, false) {
                 return finish(slot, stamps);
             }
@@ -135,7 +152,7 @@ pub(super) fn settle(slot: &Slot, signal: Signal, share: impl FnOnce()) {
             release(slot, state::SHARING);
         }
         // That packet has been recorded, and its slot now describes one with another signal.
-        Some(_) => release(slot, state::LENT),
-        None => {}
+        Claim::Taken(_) => release(slot, state::LENT),
+        Claim::Busy | Claim::NoLoan => {}
     }
 }

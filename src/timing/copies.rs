@@ -4,7 +4,6 @@
 //! a borrowed signal, our hooks also read it first when the program is about to reuse, change or
 //! destroy it.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Mutex;
@@ -18,6 +17,7 @@ use super::signals::SignalMap;
 use crate::aql::Signal;
 use crate::hsa::signal::SignalMemory;
 use crate::hsa::tables::{check, next};
+use crate::os::reentry::unless_holding_locks;
 use crate::os::{Nanos, Span, Unpoison};
 
 /// The most copies that wait on one signal. Beyond that, the oldest are recorded with no times.
@@ -41,20 +41,10 @@ pub(crate) struct Copies {
     in_flight: Mutex<InFlight>,
 }
 
-thread_local! {
-    /// Whether this thread holds the lock on the copies in flight, or is about to take it.
-    static HOLDING: Cell<bool> = const { Cell::new(false) };
-}
-
 /// Runs `work` under `lock`. In a signal handler that has interrupted such work on the same thread,
 /// or in an `exit` called from one, it does nothing and returns `None`, since it would wait for ever.
 fn locked<R>(lock: &Mutex<InFlight>, work: impl FnOnce(&mut InFlight) -> R) -> Option<R> {
-    if HOLDING.replace(true) {
-        return None;
-    }
-    let result = work(&mut lock.lock().unpoison());
-    HOLDING.set(false);
-    Some(result)
+    unless_holding_locks(|| work(&mut lock.lock().unpoison()))
 }
 
 impl Copies {

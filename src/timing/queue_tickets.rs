@@ -7,19 +7,19 @@
 //! The two sides meet only when the timer has run out, and swaps its empty vector for a full one.
 
 use std::collections::VecDeque;
-use std::mem;
+use std::{mem, ptr};
 
 use aqltap_trace::model::Flags;
-use aqltap_trace::slot::Slot;
+use aqltap_trace::slot::{Slot, state};
 
 use super::completions::Waiters;
 use super::signals::KnownSignal;
 use super::ticket::{BLOCK, Progress, Ticket};
 use crate::aql::{Header, Kind, Signal};
 use crate::hsa::Queue;
-use crate::os::Unpoison;
 use crate::os::sync::Mutex;
-use crate::os::sync::atomic::Ordering::Relaxed;
+use crate::os::sync::atomic::Ordering::{Acquire, Relaxed};
+use crate::os::{AtomicRef, Unpoison};
 
 /// Where a queue gets new tickets, and where its finished packets go. The reaper does both; the
 /// loom tests stand in for it.
@@ -75,6 +75,9 @@ pub(super) struct QueueTickets {
     /// Free tickets that the timer has not fetched yet. They have a lock of their own, which is held
     /// only to append or swap, so that the doorbell does not wait while packets are being recorded.
     unfetched: Mutex<Vec<Ticket>>,
+    /// The slot that the next packet will get, if the last search left nothing in flight. While that
+    /// slot is free, there is nothing to search for.
+    next_if_idle: AtomicRef<Slot>,
 }
 
 /// Every ticket of one queue is in `issued` or in `in_flight`.
@@ -110,6 +113,7 @@ impl QueueTickets {
             enough: (capacity as usize).max(4096) + BLOCK,
             lists: Mutex::default(),
             unfetched: Mutex::default(),
+            next_if_idle: AtomicRef::none(),
         }
     }
 
@@ -149,6 +153,16 @@ impl QueueTickets {
         self.reap_locked(&mut self.lists.lock().unpoison(), search, service)
     }
 
+    /// Whether the queue is sure to have no packet in flight. This takes no lock.
+    #[inline]
+    pub(super) fn is_idle(&self) -> bool {
+        // Acquire: pairs with `Ticket::free`. If the slot is free again and not still, the search
+        // that freed it has changed `next_if_idle` before, and the second load sees that.
+        let is_free = |slot: &&Slot| slot.state.load(Acquire) == state::FREE;
+        let next = || self.next_if_idle.get();
+        (next().filter(is_free).zip(next())).is_some_and(|(before, after)| ptr::eq(before, after))
+    }
+
     /// Makes more tickets if the timer is likely to run out, so that the doorbell need not make them.
     /// The reaper calls this once in each round, after its search.
     pub(super) fn top_up(&self, service: &impl TicketService) -> Demand {
@@ -173,6 +187,7 @@ impl QueueTickets {
         let before = lists.in_flight.len();
         lists.in_flight.extend(newly_used);
         lists.used += lists.in_flight.len() - before;
+        self.next_if_idle.set(None);
         let mut finished = false;
         loop {
             let more = lists.find_finished(search, service);
@@ -186,9 +201,12 @@ impl QueueTickets {
                 lists.finished = done;
             }
             if !more || search == Search::OneBlock {
+                let in_flight = !lists.in_flight.is_empty();
+                let next = lists.issued.front().filter(|_| !in_flight);
+                self.next_if_idle.set(next.map(|ticket| ticket.slot));
                 return Found {
                     finished,
-                    in_flight: !lists.in_flight.is_empty(),
+                    in_flight,
                 };
             }
         }

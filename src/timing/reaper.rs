@@ -3,7 +3,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, RwLock};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
@@ -20,11 +20,12 @@ use super::ticket::{BLOCK, Progress, SpareTickets, Ticket};
 use crate::aql::Signal;
 use crate::hsa::Queue;
 use crate::intercept::Stack;
+use crate::os::reentry::{holding_locks, unless_holding_locks};
 use crate::os::{Nanos, Span, Unpoison, Worker, panics};
 use crate::trace::slots;
 
 /// The usual sleep between polls. The GPU writes the stamps, so sleeping makes no time less exact.
-/// It only decides how many finished packets are still unrecorded if the process is killed.
+/// It only decides how soon a packet that the program does not wait for is recorded.
 const USUAL_SLEEP: Duration = Duration::from_micros(800);
 /// The sleep between polls while an interceptor is waiting for completions.
 const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
@@ -57,7 +58,7 @@ pub(crate) struct Reaper {
     /// The thread did not answer such a request in time. Relaxed: it guards no data.
     stuck: AtomicBool,
     worker: Worker,
-    queues: Mutex<Vec<Arc<QueueTickets>>>,
+    queues: RwLock<Vec<Arc<QueueTickets>>>,
     spare: SpareTickets,
 }
 
@@ -81,7 +82,7 @@ impl Reaper {
             answered: AtomicU64::new(0),
             stuck: AtomicBool::new(false),
             worker: Worker::default(),
-            queues: Mutex::default(),
+            queues: RwLock::default(),
             spare: SpareTickets::default(),
         }))
     }
@@ -100,7 +101,7 @@ impl Reaper {
                 self.answered.store(asked, Release);
             }
             let now = Instant::now();
-            queues.clone_from(&self.queues.lock().unpoison());
+            queues.clone_from(&self.queues.read().unpoison());
             let (mut finished, mut busy) = (false, false);
             // How soon the next round must come, for the busiest queue not to run out of tickets.
             let mut in_time = Duration::MAX;
@@ -114,7 +115,7 @@ impl Reaper {
                     let lap = (now - last_round).mul_f32(owned as f32 / used as f32);
                     in_time = in_time.min(lap / ROUNDS_PER_LAP as u32);
                 }
-                finished |= found.finished;
+                finished |= found.finished || used > 0;
                 busy |= found.in_flight;
             }
             last_round = now;
@@ -143,7 +144,7 @@ impl Reaper {
     #[cold]
     fn give_up(&self, failure: &str) {
         self.stack.give_up("recording packets", failure);
-        mem::forget(mem::take(&mut *self.queues.lock().unpoison()));
+        mem::forget(mem::take(&mut *self.queues.write().unpoison()));
     }
 
     /// How long to sleep when nothing has changed for the time `quiet`: the longer that is, the
@@ -173,14 +174,14 @@ impl Reaper {
     /// Starts to poll a new queue, whose ring holds `capacity` packets.
     pub(super) fn add_queue(&self, queue: Queue, capacity: u32) -> Arc<QueueTickets> {
         let tickets = Arc::new(QueueTickets::new(queue, capacity));
-        self.queues.lock().unpoison().push(tickets.clone());
+        holding_locks(|| self.queues.write().unpoison().push(tickets.clone()));
         tickets
     }
 
     /// Records the finished packets of a queue that is going away, and the rest as never finished.
     /// `stopped` says that the GPU will touch none of its packets again.
     pub(super) fn remove_queue(&self, queue: &Arc<QueueTickets>, stopped: bool) {
-        let mut queues = self.queues.lock().unpoison();
+        let mut queues = self.queues.write().unpoison();
         // A queue is missing from the list only if we have given up on it.
         let Some(place) = queues.iter().position(|other| Arc::ptr_eq(other, queue)) else {
             return;
@@ -195,8 +196,10 @@ impl Reaper {
             let has_our_signal = slot.state.load(Relaxed) == state::PENDING;
             // This last poll ends the loan of a borrowed signal, and resets one of our own if it
             // has fired just now.
-            let signal_is_free =
-                ticket.poll(true, |signal| self.known(signal)) != Progress::Running || stopped;
+            let mut is_done =
+                || ticket.poll(true, |signal| self.known(signal)) != Progress::Running;
+            while !has_our_signal && !is_done() {}
+            let signal_is_free = !has_our_signal || is_done() || stopped;
             if let Some(recorder) = self
                 .recorder
                 .filter(|_| slot.flags().contains(Flags::RECORDED))
@@ -205,7 +208,7 @@ impl Reaper {
             }
             self.tell_waiters(queue, slot, None, !stopped);
             ticket.free();
-            if signal_is_free || !has_our_signal {
+            if signal_is_free {
                 self.spare.keep([ticket]);
             } else {
                 // The GPU may still write to the signal, so only the slot can be used again.
@@ -233,9 +236,27 @@ impl Reaper {
 
     /// Records every packet that has finished by now, on the calling thread.
     fn reap_all(&self) {
-        let queues = self.queues.lock().unpoison().clone();
-        for queue in queues {
+        for queue in self.queues.read().unpoison().iter() {
             queue.reap(Search::Thorough, self);
+        }
+    }
+
+    /// Records, on the calling thread, the packets and copies that the program may have seen finish.
+    pub(crate) fn collect(&self) {
+        if self.recorder.is_none() {
+            return;
+        }
+        let search = || {
+            let queues = self.queues.read().unpoison();
+            for queue in queues.iter().filter(|queue| !queue.is_idle()) {
+                queue.reap(Search::Quick, self);
+            }
+        };
+        if let Some(Err(failure)) = unless_holding_locks(|| panics::catch_quickly(search)) {
+            self.give_up(&failure);
+        }
+        if let Some(copies) = &self.copies {
+            copies.catch_up();
         }
     }
 
@@ -246,7 +267,7 @@ impl Reaper {
             .signals
             .get(signal)
             .filter(|known| known.is_forwarded())?;
-        self.reap_all();
+        unless_holding_locks(|| self.reap_all());
         known.kept_times()
     }
 

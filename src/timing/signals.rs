@@ -9,9 +9,10 @@ use super::borrow;
 use super::sharers::Sharers;
 use crate::aql::Signal;
 use crate::hsa::signal::SignalMemory;
+use crate::os::reentry::holding_locks;
 use crate::os::sync::Mutex;
-use crate::os::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::os::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
+use crate::os::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::os::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 use crate::os::{HandleMap, Nanos, Span, Unpoison};
 use crate::trace::slots::publish;
 
@@ -20,7 +21,7 @@ pub(crate) struct SignalMap(HandleMap<KnownSignal, 16384>);
 
 /// What we know of one signal.
 ///
-/// Apart from the loan, every access is relaxed. A program orders its own uses of a signal that
+/// Unless a comment says otherwise, every access is relaxed. A program orders its own uses of a signal that
 /// completes one packet at a time, and our hooks run inside those uses. Threads may submit a signal
 /// that they share at the same moment, and the loan then decides between them.
 #[derive(Default)]
@@ -42,6 +43,9 @@ pub(crate) struct KnownSignal {
     sharers: Mutex<Sharers>,
     /// Whether the program has added to the signal's value.
     counts_up: AtomicBool,
+    /// The value that the program last loaded, with its highest bit flipped, so that 0 stands for a
+    /// value that no program uses. It is 0 again once the signal has been given new work.
+    loaded: AtomicU64,
     /// A copy that we trace is waiting to complete the signal.
     pub(super) has_copies: AtomicBool,
 }
@@ -138,6 +142,18 @@ impl KnownSignal {
         self.note_shared();
     }
 
+    /// Calls `record` if `value`, which the program has just loaded, may tell it of finished work.
+    #[inline]
+    pub(crate) fn if_news(&self, value: i64, record: impl FnOnce()) {
+        let loaded = (value ^ i64::MIN).cast_unsigned();
+        // Acquire and Release: these two pair with each other, so that a thread which skips the
+        // recording goes on only after another has done it.
+        if self.loaded.load(Acquire) != loaded {
+            record();
+            self.loaded.store(loaded, Release);
+        }
+    }
+
     /// Notes that several packets complete the signal, so that none of them borrows it.
     #[inline]
     fn note_shared(&self) {
@@ -155,6 +171,7 @@ impl KnownSignal {
     #[inline(always)]
     fn prepare_for_reuse(&self, signal: Signal) -> Loan {
         self.forwarded.store(false, Relaxed);
+        self.loaded.store(0, Relaxed);
         // Acquire: pairs with the exchanges in `lend` and `stop_lending`, so that we see the slot
         // that has the loan, and whether the signal has become shared.
         let loan = Loan(self.loan.load(Acquire));
@@ -246,7 +263,8 @@ impl KnownSignal {
         self.note_shared();
         // SAFETY: the program is submitting the signal or has only begun to destroy it.
         let memory = unsafe { SignalMemory::of(signal) };
-        (self.sharers.lock().unpoison()).add(memory, self.counts_up.load(Relaxed));
+        let counts_up = self.counts_up.load(Relaxed);
+        holding_locks(|| self.sharers.lock().unpoison().add(memory, counts_up));
     }
 
     /// Whether one more of the packets that share the signal can be recorded as finished.
@@ -276,15 +294,17 @@ impl KnownSignal {
     }
 
     pub(super) fn kept_times(&self) -> Option<Span<Nanos>> {
-        *self.times.lock().unpoison()
+        holding_locks(|| *self.times.lock().unpoison())
     }
 
     /// Forgets the signal, since the runtime will give its address to a new one.
     fn reset(&self) {
         self.holders.store(0, Relaxed);
         if self.usage.swap(Usage::Handmade as u8, Relaxed) == Usage::Shared as u8 {
-            *self.times.lock().unpoison() = None;
-            self.sharers.lock().unpoison().end();
+            holding_locks(|| {
+                *self.times.lock().unpoison() = None;
+                self.sharers.lock().unpoison().end();
+            });
         }
         self.counts_up.store(false, Relaxed);
         self.forwarded.store(false, Relaxed);

@@ -16,6 +16,7 @@ use crate::hsa::{Kernel, Queue, Runtime};
 use crate::intercept::Writer;
 use crate::intercept::work::{Request, Work};
 use crate::os::clock::FastClock;
+use crate::os::reentry::holding_locks;
 use crate::os::sync::atomic::Ordering::Relaxed;
 use crate::os::{Nanos, prefetch};
 use crate::trace::slots::{SlotFiller, publish};
@@ -160,7 +161,7 @@ impl Timer {
     fn refill(&mut self) -> bool {
         self.free.clear();
         self.next = 0;
-        self.tickets.refill(&mut self.free, self.reaper);
+        holding_locks(|| self.tickets.refill(&mut self.free, self.reaper));
         if self.free.is_empty() {
             warning_once!(
                 "some packets are not timed: too many are in flight, or the runtime has no signal left"
@@ -228,7 +229,7 @@ impl Timer {
 
     /// Stops timing the queue. `stopped` says that the GPU will touch none of its packets again.
     pub(crate) fn close(self, stopped: bool) {
-        self.reaper.remove_queue(&self.tickets, stopped);
+        holding_locks(|| self.reaper.remove_queue(&self.tickets, stopped));
     }
 }
 

@@ -5,7 +5,10 @@
 use core::ffi::c_void;
 use core::mem::offset_of;
 
-use crate::{AmdExtTable, hsa_agent_t, hsa_amd_queue_priority_t, hsa_queue_t, hsa_status_t};
+use crate::{
+    AmdExtTable, hsa_agent_t, hsa_amd_queue_priority_t, hsa_queue_t, hsa_signal_condition_t,
+    hsa_signal_t, hsa_status_t, hsa_wait_state_t,
+};
 
 /// What the runtime calls when a queue stops on an error.
 pub type QueueErrorCallback =
@@ -15,7 +18,19 @@ pub type QueueErrorCallback =
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct AmdExtTail {
-    _undeclared_71: [usize; 5],
+    /// Waits for all of several signals. It takes what `hsa_amd_signal_wait_any` does.
+    pub hsa_amd_signal_wait_all_fn: Option<
+        unsafe extern "C-unwind" fn(
+            u32,
+            *mut hsa_signal_t,
+            *mut hsa_signal_condition_t,
+            *mut i64,
+            u64,
+            hsa_wait_state_t,
+            *mut i64,
+        ) -> u32,
+    >,
+    _undeclared_72: [usize; 4],
     /// Takes a share of a hardware queue: agent, type, priority, callback, its data, flags, result.
     pub hsa_amd_counted_queue_acquire_fn: Option<
         unsafe extern "C-unwind" fn(
