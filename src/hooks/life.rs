@@ -228,10 +228,14 @@ unsafe fn open_session(
 }
 
 /// The hook on `hsa_shut_down`. ROCr 7.2 refuses every call from within `OnUnload`, and we need it to
-/// convert stamps, so what has finished is recorded before the runtime begins to shut down.
+/// convert stamps and to destroy our signals. So both are done before the runtime begins to shut
+/// down. It may have other users and go on running, so nothing is done that cannot be undone.
 pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_status_t {
     if let Some(session) = Session::current() {
-        contain("recording the last packets", || session.reaper.catch_up());
+        contain("recording the last packets", || {
+            session.reaper.catch_up();
+            session.proxies.destroy_idle_signals();
+        });
         // A runtime that never called `OnLoad` would not call `OnUnload` either, and would free the
         // queues and signals that our threads still read.
         if AWAITS_ON_LOAD.load(Relaxed) {

@@ -30,6 +30,11 @@ impl<C> Guarded<C> {
     }
 
     /// The callback, unless it has failed.
+    pub(super) fn get_mut(&mut self) -> Option<&mut C> {
+        (!self.has_failed).then_some(&mut self.callback)
+    }
+
+    /// Gives up the callback, unless it has failed.
     pub(super) fn into_inner(self) -> Option<C> {
         if self.has_failed {
             mem::forget(self.callback);

@@ -23,6 +23,7 @@ use crate::hsa::{Gpu, Queue, Runtime};
 use crate::intercept::Stack;
 use crate::intercept::chain::Chain;
 use crate::options::BackEnd;
+use crate::os::reentry::unless_holding_locks;
 use crate::os::{Unpoison, now_ns};
 use crate::timing::{Reaper, Timer};
 use crate::trace::{warning, warning_once};
@@ -285,7 +286,7 @@ impl Proxies {
 
     /// Ends every proxy as the runtime shuts down. The runtime destroys the queues themselves later.
     pub(crate) fn close_all(&self) {
-        self.own_rings.stop();
+        self.own_rings.stop_polling();
         let open = mem::take(&mut *self.open.lock().unpoison());
         let mut proxies: Vec<_> = open.into_values().collect();
         proxies.sort_by_key(|open| open.proxy.id);
@@ -293,6 +294,20 @@ impl Proxies {
             // No real queue is given back here, so each proxy ends as it does when that fails.
             self.close(open, |_| hsa_status_t::HSA_STATUS_ERROR);
         }
+        self.own_rings.destroy_spare_signals();
+    }
+
+    /// Destroys the signals of ours that no packet or queue is using, so that the runtime does not
+    /// report them as leaked if it shuts down now. Queues make new ones if they need them.
+    pub(crate) fn destroy_idle_signals(&self) {
+        // The caller may be exiting from a signal handler that has interrupted one of our hooks.
+        unless_holding_locks(|| {
+            if let Ok(open) = self.open.try_lock() {
+                (open.values()).for_each(|open| open.proxy.give_back_tickets());
+                self.context.reaper.destroy_spare_tickets();
+                self.own_rings.destroy_spare_signals();
+            }
+        });
     }
 
     /// Warns if no queue was seen under a runtime that is newer than any we know. Such a runtime may

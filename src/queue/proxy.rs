@@ -89,6 +89,19 @@ impl Proxy {
         }
     }
 
+    /// Has the timer give back its free tickets, unless a thread is submitting to the queue.
+    pub(super) fn give_back_tickets(&self) {
+        let give_back = |pipeline: &mut GuardedPipeline| {
+            if let Some(pipeline) = pipeline.get_mut() {
+                pipeline.timer.give_back_tickets();
+            }
+        };
+        match &self.intake {
+            Intake::OwnRing(ring) => ring.if_unused(give_back),
+            Intake::Runtime(handler) => handler.if_unused(give_back),
+        }
+    }
+
     /// Ends the proxy. `released` says that the runtime has taken the real queue back; even then, a
     /// shared queue goes on running for its other users.
     pub(super) fn close(self, pipeline: Option<Box<GuardedPipeline>>, released: bool) {
@@ -101,7 +114,7 @@ impl Proxy {
         if !stopped {
             mem::forget(self.errors);
         }
-        if !released {
+        if !released && matches!(self.intake, Intake::Runtime(_)) {
             mem::forget(self.intake);
         }
     }

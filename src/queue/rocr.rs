@@ -42,6 +42,13 @@ impl Handler {
         Ok(handler)
     }
 
+    /// Runs `work` on the pipeline, unless another thread is using that.
+    pub(super) fn if_unused(&self, work: impl FnOnce(&mut GuardedPipeline)) {
+        if let Ok((Some(pipeline), _)) = self.connection.try_lock().as_deref_mut() {
+            work(pipeline);
+        }
+    }
+
     /// Puts `pipeline` in place of the one that handles the queue's packets, and returns that.
     pub(super) fn connect(
         &self,

@@ -212,6 +212,19 @@ impl QueueTickets {
         }
     }
 
+    /// Takes the free tickets away, once the queue's timer has let go of those that it had fetched.
+    pub(super) fn take_free(&self, service: &impl TicketService) -> VecDeque<Ticket> {
+        self.take_free_locked(&mut self.lists.lock().unpoison(), service)
+    }
+
+    fn take_free_locked(&self, lists: &mut Lists, service: &impl TicketService) -> VecDeque<Ticket> {
+        self.reap_locked(lists, Search::Thorough, service);
+        self.unfetched.lock().unpoison().clear();
+        self.next_if_idle.set(None);
+        lists.used = 0;
+        mem::take(&mut lists.issued)
+    }
+
     /// Takes every ticket away once the queue's timer has stopped. Returns the free tickets, and
     /// those of the packets that have not finished.
     pub(super) fn close(
@@ -219,10 +232,8 @@ impl QueueTickets {
         service: &impl TicketService,
     ) -> (VecDeque<Ticket>, VecDeque<Ticket>) {
         let mut lists = self.lists.lock().unpoison();
-        self.reap_locked(&mut lists, Search::Thorough, service);
-        self.unfetched.lock().unpoison().clear();
-        let lists = mem::take(&mut *lists);
-        (lists.issued, lists.in_flight)
+        let free = self.take_free_locked(&mut lists, service);
+        (free, mem::take(&mut lists.in_flight))
     }
 }
 

@@ -217,6 +217,15 @@ impl Reaper {
         }
     }
 
+    /// Makes a queue's free tickets spare ones. Its timer must have let go of them.
+    pub(super) fn take_free_tickets(&self, queue: &QueueTickets) {
+        self.spare.keep(queue.take_free(self));
+    }
+
+    pub(crate) fn destroy_spare_tickets(&self) {
+        self.spare.destroy();
+    }
+
     fn tell_waiters(
         &self,
         queue: &QueueTickets,

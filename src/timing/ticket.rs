@@ -157,7 +157,7 @@ impl SpareTickets {
         self.0.lock().unpoison().extend(tickets);
     }
 
-    /// Destroys the tickets' signals and gives back their slots, as the runtime shuts down.
+    /// Destroys the tickets' signals and gives back their slots.
     pub(super) fn destroy(&self) {
         let tickets = mem::take(&mut *self.0.lock().unpoison());
         for ticket in tickets {

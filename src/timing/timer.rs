@@ -227,6 +227,12 @@ impl Timer {
         slot
     }
 
+    /// Makes the queue's free tickets spare ones. Its next packet has to fetch new ones.
+    pub(crate) fn give_back_tickets(&mut self) {
+        (self.free, self.next) = (Vec::new(), 0);
+        self.reaper.take_free_tickets(&self.tickets);
+    }
+
     /// Stops timing the queue. `stopped` says that the GPU will touch none of its packets again.
     pub(crate) fn close(self, stopped: bool) {
         holding_locks(|| self.reaper.remove_queue(&self.tickets, stopped));

@@ -118,10 +118,31 @@ impl<R: RealRing, C: SubmitCallback> Doorbell<R, C> {
             },
         );
         must_finish.finished();
+        if more {
+            self.retry_later();
+        }
+    }
+
+    #[cold]
+    fn retry_later(&self) {
         // AcqRel: pairs with the swap in `poll`. If the poller is just ending its retries, either
         // we see that and wake it, or its last retry sees the work that we left.
-        if more && !self.retrying.swap(true, AcqRel) {
+        if !self.retrying.swap(true, AcqRel) {
             self.poller.wake();
+        }
+    }
+
+    /// Runs `work` on the callback, unless another thread is using that.
+    pub(super) fn if_unused(&self, work: impl Fn(&mut C)) {
+        let work = |relay: &mut Option<Relay<R, C>>, requested: Option<u64>| {
+            relay.as_mut().is_some_and(|relay| {
+                work(relay.callback());
+                // A thread that has rung meanwhile has left its packets to us.
+                requested.is_some_and(|rung| relay.serve(rung) == Left::Work)
+            })
+        };
+        if self.relay.run(|| 0, work) {
+            self.retry_later();
         }
     }
 

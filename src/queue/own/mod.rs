@@ -42,8 +42,8 @@ type SignalledDoorbell = (Signal, &'static QueueDoorbell);
 pub(super) struct OwnRings {
     doorbells: &'static DoorbellMap,
     poller: Poller,
-    /// The doorbells of destroyed queues, for new queues to use.
-    spare: Mutex<Vec<SignalledDoorbell>>,
+    /// The doorbells of destroyed queues, for new queues to use, each with its signal if it has one.
+    spare: Mutex<Vec<(Option<Signal>, &'static QueueDoorbell)>>,
 }
 
 impl OwnRings {
@@ -59,18 +59,27 @@ impl OwnRings {
     fn take_doorbell(&'static self) -> Option<SignalledDoorbell> {
         let spare = self.spare.lock().unpoison().pop();
         let new_doorbell = || sanitizer::ignoring_leaks(|| self.poller.new_doorbell());
-        spare.or_else(|| Some((signal::create_gpu_only()?, new_doorbell())))
+        let (signal, doorbell) = spare.unwrap_or_else(|| (None, new_doorbell()));
+        let signal = signal.or_else(signal::create_gpu_only);
+        if signal.is_none() {
+            self.spare.lock().unpoison().push((None, doorbell));
+        }
+        signal.zip(Some(doorbell))
     }
 
-    fn keep_doorbell(&self, doorbell: SignalledDoorbell) {
-        self.spare.lock().unpoison().push(doorbell);
+    fn keep_doorbell(&self, (signal, doorbell): SignalledDoorbell) {
+        self.spare.lock().unpoison().push((Some(signal), doorbell));
     }
 
-    /// Ends the poller and destroys the spare doorbells' signals, as the runtime shuts down.
-    pub(super) fn stop(&self) {
+    /// Ends the poller, as the runtime shuts down.
+    pub(super) fn stop_polling(&self) {
         self.poller.worker.stop();
-        for (signal, _) in self.spare.lock().unpoison().drain(..) {
-            // SAFETY: no queue has the doorbell, and it is not handed out again.
+    }
+
+    pub(super) fn destroy_spare_signals(&self) {
+        let mut spare = self.spare.lock().unpoison();
+        for signal in spare.iter_mut().filter_map(|(signal, _)| signal.take()) {
+            // SAFETY: no queue has the signal, and it is not handed out again.
             unsafe { signal::destroy(signal) };
         }
     }
@@ -164,6 +173,11 @@ impl OwnRing {
     /// The address to which a plain store rings the doorbell.
     pub(super) fn doorbell_address(&self) -> u64 {
         ptr::from_ref(self.memory.doorbell).expose_provenance() as u64
+    }
+
+    /// Runs `work` on the pipeline, unless another thread is using that.
+    pub(super) fn if_unused(&self, work: impl Fn(&mut GuardedPipeline)) {
+        self.doorbell.1.if_unused(work);
     }
 
     /// Puts `pipeline` in place of the one that gets the program's packets, and returns that.

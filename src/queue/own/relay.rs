@@ -67,6 +67,10 @@ impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
         &self.program
     }
 
+    pub(super) fn callback(&mut self) -> &mut C {
+        &mut self.callback
+    }
+
     /// A number that rises whenever a packet reaches the real queue.
     pub(super) fn progress(&self) -> u64 {
         self.real.position()

@@ -9,6 +9,7 @@ mod doorbells;
 mod endings;
 mod files;
 mod hidden_costs;
+mod last_sight;
 mod other_tools;
 mod overlap;
 mod processes;
