@@ -106,8 +106,8 @@ fn bench(args: &[String]) -> Result<()> {
         .execute()
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
+fn main() {
+    let outcome = match Task::parse() {
         Task::Demo(PassedOn { args }) => demo(&args),
         Task::Test {
             all_releases,
@@ -118,5 +118,9 @@ fn main() -> Result<()> {
         Task::Bench(PassedOn { args }) => bench(&args),
         Task::InstallCheck => install_check::run(),
         Task::Package { debug, check } => package::run(debug, check),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        std::process::exit(1);
     }
 }
