@@ -1,6 +1,6 @@
 //! Controls a test program while it runs, and reads its output and files once it has ended.
 
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::fs::{self, File};
 use std::io::Write as _;
 use std::os::unix::process::CommandExt;
@@ -108,18 +108,8 @@ pub struct Running {
 impl Running {
     #[track_caller]
     pub(crate) fn start(mut command: Command, dir: TempDir, timeout: Duration) -> Self {
-        let mut command_line = format!("cd {:?} &&", dir.path());
-        for (name, value) in command.get_envs() {
-            if let Some(value) = value {
-                write!(command_line, " {}={value:?}", name.display()).unwrap();
-            }
-        }
-        for word in [command.get_program()]
-            .into_iter()
-            .chain(command.get_args())
-        {
-            write!(command_line, " {word:?}").unwrap();
-        }
+        // `Command` prints itself as a shell command, with its folder and its variables.
+        let command_line = format!("{command:?}");
         // The program's output goes to files. With a pipe, reading to the end would wait for every
         // descendant of the program that had inherited the pipe.
         let file = |name| File::create(dir.path().join(name)).expect("the folder is ours");

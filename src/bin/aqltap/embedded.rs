@@ -22,40 +22,31 @@ pub struct Library {
     bytes: &'static [u8],
 }
 
+/// Embeds the library whose path `build.rs` has put in the variable `$built`.
+macro_rules! embed {
+    ($name:literal, $built:literal) => {
+        Library {
+            name: $name,
+            hash: env!(concat!($built, "_HASH")),
+            bytes: include_bytes!(env!($built)),
+        }
+    };
+}
+
 /// aqltap's tool library, which the HSA runtime loads into the traced program.
-pub static TOOL: Library = Library {
-    name: "libaqltap.so",
-    hash: env!("AQLTAP_TOOL_LIB_HASH"),
-    bytes: include_bytes!(env!("AQLTAP_TOOL_LIB")),
-};
+pub static TOOL: Library = embed!("libaqltap.so", "AQLTAP_TOOL_LIB");
 
 /// The software GPU, a preload library that imitates an AMD GPU and its driver.
-pub static SOFTWARE_GPU: Library = Library {
-    name: "libaqltap_softgpu.so",
-    hash: env!("AQLTAP_SOFTGPU_LIB_HASH"),
-    bytes: include_bytes!(env!("AQLTAP_SOFTGPU_LIB")),
-};
+pub static SOFTWARE_GPU: Library = embed!("libaqltap_softgpu.so", "AQLTAP_SOFTGPU_LIB");
 
 /// The preload library through which the program's HIP calls are traced.
-pub static HIP: Library = Library {
-    name: "libaqltap_shim_hip.so",
-    hash: env!("AQLTAP_HIP_LIB_HASH"),
-    bytes: include_bytes!(env!("AQLTAP_HIP_LIB")),
-};
+pub static HIP: Library = embed!("libaqltap_shim_hip.so", "AQLTAP_HIP_LIB");
 
 /// The library that rocprofiler-register hands HIP's dispatch tables to, for `--hip-tables`.
-pub static REGISTER: Library = Library {
-    name: "libaqltap_shim_register.so",
-    hash: env!("AQLTAP_REGISTER_LIB_HASH"),
-    bytes: include_bytes!(env!("AQLTAP_REGISTER_LIB")),
-};
+pub static REGISTER: Library = embed!("libaqltap_shim_register.so", "AQLTAP_REGISTER_LIB");
 
 /// The preload library through which the program's roctx calls are traced.
-static ROCTX: Library = Library {
-    name: "libaqltap_shim_roctx.so",
-    hash: env!("AQLTAP_ROCTX_LIB_HASH"),
-    bytes: include_bytes!(env!("AQLTAP_ROCTX_LIB")),
-};
+static ROCTX: Library = embed!("libaqltap_shim_roctx.so", "AQLTAP_ROCTX_LIB");
 
 /// The names under which programs look for a roctx library.
 pub const ROCTX_NAMES: [&str; 5] = [

@@ -88,3 +88,8 @@ fn assert_lines(lines: &[String], patterns: &str) {
     }
     assert_eq!(lines.len(), patterns.len(), "{lines:#?}");
 }
+
+/// Puts in `folder` a stand-in for a HIP that offers its dispatch tables, and returns its path.
+fn hip_with_tables(folder: &Path) -> PathBuf {
+    install(Program::new("stand_in_hip.c"), folder, "libamdhip64.so.6")
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use aqltap_testbed::{Backend, Program, Rocm, Run, repository};
 
-use super::{assert_lines, install, log, names};
+use super::{assert_lines, hip_with_tables, install, log, names};
 use crate::support::{BED, Traced, embedded_library};
 
 pub(super) fn python(scenario: &str, library: &Path) -> Run {
@@ -84,11 +84,7 @@ fn a_tool_that_is_not_preloaded_gets_hips_tables_when_the_runtime_loads_it() {
 #[test]
 fn a_hip_that_offers_tables_is_traced_through_them_once_and_only_on_request() {
     let folder = tempfile::tempdir().unwrap();
-    let hip = install(
-        Program::new("stand_in_hip.c"),
-        folder.path(),
-        "libamdhip64.so.6",
-    );
+    let hip = hip_with_tables(folder.path());
     let outcome = python("direct", &hip)
         .launched(&["--hip-trace", "--hip-tables"])
         .success();
@@ -109,11 +105,7 @@ fn a_hip_that_offers_tables_is_traced_through_them_once_and_only_on_request() {
 #[test]
 fn roctx_is_traced_through_its_own_tables_when_it_is_not_preloaded() {
     let folder = tempfile::tempdir().unwrap();
-    let hip = install(
-        Program::new("stand_in_hip.c"),
-        folder.path(),
-        "libamdhip64.so.6",
-    );
+    let hip = hip_with_tables(folder.path());
     let receiver = embedded_library("--register");
     let run = python("direct", &hip).preload(BED.tool).preload(&receiver);
     let run = run

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use aqltap_testbed::{Outcome, OutsideCrate, Program, Rocm};
 
 use super::routes::python;
-use super::{assert_lines, install, names};
+use super::{assert_lines, hip_with_tables, names};
 use crate::support::{BED, Traced, embedded_library};
 
 #[test]
@@ -101,11 +101,7 @@ fn a_rust_tools_patches_and_callbacks_take_effect_by_preloading() {
 #[test]
 fn they_take_effect_in_a_librarys_own_tables_too() {
     let (folder, receiver) = (tempfile::tempdir().unwrap(), embedded_library("--register"));
-    let hip = install(
-        Program::new("stand_in_hip.c"),
-        folder.path(),
-        "libamdhip64.so.6",
-    );
+    let hip = hip_with_tables(folder.path());
     let run = python("direct", &hip)
         .preload(rust_tool())
         .preload(&receiver);

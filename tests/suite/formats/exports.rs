@@ -8,9 +8,7 @@ use std::path::Path;
 
 use aqltap_trace::make;
 use aqltap_trace::model::Flags;
-use aqltap_trace::model::{
-    Api, Barrier, Call, Direction, Domain, Mark, MemoryCopy, Process, Range,
-};
+use aqltap_trace::model::{Barrier, Call, Direction, Domain, Mark, MemoryCopy, Process, Range};
 use serde_json::json;
 
 use super::readers::{ALL_FORMATS, Span, kernels, query, spans};
@@ -176,13 +174,8 @@ fn timelines_keep_true_lengths_and_link_launches() {
     let folder = tempfile::tempdir().unwrap();
     let mut synthetic = SyntheticTrace::plain(folder.path());
     let (domain, thread) = (Domain::HIP_RUNTIME, THREAD);
-    for (id, name) in [(1, "hipLaunchKernel"), (2, "hipMalloc")] {
-        synthetic.builder.api(&make!(Api {
-            domain,
-            id,
-            name: name.into(),
-        }));
-    }
+    synthetic.hip_function(1, "hipLaunchKernel");
+    synthetic.hip_function(2, "hipMalloc");
     let call = |api, correlation, start, end| {
         make!(Call {
             domain,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use aqltap_trace::make;
 use aqltap_trace::model::Flags;
-use aqltap_trace::model::{Api, Call, Counter, Domain, Ending, Mark, Packet, Range};
+use aqltap_trace::model::{Call, Counter, Domain, Ending, Mark, Packet, Range};
 use serde_json::json;
 
 use super::synthetic::{SyntheticTrace, T0, columns, process, report};
@@ -131,11 +131,7 @@ fn a_range_counts_the_kernels_of_the_ranges_inside_it() {
         });
     }
     let domain = Domain::HIP_RUNTIME;
-    synthetic.builder.api(&make!(Api {
-        domain,
-        id: 0,
-        name: "hipFree".into(),
-    }));
+    synthetic.hip_function(0, "hipFree");
     synthetic.builder.call(&make!(Call {
         domain,
         start_ns: T0,

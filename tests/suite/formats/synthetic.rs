@@ -5,7 +5,7 @@ use std::path::Path;
 use aqltap_testbed::Outcome;
 use aqltap_trace::build::Builder;
 use aqltap_trace::make;
-use aqltap_trace::model::{Agent, Dispatch, Ending, Kernel, Process, Queue};
+use aqltap_trace::model::{Agent, Api, Dispatch, Domain, Ending, Kernel, Process, Queue};
 use serde_json::Value;
 
 use crate::support::BED;
@@ -104,6 +104,12 @@ impl SyntheticTrace {
         let mut dispatch = self.next(name, start, end);
         change(&mut dispatch);
         self.builder.dispatch(&dispatch);
+    }
+
+    /// Gives the HIP function `id` its name.
+    pub fn hip_function(&mut self, id: u32, name: &str) {
+        let (domain, name) = (Domain::HIP_RUNTIME, name.into());
+        self.builder.api(&make!(Api { domain, id, name }));
     }
 
     pub fn exit(self) {
