@@ -4,7 +4,6 @@ use crate::checker::{check, waits};
 use crate::interpreter::{Outcome, run};
 use crate::listing::{Line, Listing, is_memory};
 use crate::llvm::{TARGETS, compute};
-use crate::patched;
 
 fn mix(x: u32) -> u32 {
     [3u32, 1, 4, 1, 5, 9, 2, 6][x as usize & 7].wrapping_add(x << 2)
@@ -53,10 +52,10 @@ fn globals_tables_and_calls_survive_trampolines_and_copies() {
         let original = Listing::of(&input);
         assert_computes(&original);
         for placement in ["trampoline", "copy"] {
-            let listing = Listing::of(&patched(
+            let listing = Listing::patched(
                 &input,
                 &format!("--wait-after-memory --placement {placement}"),
-            ));
+            );
             assert!(
                 check(&original, &listing, &waits(target)).unwrap() > 10,
                 "{target} {placement}"
@@ -83,10 +82,7 @@ fn long_branches_and_nops_inside_address_arithmetic_survive_a_copy() {
                 .iter()
                 .any(|text| text.starts_with("s_setpc") || text.starts_with("s_add_pc"))
         );
-        let listing = Listing::of(&patched(
-            &input,
-            "--nops 1 --before all --nops 2 --after all",
-        ));
+        let listing = Listing::patched(&input, "--nops 1 --before all --nops 2 --after all");
         check(&original, &listing, &|_, _| {
             (vec!["s_nop 0"], vec!["s_nop 0"; 2])
         })
@@ -99,10 +95,7 @@ fn long_branches_and_nops_inside_address_arithmetic_survive_a_copy() {
 fn callers_that_stay_and_function_pointers_reach_a_copied_function() {
     for target in ["gfx90a", "gfx1250"] {
         let input = compute(target);
-        let listing = Listing::of(&patched(
-            &input,
-            "--wait-after-memory --kernel mix --placement copy",
-        ));
+        let listing = Listing::patched(&input, "--wait-after-memory --kernel mix --placement copy");
         let only_mix = |name: &str, line: &Line| {
             if name == "_Z3mixj" {
                 waits(target)(name, line)
@@ -140,10 +133,10 @@ fn a_call_whose_literal_is_in_a_trampoline_reaches_a_copied_function() {
         .address;
     // The second rule inserts code next to `s_getpc_b64`, which cannot move to a trampoline, so the
     // function has to be copied.
-    let listing = Listing::of(&patched(
+    let listing = Listing::patched(
         &input,
         &format!("--nops 1 --after {add:#x} --nops 1 --after salu --kernel mix"),
-    ));
+    );
     assert!(listing.symbols.contains_key("compute.trampolines"));
     assert!(
         run(&listing, "compute", 1)

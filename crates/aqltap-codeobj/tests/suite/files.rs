@@ -125,12 +125,6 @@ fn kernel_resources_equal_those_that_llvm_readelf_prints() {
                 .map(|value| value.trim().to_owned())
                 .collect::<Vec<_>>()
         };
-        let ours = |value: fn(&files::Kernel) -> u64| {
-            kernels
-                .iter()
-                .map(|kernel| value(kernel).to_string())
-                .collect::<Vec<_>>()
-        };
         assert!(kernels.len() >= 3);
         assert_eq!(
             kernels
@@ -139,24 +133,16 @@ fn kernel_resources_equal_those_that_llvm_readelf_prints() {
                 .collect::<Vec<_>>(),
             column(".symbol:")
         );
-        assert_eq!(ours(|kernel| kernel.sgprs), column(".sgpr_count:"));
-        assert_eq!(ours(|kernel| kernel.vgprs), column(".vgpr_count:"));
-        assert_eq!(
-            ours(|kernel| kernel.lds_bytes),
-            column(".group_segment_fixed_size:")
-        );
-        assert_eq!(
-            ours(|kernel| kernel.scratch_bytes),
-            column(".private_segment_fixed_size:")
-        );
-        assert_eq!(
-            ours(|kernel| kernel.kernarg_bytes),
-            column(".kernarg_segment_size:")
-        );
-        assert_eq!(
-            ours(|kernel| kernel.wavefront_size),
-            column(".wavefront_size:")
-        );
+        let agrees = |key, value: fn(&files::Kernel) -> u64| {
+            let ours = kernels.iter().map(|kernel| value(kernel).to_string());
+            assert_eq!(Vec::from_iter(ours), column(key), "{key}");
+        };
+        agrees(".sgpr_count:", |k| k.sgprs);
+        agrees(".vgpr_count:", |k| k.vgprs);
+        agrees(".group_segment_fixed_size:", |k| k.lds_bytes);
+        agrees(".private_segment_fixed_size:", |k| k.scratch_bytes);
+        agrees(".kernarg_segment_size:", |k| k.kernarg_bytes);
+        agrees(".wavefront_size:", |k| k.wavefront_size);
     }
 }
 

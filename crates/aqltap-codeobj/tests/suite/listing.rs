@@ -121,6 +121,11 @@ impl Listing {
         listing
     }
 
+    /// The listing of `input` once it is patched by `rules`.
+    pub fn patched(input: &[u8], rules: &str) -> Self {
+        Self::of(&crate::patched(input, rules))
+    }
+
     /// The instructions from `address` on, or none if no instruction starts there.
     pub fn from(&self, address: u64) -> &[Line] {
         self.lines

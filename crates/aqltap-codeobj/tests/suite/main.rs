@@ -12,12 +12,16 @@ mod patching;
 mod refusals;
 mod rules;
 
+use aqltap_codeobj::{Patched, Result, patch};
+
+/// Patches `input` by the rules in the line `rules`, which must be well formed.
+fn try_patch<'a>(input: &'a [u8], rules: &str) -> Result<Patched<'a>> {
+    patch(input, &rules.parse().unwrap())
+}
+
 /// Patches a code object with `rules`, and fails the test if the patch is refused.
 fn patched(input: &[u8], rules: &str) -> Vec<u8> {
-    aqltap_codeobj::patch(input, &rules.parse().unwrap())
-        .unwrap()
-        .bytes
-        .into_owned()
+    try_patch(input, rules).unwrap().bytes.into_owned()
 }
 
 /// The factor by which the randomised tests multiply their usual number of cases.

@@ -1,12 +1,12 @@
 //! Tests what the rules insert, as judged by the independent checker, and that the checker notices
 //! a wrong patch.
 
-use aqltap_codeobj::{CodeObject, Error, Route, patch};
+use aqltap_codeobj::{CodeObject, Error, Route};
 
 use crate::checker::{check, waits};
 use crate::listing::{Line, Listing, field, is_memory, load_headers, offset_of, set_field};
 use crate::llvm::{self, compute, kernel};
-use crate::{execution, interpreter, patched};
+use crate::{execution, interpreter, patched, try_patch};
 
 #[test]
 fn all_of_rocrand_decodes_as_llvm_objdump_does_and_takes_a_wait_at_every_site() {
@@ -38,7 +38,7 @@ fn all_of_rocrand_decodes_as_llvm_objdump_does_and_takes_a_wait_at_every_site() 
                 .count();
         }
 
-        let result = patch(input, &"--wait-after-memory".parse().unwrap()).unwrap();
+        let result = try_patch(input, "--wait-after-memory").unwrap();
         assert_eq!(
             check(
                 &original,
@@ -203,7 +203,7 @@ fn the_same_rules_again_change_nothing_and_other_rules_are_refused() {
         once
     );
     assert_eq!(patched(&once, "--wait-after-memory --kernel=compute"), once);
-    let error = patch(&once, &"--trap".parse().unwrap()).unwrap_err();
+    let error = try_patch(&once, "--trap").unwrap_err();
     assert_eq!(
         error,
         Error::AlreadyPatched("--wait-after-memory --kernel='compute'".into())
@@ -213,7 +213,7 @@ fn the_same_rules_again_change_nothing_and_other_rules_are_refused() {
 #[test]
 fn a_kernel_pattern_takes_in_the_functions_that_the_kernel_calls() {
     let input = compute("gfx1030");
-    let listing = Listing::of(&patched(&input, "--wait-after-memory --kernel ^compute$"));
+    let listing = Listing::patched(&input, "--wait-after-memory --kernel ^compute$");
     let expect = |name: &str, line: &Line| match name {
         "compute" | "_Z3mixj" => waits("gfx1030")(name, line),
         _ => Default::default(),
@@ -225,13 +225,7 @@ fn a_kernel_pattern_takes_in_the_functions_that_the_kernel_calls() {
 fn site_ranges_split_the_sites_and_keep_their_numbers() {
     let input = compute("gfx90a");
     let sites = |range: &str| {
-        let result = patch(
-            &input,
-            &format!("--wait-after-memory --sites {range}")
-                .parse()
-                .unwrap(),
-        )
-        .unwrap();
+        let result = try_patch(&input, &format!("--wait-after-memory --sites {range}")).unwrap();
         result
             .sites
             .iter()
@@ -272,17 +266,17 @@ fn traps_and_nops_go_where_they_are_asked_for() {
                 vec!["s_nop 0"; if line.address == third { 3 } else { 0 }],
             )
         };
-        assert!(check(&original, &Listing::of(&patched(&input, &rules)), &expect).unwrap() > 8);
+        assert!(check(&original, &Listing::patched(&input, &rules), &expect).unwrap() > 8);
     }
 }
 
 #[test]
 fn the_prologue_of_preloaded_arguments_keeps_its_256_bytes() {
     let input = compute("gfx942 -mllvm -amdgpu-kernarg-preload-count=2");
-    let listing = Listing::of(&patched(
+    let listing = Listing::patched(
         &input,
         "--kernel store_only --wait-after-memory --trap --placement copy",
-    ));
+    );
     let (old, new) = (
         listing.symbols["store_only"] as usize,
         listing.symbols["store_only.patched"] as usize,
@@ -290,7 +284,7 @@ fn the_prologue_of_preloaded_arguments_keeps_its_256_bytes() {
     assert!(listing.text("store_only")[0].starts_with("s_load"));
     assert_eq!(listing.image[new..][..256], listing.image[old..][..256]);
     assert_eq!(listing.from(new as u64 + 256)[0].text, "s_trap 2");
-    let error = patch(&input, &"--trap +0 --kernel store_only".parse().unwrap()).unwrap_err();
+    let error = try_patch(&input, "--trap +0 --kernel store_only").unwrap_err();
     assert!(error.to_string().contains("preloaded arguments"), "{error}");
 }
 
@@ -310,7 +304,7 @@ fn gfx101x_gets_no_new_branch_and_no_branch_offset_of_0x3f() {
         } else {
             "--wait-after-memory --placement copy"
         };
-        let listing = Listing::of(&patched(&input, rules));
+        let listing = Listing::patched(&input, rules);
         assert_eq!(check(&Listing::of(&input), &listing, &waits(target)), Ok(1));
         assert_eq!(listing.text("k.patched")[0], branch);
     }
@@ -321,7 +315,7 @@ fn a_site_out_of_reach_is_copied() {
     let source = llvm::kernel_source("gfx90a", "global_store_dword v0, v1, s[0:1]\ns_endpgm", "")
         + ".bss\n.zero 200000\n";
     let input = llvm::link("gfx90a", &source, "");
-    let result = patch(&input, &"--wait-after-memory".parse().unwrap()).unwrap();
+    let result = try_patch(&input, "--wait-after-memory").unwrap();
     assert_eq!(result.sites[0].route, Route::Copy);
     assert_eq!(
         check(
@@ -345,7 +339,7 @@ fn a_kernel_whose_symbol_has_no_size_runs_to_its_last_instruction() {
         "",
     );
     let input = llvm::link("gfx1100", &source.replace(".size k, .Lend-k", ""), "");
-    let listing = Listing::of(&patched(&input, "--nops 1 --before all --placement copy"));
+    let listing = Listing::patched(&input, "--nops 1 --before all --placement copy");
     assert_eq!(
         listing.text("k.patched"),
         [
@@ -362,11 +356,9 @@ fn the_address_map_leads_to_the_same_instructions() {
     let input = compute("gfx90a");
     let original = Listing::of(&input);
     for placement in ["trampoline", "copy"] {
-        let result = patch(
+        let result = try_patch(
             &input,
-            &format!("--nops 2 --before memory --placement {placement}")
-                .parse()
-                .unwrap(),
+            &format!("--nops 2 --before memory --placement {placement}"),
         )
         .unwrap();
         let listing = Listing::of(&result.bytes);

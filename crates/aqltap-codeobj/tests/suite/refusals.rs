@@ -1,9 +1,10 @@
 //! Tests that code which cannot be patched safely is refused, with an error that names the kernel
 //! and the address.
 
-use aqltap_codeobj::{CodeObject, Error, patch};
+use aqltap_codeobj::{CodeObject, Error};
 
 use crate::llvm::{self, kernel};
+use crate::try_patch;
 
 const STORE: &str = "global_store_dword v0, v1, s[0:1]";
 
@@ -18,9 +19,7 @@ fn assert_refused(input: &[u8], rules: &str, offset: u64, why: &str) {
         .find(|f| &*f.name == "k")
         .unwrap()
         .address;
-    let error = patch(input, &rules.parse().unwrap())
-        .unwrap_err()
-        .to_string();
+    let error = try_patch(input, rules).unwrap_err().to_string();
     assert!(
         error.starts_with(&format!("cannot patch k at {:#x}: ", start + offset))
             && error.contains(why),
@@ -71,7 +70,7 @@ fn a_function_that_cannot_move_is_refused_only_when_it_must() {
     ] {
         let input = kernel("gfx90a", &format!("{STORE}\n{body}\ns_endpgm"));
         assert_eq!(
-            patch(&input, &"--wait-after-memory".parse().unwrap())
+            try_patch(&input, "--wait-after-memory")
                 .unwrap()
                 .sites
                 .len(),
@@ -88,13 +87,7 @@ fn a_branch_that_insertions_would_stretch_too_far_is_refused() {
         &format!("s_cbranch_scc0 .Lout\n.rept 40\n{STORE}\n.endr\n.Lout:\ns_endpgm"),
     );
     assert_refused(&input, "--nops 1024 --after vmem", 0, "--sites");
-    assert!(
-        patch(
-            &input,
-            &"--nops 1024 --after vmem --sites ..20".parse().unwrap()
-        )
-        .is_ok()
-    );
+    assert!(try_patch(&input, "--nops 1024 --after vmem --sites ..20").is_ok());
 }
 
 #[test]
@@ -154,11 +147,7 @@ fn a_caller_that_cannot_be_followed_is_reported() {
     );
     let source = llvm::kernel_source("gfx90a", "s_getpc_b64 s[2:3]\ns_endpgm", "") + &helper;
     let input = llvm::link("gfx90a", &source, "");
-    let result = patch(
-        &input,
-        &"--wait-after-memory --placement copy".parse().unwrap(),
-    )
-    .unwrap();
+    let result = try_patch(&input, "--wait-after-memory --placement copy").unwrap();
     assert!(
         matches!(&result.warnings[..], [warning] if warning.starts_with("k at 0x")),
         "{:?}",
@@ -180,7 +169,7 @@ fn files_of_another_kind_are_named_as_such() {
         (with(18, 62), "not an AMDGPU"),
         (with(48, 0xee), "unknown processor 0xee"),
     ] {
-        let error = patch(&file, &"--trap".parse().unwrap()).unwrap_err();
+        let error = try_patch(&file, "--trap").unwrap_err();
         assert!(
             matches!(&error, Error::Unsupported(text) if text.contains(why)),
             "{error}"
@@ -191,11 +180,7 @@ fn files_of_another_kind_are_named_as_such() {
 #[test]
 fn a_name_cannot_drive_the_terminal() {
     let source = ".text\n.type \"a\x1b[2J\",@function\n\"a\x1b[2J\":\n.long 0xfc000000\n";
-    let error = patch(
-        &llvm::link("gfx90a", source, ""),
-        &"--wait-after-memory".parse().unwrap(),
-    )
-    .unwrap_err();
+    let error = try_patch(&llvm::link("gfx90a", source, ""), "--wait-after-memory").unwrap_err();
     assert!(
         error.to_string().starts_with(r"cannot patch a\u{1b}[2J at"),
         "{error}"
