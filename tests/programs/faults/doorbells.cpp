@@ -56,6 +56,28 @@ void ring_by_plain_stores(volatile uint64_t *(*doorbell_of)(const Queue &)) {
 void address_in_signal() { ring_by_plain_stores(doorbell_in_signal); }
 void address_from_info() { ring_by_plain_stores(doorbell_from_info); }
 
+// Plays three producers. The last and then the first ring by plain stores, so close together that
+// whoever polls sees only the lower value. The middle one then rings through the runtime.
+void overwritten_store() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue(64);
+  const hsa_signal_t done = make_signal(3);
+  const Packet packet = gpu.call("alpha").signal(done);
+  const uint64_t first = hsa_queue_add_write_index_screlease(queue.raw, 3);
+  for (const uint64_t index : {first + 2, first}) {
+    queue.write(index, packet);
+    ring_at(doorbell_in_signal(queue), index);
+    // Hardware sees every store, and this makes the software GPU do so too.
+    settle();
+  }
+  wait(done, 2);
+  queue.write(first + 1, packet);
+  queue.ring(first + 1);
+  wait(done);
+  queue.destroy();
+}
+
 // Plays two producers. The first rings for its packet, through the runtime or, if the argument is
 // 1, by a plain store. The second has reserved the next slot by then. It later copies its packet
 // header first, and stalls halfway. The sleeps give a tracer the time to take that packet too early.
@@ -96,6 +118,7 @@ void half_written() {
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(
-      argc, argv, {SCENARIO(fields), SCENARIO(address_in_signal), SCENARIO(address_from_info), SCENARIO(half_written)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(fields), SCENARIO(address_in_signal), SCENARIO(address_from_info),
+                       SCENARIO(overwritten_store), SCENARIO(half_written)});
 }

@@ -39,6 +39,13 @@ fn the_queues_info_gives_the_same_address_and_a_plain_store_to_it_is_heard(rocm:
 }
 
 #[test]
+fn a_plain_store_that_a_lower_one_overwrites_is_not_lost() {
+    for rocm in Rocm::all() {
+        traced_whole_on_the_own_ring(&program("overwritten_store", rocm), 3);
+    }
+}
+
+#[test]
 fn a_half_written_packet_is_left_alone_until_its_doorbell_rings() {
     for rocm in Rocm::all() {
         for plain_store in ["0", "1"] {
