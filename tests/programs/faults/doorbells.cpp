@@ -1,4 +1,6 @@
 // Programs that look inside a queue's doorbell, ring it without the runtime, or ring it late.
+#include <thread>
+
 #include "queue_memory.hpp"
 
 using namespace test;
@@ -56,21 +58,24 @@ void ring_by_plain_stores(volatile uint64_t *(*doorbell_of)(const Queue &)) {
 void address_in_signal() { ring_by_plain_stores(doorbell_in_signal); }
 void address_from_info() { ring_by_plain_stores(doorbell_from_info); }
 
-// Plays three producers. The last and then the first ring by plain stores, so close together that
-// whoever polls sees only the lower value. The middle one then rings through the runtime.
+// Of three slots, one thread fills the last and then the first. It rings for each by a plain store,
+// so quickly that whoever polls sees only the lower value. Another thread then fills the middle slot,
+// and rings through the runtime.
 void overwritten_store() {
   const Runtime runtime;
   const Gpu gpu;
   const Queue queue = gpu.queue(64);
   const hsa_signal_t done = make_signal(3);
   const Packet packet = gpu.call("alpha").signal(done);
-  const uint64_t first = hsa_queue_add_write_index_screlease(queue.raw, 3);
-  for (const uint64_t index : {first + 2, first}) {
-    queue.write(index, packet);
-    ring_at(doorbell_in_signal(queue), index);
-    // Hardware sees every store, and this makes the software GPU do so too.
-    settle();
-  }
+  const uint64_t first = hsa_queue_add_write_index_screlease(queue.raw, 2);
+  std::thread([&] {
+    for (const uint64_t index : {hsa_queue_add_write_index_screlease(queue.raw, 1), first}) {
+      queue.write(index, packet);
+      ring_at(doorbell_in_signal(queue), index);
+      // Hardware sees every store, and this makes the software GPU do so too.
+      settle();
+    }
+  }).join();
   wait(done, 2);
   queue.write(first + 1, packet);
   queue.ring(first + 1);
