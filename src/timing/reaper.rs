@@ -304,6 +304,7 @@ impl TicketService for Reaper {
         let converter = Converter::new(gpu, batch);
         let now = Nanos::now();
         let (mut offset, mut any_untimed) = (ClockOffset::UNKNOWN, false);
+        let mut narrowed = None;
         let mut records = self.recorder.map(Recorder::packets);
         for &(Ticket { slot, .. }, progress) in finished {
             let mut flags = slot.flags();
@@ -333,12 +334,14 @@ impl TicketService for Reaper {
                 records.finished(slot, flags - Flags::UNRECORDED, start.0, end.0);
             }
             if flags.contains(Flags::AWAITED) {
+                // The waiter may ask for the offset at once, and it must allow for this packet.
+                narrowed = gpu.0.clock.narrow(offset).or(narrowed);
                 let trusted = times.filter(|_| !flags.intersects(Flags::SUSPECT));
                 self.tell_waiters(queue, slot, trusted, false);
             }
         }
         drop(records);
-        let narrowed = gpu.0.clock.narrow(offset);
+        narrowed = gpu.0.clock.narrow(offset).or(narrowed);
         if let Some(recorder) = self.recorder {
             if let Some(offset) = narrowed {
                 recorder.clock(gpu.0.about.logical_node, offset);

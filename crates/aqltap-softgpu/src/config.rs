@@ -199,7 +199,8 @@ impl Variables<'_> {
     }
 
     fn clock_offsets(&self) -> Result<Vec<i64>, String> {
-        const MOST: i64 = 1_000_000_000;
+        /// The runtime converts a stamp wrongly if it lies more than 62 ms in the future.
+        const MOST: i64 = 50_000_000;
         let text = self.text("CLOCK_OFFSET_NS").unwrap_or_default();
         let parse = |item: &str| {
             let offset = item.trim().parse().ok();
@@ -261,7 +262,7 @@ mod tests {
             ("KERNEL_NS", "1ms"),
             ("LARGE_BAR", "yes"),
             ("CLOCK_OFFSET_NS", "10,2us"),
-            ("CLOCK_OFFSET_NS", "-1000000001"),
+            ("CLOCK_OFFSET_NS", "-50000001"),
             ("INJECT", "zero@1,explode@2"),
             ("INJECT", "zero"),
         ] {

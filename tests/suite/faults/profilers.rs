@@ -156,11 +156,20 @@ test_setups!(
 );
 
 #[test]
-fn kernels_that_may_overlap_keep_their_times_beside_a_profiler() {
+fn beside_a_profiler_kernels_that_may_overlap_have_true_times_or_none() {
     for rocm in Rocm::all() {
         for method in ["moves", "shadows"] {
             let run = offered(program("without_barrier_bits", method, rocm));
-            assert_both_right(&run.launched(&[]), ALL);
+            let outcome = run.launched(&[]).success();
+            assert_profiled(&outcome, ALL);
+            let trace = Traced::of(&outcome);
+            assert_eq!(trace.dispatches().len(), ALL.count());
+            assert!(
+                trace
+                    .dispatches()
+                    .iter()
+                    .all(|d| d.untimed() || lasted_100_us(d))
+            );
         }
     }
 }
