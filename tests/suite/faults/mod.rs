@@ -5,11 +5,15 @@
 
 mod clocks;
 mod disks;
+mod doorbells;
 mod endings;
 mod files;
+mod hidden_costs;
 mod other_tools;
+mod overlap;
 mod processes;
 mod profilers;
+mod read_index;
 mod real_programs;
 mod releases;
 mod starts;
