@@ -62,7 +62,8 @@ fn a_tool_exports_the_runtimes_entry_points_and_none_of_the_c_abi() {
         .unwrap();
     assert_eq!(
         String::from_utf8_lossy(&listing.stdout),
-        "HSA_AMD_TOOL_PRIORITY\nOnLoad\nOnUnload\naqltap_attach\n"
+        "HSA_AMD_TOOL_PRIORITY\nOnLoad\nOnUnload\naqltap_attach\n\
+         rocprofiler_register_library_api_table\n"
     );
 }
 

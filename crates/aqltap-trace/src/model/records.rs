@@ -60,15 +60,16 @@ impl Dispatch {
             .then(|| self.submit_ns.max(self.start_ns))
     }
 
-    /// Whether its times cannot be trusted.
+    /// Whether its times cannot be trusted. Any that came from a shared signal could be another
+    /// packet's.
     pub fn suspect(&self) -> bool {
-        self.flags.intersects(Flags::SUSPECT)
+        !self.has_times() && !self.untimed()
     }
 
     /// Whether it was left untimed on purpose, because timing it would have held other kernels
     /// back. That does not make it suspect.
     pub fn untimed(&self) -> bool {
-        self.flags & Flags::WITHOUT_TIMES == Flags::SHARED
+        self.flags & Flags::WITHOUT_TIMES == Flags::SHARED && self.end_ns == 0
     }
 
     /// Whether a finished dispatch has times to use, being neither suspect nor untimed.

@@ -110,8 +110,8 @@ impl TimeLimit {
         };
         if queue.back_end() != BackEnd::OwnRing {
             return refuse(
-                "the runtime's intercept queue cannot hold packets back. ROCP_PROXY_QUEUE chooses \
-                 that queue, and so do some profilers",
+                "the runtime's intercept queue cannot keep packets waiting. ROCP_PROXY_QUEUE \
+                 chooses that queue, and so do some profilers",
             );
         }
         let mut gpus = self.gpus.lock().unpoison();
