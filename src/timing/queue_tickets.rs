@@ -37,6 +37,8 @@ pub(super) trait TicketService {
 pub(super) enum Search {
     /// Stop where the packets' barrier bits show that nothing later can have finished.
     Quick,
+    /// Stop there too, or after one block of finished packets. The doorbell needs no more than that.
+    OneBlock,
     /// Look at every packet in flight.
     Thorough,
 }
@@ -50,10 +52,23 @@ pub(super) struct Found {
     pub in_flight: bool,
 }
 
+/// How fast a queue goes through its tickets.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    /// How many tickets were used between the last two rounds of the reaper.
+    pub used: usize,
+    /// How many tickets the queue has.
+    pub owned: usize,
+}
+
+/// The reaper aims to come round this many times while a queue goes once through its tickets. It can
+/// then be late by several rounds before the doorbell has to record packets itself.
+pub(super) const ROUNDS_PER_LAP: usize = 4;
+
 pub(super) struct QueueTickets {
     pub queue: Queue,
     pub waiters: Waiters,
-    /// How many tickets the queue should need: enough for a full real ring. Once it has that many, a
+    /// How many tickets the queue should need: enough for a full ring. Once it has that many, a
     /// timer that runs out first takes back the finished ones, and only then makes more.
     enough: usize,
     lists: Mutex<Lists>,
@@ -69,6 +84,8 @@ struct Lists {
     issued: VecDeque<Ticket>,
     /// The tickets that packets are using, oldest first.
     in_flight: VecDeque<Ticket>,
+    /// How many tickets packets have taken since the last call of [`QueueTickets::top_up`].
+    used: usize,
     /// The finished packets that a search has found. It is kept only to reuse its memory.
     finished: Vec<(Ticket, Progress)>,
     /// The unfinished packets that a search has gone past. It is kept only to reuse its memory.
@@ -85,7 +102,7 @@ fn header_in(slot: &Slot) -> Header {
 }
 
 impl QueueTickets {
-    /// `capacity` is how many packets the real queue holds.
+    /// `capacity` is how many packets the program's ring holds.
     pub(super) fn new(queue: Queue, capacity: u32) -> Self {
         Self {
             queue,
@@ -107,7 +124,7 @@ impl QueueTickets {
         }
         let mut lists = self.lists.lock().unpoison();
         if lists.count() >= self.enough {
-            self.reap_locked(&mut lists, Search::Quick, service);
+            self.reap_locked(&mut lists, Search::OneBlock, service);
         }
         if fetch() {
             return;
@@ -133,11 +150,16 @@ impl QueueTickets {
     }
 
     /// Makes more tickets if the timer is likely to run out, so that the doorbell need not make them.
-    pub(super) fn top_up(&self, service: &impl TicketService) {
+    /// The reaper calls this once in each round, after its search.
+    pub(super) fn top_up(&self, service: &impl TicketService) -> Demand {
         let mut lists = self.lists.lock().unpoison();
-        if lists.issued.len() < lists.in_flight.len() / 2 && lists.count() < self.enough {
+        let used = mem::take(&mut lists.used);
+        let wanted = lists.in_flight.len() * 3 / 2 + used * ROUNDS_PER_LAP;
+        if lists.count() < wanted.min(self.enough) {
             self.issue(&mut lists, service.more_tickets().into_iter());
         }
+        let owned = lists.count();
+        Demand { used, owned }
     }
 
     fn reap_locked(
@@ -148,7 +170,9 @@ impl QueueTickets {
     ) -> Found {
         let newly_used =
             std::iter::from_fn(|| lists.issued.pop_front_if(|ticket| ticket.is_used()));
+        let before = lists.in_flight.len();
         lists.in_flight.extend(newly_used);
+        lists.used += lists.in_flight.len() - before;
         let mut finished = false;
         loop {
             let more = lists.find_finished(search, service);
@@ -161,7 +185,7 @@ impl QueueTickets {
                 done.clear();
                 lists.finished = done;
             }
-            if !more {
+            if !more || search == Search::OneBlock {
                 return Found {
                     finished,
                     in_flight: !lists.in_flight.is_empty(),
@@ -210,7 +234,8 @@ impl Lists {
                 // We still go past the first such packet, because it may only seem unfinished. If
                 // the program reset its borrowed signal and the GPU wrote no stamps, the signal will
                 // never show that it ended, and only a later packet can tell us.
-                if search == Search::Quick && (blockers > 1 || self.passed.len() > MOST_OVERLAPPING)
+                if search != Search::Thorough
+                    && (blockers > 1 || self.passed.len() > MOST_OVERLAPPING)
                 {
                     break;
                 }

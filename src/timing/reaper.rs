@@ -14,9 +14,9 @@ use aqltap_trace::write::Recorder;
 use super::completions::{Completions, Verdict};
 use super::convert::Converter;
 use super::copies::Copies;
-use super::queue_tickets::{QueueTickets, Search, TicketService};
+use super::queue_tickets::{Demand, QueueTickets, ROUNDS_PER_LAP, Search, TicketService};
 use super::signals::{KnownSignal, SignalMap};
-use super::ticket::{Progress, SpareTickets, Ticket};
+use super::ticket::{BLOCK, Progress, SpareTickets, Ticket};
 use crate::aql::Signal;
 use crate::hsa::Queue;
 use crate::intercept::Stack;
@@ -88,7 +88,7 @@ impl Reaper {
 
     /// Starts the thread unless it is running.
     pub(crate) fn start(&'static self) -> io::Result<()> {
-        let mut queues = Vec::new();
+        let (mut queues, mut last_round) = (Vec::new(), Instant::now());
         let (mut last_change, mut last_waiter, mut was_busy) = (Instant::now(), None, false);
         let mut round = move || {
             // Acquire: pairs with the addition in `catch_up`, so that the search finds every packet
@@ -102,16 +102,24 @@ impl Reaper {
             let now = Instant::now();
             queues.clone_from(&self.queues.lock().unpoison());
             let (mut finished, mut busy) = (false, false);
+            // How soon the next round must come, for the busiest queue not to run out of tickets.
+            let mut in_time = Duration::MAX;
             for queue in queues.drain(..) {
                 if !queue.waiters.is_empty() {
                     last_waiter = Some(now);
                 }
                 let found = queue.reap(Search::Quick, self);
-                if found.in_flight {
-                    queue.top_up(self);
+                let Demand { used, owned } = queue.top_up(self);
+                if used >= BLOCK {
+                    let lap = (now - last_round).mul_f32(owned as f32 / used as f32);
+                    in_time = in_time.min(lap / ROUNDS_PER_LAP as u32);
                 }
                 finished |= found.finished;
                 busy |= found.in_flight;
+            }
+            last_round = now;
+            if let Some(recorder) = self.recorder.filter(|_| in_time < Duration::MAX) {
+                recorder.prepare_buffers();
             }
             busy |= self.copies.as_ref().is_some_and(Copies::poll);
             if finished || busy != mem::replace(&mut was_busy, busy) {
@@ -119,7 +127,8 @@ impl Reaper {
             }
             let awaited = last_waiter.is_some_and(|last| now - last < PARK_AFTER);
             let shortest = if awaited { SHORTEST_SLEEP } else { USUAL_SLEEP };
-            self.choose_sleep(now - last_change, busy, shortest)
+            let sleep = self.choose_sleep(now - last_change, busy, shortest);
+            sleep.min(in_time.max(SHORTEST_SLEEP))
         };
         self.worker.start(c"aqltap-reaper", move || {
             let mut sleep = Duration::MAX;
@@ -161,7 +170,7 @@ impl Reaper {
         }
     }
 
-    /// Starts to poll a new queue, whose real ring holds `capacity` packets.
+    /// Starts to poll a new queue, whose ring holds `capacity` packets.
     pub(super) fn add_queue(&self, queue: Queue, capacity: u32) -> Arc<QueueTickets> {
         let tickets = Arc::new(QueueTickets::new(queue, capacity));
         self.queues.lock().unpoison().push(tickets.clone());

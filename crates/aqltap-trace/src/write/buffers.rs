@@ -22,6 +22,8 @@ const MAX_BUFFERS: usize = 192;
 /// This many buffers can be taken only by dispatches, so that a flood of API calls or markers
 /// cannot crowd the dispatches out.
 const KEPT_FOR_DISPATCHES: usize = 48;
+/// While dispatches come fast, this many buffers are kept ready. They hold 20,000 dispatches.
+const KEPT_FREE: usize = 8;
 /// The log thread is woken before its next periodic write once this many buffers are waiting for
 /// it.
 const WAKE_AT: usize = 4;
@@ -102,6 +104,17 @@ impl BufferPool {
         let free = buffers.free.pop();
         drop(buffers);
         Some(free.unwrap_or_else(|| self.segment.allocate()))
+    }
+
+    /// Makes one more free buffer if there are only a few, and the limit on buffers allows it.
+    pub fn keep_some_free(&self) {
+        let buffers = self.buffers.lock().unpoison();
+        let free = buffers.free.len();
+        if free < KEPT_FREE && buffers.held + free < MAX_BUFFERS {
+            drop(buffers);
+            let buffer = self.segment.allocate();
+            self.buffers.lock().unpoison().free.push(buffer);
+        }
     }
 
     fn seal(&self, buffer: &'static ChunkBuffer, stream: usize) {

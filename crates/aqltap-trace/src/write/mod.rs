@@ -80,6 +80,12 @@ impl Recorder {
         block
     }
 
+    /// Gets a few buffers ready, with their pages. A thread of the program's that has to record
+    /// packets itself then takes no page fault.
+    pub fn prepare_buffers(&self) {
+        self.pool.keep_some_free();
+    }
+
     /// A fresh tally.
     pub fn tally(&self) -> &'static Tally {
         if !self.control.is_real() {
