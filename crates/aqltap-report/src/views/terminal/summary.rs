@@ -117,7 +117,8 @@ fn timed(row: &Timed) -> Vec<String> {
             "-".into()
         }
     });
-    [&[row.calls.to_string()][..], &figures, &[row.name.clone()]].concat()
+    let cells = [row.calls.to_string()].into_iter().chain(figures);
+    cells.chain([row.name.clone()]).collect()
 }
 
 impl SummaryWriter<'_, '_> {
