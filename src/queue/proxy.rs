@@ -114,8 +114,10 @@ impl Proxy {
         if !stopped {
             mem::forget(self.errors);
         }
-        if !released && matches!(self.intake, Intake::Runtime(_)) {
-            mem::forget(self.intake);
+        match self.intake {
+            _ if released => {}
+            Intake::OwnRing(ring) => ring.abandon(),
+            Intake::Runtime(handler) => mem::forget(handler),
         }
     }
 }

@@ -217,7 +217,11 @@ impl QueueTickets {
         self.take_free_locked(&mut self.lists.lock().unpoison(), service)
     }
 
-    fn take_free_locked(&self, lists: &mut Lists, service: &impl TicketService) -> VecDeque<Ticket> {
+    fn take_free_locked(
+        &self,
+        lists: &mut Lists,
+        service: &impl TicketService,
+    ) -> VecDeque<Ticket> {
         self.reap_locked(lists, Search::Thorough, service);
         self.unfetched.lock().unpoison().clear();
         self.next_if_idle.set(None);

@@ -192,6 +192,12 @@ impl OwnRing {
         self.all.poller.worker.wake();
         last
     }
+
+    /// Gives back the doorbell but leaves the soft queue in place, as the real queue is left.
+    pub(super) fn abandon(self) {
+        self.all.keep_doorbell(self.doorbell);
+        std::mem::forget(self);
+    }
 }
 
 impl Drop for OwnRing {

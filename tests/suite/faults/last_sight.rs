@@ -43,6 +43,9 @@ fn the_runtimes_leak_warning_counts_no_signal_of_ours() {
         // ROCm 7 lets no signal be destroyed once it is sure to shut down. Until then, a queue that
         // the program has left open needs its doorbell.
         let doorbells = if rocm.major() >= 7 { leaves_queue } else { 0 };
-        assert_eq!(leaked(&traced), leaked(&untraced).map(|count| count + doorbells));
+        assert_eq!(
+            leaked(&traced),
+            leaked(&untraced).map(|count| count + doorbells)
+        );
     }
 }
