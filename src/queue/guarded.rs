@@ -30,6 +30,11 @@ impl<C> Guarded<C> {
     }
 
     /// The callback, unless it has failed.
+    pub(super) fn get_mut(&mut self) -> Option<&mut C> {
+        (!self.has_failed).then_some(&mut self.callback)
+    }
+
+    /// Gives up the callback, unless it has failed.
     pub(super) fn into_inner(self) -> Option<C> {
         if self.has_failed {
             mem::forget(self.callback);
@@ -44,7 +49,7 @@ impl<C: SubmitCallback> SubmitCallback for Guarded<C> {
     fn submit(&mut self, packet: &Packet, index: u64, writer: &mut Writer) {
         if !self.has_failed {
             let before = writer.len();
-            let outcome = panics::catch_in_doorbell(
+            let outcome = panics::catch_quickly(
                 #[inline(always)]
                 || self.callback.submit(packet, index, writer),
             );
