@@ -157,8 +157,8 @@ fn living_workers_leave_most_of_a_small_dev_shm_and_count_what_they_cannot_keep(
         assert_eq!(report(&outcome.trace_dir())["ledger"]["recorded"], ran);
     }
 
-    // With no launcher, there is room here for every worker's counts but not for its records.
-    let outcome = crowd("600K").traced(Backend::OwnRing).success();
+    // With no launcher, there is room here for every worker's counts, but not for all their records.
+    let outcome = crowd("2M").traced(Backend::OwnRing).success();
     assert!(outcome.value::<u64>("percent") < 50);
     let mut accounted = 0;
     for trace in Traced::all(&outcome.trace_dir()) {

@@ -196,6 +196,32 @@ fn a_file_size_limit_raises_no_signal_and_its_losses_are_counted() {
     }
 }
 
+/// The limit on file size leaves the live segment room for the ledger and a few buffers.
+#[test]
+fn records_that_did_not_fit_in_shared_memory_are_counted_as_lost_after_a_kill() {
+    let mut child = Child::spawn(0, |dir, _| {
+        set_file_size_limit(400_000);
+        let mut tracer = Tracer::start(dir, |options| options.warn = None);
+        set_disk(BLOCKED);
+        (0..10_000).for_each(|n| tracer.run(Packet::Dispatch(bulky(n))));
+        (10_000..11_000).for_each(|n| _ = tracer.submit(&pending(nth(n))));
+        say(0);
+        linger();
+    });
+    child.hear();
+    child.kill();
+    for _ in 0..2 {
+        let (records, summary) = child.trace().load().unwrap();
+        let recorded = records.dispatches.len() as u64;
+        assert!((1..10_000).contains(&recorded) && !summary.lacks_its_end());
+        assert_eq!(
+            summary.ledger,
+            ledger([11_000, recorded, 0, 1000, 10_000 - recorded])
+        );
+        assert!(fold(child.dir.path()).is_empty() && !child.has_segment());
+    }
+}
+
 #[test]
 fn a_deleted_trace_is_reported_and_not_made_again() {
     let mut child = Child::spawn(0, |dir, _| {
