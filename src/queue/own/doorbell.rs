@@ -158,8 +158,7 @@ impl<R: RealRing, C: SubmitCallback> Doorbell<R, C> {
         let mut rung = pace.take_overdue(now);
         if let Some(value) = program.take_plain_store() {
             let announced = program.announced_by(value, || None);
-            let written = program.written_from(announced, u64::MAX);
-            pace.note_plain_store(now, (written > announced).then_some(written));
+            pace.note_plain_store(now, program.end_of_written(announced));
             rung = rung.max(Some(announced));
         }
 

@@ -176,11 +176,21 @@ impl<R: RealRing> ProgramRing<R> {
 
     /// Where the run of written packets ends that starts at `first`, or `limit` if that is sooner.
     #[cold]
-    pub(super) fn written_from(&self, first: u64, limit: u64) -> u64 {
+    fn written_from(&self, first: u64, limit: u64) -> u64 {
         let relayed = self.relayed();
         let (first, limit) = (first.max(relayed), limit.min(relayed + self.size()));
         let written = (first..limit).take_while(|&index| self.is_written(index));
         written.last().map_or(first, |last| last + 1)
+    }
+
+    /// The index after the last written packet from `first` on, if there is any. Packets before
+    /// that one may still be unwritten.
+    pub(super) fn end_of_written(&self, first: u64) -> Option<u64> {
+        let relayed = self.relayed();
+        let limit = self.written_from(self.write_index(), u64::MAX);
+        (first.max(relayed)..limit.min(relayed + self.size()))
+            .rfind(|&index| self.is_written(index))
+            .map(|last| last + 1)
     }
 
     /// The index after the last packet in `first..limit` that `thread` has reserved and written, or
