@@ -19,7 +19,7 @@ fn what_the_program_has_seen_finish_is_recorded_though_it_ends_at_once() {
             let trace = Traced::of(&outcome);
             let ledger = trace.summary.ledger;
             assert_eq!((ledger.recorded, ledger.in_flight), (202, 0), "{seen_by}");
-            let mut dispatches = trace.dispatches().into_iter();
+            let mut dispatches = trace.dispatches().iter();
             assert!(dispatches.all(|it| !it.flags.intersects(Flags::WITHOUT_TIMES)));
             assert!(aqltap_trace::fold::fold(&outcome.trace_dir()).is_empty());
         }
