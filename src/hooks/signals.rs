@@ -1,8 +1,8 @@
 //! Hooks on the program's signals: they hear doorbells, and read a signal's times before those go.
 
 use hsa_sys::{
-    hsa_agent_t, hsa_amd_ipc_signal_t, hsa_amd_profiling_dispatch_time_t, hsa_signal_t,
-    hsa_status_t,
+    hsa_agent_t, hsa_amd_ipc_signal_t, hsa_amd_profiling_dispatch_time_t,
+    hsa_amd_signal_attribute_t, hsa_signal_t, hsa_status_t,
 };
 
 use super::session::{DOORBELLS, SIGNALS, Session};
@@ -101,15 +101,20 @@ change_hooks! {
 }
 
 /// Defines the hooks that note which signals the runtime has made. We borrow no other signal.
+/// Each comes with the test for whether other processes can use the signal too.
 macro_rules! creation_hooks {
-    ($($hook:ident $table:ident.$entry:ident($($parameter:ident: $type:ty),+),)+) => {$(
+    ($($hook:ident $table:ident.$entry:ident($($parameter:ident: $type:ty),+) ipc: $is_ipc:expr,)+) => {$(
         pub(super) unsafe extern "C-unwind" fn $hook($($parameter: $type,)+ signal: *mut hsa_signal_t) -> hsa_status_t {
             // SAFETY: this passes the program's call on, and reads `signal` only once the runtime
             // has written it.
             unsafe {
                 let status = next!($table.$entry($($parameter,)+ signal));
                 if status == SUCCESS && let Some(signal) = Signal::new((*signal).handle) {
-                    SIGNALS.entry(signal).note_created();
+                    let known = SIGNALS.entry(signal);
+                    known.note_created();
+                    if $is_ipc {
+                        known.note_other_user();
+                    }
                 }
                 status
             }
@@ -118,9 +123,12 @@ macro_rules! creation_hooks {
 }
 
 creation_hooks! {
-    create core.hsa_signal_create_fn(value: i64, count: u32, consumers: *const hsa_agent_t),
-    amd_create amd.hsa_amd_signal_create_fn(value: i64, count: u32, consumers: *const hsa_agent_t, attributes: u64),
-    ipc_attach amd.hsa_amd_ipc_signal_attach_fn(handle: *const hsa_amd_ipc_signal_t),
+    create core.hsa_signal_create_fn(value: i64, count: u32, consumers: *const hsa_agent_t)
+        ipc: false,
+    amd_create amd.hsa_amd_signal_create_fn(value: i64, count: u32, consumers: *const hsa_agent_t, attributes: u64)
+        ipc: attributes & u64::from(hsa_amd_signal_attribute_t::HSA_AMD_SIGNAL_IPC.0) != 0,
+    ipc_attach amd.hsa_amd_ipc_signal_attach_fn(handle: *const hsa_amd_ipc_signal_t)
+        ipc: true,
 }
 
 pub(super) unsafe extern "C-unwind" fn destroy(signal: hsa_signal_t) -> hsa_status_t {

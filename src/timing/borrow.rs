@@ -89,7 +89,7 @@ pub(super) fn release(slot: &Slot, next: u32) {
 fn stamps_if_done(slot: &Slot, signal: Signal, known_finished: bool) -> Option<Span<Ticks>> {
     // SAFETY: we hold the claim, and `settle` waits for that before the program destroys the signal.
     let memory = unsafe { SignalMemory::of(signal) };
-    let fired = memory.value() <= 0;
+    let fired = memory.value() <= 0 && !slot.flags().contains(Flags::ANY_VALUE);
     let (before, now) = (kept_stamps(slot), memory.stamps());
     // The program may have reset the signal's value already. Then the only sign that the packet is
     // done is that both stamps have changed.

@@ -102,7 +102,7 @@ impl ModelQueue {
     fn submit(&self, slot: &'static Slot, sequence: u64) -> bool {
         let signal = self.signal.signal();
         describe(slot, sequence, signal.handle());
-        let borrowed = self.known.lend(signal, slot, Flags::empty());
+        let borrowed = self.known.lend(signal, slot, Flags::empty(), || true);
         if !borrowed {
             self.known.leave_alone(signal, slot, Flags::empty());
         }

@@ -8,7 +8,7 @@
 //! | no signal | attach one of our own |
 //! | a signal of value 1 that nothing else uses | borrow it: leave the packet alone, and copy the stamps before they are overwritten |
 //! | any other signal, and the barrier bit | attach one of our own, and inject a barrier that completes the program's |
-//! | any other signal, and no barrier bit | leave it alone and untimed, because a barrier would hold back the packets that it lets overlap |
+//! | any other signal, and no barrier bit | leave it alone, because a barrier would hold back the packets that it lets overlap. It is timed only if the signal can be borrowed after all, by one packet at a time |
 //!
 //! In each case it is the GPU that completes the program's signal, never a thread of ours.
 //!

@@ -41,6 +41,9 @@ pub(crate) struct KnownSignal {
     /// The packets in flight that we left alone. While any of them runs, holding the lock keeps the
     /// program from destroying the signal.
     sharers: Mutex<Sharers>,
+    /// Whether something that we do not follow to its end may complete the signal: an untimed packet,
+    /// a barrier of ours, a copy or another process. Only the value 1 then shows that none is left.
+    has_other_users: AtomicBool,
     /// Whether the program has added to the signal's value.
     counts_up: AtomicBool,
     /// The value that the program last loaded, with its highest bit flipped, so that 0 stands for a
@@ -82,7 +85,7 @@ enum Usage {
     Handmade = 0,
     /// It completes one packet at a time, so we may borrow it.
     Ordinary,
-    /// It counts packets, or was seen in two at once, so each would overwrite the other's stamps.
+    /// It counts packets, or was seen in two at once, so each may overwrite the other's stamps.
     Shared,
 }
 
@@ -107,6 +110,7 @@ impl SignalMap {
     #[inline]
     pub(crate) fn before_reuse(&self, signal: Signal) {
         if let Some(known) = self.get(signal) {
+            known.note_other_user();
             known.prepare_for_reuse(signal);
         }
     }
@@ -132,6 +136,11 @@ impl KnownSignal {
     pub(crate) fn note_created(&self) {
         self.holders.fetch_add(1, Relaxed);
         self.usage.fetch_max(Usage::Ordinary as u8, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn note_other_user(&self) {
+        self.has_other_users.store(true, Relaxed);
     }
 
     /// Notes that the program is adding to the signal. A program that counts a signal up adds 1 for
@@ -195,18 +204,32 @@ impl KnownSignal {
 
     /// Lends the signal to the packet in `slot`, and publishes the slot with `flags`.
     ///
-    /// Returns `false` if the signal is handmade or shared, or if its value is not 1. The caller must
-    /// then publish the slot at once through [`Self::forward`] or [`Self::leave_alone`].
+    /// That works if the signal is ordinary and has the value 1. Any other signal is likely to be
+    /// shared later, which would cost the packet its times. So it is lent only to a packet that has
+    /// `no_other_way` to be timed, and only if it has never had another user.
+    ///
+    /// If this returns `false`, the caller must publish the slot at once, through [`Self::forward`]
+    /// or [`Self::leave_alone`].
     #[inline(always)]
-    pub(super) fn lend(&self, signal: Signal, slot: &'static Slot, flags: Flags) -> bool {
+    pub(super) fn lend(
+        &self,
+        signal: Signal,
+        slot: &'static Slot,
+        mut flags: Flags,
+        no_other_way: impl FnOnce() -> bool,
+    ) -> bool {
         let last = self.prepare_for_reuse(signal);
-        if !self.is(Usage::Ordinary) {
+        if self.is(Usage::Handmade) {
             return false;
         }
         // SAFETY: a packet's signal must live until the packet is done, and this one has not begun.
         let memory = unsafe { SignalMemory::of(signal) };
-        if memory.value() != 1 {
-            return false;
+        if !self.is(Usage::Ordinary) || memory.value() != 1 {
+            std::hint::cold_path();
+            if !no_other_way() || self.has_other_users.load(Relaxed) {
+                return false;
+            }
+            flags |= Flags::ANY_VALUE;
         }
         borrow::keep_stamps(slot, memory.stamps());
         // A thread that finds our loan must find the slot in use. But until we have the loan, stamps
@@ -227,6 +250,7 @@ impl KnownSignal {
     /// This may wait for the claim on that thread's slot, so the caller must hold none itself.
     fn stop_lending(&self, signal: Signal) {
         self.note_shared();
+        self.note_other_user();
         let end = |loan| Some(Loan(loan).followed_by(None).0);
         // AcqRel: pairs with the load and the exchange in `lend`. A thread that is there either
         // sees that the signal is shared, or fails its exchange, or has its loan ended here.
@@ -261,6 +285,7 @@ impl KnownSignal {
     #[cold]
     fn add_sharer(&self, signal: Signal) {
         self.note_shared();
+        self.note_other_user();
         // SAFETY: the program is submitting the signal or has only begun to destroy it.
         let memory = unsafe { SignalMemory::of(signal) };
         let counts_up = self.counts_up.load(Relaxed);
@@ -307,6 +332,7 @@ impl KnownSignal {
             });
         }
         self.counts_up.store(false, Relaxed);
+        self.has_other_users.store(false, Relaxed);
         self.forwarded.store(false, Relaxed);
         self.has_copies.store(false, Relaxed);
     }

@@ -214,7 +214,7 @@ impl Timer {
         let packet = writer.write(&work.item.packet);
         if let Some(theirs) = work.item.packet.signal() {
             let known = self.reaper.signals.entry(theirs);
-            if !known.lend(theirs, slot, flags)
+            if !known.lend(theirs, slot, flags, || may_overlap(packet))
                 && let Some(barrier) = forward(packet, known, [theirs, ours], slot, flags)
             {
                 writer.write_follower(&barrier);
@@ -239,6 +239,13 @@ impl Timer {
     }
 }
 
+/// Whether no barrier of ours may follow `packet`. One would hold up all later packets until this one
+/// is done. A program that leaves out the barrier bit wants its kernels to overlap, and they may even
+/// wait for each other.
+fn may_overlap(packet: &Packet) -> bool {
+    !packet.header().barrier() && !packet.is_barrier()
+}
+
 /// Deals with a packet whose signal cannot be borrowed, and publishes its slot. If it can be timed,
 /// it gets our signal, and the result is a barrier to write after it, which completes the program's.
 #[inline(never)]
@@ -250,9 +257,7 @@ fn forward(
     mut flags: Flags,
 ) -> Option<Packet> {
     let has_barrier_bit = packet.header().barrier();
-    // Our barrier holds up all later packets until this one is done. A program that leaves out the
-    // barrier bit wants its kernels to overlap, and they may even wait for each other.
-    if !has_barrier_bit && !packet.is_barrier() {
+    if may_overlap(packet) {
         known.leave_alone(theirs, slot, flags);
         return None;
     }

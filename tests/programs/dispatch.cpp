@@ -325,6 +325,7 @@ void resources() {
 void ten_kernels(const char *name) {
   const Gpu gpu;
   const Queue queue = gpu.queue();
+  report("queue_size", queue.raw->size);
   for (uint32_t i = 1; i < 10; ++i) {
     queue.submit(gpu.call(name).grid(i));
   }

@@ -72,7 +72,8 @@ impl Creation {
             let new = NewQueue {
                 gpu: self.gpu.clone(),
                 real,
-                size: asked.unwrap_or((*real).size),
+                // A tool below us may have made the ring smaller than the program asked for.
+                size: (*real).size.min(asked.unwrap_or(u32::MAX)),
                 back_end,
                 shared,
                 errors,

@@ -156,20 +156,11 @@ test_setups!(
 );
 
 #[test]
-fn beside_a_profiler_kernels_that_may_overlap_have_true_times_or_none() {
+fn beside_a_profiler_kernels_that_may_overlap_have_true_times_too() {
     for rocm in Rocm::all() {
         for method in ["moves", "shadows"] {
             let run = offered(program("without_barrier_bits", method, rocm));
-            let outcome = run.launched(&[]).success();
-            assert_profiled(&outcome, ALL);
-            let trace = Traced::of(&outcome);
-            assert_eq!(trace.dispatches().len(), ALL.count());
-            assert!(
-                trace
-                    .dispatches()
-                    .iter()
-                    .all(|d| d.untimed() || lasted_100_us(d))
-            );
+            assert_both_right(&run.launched(&[]), ALL);
         }
     }
 }

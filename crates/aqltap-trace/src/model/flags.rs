@@ -31,6 +31,8 @@ bitflags::bitflags! {
         const REQUESTED = 1 << 10;
         /// An interceptor or a gate waits to hear that the packet is done.
         const AWAITED = 1 << 11;
+        /// Its borrowed signal may have any value, so only new stamps show that the packet is done.
+        const ANY_VALUE = 1 << 12;
         /// The packet is moving from its slot into a record. At most one slot has this at a time.
         const LEAVING = 1 << 15;
         /// The bits of all [labels](Self::label).
@@ -56,6 +58,7 @@ impl Flags {
     pub const UNRECORDED: Self = Self::COUNTED
         .union(Self::REQUESTED)
         .union(Self::AWAITED)
+        .union(Self::ANY_VALUE)
         .union(Self::LEAVING);
     /// How many labels a trace can have.
     pub const MOST_LABELS: u32 = u32::BITS - Self::FIRST_LABEL;
