@@ -9,13 +9,13 @@ WORKERS = 4
 KERNELS = 3
 
 
-def shared_memory():
+def shared_memory() -> int:
     """Returns how many bytes of /dev/shm are in use."""
     space = os.statvfs("/dev/shm")
     return (space.f_blocks - space.f_bfree) * space.f_frsize
 
 
-def task(library):
+def task(library: str) -> int:
     hip = ctypes.CDLL(library)
     module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
     path = os.environb[b"TEST_KERNELS"]
