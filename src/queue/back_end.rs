@@ -10,7 +10,7 @@ use crate::trace::warning;
 /// The size in bytes of ROCm 7.0's AMD table. A table gives its size as its minor version, and
 /// grows with each release, so comparing with this tells earlier releases from later ones.
 const AMD_TABLE_OF_7_0: u32 = 608;
-/// The major version that the AMD table has in ROCm 5.
+/// The major version of the runtime's table of AMD extension functions, in ROCm 5.
 const AMD_MAJOR_OF_ROCM_5: u32 = 1;
 
 /// Whether a sanitizer would end the program if we created a soft queue, as our own ring does.

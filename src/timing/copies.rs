@@ -188,9 +188,10 @@ impl Copies {
                 .iter()
                 .rposition(|other| other.id == copy.id)?;
             if accepted {
-                // If the signal would have to fall below 0, the program has reset it by writing to
-                // its memory, which no hook sees. The earlier copies ended before that, so they are
-                // recorded with no times; otherwise we would wait for ever.
+                // Each copy lowers the signal by one. If those in flight would take it below 0, the
+                // program has reset it by writing to its memory, which no hook sees. The earlier
+                // copies ended before that, so they are recorded with no times; otherwise we would
+                // wait for ever.
                 if waiting.done_at == -1 && place > 0 {
                     self.record(waiting.copies.drain(..place).collect(), None);
                     waiting.done_at = 0;

@@ -8,8 +8,8 @@ use crate::repository;
 
 /// The source file of the tool that is built as the outside crate's library.
 const LIBRARY: &str = "examples/counter.rs";
-/// The source file of the outside crate's one test, which runs its tool through
-/// `aqltap::testing::EndToEnd`.
+/// The source of a test as a tool's author would write it, in a crate outside this workspace. It
+/// runs the tool through `aqltap::testing::EndToEnd`.
 const TEST: &str = "tests/tools/counter_end_to_end.rs";
 /// The source files of the other Rust tools that tests load. They are built as examples of the
 /// outside crate, so that aqltap and its dependencies are compiled once for all of them.

@@ -45,8 +45,8 @@ impl Creation {
         (!CREATING.replace(true)).then(|| Self { session, gpu })
     }
 
-    /// The size for the real ring of an own ring, if it is to be larger than the program `asked`.
-    /// The runtime itself chooses the size of a cooperative queue.
+    /// The size to give the real queue behind our own ring, or `None` to keep the size that the
+    /// program `asked` for. That is so for a cooperative queue, whose size the runtime chooses.
     fn larger_size(&self, asked: u32, kind: u32) -> Option<u32> {
         Some(real_ring_size(&self.gpu, asked)).filter(|&size| size > asked && kind != COOPERATIVE)
     }

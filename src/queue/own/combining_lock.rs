@@ -100,7 +100,8 @@ impl<T> CombiningLock<T> {
         self.state.fetch_or(HELD | ASKED, AcqRel) & HELD == 0
     }
 
-    /// Waits for the lock, swaps the value and forgets all requests. A doorbell must not call this.
+    /// Waits for the lock, swaps the value, and forgets the work that other threads have asked for.
+    /// This waits, so code that handles a ring of the doorbell must not call it.
     pub(super) fn replace(&self, new: T) -> T {
         // Acquire: pairs with the release by which the last holder unlocked.
         while self.state.fetch_or(HELD, Acquire) & HELD != 0 {

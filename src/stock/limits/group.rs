@@ -34,8 +34,8 @@ const WRITABLE_BY_OTHERS: u32 = libc::S_IWGRP | libc::S_IWOTH;
 struct GroupTable {
     /// For each column, the key of the GPU that it stands for, or 0 while the column is unused.
     gpus: [AtomicU64; MOST_GPUS],
-    /// How many bytes each member holds on each GPU, indexed by the GPU's column and then by the
-    /// member's row.
+    /// How many bytes each process that shares the memory limit holds on each GPU. The first index
+    /// is the GPU's place in the shared file, and the second is the process's.
     bytes: [[AtomicU64; MOST_MEMBERS]; MOST_GPUS],
 }
 

@@ -33,7 +33,7 @@ pub struct SegmentWriter {
 // thread.
 unsafe impl Send for SegmentWriter {}
 // SAFETY: the memory behind `base` is handed out only as a `Control` or a `Block`, both of which
-// are `Sync`, and an atomic counter gives each block units of its own.
+// are `Sync`, and an atomic counter keeps any two blocks from overlapping.
 unsafe impl Sync for SegmentWriter {}
 
 impl SegmentWriter {
