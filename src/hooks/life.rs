@@ -220,7 +220,7 @@ unsafe fn open_session(
         tables: live,
         hooks: table::select(&setup),
     }));
-    trace::warnings::defer();
+    trace::warnings::defer(true);
     CURRENT.replace(Some(session));
     session.tables.install(&session.hooks);
     tracing::debug!(back_end = ?session.proxies.back_end, amd_table = ?below.amd.version, "loaded");
@@ -267,6 +267,7 @@ pub unsafe fn on_unload() {
             session.runtime.end();
             session.tables.restore(&session.hooks, tables::saved());
             CURRENT.replace(None);
+            trace::warnings::defer(false);
             tracing::debug!("unloaded");
         } else {
             unload_interceptors();
@@ -350,10 +351,10 @@ fn set_log_mode(mode: LogMode) {
 
 /// Writes the warnings and the trace out. With `exiting`, it also marks the process as having ended normally.
 fn flush(exiting: bool) {
-    trace::warnings::write_now();
     if let Some(recorder) = trace::recorder() {
         recorder.flush(exiting);
     }
+    trace::warnings::flush();
 }
 
 /// Cuts a forked child loose from its parent's session and trace. It takes no lock, because a thread

@@ -23,28 +23,44 @@ fn record_finished() {
     }
 }
 
-/// Defines the hooks on loads. A program that polls a signal learns nothing from a value that it has
-/// had before, so such a load costs only a look-up.
-macro_rules! load_hooks {
-    ($($hook:ident $entry:ident,)+) => {$(
-        pub(super) unsafe extern "C-unwind" fn $hook(signal: hsa_signal_t) -> i64 {
+/// Records what has finished, unless the program has had this `value` of the signal before. So
+/// polling a signal that does not change costs only a look-up.
+#[inline]
+fn record_if_news(signal: hsa_signal_t, value: i64) {
+    match Signal::new(signal.handle).and_then(|signal| SIGNALS.get(signal)) {
+        Some(known) => known.if_news(value, record_finished),
+        None => record_finished(),
+    }
+}
+
+/// Defines the hooks on loading one signal and on waiting for one, for each memory ordering.
+macro_rules! value_hooks {
+    ($($load:ident $load_entry:ident, $wait:ident $wait_entry:ident;)+) => {$(
+        pub(super) unsafe extern "C-unwind" fn $load(signal: hsa_signal_t) -> i64 {
             // SAFETY: this passes the program's call on unchanged.
-            let value = unsafe { next!(core.$entry(signal)) };
-            match Signal::new(signal.handle).and_then(|signal| SIGNALS.get(signal)) {
-                Some(known) => known.if_news(value, record_finished),
-                None => record_finished(),
-            }
+            let value = unsafe { next!(core.$load_entry(signal)) };
+            record_if_news(signal, value);
+            value
+        }
+
+        pub(super) unsafe extern "C-unwind" fn $wait(
+            signal: hsa_signal_t, condition: Condition, wanted: i64, timeout: u64, state: WaitState,
+        ) -> i64 {
+            // SAFETY: this passes the program's call on unchanged.
+            let value = unsafe { next!(core.$wait_entry(signal, condition, wanted, timeout, state)) };
+            // A wait without a time limit may have seen the value change and change back.
+            if timeout == u64::MAX { record_finished() } else { record_if_news(signal, value) }
             value
         }
     )+};
 }
 
-load_hooks! {
-    load_relaxed hsa_signal_load_relaxed_fn,
-    load_scacquire hsa_signal_load_scacquire_fn,
+value_hooks! {
+    load_relaxed hsa_signal_load_relaxed_fn, wait_relaxed hsa_signal_wait_relaxed_fn;
+    load_scacquire hsa_signal_load_scacquire_fn, wait_scacquire hsa_signal_wait_scacquire_fn;
 }
 
-/// Defines the hooks on waits. Each entry has the parameters and the result that it is listed under.
+/// Defines the hooks on waits for several signals. Each entry has the parameters and the result that it is listed under.
 macro_rules! wait_hooks {
     ($($parameters:tt -> $result:ty: $($hook:ident $table:ident.$entry:ident),+;)+) => {$($(
         wait_hooks!(@one $hook $table.$entry $parameters -> $result);
@@ -60,9 +76,6 @@ macro_rules! wait_hooks {
 }
 
 wait_hooks! {
-    (signal: hsa_signal_t, condition: Condition, value: i64, timeout: u64, state: WaitState) -> i64:
-        wait_relaxed core.hsa_signal_wait_relaxed_fn,
-        wait_scacquire core.hsa_signal_wait_scacquire_fn;
     (group: hsa_signal_group_t, conditions: *const Condition, values: *const i64, state: WaitState,
      signal: *mut hsa_signal_t, value: *mut i64) -> hsa_status_t:
         group_wait_relaxed core.hsa_signal_group_wait_any_relaxed_fn,

@@ -13,10 +13,14 @@ thread_local! {
 /// Runs `work`, which takes locks that the hooks on waits need too.
 #[inline]
 pub(crate) fn holding_locks<R>(work: impl FnOnce() -> R) -> R {
-    let before = HOLDING.replace(true);
-    let result = work();
-    HOLDING.set(before);
-    result
+    struct Before(bool);
+    impl Drop for Before {
+        fn drop(&mut self) {
+            HOLDING.set(self.0);
+        }
+    }
+    let _before = Before(HOLDING.replace(true));
+    work()
 }
 
 /// Runs `work` as [`holding_locks`] does, unless this thread is in that function already. It then

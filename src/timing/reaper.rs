@@ -21,6 +21,7 @@ use crate::aql::Signal;
 use crate::hsa::Queue;
 use crate::intercept::Stack;
 use crate::os::reentry::{holding_locks, unless_holding_locks};
+use crate::os::threads::without_signals;
 use crate::os::{Nanos, Span, Unpoison, Worker, panics};
 use crate::trace::slots;
 
@@ -261,12 +262,16 @@ impl Reaper {
                 queue.reap(Search::Quick, self);
             }
         };
-        if let Some(Err(failure)) = unless_holding_locks(|| panics::catch_quickly(search)) {
-            self.give_up(&failure);
-        }
-        if let Some(copies) = &self.copies {
-            copies.catch_up();
-        }
+        // Programs spend much of their time in waits, so that is where a signal tends to arrive. If
+        // its handler exited while we held a lock, the exit handlers would wait for that for ever.
+        without_signals(|| {
+            if let Some(Err(failure)) = unless_holding_locks(|| panics::catch_quickly(search)) {
+                self.give_up(&failure);
+            }
+            if let Some(copies) = &self.copies {
+                copies.catch_up();
+            }
+        });
     }
 
     /// The times of the program's last packet with this signal, if a barrier of ours completed the
@@ -276,7 +281,7 @@ impl Reaper {
             .signals
             .get(signal)
             .filter(|known| known.is_forwarded())?;
-        unless_holding_locks(|| self.reap_all());
+        without_signals(|| unless_holding_locks(|| self.reap_all()));
         known.kept_times()
     }
 

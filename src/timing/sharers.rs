@@ -34,9 +34,10 @@ impl Sharers {
         let (value, end) = (signal.value(), signal.stamps().end);
         let (last_value, last_end) = std::mem::replace(&mut self.seen, (value, end));
         let fall = last_value.saturating_sub(value);
-        // A packet has finished and yet the value is no lower, so the program has set it afresh. It
-        // does that once it has seen all the packets finish.
-        let was_reset = end != last_end && fall <= 0 && !counts_up;
+        // A packet has finished and yet the value is higher, so the program has set it afresh. It
+        // does that once it has seen all the packets finish. An equal value shows nothing, because
+        // the GPU writes the stamp before it lowers the value.
+        let was_reset = end != last_end && fall < 0 && !counts_up;
         let done = if was_reset || value <= 0 && last_value > 0 {
             self.unrecorded
         } else if counts_up && value > 0 {
@@ -70,7 +71,7 @@ mod tests {
     use super::*;
 
     /// Plays `steps` on one signal: a digit sets its value, `+` adds 1, `s` submits a packet, `f`
-    /// finishes one, and `?` looks. Returns how many packets each look found to be done.
+    /// finishes one, `t` only writes its stamp, and `?` looks. Returns how many packets each look found to be done.
     fn found(steps: &str) -> Vec<usize> {
         let (signal, mut sharers) = (SignalMemory::default(), Sharers::default());
         let (counts_up, mut found) = (steps.contains('+'), Vec::new());
@@ -78,6 +79,7 @@ mod tests {
             match step {
                 '+' => signal.set(signal.value() + 1),
                 's' => sharers.add(&signal, counts_up),
+                't' => _ = signal.stamps[1].fetch_add(1, Relaxed),
                 'f' => {
                     signal.stamps[1].fetch_add(1, Relaxed);
                     signal.set(signal.value() - 1);
@@ -98,7 +100,12 @@ mod tests {
         assert_eq!(found("9ssf?sf?f?"), [1, 1, 1], "it never reaches 0");
         assert_eq!(found("0ss?f?f?"), [0, 1, 1], "it counts below 0");
         assert_eq!(found("+s+sf+s?f?f?"), [1, 1, 1], "it counts up");
-        assert_eq!(found("2ssff2?"), [2], "it was reset before we looked");
-        assert_eq!(found("2ssff2ss?ff?"), [2, 2], "it was used again too");
+        assert_eq!(
+            found("3ssst?2?"),
+            [0, 1],
+            "we looked between stamp and value"
+        );
+        assert_eq!(found("2ssf?f2?"), [1, 1], "it was reset before we looked");
+        assert_eq!(found("2ssff2ss?ff?"), [0, 4], "we missed a whole round");
     }
 }

@@ -110,8 +110,8 @@ impl SignalMap {
     #[inline]
     pub(crate) fn before_reuse(&self, signal: Signal) {
         if let Some(known) = self.get(signal) {
-            known.note_other_user();
-            known.prepare_for_reuse(signal);
+            known.forget_last_use();
+            known.stop_lending(signal);
         }
     }
 
@@ -176,11 +176,16 @@ impl KnownSignal {
         self.usage.load(Relaxed) == usage as u8
     }
 
+    #[inline(always)]
+    fn forget_last_use(&self) {
+        self.forwarded.store(false, Relaxed);
+        self.loaded.store(0, Relaxed);
+    }
+
     /// Ends the signal's last loan, and returns that.
     #[inline(always)]
     fn prepare_for_reuse(&self, signal: Signal) -> Loan {
-        self.forwarded.store(false, Relaxed);
-        self.loaded.store(0, Relaxed);
+        self.forget_last_use();
         // Acquire: pairs with the exchanges in `lend` and `stop_lending`, so that we see the slot
         // that has the loan, and whether the signal has become shared.
         let loan = Loan(self.loan.load(Acquire));
@@ -245,15 +250,15 @@ impl KnownSignal {
         is_ours
     }
 
-    /// Marks the signal as shared, and ends a loan that another thread has made just now.
+    /// Notes that the signal has another user, and ends its loan, even one that another thread has
+    /// made just now.
     ///
     /// This may wait for the claim on that thread's slot, so the caller must hold none itself.
     fn stop_lending(&self, signal: Signal) {
-        self.note_shared();
         self.note_other_user();
         let end = |loan| Some(Loan(loan).followed_by(None).0);
         // AcqRel: pairs with the load and the exchange in `lend`. A thread that is there either
-        // sees that the signal is shared, or fails its exchange, or has its loan ended here.
+        // sees what we have noted, or fails its exchange, or has its loan ended here.
         let (Ok(last) | Err(last)) = self.loan.fetch_update(AcqRel, Acquire, end);
         self.settle(Loan(last), signal);
     }
@@ -265,6 +270,7 @@ impl KnownSignal {
         self.forwarded.store(true, Relaxed);
         // The signal's value may fall to 1 while our barrier is still to come. A packet that then
         // borrowed it could find the barrier's stamps in it.
+        self.note_shared();
         self.stop_lending(signal);
     }
 

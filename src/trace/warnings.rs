@@ -7,7 +7,7 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use super::note;
-use crate::os::threads::{Thread, spawn, uncancelled};
+use crate::os::threads::{Thread, spawn, uncancelled, without_signals};
 use crate::os::{PerProcess, keeping_errno, stderr};
 
 /// The most warnings that wait for stderr. Further ones go only to the trace.
@@ -52,10 +52,12 @@ impl Warning {
 
 /// Says `text` on stderr. Unless it `is_noted` in the trace already, it goes there if that fails.
 pub(super) fn show(text: &str, is_noted: bool) {
-    let warning = Warning {
-        text: text.into(),
-        is_noted,
-    };
+    let text = text.into();
+    // A signal handler that exited while this thread held the lock would wait for it for ever.
+    without_signals(|| post(Warning { text, is_noted }));
+}
+
+fn post(warning: Warning) {
     let mut outbox = OUTBOX.lock();
     if !outbox.defers {
         drop(outbox);
@@ -66,7 +68,7 @@ pub(super) fn show(text: &str, is_noted: bool) {
     } else {
         outbox.waiting.push(warning);
         if !outbox.is_writing {
-            // If no thread can be started, the warning waits for `write_now`.
+            // If no thread can be started, the warning waits for `flush`.
             outbox.writer = keeping_errno(|| spawn(c"aqltap-warn", write_waiting)).ok();
             outbox.is_writing = outbox.writer.is_some();
             drop(outbox);
@@ -97,18 +99,14 @@ fn write_waiting() {
     }
 }
 
-/// From now on, packets may be in flight, so a thread that gives a warning does not write it.
-pub(crate) fn defer() {
-    OUTBOX.lock().defers = true;
+/// Says whether packets may be in flight. If so, a thread that gives a warning does not write it.
+pub(crate) fn defer(defers: bool) {
+    OUTBOX.lock().defers = defers;
 }
 
-/// Writes the warnings that are waiting, and has later ones written at once. Afterwards no thread is
-/// left for them.
-pub(crate) fn write_now() {
-    let mut outbox = OUTBOX.lock();
-    outbox.defers = false;
-    let writer = outbox.writer.take();
-    drop(outbox);
+/// Writes the warnings that are waiting. Afterwards no thread is left for them.
+pub(crate) fn flush() {
+    let writer = OUTBOX.lock().writer.take();
     if let Some(writer) = writer {
         writer.join();
     }

@@ -141,7 +141,10 @@ impl<R: RealRing, C: SubmitCallback> Doorbell<R, C> {
                 requested.is_some_and(|rung| relay.serve(rung) == Left::Work)
             })
         };
-        if self.relay.run(|| 0, work) {
+        let must_finish = AbortOnPanic("giving back a queue's signals");
+        let more = self.relay.run(|| 0, work);
+        must_finish.finished();
+        if more {
             self.retry_later();
         }
     }

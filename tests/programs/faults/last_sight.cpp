@@ -69,6 +69,29 @@ void see(const std::string &way, hsa_signal_t done, hsa_agent_t agent) {
   end_at_once();
 }
 
+// Waits again and again with kernels in flight, until a timer's signal handler exits. An exit handler
+// then destroys the queue. Only this thread takes the signal.
+[[noreturn]] void exits_from_a_wait() {
+  sigset_t alarm;
+  sigemptyset(&alarm);
+  sigaddset(&alarm, SIGALRM);
+  CHECK_EQ(pthread_sigmask(SIG_BLOCK, &alarm, nullptr), 0);
+  HSA(hsa_init());
+  const Gpu gpu;
+  static const Queue queue = gpu.queue(4096);
+  CHECK_EQ(std::atexit([] { queue.destroy(); }), 0);
+  CHECK(signal(SIGALRM, [](int) { std::exit(7); }) != SIG_ERR);  // NOLINT(bugprone-signal-handler)
+  const hsa_signal_t fired = make_signal(0);
+  queue.hold();
+  queue.submit(std::vector<Packet>(1000, gpu.call("alpha").unordered()));
+  ualarm(2000, 0);
+  CHECK_EQ(pthread_sigmask(SIG_UNBLOCK, &alarm, nullptr), 0);
+  // Each wait returns at once, so nearly all of the time goes to the search for finished kernels.
+  for (;;) {
+    hsa_signal_wait_scacquire(fired, BELOW, 1, UINT64_MAX, ACTIVE);
+  }
+}
+
 // Leaves 170 signals behind, after thousands of kernels. The first argument says whether it leaves a
 // queue too. The runtime counts the signals as it shuts down, which HIP has it do at exit.
 void leaves_signals() {
@@ -95,5 +118,5 @@ void leaves_signals() {
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(sees_and_ends), SCENARIO(leaves_signals)});
+  return run_scenario(argc, argv, {SCENARIO(sees_and_ends), SCENARIO(exits_from_a_wait), SCENARIO(leaves_signals)});
 }

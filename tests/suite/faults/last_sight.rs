@@ -26,6 +26,14 @@ fn what_the_program_has_seen_finish_is_recorded_though_it_ends_at_once() {
     });
 }
 
+#[test]
+fn exit_from_a_signal_handler_that_interrupted_a_wait_does_not_hang() {
+    each_setup(|rocm, backend| {
+        let run = scenario("last_sight.cpp", "exits_from_a_wait").on(rocm);
+        assert_eq!(run.traced(backend).output().status.code(), Some(7));
+    });
+}
+
 /// How many signals the runtime says were leaked. Only a build with assertions says so.
 fn leaked(outcome: &Outcome) -> Option<u32> {
     let (before, _) = outcome.stderr.split_once(" Signals leaked")?;

@@ -97,7 +97,7 @@ pub(crate) fn spawn_with_stack(
 }
 
 /// Runs `work` with every signal blocked, so that no handler interrupts it.
-pub(crate) fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
     struct Before(libc::sigset_t);
     impl Drop for Before {
         fn drop(&mut self) {
