@@ -3,16 +3,16 @@
 
 use std::ffi::c_void;
 use std::slice;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::sync::{Mutex, OnceLock};
 
 use aqltap_shim::handover::Receiver;
 use hsa_sys::HsaApiTable;
 
 use super::{ApiTables, LOCKED, Libraries, registration};
 use crate::hsa::tables::{LiveTables, Tables};
-use crate::os::{Unpoison, linker};
+use crate::os::{PerProcess, linker};
 use crate::trace::contain;
 
 /// The function that puts the generated wrappers into a library's tables, after the registered
@@ -75,8 +75,7 @@ pub(crate) fn open() {
     ] {
         // SAFETY: `aqltap-shim` defines each of these symbols as a C function that takes one
         // `Receiver`.
-        let subscribe =
-            unsafe { linker::function::<extern "C" fn(Receiver)>(libc::RTLD_DEFAULT, name) };
+        let subscribe = unsafe { linker::global::<extern "C" fn(Receiver)>(name) };
         if let Some(subscribe) = subscribe {
             subscribe(receive);
         }
@@ -101,7 +100,7 @@ struct HsaPatches {
 }
 
 /// The changes that were made to HSA's tables in this run of the runtime, if it is running.
-static PATCHES: Mutex<Option<Box<HsaPatches>>> = Mutex::new(None);
+static PATCHES: PerProcess<Option<Box<HsaPatches>>> = PerProcess::new();
 
 /// Gives HSA's table to the tool's callbacks as the runtime starts. Our own hooks are in the table
 /// already, so the tool's patches end up nearer to the program than they are.
@@ -123,7 +122,7 @@ pub(crate) unsafe fn hsa_started(root: *mut c_void, live: &LiveTables) {
         instance: STARTS.fetch_add(1, Relaxed),
         tables: &[root],
     });
-    *PATCHES.lock().unpoison() = Some(Box::new(HsaPatches {
+    *PATCHES.lock() = Some(Box::new(HsaPatches {
         before,
         after: live.read(),
     }));
@@ -132,7 +131,7 @@ pub(crate) unsafe fn hsa_started(root: *mut c_void, live: &LiveTables) {
 /// Takes the tool's patches and our wrappers out of HSA's tables, as the runtime begins to unload
 /// us.
 pub(crate) fn hsa_stopping(live: &LiveTables) {
-    if let Some(patches) = PATCHES.lock().unpoison().take() {
+    if let Some(patches) = PATCHES.lock().take() {
         live.restore(&patches.after, &patches.before);
     }
 }

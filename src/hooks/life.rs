@@ -1,4 +1,5 @@
-//! The library's life cycle. Every handler for loading, unloading, exit and fork is here.
+//! The library's life cycle. Every handler for loading, unloading and exit is here. A fork needs
+//! none, because the kernel gives a child our per-process state empty.
 //!
 //! In the order in which they usually run:
 //!
@@ -10,7 +11,6 @@
 //! | the runtime loads its tools | [`on_load`] | does that unless it is done, and hands the table to the tool's callbacks |
 //! | the program calls `hsa_shut_down` | [`shut_down`] | records what has finished |
 //! | the runtime shuts down | [`on_unload`] | closes the session and takes the hooks out |
-//! | the program forks | [`in_forked_child`] | cuts the child loose from the parent's session and trace |
 //! | the program exits | [`on_exit`] | records what has finished, tells the interceptors, flushes |
 //! | the dynamic linker finishes | `on_library_end` | flushes what later exit handlers submitted |
 //!
@@ -18,11 +18,11 @@
 
 use std::ffi::c_void;
 use std::process;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Once, OnceLock};
 
-use aqltap_trace::write::LogMode;
+use aqltap_trace::write::{LogMode, Recorder};
 use hsa_sys::hsa_status_t;
 
 use super::session::{CURRENT, DOORBELLS, KERNELS, PROXIES, SIGNALS, Session};
@@ -35,7 +35,7 @@ use crate::options::{self, BackEnd};
 use crate::os::{PerProcess, linker, per_process, sanitizer, stderr};
 use crate::queue::{Context, Proxies};
 use crate::timing::Reaper;
-use crate::trace::{self, Origin, contain, warning, warning_once};
+use crate::trace::{self, contain, warning, warning_once};
 
 /// The tool's interceptors. They are made once, and outlive each run of the runtime.
 static STACK: OnceLock<Stack> = OnceLock::new();
@@ -43,8 +43,9 @@ static STACK: OnceLock<Stack> = OnceLock::new();
 static LOADED_STACK: PerProcess<Option<&Stack>> = PerProcess::new();
 /// The id of the last process in which the runtime loaded us, or 0. Relaxed: it guards no data.
 static LOADED_IN: AtomicU32 = AtomicU32::new(0);
-/// Whether the exit handler has run. Relaxed: exit handlers run on one thread.
-static EXITING: AtomicBool = AtomicBool::new(false);
+/// The generation of the last process in which the exit handler has run, or 0. Relaxed: exit
+/// handlers run on one thread.
+static EXITING_IN: AtomicU32 = AtomicU32::new(0);
 /// Whether the session was opened before `OnLoad`, and the runtime has yet to call that. Relaxed:
 /// it is written while the runtime starts, and the runtime's lock orders that before any shutdown.
 static AWAITS_ON_LOAD: AtomicBool = AtomicBool::new(false);
@@ -63,6 +64,7 @@ ctor::declarative::ctor! {
     #[ctor(unsafe)]
     fn on_library_start() {
         stderr::remember();
+        Recorder::prepare_for_forks();
         preload::ask_to_be_loaded();
     }
 }
@@ -72,8 +74,15 @@ ctor::declarative::ctor! {
 pub fn on_attach(make_stack: fn() -> Stack) {
     if api::routes::claim_start() {
         contain("loading the tool", || {
-            build_tool(make_stack);
-            register_exit_handler();
+            // A forked child takes no lock of the dynamic linker's or of the list of exit handlers.
+            // It is here because we were preloaded, so we stay loaded, and `on_library_end` runs.
+            if per_process::is_child() {
+                build_tool(make_stack);
+            } else {
+                stay_loaded();
+                build_tool(make_stack);
+                register_exit_handler();
+            }
         });
     }
 }
@@ -118,15 +127,23 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
 /// # Safety
 /// `table` is the runtime's, and the runtime is loading its tools.
 unsafe fn start(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
-    static FIRST_LOAD: Once = Once::new();
+    /// Relaxed: the runtime starts on one thread at a time.
+    static IS_FIRST_LOAD: AtomicBool = AtomicBool::new(true);
     if Session::current().is_some() {
         return false;
     }
     contain("loading the tool", || {
         LOADED_IN.store(process::id(), Relaxed);
         api::routes::claim_start();
-        let stack = build_tool(make_stack);
-        FIRST_LOAD.call_once(register_exit_handler);
+        stay_loaded();
+        let Some(stack) = build_tool(make_stack) else {
+            return warning!(
+                "this process was forked while its parent was loading aqltap, so it runs untraced"
+            );
+        };
+        if IS_FIRST_LOAD.swap(false, Relaxed) {
+            register_exit_handler();
+        }
         // If we could not patch the runtime, a second call also gets here, with no unloading in
         // between. Each `on_load` must still be followed by one `on_unload`.
         unload_interceptors();
@@ -144,24 +161,33 @@ unsafe fn start(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
     Session::current().is_some()
 }
 
-/// Makes the tool's interceptors, unless they have been made.
-fn build_tool(make_stack: fn() -> Stack) -> &'static Stack {
+/// The runtime closes the library when it shuts down, but our exit handler and some of our threads
+/// outlive that. So the library must never be unmapped.
+fn stay_loaded() {
+    if let Some(file) = linker::own_file() {
+        linker::reopen(file, libc::RTLD_NODELETE);
+    }
+}
+
+/// Makes the tool's interceptors, unless they have been made. Returns `None` in a child that was
+/// forked while another thread was making them, since that thread will never finish here.
+fn build_tool(make_stack: fn() -> Stack) -> Option<&'static Stack> {
+    /// The generation of the process that began to make them, or 0. Relaxed: it guards no data.
+    static BEGUN_IN: AtomicU32 = AtomicU32::new(0);
+    let generation = per_process::generation();
+    let begun = BEGUN_IN.compare_exchange(0, generation, Relaxed, Relaxed);
+    if begun.is_err_and(|begun_in| begun_in != generation) && STACK.get().is_none() {
+        return None;
+    }
     let stack = STACK.get_or_init(|| {
-        // The runtime closes the library when it shuts down, but our handlers for exit and fork, and
-        // some of our threads, outlive that. So the library must never be unmapped.
-        if let Some(file) = linker::own_file() {
-            linker::reopen(file, libc::RTLD_NODELETE);
-        }
         sanitizer::look_for();
         if let Some(level) = trace::setting(options::LOG) {
             trace::show_diagnostics(level);
         }
-        // SAFETY: the handler is in this library, which is never unmapped.
-        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
         make_stack()
     });
     api::routes::open();
-    stack
+    Some(stack)
 }
 
 /// Exit handlers run in the reverse order of their registration. So this is called after the tool
@@ -221,7 +247,7 @@ unsafe fn open_session(
         hooks: table::select(&setup),
     }));
     trace::warnings::defer();
-    CURRENT.replace(Some(session));
+    CURRENT.set(Some(session));
     session.tables.install(&session.hooks);
     tracing::debug!(back_end = ?session.proxies.back_end, amd_table = ?below.amd.version, "loaded");
     Ok(())
@@ -262,7 +288,7 @@ pub unsafe fn on_unload() {
             unload_interceptors();
             session.runtime.end();
             session.tables.restore(&session.hooks, tables::saved());
-            CURRENT.replace(None);
+            CURRENT.set(None);
             tracing::debug!("unloaded");
         } else {
             unload_interceptors();
@@ -270,7 +296,7 @@ pub unsafe fn on_unload() {
         // A program that has shut the runtime down may end by letting its last thread return. A log
         // thread of ours that went on running would then keep the process alive.
         set_log_mode(LogMode::OnDemand);
-        flush(EXITING.load(Relaxed));
+        flush(EXITING_IN.load(Relaxed) == per_process::generation());
     });
 }
 
@@ -291,7 +317,8 @@ extern "C" fn on_exit() {
         return;
     }
     contain("the exit handler", || {
-        let is_first_call = !EXITING.swap(true, Relaxed);
+        let generation = per_process::generation();
+        let is_first_call = EXITING_IN.swap(generation, Relaxed) != generation;
         if loaded_here() && TOLD_IN.swap(process::id(), Relaxed) != process::id() {
             catch_up();
             if let Some(session) = Session::current() {
@@ -313,11 +340,20 @@ extern "C" fn on_exit() {
 dtor::declarative::dtor! {
     #[dtor(unsafe)]
     fn on_library_end() {
+        // A child that built the tool without starting the runtime has registered no exit handler.
+        if !loaded_here() {
+            on_exit();
+        }
         contain("the exit handler", || {
             catch_up();
             // Only the library that `aqltap run` preloads is built as a payload. Its user expects a
             // trace, so it leaves one that says why it is empty.
-            if cfg!(payload) && LOADED_IN.load(Relaxed) == 0 && preload::runtime_is_running() {
+            // A forked child cannot ask: it may have been forked while the runtime was being loaded.
+            if cfg!(payload)
+                && LOADED_IN.load(Relaxed) == 0
+                && !per_process::is_child()
+                && preload::runtime_is_running()
+            {
                 trace::open();
                 trace::warn(NEVER_LOADED);
             }
@@ -331,7 +367,7 @@ const NEVER_LOADED: &str = "nothing was captured: the HSA runtime started but ne
     hsa_init as `aqltap run` sets them";
 
 /// Records what has finished, unless the runtime is down. The process id is checked because a child
-/// that was made without the C library's `fork` still has its parent's session.
+/// of `vfork` shares its parent's memory, and so sees its session.
 fn catch_up() {
     if let Some(session) = Session::current().filter(|_| loaded_here()) {
         session.runtime.while_running(|| session.reaper.catch_up());
@@ -350,14 +386,4 @@ fn flush(exiting: bool) {
     if let Some(recorder) = trace::recorder() {
         recorder.flush(exiting);
     }
-}
-
-/// Cuts a forked child loose from its parent's session and trace. It takes no lock, because a thread
-/// that the child does not have may have been holding any of them.
-extern "C" fn in_forked_child() {
-    CURRENT.replace(None);
-    trace::forget();
-    per_process::forked();
-    Origin::default().make_current();
-    EXITING.store(false, Relaxed);
 }

@@ -1,9 +1,10 @@
 //! Getting the runtime to load us as a tool when the dynamic linker has already loaded us.
 
-use std::env;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use crate::hsa::tables::RUNTIME_LIBRARY;
 use crate::options::{self, tools_lib};
@@ -16,9 +17,20 @@ fn own_path() -> Option<&'static Path> {
     linker::own_file().map(|file| OsStr::from_bytes(file.to_bytes()).as_ref())
 }
 
-/// Whether an entry of `LD_PRELOAD` or `HSA_TOOLS_LIB` names this library.
+/// Whether an entry of `LD_PRELOAD` or `HSA_TOOLS_LIB` names this library. `aqltap run` spells its
+/// path differently in the two, so files of the same name are compared.
 pub(super) fn is_this_library(entry: &Path) -> bool {
-    own_path().is_some_and(|file| entry == file || Some(entry.as_os_str()) == file.file_name())
+    let Some(own) = own_path().filter(|own| own.file_name() == entry.file_name()) else {
+        return false;
+    };
+    let identity = |path: &Path| fs::metadata(path).map(|file| (file.dev(), file.ino())).ok();
+    let without_token = entry
+        .iter()
+        .filter(|&part| part != options::PLATFORM_FOLDER);
+    entry == own
+        || Some(entry.as_os_str()) == own.file_name()
+        || identity(own)
+            .is_some_and(|own| Some(own) == identity(&PathBuf::from_iter(without_token)))
 }
 
 /// The entries of `HSA_TOOLS_LIB`. The first ends up nearest the GPU.

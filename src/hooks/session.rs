@@ -6,7 +6,7 @@ use crate::hsa::Runtime;
 use crate::hsa::kernels::KernelMap;
 use crate::hsa::tables::{LiveTables, Tables};
 use crate::intercept::Stack;
-use crate::os::AtomicRef;
+use crate::os::ProcessRef;
 use crate::queue::own::DoorbellMap;
 use crate::queue::{Proxies, ProxyMap};
 use crate::timing::Reaper;
@@ -19,7 +19,7 @@ pub(super) static SIGNALS: SignalMap = SignalMap::new();
 pub(super) static PROXIES: ProxyMap = ProxyMap::new();
 pub(super) static DOORBELLS: DoorbellMap = DoorbellMap::new();
 
-pub(super) static CURRENT: AtomicRef<Session> = AtomicRef::none();
+pub(super) static CURRENT: ProcessRef<Session> = ProcessRef::none();
 
 /// What we keep from the runtime's `OnLoad` to its `OnUnload`. It is emptied then but never freed,
 /// because a hook may still be running on any thread.

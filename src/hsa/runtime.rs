@@ -9,8 +9,8 @@ use crate::os::{Unpoison, per_process};
 /// ended can still find that out.
 pub(crate) struct Runtime {
     pub agents: Vec<Arc<Agent>>,
-    /// The fork count of the process that started this run.
-    forks: u32,
+    /// The generation of the process that started this run.
+    generation: u32,
     running: RwLock<bool>,
 }
 
@@ -20,7 +20,7 @@ impl Runtime {
     pub(crate) fn starting() -> &'static Self {
         Box::leak(Box::new(Self {
             agents: agents::discover(),
-            forks: per_process::forks(),
+            generation: per_process::generation(),
             running: RwLock::new(true),
         }))
     }
@@ -39,7 +39,7 @@ impl Runtime {
     /// of our threads and may have inherited a held lock, so it must leave the run's state alone.
     #[inline]
     pub(crate) fn is_inherited(&self) -> bool {
-        self.forks != per_process::forks()
+        !per_process::is_current(self.generation)
     }
 
     /// Runs `call` unless this run of the runtime is over or belongs to a parent process, and keeps

@@ -18,6 +18,10 @@ use tracing::level_filters::LevelFilter;
 #[cfg(feature = "built-in")]
 pub use self::{stock::*, values::*};
 
+/// The folder that `aqltap run` adds to each path in `LD_PRELOAD`, and that glibc replaces. Without
+/// it, the path leads to the same file.
+pub const PLATFORM_FOLDER: &str = "$PLATFORM";
+
 /// An environment variable whose value is a `T`.
 pub struct Variable<T> {
     /// The variable's name in the environment.

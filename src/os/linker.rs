@@ -1,4 +1,8 @@
 //! Asking the dynamic linker about loaded libraries and their symbols.
+//!
+//! In a forked child, a thread that is gone may hold the dynamic linker's locks. [`global`],
+//! [`is_defined`] and [`loaded_library`] take none there. A child may call the rest only while the
+//! runtime starts, which loads libraries itself.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::mem;
@@ -28,11 +32,21 @@ pub(crate) fn reopen(file: &CStr, flags: c_int) -> *mut c_void {
     unsafe { libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | flags) }
 }
 
-/// Finds a function in `library`, or with `RTLD_DEFAULT` in the process's global scope. A failed
-/// look-up leaves no error for the program's next `dlerror` to find.
+/// Finds a function in the process's global scope.
 ///
 /// # Safety
-/// `library` is `RTLD_DEFAULT` or an open handle, and `F` is the type of a pointer to that function.
+/// `F` is the type of a pointer to that function.
+pub(crate) unsafe fn global<F: Copy>(name: &CStr) -> Option<F> {
+    const { assert!(size_of::<F>() == size_of::<usize>()) };
+    // SAFETY: the caller promises that `F` is the right type of pointer for the function.
+    aqltap_shim::global_symbol(name).map(|address| unsafe { mem::transmute_copy(&address) })
+}
+
+/// Finds a function in `library`. A failed look-up leaves no error for the program's next `dlerror`
+/// to find.
+///
+/// # Safety
+/// `library` is `RTLD_NEXT` or an open handle, and `F` is the type of a pointer to that function.
 pub(crate) unsafe fn function<F: Copy>(library: *mut c_void, name: &CStr) -> Option<F> {
     const { assert!(size_of::<F>() == size_of::<*mut c_void>()) };
     // SAFETY: the name ends with a null byte. The caller promises that the library's handle is

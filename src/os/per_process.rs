@@ -1,25 +1,33 @@
 //! State that a forked child starts afresh.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::marker::PhantomData;
+use std::ptr;
 use std::sync::{Mutex, MutexGuard};
+
+use aqltap_shim::forks::WipedWord;
+pub(crate) use aqltap_shim::forks::{generation, is_child, is_current};
 
 use crate::os::{AtomicRef, Unpoison};
 
-/// How many forks lie between this process and the one that loaded the library. Relaxed accesses
-/// are enough, because the count changes only in a new child, which has a single thread.
-static FORKS: AtomicU32 = AtomicU32::new(0);
+/// An optional reference to something that is never freed, which a forked child finds empty.
+/// Reading it takes one load. It is for a `static`.
+pub(crate) struct ProcessRef<T: 'static>(WipedWord, PhantomData<&'static T>);
 
-/// How many forks lie between this process and the one that loaded the library. State that
-/// remembers this number can tell later whether it has been inherited by a child.
-#[inline]
-pub(crate) fn forks() -> u32 {
-    FORKS.load(Relaxed)
-}
+impl<T: Sync> ProcessRef<T> {
+    pub(crate) const fn none() -> Self {
+        Self(WipedWord::new(), PhantomData)
+    }
 
-/// Counts a fork. The fork handler calls this in the child, before the child uses any per-process
-/// state.
-pub(crate) fn forked() {
-    FORKS.fetch_add(1, Relaxed);
+    #[inline(always)]
+    pub(crate) fn get(&self) -> Option<&'static T> {
+        // SAFETY: the word is 0, or the address of a `'static` reference that `set` stored.
+        unsafe { ptr::with_exposed_provenance::<T>(self.0.get()).as_ref() }
+    }
+
+    pub(crate) fn set(&'static self, value: Option<&'static T>) {
+        let address = value.map_or(0, |value| ptr::from_ref(value).expose_provenance());
+        self.0.set(address);
+    }
 }
 
 /// A value behind a mutex, which a forked child replaces with a new mutex and a default value.
@@ -40,8 +48,8 @@ impl<T: Default + Send> PerProcess<T> {
         Self(AtomicRef::none())
     }
 
-    /// Locks the calling process's own value. That lies one step down the list for each fork, and
-    /// is made on first use.
+    /// Locks the calling process's own value. That lies one step down the list for each
+    /// generation, and is made on first use.
     pub(crate) fn lock(&self) -> MutexGuard<'static, T> {
         let get_or_make = |link: &AtomicRef<Generation<T>>| {
             link.get().unwrap_or_else(|| {
@@ -51,7 +59,8 @@ impl<T: Default + Send> PerProcess<T> {
                 })))
             })
         };
-        let ours = (0..forks()).fold(get_or_make(&self.0), |parent, _| get_or_make(&parent.child));
+        let ours =
+            (1..generation()).fold(get_or_make(&self.0), |parent, _| get_or_make(&parent.child));
         ours.value.lock().unpoison()
     }
 }

@@ -17,7 +17,7 @@ static FOUND: OnceLock<Sanitizer> = OnceLock::new();
 /// hook could wait for the dynamic linker's lock.
 pub(crate) fn look_for() {
     // SAFETY: `__lsan_disable` and `__lsan_enable` take no argument and return nothing.
-    let find = |name| unsafe { linker::function(libc::RTLD_DEFAULT, name) };
+    let find = |name| unsafe { linker::global(name) };
     _ = FOUND.set(Sanitizer {
         is_present: linker::is_defined(c"__sanitizer_get_allocated_size"),
         leak_switches: find(c"__lsan_disable").zip(find(c"__lsan_enable")),

@@ -22,10 +22,10 @@ pub use opening::note;
 pub(crate) use opening::{open, standing_note};
 pub(crate) use origin::Origin;
 
-use crate::os::{AtomicRef, PerProcess};
+use crate::os::{AtomicRef, PerProcess, ProcessRef, per_process};
 
-/// The writer of this process's trace, once the trace is open.
-static RECORDER: AtomicRef<Recorder> = AtomicRef::none();
+/// The writer of this process's trace, once the trace is open. A forked child has none at first.
+static RECORDER: ProcessRef<Recorder> = ProcessRef::none();
 /// The text of each label, in the order of their numbers. Labels can be made before the trace is
 /// open.
 static LABELS: [AtomicRef<String>; Flags::MOST_LABELS as usize] = [const { AtomicRef::none() }; _];
@@ -38,18 +38,13 @@ pub(crate) fn recorder() -> Option<&'static Recorder> {
     RECORDER.get()
 }
 
-/// Makes a forked child forget its parent's trace, so that the child does not write to it.
-pub(crate) fn forget() {
-    RECORDER.replace(None);
-}
-
 /// Makes `recorder` the one that all threads write to, after giving it the labels made so far.
 fn publish(recorder: &'static Recorder) {
     let _labelling = LABELLING.lock();
     for (number, text) in (0..).zip(LABELS.iter().map_while(AtomicRef::get)) {
         recorder.label(number, text);
     }
-    RECORDER.replace(Some(recorder));
+    RECORDER.set(Some(recorder));
 }
 
 /// Whether a trace is open and capture is on.
@@ -72,28 +67,40 @@ pub fn warn(text: &str) {
     warnings::show(text, true);
 }
 
-/// A named number that the trace keeps and its summary shows. It starts at 0.
+/// A named number that the trace keeps and its summary shows. It starts at 0. In a forked child,
+/// its parent's counters do nothing.
 // Every access to a counter is relaxed, because no other data is published through it.
 #[derive(Clone, Copy, Debug)]
-pub struct Counter(Option<&'static AtomicU64>);
+pub struct Counter {
+    value: Option<&'static AtomicU64>,
+    /// The generation of the process whose live segment holds the value.
+    generation: u32,
+}
 
 impl Counter {
     /// The counter with this name. It belongs to the agent whose logical node number is `node`, or
     /// with `None` to the whole process.
     pub(crate) fn of_node(name: &str, node: Option<u32>) -> Self {
-        Self(recorder().map(|recorder| recorder.counter(name, node)))
+        Self {
+            value: recorder().map(|recorder| recorder.counter(name, node)),
+            generation: per_process::generation(),
+        }
+    }
+
+    fn own_value(self) -> Option<&'static AtomicU64> {
+        (self.value).filter(|_| per_process::is_current(self.generation))
     }
 
     /// Adds to it.
     pub fn add(self, amount: u64) {
-        if let Some(value) = self.0 {
+        if let Some(value) = self.own_value() {
             value.fetch_add(amount, Relaxed);
         }
     }
 
     /// Makes it at least `least`.
     pub fn raise_to(self, least: u64) {
-        if let Some(value) = self.0 {
+        if let Some(value) = self.own_value() {
             value.fetch_max(least, Relaxed);
         }
     }

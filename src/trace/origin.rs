@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::num::NonZeroU32;
 
+use crate::os::per_process;
+
 /// Where a packet or a copy comes from. An id of 0 means that there is no such thing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Origin {
@@ -17,8 +19,11 @@ thread_local! {
     // still use it while the thread or the process is exiting.
     static CURRENT: Cell<Origin> =
         const { Cell::new(Origin { thread: 0, stream: 0, correlation: 0, range: 0 }) };
-    // What `Origin::bare_thread` returns. It is kept ready so that reserving a packet loads one word.
+    // What `Origin::bare_thread` returns. It is kept ready so that reserving a packet is quick.
     static BARE_THREAD: Cell<Option<NonZeroU32>> = const { Cell::new(None) };
+    // The generation of the process in which the two values above were set. The thread that forks
+    // keeps them in the child, where they are wrong.
+    static SET_IN: Cell<u32> = const { Cell::new(0) };
 }
 
 impl Origin {
@@ -26,32 +31,36 @@ impl Origin {
     #[inline]
     pub(crate) fn current() -> Self {
         let origin = CURRENT.get();
-        if origin.thread == 0 {
-            origin.with_thread_id()
-        } else {
+        if origin.thread != 0 && per_process::is_current(SET_IN.get()) {
             origin
+        } else {
+            Self::first()
         }
     }
 
     /// The calling thread's id, if we know it already and the thread is in no traced call or range.
     #[inline(always)]
     pub(crate) fn bare_thread() -> Option<NonZeroU32> {
-        BARE_THREAD.get()
+        (BARE_THREAD.get()).filter(|_| per_process::is_current(SET_IN.get()))
     }
 
-    /// Asks the kernel for the calling thread's id, and remembers it.
+    /// Gives the calling thread its first origin in this process, which has only the thread's id.
     #[cold]
-    fn with_thread_id(mut self) -> Self {
-        // SAFETY: the call takes no argument and cannot fail. glibc has no wrapper before 2.30.
-        self.thread = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
-        self.make_current();
-        self
+    fn first() -> Self {
+        let origin = Self {
+            // SAFETY: the call takes no argument and cannot fail. glibc has no wrapper before 2.30.
+            thread: unsafe { libc::syscall(libc::SYS_gettid) } as u32,
+            ..Self::default()
+        };
+        origin.make_current();
+        origin
     }
 
     /// Makes this the origin of whatever the calling thread submits from now on.
     #[inline]
     pub(crate) fn make_current(self) {
         CURRENT.set(self);
+        SET_IN.set(per_process::generation());
         BARE_THREAD.set(NonZeroU32::new(self.thread).filter(|_| !self.has_context()));
     }
 

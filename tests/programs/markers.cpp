@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <memory>
 #include <string>
 #include <thread>
 
@@ -83,6 +84,46 @@ void abuse() {
   });
 }
 
+// Marks with text that has no terminator and ends at a protected page, and with a pointer into that
+// page. `pages` are two pages of 'x', and both have been read before.
+void mark_at_protected_page(const char *pages, int protection) {
+  const auto bare_mark = find<void(const char *)>("roctxMarkA");
+  char *const second = const_cast<char *>(pages) + 4096;
+  bare_mark(second + 4092);
+  CHECK_EQ(mprotect(second, 4096, PROT_NONE), 0);
+  // The last of these ends where a piece of a copied text does.
+  for (const int length : {5, 4096, 0, 512}) {
+    bare_mark(second - length);
+  }
+  CHECK_EQ(find<int(const char *)>("roctxNameOsThread")(second - 5), 0);
+  CHECK_EQ(mprotect(second, 4096, protection), 0);
+}
+
+struct alignas(4096) Pages {
+  char text[8192]{};
+  constexpr Pages() {
+    for (int i = 0; i < 8191; ++i) text[i] = 'x';
+  }
+};
+
+void protected_pages() {
+  static constexpr Pages constant;
+  static Pages writable;
+  Pages on_the_stack;
+  const auto on_the_heap = std::make_unique<Pages>();
+  mark_at_protected_page(constant.text, PROT_READ);
+  for (const Pages *pages : {&writable, &on_the_stack, on_the_heap.get()}) {
+    mark_at_protected_page(pages->text, PROT_READ | PROT_WRITE);
+  }
+  static constexpr Pages never_read;
+  for (const char *pages : {never_read.text, static_cast<const char *>(writable.text)}) {
+    char *const second = const_cast<char *>(pages) + 4096;
+    CHECK_EQ(mprotect(second, 4096, PROT_NONE), 0);
+    mark(second + 7);
+    CHECK_EQ(mprotect(second, 4096, PROT_READ), 0);
+  }
+}
+
 // Passes roctx strings that AddressSanitizer would report if aqltap read them carelessly: a short
 // one on the stack, one with no terminator, and one that has been freed.
 void poisoned() {
@@ -98,5 +139,6 @@ void poisoned() {
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(nested), SCENARIO(paused), SCENARIO(abuse), SCENARIO(poisoned)});
+  return run_scenario(argc, argv, {SCENARIO(nested), SCENARIO(paused), SCENARIO(abuse), SCENARIO(protected_pages),
+                                   SCENARIO(poisoned)});
 }

@@ -63,6 +63,8 @@ pub const PACKAGES: &[(Registry, &str, &[Purpose])] = &[
     (Apt,       "chromium",              &[Test]),
     (Apt,       "tmux",                  &[Test, Bench]),
     (Apt,       "nodejs",                &[Test]),
+    (Apt,       "musl-tools",            &[Test]),
+    (Apt,       "libc6-i386",            &[Test]),
     (Apt,       "openmpi-bin",           &[Test]),
     (Apt,       "pkgconf",               &[PackageCheck]),
     (Conda,     "cargo-machete=0.9.1",   &[LintDependencies]),

@@ -62,7 +62,12 @@ pub fn losses<'a>(
     by_kind: impl IntoIterator<Item = (&'a str, u64)>,
 ) -> impl Iterator<Item = String> {
     let lost = by_kind.into_iter().filter(|&(_, lost)| lost > 0);
-    lost.map(|(kind, lost)| format!("records of {kind} were lost: {lost}"))
+    lost.map(|(kind, lost)| match kind {
+        "definitions" => format!(
+            "records of definitions were lost: {lost}; a kernel or queue without one is shown by its number"
+        ),
+        _ => format!("records of {kind} were lost: {lost}"),
+    })
 }
 
 #[cfg(test)]

@@ -5,7 +5,9 @@
 //! calls it. Tools built on other releases of aqltap call it too, so its interface must not change.
 
 use std::ffi::c_void;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::{iter, mem, ptr};
 
 use crate::lookup;
 
@@ -44,18 +46,33 @@ pub struct LibraryTables {
     pub tables: Vec<usize>,
 }
 
-/// The tools that have subscribed, and the tables that have been published, so far.
-struct State {
-    receivers: Vec<Receiver>,
-    published: Vec<LibraryTables>,
+enum Event {
+    Subscribed(Receiver),
+    Published(LibraryTables),
 }
 
-fn state() -> MutexGuard<'static, State> {
-    static STATE: Mutex<State> = Mutex::new(State {
-        receivers: Vec::new(),
-        published: Vec::new(),
+/// An entry in the list of all events so far. The list has no lock, which a fork could leave held.
+struct Entry {
+    event: Event,
+    earlier: *const Self,
+}
+
+/// Adds an event to the list, and returns those that came before it, oldest first.
+fn add(event: Event) -> impl Iterator<Item = &'static Event> {
+    static LATEST: AtomicPtr<Entry> = AtomicPtr::new(ptr::null_mut());
+    let earlier = ptr::null();
+    let entry = Box::into_raw(Box::new(Entry { event, earlier }));
+    // AcqRel: publishes this entry to later calls, and pairs with the updates of earlier ones.
+    let (Ok(earlier) | Err(earlier)) = LATEST.fetch_update(AcqRel, Acquire, |latest| {
+        // SAFETY: no other thread can reach the entry until the update succeeds.
+        unsafe { (*entry).earlier = latest };
+        Some(entry)
     });
-    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+    // SAFETY: an entry is never changed or freed once it is in the list.
+    let read = |entry: *const Entry| unsafe { entry.as_ref() };
+    let entries = iter::successors(read(earlier), |entry| read(entry.earlier));
+    let events = Vec::from_iter(entries.map(|entry| &entry.event));
+    events.into_iter().rev()
 }
 
 fn deliver(receiver: Receiver, mut set: LibraryTables) {
@@ -67,27 +84,24 @@ fn deliver(receiver: Receiver, mut set: LibraryTables) {
 
 /// Gives `receiver` the tables that have been published already, and later each that will be.
 pub fn subscribe(receiver: Receiver) {
-    let mut state = state();
-    state.receivers.push(receiver);
-    let published = state.published.clone();
-    drop(state);
-    published.into_iter().for_each(|set| deliver(receiver, set));
+    for event in add(Event::Subscribed(receiver)) {
+        if let Event::Published(set) = event {
+            deliver(receiver, set.clone());
+        }
+    }
 }
 
 /// Gives the tables to every tool. A preloaded tool is started first, so that it misses no call;
 /// any other subscribes when the HSA runtime loads it.
 pub fn publish(set: LibraryTables) {
-    let attach = lookup::find(libc::RTLD_DEFAULT, c"aqltap_attach");
-    if attach != 0 {
+    if let Some(attach) = lookup::global_symbol(c"aqltap_attach") {
         // SAFETY: the symbol was found, and aqltap's `export_tool!` defines `aqltap_attach` as a C
         // function with no arguments and no result.
-        unsafe { std::mem::transmute::<usize, extern "C" fn()>(attach)() }
+        unsafe { mem::transmute::<usize, extern "C" fn()>(attach)() }
     }
-    let mut state = state();
-    state.published.push(set.clone());
-    let receivers = state.receivers.clone();
-    drop(state);
-    receivers
-        .into_iter()
-        .for_each(|receiver| deliver(receiver, set.clone()));
+    for event in add(Event::Published(set.clone())) {
+        if let Event::Subscribed(receiver) = event {
+            deliver(*receiver, set.clone());
+        }
+    }
 }

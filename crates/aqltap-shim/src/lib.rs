@@ -4,11 +4,15 @@
 //! or makes such tables for a library that has none, and [hands them over](handover) to the tools
 //! in the process.
 
+pub mod forks;
 pub mod handover;
 mod lookup;
+mod probe;
 mod route;
+mod unlocked;
 
-pub use lookup::{Loaded, is_defined, loaded_library};
+pub use lookup::{Loaded, global_symbol, is_defined, loaded_library};
+pub use probe::is_readable;
 pub use route::{Export, Library, Router};
 
 /// Defines the exported symbols of a preload library. It takes the sizes of the library's dispatch
@@ -57,6 +61,14 @@ macro_rules! exports {
                 router = sym ROUTER,
                 dlsym = sym $crate::Router::dlsym,
             )
+        }
+
+        /// Replaces `dlclose`, so that a forked child cannot unload the library that the tables
+        /// lead to.
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn dlclose(handle: *mut std::ffi::c_void) -> std::ffi::c_int {
+            // SAFETY: the handle is the one that the program passed to `dlclose`.
+            unsafe { ROUTER.dlclose(handle) }
         }
     };
 }

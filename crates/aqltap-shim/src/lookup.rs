@@ -1,10 +1,21 @@
 //! Finds loaded libraries and their symbols, without going through the preload library's own
-//! replacement of `dlsym`.
+//! replacement of `dlsym`. In a forked child, only [`find`] and [`Loaded::keep_loaded`] use the
+//! dynamic linker, and they are for calls in which the program uses it too.
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, mem, ops, slice};
+
+use crate::forks;
+use crate::unlocked::{self, Object};
+
+ctor::declarative::ctor! {
+    #[ctor(unsafe)]
+    fn before_any_fork() {
+        unlocked::LOADED_BEFORE.store(objects().len(), Relaxed);
+    }
+}
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
 
@@ -58,17 +69,62 @@ pub(crate) fn find(handle: *mut c_void, symbol: &CStr) -> usize {
     found
 }
 
+/// The address of `symbol` in the program or a library in its global scope.
+pub fn global_symbol(symbol: &CStr) -> Option<usize> {
+    if forks::is_child() {
+        unlocked::global(symbol)
+    } else {
+        Scope::Handle(libc::RTLD_DEFAULT).find(symbol)
+    }
+}
+
 /// Whether the program or a library in its global scope defines `symbol`.
 pub fn is_defined(symbol: &CStr) -> bool {
-    find(libc::RTLD_DEFAULT, symbol) != 0
+    global_symbol(symbol).is_some()
+}
+
+/// Some libraries in which to look for symbols.
+#[derive(Debug)]
+pub(crate) enum Scope {
+    /// Those that `dlsym` searches for this handle.
+    Handle(*mut c_void),
+    /// These, in a forked child.
+    Objects(Vec<Object>),
+}
+
+impl Scope {
+    /// The libraries that come after this preload library in the search order.
+    pub(crate) fn next() -> Self {
+        if forks::is_child() {
+            Self::Objects(unlocked::after_this_library())
+        } else {
+            Self::Handle(libc::RTLD_NEXT)
+        }
+    }
+
+    pub(crate) fn find(&self, symbol: &CStr) -> Option<usize> {
+        match self {
+            Self::Handle(handle) => Some(find(*handle, symbol)).filter(|&at| at != 0),
+            Self::Objects(objects) => objects.iter().find_map(|object| object.symbol(symbol)),
+        }
+    }
 }
 
 /// A library that the process has loaded, in whatever scope.
 #[derive(Debug)]
 pub struct Loaded {
     path: CString,
-    pub(crate) handle: *mut c_void,
+    /// The library and its dependencies.
+    pub(crate) scope: Scope,
     pub(crate) span: ops::Range<usize>,
+}
+
+/// The addresses that an object with these program headers takes, when it is loaded at `bias`.
+pub(crate) fn span_of(bias: usize, segments: &[libc::Elf64_Phdr]) -> ops::Range<usize> {
+    let loaded = || segments.iter().filter(|s| s.p_type == libc::PT_LOAD);
+    let start = loaded().map(|s| s.p_vaddr).min().unwrap_or(0);
+    let end = loaded().map(|s| s.p_vaddr + s.p_memsz).max().unwrap_or(0);
+    bias.wrapping_add(start as usize)..bias.wrapping_add(end as usize)
 }
 
 /// The path and the address range of the program and of each library that is loaded.
@@ -83,23 +139,15 @@ fn objects() -> Vec<(CString, ops::Range<usize>)> {
         unsafe {
             let object = &*object;
             let segments = slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
-            let loaded = segments
-                .iter()
-                .filter(|segment| segment.p_type == libc::PT_LOAD);
-            let start = loaded
-                .clone()
-                .map(|segment| segment.p_vaddr)
-                .min()
-                .unwrap_or(0);
-            let end = loaded
-                .map(|segment| segment.p_vaddr + segment.p_memsz)
-                .max()
-                .unwrap_or(0);
-            let [start, end] = [start, end].map(|at| object.dlpi_addr.wrapping_add(at) as usize);
+            let span = span_of(object.dlpi_addr as usize, segments);
             let path = CStr::from_ptr(object.dlpi_name).to_owned();
-            (*list.cast::<Vec<(CString, ops::Range<usize>)>>()).push((path, start..end));
+            (*list.cast::<Vec<(CString, ops::Range<usize>)>>()).push((path, span));
         }
         0
+    }
+    if forks::is_child() {
+        let describe = |object: Object| (object.path().to_owned(), object.span());
+        return unlocked::objects().map(describe).collect();
     }
     let mut list = Vec::<(CString, ops::Range<usize>)>::new();
     // SAFETY: the callback `visit` is given a pointer to the type of vector that it casts to, and
@@ -118,21 +166,31 @@ pub(crate) fn own_span() -> ops::Range<usize> {
 
 impl Loaded {
     /// Finds the first loaded library, other than this preload library, whose file name begins with
-    /// one of `names`. The handle that is taken keeps it from ever being unloaded.
+    /// one of `names`. Except in a forked child, that also keeps it from ever being unloaded.
     pub(crate) fn named(names: &[&str]) -> Option<Self> {
         let ours = own_span();
         let (path, span) = objects()
             .into_iter()
             .find(|(path, span)| *span != ours && names.iter().any(|name| is_named(path, name)))?;
-        // SAFETY: the path is a C string, and with `RTLD_NOLOAD` no constructor runs and no second
-        // copy of the library is loaded.
-        let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        (!handle.is_null()).then_some(Self { path, handle, span })
+        let scope = if forks::is_child() {
+            let object = unlocked::objects().find(|object| object.path() == &*path)?;
+            Scope::Objects(object.with_dependencies())
+        } else {
+            Scope::Handle(open_loaded(&path)?)
+        };
+        Some(Self { path, scope, span })
+    }
+
+    /// Keeps the library that begins at `start` from ever being unloaded.
+    pub(crate) fn keep_loaded(start: usize) {
+        if let Some((path, _)) = objects().iter().find(|object| object.1.start == start) {
+            open_loaded(path);
+        }
     }
 
     /// Whether this library, or one that it depends on, defines `symbol`.
     pub fn has(&self, symbol: &CStr) -> bool {
-        find(self.handle, symbol) != 0
+        self.scope.find(symbol).is_some()
     }
 
     /// The library's version, as major × 10000 + minor × 100. It is read from the file's name,
@@ -148,10 +206,22 @@ impl Loaded {
     }
 }
 
-/// Whether the last part of `path` begins with `name`.
+/// Takes a handle, which is never closed, on a library that is loaded already.
+fn open_loaded(path: &CStr) -> Option<*mut c_void> {
+    // SAFETY: the path is a C string, and with `RTLD_NOLOAD` no constructor runs and no second copy
+    // of the library is loaded.
+    let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    (!handle.is_null()).then_some(handle)
+}
+
+/// The last part of `path`.
+pub(crate) fn file_name(path: &CStr) -> &[u8] {
+    let mut parts = path.to_bytes().rsplit(|&byte| byte == b'/');
+    parts.next().unwrap_or_default()
+}
+
 fn is_named(path: &CStr, name: &str) -> bool {
-    let file = path.to_bytes().rsplit(|&byte| byte == b'/').next();
-    file.is_some_and(|file| file.starts_with(name.as_bytes()))
+    file_name(path).starts_with(name.as_bytes())
 }
 
 /// The path of a loaded library whose file name begins with `name`.

@@ -1,14 +1,15 @@
 //! Dispatch tables for a library that has none, and the jumps through them.
 
 use std::arch::naked_asm;
-use std::ffi::{CStr, c_char, c_void};
-use std::mem::offset_of;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::{self, offset_of};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
+use crate::forks;
 use crate::handover::{self, LibraryTables};
-use crate::lookup::{self, Loaded};
+use crate::lookup::{self, Loaded, Scope};
 
 /// The room, in words, for all dispatch tables of one preload library. It is more than HIP's or
 /// roctx's tables need.
@@ -60,8 +61,11 @@ impl Export {
 #[repr(C)]
 pub struct Router {
     ready: AtomicBool,
-    /// The id of the thread that is filling the dispatch tables, or 0. It serves as a lock.
-    filling_thread: AtomicUsize,
+    /// The thread that is filling the dispatch tables, or 0. It serves as a lock. The high half is
+    /// the generation of the thread's process, and the low half is the thread's id.
+    filling_thread: AtomicU64,
+    /// Whether the tables were filled in a forked child, which took no handle on the real library.
+    may_be_unloaded: AtomicBool,
     /// Whether a wait for the thread that fills the tables has timed out, after which no call waits
     /// again. It is only a hint, so its accesses are relaxed.
     wait_timed_out: AtomicBool,
@@ -118,7 +122,8 @@ impl Router {
         );
         Self {
             ready: AtomicBool::new(false),
-            filling_thread: AtomicUsize::new(0),
+            filling_thread: AtomicU64::new(0),
+            may_be_unloaded: AtomicBool::new(false),
             wait_timed_out: AtomicBool::new(false),
             start: AtomicUsize::new(0),
             length: AtomicUsize::new(0),
@@ -205,6 +210,24 @@ impl Router {
         )
     }
 
+    /// The body of the exported `dlclose`. The program is about to take the dynamic linker's lock,
+    /// so here even a forked child can take a handle on the real library.
+    ///
+    /// # Safety
+    /// `handle` is fit to pass to `dlclose`.
+    pub unsafe fn dlclose(&self, handle: *mut c_void) -> c_int {
+        // Acquire: pairs with the store in `fill`, so that the library's address is visible.
+        if self.may_be_unloaded.load(Acquire) {
+            Loaded::keep_loaded(self.start.load(Relaxed));
+            // Relaxed: a thread that misses this only takes another handle.
+            self.may_be_unloaded.store(false, Relaxed);
+        }
+        let next = lookup::find(libc::RTLD_NEXT, c"dlclose");
+        // SAFETY: the C library defines `dlclose` with this type, and comes after any library that
+        // takes its place. The caller vouches for the handle.
+        unsafe { mem::transmute::<usize, unsafe extern "C" fn(*mut c_void) -> c_int>(next)(handle) }
+    }
+
     /// Handles a call that finds the dispatch tables not yet filled, and returns the address at
     /// which the call continues. The program's `errno` is left as it was.
     extern "C" fn first_call(&self, word: usize) -> usize {
@@ -214,7 +237,7 @@ impl Router {
         let function = if self.prepare() {
             self.tables[word].load(Relaxed)
         } else {
-            self.resolve(Loaded::named(self.library.files).as_ref(), word)
+            self.resolve_now(word)
         };
         // SAFETY: the pointer is to this thread's own `errno`, which is valid for as long as the
         // thread.
@@ -225,20 +248,13 @@ impl Router {
     /// Finds the function that the program would have reached through the table word `word` without
     /// this preload library. Another preloaded library's version comes first. If the real library
     /// was loaded with `RTLD_LOCAL`, its function is found only through its handle.
-    fn resolve(&self, library: Option<&Loaded>, word: usize) -> usize {
+    fn resolve(&self, next: &Scope, library: Option<&Loaded>, word: usize) -> usize {
         let names = self
             .exports
             .iter()
             .filter(|export| export.word == word)
             .map(Export::name);
-        let handles = [Some(libc::RTLD_NEXT), library.map(|library| library.handle)];
-        let real = |name| {
-            handles
-                .iter()
-                .flatten()
-                .map(|&handle| lookup::find(handle, name))
-                .find(|&at| at != 0)
-        };
+        let real = |name| next.find(name).or_else(|| library?.scope.find(name));
         let found = names
             .clone()
             .find_map(real)
@@ -246,11 +262,19 @@ impl Router {
         found.unwrap_or(not_supported as *const () as usize)
     }
 
+    /// Resolves `word` among the libraries that are loaded at this moment.
+    fn resolve_now(&self, word: usize) -> usize {
+        let library = Loaded::named(self.library.files);
+        self.resolve(&Scope::next(), library.as_ref(), word)
+    }
+
     /// Fills the dispatch tables and hands them to tools, unless that has been done. Returns
     /// whether the tables are ready for use.
     fn prepare(&self) -> bool {
-        // SAFETY: `pthread_self` has no preconditions.
-        let (me, began) = (unsafe { libc::pthread_self() } as usize, Instant::now());
+        // SAFETY: the `gettid` system call takes no argument and cannot fail.
+        let thread = unsafe { libc::syscall(libc::SYS_gettid) } as u64;
+        let me = u64::from(forks::generation()) << u32::BITS | thread;
+        let began = Instant::now();
         // Acquire: pairs with the release of `ready` at the end of `Router::fill`, so that the
         // filled tables are visible.
         while !self.ready.load(Acquire) {
@@ -267,9 +291,11 @@ impl Router {
                 }
                 // The call goes on without the tables if waiting is pointless: either this very
                 // thread is filling them, and a tool that it handed them to has called the library,
-                // or an earlier wait timed out.
+                // or that thread stayed behind in a fork, or an earlier wait timed out.
                 Err(filling_thread)
-                    if filling_thread == me || self.wait_timed_out.load(Relaxed) =>
+                    if filling_thread == me
+                        || !forks::is_current((filling_thread >> u32::BITS) as u32)
+                        || self.wait_timed_out.load(Relaxed) =>
                 {
                     return false;
                 }
@@ -283,9 +309,9 @@ impl Router {
     }
 
     fn fill(&self) -> bool {
-        let library = Loaded::named(self.library.files);
+        let (next, library) = (Scope::next(), Loaded::named(self.library.files));
         let is_there = |export: &Export| {
-            self.resolve(None, export.word) != not_supported as *const () as usize
+            self.resolve(&next, None, export.word) != not_supported as *const () as usize
         };
         if library.is_none() && !is_there(&self.exports[0]) {
             // The real library is not loaded, but the program may load HIP later, so the tables
@@ -294,13 +320,15 @@ impl Router {
             return false;
         }
         for export in self.exports {
-            let function = self.resolve(library.as_ref(), export.word);
+            let function = self.resolve(&next, library.as_ref(), export.word);
             self.real[export.word].store(function, Relaxed);
             self.tables[export.word].store(function, Relaxed);
         }
         if let Some(library) = &library {
             self.start.store(library.span.start, Relaxed);
             self.length.store(library.span.len(), Relaxed);
+            // Release: pairs with the load in `dlclose`.
+            self.may_be_unloaded.store(forks::is_child(), Release);
         }
         if !library.as_ref().is_some_and(self.library.has_own_tables) {
             self.publish(library.as_ref().map_or(0, Loaded::version));
@@ -371,8 +399,7 @@ impl Router {
             .word;
         let (found, ours) = (lookup::find(handle, symbol), lookup::own_span());
         if ours.contains(&found) {
-            let is_missing = self.resolve(Loaded::named(self.library.files).as_ref(), word)
-                == not_supported as *const () as usize;
+            let is_missing = self.resolve_now(word) == not_supported as *const () as usize;
             return is_missing.then(|| lookup::find_keeping_error(libc::RTLD_NEXT, symbol));
         }
         if found == 0 || !self.prepare() {

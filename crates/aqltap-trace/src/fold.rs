@@ -135,6 +135,7 @@ fn fold_file(path: &Path) -> Result<(), ErrorKind> {
 fn find_end(reader: &mut FileReader) -> io::Result<(Position, PerStream)> {
     let mut position = Position {
         len: reader.len.max(reader.layout.data),
+        kept: reader.kept_definitions()?,
         ..Position::default()
     };
     let mut written = [0; stream::COUNT];

@@ -1,6 +1,6 @@
-//! Memory that is known to be readable without a system call: the calling thread's stack, and the
-//! segments of the loaded program and libraries. Most of the strings and outputs that API calls
-//! point to lie in one of the two.
+//! Memory that stays readable once it has been: the calling thread's stack, and the constants of the
+//! loaded program and libraries. Most of the strings and outputs that API calls point to lie in one
+//! of the two.
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -15,13 +15,10 @@ use crate::os::linker;
 /// The most bytes below the top of a thread's stack that we take to be part of that stack.
 const LARGEST_STACK: usize = 64 << 20;
 
-/// How many bytes from `address` on are known to be readable.
+/// Whether `address` is in a caller's frame or among a loaded object's constants.
 #[inline]
-pub(super) fn bytes_at(address: usize) -> usize {
-    let end = |range: Range<usize>| range.contains(&address).then_some(range.end);
-    end(live_stack())
-        .or_else(|| end(segment_at(address)?))
-        .map_or(0, |end| end - address)
+pub(super) fn is_lasting(address: usize) -> bool {
+    live_stack().contains(&address) || constants_at(address).is_some()
 }
 
 /// The part of this thread's stack that holds our callers' frames. The range is empty if we are
@@ -78,16 +75,16 @@ type FindObject = unsafe extern "C" fn(usize, *mut FoundObject) -> c_int;
 /// is `None` before glibc 2.35.
 static FIND_OBJECT: OnceLock<Option<FindObject>> = OnceLock::new();
 
-/// Looks up `_dl_find_object`, without which no loaded object is known to be readable. This must be
+/// Looks up `_dl_find_object`, without which no address is known to be a constant's. This must be
 /// done ahead of time and not inside a traced call, because the look-up takes the dynamic linker's
 /// lock and clears the program's `dlerror`.
 pub(super) fn prepare() {
     // SAFETY: `FindObject` is the type that glibc declares for this function.
-    _ = FIND_OBJECT.set(unsafe { linker::function(libc::RTLD_DEFAULT, c"_dl_find_object") });
+    _ = FIND_OBJECT.set(unsafe { linker::global(c"_dl_find_object") });
 }
 
-/// The readable segment of a loaded object that holds `address`.
-fn segment_at(address: usize) -> Option<Range<usize>> {
+/// The read-only segment of a loaded object that holds `address`.
+fn constants_at(address: usize) -> Option<Range<usize>> {
     let find = (*FIND_OBJECT.get()?)?;
     let mut found = MaybeUninit::<FoundObject>::uninit();
     // SAFETY: `_dl_find_object` has filled in the fields that we read if it returns 0. A loaded
@@ -106,56 +103,38 @@ fn segment_at(address: usize) -> Option<Range<usize>> {
             slice::from_raw_parts(start.byte_add(offset).cast::<libc::Elf64_Phdr>(), count),
         )
     };
-    let readable = segments
-        .iter()
-        .filter(|s| s.p_type == libc::PT_LOAD && s.p_flags & libc::PF_R != 0);
-    readable
+    let read_only = segments.iter().filter(|s| {
+        s.p_type == libc::PT_LOAD && s.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R
+    });
+    read_only
         .map(|s| (bias.wrapping_add(s.p_vaddr as usize), s.p_memsz as usize))
         .map(|(start, size)| start..start + size)
         .find(|segment| segment.contains(&address))
 }
 
-/// Keeps two tests apart: one that makes a page of a loaded object unreadable for a moment, and one
-/// that checks that no unreadable page is taken for readable.
-#[cfg(test)]
-pub(super) static PROTECTIONS: std::sync::Mutex<()> = std::sync::Mutex::new(());
-
 #[cfg(test)]
 mod tests {
-    use std::fs;
     use std::sync::atomic::AtomicUsize;
 
     use super::*;
 
-    fn known<T: ?Sized>(value: &T) -> bool {
-        bytes_at(ptr::from_ref(value).addr()) >= size_of_val(value)
+    fn lasts<T: ?Sized>(value: &T) -> bool {
+        is_lasting(ptr::from_ref(value).addr())
     }
 
     #[test]
-    fn stacks_literals_and_statics_are_known() {
-        static WRITABLE: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+    fn only_stacks_and_constants_are_lasting() {
+        static WRITABLE: AtomicUsize = AtomicUsize::new(0);
         // SAFETY: `gnu_get_libc_version` returns a static, NUL-terminated string.
         let in_a_library = unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) };
         let on_the_stack = [std::hint::black_box(7_u8); 100];
         prepare();
-        assert!(known(&on_the_stack));
-        assert!(known("a literal") && known(&WRITABLE) && known(in_a_library));
-    }
-
-    #[test]
-    fn nothing_unreadable_is_known() {
-        let _alone = PROTECTIONS.lock();
-        prepare();
-        // The mappings with no permissions include the gaps between a library's segments and the
-        // guard page below a stack, which are the ones most easily taken for readable.
-        let maps = fs::read_to_string("/proc/self/maps").unwrap();
-        let guards = maps.lines().filter(|line| line.contains(" ---p "));
-        let guards =
-            guards.map(|line| usize::from_str_radix(line.split('-').next().unwrap(), 16).unwrap());
-        let addresses = Vec::from_iter(guards.chain([0, 1, 4096, 1 << 63, usize::MAX]));
-        assert!(addresses.len() > 5);
-        for address in addresses {
-            assert_eq!(bytes_at(address), 0, "{address:#x}");
-        }
+        assert!(lasts(&on_the_stack) && lasts("a literal") && lasts(in_a_library));
+        assert!(!lasts(&WRITABLE) && !lasts(&*Box::new(1)));
+        assert!(
+            ![0, 1, 4096, 1 << 63, usize::MAX]
+                .into_iter()
+                .any(is_lasting)
+        );
     }
 }

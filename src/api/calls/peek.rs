@@ -1,13 +1,12 @@
 //! Reads the program's memory through pointers that may be null or dangling, or to strings with no
 //! end.
 //!
-//! Memory is read in place if it is [known to be readable](mapped), or if a system call has just
-//! shown that its page is. Otherwise Linux copies it for us, so that a bad address is an error and
+//! Memory is read in place, a page at a time, once a system call has shown that the page is
+//! readable. Where that cannot be done, Linux copies it for us, so that a bad address is an error and
 //! never a crash.
 
 use std::ffi::c_void;
-use std::io;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::mapped;
 use crate::os::{linker, sanitizer};
@@ -32,40 +31,35 @@ pub(super) fn prepare() {
     IN_PLACE.store(!is_watched && !is_readable(PAGE / 2), Relaxed);
 }
 
-/// How many bytes from `address` on may be read in place.
+/// How many bytes from `address` on may be read in place: the rest of its page, or none.
+///
+/// The kernel's answer is remembered for a page of [lasting](mapped) memory. It is asked afresh at
+/// the start of any page, because that is where a string with no end runs into a protected one.
 #[inline]
 pub(crate) fn in_place(address: usize) -> usize {
+    /// The numbers of lasting pages that were found readable. Accesses are relaxed and pair with
+    /// nothing: a thread that misses one only asks again.
+    static READABLE: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; _];
     if !IN_PLACE.load(Relaxed) {
         return 0;
     }
-    match mapped::bytes_at(address) {
-        0 => rest_of_page(address),
-        known => known,
+    let (page, offset) = (address / PAGE, address % PAGE);
+    let remembered = &READABLE[page % READABLE.len()];
+    let is_lasting = offset != 0 && mapped::is_lasting(address);
+    if !is_lasting || remembered.load(Relaxed) != page {
+        if !is_readable(address) {
+            return 0;
+        }
+        if is_lasting {
+            remembered.store(page, Relaxed);
+        }
     }
+    PAGE - offset
 }
 
-/// How many bytes there are from `address` to the end of its page, or 0 if that page is not
-/// readable.
 #[inline(never)]
-fn rest_of_page(address: usize) -> usize {
-    if !is_readable(address) {
-        return 0;
-    }
-    PAGE - address % PAGE
-}
-
-/// Asks Linux whether `address` is readable, by the cheapest system call that no sandbox forbids.
-///
-/// We call `rt_sigprocmask` with the address as its signal mask, and with an invalid operation.
-/// Linux reads the mask first, and fails with `EFAULT` if it cannot. Only then does it look at the
-/// operation and fail with `EINVAL`. So `EINVAL` means that the address is readable.
 fn is_readable(address: usize) -> bool {
-    const MASK: usize = size_of::<u64>();
-    let (invalid, mask, no_result) = (-1, address & !(MASK - 1), 0_usize);
-    // SAFETY: Linux checks the address before it reads from it, and the invalid operation means
-    // that the call changes nothing.
-    let result = unsafe { libc::syscall(libc::SYS_rt_sigprocmask, invalid, mask, no_result, MASK) };
-    result != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
+    aqltap_shim::is_readable(address) == Some(true)
 }
 
 /// Fills `into` from `address`, as far as the memory there is readable, and returns how many bytes
@@ -84,7 +78,6 @@ pub(crate) fn peek(address: u64, into: &mut [u8], text: bool) -> usize {
         // No piece crosses the end of a page. The string may end in this page, and the program may
         // have made the next one unreadable.
         let there = PAGE - from % PAGE;
-        let there = if known > 0 { there.min(known) } else { there };
         let length = (into.len() - done).min(there).min(most);
         let piece = &mut into[done..done + length];
         if known > 0 {
@@ -127,12 +120,11 @@ mod tests {
         #[repr(align(4096))]
         struct Pages([u8; 8192]);
         static mut PAGES: Pages = Pages([0; 8192]);
-        let _alone = mapped::PROTECTIONS.lock();
         prepare();
         let mut copy = [1; 300];
         // SAFETY: only this test uses the static. The text lies within it, and its second page is
         // made accessible again before the block ends.
-        let (known, read) = unsafe {
+        let read = unsafe {
             let guard = (&raw mut PAGES.0).cast::<u8>().add(4096);
             let protect = |how| assert_eq!(libc::mprotect(guard.cast(), 4096, how), 0);
             let text = guard.sub(3);
@@ -140,9 +132,8 @@ mod tests {
             protect(libc::PROT_NONE);
             let read = peek(text as u64, &mut copy, true);
             protect(libc::PROT_READ | libc::PROT_WRITE);
-            (mapped::bytes_at(text.addr()), read)
+            read
         };
-        assert!(known > 4096);
         assert_eq!(read, 3);
         assert_eq!(&copy[..3], b"ok\0");
     }

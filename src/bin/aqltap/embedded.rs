@@ -102,32 +102,33 @@ impl Library {
         ensure!(!is_noexec, "its file system is mounted noexec");
 
         let path = folder.join(self.name);
-        if !self.is_at(&path) {
-            // The library is written under a temporary name and renamed into place. The ranks of a
-            // parallel job may all do so at once, which is harmless because they write the same
-            // bytes.
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-            file.write_all(self.bytes)?;
-            file.as_file()
-                .set_permissions(Permissions::from_mode(0o755))?;
-            if let Err(error) = file.persist_noclobber(&path)
-                && !self.is_at(&path)
-            {
-                error.file.persist(&path)?;
-            }
-        }
+        write_unless_there(&path, self.bytes)?;
         Ok(path)
     }
+}
 
-    fn is_at(&self, path: &Path) -> bool {
-        let ours = |file: fs::Metadata| {
-            file.is_file()
-                && file.uid() == geteuid().as_raw()
-                && file.mode() & WRITABLE_BY_OTHERS == 0
-        };
-        fs::symlink_metadata(path).is_ok_and(ours)
-            && fs::read(path).is_ok_and(|bytes| bytes == self.bytes)
+/// Makes `path` a file of this user's that holds `bytes`, unless it is one.
+pub fn write_unless_there(path: &Path, bytes: &[u8]) -> Result<()> {
+    let ours = |file: fs::Metadata| {
+        file.is_file() && file.uid() == geteuid().as_raw() && file.mode() & WRITABLE_BY_OTHERS == 0
+    };
+    let is_there = || {
+        fs::symlink_metadata(path).is_ok_and(ours) && fs::read(path).is_ok_and(|held| held == bytes)
+    };
+    if !is_there() {
+        // The file is written under a temporary name and renamed into place. The ranks of a parallel
+        // job may all do so at once, which is harmless because they write the same bytes.
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(bytes)?;
+        file.as_file()
+            .set_permissions(Permissions::from_mode(0o755))?;
+        if let Err(error) = file.persist_noclobber(path)
+            && !is_there()
+        {
+            error.file.persist(path)?;
+        }
     }
+    Ok(())
 }
 
 const WRITABLE_BY_OTHERS: u32 = 0o022;
@@ -166,7 +167,7 @@ fn check_spelling(path: &Path) -> Result<()> {
 }
 
 /// Makes `folder`, and returns its real path if no other user can change what that path leads to.
-fn make_private(folder: &Path) -> Result<PathBuf> {
+pub fn make_private(folder: &Path) -> Result<PathBuf> {
     let made = DirBuilder::new().recursive(true).mode(0o755).create(folder);
     made.context("cannot be created")?;
     let folder = folder.canonicalize()?;

@@ -32,8 +32,8 @@ const PIECE_BYTES: usize = 512;
 
 /// The roctx ranges that one thread has pushed and not yet popped.
 struct Pushed {
-    /// The fork count of the process in which the ranges were pushed.
-    forks: Cell<u32>,
+    /// The generation of the process in which the ranges were pushed.
+    generation: Cell<u32>,
     /// How many ranges the thread has pushed and not popped. It goes on counting past
     /// [`MAX_DEPTH`], so that each pop is still matched with the right push.
     depth: Cell<usize>,
@@ -45,7 +45,7 @@ struct Pushed {
 thread_local! {
     // This has a constant initialiser and no destructor, so it is still usable while the thread or
     // the process exits, and ranges that are pushed then can be recorded.
-    static PUSHED: Pushed = const { Pushed { forks: Cell::new(0), depth: Cell::new(0), outer: [const { Cell::new(0) }; MAX_DEPTH] } };
+    static PUSHED: Pushed = const { Pushed { generation: Cell::new(0), depth: Cell::new(0), outer: [const { Cell::new(0) }; MAX_DEPTH] } };
 }
 
 /// The started ranges that are open. It maps the id that roctx gave the program to the range's id
@@ -58,7 +58,8 @@ fn with_pushed(work: impl FnOnce(&Pushed)) {
     PUSHED.with(|pushed| {
         // A forked child still has to match its pops with its parent's pushes, but those ranges
         // are in the parent's trace, and it must not refer to them.
-        if pushed.forks.replace(per_process::forks()) != per_process::forks() {
+        let generation = per_process::generation();
+        if pushed.generation.replace(generation) != generation {
             pushed.outer.iter().for_each(|outer| outer.set(0));
         }
         work(pushed);

@@ -77,13 +77,14 @@ fn library_started(library: Libraries) {
 /// handlers, even if it never uses a GPU.
 #[cold]
 fn open_in_child(domain: Domain) {
-    /// The fork count of the last process that tried to open its trace here, so that a process
+    /// The generation of the last process that tried to open its trace here, so that a process
     /// whose trace cannot be opened tries only once. The swap is relaxed and pairs with nothing,
     /// since the number publishes no other data.
     static TRIED_IN: AtomicU32 = AtomicU32::new(0);
-    let forks = per_process::forks();
-    if matches!(domain, Domain::HipRuntime | Domain::Marker)
-        && TRIED_IN.swap(forks, Relaxed) != forks
+    let generation = per_process::generation();
+    if per_process::is_child()
+        && matches!(domain, Domain::HipRuntime | Domain::Marker)
+        && TRIED_IN.swap(generation, Relaxed) != generation
     {
         untraced(trace::open);
     }

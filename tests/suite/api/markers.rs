@@ -127,6 +127,25 @@ fn bad_pointers_and_unbalanced_ranges_harm_nothing() {
 }
 
 #[test]
+fn text_is_cut_at_a_protected_page_among_constants_and_statics_and_on_the_stack_and_heap() {
+    let outcome = traced("protected_pages", ours());
+    let marks = Traced::of(&outcome).records.marks;
+    let texts = marks.iter().map(|mark| String::from_utf8_lossy(&mark.text));
+    let texts = Vec::from_iter(texts.map(|text| text.split(' ').next().unwrap().to_owned()));
+    let (cut, unreadable) = (
+        |length| "x".repeat(length) + "...",
+        || "<unreadable".to_owned(),
+    );
+    let each = vec!["xxx".into(), cut(5), cut(4096), unreadable(), cut(512)];
+    assert_eq!(
+        texts,
+        [vec![each; 4].concat(), vec![unreadable(); 2]].concat()
+    );
+    let is_cut = |line: &&String| line.contains(r#"roctxNameOsThread(name="xxxxx"#);
+    assert_eq!(log(&outcome).iter().filter(is_cut).count(), 4);
+}
+
+#[test]
 fn a_sanitizer_finds_no_fault_in_our_reading_of_the_programs_text() {
     let program = Program::new("markers.cpp").flags(["-fsanitize=address", "-g"]);
     let run = BED.run(program).arg("poisoned");

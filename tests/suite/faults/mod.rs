@@ -3,6 +3,7 @@
 //!
 //! The programs are in `tests/programs/faults`, and `docs/safety.md` states what is promised.
 
+mod children;
 mod clocks;
 mod disks;
 mod doorbells;
@@ -16,6 +17,7 @@ mod profilers;
 mod read_index;
 mod real_programs;
 mod releases;
+mod size_limit;
 mod starts;
 mod submissions;
 mod times;

@@ -1,9 +1,11 @@
 //! The records of the definition stream, which describe the agents, queues, kernels and names that
-//! other records refer to by id. No definition depends on an earlier one for its decoding.
+//! other records refer to by id.
 
 use super::bytes::{ByteReader, ByteWriter, MAX_UINT, cut};
+use super::chunk::{NUMBER_BITS, RecordSpan};
 use super::event::{PreviousPacket, decode_packet};
-use super::record::Record;
+use super::record::{self, Record};
+use super::stream;
 use crate::model::{
     Agent, Api, ClockOffset, Counter, Definitions, Domain, Kernel, Note, Packet, Queue,
 };
@@ -25,6 +27,7 @@ const NOTE: u8 = 7;
 const COUNTER: u8 = 8;
 const ABANDONED: u8 = 9;
 const CLOCK: u8 = 10;
+const NAMESAKE: u8 = 11;
 
 pub enum Definition<'a> {
     Agent(&'a Agent),
@@ -34,6 +37,8 @@ pub enum Definition<'a> {
         at_ns: u64,
     },
     Kernel(&'a Kernel),
+    /// A kernel that has the same name as the earlier one with this id.
+    Namesake(&'a Kernel, u32),
     Api(&'a Api),
     Label(u32, &'a str),
     Note(&'a str),
@@ -58,6 +63,7 @@ impl Record for Definition<'_> {
             Self::Queue(_) => QUEUE,
             Self::QueueDestroyed { .. } => QUEUE_DESTROYED,
             Self::Kernel(_) => KERNEL,
+            Self::Namesake(..) => NAMESAKE,
             Self::Api(_) => API,
             Self::Label(..) => LABEL,
             Self::Note(_) => NOTE,
@@ -73,7 +79,9 @@ impl Record for Definition<'_> {
                 let properties: usize = a.properties.iter().map(|p| p.0.len() + 2 * MAX_UINT).sum();
                 a.name.len() + a.product.len() + a.vendor.len() + a.uuid.len() + properties
             }
-            Self::Queue(_) | Self::QueueDestroyed { .. } | Self::Clock(..) => 0,
+            Self::Queue(_) | Self::QueueDestroyed { .. } | Self::Clock(..) | Self::Namesake(..) => {
+                0
+            }
             Self::Kernel(kernel) => kernel.name.len().min(MAX_NAME),
             Self::Api(api) => api.name.len(),
             Self::Label(_, text) | Self::Note(text) | Self::Counter { name: text, .. } => {
@@ -113,9 +121,12 @@ impl Record for Definition<'_> {
                 out.uint(id);
                 out.uint(at_ns);
             }
-            Self::Kernel(k) => {
+            Self::Kernel(k) | Self::Namesake(k, _) => {
                 out.uint(k.id);
-                out.string(cut(&k.name, MAX_NAME));
+                match *self {
+                    Self::Namesake(_, other) => out.uint(other),
+                    _ => out.string(cut(&k.name, MAX_NAME)),
+                }
                 out.uint(k.address);
                 let sizes = [
                     k.static_lds,
@@ -153,6 +164,53 @@ impl Record for Definition<'_> {
     }
 }
 
+/// What a definition is about.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Kernel {
+        id: u32,
+        /// The kernel whose definition holds this one's name.
+        name_from: Option<u32>,
+    },
+    Queue(u32),
+    DestroyedQueue(u32),
+    /// A note or an abandoned packet, of which a process may have any number.
+    Remark,
+    /// An agent, a clock, or the name of a function, a label or a counter.
+    Process,
+}
+
+impl Subject {
+    /// The subject of the definition of this kind whose body begins with `start`.
+    pub fn of(kind: u8, mut start: ByteReader<'_>) -> Self {
+        match kind {
+            KERNEL | NAMESAKE => Self::Kernel {
+                id: start.u32(),
+                name_from: (kind == NAMESAKE).then(|| start.u32()),
+            },
+            QUEUE => Self::Queue(start.u32()),
+            QUEUE_DESTROYED => Self::DestroyedQueue(start.u32()),
+            NOTE | ABANDONED => Self::Remark,
+            _ => Self::Process,
+        }
+    }
+}
+
+/// Calls `visit` with the number, the kind and the body of each record in a chunk of definitions or
+/// of their copies. Returns `None` if the chunk is malformed.
+pub fn each_in(span: RecordSpan, body: &[u8], mut visit: impl FnMut(u64, u8, &[u8])) -> Option<()> {
+    let mut input = ByteReader::new(body);
+    for place in span.first..span.end() {
+        let (kind, mut body) = record::next(&mut input)?;
+        let number = match span.stream {
+            stream::DEFINITIONS => place,
+            _ => Some(body.uint()).filter(|number| number >> NUMBER_BITS == 0)?,
+        };
+        visit(body.checked(number)?, kind, body.rest());
+    }
+    Some(())
+}
+
 /// What the definition stream holds that has no place in the public [`Definitions`].
 #[derive(Debug, Default)]
 pub struct OtherDefinitions {
@@ -163,7 +221,8 @@ pub struct OtherDefinitions {
 }
 
 /// Decodes one definition and adds it to `into` or `extras`. A kind that this version does not know
-/// is skipped. Returns `None` if the record is cut short.
+/// is skipped. Returns `None` if the record is cut short, or needs the name of a kernel that `into`
+/// lacks.
 pub fn apply(
     kind: u8,
     mut input: ByteReader<'_>,
@@ -202,10 +261,13 @@ pub fn apply(
             let (id, at_ns) = (i.u32(), i.uint());
             into.destroyed_queues.insert(id, i.checked(at_ns)?);
         }
-        KERNEL => {
+        KERNEL | NAMESAKE => {
             let kernel = Kernel {
                 id: i.u32(),
-                name: i.string().to_vec(),
+                name: match kind {
+                    KERNEL => i.string().to_vec(),
+                    _ => into.kernels.get(&i.u32())?.name.clone(),
+                },
                 address: i.uint(),
                 static_lds: i.u32(),
                 static_scratch: i.u32(),

@@ -2,13 +2,14 @@
 //!
 //! Without a size limit, chunks are appended. With one, the space for chunks is divided into cells
 //! of equal size, which are filled one after another. When all are used, the oldest cell is
-//! overwritten.
+//! overwritten. Definitions have cells of their own, and [`kept`](super::kept) says which stay.
 
 use super::checkpoint::{self, Checkpoint};
 use super::chunk::{self, ChunkBuilder, ChunkHeader, RecordSpan};
 use super::event::PreviousPacket;
 use super::header::{CellLayout, FileHeader, FileLayout};
-use super::{record, stream};
+use super::kept::{Copies, KeptDefinitions};
+use super::{definition, record, stream};
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
@@ -18,9 +19,6 @@ use std::os::unix::fs::FileExt;
 /// These bytes follow the last chunk of a cell. They stop a reader before it reaches the stale
 /// chunks from the cell's previous use.
 pub const END_OF_CELL: [u8; 8] = [0; 8];
-/// Cells of definitions are never overwritten, so they leave fewer and fewer cells for the other
-/// records. Rather than leave those fewer than this many, the file grows past its size limit.
-const MIN_RECORD_CELLS: usize = 8;
 /// Under a size limit, the list of packets in flight may take at most this many chunks, since each
 /// of them displaces records.
 const MAX_OVERFLOW_CHUNKS: usize = 4;
@@ -72,6 +70,7 @@ pub struct Position {
     pub reusable: VecDeque<u64>,
     pub definitions: FreeSpace,
     pub records: FreeSpace,
+    pub kept: KeptDefinitions,
 }
 
 pub struct TraceFile<D> {
@@ -89,6 +88,7 @@ impl<D: Disk> TraceFile<D> {
             layout,
             Position {
                 len: layout.data,
+                kept: KeptDefinitions::new(layout.room_for_definitions()),
                 ..Position::default()
             },
         )
@@ -105,6 +105,26 @@ impl<D: Disk> TraceFile<D> {
 
     /// Writes a chunk. If that fails, the file is still valid and merely lacks the chunk.
     pub fn append(&mut self, span: RecordSpan, body: &[u8]) -> io::Result<()> {
+        let Some(cell_layout) = self.layout.cell_layout else {
+            return self.put_at_end(span, body);
+        };
+        if span.stream != stream::DEFINITIONS {
+            self.position.kept.use_chunk(span.stream, body);
+            self.restore_definitions(cell_layout);
+        }
+        self.make_room(cell_layout, span, body)?;
+        let cell = self.put_in_cell(cell_layout, span, body)?;
+        if span.stream == stream::DEFINITIONS {
+            let kept = &mut self.position.kept;
+            definition::each_in(span, body, |number, kind, body| {
+                kept.add(number, kind, body, cell)
+            });
+        }
+        Ok(())
+    }
+
+    /// Puts a chunk's header and body in `scratch`, and returns their length.
+    fn encode(&mut self, span: RecordSpan, body: &[u8]) -> u64 {
         let seed = self.layout.seed;
         let serial = self.position.next_serial;
         let header = ChunkHeader {
@@ -117,9 +137,11 @@ impl<D: Disk> TraceFile<D> {
         self.scratch.clear();
         self.scratch.extend_from_slice(&header.encode(seed));
         self.scratch.extend_from_slice(body);
-        if let Some(cell_layout) = self.layout.cell_layout {
-            return self.put_in_cell(cell_layout, span.stream == stream::DEFINITIONS);
-        }
+        header.size()
+    }
+
+    fn put_at_end(&mut self, span: RecordSpan, body: &[u8]) -> io::Result<()> {
+        let size = self.encode(span, body);
         let file = self.disk.file()?;
         if let Err(error) = file.write_all_at(&self.scratch, self.position.len) {
             // Cut off the part of the chunk that was written. If that fails too, readers skip the
@@ -127,20 +149,73 @@ impl<D: Disk> TraceFile<D> {
             let _ = file.set_len(self.position.len);
             return Err(error);
         }
-        self.position.len += header.size();
+        self.position.len += size;
         Ok(())
     }
 
-    /// Writes the chunk in `scratch` to the current cell, or to another if it does not fit. `keep`
-    /// says that the chunk holds definitions, which have cells of their own.
-    fn put_in_cell(&mut self, cell_layout: CellLayout, keep: bool) -> io::Result<()> {
-        let size = self.scratch.len() as u64;
-        self.scratch.extend_from_slice(&END_OF_CELL);
-        let mut room = *self.room(keep);
-        if room.at + self.scratch.len() as u64 > room.end {
-            room = self.take_cell(cell_layout, keep)?;
-            *self.room(keep) = room;
+    /// Sees to it that the current cell for a chunk's stream has room for the chunk.
+    fn make_room(
+        &mut self,
+        cell_layout: CellLayout,
+        span: RecordSpan,
+        body: &[u8],
+    ) -> io::Result<()> {
+        let keep = stream::holds_definitions(span.stream);
+        let needed = (chunk::HEADER_LEN + body.len() + END_OF_CELL.len()) as u64;
+        if self.room(keep).at + needed > self.room(keep).end {
+            *self.room(keep) = self.take_cell(cell_layout, keep)?;
         }
+        if keep && self.position.kept.cell_count() > cell_layout.definition_cells() {
+            self.give_up_definitions(cell_layout, needed)?;
+        }
+        Ok(())
+    }
+
+    /// Frees a cell of definitions. The wanted ones are first copied to the current cell, so that the
+    /// file has them at every instant, but `needed` bytes of that cell are left free.
+    fn give_up_definitions(&mut self, cell_layout: CellLayout, needed: u64) -> io::Result<()> {
+        let capacity = self.layout.capacity();
+        let Some((cell, chunks)) = self.position.kept.least_wanted_cell(capacity) else {
+            return Ok(());
+        };
+        for copies in &chunks {
+            let room = self.position.definitions;
+            if room.at + (chunk::HEADER_LEN + copies.body.len()) as u64 + needed <= room.end {
+                self.put_copies(cell_layout, copies)?;
+            }
+        }
+        self.empty_cell(cell_layout, cell)?;
+        self.position.kept.remove_cell(cell);
+        self.position.reusable.push_front(cell);
+        Ok(())
+    }
+
+    /// Writes again the definitions that have been given up, and that are about to be named. If that
+    /// fails, the next record that names one tries again.
+    fn restore_definitions(&mut self, cell_layout: CellLayout) {
+        let chunks = self.position.kept.restore(self.layout.capacity());
+        let _ = chunks.iter().try_for_each(|copies| {
+            self.make_room(cell_layout, copies.span(), &copies.body)?;
+            self.put_copies(cell_layout, copies)
+        });
+    }
+
+    fn put_copies(&mut self, cell_layout: CellLayout, copies: &Copies) -> io::Result<()> {
+        let cell = self.put_in_cell(cell_layout, copies.span(), &copies.body)?;
+        self.position.kept.copied(copies, cell);
+        Ok(())
+    }
+
+    /// Writes a chunk to the current cell for its stream, which must have room. Returns that cell.
+    fn put_in_cell(
+        &mut self,
+        cell_layout: CellLayout,
+        span: RecordSpan,
+        body: &[u8],
+    ) -> io::Result<u64> {
+        let keep = stream::holds_definitions(span.stream);
+        let (room, size) = (*self.room(keep), self.encode(span, body));
+        self.scratch.extend_from_slice(&END_OF_CELL);
         // The chunk's first bytes replace the mark that ends the cell, and are written last. Until
         // then readers stop at the mark, so they see the chunk whole or not at all.
         let (head, rest) = self.scratch.split_at(END_OF_CELL.len());
@@ -150,9 +225,10 @@ impl<D: Disk> TraceFile<D> {
         self.disk.file()?.write_all_at(head, room.at)?;
         self.position.len = self.position.len.max(room.at + self.scratch.len() as u64);
         self.room(keep).at += size;
-        Ok(())
+        Ok((room.at - self.layout.data) / cell_layout.cell_size)
     }
 
+    /// The rest of the current cell: with `keep`, that of definitions.
     fn room(&mut self, keep: bool) -> &mut FreeSpace {
         if keep {
             &mut self.position.definitions
@@ -161,25 +237,32 @@ impl<D: Disk> TraceFile<D> {
         }
     }
 
+    /// Takes a cell that has never been used, or else the oldest that holds no definitions.
     fn take_cell(&mut self, cell_layout: CellLayout, keep: bool) -> io::Result<FreeSpace> {
-        let position = &mut self.position;
-        let reuse = position.cells >= cell_layout.cells
-            && position.reusable.len() >= MIN_RECORD_CELLS + usize::from(keep);
-        let cell = if reuse {
-            position.reusable[0]
-        } else {
-            position.cells
+        let reuse = self.position.cells >= cell_layout.cells;
+        let cell = match self.position.reusable.front() {
+            _ if !reuse => self.position.cells,
+            Some(&oldest) => oldest,
+            None => return Err(io::ErrorKind::FileTooLarge.into()),
         };
-        let at = self.layout.data + cell * cell_layout.cell_size;
-        self.disk.file()?.write_all_at(&END_OF_CELL, at)?;
+        let room = self.empty_cell(cell_layout, cell)?;
+        let position = &mut self.position;
         if reuse {
             position.reusable.pop_front();
         } else {
             position.cells += 1;
         }
-        if !keep {
+        if keep {
+            position.kept.add_cell(cell);
+        } else {
             position.reusable.push_back(cell);
         }
+        Ok(room)
+    }
+
+    fn empty_cell(&mut self, cell_layout: CellLayout, cell: u64) -> io::Result<FreeSpace> {
+        let at = self.layout.data + cell * cell_layout.cell_size;
+        self.disk.file()?.write_all_at(&END_OF_CELL, at)?;
         Ok(FreeSpace {
             at,
             end: at + cell_layout.cell_size,
@@ -191,6 +274,16 @@ impl<D: Disk> TraceFile<D> {
     /// before it.
     pub fn checkpoint(&mut self, checkpoint: &mut Checkpoint, overflow: bool) -> io::Result<()> {
         checkpoint.number = self.position.last_checkpoint + 1;
+        if let Some(cell_layout) = self.layout.cell_layout {
+            // A queue's oldest packet tells the most about a hang, so it is used last.
+            let kept = &mut self.position.kept;
+            checkpoint
+                .packets
+                .iter()
+                .rev()
+                .for_each(|packet| kept.use_packet(packet));
+            self.restore_definitions(cell_layout);
+        }
         if overflow {
             let listed = checkpoint.encode(self.layout.seed).1;
             let mut chunks = ChunkBuilder::new(stream::IN_FLIGHT, self.layout.capacity());
@@ -223,6 +316,7 @@ impl<D: Disk> TraceFile<D> {
             .file()?
             .write_all_at(&bytes, self.layout.checkpoint(checkpoint.number))?;
         self.position.last_checkpoint = checkpoint.number;
+        self.position.kept.after_checkpoint();
         Ok(())
     }
 }

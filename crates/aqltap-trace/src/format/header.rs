@@ -23,6 +23,8 @@ const MIN_CELL: u64 = 2 << 10;
 /// Under a size limit, the space for chunks is divided into this many cells, unless they would be
 /// smaller than `MIN_CELL` bytes.
 const CELLS: u64 = 32;
+/// Definitions leave this many cells for the other records.
+const MIN_RECORD_CELLS: u64 = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct FileHeader {
@@ -60,7 +62,25 @@ pub struct CellLayout {
     pub cells: u64,
 }
 
+impl CellLayout {
+    /// The most cells that hold definitions. There is one more while some are being moved.
+    pub fn definition_cells(&self) -> u64 {
+        self.cells.saturating_sub(MIN_RECORD_CELLS + 1).max(1)
+    }
+}
+
 impl FileLayout {
+    /// How many bytes of definitions a file with a size limit is sure to keep. They fill half of
+    /// their cells, so there is always a cell from which they can be moved into half of another.
+    pub fn room_for_definitions(&self) -> usize {
+        self.cell_layout.map_or(0, |all| {
+            // Half of a large cell takes several chunks, and a 256th of it is ample for their headers.
+            let half = all.cell_size / 2;
+            let in_chunks = (half - half / 256).saturating_sub(2 * chunk::HEADER_LEN as u64);
+            all.definition_cells() as usize * self.capacity().max(in_chunks as usize)
+        })
+    }
+
     pub fn checkpoint(&self, number: u64) -> u64 {
         self.checkpoints + number % 2 * checkpoint::SIZE as u64
     }
@@ -76,6 +96,15 @@ impl FileLayout {
 }
 
 impl FileHeader {
+    /// Drops words from the end of the command until the header takes at most half of the size limit.
+    pub fn fit_to_limit(&mut self) {
+        let most = self.max_size.map_or(u64::MAX, |max_size| max_size / 2);
+        while self.encode().len() as u64 > most && !self.process.command.is_empty() {
+            let words = &mut self.process.command;
+            words.truncate(words.len() * 7 / 8);
+        }
+    }
+
     /// The layout of a file whose header has `len` bytes.
     pub fn layout(&self, len: u64) -> FileLayout {
         let data = len + 2 * checkpoint::SIZE as u64;

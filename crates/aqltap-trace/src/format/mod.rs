@@ -9,6 +9,7 @@ pub mod dispatch;
 pub mod event;
 pub mod file;
 pub mod header;
+pub mod kept;
 pub mod record;
 
 /// The numbers of the streams. A stream is a sequence of records of one sort, which are numbered
@@ -22,11 +23,18 @@ pub mod stream {
     /// Lists the packets in flight that did not fit in a checkpoint. Each of its chunks has that
     /// checkpoint's number in place of the number of its first record.
     pub const IN_FLIGHT: usize = 5;
+    /// Under a size limit, holds definitions that have been written again, each with its number in
+    /// [`DEFINITIONS`]. Its own records are not numbered.
+    pub const DEFINITION_COPIES: usize = 6;
     /// The streams of API calls. There are many, so that many threads can record calls at once.
     pub const CALLS: std::ops::Range<usize> = 32..64;
     /// How many streams this version knows. A reader skips the chunks of streams with this number
     /// or a higher one.
     pub const COUNT: usize = 64;
+
+    pub fn holds_definitions(stream: usize) -> bool {
+        matches!(stream, DEFINITIONS | DEFINITION_COPIES)
+    }
 }
 
 /// An array with one number, such as a count of records, for each stream.

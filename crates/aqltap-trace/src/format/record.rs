@@ -146,7 +146,7 @@ impl PartJoiner {
         mut body: ByteReader<'_>,
         decode: &mut dyn FnMut(u8, ByteReader<'_>) -> Option<()>,
     ) -> Option<()> {
-        let (kind, len, offset) = (body.uint() as u8, body.uint(), body.uint());
+        let (kind, len, offset) = part_header(&mut body);
         if body.overran() || len > MAX_RECORD {
             return None;
         }
@@ -162,6 +162,11 @@ impl PartJoiner {
         }
         decode(kind, ByteReader::new(&std::mem::take(&mut self.bytes)))
     }
+}
+
+/// Reads the start of a piece: the whole record's kind and length, and the piece's offset in it.
+pub fn part_header(body: &mut ByteReader<'_>) -> (u8, u64, u64) {
+    (body.uint() as u8, body.uint(), body.uint())
 }
 
 /// Whether a record is a piece of a larger one.

@@ -189,7 +189,8 @@ impl fmt::Display for Note {
     }
 }
 
-/// All that one process has defined. In a damaged trace, a record may name an id that is missing.
+/// All that one process has defined. In a trace that is damaged or has a size limit, a record may
+/// name an id that is missing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Definitions {

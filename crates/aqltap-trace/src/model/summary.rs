@@ -53,7 +53,7 @@ pub struct Losses {
     pub markers: u64,
     /// Submissions and completions of copies.
     pub copies: u64,
-    /// Definitions, which only damage or a failing disk can cost.
+    /// Definitions, which only damage, a failing disk or a size limit can cost.
     pub definitions: u64,
 }
 

@@ -1,10 +1,11 @@
 //! Decodes chunks and passes their records to a visitor. Each record is passed once, even if it is
 //! in both the segment and the file, and records in missing chunks are counted.
 
+use super::definitions::DefinitionReader;
 use super::{Visitor, Wants};
 use crate::format::bytes::ByteReader;
 use crate::format::chunk::RecordSpan;
-use crate::format::definition::{self, OtherDefinitions};
+use crate::format::definition::OtherDefinitions;
 use crate::format::event::{self, Marker};
 use crate::format::record::{self, MAIN, PartJoiner};
 use crate::format::{PerStream, dispatch, stream};
@@ -81,6 +82,7 @@ pub struct Decoder {
     /// For each stream, the number of the first record that the current checkpoint does not count.
     /// Such records are left for a later poll.
     pub limits: PerStream,
+    definitions: DefinitionReader,
     pub extras: OtherDefinitions,
     pub open_ranges: BTreeMap<u64, Range>,
     open_text: usize,
@@ -99,6 +101,7 @@ impl Decoder {
         Self {
             streams: std::array::from_fn(|_| StreamProgress::default()),
             limits: [0; stream::COUNT],
+            definitions: DefinitionReader::default(),
             extras: OtherDefinitions::default(),
             open_ranges: BTreeMap::new(),
             open_text: 0,
@@ -151,17 +154,17 @@ impl Decoder {
         );
     }
 
-    pub fn definitions(
-        &mut self,
-        span: RecordSpan,
-        body: &[u8],
-        into: &mut Definitions,
-    ) -> Option<()> {
-        let chunk = (span, body, self.limits[stream::DEFINITIONS]);
-        self.streams[stream::DEFINITIONS].each(chunk, |kind, body, (), new| match new {
-            true => definition::apply(kind, body, into, &mut self.extras),
-            false => Some(()),
-        })
+    /// Takes in a chunk of definitions or of their copies. Returns whether a later poll can do
+    /// without the chunk, or `None` if it is malformed.
+    pub fn collect_definitions(&mut self, span: RecordSpan, body: &[u8]) -> Option<bool> {
+        let limit = self.limits[stream::DEFINITIONS];
+        self.definitions.collect(span, body, limit)
+    }
+
+    /// Adds the definitions that have been taken in to `into`.
+    pub fn apply_definitions(&mut self, into: &mut Definitions) {
+        let progress = &mut self.streams[stream::DEFINITIONS];
+        self.definitions.apply(into, &mut self.extras, progress);
     }
 
     /// Decodes a chunk of anything but definitions, and passes its unread records to the visitor.

@@ -260,6 +260,12 @@ impl FileReader {
             // This chunk is newer than the next cell, so the writer has overwritten the cell since
             // we listed it. Its new chunks are left for the next poll, to keep them in order.
             Some(header) if header.serial >= cell.next_serial => return Ok(FileEntry::End),
+            // So it has if a cell of definitions now holds other records.
+            Some(header)
+                if cell.holds_definitions() && !stream::holds_definitions(header.span.stream) =>
+            {
+                return Ok(FileEntry::End);
+            }
             Some(header) if header.size() <= rest => return Ok(FileEntry::Chunk(header)),
             Some(_) if cell.end == self.len => return Ok(cut_short),
             None if self.layout.cell_layout.is_some() && self.ends_cell(offset)? => {
@@ -294,10 +300,10 @@ impl Cell {
         self.first.map(|first| first.serial)
     }
 
-    /// Whether the cell holds definitions, in which case it is never overwritten.
+    /// Whether the cell holds definitions, and so nothing else.
     pub fn holds_definitions(&self) -> bool {
         self.first
-            .is_some_and(|first| first.span.stream == stream::DEFINITIONS)
+            .is_some_and(|first| stream::holds_definitions(first.span.stream))
     }
 }
 

@@ -131,6 +131,13 @@ impl Follower {
             input.checkpoint.counts
         };
         self.read_definitions(&input)?;
+        if self.summary.max_size.is_some() && input.being_written_from == 0 {
+            // The writer may meanwhile have moved definitions to a cell that we had passed.
+            self.reader.refresh()?;
+            self.read_definitions(&input)?;
+        }
+        self.decoder
+            .apply_definitions(&mut self.summary.definitions);
         let checkpoint = &mut input.checkpoint;
         if self.overflow.0 == checkpoint.number {
             checkpoint
@@ -233,10 +240,9 @@ impl Follower {
                     Err(damage) => return Ok(input.damaged(&mut summary.damage, damage)),
                 };
                 let span = header.span;
-                let decoded = if span.stream == stream::DEFINITIONS && decoder.has_unread(span) {
-                    reader
-                        .body(offset, &header)?
-                        .and_then(|body| decoder.definitions(span, body, &mut summary.definitions))
+                let is_done = if stream::holds_definitions(span.stream) {
+                    let body = reader.body(offset, &header)?;
+                    body.and_then(|body| decoder.collect_definitions(span, body))
                 } else if span.stream == stream::IN_FLIGHT && span.first >= overflow.0.max(1) {
                     if span.first > overflow.0 {
                         *overflow = (span.first, BTreeMap::new());
@@ -249,13 +255,13 @@ impl Follower {
                     reader
                         .body(offset, &header)?
                         .and_then(|body| decode_packets(ByteReader::new(body), packets))
+                        .map(|()| true)
                 } else {
-                    Some(())
+                    Some(true)
                 };
-                Ok(match decoded {
-                    Some(()) => span.stream != stream::DEFINITIONS || !decoder.has_later(span),
-                    None => input.damaged(&mut summary.damage, corrupt(offset, &header)),
-                })
+                Ok(is_done.unwrap_or_else(|| {
+                    input.damaged(&mut summary.damage, corrupt(offset, &header))
+                }))
             })?;
         for chunk in input
             .chunks
@@ -264,7 +270,7 @@ impl Follower {
         {
             // A malformed definition in the segment is not reported as damage to the file. It stays
             // unread, and so is counted as lost.
-            let _ = decoder.definitions(chunk.span, &chunk.body, &mut summary.definitions);
+            let _ = decoder.collect_definitions(chunk.span, &chunk.body);
         }
         Ok(())
     }
@@ -289,7 +295,7 @@ impl Follower {
                 };
                 let span = header.span;
                 visitor.progress(header.size());
-                if span.stream == stream::DEFINITIONS {
+                if stream::holds_definitions(span.stream) {
                     return Ok(true);
                 }
                 if decoder.has_unread(span) {

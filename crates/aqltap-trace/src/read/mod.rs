@@ -20,6 +20,7 @@
 //! ```
 
 mod decode;
+mod definitions;
 mod error;
 pub(crate) mod file;
 mod find;

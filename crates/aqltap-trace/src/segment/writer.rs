@@ -15,7 +15,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
 const PRIVATE: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
@@ -39,6 +39,9 @@ unsafe impl Sync for SegmentWriter {}
 impl SegmentWriter {
     /// Creates the segment at `path`, or in private memory if that fails.
     pub fn create(path: PathBuf, trace: &Path) -> io::Result<Self> {
+        // A child may get here before its fork handler has run. Its segment must not take the place
+        // of its parent's, to which it may still hold references.
+        blank_inherited();
         let (base, path) = match map_shared(&path) {
             Ok(base) => (base, Some(path)),
             Err(_) => {
@@ -219,48 +222,52 @@ struct Mapping {
 
 static MAPPINGS: AtomicPtr<Mapping> = AtomicPtr::new(ptr::null_mut());
 
-/// Arranges for a forked child to get zeroed private memory at the segment's address. The child
-/// does not inherit the segment's mapping, but may still hold references into it.
-fn blank_in_children(base: *mut c_void) {
-    extern "C" fn in_child() {
-        // Acquire: pairs with the update of the list in `blank_in_children`, so that we see the
-        // contents of every entry.
-        let mut next = MAPPINGS.load(Acquire).cast_const();
-        // SAFETY: `next` is null or points to an entry of the list, and entries are never freed or
-        // changed once they are in it.
-        while let Some(mapping) = unsafe { next.as_ref() } {
-            // SAFETY: `MAP_FIXED_NOREPLACE` never replaces an existing mapping. A kernel that does
-            // not know the flag takes the address as a hint, and follows it because the range is
-            // free.
-            unsafe {
-                libc::mmap(
-                    mapping.base,
-                    SIZE,
-                    READ_WRITE,
-                    PRIVATE | libc::MAP_FIXED_NOREPLACE,
-                    -1,
-                    0,
-                )
-            };
-            next = mapping.next;
+/// Puts zeroed private memory at the address of each segment that a fork has left unmapped. A child
+/// does not inherit a segment's mapping, but may still hold references into it.
+extern "C" fn blank_inherited() {
+    // Acquire: pairs with the update of the list in `blank_in_children`, so that we see the contents
+    // of every entry.
+    let mut next = MAPPINGS.load(Acquire).cast_const();
+    // SAFETY: `next` is null or points to an entry of the list, and entries are never freed or
+    // changed once they are in it.
+    while let Some(mapping) = unsafe { next.as_ref() } {
+        let flags = PRIVATE | libc::MAP_FIXED_NOREPLACE;
+        // SAFETY: `MAP_FIXED_NOREPLACE` never replaces an existing mapping. A kernel that does not
+        // know the flag takes the address as a hint, and what it maps elsewhere is ours to unmap.
+        unsafe {
+            let made = libc::mmap(mapping.base, SIZE, READ_WRITE, flags, -1, 0);
+            if made != mapping.base && made != libc::MAP_FAILED {
+                libc::munmap(made, SIZE);
+            }
         }
+        next = mapping.next;
     }
+}
 
+/// Has [`blank_inherited`] run in every forked child, unless that has been arranged.
+pub fn register_fork_handler() {
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    // Relaxed: the swap only picks the one thread that registers the handler.
+    if !IS_REGISTERED.swap(true, Relaxed) {
+        // SAFETY: the handler takes no lock and only maps memory, so it can run in the child of a
+        // process with several threads.
+        unsafe { libc::pthread_atfork(None, None, Some(blank_inherited)) };
+    }
+}
+
+/// Arranges for a forked child to get zeroed private memory in place of the segment at `base`.
+fn blank_in_children(base: *mut c_void) {
     let entry = Box::into_raw(Box::new(Mapping {
         base,
         next: ptr::null(),
     }));
-    // AcqRel: pairs with the Acquire in `in_child`, and publishes both this entry and the earlier
+    // AcqRel: pairs with the Acquire in `blank_inherited`, and publishes both this entry and the earlier
     // ones that it links to.
-    let previous = MAPPINGS.fetch_update(AcqRel, Acquire, |next| {
+    _ = MAPPINGS.fetch_update(AcqRel, Acquire, |next| {
         // SAFETY: the entry was just allocated, and no other thread can reach it until the update
         // succeeds.
         unsafe { (*entry).next = next };
         Some(entry)
     });
-    if previous.is_ok_and(<*mut Mapping>::is_null) {
-        // SAFETY: the handler takes no lock and only calls `mmap`, so it can run in the child of a
-        // process with several threads.
-        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-    }
+    register_fork_handler();
 }

@@ -10,6 +10,7 @@ mod calls;
 mod file;
 mod flushes;
 mod folder;
+mod kernel_names;
 mod log;
 mod mode;
 mod packets;
@@ -33,6 +34,7 @@ use crate::slot::{Slot, Tally};
 use buffers::{BufferPool, StreamWriter};
 use calls::CallStreams;
 use flushes::Flushes;
+use kernel_names::KernelNames;
 use packets::PacketStreams;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -59,6 +61,7 @@ pub struct Recorder {
     warn: Option<fn(&str)>,
     packets: Mutex<PacketStreams>,
     definitions: Mutex<StreamWriter>,
+    kernel_names: Option<Mutex<KernelNames>>,
     markers: Mutex<(StreamWriter, PreviousMarker)>,
     copies: Mutex<(StreamWriter, PreviousCopy)>,
     allocations: Mutex<Allocations>,
@@ -66,6 +69,12 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    /// Registers the fork handler that the first [`Self::start`] would. A process whose children may
+    /// start a recorder calls this first, because registering takes a lock that they may find held.
+    pub fn prepare_for_forks() {
+        crate::segment::writer::register_fork_handler();
+    }
+
     /// The trace file.
     pub fn path(&self) -> &Path {
         &self.path
@@ -152,7 +161,7 @@ impl Recorder {
         self.control.capturing.store(on.into(), Relaxed);
     }
 
-    /// Defines an agent. Like every definition, it can be read on return and is never dropped.
+    /// Defines an agent. Like every definition, it can be read on return.
     pub fn agent(&self, agent: &Agent) {
         self.define(&Definition::Agent(agent));
     }
@@ -180,7 +189,14 @@ impl Recorder {
 
     /// Defines a kernel, before the slot of its first dispatch is published.
     pub fn kernel(&self, kernel: &Kernel) {
-        self.define(&Definition::Kernel(kernel));
+        match self
+            .kernel_names
+            .as_ref()
+            .filter(|_| self.control.is_real())
+        {
+            Some(names) => names.lock().unpoison().define(kernel, |it| self.define(it)),
+            None => self.define(&Definition::Kernel(kernel)),
+        }
     }
 
     /// Names an API function, before its first call is recorded.

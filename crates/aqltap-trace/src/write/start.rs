@@ -5,6 +5,7 @@ use super::calls::CallStreams;
 use super::file::LogFile;
 use super::flushes::Flushes;
 use super::folder;
+use super::kernel_names::KernelNames;
 use super::log::LogWriter;
 use super::packets::PacketStreams;
 use super::{LogMode, Recorder};
@@ -54,7 +55,7 @@ impl Recorder {
     pub fn start(options: Options) -> io::Result<&'static Self> {
         let (dir, exposed) = folder::prepare(&options.dir)?;
         let segment_dir = options.segment_dir.as_deref();
-        let header = FileHeader {
+        let mut header = FileHeader {
             id: host::random_id(),
             max_size: options.max_size.map(|size| size.max(MIN_SIZE)),
             segment_dir: path::absolute(segment_dir.unwrap_or(Path::new(segment::DEFAULT_DIR)))?,
@@ -62,6 +63,7 @@ impl Recorder {
             start_ticks: host::start_ticks("self").unwrap_or(0),
             process: this_process(options.modelled_times),
         };
+        header.fit_to_limit();
         let path = dir.join(folder::file_name(&header.process, header.id));
         let first = Checkpoint {
             at_ns: header.process.start_ns,
@@ -94,6 +96,7 @@ impl Recorder {
             warn: options.warn,
             packets: Mutex::new(PacketStreams::new(pool)),
             definitions: Mutex::new(StreamWriter::new(pool, stream::DEFINITIONS)),
+            kernel_names: KernelNames::of(&layout).map(Mutex::new),
             markers: Mutex::new((
                 StreamWriter::new(pool, stream::MARKERS),
                 PreviousMarker::default(),

@@ -9,3 +9,4 @@ mod hostile;
 mod live;
 mod round_trip;
 mod sample;
+mod size_limit;

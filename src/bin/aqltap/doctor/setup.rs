@@ -148,7 +148,7 @@ fn warning_about(name: &str, value: &str) -> Option<&'static str> {
              PyTorch does. `aqltap run` and a preloaded aqltap set it to 1."
         }
         "HSA_TOOLS_LIB" | "LD_PRELOAD"
-            if !value.contains(['"', '\\'])
+            if !value.contains(['"', '\\', '$'])
                 && files().any(|file| file.contains('/') && !Path::new(file).exists()) =>
         {
             "It names a file that does not exist. `aqltap lib` prints the path of aqltap's."

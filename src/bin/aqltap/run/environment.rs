@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::platforms;
 use crate::options::{self, tools_lib};
 
 /// The changes that the command makes to its own environment for the traced program. A value of
@@ -38,14 +39,15 @@ impl Environment {
         changed.unwrap_or_else(|| env::var_os(name))
     }
 
-    /// Adds a library to the end of `LD_PRELOAD`. It goes after the user's own entries, since
+    /// Adds an unpacked library to the end of `LD_PRELOAD`. It goes after the user's own entries, since
     /// sanitizers insist on being loaded first.
     pub fn preload(&mut self, library: &Path) {
         let list = self.get("LD_PRELOAD").unwrap_or_default();
         let entries = list.as_bytes().split(|byte| b" :".contains(byte));
         let entries = entries.filter(|entry| !entry.is_empty());
         let entries = entries.map(|entry| OsStr::from_bytes(entry).as_ref());
-        let entries = without_copies(entries, library).chain([library]);
+        let ours = platforms::preload_entry(library);
+        let entries = without_copies(entries, library).chain([&*ours]);
         let list = Vec::from_iter(entries.map(Path::as_os_str)).join(":".as_ref());
         self.set("LD_PRELOAD", list);
         self.skip_asan_link_order_check();

@@ -7,6 +7,7 @@ mod keys;
 mod limits;
 mod outcome;
 mod patching;
+mod platforms;
 mod ranks;
 mod recording;
 mod refused;
