@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <csignal>
 #include <thread>
 
 #include "harness.hpp"
@@ -22,7 +23,7 @@ void mark(const char *text) {
   if (roctxMarkA != nullptr) roctxMarkA(text);
 }
 
-pid_t by_system_call() { return static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)); }
+pid_t by_system_call() noexcept { return static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)); }
 
 // Runs `body` in a child that `make` makes. The child ends by `_exit`, unless `body` ends it.
 template <class Body>
@@ -118,19 +119,26 @@ void child_closes_roctx() {
   });
 }
 
-// Forks as often as the argument says, while a thread opens and closes OPENED_LIBRARY. Each child
-// makes its process's first roctx call. The second argument says to start the runtime first.
-// Children end by `_exit`, because glibc's own `exit` can fail in the middle of a `dlclose`.
+// Forks as often as the first argument says, while a thread opens OPENED_LIBRARY again and again.
+// Each child makes its process's first roctx call. The second argument says to start the runtime
+// first, and the third that children call `exit`. The library is then never unloaded, because
+// glibc's own `exit` can fail in a child that was forked in the middle of that.
 void beside_dlopen() {
   if (number(1, 0) == 1) HSA(hsa_init());
+  const bool children_exit = number(2, 0) == 1;
+  if (children_exit) open_library("OPENED_LIBRARY");
   std::atomic<bool> is_done{false};
   std::thread opener([&] {
     while (!is_done) {
       CHECK_EQ(dlclose(open_library("OPENED_LIBRARY")), 0);
+      dl_iterate_phdr([](dl_phdr_info *, size_t, void *) { return 0; }, nullptr);
     }
   });
   for (uint64_t child = 0; child < number(0, 0); ++child) {
-    in_child_of(fork, [] { mark("child"); });
+    in_child_of(fork, [&] {
+      mark("child");
+      if (children_exit) std::exit(0);
+    });
   }
   is_done = true;
   opener.join();

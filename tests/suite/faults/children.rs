@@ -1,13 +1,13 @@
 //! Tests that aqltap harms no child: not one that is forked at an awkward moment, nor one that
 //! cannot load its libraries.
 
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
 use aqltap_testbed::{Outcome, Program, Rocm, Run};
-use tempfile::TempDir;
 
 use super::{library, scenario, source};
 use crate::support::{BED, Traced};
@@ -15,11 +15,12 @@ use crate::support::{BED, Traced};
 const MARKERS: &[&str] = &["--marker-trace"];
 
 /// A stand-in for AMD's roctx library, under that library's name.
-fn real_roctx() -> (TempDir, PathBuf) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("libroctx64.so.4");
-    fs::copy(Program::new("stand_in_roctx.c").library(), &path).unwrap();
-    (folder, path)
+fn real_roctx() -> PathBuf {
+    let built = Program::new("stand_in_roctx.c").library();
+    let named = built.with_file_name("libroctx64.so.4");
+    // The link stays in the cache of test programs, so it may be there already.
+    _ = symlink(built, &named);
+    named
 }
 
 /// Checks that `count` children each left a trace with one mark, which owes nothing to the parent.
@@ -60,7 +61,7 @@ fn a_child_ends_although_a_thread_of_its_parent_held_a_lock_of_the_dynamic_linke
 
 #[test]
 fn a_childs_calls_reach_the_roctx_library_that_its_parent_was_linked_with() {
-    let (folder, roctx) = real_roctx();
+    let roctx = real_roctx();
     let link = ["-Wl,--no-as-needed".into(), roctx.display().to_string()];
     let run = BED.run(source("children.cpp").flags(link));
     let outcome = run
@@ -70,12 +71,11 @@ fn a_childs_calls_reach_the_roctx_library_that_its_parent_was_linked_with() {
     assert_children_marked(&outcome, 4);
     // Only the child that calls `exit` writes out what the library has printed.
     assert_eq!(outcome.stdout, "real mark=child\n");
-    drop(folder);
 }
 
 #[test]
 fn a_child_that_closes_the_roctx_library_can_go_on_marking() {
-    let (_folder, roctx) = real_roctx();
+    let roctx = real_roctx();
     let run = scenario("children.cpp", "child_closes_roctx").env("ROCTX_LIBRARY", roctx);
     let outcome = run.launched(MARKERS).success();
     assert_eq!(
@@ -89,12 +89,12 @@ fn a_child_that_closes_the_roctx_library_can_go_on_marking() {
 fn forks_beside_a_thread_that_opens_libraries_neither_hang_nor_crash() {
     let forks: usize = env::var("AQLTAP_TEST_FORKS").map_or(200, |forks| forks.parse().unwrap());
     // Each child that marks leaves a trace, so a long test is made of many runs.
-    let (runs, each) = (forks.div_ceil(500).max(2), (forks / 2).min(500));
-    for number in 0..runs {
-        let with_runtime = number % 2;
+    let each = (forks / 4).min(500);
+    for number in 0..forks.div_ceil(each) {
+        let (with_runtime, children_exit) = (number % 2, number / 2 % 2);
         let run = scenario("children.cpp", "beside_dlopen")
-            .args([each, with_runtime].map(|number| number.to_string()))
-            .env("OPENED_LIBRARY", Program::new("stand_in_hip.c").library())
+            .args([each, with_runtime, children_exit].map(|number| number.to_string()))
+            .env("OPENED_LIBRARY", Program::new("stand_in_roctx.c").library())
             .timeout(Duration::from_secs(300));
         run.clone().launched(&[]).success();
         assert_children_marked(&run.launched(MARKERS).success(), each);

@@ -5,10 +5,10 @@ use aqltap_testbed::{Outcome, Rocm, Run};
 use super::{scenario, source};
 use crate::support::{Traced, only_trace};
 
-fn within_limit(run: Run) -> Outcome {
-    let outcome = run.launched(&["--max-size=128K"]).success();
+fn within_limit(run: Run, kib: u64) -> Outcome {
+    let outcome = run.launched(&[&format!("--max-size={kib}K")]).success();
     let size = only_trace(&outcome.trace_dir()).size();
-    assert!(size <= 128 << 10, "{size} bytes");
+    assert!(size <= kib << 10, "{size} bytes");
     outcome
 }
 
@@ -17,7 +17,7 @@ fn a_code_object_that_is_loaded_a_hundred_times_fits_the_size_limit_with_every_n
     let names = source("long_names.cl").code_object("gfx90a");
     for rocm in Rocm::all() {
         let run = scenario("many_definitions.cpp", "loads").arg("100");
-        let trace = Traced::of(&within_limit(run.on(rocm).env("LONG_NAMES", &names)));
+        let trace = Traced::of(&within_limit(run.on(rocm).env("LONG_NAMES", &names), 128));
         let expected = ["a", "b", "c"].map(|letter| letter.repeat(10_000));
         let names = trace.dispatches().iter().map(|d| trace.name(d));
         assert!(names.eq(expected.into_iter().cycle().take(300)));
@@ -26,10 +26,10 @@ fn a_code_object_that_is_loaded_a_hundred_times_fits_the_size_limit_with_every_n
 
 #[test]
 fn thousands_of_queues_fit_the_size_limit_and_the_summary_says_what_gave_way() {
-    let run = scenario("many_definitions.cpp", "queues").arg("8000");
-    let outcome = within_limit(run.on(Rocm::newest().or_installed()));
+    let run = scenario("many_definitions.cpp", "queues").arg("2500");
+    let outcome = within_limit(run.on(Rocm::newest().or_installed()), 64);
     let trace = Traced::of(&outcome);
-    assert_eq!(trace.dispatches().last().unwrap().queue, 8000);
+    assert_eq!(trace.dispatches().last().unwrap().queue, 2500);
     for dispatch in trace.dispatches() {
         assert_eq!(trace.name(dispatch), "alpha");
         let agent = trace.summary.definitions.agent_of_queue(dispatch.queue);
