@@ -9,9 +9,10 @@ use super::borrow;
 use super::sharers::Sharers;
 use crate::aql::Signal;
 use crate::hsa::signal::SignalMemory;
+use crate::os::reentry::holding_locks;
 use crate::os::sync::Mutex;
-use crate::os::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::os::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
+use crate::os::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::os::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 use crate::os::{HandleMap, Nanos, Span, Unpoison};
 use crate::trace::slots::publish;
 
@@ -20,7 +21,7 @@ pub(crate) struct SignalMap(HandleMap<KnownSignal, 16384>);
 
 /// What we know of one signal.
 ///
-/// Apart from the loan, every access is relaxed. A program orders its own uses of a signal that
+/// Unless a comment says otherwise, every access is relaxed. A program orders its own uses of a signal that
 /// completes one packet at a time, and our hooks run inside those uses. Threads may submit a signal
 /// that they share at the same moment, and the loan then decides between them.
 #[derive(Default)]
@@ -40,8 +41,14 @@ pub(crate) struct KnownSignal {
     /// The packets in flight that we left alone. While any of them runs, holding the lock keeps the
     /// program from destroying the signal.
     sharers: Mutex<Sharers>,
+    /// Whether something that we do not follow to its end may complete the signal: an untimed packet,
+    /// a barrier of ours, a copy or another process. Only the value 1 then shows that none is left.
+    has_other_users: AtomicBool,
     /// Whether the program has added to the signal's value.
     counts_up: AtomicBool,
+    /// The value that the program last loaded, with its highest bit flipped, so that 0 stands for a
+    /// value that no program uses. It is 0 again once the signal has been given new work.
+    loaded: AtomicU64,
     /// A copy that we trace is waiting to complete the signal.
     pub(super) has_copies: AtomicBool,
 }
@@ -78,7 +85,7 @@ enum Usage {
     Handmade = 0,
     /// It completes one packet at a time, so we may borrow it.
     Ordinary,
-    /// It counts packets, or was seen in two at once, so each would overwrite the other's stamps.
+    /// It counts packets, or was seen in two at once, so each may overwrite the other's stamps.
     Shared,
 }
 
@@ -103,6 +110,7 @@ impl SignalMap {
     #[inline]
     pub(crate) fn before_reuse(&self, signal: Signal) {
         if let Some(known) = self.get(signal) {
+            known.note_other_user();
             known.prepare_for_reuse(signal);
         }
     }
@@ -130,12 +138,29 @@ impl KnownSignal {
         self.usage.fetch_max(Usage::Ordinary as u8, Relaxed);
     }
 
+    #[inline]
+    pub(crate) fn note_other_user(&self) {
+        self.has_other_users.store(true, Relaxed);
+    }
+
     /// Notes that the program is adding to the signal. A program that counts a signal up adds 1 for
     /// each packet. The first would find the value 1, but the second would overwrite its stamps.
     #[inline]
     pub(crate) fn note_counted_up(&self) {
         self.counts_up.store(true, Relaxed);
         self.note_shared();
+    }
+
+    /// Calls `record` if `value`, which the program has just loaded, may tell it of finished work.
+    #[inline]
+    pub(crate) fn if_news(&self, value: i64, record: impl FnOnce()) {
+        let loaded = (value ^ i64::MIN).cast_unsigned();
+        // Acquire and Release: these two pair with each other, so that a thread which skips the
+        // recording goes on only after another has done it.
+        if self.loaded.load(Acquire) != loaded {
+            record();
+            self.loaded.store(loaded, Release);
+        }
     }
 
     /// Notes that several packets complete the signal, so that none of them borrows it.
@@ -155,6 +180,7 @@ impl KnownSignal {
     #[inline(always)]
     fn prepare_for_reuse(&self, signal: Signal) -> Loan {
         self.forwarded.store(false, Relaxed);
+        self.loaded.store(0, Relaxed);
         // Acquire: pairs with the exchanges in `lend` and `stop_lending`, so that we see the slot
         // that has the loan, and whether the signal has become shared.
         let loan = Loan(self.loan.load(Acquire));
@@ -178,18 +204,32 @@ impl KnownSignal {
 
     /// Lends the signal to the packet in `slot`, and publishes the slot with `flags`.
     ///
-    /// Returns `false` if the signal is handmade or shared, or if its value is not 1. The caller must
-    /// then publish the slot at once through [`Self::forward`] or [`Self::leave_alone`].
+    /// That works if the signal is ordinary and has the value 1. Any other signal is likely to be
+    /// shared later, which would cost the packet its times. So it is lent only to a packet that has
+    /// `no_other_way` to be timed, and only if it has never had another user.
+    ///
+    /// If this returns `false`, the caller must publish the slot at once, through [`Self::forward`]
+    /// or [`Self::leave_alone`].
     #[inline(always)]
-    pub(super) fn lend(&self, signal: Signal, slot: &'static Slot, flags: Flags) -> bool {
+    pub(super) fn lend(
+        &self,
+        signal: Signal,
+        slot: &'static Slot,
+        mut flags: Flags,
+        no_other_way: impl FnOnce() -> bool,
+    ) -> bool {
         let last = self.prepare_for_reuse(signal);
-        if !self.is(Usage::Ordinary) {
+        if self.is(Usage::Handmade) {
             return false;
         }
         // SAFETY: a packet's signal must live until the packet is done, and this one has not begun.
         let memory = unsafe { SignalMemory::of(signal) };
-        if memory.value() != 1 {
-            return false;
+        if !self.is(Usage::Ordinary) || memory.value() != 1 {
+            std::hint::cold_path();
+            if !no_other_way() || self.has_other_users.load(Relaxed) {
+                return false;
+            }
+            flags |= Flags::ANY_VALUE;
         }
         borrow::keep_stamps(slot, memory.stamps());
         // A thread that finds our loan must find the slot in use. But until we have the loan, stamps
@@ -210,6 +250,7 @@ impl KnownSignal {
     /// This may wait for the claim on that thread's slot, so the caller must hold none itself.
     fn stop_lending(&self, signal: Signal) {
         self.note_shared();
+        self.note_other_user();
         let end = |loan| Some(Loan(loan).followed_by(None).0);
         // AcqRel: pairs with the load and the exchange in `lend`. A thread that is there either
         // sees that the signal is shared, or fails its exchange, or has its loan ended here.
@@ -244,9 +285,11 @@ impl KnownSignal {
     #[cold]
     fn add_sharer(&self, signal: Signal) {
         self.note_shared();
+        self.note_other_user();
         // SAFETY: the program is submitting the signal or has only begun to destroy it.
         let memory = unsafe { SignalMemory::of(signal) };
-        (self.sharers.lock().unpoison()).add(memory, self.counts_up.load(Relaxed));
+        let counts_up = self.counts_up.load(Relaxed);
+        holding_locks(|| self.sharers.lock().unpoison().add(memory, counts_up));
     }
 
     /// Whether one more of the packets that share the signal can be recorded as finished.
@@ -276,17 +319,20 @@ impl KnownSignal {
     }
 
     pub(super) fn kept_times(&self) -> Option<Span<Nanos>> {
-        *self.times.lock().unpoison()
+        holding_locks(|| *self.times.lock().unpoison())
     }
 
     /// Forgets the signal, since the runtime will give its address to a new one.
     fn reset(&self) {
         self.holders.store(0, Relaxed);
         if self.usage.swap(Usage::Handmade as u8, Relaxed) == Usage::Shared as u8 {
-            *self.times.lock().unpoison() = None;
-            self.sharers.lock().unpoison().end();
+            holding_locks(|| {
+                *self.times.lock().unpoison() = None;
+                self.sharers.lock().unpoison().end();
+            });
         }
         self.counts_up.store(false, Relaxed);
+        self.has_other_users.store(false, Relaxed);
         self.forwarded.store(false, Relaxed);
         self.has_copies.store(false, Relaxed);
     }

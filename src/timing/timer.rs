@@ -16,6 +16,7 @@ use crate::hsa::{Kernel, Queue, Runtime};
 use crate::intercept::Writer;
 use crate::intercept::work::{Request, Work};
 use crate::os::clock::FastClock;
+use crate::os::reentry::holding_locks;
 use crate::os::sync::atomic::Ordering::Relaxed;
 use crate::os::{Nanos, prefetch};
 use crate::trace::slots::{SlotFiller, publish};
@@ -160,7 +161,7 @@ impl Timer {
     fn refill(&mut self) -> bool {
         self.free.clear();
         self.next = 0;
-        self.tickets.refill(&mut self.free, self.reaper);
+        holding_locks(|| self.tickets.refill(&mut self.free, self.reaper));
         if self.free.is_empty() {
             warning_once!(
                 "some packets are not timed: too many are in flight, or the runtime has no signal left"
@@ -213,7 +214,7 @@ impl Timer {
         let packet = writer.write(&work.item.packet);
         if let Some(theirs) = work.item.packet.signal() {
             let known = self.reaper.signals.entry(theirs);
-            if !known.lend(theirs, slot, flags)
+            if !known.lend(theirs, slot, flags, || may_overlap(packet))
                 && let Some(barrier) = forward(packet, known, [theirs, ours], slot, flags)
             {
                 writer.write_follower(&barrier);
@@ -226,10 +227,23 @@ impl Timer {
         slot
     }
 
+    /// Makes the queue's free tickets spare ones. Its next packet has to fetch new ones.
+    pub(crate) fn give_back_tickets(&mut self) {
+        (self.free, self.next) = (Vec::new(), 0);
+        self.reaper.take_free_tickets(&self.tickets);
+    }
+
     /// Stops timing the queue. `stopped` says that the GPU will touch none of its packets again.
     pub(crate) fn close(self, stopped: bool) {
-        self.reaper.remove_queue(&self.tickets, stopped);
+        holding_locks(|| self.reaper.remove_queue(&self.tickets, stopped));
     }
+}
+
+/// Whether no barrier of ours may follow `packet`. One would hold up all later packets until this one
+/// is done. A program that leaves out the barrier bit wants its kernels to overlap, and they may even
+/// wait for each other.
+fn may_overlap(packet: &Packet) -> bool {
+    !packet.header().barrier() && !packet.is_barrier()
 }
 
 /// Deals with a packet whose signal cannot be borrowed, and publishes its slot. If it can be timed,
@@ -243,9 +257,7 @@ fn forward(
     mut flags: Flags,
 ) -> Option<Packet> {
     let has_barrier_bit = packet.header().barrier();
-    // Our barrier holds up all later packets until this one is done. A program that leaves out the
-    // barrier bit wants its kernels to overlap, and they may even wait for each other.
-    if !has_barrier_bit && !packet.is_barrier() {
+    if may_overlap(packet) {
         known.leave_alone(theirs, slot, flags);
         return None;
     }

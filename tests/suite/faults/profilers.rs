@@ -156,7 +156,7 @@ test_setups!(
 );
 
 #[test]
-fn kernels_that_may_overlap_keep_their_times_beside_a_profiler() {
+fn beside_a_profiler_kernels_that_may_overlap_have_true_times_too() {
     for rocm in Rocm::all() {
         for method in ["moves", "shadows"] {
             let run = offered(program("without_barrier_bits", method, rocm));
