@@ -134,11 +134,16 @@ void beside_dlopen() {
       dl_iterate_phdr([](dl_phdr_info *, size_t, void *) { return 0; }, nullptr);
     }
   });
-  for (uint64_t child = 0; child < number(0, 0); ++child) {
-    in_child_of(fork, [&] {
+  // Several children run at once, so that a busy machine does not make the test wait for each.
+  constexpr uint64_t AT_ONCE = 25;
+  const uint64_t count = number(0, 0);
+  for (uint64_t turn = 0; turn < count + AT_ONCE; ++turn) {
+    if (turn < count && fork() == 0) {
       mark("child");
-      if (children_exit) std::exit(0);
-    });
+      children_exit ? std::exit(0) : _exit(0);
+    }
+    int status = 0;
+    CHECK(turn < AT_ONCE || (::wait(&status) > 0 && status == 0));
   }
   is_done = true;
   opener.join();
