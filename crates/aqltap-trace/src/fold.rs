@@ -202,6 +202,7 @@ pub(crate) fn complete(
 fn find_end(reader: &mut FileReader) -> io::Result<(Position, PerStream)> {
     let mut position = Position {
         len: reader.len.max(reader.layout.data),
+        kept: reader.kept_definitions()?,
         ..Position::default()
     };
     let mut written = [0; stream::COUNT];
