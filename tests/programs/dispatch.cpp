@@ -325,7 +325,6 @@ void resources() {
 void ten_kernels(const char *name) {
   const Gpu gpu;
   const Queue queue = gpu.queue();
-  report("queue_size", queue.raw->size);
   for (uint32_t i = 1; i < 10; ++i) {
     queue.submit(gpu.call(name).grid(i));
   }
@@ -347,6 +346,7 @@ void restart() {
   for (const char *name : {"alpha", "beta", "gamma"}) {
     const Runtime runtime;
     ten_kernels(name);
+    if (number(0, 0) != 0) report("queue_size", Gpu().queue().raw->size);
   }
 }
 

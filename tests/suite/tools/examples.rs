@@ -105,7 +105,8 @@ fn the_injector_puts_a_flushing_barrier_after_every_tenth_kernel() {
 #[test]
 fn the_table_hook_shrinks_queues_in_every_run_of_the_runtime() {
     for rocm in Rocm::all() {
-        let run = scenario("restart").on(rocm).tool(rust_tool("table_hook"));
+        let run = scenario("restart").arg("1").on(rocm);
+        let run = run.tool(rust_tool("table_hook"));
         assert_eq!(run.success().values::<u32>("queue_size"), [128; 3]);
     }
 }
