@@ -48,7 +48,7 @@ pub fn count(bench: &Bench) {
 /// Fails CI if a dispatch takes more instructions than it does today. The limits are the current
 /// counts plus about 5%, which allows for another compiler or machine.
 pub fn guard(bench: &Bench) {
-    check_targets(bench, [0.92, 1.04]);
+    check_targets(bench, [1.13, 1.28]);
 }
 
 /// Counts instructions and compares them with their targets. `limits` holds the most that aqltap

@@ -121,6 +121,10 @@ fn nothing_that_a_run_creates_is_writable_by_others_whatever_the_umask() {
 
     let mut unpacked = vec![cache.path().join("new")];
     while let Some(path) = unpacked.pop() {
+        // A link's own mode means nothing: only its folder's decides who can replace it.
+        if path.is_symlink() {
+            continue;
+        }
         assert_eq!(mode(&path) & 0o022, 0, "{path:?}");
         unpacked.extend(
             fs::read_dir(path)
