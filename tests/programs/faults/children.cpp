@@ -91,7 +91,7 @@ void beside_dl_iterate_phdr() {
   const auto visit = [](dl_phdr_info *, size_t, void *) { return hold(), 1; };
   while_held([&] { dl_iterate_phdr(visit, nullptr); }, [] {
     make_children();
-    in_child([] { dlsym(RTLD_DEFAULT, "roctxMarkA"); });
+    in_child([] { (void)dlsym(RTLD_DEFAULT, "roctxMarkA"); });  // NOLINT(bugprone-unused-return-value)
   });
 }
 
