@@ -26,10 +26,10 @@ use aqltap_trace::write::{LogMode, Recorder};
 use hsa_sys::hsa_status_t;
 
 use super::session::{CURRENT, DOORBELLS, KERNELS, PROXIES, SIGNALS, Session};
-use super::{copies, neighbours, preload, register, table};
+use super::{copies, memory, neighbours, preload, register, table};
 use crate::api;
-use crate::hsa::Runtime;
 use crate::hsa::tables::{self, LiveTables, SUCCESS, Unusable, next};
+use crate::hsa::{Runtime, buffers};
 use crate::intercept::{Setup, Stack};
 use crate::options::{self, BackEnd};
 use crate::os::{PerProcess, linker, per_process, sanitizer, stderr};
@@ -218,7 +218,9 @@ unsafe fn open_session(
         for agent in &runtime.agents {
             recorder.agent(&agent.with_properties());
         }
+        recorder.on_inventory_due(buffers::take_inventory);
     }
+    setup.ledger = setup.memory || recorder.is_some();
     setup.copies = setup.copies && recorder.is_some() && copies::switch_timing_on();
     let reaper = Reaper::new(stack, &SIGNALS, recorder, setup.copies);
     if setup.copies
@@ -242,7 +244,7 @@ unsafe fn open_session(
         reaper,
         proxies: Proxies::new(context, back_end, setup.compute_units),
         code: Default::default(),
-        memory: Default::default(),
+        memory: memory::Memory::new(setup.memory),
         tables: live,
         hooks: table::select(&setup),
     }));
@@ -288,7 +290,7 @@ pub unsafe fn on_unload() {
             session.proxies.close_all();
             session.reaper.stop();
             session.code.clear(session.stack);
-            session.memory.clear(session.stack);
+            memory::clear(session);
             unload_interceptors();
             session.runtime.end();
             session.tables.restore(&session.hooks, tables::saved());
@@ -388,6 +390,10 @@ fn set_log_mode(mode: LogMode) {
 /// Writes the warnings and the trace out. With `exiting`, it also marks the process as having ended normally.
 fn flush(exiting: bool) {
     if let Some(recorder) = trace::recorder() {
+        // A child of `vfork` shares its parent's ledger, and a process with no runtime has none.
+        if loaded_here() {
+            buffers::catch_up();
+        }
         recorder.flush(exiting);
     }
     trace::warnings::flush();

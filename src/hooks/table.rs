@@ -2,7 +2,7 @@
 //! taking them out again and naming them all work from this one list.
 
 use super::code::{self, readers, replace};
-use super::memory::{self, queries, virtual_memory};
+use super::memory::{borrowed, pools, queries, virtual_memory};
 use super::queues::{create, redirect, reserve};
 use super::{copies, life, signals, waits};
 use crate::hsa::tables::Tables;
@@ -134,21 +134,36 @@ hooks! {
         core.hsa_executable_load_program_code_object_fn   => replace::load_program_code_object,
         core.hsa_executable_load_code_object_fn           => replace::load_code_object,
     }
-    /// These hooks let interceptors follow and refuse allocations of GPU memory, and lower the
-    /// sizes that the program is told.
+    /// These hooks keep the memory ledger, and let interceptors follow and refuse allocations of GPU
+    /// memory.
+    if |setup| setup.ledger => {
+        amd.hsa_amd_memory_pool_allocate_fn         => pools::pool_allocate,
+        amd.hsa_amd_memory_pool_free_fn             => pools::pool_free,
+        core.hsa_memory_allocate_fn                 => pools::region_allocate,
+        core.hsa_memory_free_fn                     => pools::region_free,
+        amd.hsa_amd_vmem_handle_create_fn           => virtual_memory::create,
+        amd.hsa_amd_vmem_handle_release_fn          => virtual_memory::release,
+        amd.hsa_amd_vmem_retain_alloc_handle_fn     => virtual_memory::retain,
+        amd.hsa_amd_vmem_import_shareable_handle_fn => virtual_memory::import,
+        amd.hsa_amd_vmem_map_fn                     => virtual_memory::map,
+        amd.hsa_amd_vmem_unmap_fn                   => virtual_memory::unmap,
+        amd.hsa_amd_memory_lock_fn                  => borrowed::lock,
+        amd.hsa_amd_memory_lock_to_pool_fn          => borrowed::lock_to_pool,
+        amd.hsa_amd_memory_unlock_fn                => borrowed::unlock,
+        core.hsa_memory_register_fn                 => borrowed::register,
+        core.hsa_memory_deregister_fn               => borrowed::deregister,
+        amd.hsa_amd_ipc_memory_attach_fn            => borrowed::ipc_attach,
+        amd.hsa_amd_ipc_memory_detach_fn            => borrowed::ipc_detach,
+        amd.hsa_amd_interop_map_buffer_fn           => borrowed::interop_map,
+        amd.hsa_amd_interop_unmap_buffer_fn         => borrowed::interop_unmap,
+        amd.hsa_amd_svm_attributes_set_fn           => borrowed::svm_set,
+        amd.hsa_amd_svm_prefetch_async_fn           => borrowed::svm_prefetch,
+    }
+    /// These hooks let interceptors lower the sizes of memory that the program is told.
     if |setup| setup.memory => {
-        amd.hsa_amd_memory_pool_allocate_fn     => memory::pool_allocate,
-        amd.hsa_amd_memory_pool_free_fn         => memory::pool_free,
-        core.hsa_memory_allocate_fn             => memory::region_allocate,
-        core.hsa_memory_free_fn                 => memory::region_free,
-        amd.hsa_amd_vmem_handle_create_fn       => virtual_memory::create,
-        amd.hsa_amd_vmem_handle_release_fn      => virtual_memory::release,
-        amd.hsa_amd_vmem_retain_alloc_handle_fn => virtual_memory::retain,
-        amd.hsa_amd_vmem_map_fn                 => virtual_memory::map,
-        amd.hsa_amd_vmem_unmap_fn               => virtual_memory::unmap,
-        amd.hsa_amd_memory_pool_get_info_fn     => queries::pool_info,
-        core.hsa_region_get_info_fn             => queries::region_info,
-        core.hsa_agent_get_info_fn              => queries::agent_info,
+        amd.hsa_amd_memory_pool_get_info_fn => queries::pool_info,
+        core.hsa_region_get_info_fn         => queries::region_info,
+        core.hsa_agent_get_info_fn          => queries::agent_info,
     }
     /// These hooks record a finished copy before the program changes the value of its signal. The
     /// four stores take the place of the ones that only listen for doorbells, which are quicker
@@ -181,8 +196,12 @@ pub(crate) fn select(setup: &Setup) -> Tables {
     hooks
 }
 
-/// The names of the functions that every tool hooks, where the runtime has them.
+/// The names of the functions that every tool with a trace hooks, where the runtime has them.
 pub fn declared_hooks() -> Vec<&'static str> {
-    let names = wanted(&Setup::NOTHING).flat_map(|group| group.names);
+    let setup = Setup {
+        ledger: true,
+        ..Setup::NOTHING
+    };
+    let names = wanted(&setup).flat_map(|group| group.names);
     names.map(|name| name.trim_end_matches("_fn")).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::Arc;
 
 use hsa_sys::{
     hsa_agent_t, hsa_amd_memory_pool_info_t as PoolInfo, hsa_amd_memory_pool_t,
@@ -45,22 +46,24 @@ pub(crate) fn ring_region(gpu: &Gpu) -> Option<hsa_region_t> {
     })
 }
 
-/// A pool of device memory. The runtime's region for the same memory has the same handle.
+/// A pool of a GPU's or a CPU's memory. The runtime's region for the same memory has the same handle.
 pub(crate) struct MemoryPool {
     pub handle: u64,
-    pub gpu: Gpu,
+    pub agent: Arc<Agent>,
     /// The pool rounds every allocation up to a multiple of this many bytes.
     pub granule: u64,
 }
 
-/// The pools from which a program can allocate this GPU's memory.
-pub(crate) fn pools_of(gpu: Gpu) -> impl Iterator<Item = MemoryPool> {
+/// The pools from which a program can allocate this agent's memory.
+pub(crate) fn pools_of(agent: &Arc<Agent>) -> impl Iterator<Item = MemoryPool> {
     let mut pools = Vec::<hsa_amd_memory_pool_t>::new();
     // SAFETY: the runtime passes each pool to `collect` with our pointer, which is to a vector of
     // pools that outlives the call.
     unsafe {
         next!(amd.hsa_amd_agent_iterate_memory_pools_fn(
-            gpu.agent(),
+            hsa_agent_t {
+                handle: agent.handle
+            },
             Some(collect),
             (&raw mut pools).cast()
         ))
@@ -82,7 +85,7 @@ pub(crate) fn pools_of(gpu: Gpu) -> impl Iterator<Item = MemoryPool> {
         }
         (segment == hsa_amd_segment_t::HSA_AMD_SEGMENT_GLOBAL.0).then(|| MemoryPool {
             handle: pool.handle,
-            gpu: gpu.clone(),
+            agent: agent.clone(),
             granule: granule.max(1) as u64,
         })
     })

@@ -2,6 +2,7 @@
 //! kernels, memory and queues.
 
 pub(crate) mod agents;
+pub(crate) mod buffers;
 mod clock;
 pub(crate) mod kernels;
 pub(crate) mod memory;

@@ -1,6 +1,6 @@
 //! Device memory, as the program takes it and asks about it.
 
-use crate::hsa::Gpu;
+use crate::hsa::{Gpu, buffers};
 
 /// A piece of one GPU's memory. See [`Interceptor::on_allocating`](crate::Interceptor::on_allocating).
 #[derive(Clone, Debug)]
@@ -8,9 +8,26 @@ pub struct Allocation {
     pub(crate) gpu: Gpu,
     pub(crate) bytes: u64,
     pub(crate) refused: bool,
+    /// Whether the memory ledger counts it as in use before it is made.
+    pub(crate) is_reserved: bool,
 }
 
 impl Allocation {
+    pub(crate) fn new(gpu: Gpu, bytes: u64) -> Self {
+        Self {
+            gpu,
+            bytes,
+            refused: false,
+            is_reserved: false,
+        }
+    }
+
+    /// Has the memory ledger count it as in use from now on, so that other threads find less room.
+    pub(crate) fn reserve(&mut self) {
+        let node = self.gpu.0.about.logical_node;
+        self.is_reserved = buffers::with(|it| it.accounts.reserve(node, self.bytes)).is_some();
+    }
+
     /// The GPU whose memory it is.
     pub fn gpu(&self) -> &Gpu {
         &self.gpu

@@ -108,6 +108,8 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
 pub struct Setup {
     pub(crate) code: bool,
     pub(crate) memory: bool,
+    /// Whether to keep the memory ledger, which `memory` and an open trace both need.
+    pub(crate) ledger: bool,
     pub(crate) compute_units: bool,
     /// Whether to trace asynchronous memory copies. Only the stock tool asks for that.
     pub(crate) copies: bool,
@@ -117,6 +119,7 @@ impl Setup {
     pub(crate) const NOTHING: Self = Self {
         code: false,
         memory: false,
+        ledger: false,
         compute_units: false,
         copies: false,
     };
@@ -126,8 +129,7 @@ impl Setup {
         self.code = true;
     }
 
-    /// Has [`Interceptor::on_allocating`] and its companions called. Without this, memory is left
-    /// alone.
+    /// Has [`Interceptor::on_allocating`] and its companions called.
     pub fn intercept_memory(&mut self) {
         self.memory = true;
     }

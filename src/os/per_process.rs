@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ptr;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use aqltap_shim::forks::WipedWord;
 pub(crate) use aqltap_shim::forks::{generation, is_child, is_current};
@@ -48,9 +48,23 @@ impl<T: Default + Send> PerProcess<T> {
         Self(AtomicRef::none())
     }
 
-    /// Locks the calling process's own value. That lies one step down the list for each
-    /// generation, and is made on first use.
+    /// Locks the calling process's own value.
     pub(crate) fn lock(&self) -> MutexGuard<'static, T> {
+        self.own().lock().unpoison()
+    }
+
+    /// As [`Self::lock`], but returns `None` if another thread has the value.
+    pub(crate) fn try_lock(&self) -> Option<MutexGuard<'static, T>> {
+        match self.own().try_lock() {
+            Ok(value) => Some(value),
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
+    }
+
+    /// The calling process's value. It lies one step down the list for each generation, and is made
+    /// on first use.
+    fn own(&self) -> &'static Mutex<T> {
         let get_or_make = |link: &AtomicRef<Generation<T>>| {
             link.get().unwrap_or_else(|| {
                 link.get_or_set(Box::leak(Box::new(Generation {
@@ -61,6 +75,6 @@ impl<T: Default + Send> PerProcess<T> {
         };
         let ours =
             (1..generation()).fold(get_or_make(&self.0), |parent, _| get_or_make(&parent.child));
-        ours.value.lock().unpoison()
+        &ours.value
     }
 }

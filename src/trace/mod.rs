@@ -7,6 +7,7 @@ mod diagnostics;
 mod ledger;
 mod opening;
 mod origin;
+pub(crate) mod range_text;
 pub(crate) mod slots;
 pub(crate) mod warnings;
 

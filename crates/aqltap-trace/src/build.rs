@@ -1,10 +1,11 @@
 //! Makes trace files from plain data, for tests and benchmarks.
 
+use crate::account::Account;
 use crate::format::checkpoint::Checkpoint;
 use crate::format::chunk::ChunkBuilder;
 use crate::format::definition::Definition;
 use crate::format::event::{
-    CopyEvent, Marker, PreviousCall, PreviousCopy, PreviousMarker, PreviousPacket,
+    CopyEvent, Marker, PreviousCall, PreviousCopy, PreviousMarker, PreviousMemory, PreviousPacket,
 };
 use crate::format::file::{TraceFile, beginning};
 use crate::format::header::FileHeader;
@@ -12,26 +13,29 @@ use crate::format::record::{Record, put};
 use crate::format::{dispatch, stream};
 use crate::model::{
     Agent, Api, Barrier, Call, ClockOffset, Counter, Dispatch, Ending, Kernel, Mark, MemoryCopy,
-    Packet, Process, Queue, Range,
+    MemoryEvent, Packet, Process, Queue, Range,
 };
 use crate::os::{clock, host};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 /// The streams that a built trace has, in the order in which their chunks are written. Definitions
 /// and markers come first, because the other records refer to them.
-const STREAMS: [usize; 6] = [
+const STREAMS: [usize; 7] = [
     stream::DEFINITIONS,
     stream::MARKERS,
     stream::COPIES,
     stream::BARRIERS,
     stream::DISPATCHES,
     stream::CALLS.start,
+    stream::MEMORY,
 ];
-/// The index of the stream of API calls in [`STREAMS`]. For every other stream, the index is the
-/// stream's own number.
+/// The indices of the streams of API calls and of memory in [`STREAMS`]. For every other stream, the
+/// index is the stream's own number.
 const CALLS: usize = 5;
+const MEMORY: usize = 6;
 
 /// Writes one process's trace from the records that it is given, in bounded memory. Any error in
 /// writing is returned by [`Builder::finish`].
@@ -42,6 +46,8 @@ pub struct Builder {
     calls: PreviousCall,
     copies: PreviousCopy,
     markers: PreviousMarker,
+    memory: PreviousMemory,
+    accounts: BTreeMap<u32, Account>,
     checkpoint: Checkpoint,
 }
 
@@ -67,6 +73,8 @@ impl Builder {
             calls: PreviousCall::default(),
             copies: PreviousCopy::default(),
             markers: PreviousMarker::default(),
+            memory: PreviousMemory::default(),
+            accounts: BTreeMap::new(),
             checkpoint: Checkpoint::default(),
         })
     }
@@ -176,6 +184,15 @@ impl Builder {
             copy: *copy,
             finished: false,
         });
+    }
+
+    /// Records an allocation, a free or a failure. Its `held` and `number` are worked out here.
+    pub fn memory(&mut self, event: &MemoryEvent) {
+        let mut event = event.clone();
+        if let Some(agent) = event.buffer.agent {
+            self.accounts.entry(agent).or_default().enter(&mut event);
+        }
+        self.out.add(MEMORY, &mut self.memory, &event);
     }
 
     /// Lists a packet that has not finished.

@@ -5,8 +5,10 @@
 //! - [`read`] reads a trace into the plain data types of [`model`].
 //! - [`fold`] completes the files of processes that died, from what they left in shared memory.
 //! - [`launcher`] does that for all processes of a run as they end, and notes how they ended.
+//! - [`account`] adds up who holds the memory, for the writer and for readers.
 //! - [`build`] makes traces from plain data, for tests and benchmarks.
 
+pub mod account;
 pub mod build;
 pub mod fold;
 mod format;

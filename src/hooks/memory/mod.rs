@@ -1,163 +1,102 @@
-//! Hooks on each way of allocating, freeing and asking about a GPU's memory.
+//! Hooks on each way of getting, freeing and asking about memory that a GPU can reach. They keep the
+//! [memory ledger](crate::hsa::buffers), and tell the interceptors about a GPU's own memory.
 
+pub(crate) mod borrowed;
+pub(crate) mod pools;
 pub(crate) mod queries;
 pub(crate) mod virtual_memory;
 
-use std::collections::HashMap;
-use std::ffi::c_void;
 use std::sync::{Mutex, OnceLock};
 
-use hsa_sys::{hsa_amd_memory_pool_t, hsa_region_t, hsa_status_t};
+use aqltap_trace::model::MemoryAction;
+use hsa_sys::hsa_status_t;
 
 use super::session::Session;
+use crate::hsa::buffers::{self, Entry, MemoryCall, Name};
 use crate::hsa::memory::{MemoryPool, pools_of};
-use crate::hsa::tables::{SUCCESS, next};
-use crate::intercept::{Allocation, Stack};
+use crate::hsa::tables::SUCCESS;
+use crate::intercept::Allocation;
 use crate::os::Unpoison;
 
-/// The GPU memory that the program has allocated in this session.
-#[derive(Default)]
+/// What the memory hooks keep for one session.
 pub(super) struct Memory {
-    /// The pools of device memory of all the GPUs. They are listed when first needed.
+    /// Whether the interceptors have asked to be told about memory.
+    is_intercepted: bool,
+    /// The pools of all the agents. They are listed when first needed.
     pools: OnceLock<Vec<MemoryPool>>,
-    /// The allocations from pools and regions that have not been freed, by their addresses.
-    allocations: Mutex<HashMap<usize, Allocation>>,
-    /// The allocations that were made as virtual memory, which are known by handles.
     handles: Mutex<virtual_memory::Handles>,
 }
 
 impl Memory {
-    fn remember(&self, address: *mut c_void, allocation: Allocation) {
-        let mut allocations = self.allocations.lock().unpoison();
-        allocations.insert(address.addr(), allocation);
-    }
-
-    /// Tells the interceptors that every remaining allocation is freed, as the runtime shuts down.
-    pub(super) fn clear(&self, stack: &Stack) {
-        let allocations = std::mem::take(&mut *self.allocations.lock().unpoison());
-        let handles = std::mem::take(&mut *self.handles.lock().unpoison());
-        for allocation in allocations.into_values().chain(handles.into_allocations()) {
-            freed(stack, &allocation);
+    pub(super) fn new(is_intercepted: bool) -> Self {
+        Self {
+            is_intercepted,
+            pools: OnceLock::new(),
+            handles: Mutex::default(),
         }
     }
 }
 
-/// The current session, and the pool of GPU memory with this `handle`. It is `None` if the handle
-/// is of host memory or LDS, or if there is no session, as in a forked child.
-fn device_pool(handle: u64) -> Option<(&'static Session, &'static MemoryPool)> {
-    let session = Session::current()?;
-    let pools = session
-        .memory
-        .pools
-        .get_or_init(|| session.runtime.gpus().flat_map(pools_of).collect());
-    Some((session, pools.iter().find(|pool| pool.handle == handle)?))
+/// Takes every remaining buffer for freed, as the runtime shuts down.
+pub(super) fn clear(session: &Session) {
+    *session.memory.handles.lock().unpoison() = Default::default();
+    let gone = buffers::with(|ledger| ledger.drop_all());
+    tell_of_frees(session, gone.unwrap_or_default());
 }
 
-fn freed(stack: &Stack, allocation: &Allocation) {
-    stack.each(|interceptor| interceptor.on_freed(allocation));
+/// The pool or region with this `handle`, unless it is LDS or no pool at all.
+fn pool(session: &Session, handle: u64) -> Option<&MemoryPool> {
+    let list = || session.runtime.agents.iter().flat_map(pools_of).collect();
+    let pools = session.memory.pools.get_or_init(list);
+    pools.iter().find(|pool| pool.handle == handle)
 }
 
-/// Handles a request for `bytes` from a pool. The interceptors are asked first, and any of them may
-/// refuse. If none does, `make` has the runtime allocate, and `keep` stores the allocation so that
-/// it can be found when it is freed.
-fn allocate(
-    pool: u64,
-    bytes: usize,
-    make: impl FnOnce() -> hsa_status_t,
-    keep: impl FnOnce(&Memory, Allocation),
-) -> hsa_status_t {
-    let Some((session, pool)) = device_pool(pool) else {
-        return make();
-    };
-    let rounded = (bytes as u64).checked_next_multiple_of(pool.granule);
-    let mut allocation = Allocation {
-        gpu: pool.gpu.clone(),
-        bytes: rounded.unwrap_or(u64::MAX),
-        refused: false,
-    };
-    let stack = &session.stack.0;
-    let refused_by = stack.iter().position(|installed| {
-        installed.call(|interceptor| interceptor.on_allocating(&mut allocation));
-        allocation.refused
-    });
-    let status = if allocation.refused {
-        hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES
-    } else {
-        make()
-    };
-    if status == SUCCESS {
-        (session.stack).each(|interceptor| interceptor.on_allocated(&allocation));
-        keep(&session.memory, allocation);
-    } else {
-        // The interceptors that agreed may have counted the allocation already, so they are told
-        // that it is freed. They are the ones ahead of any that refused.
-        for installed in &stack[..refused_by.unwrap_or(stack.len())] {
-            installed.call(|interceptor| interceptor.on_freed(&allocation));
+/// Tells the interceptors that those of these buffers that were a GPU's memory are free.
+fn tell_of_frees(session: &Session, gone: impl IntoIterator<Item = Entry>) {
+    let is_told = |entry: &Entry| session.memory.is_intercepted && entry.counted > 0;
+    for entry in gone.into_iter().filter(is_told) {
+        let mut gpus = session.runtime.gpus();
+        if let Some(gpu) = gpus.find(|gpu| Some(gpu.0.about.logical_node) == entry.buffer.agent) {
+            let allocation = Allocation::new(gpu, entry.counted);
+            (session.stack).each(|interceptor| interceptor.on_freed(&allocation));
         }
     }
-    status
 }
 
-/// Frees the memory at `address` by calling `release`, and tells the interceptors if that worked.
-///
-/// We forget the allocation before the runtime frees it, because another thread may be given the
-/// same address at once. If the runtime refuses, we remember it again.
-fn free(address: *mut c_void, release: impl FnOnce() -> hsa_status_t) -> hsa_status_t {
-    let known = Session::current().and_then(|session| {
-        let allocation = session
-            .memory
-            .allocations
-            .lock()
-            .unpoison()
-            .remove(&address.addr());
-        Some((session, allocation?))
+/// How to record a call for memory that has returned `status`, if the cause was its size.
+fn failure(status: hsa_status_t) -> Option<MemoryAction> {
+    const NO_ROOM: [hsa_status_t; 2] = [
+        hsa_status_t::HSA_STATUS_ERROR_OUT_OF_RESOURCES,
+        // The runtime says this of more than the largest allocation that a pool allows.
+        hsa_status_t::HSA_STATUS_ERROR_INVALID_ALLOCATION,
+    ];
+    NO_ROOM.contains(&status).then_some(MemoryAction::Failed)
+}
+
+/// Makes the program's call to `release` the buffers with these names, and enters in the ledger that
+/// they are free if it works. Returns its status and the buffers that are gone.
+fn free_all(names: &[Name], release: impl FnOnce() -> hsa_status_t) -> (hsa_status_t, Vec<Entry>) {
+    let call = MemoryCall::starting();
+    let keys = buffers::with(|ledger| {
+        let begin = |&name| ledger.begin_free(name, &call);
+        Vec::from_iter(names.iter().filter_map(begin))
     });
     let status = release();
-    match known {
-        Some((session, allocation)) if status == SUCCESS => freed(session.stack, &allocation),
-        Some((session, allocation)) => session.memory.remember(address, allocation),
-        None => {}
-    }
+    let gone = keys.filter(|keys| !keys.is_empty()).and_then(|keys| {
+        buffers::with(|ledger| {
+            let end = |key| ledger.end_free(key, status == SUCCESS);
+            keys.into_iter().filter_map(end).collect()
+        })
+    });
+    (status, gone.unwrap_or_default())
+}
+
+/// As [`free_all`] for one buffer, and tells the interceptors.
+fn free(name: Name, release: impl FnOnce() -> hsa_status_t) -> hsa_status_t {
+    let Some(session) = Session::current() else {
+        return release();
+    };
+    let (status, gone) = free_all(&[name], release);
+    tell_of_frees(session, gone);
     status
-}
-
-pub(crate) unsafe extern "C-unwind" fn pool_allocate(
-    pool: hsa_amd_memory_pool_t,
-    bytes: usize,
-    flags: u32,
-    address: *mut *mut c_void,
-) -> hsa_status_t {
-    // SAFETY: this passes the program's call on unchanged, and reads `address` only after the
-    // runtime has written it.
-    unsafe {
-        let make = || next!(amd.hsa_amd_memory_pool_allocate_fn(pool, bytes, flags, address));
-        allocate(pool.handle, bytes, make, |memory, allocation| {
-            memory.remember(*address, allocation);
-        })
-    }
-}
-
-pub(crate) unsafe extern "C-unwind" fn region_allocate(
-    region: hsa_region_t,
-    bytes: usize,
-    address: *mut *mut c_void,
-) -> hsa_status_t {
-    // SAFETY: this passes the program's call on unchanged, and reads `address` only after the
-    // runtime has written it.
-    unsafe {
-        let make = || next!(core.hsa_memory_allocate_fn(region, bytes, address));
-        allocate(region.handle, bytes, make, |memory, allocation| {
-            memory.remember(*address, allocation);
-        })
-    }
-}
-
-pub(crate) unsafe extern "C-unwind" fn pool_free(address: *mut c_void) -> hsa_status_t {
-    // SAFETY: this passes the program's call on unchanged.
-    unsafe { free(address, || next!(amd.hsa_amd_memory_pool_free_fn(address))) }
-}
-
-pub(crate) unsafe extern "C-unwind" fn region_free(address: *mut c_void) -> hsa_status_t {
-    // SAFETY: this passes the program's call on unchanged.
-    unsafe { free(address, || next!(core.hsa_memory_free_fn(address))) }
 }

@@ -9,7 +9,6 @@ use hsa_sys::{
     hsa_region_t, hsa_status_t,
 };
 
-use super::device_pool;
 use crate::hooks::session::Session;
 use crate::hsa::Gpu;
 use crate::hsa::tables::{SUCCESS, next};
@@ -43,9 +42,11 @@ unsafe fn lower(value: *mut c_void, most: u64) {
 /// # Safety
 /// The runtime has just written a 64-bit size at `value`.
 unsafe fn lower_size(pool: u64, value: *mut c_void) {
-    if let Some((session, pool)) = device_pool(pool) {
+    if let Some(session) = Session::current()
+        && let Some(pool) = super::pool(session, pool).filter(|pool| pool.agent.is_gpu())
+    {
         // SAFETY: the caller promises that the runtime has just written a 64-bit size at `value`.
-        unsafe { lower(value, ask(session, pool.gpu.clone()).total) }
+        unsafe { lower(value, ask(session, Gpu(pool.agent.clone())).total) }
     }
 }
 

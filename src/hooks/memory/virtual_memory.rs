@@ -3,78 +3,83 @@
 //! and its last mapping are both gone, so we count those as the handle's users.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 
+use aqltap_trace::model::BufferKind;
 use hsa_sys::{
     hsa_amd_memory_pool_t, hsa_amd_memory_type_t, hsa_amd_vmem_alloc_handle_t as Handle,
     hsa_status_t,
 };
 
-use super::{allocate, freed};
-use crate::Allocation;
+use super::pools::allocate;
+use super::{free_all, tell_of_frees};
 use crate::hooks::session::Session;
+use crate::hsa::buffers::{self, Entry, Family, MemoryCall, Name};
 use crate::hsa::tables::{SUCCESS, next};
 use crate::os::Unpoison;
 
-/// The handles of GPU memory that this process has created. A handle that it imported is not here,
-/// because that memory counts toward the process that created it.
+/// Who uses the handles. Their lock is held over the runtime's calls, which could otherwise give a
+/// freed handle or address to another thread before we had forgotten its old use.
 #[derive(Default)]
 pub(super) struct Handles {
-    /// For each handle, its allocation and how many references and mappings it has in all.
-    users: HashMap<u64, (Allocation, usize)>,
+    /// How many references and mappings each handle that this process created has in all. One that it
+    /// imported is not here, because that memory counts toward the process that created it.
+    users: HashMap<u64, usize>,
     /// The handle that is mapped at each address.
-    mappings: BTreeMap<usize, u64>,
+    mappings: BTreeMap<u64, u64>,
 }
 
-impl Handles {
-    pub(super) fn into_allocations(self) -> impl Iterator<Item = Allocation> {
-        self.users.into_values().map(|(allocation, _)| allocation)
-    }
-
-    /// Counts one more reference to `handle`, or one more mapping of it. Returns `false`, and does
-    /// nothing, if this process did not create the handle in a GPU's memory.
-    fn add_user(&mut self, handle: u64) -> bool {
-        let Some((_, users)) = self.users.get_mut(&handle) else {
-            return false;
-        };
-        *users += 1;
-        true
-    }
-
-    /// Counts one reference or mapping of `handle` less. If that was the last, this forgets the
-    /// handle and returns its allocation, which is now free.
-    fn drop_user(&mut self, handle: u64) -> Option<Allocation> {
-        let (_, users) = self.users.get_mut(&handle)?;
-        *users -= 1;
-        if *users > 0 {
-            return None;
-        }
-        self.users.remove(&handle).map(|(allocation, _)| allocation)
-    }
-}
-
-/// Makes the program's `call`. If it works, `update` changes our counts and lists the allocations
-/// that are now free, and the interceptors are told of those.
-///
-/// The lock is held over both the call and the update. Otherwise the runtime could give a freed
-/// handle or address to another thread before we had forgotten its old use.
-fn track(
+/// Makes the program's `call`. If it works, `update` notes the new user, and returns its handle.
+fn add_user(
     call: impl FnOnce() -> hsa_status_t,
-    update: impl FnOnce(&mut Handles, &mut Vec<Allocation>),
+    update: impl FnOnce(&mut Handles) -> u64,
 ) -> hsa_status_t {
     let Some(session) = Session::current() else {
         return call();
     };
-    let mut gone = Vec::new();
     let mut handles = session.memory.handles.lock().unpoison();
     let status = call();
     if status == SUCCESS {
-        update(&mut handles, &mut gone);
+        let handle = update(&mut handles);
+        handles.users.entry(handle).and_modify(|users| *users += 1);
+    }
+    status
+}
+
+/// Makes the program's `call`, which ends some uses of handles. `ending` lists each as its handle, and
+/// as its address if it is a mapping.
+fn drop_users(
+    ending: impl FnOnce(&Handles) -> Vec<(Option<u64>, u64)>,
+    call: impl FnOnce() -> hsa_status_t,
+) -> hsa_status_t {
+    let Some(session) = Session::current() else {
+        return call();
+    };
+    let mut handles = session.memory.handles.lock().unpoison();
+    let ending = ending(&handles);
+    let (mut names, mut users_left) = (Vec::<Name>::new(), BTreeMap::new());
+    for &(address, handle) in &ending {
+        names.extend(address.map(|address| (Family::Mapping, address)));
+        if let Some(&users) = handles.users.get(&handle) {
+            let left = users_left.entry(handle).or_insert(users);
+            *left = left.saturating_sub(1);
+            names.extend((*left == 0).then_some((Family::Handle, handle)));
+        }
+    }
+    let (status, gone) = free_all(&names, call);
+    if status == SUCCESS {
+        for address in ending.iter().filter_map(|&(address, _)| address) {
+            handles.mappings.remove(&address);
+        }
+        for (handle, left) in users_left {
+            match left {
+                0 => handles.users.remove(&handle),
+                _ => handles.users.insert(handle, left),
+            };
+        }
     }
     drop(handles);
-    for allocation in &gone {
-        freed(session.stack, allocation);
-    }
+    tell_of_frees(session, gone);
     status
 }
 
@@ -89,18 +94,21 @@ pub(crate) unsafe extern "C-unwind" fn create(
     // runtime has written it.
     unsafe {
         let make = || next!(amd.hsa_amd_vmem_handle_create_fn(pool, bytes, kind, flags, handle));
-        allocate(pool.handle, bytes, make, |memory, allocation| {
-            let mut handles = memory.handles.lock().unpoison();
-            handles.users.insert((*handle).handle, (allocation, 1));
+        allocate(Family::Handle, (pool.handle, bytes), make, || {
+            if let Some(session) = Session::current() {
+                let mut handles = session.memory.handles.lock().unpoison();
+                handles.users.insert((*handle).handle, 1);
+            }
+            (*handle).handle
         })
     }
 }
 
 pub(crate) unsafe extern "C-unwind" fn release(handle: Handle) -> hsa_status_t {
-    track(
+    drop_users(
+        |_| vec![(None, handle.handle)],
         // SAFETY: this passes the program's call on unchanged.
         || unsafe { next!(amd.hsa_amd_vmem_handle_release_fn(handle)) },
-        |handles, gone| gone.extend(handles.drop_user(handle.handle)),
     )
 }
 
@@ -111,10 +119,19 @@ pub(crate) unsafe extern "C-unwind" fn retain(
     // SAFETY: this passes the program's call on unchanged, and reads `handle` only after the
     // runtime has written it.
     unsafe {
-        track(
-            || next!(amd.hsa_amd_vmem_retain_alloc_handle_fn(handle, address)),
-            |handles, _| _ = handles.add_user((*handle).handle),
-        )
+        let call = || next!(amd.hsa_amd_vmem_retain_alloc_handle_fn(handle, address));
+        add_user(call, |_| (*handle).handle)
+    }
+}
+
+/// The hook on importing a handle. A process that imports its own memory may get one more reference
+/// to the handle that it has.
+pub(crate) unsafe extern "C-unwind" fn import(file: c_int, handle: *mut Handle) -> hsa_status_t {
+    // SAFETY: this passes the program's call on unchanged, and reads `handle` only after the
+    // runtime has written it.
+    unsafe {
+        let call = || next!(amd.hsa_amd_vmem_import_shareable_handle_fn(file, handle));
+        add_user(call, |_| (*handle).handle)
     }
 }
 
@@ -125,29 +142,35 @@ pub(crate) unsafe extern "C-unwind" fn map(
     handle: Handle,
     flags: u64,
 ) -> hsa_status_t {
-    track(
-        // SAFETY: this passes the program's call on unchanged.
-        || unsafe { next!(amd.hsa_amd_vmem_map_fn(address, bytes, offset, handle, flags)) },
-        |handles, _| {
-            if handles.add_user(handle.handle) {
-                handles.mappings.insert(address.addr(), handle.handle);
-            }
-        },
-    )
+    // SAFETY: this passes the program's call on unchanged.
+    let map = || unsafe { next!(amd.hsa_amd_vmem_map_fn(address, bytes, offset, handle, flags)) };
+    if Session::current().is_none() {
+        return map();
+    }
+    let (call, address) = (MemoryCall::starting(), address as u64);
+    add_user(map, |handles| {
+        handles.mappings.insert(address, handle.handle);
+        buffers::with(|ledger| {
+            let memory = ledger.find((Family::Handle, handle.handle));
+            let mut entry = Entry::new(&call, BufferKind::Mapping, bytes);
+            entry.buffer.address = address;
+            entry.buffer.agent = memory.and_then(|(_, memory)| memory.buffer.agent);
+            ledger.add((Family::Mapping, address), entry, &call);
+        });
+        handle.handle
+    })
 }
 
 /// The hook on unmapping virtual memory. Some runtimes let one call unmap several mappings, so we
 /// drop every mapping that starts within the range.
 pub(crate) unsafe extern "C-unwind" fn unmap(address: *mut c_void, bytes: usize) -> hsa_status_t {
-    track(
+    let range = address as u64..(address as u64).saturating_add(bytes as u64);
+    drop_users(
+        |handles| {
+            let within = handles.mappings.range(range);
+            within.map(|(&at, &handle)| (Some(at), handle)).collect()
+        },
         // SAFETY: this passes the program's call on unchanged.
         || unsafe { next!(amd.hsa_amd_vmem_unmap_fn(address, bytes)) },
-        |handles, gone| {
-            let range = address.addr()..address.addr().saturating_add(bytes);
-            let unmapped: Vec<_> = handles.mappings.extract_if(range, |_, _| true).collect();
-            for (_, handle) in unmapped {
-                gone.extend(handles.drop_user(handle));
-            }
-        },
     )
 }

@@ -19,7 +19,7 @@ use crate::api::Call;
 use crate::api::calls::peek;
 use crate::os::{Nanos, PerProcess, per_process};
 use crate::stock::selection::ranges;
-use crate::trace::{Origin, warning_once};
+use crate::trace::{Origin, range_text, warning_once};
 
 /// The most bytes of a mark's or a range's message that are recorded. A longer message is cut.
 const MAX_MESSAGE: usize = 128 << 10;
@@ -131,11 +131,14 @@ pub(super) fn handle(
     // If `--range` is given, we follow ranges even while capture is off. A range that opens now may
     // still be open when capture comes on, and must then select the dispatches inside it.
     let follows_ranges = capturing || ranges::pattern().is_some();
-    let open = |message, detached| {
+    let open = |message, detached: bool| {
         // The counter is relaxed and pairs with nothing: it only has to give each range a different
         // id.
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let text = text(call, message);
+        if !detached {
+            range_text::push(&text);
+        }
         let id = ranges::opened(NEXT.fetch_add(1, Relaxed), range, &text, detached);
         recorder.range_opened(&make!(Range::<Cow<[u8]>> {
             id,
@@ -166,6 +169,8 @@ pub(super) fn handle(
                     outer.set(range);
                     if follows_ranges {
                         enter(open(message, false));
+                    } else {
+                        range_text::push(b"");
                     }
                 }
                 None => warning_once!(
@@ -179,6 +184,9 @@ pub(super) fn handle(
                 return warning_once!("roctxRangePop was called on a thread with no open range");
             };
             pushed.depth.set(depth);
+            if depth < MAX_DEPTH {
+                range_text::pop();
+            }
             // If the matching push was not recorded, it did not change the thread's innermost
             // range, and there is no range to close.
             if let Some(outer) = pushed

@@ -1,10 +1,12 @@
-//! The limit on GPU memory. Each GPU has one budget, which a group of processes may share.
+//! The limit on GPU memory. Each GPU has one budget, which a group of processes may share. What this
+//! process holds of it comes from the memory ledger.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::{mem, process, thread};
 
 use super::group::Membership;
+use crate::hsa::buffers;
 use crate::options::GroupName;
 use crate::os::Unpoison;
 use crate::trace::{self, Counter};
@@ -17,21 +19,19 @@ pub(super) struct MemoryLimit {
     state: Mutex<ProcessUsage>,
 }
 
-/// How much memory this process holds on each GPU, and its place in a group if it has joined one.
+/// The GPUs that this process has used, and its place in a group if it has joined one.
 #[derive(Default)]
 struct ProcessUsage {
     /// The id of the process that this state belongs to. By it, a forked child can tell that the
     /// state is its parent's.
     process: u32,
     group: Option<Membership>,
-    /// What the process holds on each GPU that it has used, by the GPU's index.
+    /// By the GPU's index.
     gpus: BTreeMap<u32, GpuUsage>,
 }
 
-/// How much memory this process holds on one GPU, and the counters that report it in the trace.
+/// One GPU's place in the group, and the counters that report its budget in the trace.
 struct GpuUsage {
-    /// The total bytes of the allocations that exist, and of those that the runtime is making now.
-    held: u64,
     /// The GPU's column in the group's table. It is `None` if the process is in no group, or if the
     /// table had no room for this GPU.
     column: Option<usize>,
@@ -42,7 +42,10 @@ struct GpuUsage {
 /// A GPU's budget, as one process sees it.
 struct Budget<'a> {
     limit: u64,
-    usage: &'a mut GpuUsage,
+    /// The bytes of the allocations that exist, and of those that the runtime is making now. Only a
+    /// thread that has the limit's lock can raise them.
+    held: u64,
+    usage: &'a GpuUsage,
     /// The group that shares this budget, if any, and the GPU's column in that group's table.
     group: Option<(&'a Membership, usize)>,
 }
@@ -56,8 +59,8 @@ impl MemoryLimit {
         }
     }
 
-    /// Resets the counts as the runtime starts, since the process then holds no GPU memory. At the
-    /// first start in each process, this also joins the group.
+    /// Forgets the GPUs as the runtime starts. At the first start in each process, this also joins
+    /// the group.
     pub(super) fn start(&self) {
         let mut state = self.state.lock().unpoison();
         state.gpus.clear();
@@ -86,7 +89,6 @@ impl MemoryLimit {
             }
             Counter::new("memory limit in bytes", Some(gpu)).raise_to(self.limit);
             GpuUsage {
-                held: 0,
                 column,
                 peak: Counter::new("peak memory in bytes", Some(gpu)),
                 refused: Counter::new("allocations refused", Some(gpu)),
@@ -94,6 +96,7 @@ impl MemoryLimit {
         });
         work(Budget {
             limit: self.limit,
+            held: buffers::in_use(gpu),
             group: group.as_ref().zip(usage.column),
             usage,
         });
@@ -102,8 +105,10 @@ impl MemoryLimit {
     /// Counts an allocation that is about to be made, or refuses it if it does not fit in the
     /// budget.
     pub(super) fn charge(&self, allocation: &mut Allocation) {
-        self.with_budget(&allocation.gpu().clone(), |mut budget| {
-            if !budget.take(allocation.bytes()) {
+        self.with_budget(&allocation.gpu().clone(), |budget| {
+            if budget.take(allocation.bytes()) {
+                allocation.reserve();
+            } else {
                 budget.usage.refused.add(1);
                 allocation.refuse();
             }
@@ -112,14 +117,13 @@ impl MemoryLimit {
 
     pub(super) fn note_peak(&self, gpu: &Gpu) {
         self.with_budget(gpu, |Budget { usage, .. }| {
-            usage.peak.raise_to(usage.held);
+            usage.peak.raise_to(buffers::peak(gpu));
         });
     }
 
-    pub(super) fn refund(&self, allocation: &Allocation) {
-        self.with_budget(allocation.gpu(), |mut budget| {
-            budget.set_held(budget.usage.held.saturating_sub(allocation.bytes()));
-        });
+    /// Lets the group have the memory that has just been freed.
+    pub(super) fn refund(&self, gpu: &Gpu) {
+        self.with_budget(gpu, |budget| budget.publish(budget.held));
     }
 
     /// Lowers the total and the free memory that the program is told of to what the budget allows.
@@ -127,7 +131,7 @@ impl MemoryLimit {
         query.cap_total(self.limit);
         self.with_budget(&query.gpu().clone(), |budget| {
             budget.clear_ended_members();
-            query.cap_free(budget.room().saturating_sub(budget.usage.held));
+            query.cap_free(budget.room().saturating_sub(budget.held));
         });
     }
 }
@@ -148,23 +152,21 @@ impl Budget<'_> {
         }
     }
 
-    fn set_held(&mut self, bytes: u64) {
-        self.usage.held = bytes;
+    fn publish(&self, bytes: u64) {
         if let Some((group, column)) = self.group {
             group.publish(column, bytes);
         }
     }
 
-    /// Adds `bytes` to what the process holds if they fit in the budget, and returns whether they
-    /// did.
+    /// Returns whether `bytes` more fit in the budget, and claims them from the group if so.
     ///
     /// The members of a group share no lock. So a member first publishes its new total, then checks
     /// again that it fits beside the others' totals, and takes it back if it does not.
-    fn take(&mut self, bytes: u64) -> bool {
+    fn take(&self, bytes: u64) -> bool {
         /// How often to try. Two members that claim the last of the budget at the same moment may
         /// each see the other's claim and both withdraw, although one of them would fit.
         const TRIES: usize = 16;
-        let before = self.usage.held;
+        let before = self.held;
         let wanted = before.saturating_add(bytes);
         if wanted > self.room() {
             self.clear_ended_members();
@@ -173,11 +175,11 @@ impl Budget<'_> {
             if wanted > self.room() {
                 break;
             }
-            self.set_held(wanted);
+            self.publish(wanted);
             if wanted <= self.room() {
                 return true;
             }
-            self.set_held(before);
+            self.publish(before);
             thread::yield_now();
         }
         false

@@ -85,7 +85,7 @@ impl Interceptor<Option<QueueSlicer>> for Limits {
 
     fn on_freed(&self, allocation: &Allocation) {
         if let Some(memory) = &self.memory {
-            memory.refund(allocation);
+            memory.refund(allocation.gpu());
         }
     }
 

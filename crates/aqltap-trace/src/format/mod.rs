@@ -26,6 +26,8 @@ pub mod stream {
     /// Under a size limit, holds definitions that have been written again, each with its number in
     /// [`DEFINITIONS`]. Its own records are not numbered.
     pub const DEFINITION_COPIES: usize = 6;
+    /// Allocations, frees and inventories.
+    pub const MEMORY: usize = 7;
     /// The streams of API calls. There are many, so that many threads can record calls at once.
     pub const CALLS: std::ops::Range<usize> = 32..64;
     /// How many streams this version knows. A reader skips the chunks of streams with this number

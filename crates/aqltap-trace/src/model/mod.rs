@@ -6,12 +6,16 @@
 mod clock;
 mod definitions;
 mod flags;
+mod memory;
 mod records;
 mod summary;
 
 pub use clock::ClockOffset;
 pub use definitions::{Agent, Api, Definitions, Domain, Kernel, Note, Process, Queue};
 pub use flags::Flags;
+pub use memory::{
+    Amount, Buffer, BufferKind, Holder, InventoryLine, MemoryAction, MemoryEvent, MemoryTotals,
+};
 pub use records::{
     Barrier, BarrierKind, Call, Direction, Dispatch, Mark, MemoryCopy, Packet, Range,
 };

@@ -1,6 +1,6 @@
 //! The state of a process and of its trace.
 
-use super::{Definitions, MemoryCopy, Packet, Range};
+use super::{Definitions, MemoryCopy, MemoryTotals, Packet, Range};
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -53,19 +53,22 @@ pub struct Losses {
     pub markers: u64,
     /// Submissions and completions of copies.
     pub copies: u64,
+    /// Allocations, frees and lines of inventories.
+    pub memory: u64,
     /// Definitions, which only damage, a failing disk or a size limit can cost.
     pub definitions: u64,
 }
 
 impl Losses {
     /// The lost records that are no dispatches, each count with the name of its kind.
-    pub fn by_kind(&self) -> [(&'static str, u64); 5] {
+    pub fn by_kind(&self) -> [(&'static str, u64); 6] {
         let Self {
             overwritten: _,
             barriers,
             calls,
             markers,
             copies,
+            memory,
             definitions,
         } = *self;
         [
@@ -73,6 +76,7 @@ impl Losses {
             ("calls", calls),
             ("markers", markers),
             ("copies", copies),
+            ("memory", memory),
             ("definitions", definitions),
         ]
     }
@@ -183,6 +187,8 @@ pub struct Summary {
     pub in_flight: InFlight,
     /// The process's counters, in the order of their creation.
     pub counters: Vec<Counter>,
+    /// The totals of each agent whose memory the process asked for, by logical node.
+    pub memory: BTreeMap<u32, MemoryTotals>,
     /// When an [untimed](super::Dispatch::untimed) packet was last seen to be done, or 0.
     pub last_untimed_end_ns: u64,
     /// How it ended.

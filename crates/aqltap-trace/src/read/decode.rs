@@ -6,7 +6,7 @@ use super::{Visitor, Wants};
 use crate::format::bytes::ByteReader;
 use crate::format::chunk::RecordSpan;
 use crate::format::definition::OtherDefinitions;
-use crate::format::event::{self, Marker};
+use crate::format::event::{self, Marker, MemoryRecord};
 use crate::format::record::{self, MAIN, PartJoiner};
 use crate::format::{PerStream, dispatch, stream};
 use crate::model::{Definitions, MemoryCopy, Packet, Range};
@@ -141,6 +141,7 @@ impl Decoder {
             stream::DISPATCHES => wants.contains(Wants::DISPATCHES) || late(),
             stream::BARRIERS => wants.contains(Wants::BARRIERS) || late(),
             stream::MARKERS | stream::COPIES => true,
+            stream::MEMORY => wants.contains(Wants::MEMORY),
             other => wants.contains(Wants::CALLS) && stream::CALLS.contains(&other),
         }
     }
@@ -215,6 +216,14 @@ impl Decoder {
             }),
             stream::MARKERS => self.markers(chunk, definitions, visitor),
             stream::COPIES => self.copies(chunk, definitions, visitor),
+            stream::MEMORY => progress.each(chunk, |kind, body, state, new| {
+                match event::decode_memory(kind, body, state)? {
+                    MemoryRecord::Event(event) if new => visitor.memory(definitions, &event),
+                    MemoryRecord::Line(line) if new => visitor.inventory(definitions, &line),
+                    _ => {}
+                }
+                Some(())
+            }),
             _ => progress.each(chunk, |kind, body, state, new| {
                 if kind == MAIN
                     && let (call, true) = (event::decode_call(body, state)?, new)

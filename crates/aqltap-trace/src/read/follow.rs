@@ -13,7 +13,7 @@ use crate::format::checkpoint::{Checkpoint, decode_packets};
 use crate::format::chunk::{Chunk, ChunkHeader};
 use crate::format::stream;
 use crate::model::{
-    Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, Packet, Summary,
+    Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, MemoryTotals, Packet, Summary,
 };
 use crate::os::clock;
 use crate::os::host::Liveness;
@@ -365,6 +365,7 @@ impl Follower {
             calls: stream::CALLS.map(missing).fold(0, u64::saturating_add),
             markers: missing(stream::MARKERS).saturating_add(decoder.forgotten_ranges),
             copies: missing(stream::COPIES),
+            memory: missing(stream::MEMORY),
             definitions: missing(stream::DEFINITIONS),
         };
         let counter = |(&index, counter): (&u32, &Counter)| Counter {
@@ -379,11 +380,28 @@ impl Follower {
         let is_time = |counter: &mut Counter| counter.name == Counter::LAST_UNTIMED_END;
         let time = summary.counters.extract_if(.., is_time).last();
         summary.last_untimed_end_ns = time.map_or(0, |time| time.value);
+        summary.memory = take_memory_totals(&mut summary.counters);
         (summary.ending, summary.capturing, summary.as_of_ns) =
             (checkpoint.ending, checkpoint.capturing, checkpoint.at_ns);
         summary.exact = checkpoint.exact && later == 0;
         summary.in_flight = in_flight(checkpoint, decoder);
     }
+}
+
+/// Takes the counters that hold the agents' memory totals out of `counters`.
+fn take_memory_totals(counters: &mut Vec<Counter>) -> BTreeMap<u32, MemoryTotals> {
+    let mut all = BTreeMap::<u32, MemoryTotals>::new();
+    counters.retain(|counter| {
+        match (&*counter.name, counter.agent) {
+            (MemoryTotals::PEAK, Some(agent)) => all.entry(agent).or_default().peak = counter.value,
+            (MemoryTotals::FAILURES, Some(agent)) => {
+                all.entry(agent).or_default().failures = counter.value;
+            }
+            _ => return true,
+        }
+        false
+    });
+    all
 }
 
 fn in_flight(checkpoint: Checkpoint, decoder: &Decoder) -> InFlight {

@@ -1,6 +1,8 @@
 //! How records reach the reader's caller.
 
-use crate::model::{Barrier, Call, Definitions, Dispatch, Mark, MemoryCopy, Range};
+use crate::model::{
+    Barrier, Call, Definitions, Dispatch, InventoryLine, Mark, MemoryCopy, MemoryEvent, Range,
+};
 
 bitflags::bitflags! {
     /// The kinds of record that a [`Visitor`] wants. The others are not even read from the disk,
@@ -13,6 +15,8 @@ bitflags::bitflags! {
         const BARRIERS = 1 << 1;
         /// API calls.
         const CALLS = 1 << 2;
+        /// Allocations, frees and inventories.
+        const MEMORY = 1 << 3;
     }
 }
 
@@ -38,6 +42,10 @@ pub trait Visitor {
     fn call(&mut self, definitions: &Definitions, call: &Call<'_>) {}
     /// A copy has finished.
     fn copy(&mut self, definitions: &Definitions, copy: &MemoryCopy) {}
+    /// Memory was allocated or freed, or could not be had. These come in the order of their times.
+    fn memory(&mut self, definitions: &Definitions, event: &MemoryEvent) {}
+    /// A line of an inventory, which sums up the memory events before it.
+    fn inventory(&mut self, definitions: &Definitions, line: &InventoryLine) {}
     /// A mark was made.
     fn mark(&mut self, definitions: &Definitions, mark: &Mark) {}
     /// A range has opened. Its end is 0.
@@ -71,6 +79,8 @@ pub struct Records {
     pub calls: Vec<(Call<'static>, Vec<u8>)>,
     /// The copies.
     pub copies: Vec<MemoryCopy>,
+    /// The allocations, frees and failures.
+    pub memory: Vec<MemoryEvent>,
     /// The marks.
     pub marks: Vec<Mark>,
     /// The closed ranges.
@@ -90,6 +100,9 @@ impl Visitor for Records {
     }
     fn copy(&mut self, _: &Definitions, copy: &MemoryCopy) {
         self.copies.push(*copy);
+    }
+    fn memory(&mut self, _: &Definitions, event: &MemoryEvent) {
+        self.memory.push(event.clone());
     }
     fn mark(&mut self, _: &Definitions, mark: &Mark) {
         self.marks.push(mark.clone());

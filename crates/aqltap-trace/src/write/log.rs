@@ -51,6 +51,8 @@ pub struct LogWriter {
     behind: bool,
     /// A write has failed before, so the user has had the warning about lost records.
     has_failed: bool,
+    /// How many bytes of records have gone to the file since the last inventory of memory.
+    since_inventory: u64,
 }
 
 impl LogWriter {
@@ -64,6 +66,7 @@ impl LogWriter {
             last: first,
             behind: false,
             has_failed: false,
+            since_inventory: 0,
         }
     }
 
@@ -105,6 +108,7 @@ impl LogWriter {
                     due = now + if is_idle { IDLE_PERIOD_NS } else { PERIOD_NS };
                 } else {
                     self.write_sealed(recorder.pool.next_seal_number());
+                    self.take_inventory_if_due();
                 }
             });
             // No packet waits for this thread, so a panic here need not harm the program.
@@ -140,6 +144,7 @@ impl LogWriter {
         if counted {
             sealed_all = recorder.calls.seal(&mut self.counts);
             self.counts[stream::COPIES] = recorder.copies.lock().unpoison().0.seal();
+            self.counts[stream::MEMORY] = recorder.memory.seal();
             let mut packets = recorder.packets.lock().unpoison();
             self.counts[stream::BARRIERS] = packets.barriers.seal();
             self.counts[stream::DISPATCHES] = packets.dispatches.seal();
@@ -166,7 +171,11 @@ impl LogWriter {
                     ..next.clone()
                 };
         if changed || forced {
-            let defined = self.write_sealed(before);
+            let mut defined = self.write_sealed(before);
+            if self.take_inventory_if_due() {
+                self.counts[stream::MEMORY] = recorder.memory.seal();
+                defined &= self.write_sealed(recorder.pool.next_seal_number());
+            }
             next.counts = self.counts;
             // A list of packets that is too long for the checkpoint goes into extra chunks, which
             // make the file grow. We allow that only during the exit, and then only on request or
@@ -209,9 +218,20 @@ impl LogWriter {
                     continue;
                 }
             }
+            self.since_inventory += self.chunk.body.len() as u64;
             pool.release(sealed);
         }
         defined
+    }
+
+    /// Has an inventory of memory recorded, if a size limit may soon overwrite the last one. Returns
+    /// whether it did.
+    fn take_inventory_if_due(&mut self) -> bool {
+        let is_taken = (self.recorder.memory).take_inventory_after(self.since_inventory);
+        if is_taken {
+            self.since_inventory = 0;
+        }
+        is_taken
     }
 
     /// Tells the user about the first write that fails, both by a note in the trace and by a

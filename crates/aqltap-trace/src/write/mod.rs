@@ -12,6 +12,7 @@ mod flushes;
 mod folder;
 mod kernel_names;
 mod log;
+mod memory;
 mod mode;
 mod packets;
 mod start;
@@ -35,6 +36,7 @@ use buffers::{BufferPool, StreamWriter};
 use calls::CallStreams;
 use flushes::Flushes;
 use kernel_names::KernelNames;
+use memory::MemoryStream;
 use packets::PacketStreams;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -64,6 +66,7 @@ pub struct Recorder {
     kernel_names: Option<Mutex<KernelNames>>,
     markers: Mutex<(StreamWriter, PreviousMarker)>,
     copies: Mutex<(StreamWriter, PreviousCopy)>,
+    memory: MemoryStream,
     allocations: Mutex<Allocations>,
     flushes: Flushes,
 }

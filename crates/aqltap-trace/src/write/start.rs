@@ -7,6 +7,7 @@ use super::flushes::Flushes;
 use super::folder;
 use super::kernel_names::KernelNames;
 use super::log::LogWriter;
+use super::memory::MemoryStream;
 use super::packets::PacketStreams;
 use super::{LogMode, Recorder};
 use crate::format::checkpoint::Checkpoint;
@@ -142,6 +143,7 @@ impl Recorder {
                 StreamWriter::new(pool, stream::COPIES),
                 PreviousCopy::default(),
             )),
+            memory: MemoryStream::new(pool, header.max_size),
             allocations: Mutex::default(),
             flushes: Flushes::default(),
         }));
