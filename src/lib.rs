@@ -39,6 +39,8 @@ mod options;
 
 pub mod trace;
 
+mod stacks;
+
 mod hsa;
 
 mod intercept;

@@ -18,7 +18,8 @@ use crate::hsa::agents::Agent;
 use crate::hsa::tables::{SUCCESS, next};
 use crate::hsa::{Runtime, memory};
 use crate::os::now_ns;
-use crate::trace::{Origin, warning};
+use crate::stacks::{self, graphs};
+use crate::trace::warning;
 
 /// Asks the runtime to time every copy that the process makes. Returns whether it agreed.
 pub(super) fn switch_timing_on() -> bool {
@@ -162,7 +163,7 @@ fn describe(runtime: &Runtime, transfer: &Transfer) -> MemoryCopy {
     let owner = |(address, named)| memory::owner(runtime, address, named);
     let (source, destination) = (owner(transfer.from), owner(transfer.to));
     let node = |agent: Option<&Agent>| agent.map_or(0, |agent| agent.about.logical_node);
-    let origin = Origin::current();
+    let origin = stacks::origin();
     make!(MemoryCopy {
         id: NEXT_ID.fetch_add(1, Relaxed),
         direction: match source
@@ -182,6 +183,7 @@ fn describe(runtime: &Runtime, transfer: &Transfer) -> MemoryCopy {
         thread: origin.thread,
         correlation: origin.correlation,
         range: origin.range,
+        stack: graphs::stack_of_copy(&origin),
         submit_ns: now_ns(),
     })
 }

@@ -11,6 +11,7 @@ pub(crate) mod reentry;
 pub(crate) mod sanitizer;
 pub(crate) mod stderr;
 pub(crate) mod sync;
+pub(crate) mod thread_stack;
 mod time;
 mod worker;
 mod wrapping;

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
 use crate::os::{Unpoison, WrappingSlice, prefetch};
+use crate::stacks;
 use crate::trace::Origin;
 
 /// The origins of one queue's reserved packets.
@@ -20,8 +21,8 @@ pub(crate) struct Origins {
     /// An entry for each packet index. Its high half is the index's [`tag`], and its low half is the
     /// thread's id, with [`HAS_CONTEXT`] if `contexts` has more.
     threads: WrappingSlice<Box<[AtomicU64]>>,
-    /// The stream, correlation id and range for each packet index. It is made only when a first
-    /// packet has any of them, which takes API tracing.
+    /// The stream and the stack, the correlation id and the range for each packet index. It is made only when a first
+    /// packet has any of them, which takes API tracing or stacks.
     contexts: OnceLock<WrappingSlice<Box<[[AtomicU64; 3]]>>>,
     /// Reservations of more than [`LONG`] packets, which might not fit in `threads`. HIP reserves a
     /// whole graph at once.
@@ -69,7 +70,7 @@ impl Origins {
     /// Does the work of [`Self::note`] for any number of packets, with any origin.
     #[inline(never)]
     fn note_in_full(&self, first: u64, count: u64) {
-        let origin = Origin::current();
+        let origin = stacks::origin();
         if count > LONG {
             let indices = first..first.saturating_add(count);
             return self.long.lock().unpoison().push_back((indices, origin));
@@ -93,7 +94,8 @@ impl Origins {
                     .collect(),
             )
         });
-        let values = [origin.stream.into(), origin.correlation, origin.range];
+        let both = u64::from(origin.stream) | u64::from(origin.stack) << 32;
+        let values = [both, origin.correlation, origin.range];
         for (field, value) in contexts.at(index).iter().zip(values) {
             field.store(value, Relaxed);
         }
@@ -106,8 +108,9 @@ impl Origins {
     }
 
     /// Puts the origin of the packet at `index`, whose header is valid, `into` its place. Indices must be read in order.
+    /// `stack` gives the stack to record, for an origin that has more than a thread.
     #[inline(always)]
-    pub(super) fn read(&self, index: u64, into: &mut Origin) {
+    pub(super) fn read(&self, index: u64, into: &mut Origin, stack: impl FnOnce(&Origin) -> u32) {
         let entry = self.threads.at(index).load(Relaxed) ^ tag(index);
         if entry < HAS_CONTEXT {
             let thread = entry as u32;
@@ -117,6 +120,7 @@ impl Origins {
             };
         } else {
             *into = self.read_context(index, entry);
+            into.stack = stack(into);
         }
     }
 
@@ -126,10 +130,11 @@ impl Origins {
     fn read_context(&self, index: u64, entry: u64) -> Origin {
         if let Some(contexts) = self.contexts.get().filter(|_| entry >> 32 == 0) {
             let fields = contexts.at(index).each_ref();
-            let [stream, correlation, range] = fields.map(|field| field.load(Relaxed));
+            let [both, correlation, range] = fields.map(|field| field.load(Relaxed));
             return Origin {
                 thread: (entry & !HAS_CONTEXT) as u32,
-                stream: stream as u32,
+                stream: both as u32,
+                stack: (both >> 32) as u32,
                 correlation,
                 range,
             };
@@ -171,7 +176,7 @@ mod tests {
         expected.push(from(99, 0));
         for (index, expected) in (0..).zip(expected) {
             let mut found = Origin::default();
-            origins.read(index, &mut found);
+            origins.read(index, &mut found, |origin| origin.stack);
             assert_eq!(found, expected);
         }
     }

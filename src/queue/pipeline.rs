@@ -9,6 +9,7 @@ use crate::aql::Packet;
 use crate::intercept::Writer;
 use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Announcement, Work};
+use crate::stacks::graphs;
 use crate::timing::Timer;
 
 pub(crate) struct Pipeline {
@@ -37,7 +38,11 @@ impl SubmitCallback for Pipeline {
             // A marker is a note from another tool to the runtime, and no work for the GPU.
             writer.write(packet);
         } else {
-            let origin = |into: &mut _| self.origins.read(index, into);
+            let queue = Arc::as_ptr(&self.origins).addr();
+            let stack = |origin: &_| {
+ let name = kernel.map(|kernel| kernel.name_bytes());
+ graphs::stack_of_packet(origin, packet, name, queue) };
+            let origin = |into: &mut _| self.origins.read(index, into, stack);
             let timer = &mut self.timer;
             (self.chain).run(
                 packet,

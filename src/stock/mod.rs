@@ -14,6 +14,7 @@ mod patcher;
 mod per_kernel;
 mod rules;
 mod selection;
+mod stacks;
 
 use aqltap_trace::model::Note;
 
@@ -25,7 +26,7 @@ use self::selection::FilteredTracer;
 use self::selection::periods::CollectionPeriods;
 use crate::hooks::life;
 use crate::trace::{self, is_on};
-use crate::{Interceptor, Setup, Stack, Tracer, options};
+use crate::{Interceptor, Setup, Stack, Tracer, api, options};
 
 #[cfg(payload)]
 crate::export_tool!(stack: stack());
@@ -37,7 +38,11 @@ fn stack() -> Stack {
         trace::standing_note(Note::KernelTracingOff);
     }
     let (system, runtime) = (is_on(options::SYS_TRACE), is_on(options::RUNTIME_TRACE));
-    let calls = CallTracer::start(system, runtime);
+    let (calls, stacks) = (CallTracer::start(system, runtime), stacks::start());
+    if calls || stacks {
+        let started = |tables: &api::ApiTables<'_>| calls::library_started(tables.library());
+        _ = api::at_table_registration(api::Libraries::ALL, started);
+    }
     let copies = system || runtime || is_on(options::MEMORY_COPY_TRACE);
     life::also_at_exit(calls::warn_of_unseen_calls);
 

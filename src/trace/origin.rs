@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::os::per_process;
 
@@ -12,13 +13,18 @@ pub(crate) struct Origin {
     pub stream: u32,
     pub correlation: u64,
     pub range: u64,
+    pub stack: u32,
 }
+
+/// Whether call stacks are recorded. Accesses are relaxed: it is set while the tool is built, and so
+/// before any hook is installed.
+static HAS_STACKS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     // The calling thread's origin. It has a constant start and no destructor, so that hooks can
     // still use it while the thread or the process is exiting.
     static CURRENT: Cell<Origin> =
-        const { Cell::new(Origin { thread: 0, stream: 0, correlation: 0, range: 0 }) };
+        const { Cell::new(Origin { thread: 0, stream: 0, correlation: 0, range: 0, stack: 0 }) };
     // What `Origin::bare_thread` returns. It is kept ready so that reserving a packet is quick.
     static BARE_THREAD: Cell<Option<NonZeroU32>> = const { Cell::new(None) };
     // The generation of the process in which the two values above were set. The thread that forks
@@ -27,6 +33,17 @@ thread_local! {
 }
 
 impl Origin {
+    /// Has call stacks recorded. This must come while the tool is being built.
+    pub(crate) fn record_stacks() {
+        HAS_STACKS.store(true, Relaxed);
+        BARE_THREAD.set(None);
+    }
+
+    #[inline]
+    pub(crate) fn has_stacks() -> bool {
+        HAS_STACKS.load(Relaxed)
+    }
+
     /// The origin of whatever the calling thread submits now.
     #[inline]
     pub(crate) fn current() -> Self {
@@ -38,7 +55,7 @@ impl Origin {
         }
     }
 
-    /// The calling thread's id, if we know it already and the thread is in no traced call or range.
+    /// The calling thread's id, if we know it already and there is no more to say of its packets.
     #[inline(always)]
     pub(crate) fn bare_thread() -> Option<NonZeroU32> {
         (BARE_THREAD.get()).filter(|_| per_process::is_current(SET_IN.get()))
@@ -61,12 +78,13 @@ impl Origin {
     pub(crate) fn make_current(self) {
         CURRENT.set(self);
         SET_IN.set(per_process::generation());
-        BARE_THREAD.set(NonZeroU32::new(self.thread).filter(|_| !self.has_context()));
+        let is_bare = !self.has_context() && !Self::has_stacks();
+        BARE_THREAD.set(NonZeroU32::new(self.thread).filter(|_| is_bare));
     }
 
-    /// Whether the origin names a stream, an API call or a range, and not just a thread.
+    /// Whether the origin names a stream, an API call, a range or a stack, and not just a thread.
     #[inline]
     pub(crate) fn has_context(&self) -> bool {
-        self.correlation | self.range | u64::from(self.stream) != 0
+        self.correlation | self.range | u64::from(self.stream | self.stack) != 0
     }
 }

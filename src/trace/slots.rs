@@ -86,7 +86,7 @@ impl SlotFiller {
         slot.stream.store(origin.stream, Relaxed);
         slot.sequence.store(self.sequence, Relaxed);
         self.sequence += 1;
-        slot.range.store(origin.range, Relaxed);
+        (slot.context).store(Slot::range_and_stack(origin.range, origin.stack), Relaxed);
     }
 
     /// Each queue takes 1,024 ids at a time from the process's counter, so that queues on different

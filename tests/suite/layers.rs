@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up. The command, in `bin`, is a crate of its own above all of them.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "os",
     "aql",
     "options",
     "trace",
+    "stacks",
     "hsa",
     "intercept",
     "timing",

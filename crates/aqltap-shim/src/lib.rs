@@ -14,6 +14,7 @@ mod unlocked;
 pub use lookup::{Loaded, global_symbol, is_defined, loaded_library};
 pub use probe::is_readable;
 pub use route::{Export, Library, Router};
+pub use unlocked::symbol_in;
 
 /// Defines the exported symbols of a preload library. It takes the sizes of the library's dispatch
 /// tables in words, and each symbol with the index of its word in those tables. The caller must

@@ -93,6 +93,20 @@ pub(crate) fn global(symbol: &CStr) -> Option<usize> {
     objects().find_map(|object| object.symbol(symbol))
 }
 
+/// The address of `symbol` in one object, which need not be in the global scope.
+///
+/// # Safety
+/// The object stays loaded during the call. It has this bias, and its dynamic section at `dynamic`.
+pub unsafe fn symbol_in(bias: usize, dynamic: usize, symbol: &CStr) -> Option<usize> {
+    let object = Object {
+        bias,
+        path: c"".as_ptr(),
+        dynamic: dynamic as *const _,
+        next: std::ptr::null(),
+    };
+    object.symbol(symbol)
+}
+
 /// The libraries that `dlsym(RTLD_NEXT)` searches, without those that the program opened later.
 pub(crate) fn after_this_library() -> Vec<Object> {
     let here = after_this_library as *const () as usize;

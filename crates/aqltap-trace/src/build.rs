@@ -10,10 +10,10 @@ use crate::format::event::{
 use crate::format::file::{TraceFile, beginning};
 use crate::format::header::FileHeader;
 use crate::format::record::{Record, put};
+use crate::format::stacks::StackDefinition;
 use crate::format::{dispatch, stream};
 use crate::model::{
-    Agent, Api, Barrier, Call, ClockOffset, Counter, Dispatch, Ending, Kernel, Mark, MemoryCopy,
-    MemoryEvent, Packet, Process, Queue, Range,
+    Agent, Api, Barrier, Call, ClockOffset, Counter, Dispatch, Ending, Frame, Kernel, Mark, MemoryCopy, MemoryEvent, Packet, Place, Process, Queue, Range, Source, Stack,
 };
 use crate::os::{clock, host};
 use std::collections::BTreeMap;
@@ -49,6 +49,8 @@ pub struct Builder {
     memory: PreviousMemory,
     accounts: BTreeMap<u32, Account>,
     checkpoint: Checkpoint,
+    /// The last id that a stack or a source was given.
+    last_id: u32,
 }
 
 impl Builder {
@@ -76,6 +78,7 @@ impl Builder {
             memory: PreviousMemory::default(),
             accounts: BTreeMap::new(),
             checkpoint: Checkpoint::default(),
+            last_id: 0,
         })
     }
 
@@ -116,6 +119,29 @@ impl Builder {
     /// Gives a label its text.
     pub fn label(&mut self, n: u32, text: &str) {
         self.define(Definition::Label(n, text));
+    }
+
+    /// Defines a stack, innermost frame first, from each frame's function, file and line. Returns
+    /// its id.
+    pub fn stack(&mut self, frames: &[Frame]) -> u32 {
+        let mut places = Vec::new();
+        for frame in frames {
+            let (name, file) = (frame.function.clone(), frame.file.clone());
+            self.last_id += 1;
+            let (source, at) = (self.last_id, frame.line.into());
+            let function = Source::Function { name, file };
+            self.define(Definition::Stack(StackDefinition::Source(source, &function)));
+            places.push(Place { source, at });
+        }
+        self.stored_stack(&Stack::Frames(places))
+    }
+
+    /// Defines any kind of stack, such as a replay. Returns its id.
+    pub fn stored_stack(&mut self, stack: &Stack) -> u32 {
+        self.last_id += 1;
+        let id = self.last_id;
+        self.define(Definition::Stack(StackDefinition::Stack(id, stack)));
+        id
     }
 
     /// Adds a note.

@@ -5,8 +5,10 @@
 //! on any host.
 
 use crate::format::checkpoint::Checkpoint;
+use crate::format::chunk::ChunkBuilder;
+use crate::format::definition::Definition;
 use crate::format::file::{FreeSpace, Position, TraceFile};
-use crate::format::{PerStream, stream};
+use crate::format::{PerStream, record, stream};
 use crate::model::{DamageKind, Ending};
 use crate::os::{clock, host, threads};
 use crate::read::file::{FileEntry, FileReader};
@@ -132,6 +134,54 @@ fn fold_file(path: &Path) -> Result<(), ErrorKind> {
         .map_or(Ok(()), |error| Err(error.into()))
 }
 
+/// Keeps two processes from writing to the same trace at once. Closing the file would not release
+/// the lock if the program had forked meanwhile.
+struct Lock(fs::File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
+
+/// Opens the trace with this `id` for writing, once nobody else is writing to it.
+fn open_alone(path: &Path, id: u128) -> Result<(FileReader, Lock), ErrorKind> {
+    let mut reader = FileReader::open(path, true)?;
+    if reader.header.id != id {
+        return Err(ErrorKind::NotATrace);
+    }
+    // Some network file systems have no locks. We go on without one, since both processes would
+    // write the same records.
+    let lock = Lock(reader.file.try_clone()?);
+    _ = lock.0.lock();
+    reader.refresh()?;
+    Ok((reader, lock))
+}
+
+/// Adds definitions to the folded trace with this `id`.
+///
+/// The checkpoints stay as they are. A reader of a process that has ended takes in the records that
+/// follow the last one.
+pub(crate) fn add_definitions<'a>(
+    path: &Path,
+    id: u128,
+    definitions: impl Iterator<Item = Definition<'a>>,
+) -> Result<(), ErrorKind> {
+    let (mut reader, _lock) = open_alone(path, id)?;
+    let counted = reader.checkpoint()?.unwrap_or_default().counts;
+    let (position, written) = find_end(&mut reader)?;
+    let first = counted[stream::DEFINITIONS].max(written[stream::DEFINITIONS]);
+    let mut chunks = ChunkBuilder::new(stream::DEFINITIONS, reader.layout.capacity());
+    definitions.for_each(|definition| record::put(&mut chunks, &mut (), &definition));
+    chunks.seal();
+    let mut file = TraceFile::resume(reader.file, reader.layout, position);
+    for mut chunk in chunks.sealed {
+        chunk.span.first += first;
+        file.append(chunk.span, &chunk.body)?;
+    }
+    Ok(())
+}
+
 /// Writes to the trace with this `id` all that its dead process left in `segment`, and how it ended.
 /// Doing that again changes nothing, except to name an ending that was not known.
 ///
@@ -142,24 +192,7 @@ pub(crate) fn complete(
     segment: Option<&SegmentReader>,
     ending: Ending,
 ) -> Result<Option<io::Error>, ErrorKind> {
-    /// Keeps two processes from folding the same trace at once. Closing the file would not release
-    /// the lock if the program had forked meanwhile.
-    struct Lock(fs::File);
-    impl Drop for Lock {
-        fn drop(&mut self) {
-            _ = self.0.unlock();
-        }
-    }
-
-    let mut reader = FileReader::open(path, true)?;
-    if reader.header.id != id {
-        return Err(ErrorKind::NotATrace);
-    }
-    // Some network file systems have no locks. We go on without one, since both processes would
-    // write the same records.
-    let lock = Lock(reader.file.try_clone()?);
-    _ = lock.0.lock();
-    reader.refresh()?;
+    let (mut reader, _lock) = open_alone(path, id)?;
     let stored = reader.checkpoint()?.unwrap_or_default();
     let from_segment = segment.filter(|segment| segment.has_ledger(false));
     let mut last = from_segment.map_or_else(|| stored.clone(), |segment| segment.checkpoint(false));

@@ -8,6 +8,9 @@
 //! - [`account`] adds up who holds the memory, for the writer and for readers.
 //! - [`build`] makes traces from plain data, for tests and benchmarks.
 
+// Without symbols there is no launcher, and what only that uses is left over.
+#![cfg_attr(not(feature = "symbols"), allow(dead_code))]
+
 pub mod account;
 pub mod build;
 pub mod fold;
@@ -20,4 +23,6 @@ pub mod os;
 pub mod read;
 mod segment;
 pub mod slot;
+#[cfg(feature = "symbols")]
+mod symbols;
 pub mod write;

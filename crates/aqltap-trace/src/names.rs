@@ -69,10 +69,10 @@ impl Write for Bounded {
     }
 }
 
-fn attempt(symbol: &[u8], depth: u32) -> Option<String> {
+fn attempt(symbol: &[u8], depth: u32, style: DemangleOptions) -> Option<String> {
     let options = ParseOptions::default().recursion_limit(depth);
     let parsed = Symbol::new_with_options(symbol, &options).ok()?;
-    let options = DemangleOptions::new().recursion_limit(depth);
+    let options = style.recursion_limit(depth);
     let mut name = Bounded(String::new());
     parsed.structured_demangle(&mut name, &options).ok()?;
     Some(name.0)
@@ -80,10 +80,22 @@ fn attempt(symbol: &[u8], depth: u32) -> Option<String> {
 
 /// A kernel's C++ name. What cannot be demangled stays as it is.
 pub fn demangle(symbol: &[u8]) -> String {
+    demangle_as(symbol, DemangleOptions::new())
+}
+
+/// A function's name as a stack shows it, without its parameters and its type.
+pub(crate) fn function(symbol: &[u8]) -> String {
+    // The compiler gives a function's parts and copies suffixes such as `.cold` and `.isra.0`.
+    let whole = symbol.split(|&byte| byte == b'.').next();
+    let whole = whole.filter(|whole| !whole.is_empty()).unwrap_or(symbol);
+    demangle_as(whole, DemangleOptions::new().no_params().no_return_type())
+}
+
+fn demangle_as(symbol: &[u8], style: DemangleOptions) -> String {
     let deeply = || {
         let (symbol, name) = (symbol.to_vec(), Arc::new(OnceLock::new()));
         let found = name.clone();
-        let work = move || _ = found.set(attempt(&symbol, DEEP));
+        let work = move || _ = found.set(attempt(&symbol, DEEP, style));
         threads::spawn_with_stack(c"aqltap-demangle", DEEP_STACK, work)
             .ok()?
             .join();
@@ -92,7 +104,7 @@ pub fn demangle(symbol: &[u8]) -> String {
     // Only symbols that start with `_Z` are demangled. Otherwise a kernel named `f` would be taken
     // for the mangled name of the type `float`.
     let is_mangled = symbol.starts_with(b"_Z") && str::from_utf8(symbol).is_ok();
-    let name = is_mangled.then(|| attempt(symbol, SHALLOW).or_else(deeply));
+    let name = is_mangled.then(|| attempt(symbol, SHALLOW, style).or_else(deeply));
     name.flatten()
         .unwrap_or_else(|| decode(symbol).into_owned())
 }

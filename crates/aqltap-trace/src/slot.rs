@@ -35,8 +35,9 @@ pub struct Slot {
     pub stream: AtomicU32,
     /// Rises along the queue, over packets of every kind.
     pub sequence: AtomicU64,
-    /// The innermost marker range that enclosed the launch, or 0.
-    pub range: AtomicU64,
+    /// The innermost marker range that enclosed the launch and the launch's call stack, as
+    /// [`Slot::range_and_stack`] packs them.
+    pub context: AtomicU64,
     /// When the packet was submitted, in nanoseconds of `CLOCK_BOOTTIME`.
     pub submit_ns: AtomicU64,
     /// The writer's working copy of the start and end stamps. It means nothing to a reader.
@@ -44,6 +45,15 @@ pub struct Slot {
 }
 
 impl Slot {
+    /// The highest id of a stack. Ids of ranges have the other 48 bits of [`Slot::context`].
+    pub const MOST_STACKS: u32 = u16::MAX as u32;
+
+    /// The value of [`Slot::context`] for these ids, either of which may be 0.
+    #[inline(always)]
+    pub fn range_and_stack(range: u64, stack: u32) -> u64 {
+        range << u16::BITS | u64::from(stack)
+    }
+
     /// The packet's flags.
     #[inline(always)]
     pub fn flags(&self) -> Flags {

@@ -2,58 +2,19 @@
 //! loaded program and libraries. Most of the strings and outputs that API calls point to lie in one
 //! of the two.
 
-use std::cell::Cell;
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::{ptr, slice};
+use std::slice;
 
 use super::peek::PAGE;
-use crate::os::linker;
-
-/// The most bytes below the top of a thread's stack that we take to be part of that stack.
-const LARGEST_STACK: usize = 64 << 20;
+use crate::os::{linker, thread_stack};
 
 /// Whether `address` is in a caller's frame or among a loaded object's constants.
 #[inline]
 pub(super) fn is_lasting(address: usize) -> bool {
-    live_stack().contains(&address) || constants_at(address).is_some()
-}
-
-/// The part of this thread's stack that holds our callers' frames. The range is empty if we are
-/// running on some other stack, such as a fibre's or a signal handler's.
-#[inline]
-fn live_stack() -> Range<usize> {
-    thread_local! {
-        static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
-    }
-    let (bottom, top) = BOUNDS.get().unwrap_or_else(|| {
-        let bounds = stack_bounds();
-        BOUNDS.set(Some(bounds));
-        bounds
-    });
-    let here = (&raw const top).addr();
-    if here >= bottom { here..top } else { 0..0 }
-}
-
-/// The lowest address of the calling thread's stack and the address just above it, or two zeros if
-/// the C library cannot tell.
-#[cold]
-fn stack_bounds() -> (usize, usize) {
-    let (mut attributes, mut bottom, mut size) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
-    // SAFETY: the attributes are read and destroyed only if `pthread_getattr_np` has initialised
-    // them.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &mut bottom, &mut size);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-    }
-    // We cap the size. Under `ulimit -s unlimited`, the bounds that are reported for the main
-    // thread take in addresses at which other things may be mapped later.
-    let top = bottom.addr() + size;
-    (top - size.min(LARGEST_STACK), top)
+    thread_stack::live().contains(&address) || constants_at(address).is_some()
 }
 
 /// What glibc tells us about the loaded library or program at an address. These are the first
@@ -114,6 +75,7 @@ fn constants_at(address: usize) -> Option<Range<usize>> {
 
 #[cfg(test)]
 mod tests {
+    use std::ptr;
     use std::sync::atomic::AtomicUsize;
 
     use super::*;

@@ -15,6 +15,7 @@ use super::call::{Call, SUBSCRIBERS};
 use super::streams;
 use crate::api::{ApiTables, Libraries, routes};
 use crate::os::{Nanos, keeping_errno};
+use crate::stacks::graphs::LAUNCHING;
 use crate::trace::Origin;
 
 /// Something that puts API calls in the trace. Only the stock tool has one.
@@ -23,8 +24,8 @@ pub(crate) trait CallRecorder: Sync {
     fn records(&self, function: &Function) -> bool;
     /// The function is about to be called. Returns the time now, if this call is to be recorded.
     fn enter(&self, function: &Function) -> Option<Nanos>;
-    /// The call that began at `start`, inside the range with the id `range`, has returned.
-    fn exit(&self, call: &Call, start: Nanos, range: u64);
+    /// The call that began at `start`, with these ids of its range and its stack, has returned.
+    fn exit(&self, call: &Call, start: Nanos, range: u64, stack: u32);
 }
 
 static RECORDER: OnceLock<&dyn CallRecorder> = OnceLock::new();
@@ -32,6 +33,24 @@ static RECORDER: OnceLock<&dyn CallRecorder> = OnceLock::new();
 /// Has `recorder` told of the calls that it wants. This must come while the tool is being built.
 pub(crate) fn record_with(recorder: &'static dyn CallRecorder) {
     _ = RECORDER.set(recorder);
+    enable();
+}
+
+/// Something that gives calls their stacks. Only the stock tool has one.
+pub(crate) trait StackTaker: Sync {
+    /// Whether it wants the program's calls of this function.
+    fn wants(&self, function: &Function) -> bool;
+    /// The call is about to be made. Returns the stack of all that it submits, or 0.
+    fn enter(&self, call: &Call) -> u32;
+    /// The call has returned. `stack` is what [`Self::enter`] gave.
+    fn exit(&self, call: &Call, stack: u32);
+}
+
+static STACK_TAKER: OnceLock<&dyn StackTaker> = OnceLock::new();
+
+/// Has `taker` told of the calls that it wants. This must come while the tool is being built.
+pub(crate) fn take_stacks_with(taker: &'static dyn StackTaker) {
+    _ = STACK_TAKER.set(taker);
     enable();
 }
 
@@ -45,6 +64,8 @@ bitflags::bitflags! {
         const RECORD = 2;
         /// The function takes a null stream to mean the calling thread's own stream.
         const PER_THREAD = 4;
+        /// The call is given a stack.
+        const STACK = 8;
     }
 }
 
@@ -86,6 +107,8 @@ pub(crate) fn needs(function: &Function) -> Needs {
             .get()
             .is_some_and(|recorder| recorder.records(function)),
     );
+    let taker = STACK_TAKER.get();
+    needs.set(Needs::STACK, taker.is_some_and(|it| it.wants(function)));
     needs
 }
 
@@ -149,6 +172,7 @@ impl Drop for StateBeforeCall {
         Origin {
             correlation: self.origin.correlation,
             stream: self.origin.stream,
+            stack: self.origin.stack,
             ..Origin::current()
         }
         .make_current();
@@ -211,6 +235,8 @@ unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke)
     }
     // SAFETY: `arguments` points to this very function's arguments, as its wrapper laid them out.
     let stream = unsafe { function.stream(arguments) }.unwrap_or(0);
+    let taker = (STACK_TAKER.get()).filter(|_| needs.contains(Needs::STACK));
+    let stack = taker.map_or(0, |taker| taker.enter(&call));
     // Only a call that the program itself makes becomes the origin of packets. So a kernel is
     // linked to the program's HIP call, and not to the HSA calls that HIP makes to launch it.
     if caller == Caller::Program {
@@ -218,6 +244,7 @@ unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke)
         Origin {
             correlation,
             stream,
+            stack,
             ..before.origin
         }
         .make_current();
@@ -234,7 +261,10 @@ unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke)
     invoke();
     call.result = Some(result.cast_const());
     if let (Some(recorder), Some(start)) = (recorder, start) {
-        recorder.exit(&call, start, before.origin.range);
+        recorder.exit(&call, start, before.origin.range, stack & !LAUNCHING);
+    }
+    if let Some(taker) = taker {
+        taker.exit(&call, stack);
     }
 
     if needs.contains(Needs::TELL) {

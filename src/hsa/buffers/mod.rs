@@ -42,7 +42,7 @@ impl MemoryCall {
     pub(crate) fn starting() -> Self {
         Self {
             origin: Origin::current(),
-            stack: 0,
+            stack: crate::stacks::here(),
             range_text: range_text::innermost(),
             start_ns: now_ns(),
         }

@@ -12,7 +12,7 @@ use aqltap_trace::{make, model};
 
 use super::selection;
 use crate::api::calls::wrappers::{self, CallRecorder, untraced};
-use crate::api::{self, Call, Libraries, routes};
+use crate::api::{Call, Libraries, routes};
 use crate::options;
 use crate::os::clock::FastClock;
 use crate::os::{AtomicRef, Nanos, linker, per_process};
@@ -54,20 +54,19 @@ impl CallTracer {
         }
         let arguments = is_on(options::ARGS);
         wrappers::record_with(Box::leak(Box::new(Self { domains, arguments })));
-        _ = api::at_table_registration(Libraries::ALL, |tables| library_started(tables.library()));
         true
     }
 }
 
 /// Opens the trace when any library's tables appear, because HIP and roctx calls come before the
 /// HSA runtime starts, and in programs that never start it.
-fn library_started(library: Libraries) {
+pub(super) fn library_started(library: Libraries) {
     trace::open();
     let worker_threads =
         env::var_os("AMD_DIRECT_DISPATCH").is_some_and(|value| value == "0" || value == "false");
     if library == Libraries::HSA && worker_threads {
         warning!(
-            "with AMD_DIRECT_DISPATCH=0, HIP submits from threads of its own, so kernels and copies will not be linked to calls or ranges"
+            "with AMD_DIRECT_DISPATCH=0, HIP submits from threads of its own, so kernels and copies will not be linked to calls, ranges or lines"
         );
     }
 }
@@ -149,11 +148,11 @@ impl CallRecorder for CallTracer {
         (trace::is_capturing() || function.domain() == Domain::Marker).then(now)
     }
 
-    fn exit(&self, call: &Call, start: Nanos, range: u64) {
+    fn exit(&self, call: &Call, start: Nanos, range: u64, stack: u32) {
         let Some(recorder) = trace::recorder() else {
             return;
         };
-        let record = || self.record(recorder, call, start, range);
+        let record = || self.record(recorder, call, start, range, stack);
         if call.function().domain() == Domain::Marker {
             untraced(|| markers::handle(recorder, call, start, range, record));
         } else {
@@ -168,9 +167,9 @@ impl CallRecorder for CallTracer {
 }
 
 impl CallTracer {
-    /// Records a call that has just returned. It began at `start`, in the range with the id `range`.
+    /// Records a call that has just returned. It began at `start`, and has these ids of its range and its stack.
     #[inline(always)]
-    fn record(&self, recorder: &'static Recorder, call: &Call, start: Nanos, range: u64) {
+    fn record(&self, recorder: &'static Recorder, call: &Call, start: Nanos, range: u64, stack: u32) {
         /// For each function, the trace that its name has been written to. A flag would not do,
         /// because a forked child starts a trace of its own, and must write the name again there.
         static NAMED_IN: [AtomicRef<Recorder>; Function::COUNT] =
@@ -198,6 +197,7 @@ impl CallTracer {
             thread: call.thread(),
             correlation: call.correlation(),
             range,
+            stack,
             start_ns: start.0,
             end_ns: end.0,
             result: call.result_bits().unwrap_or(0),

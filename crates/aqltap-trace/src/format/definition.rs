@@ -5,6 +5,7 @@ use super::bytes::{ByteReader, ByteWriter, MAX_UINT, cut};
 use super::chunk::{NUMBER_BITS, RecordSpan};
 use super::event::{PreviousPacket, decode_packet};
 use super::record::{self, Record};
+use super::stacks::{self, StackDefinition, StackPart};
 use super::stream;
 use crate::model::{
     Agent, Api, ClockOffset, Counter, Definitions, Domain, Kernel, Note, Packet, Queue,
@@ -52,6 +53,7 @@ pub enum Definition<'a> {
     Abandoned(&'a Packet),
     /// Bounds on the offset of an agent's clock. Those of earlier records hold too.
     Clock(u32, ClockOffset),
+    Stack(StackDefinition<'a>),
 }
 
 impl Record for Definition<'_> {
@@ -70,6 +72,7 @@ impl Record for Definition<'_> {
             Self::Counter { .. } => COUNTER,
             Self::Abandoned(_) => ABANDONED,
             Self::Clock(..) => CLOCK,
+            Self::Stack(part) => part.kind(),
         }
     }
 
@@ -88,6 +91,7 @@ impl Record for Definition<'_> {
                 text.len().min(MAX_NAME)
             }
             Self::Abandoned(packet) => packet.max_len(),
+            Self::Stack(part) => part.max_len(),
         };
         MAX_FIELDS * MAX_UINT + variable
     }
@@ -155,6 +159,7 @@ impl Record for Definition<'_> {
                 out.option(agent);
             }
             Self::Abandoned(packet) => packet.encode(&mut PreviousPacket::default(), out),
+            Self::Stack(ref part) => part.encode(out),
             Self::Clock(agent, offset) => {
                 out.uint(agent);
                 out.delta(offset.at_least_ns as u64, 0);
@@ -165,7 +170,6 @@ impl Record for Definition<'_> {
 }
 
 /// What a definition is about.
-#[derive(Clone, Copy)]
 pub enum Subject {
     Kernel {
         id: u32,
@@ -174,6 +178,8 @@ pub enum Subject {
     },
     Queue(u32),
     DestroyedQueue(u32),
+    /// A part of the call stacks, and the other parts that it refers to.
+    Stack(StackPart, Vec<StackPart>),
     /// A note or an abandoned packet, of which a process may have any number.
     Remark,
     /// An agent, a clock, or the name of a function, a label or a counter.
@@ -191,7 +197,8 @@ impl Subject {
             QUEUE => Self::Queue(start.u32()),
             QUEUE_DESTROYED => Self::DestroyedQueue(start.u32()),
             NOTE | ABANDONED => Self::Remark,
-            _ => Self::Process,
+            _ => StackPart::of(kind, start)
+                .map_or(Self::Process, |(part, uses)| Self::Stack(part, uses)),
         }
     }
 }
@@ -315,7 +322,7 @@ pub fn apply(
             let known = into.clocks.entry(agent).or_insert(offset);
             *known = known.and(offset);
         }
-        _ => {}
+        _ => stacks::apply(kind, i, &mut into.stacks)?,
     }
     Some(())
 }

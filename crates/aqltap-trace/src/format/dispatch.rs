@@ -19,7 +19,7 @@ const CALLER: u32 = 1 << 8;
 const RANGE: u32 = 1 << 9;
 
 /// The most numbers that a dispatch record has, its mask included.
-const MAX_FIELDS: usize = 24;
+const MAX_FIELDS: usize = 25;
 /// How many kernels and how many queues the encoder remembers at a time.
 const KERNELS: usize = 512;
 const QUEUES: usize = 64;
@@ -38,6 +38,7 @@ struct KernelPrediction {
     grid: [u32; 3],
     lds: u32,
     scratch: u32,
+    stack: u32,
 }
 
 /// The values from a queue's last dispatch, from which its next one is predicted.
@@ -201,6 +202,11 @@ impl Record for Dispatch {
         out.delta(self.submit_ns, by_queue.submit_ns);
         out.delta(self.start_ns, self.submit_ns.max(by_queue.end_ns));
         out.uint(self.end_ns.wrapping_sub(self.start_ns));
+        // The stack has no bit in the mask. It is there if the record goes on.
+        if self.stack != by_kernel.stack {
+            out.delta(self.stack.into(), by_kernel.stack.into());
+            by_kernel.stack = self.stack;
+        }
 
         by_kernel.grid = self.grid;
         (by_queue.sequence, by_queue.id, by_queue.id_step) = (self.sequence, self.id, id_step);
@@ -266,6 +272,9 @@ pub fn decode(mut input: ByteReader<'_>, state: &mut State) -> Option<Dispatch> 
     by_queue.submit_ns = input.delta(by_queue.submit_ns);
     let start_ns = input.delta(by_queue.submit_ns.max(by_queue.end_ns));
     by_queue.end_ns = start_ns.wrapping_add(input.uint());
+    if !input.is_empty() {
+        by_kernel.stack = input.delta(by_kernel.stack.into()) as u32;
+    }
     input.checked(Dispatch {
         id: by_queue.id,
         queue,
@@ -275,6 +284,7 @@ pub fn decode(mut input: ByteReader<'_>, state: &mut State) -> Option<Dispatch> 
         stream: by_queue.stream,
         correlation: by_queue.correlation,
         range: by_queue.range,
+        stack: by_kernel.stack,
         flags: by_kernel.flags,
         header: by_kernel.header,
         setup: by_kernel.setup,

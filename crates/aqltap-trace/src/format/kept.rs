@@ -2,22 +2,28 @@
 //!
 //! Definitions may fill only so many cells. To make room for more, one of those cells is given up,
 //! and the *wanted* definitions in it are copied out first. Wanted are those that describe the
-//! process, and then the kernels and queues that records have named most recently. One that has been
+//! process, and then the kernels, queues and stacks that records have named most recently. One that has been
 //! given up is copied in again from memory when a record names it.
 
 use super::bytes::{ByteReader, ByteWriter, MAX_UINT};
 use super::chunk::RecordSpan;
 use super::definition::Subject;
-use super::event::{PreviousPacket, decode_packet};
+use super::event::{PreviousCall, PreviousCopy, PreviousPacket, decode_call, decode_copy, decode_packet};
+use super::stacks::StackPart;
 use super::{dispatch, record, stream};
 use crate::model::Packet;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+/// How many steps of references are followed from an entry: from a replay to its stacks, and from
+/// those to their sources.
+const MAX_DEPTH: u32 = 2;
 
 /// What an entry describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
     Kernel(u32),
     Queue(u32),
+    Stack(StackPart),
     /// Anything else, by the number of its first record.
     Other(u64),
 }
@@ -52,8 +58,8 @@ struct Entry {
     may_be_used: bool,
     /// How much of the room for [`Need::Always`] it has taken.
     reserved: usize,
-    /// The kernel whose entry holds this one's name.
-    name_from: Option<u32>,
+    /// The entries that it refers to, such as the kernel that holds this one's name.
+    uses: Vec<Key>,
 }
 
 impl Entry {
@@ -158,6 +164,7 @@ impl KeptDefinitions {
         // A program can make any number of queues and notes, which must not crowd out the rest.
         let (key, most_reserved, otherwise) = match subject {
             Subject::Kernel { id, .. } => (Key::Kernel(id), 0, Need::Recent),
+            Subject::Stack(part, _) => (Key::Stack(part), 0, Need::Recent),
             Subject::Queue(id) => (Key::Queue(id), self.room / 4, Need::Recent),
             Subject::DestroyedQueue(id) => (Key::Queue(id), 0, Need::None),
             Subject::Remark => (Key::Other(number), self.room / 4, Need::None),
@@ -171,7 +178,7 @@ impl KeptDefinitions {
             was_used: false,
             may_be_used: !matches!(key, Key::Other(_)),
             reserved: 0,
-            name_from: None,
+            uses: Vec::new(),
         });
         self.ranking.remove(&(entry.need, entry.tick));
         self.reserved -= std::mem::take(&mut entry.reserved);
@@ -186,13 +193,14 @@ impl KeptDefinitions {
         };
         self.ranking.insert((entry.need, entry.tick), key);
         match subject {
-            Subject::Kernel { name_from, .. } => entry.name_from = name_from,
+            Subject::Kernel { name_from, .. } => {
+                entry.uses = Vec::from_iter(name_from.map(Key::Kernel));
+            }
+            Subject::Stack(_, uses) => entry.uses = uses.into_iter().map(Key::Stack).collect(),
             Subject::DestroyedQueue(_) => self.destroyed[1].push(key),
             _ => {}
         }
-        if let Some(other) = entry.name_from {
-            self.touch(Key::Kernel(other));
-        }
+        self.touch_those_used_by(key, MAX_DEPTH);
         key
     }
 
@@ -211,9 +219,11 @@ impl KeptDefinitions {
         }
     }
 
-    /// Makes an entry the most recently used. Returns the kernel that holds its name.
-    fn touch(&mut self, key: Key) -> Option<u32> {
-        let entry = self.entries.get_mut(&key)?;
+    /// Makes an entry the most recently used.
+    fn touch(&mut self, key: Key) {
+        let Some(entry) = self.entries.get_mut(&key) else {
+            return;
+        };
         self.ranking.remove(&(entry.need, entry.tick));
         self.ticks += 1;
         (entry.need, entry.tick, entry.was_used) = (entry.need.max(Need::Recent), self.ticks, true);
@@ -221,48 +231,68 @@ impl KeptDefinitions {
         if entry.pieces.iter().any(|piece| piece.cell.is_none()) {
             self.missing.insert(key);
         }
-        entry.name_from
     }
 
-    fn use_kernel(&mut self, id: u32) {
-        if let Some(other) = self.touch(Key::Kernel(id)) {
-            self.touch(Key::Kernel(other));
+    fn touch_those_used_by(&mut self, key: Key, depth: u32) {
+        let entry = self.entries.get(&key).filter(|_| depth > 0);
+        for used in entry.map_or_else(Vec::new, |entry| entry.uses.clone()) {
+            self.touch_those_used_by(used, depth - 1);
+            self.touch(used);
         }
     }
 
-    /// Notes that the file is about to name this packet's queue and kernel.
+    /// Notes that a record names an entry, and so needs all that the entry refers to.
+    fn use_entry(&mut self, key: Key) {
+        self.touch(key);
+        self.touch_those_used_by(key, MAX_DEPTH);
+    }
+
+    /// Notes that the file is about to name this packet's queue, kernel and stack.
     pub fn use_packet(&mut self, packet: &Packet) {
         self.touch(Key::Queue(packet.place().0));
+        self.use_entry(Key::Stack(StackPart::Stack(packet.stack())));
         if let Packet::Dispatch(dispatch) = packet {
-            self.use_kernel(dispatch.kernel);
+            self.use_entry(Key::Kernel(dispatch.kernel));
         }
     }
 
-    /// Notes the queues and kernels that a chunk's records name.
+    /// Notes the queues, kernels and stacks that a chunk's records name.
     pub fn use_chunk(&mut self, stream: usize, body: &[u8]) {
         let mut input = ByteReader::new(body);
         let records = std::iter::from_fn(|| record::next(&mut input).map(|record| record.1));
         // Most records repeat an earlier one's ids, and are passed over without a search.
         let (mut kernels, mut queues) = ([0; 256], [0; 256]);
+        let mut stacks = BTreeSet::new();
         let is_new = |seen: &mut [u32; 256], id: u32| {
             std::mem::replace(&mut seen[usize::from(id as u8)], id) != id
         };
-        let mut name = |queue, kernel| {
+        let mut name = |queue, kernel, stack| {
             if is_new(&mut queues, queue) {
                 self.touch(Key::Queue(queue));
             }
             if is_new(&mut kernels, kernel) {
-                self.use_kernel(kernel);
+                self.use_entry(Key::Kernel(kernel));
+            }
+            if stack != 0 && stacks.insert(stack) {
+                self.use_entry(Key::Stack(StackPart::Stack(stack)));
             }
         };
         if stream == stream::DISPATCHES {
             let mut state = Box::default();
             (records.map_while(|body| dispatch::decode(body, &mut state)))
-                .for_each(|dispatch| name(dispatch.queue, dispatch.kernel));
+                .for_each(|dispatch| name(dispatch.queue, dispatch.kernel, dispatch.stack));
         } else if stream == stream::BARRIERS {
             let mut state = PreviousPacket::default();
             (records.map_while(|mut body| decode_packet(&mut body, &mut state)))
-                .for_each(|barrier| name(barrier.place().0, 0));
+                .for_each(|barrier| name(barrier.place().0, 0, barrier.stack()));
+        } else if stream == stream::COPIES {
+            let mut state = PreviousCopy::default();
+            (records.map_while(|body| decode_copy(body, &mut state)))
+                .for_each(|event| name(0, 0, event.copy.stack));
+        } else if stream::CALLS.contains(&stream) {
+            let mut state = PreviousCall::default();
+            (records.map_while(|body| decode_call(body, &mut state)))
+                .for_each(|call| name(0, 0, call.stack));
         }
     }
 

@@ -11,6 +11,7 @@ pub mod file;
 pub mod header;
 pub mod kept;
 pub mod record;
+pub mod stacks;
 
 /// The numbers of the streams. A stream is a sequence of records of one sort, which are numbered
 /// from 0. Records that were lost keep their numbers, so readers can count them.

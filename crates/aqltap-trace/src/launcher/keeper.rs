@@ -2,12 +2,17 @@
 
 use super::socket::Socket;
 use super::watched::{Outcome, Watched};
-use super::{Greeting, Shortfall};
+use super::{Greeting, Shortfall, handed_over};
 use crate::fold;
+use crate::model::Binary;
 use crate::os::{host, threads};
+use crate::symbols::{OpenFiles, Symbolizer};
+use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, AsRawFd};
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
@@ -31,6 +36,9 @@ struct State {
     callers: Vec<Socket>,
     watched: Vec<Watched>,
     outcomes: Vec<Outcome>,
+    /// The binaries that each living process has sent, by the id of its trace.
+    binaries: HashMap<u128, OpenFiles>,
+    symbolizer: Symbolizer,
 }
 
 impl Keeper {
@@ -41,6 +49,8 @@ impl Keeper {
             callers: Vec::new(),
             watched: Vec::new(),
             outcomes: Vec::new(),
+            binaries: HashMap::new(),
+            symbolizer: Symbolizer::start()?,
         };
         let (stopped, stop) = io::pipe()?;
         let (give_back, taken) = mpsc::channel();
@@ -65,6 +75,7 @@ impl Keeper {
         while state.look(true) {
             std::thread::sleep(LOOK_SOON);
         }
+        state.symbolizer.finish();
         let running = state.watched.iter().map(Watched::outcome);
         let all = state.outcomes.into_iter().chain(running);
         all.filter_map(Outcome::shortfall).collect()
@@ -121,9 +132,13 @@ impl State {
             host::allow_more_descriptors();
         };
         self.callers.retain(|caller| match caller.receive() {
-            Ok((bytes, segment)) => {
-                let watch = |greeting| Watched::new(greeting, segment, caller.peer_pidfd());
-                self.watched.extend(Greeting::decode(&bytes).map(watch));
+            Ok((bytes, file)) => {
+                if let Some((id, binary)) = handed_over(&bytes) {
+                    hold(&mut self.binaries, id, binary, file);
+                } else {
+                    let watch = |greeting| Watched::new(greeting, file, caller.peer_pidfd());
+                    self.watched.extend(Greeting::decode(&bytes).map(watch));
+                }
                 false
             }
             Err(error) => error.kind() == io::ErrorKind::WouldBlock,
@@ -133,6 +148,7 @@ impl State {
 
     /// Folds the segments of the processes that have ended. Returns whether any other is ending.
     fn look(&mut self, thoroughly: bool) -> bool {
+        let before = self.outcomes.len();
         self.watched.retain_mut(|watched| {
             let Some(ending) = watched.ending(thoroughly) else {
                 return true;
@@ -140,8 +156,24 @@ impl State {
             self.outcomes.push(watched.fold(ending));
             false
         });
+        if self.outcomes.len() > before {
+            // A process may have sent a binary just before it ended.
+            self.take_greetings();
+        }
+        for Outcome { id, trace, .. } in &self.outcomes[before..] {
+            if let Some(open) = self.binaries.remove(id) {
+                self.symbolizer.add_to(trace.clone(), *id, open);
+            }
+        }
         self.watched.iter().any(Watched::is_ending)
     }
+}
+
+/// Keeps a binary open for the trace with this `id`. Processes that run the same one share it.
+fn hold(binaries: &mut HashMap<u128, OpenFiles>, id: u128, binary: Binary, file: Option<File>) {
+    let shared = binaries.values().find_map(|open| open.get(&binary));
+    let file = shared.cloned().or(file.map(Arc::new));
+    (binaries.entry(id).or_default()).extend(file.map(|file| (binary, file)));
 }
 
 /// Whether a caller belongs to this user, or is a process of the run that has changed its user.

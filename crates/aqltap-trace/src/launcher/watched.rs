@@ -33,8 +33,8 @@ pub struct Watched {
 
 /// What is remembered of a process until the run ends, in case its trace is gone by then.
 pub struct Outcome {
-    id: u128,
-    trace: PathBuf,
+    pub id: u128,
+    pub trace: PathBuf,
     was_made: bool,
     /// What to report if the trace is gone. Its cause is empty if nothing is known to have failed.
     shortfall: Shortfall,

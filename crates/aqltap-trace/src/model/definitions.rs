@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::ClockOffset;
+use super::{ClockOffset, Stacks};
 
 /// The process that wrote a trace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -212,6 +212,8 @@ pub struct Definitions {
     pub labels: BTreeMap<u32, String>,
     /// What the writer wants the user to know, in order.
     pub notes: Vec<Note>,
+    /// The call stacks that records name.
+    pub stacks: Stacks,
 }
 
 impl Definitions {

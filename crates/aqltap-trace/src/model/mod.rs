@@ -8,6 +8,7 @@ mod definitions;
 mod flags;
 mod memory;
 mod records;
+mod stacks;
 mod summary;
 
 pub use clock::ClockOffset;
@@ -19,6 +20,8 @@ pub use memory::{
 pub use records::{
     Barrier, BarrierKind, Call, Direction, Dispatch, Mark, MemoryCopy, Packet, Range,
 };
+pub(crate) use stacks::Symbol;
+pub use stacks::{Binary, Caller, Frame, Owner, Place, Source, Stack, Stacks};
 pub use summary::{Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, Summary};
 
 /// Builds one of the [`model`](crate::model)'s structs from some of its fields. The others keep their

@@ -22,6 +22,8 @@ pub struct Dispatch {
     pub correlation: u64,
     /// The innermost range that enclosed the launch, or 0.
     pub range: u64,
+    /// The id of the call stack that launched it, or 0.
+    pub stack: u32,
     /// How it was timed, and what interceptors did to it.
     pub flags: Flags,
     /// The AQL header: kind, barrier bit and fence scopes.
@@ -87,6 +89,7 @@ impl Dispatch {
             stream: self.stream,
             correlation: self.correlation,
             range: self.range,
+            stack: self.stack,
             flags: self.flags,
             header: self.header,
             setup: self.setup,
@@ -117,6 +120,8 @@ pub struct Barrier {
     pub correlation: u64,
     /// The innermost range that enclosed that call, or 0.
     pub range: u64,
+    /// The id of the call stack that submitted it, or 0.
+    pub stack: u32,
     /// How it was timed, and what interceptors did to it.
     pub flags: Flags,
     /// The AQL header: kind, barrier bit and fence scopes.
@@ -212,6 +217,14 @@ impl Packet {
         }
     }
 
+    /// The id of its call stack, or 0.
+    pub fn stack(&self) -> u32 {
+        match self {
+            Self::Dispatch(d) => d.stack,
+            Self::Barrier(b) => b.stack,
+        }
+    }
+
     /// The program's completion signal, or 0.
     pub fn signal(&self) -> u64 {
         match self {
@@ -235,6 +248,8 @@ pub struct Call<'a> {
     pub correlation: u64,
     /// The innermost range that enclosed it, or 0.
     pub range: u64,
+    /// The id of its call stack, or 0. Only HIP calls that launch, copy, allocate or wait have one.
+    pub stack: u32,
     /// When it was entered.
     pub start_ns: u64,
     /// When it returned.
@@ -333,6 +348,8 @@ pub struct MemoryCopy {
     pub correlation: u64,
     /// The innermost range that enclosed that call, or 0.
     pub range: u64,
+    /// The id of the call stack that submitted it, or 0.
+    pub stack: u32,
     /// The program's completion signal, or 0.
     pub signal: u64,
     /// The first five signals that it waits on; the rest of the array is 0.

@@ -13,7 +13,7 @@ use crate::format::checkpoint::{Checkpoint, decode_packets};
 use crate::format::chunk::{Chunk, ChunkHeader};
 use crate::format::stream;
 use crate::model::{
-    Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, MemoryTotals, Packet, Summary,
+    Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, MemoryTotals, Packet, Stacks, Summary,
 };
 use crate::os::clock;
 use crate::os::host::Liveness;
@@ -107,6 +107,12 @@ impl Follower {
         self.summary
     }
 
+    /// The stacks with only the symbols that the trace itself holds.
+    pub(crate) fn into_stored_stacks(mut self) -> Result<Stacks, ErrorKind> {
+        self.catch_up_with_definitions()?;
+        Ok(self.summary.definitions.stacks)
+    }
+
     /// Gives the visitor the records that are new since the last call. Poll with `&mut ()` to skip.
     ///
     /// The traced process does nothing for it, and never waits for it.
@@ -117,13 +123,14 @@ impl Follower {
         }
     }
 
-    fn try_poll<V: Visitor + ?Sized>(&mut self, visitor: &mut V) -> Result<(), ErrorKind> {
+    /// Takes a checkpoint, and reads the definitions up to it.
+    fn catch_up_with_definitions(&mut self) -> Result<PollInput, ErrorKind> {
         // Only corruption is permanent. A file that was cut short or had no checkpoint at the last
         // poll may have been in the middle of being copied, and may be whole by now.
         self.summary
             .damage
             .retain(|damage| damage.kind == DamageKind::Corrupt);
-        let mut input = self.gather_input()?;
+        let input = self.gather_input()?;
         self.reader.refresh()?;
         self.decoder.limits = if input.outdated {
             [u64::MAX; stream::COUNT]
@@ -138,6 +145,13 @@ impl Follower {
         }
         self.decoder
             .apply_definitions(&mut self.summary.definitions);
+        Ok(input)
+    }
+
+    fn try_poll<V: Visitor + ?Sized>(&mut self, visitor: &mut V) -> Result<(), ErrorKind> {
+        let mut input = self.catch_up_with_definitions()?;
+        #[cfg(feature = "symbols")]
+        crate::symbols::resolve(&mut self.summary.definitions.stacks, &Default::default());
         let checkpoint = &mut input.checkpoint;
         if self.overflow.0 == checkpoint.number {
             checkpoint

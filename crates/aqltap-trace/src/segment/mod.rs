@@ -29,7 +29,7 @@ pub const DEFAULT_DIR: &str = "/dev/shm";
 const NAME_PREFIX: &str = "aqltap-";
 /// The first eight bytes of a segment. The last of them is the version of the segment's layout,
 /// which may change with any release.
-const MAGIC: u64 = u64::from_le_bytes(*b"aqltseg2");
+const MAGIC: u64 = u64::from_le_bytes(*b"aqltseg3");
 const UNIT: usize = 32 << 10;
 const UNITS: usize = 8192;
 const SIZE: usize = UNIT * UNITS;

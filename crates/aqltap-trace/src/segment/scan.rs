@@ -32,6 +32,7 @@ pub fn is_dispatch(slot: &Slot) -> bool {
 pub fn dispatch(slot: &Slot, flags: Flags, start_ns: u64, end_ns: u64) -> Dispatch {
     let word = |index: usize| slot.packet[index].load(Relaxed);
     let (w0, w1, w2, w3) = (word(0), word(1), word(2), word(3));
+    let context = slot.context.load(Relaxed);
     Dispatch {
         id: word(word::DISPATCH_ID),
         queue: slot.queue.load(Relaxed),
@@ -40,7 +41,8 @@ pub fn dispatch(slot: &Slot, flags: Flags, start_ns: u64, end_ns: u64) -> Dispat
         thread: slot.thread.load(Relaxed),
         stream: slot.stream.load(Relaxed),
         correlation: word(word::CORRELATION),
-        range: slot.range.load(Relaxed),
+        range: context >> u16::BITS,
+        stack: (context as u16).into(),
         flags,
         header: w0 as u16,
         setup: (w0 >> 16) as u16,

@@ -25,8 +25,10 @@ use crate::format::checkpoint::MAX_COUNTERS;
 use crate::format::definition::Definition;
 use crate::format::event::{BorrowedMarker, CopyEvent, Marker, PreviousCopy, PreviousMarker};
 use crate::format::record::put;
+use crate::format::stacks::StackDefinition;
+use crate::launcher;
 use crate::model::{
-    Agent, Api, Call, ClockOffset, Counter, Kernel, Mark, MemoryCopy, Queue, Range,
+    Agent, Api, Call, ClockOffset, Counter, Kernel, Mark, MemoryCopy, Queue, Range, Source, Stack,
 };
 use crate::os::Unpoison;
 use crate::segment::scan::SlotScan;
@@ -38,6 +40,7 @@ use flushes::Flushes;
 use kernel_names::KernelNames;
 use memory::MemoryStream;
 use packets::PacketStreams;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
@@ -58,6 +61,9 @@ pub struct Recorder {
     control: &'static Control,
     pool: &'static BufferPool,
     calls: CallStreams,
+    id: u128,
+    /// The id of the launcher's run, which is empty if there is none.
+    run: String,
     pid: u32,
     path: PathBuf,
     warn: Option<fn(&str)>,
@@ -210,6 +216,20 @@ impl Recorder {
     /// Gives label number `n` its text.
     pub fn label(&self, n: u32, text: &str) {
         self.define(&Definition::Label(n, text));
+    }
+
+    /// Defines code that frames are in, before a stack names it. A binary's `file` goes to the
+    /// launcher, which can then read its symbols even if it is deleted.
+    pub fn source(&self, id: u32, source: &Source, file: Option<&File>) {
+        self.define(&Definition::Stack(StackDefinition::Source(id, source)));
+        if let (Source::Binary(binary), Some(file), true) = (source, file, self.control.is_real()) {
+            launcher::hand_over(&self.run, self.id, binary, file);
+        }
+    }
+
+    /// Defines a call stack, before a record names it.
+    pub fn stack(&self, id: u32, stack: &Stack) {
+        self.define(&Definition::Stack(StackDefinition::Stack(id, stack)));
     }
 
     /// Adds a note, which the summary shows.

@@ -129,6 +129,8 @@ impl Recorder {
             control,
             pool,
             calls: CallStreams::new(pool),
+            id: header.id,
+            run: header.process.run.clone(),
             pid: header.process.pid,
             path,
             warn: options.warn,

@@ -55,7 +55,8 @@ impl Random {
             thread: self.u32(),
             stream: self.u32(),
             correlation: self.any(),
-            range: self.any(),
+            range: self.any() >> 16,
+            stack: self.u32() >> 16,
             flags: Flags::from_bits_retain(self.u32()),
             header: (self.any() as u16) << 8 | 2,
             setup: self.any() as u16,
@@ -78,7 +79,8 @@ impl Random {
             thread: self.u32(),
             stream: self.u32(),
             correlation: self.any(),
-            range: self.any(),
+            range: self.any() >> 16,
+            stack: self.u32() >> 16,
             flags: Flags::from_bits_retain(self.u32()),
             header: (self.any() as u16) << 8 | [0, 3, 5][self.below(3) as usize],
             setup: self.any() as u16,
@@ -101,6 +103,7 @@ impl Random {
             thread: self.u32(),
             correlation: self.any(),
             range: self.any(),
+            stack: self.u32(),
             signal: self.any(),
             dependencies: [(); 5].map(|()| self.any()),
             submit_ns: self.any(),
@@ -128,6 +131,7 @@ impl Random {
                 range,
                 start_ns,
                 end_ns,
+                stack: self.u32(),
                 result: self.any(),
                 args: &[],
             });
@@ -215,7 +219,7 @@ pub fn publish(slot: &Slot, packet: &Packet) {
             slot.thread.store($p.thread, Relaxed);
             slot.stream.store($p.stream, Relaxed);
             slot.sequence.store($p.sequence, Relaxed);
-            slot.range.store($p.range, Relaxed);
+            (slot.context).store(Slot::range_and_stack($p.range, $p.stack), Relaxed);
             slot.submit_ns.store($p.submit_ns, Relaxed);
         }};
     }

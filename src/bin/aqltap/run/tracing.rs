@@ -63,6 +63,10 @@ pub struct Tracing {
     #[arg(long = "args", env = options::ARGS.name)]
     call_arguments: bool,
 
+    /// Record which line launched each kernel, copy and allocation, for `report --by caller`
+    #[arg(long, env = options::STACKS.name)]
+    stacks: bool,
+
     /// Take HIP's own dispatch tables where a build has them. This displaces rocprofiler-sdk
     #[arg(long, env = "AQLTAP_HIP_TABLES")]
     hip_tables: bool,
@@ -112,6 +116,7 @@ impl OptionGroup for Tracing {
             (options::HSA_CORE_TRACE.name, core),
             (options::HSA_AMD_TRACE.name, amd),
             (options::ARGS.name, self.call_arguments),
+            (options::STACKS.name, self.stacks),
             ("AQLTAP_HIP_TABLES", self.hip_tables),
             // Options that stand for several kinds of trace have been expanded into the single
             // kinds, so their own variables are unset.
@@ -123,7 +128,7 @@ impl OptionGroup for Tracing {
         ] {
             environment.switch(variable, on);
         }
-        if hip_runtime || compiler || self.hip_tables {
+        if hip_runtime || compiler || self.hip_tables || self.stacks {
             environment.preload(&embedded::HIP.unpack()?);
         }
         if markers {

@@ -1,7 +1,7 @@
 //! The record of an API call.
 
 use super::{MAX_TEXT, Previous};
-use crate::format::bytes::{ByteReader, ByteWriter, cut};
+use crate::format::bytes::{ByteReader, ByteWriter, MAX_UINT, cut};
 use crate::format::record::Record;
 use crate::model::{Call, Domain};
 
@@ -12,7 +12,7 @@ impl Record for Call<'_> {
 
     #[inline(always)]
     fn max_len(&self) -> usize {
-        PreviousCall::MAX_LEN + self.args.len().min(MAX_TEXT)
+        PreviousCall::MAX_LEN + MAX_UINT + self.args.len().min(MAX_TEXT)
     }
 
     #[inline(always)]
@@ -33,6 +33,9 @@ impl Record for Call<'_> {
         if !args.is_empty() {
             out.raw(args);
         }
+        if self.stack != 0 {
+            out.uint(self.stack);
+        }
     }
 }
 
@@ -50,12 +53,14 @@ pub fn decode_call<'a>(mut input: ByteReader<'a>, state: &mut PreviousCall) -> O
         range,
     ] = state.decode(&mut input);
     let args = input.take(len).rest();
+    let stack = if input.is_empty() { 0 } else { input.u32() };
     input.checked(Call {
         domain: Domain(domain as u8),
         api: api as u32,
         thread: thread as u32,
         correlation,
         range,
+        stack,
         start_ns,
         end_ns: start_ns.wrapping_add(duration),
         result,

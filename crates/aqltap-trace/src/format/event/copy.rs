@@ -5,7 +5,7 @@ use crate::format::bytes::{ByteReader, ByteWriter};
 use crate::format::record::Record;
 use crate::model::{Direction, MemoryCopy};
 
-pub type PreviousCopy = Previous<19>;
+pub type PreviousCopy = Previous<20>;
 
 /// One record of a memory copy. Each copy is recorded in full twice: when it is submitted, and when
 /// it has finished.
@@ -50,6 +50,7 @@ impl Record for CopyEvent {
             d2,
             d3,
             d4,
+            c.stack.into(),
         ];
         state.encode(fields, out);
     }
@@ -80,6 +81,7 @@ pub fn decode_copy(mut input: ByteReader<'_>, state: &mut PreviousCopy) -> Optio
         stream: r[10] as u32,
         thread: r[11] as u32,
         range: r[12],
+        stack: r[19] as u32,
         suspect: r[13] != 0,
         dependencies: [r[14], r[15], r[16], r[17], r[18]],
     };

@@ -5,7 +5,7 @@ use crate::format::bytes::{ByteReader, ByteWriter};
 use crate::format::record::Record;
 use crate::model::{Barrier, Dispatch, Flags, Packet};
 
-pub type PreviousPacket = Previous<19>;
+pub type PreviousPacket = Previous<20>;
 
 /// Packs a dispatch into the shape of a barrier, so that one kind of record serves for both. The
 /// fields that only a dispatch has go into the five words that hold a barrier's dependencies.
@@ -31,6 +31,7 @@ fn as_dispatch(b: &Barrier) -> Dispatch {
         stream: b.stream,
         correlation: b.correlation,
         range: b.range,
+        stack: b.stack,
         flags: b.flags,
         header: b.header,
         setup: b.setup,
@@ -77,6 +78,7 @@ impl Record for Packet {
             b.words[3],
             b.words[4],
             is_dispatch,
+            b.stack.into(),
         ];
         state.encode(fields, out);
     }
@@ -98,6 +100,7 @@ pub fn decode_packet(input: &mut ByteReader<'_>, state: &mut PreviousPacket) -> 
         thread: r[10] as u32,
         stream: r[11] as u32,
         range: r[12],
+        stack: r[19] as u32,
         kernel: r[13] as u32,
         words: [r[6], r[14], r[15], r[16], r[17]],
     };
