@@ -40,8 +40,9 @@ impl SubmitCallback for Pipeline {
         } else {
             let queue = Arc::as_ptr(&self.origins).addr();
             let stack = |origin: &_| {
- let name = kernel.map(|kernel| kernel.name_bytes());
- graphs::stack_of_packet(origin, packet, name, queue) };
+                let name = kernel.map(|kernel| kernel.name_bytes());
+                graphs::stack_of_packet(origin, packet, name, queue)
+            };
             let origin = |into: &mut _| self.origins.read(index, into, stack);
             let timer = &mut self.timer;
             (self.chain).run(

@@ -153,10 +153,12 @@ impl Table {
         if let Some(&id) = self.known.read().unpoison().ids.get(&hash) {
             return id;
         }
-        self.id_or_store(&mut self.known.write().unpoison(), hash, |_| Stack::Replay {
-            captured,
-            launched,
-            range: range.into(),
+        self.id_or_store(&mut self.known.write().unpoison(), hash, |_| {
+            Stack::Replay {
+                captured,
+                launched,
+                range: range.into(),
+            }
         })
     }
 

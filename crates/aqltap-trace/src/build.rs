@@ -13,7 +13,8 @@ use crate::format::record::{Record, put};
 use crate::format::stacks::StackDefinition;
 use crate::format::{dispatch, stream};
 use crate::model::{
-    Agent, Api, Barrier, Call, ClockOffset, Counter, Dispatch, Ending, Frame, Kernel, Mark, MemoryCopy, MemoryEvent, Packet, Place, Process, Queue, Range, Source, Stack,
+    Agent, Api, Barrier, Call, ClockOffset, Counter, Dispatch, Ending, Frame, Kernel, Mark,
+    MemoryCopy, MemoryEvent, Packet, Place, Process, Queue, Range, Source, Stack,
 };
 use crate::os::{clock, host};
 use std::collections::BTreeMap;
@@ -130,7 +131,9 @@ impl Builder {
             self.last_id += 1;
             let (source, at) = (self.last_id, frame.line.into());
             let function = Source::Function { name, file };
-            self.define(Definition::Stack(StackDefinition::Source(source, &function)));
+            self.define(Definition::Stack(StackDefinition::Source(
+                source, &function,
+            )));
             places.push(Place { source, at });
         }
         self.stored_stack(&Stack::Frames(places))

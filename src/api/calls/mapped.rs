@@ -5,8 +5,8 @@
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::slice;
+use std::sync::OnceLock;
 
 use super::peek::PAGE;
 use crate::os::{linker, thread_stack};

@@ -279,7 +279,8 @@ impl<'a> Frame<'a> {
         // SAFETY: the frame keeps its code object alive, and that its table, which never changes.
         unsafe {
             let table: usize = field(self.code, layout.lines.0);
-            let bytes = slice::from_raw_parts((table + layout.bytes) as _, field(table, layout.length));
+            let bytes =
+                slice::from_raw_parts((table + layout.bytes) as _, field(table, layout.length));
             (field(self.code, layout.first_line), bytes)
         }
     }

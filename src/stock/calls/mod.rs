@@ -169,7 +169,14 @@ impl CallRecorder for CallTracer {
 impl CallTracer {
     /// Records a call that has just returned. It began at `start`, and has these ids of its range and its stack.
     #[inline(always)]
-    fn record(&self, recorder: &'static Recorder, call: &Call, start: Nanos, range: u64, stack: u32) {
+    fn record(
+        &self,
+        recorder: &'static Recorder,
+        call: &Call,
+        start: Nanos,
+        range: u64,
+        stack: u32,
+    ) {
         /// For each function, the trace that its name has been written to. A flag would not do,
         /// because a forked child starts a trace of its own, and must write the name again there.
         static NAMED_IN: [AtomicRef<Recorder>; Function::COUNT] =

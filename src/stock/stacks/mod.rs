@@ -12,9 +12,9 @@ use aqltap_apis::{Domain, Function};
 
 use crate::api::calls::wrappers::{self, StackTaker, untraced};
 use crate::api::{self, Call, Libraries};
+use crate::options;
 use crate::stacks::{self, graphs};
 use crate::trace::{self, Origin, is_on};
-use crate::options;
 
 /// How deep the arguments of one `<<<>>>` launch may hold others, for its line to be known.
 const MOST_CONFIGURED: usize = 4;

@@ -8,7 +8,10 @@
 use super::bytes::{ByteReader, ByteWriter, MAX_UINT};
 use super::chunk::RecordSpan;
 use super::definition::Subject;
-use super::event::{PreviousCall, PreviousCopy, PreviousPacket, decode_call, decode_copy, decode_packet};
+use super::event::{
+    MemoryRecord, PreviousCall, PreviousCopy, PreviousMemory, PreviousPacket, decode_call,
+    decode_copy, decode_memory, decode_packet,
+};
 use super::stacks::StackPart;
 use super::{dispatch, record, stream};
 use crate::model::Packet;
@@ -289,6 +292,15 @@ impl KeptDefinitions {
             let mut state = PreviousCopy::default();
             (records.map_while(|body| decode_copy(body, &mut state)))
                 .for_each(|event| name(0, 0, event.copy.stack));
+        } else if stream == stream::MEMORY {
+            let (mut input, mut state) = (ByteReader::new(body), PreviousMemory::default());
+            while let Some((kind, body)) = record::next(&mut input) {
+                match decode_memory(kind, body, &mut state) {
+                    Some(MemoryRecord::Event(event)) => name(0, 0, event.buffer.stack),
+                    Some(MemoryRecord::Line(line)) => name(0, 0, line.holder.stack),
+                    _ => {}
+                }
+            }
         } else if stream::CALLS.contains(&stream) {
             let mut state = PreviousCall::default();
             (records.map_while(|body| decode_call(body, &mut state)))

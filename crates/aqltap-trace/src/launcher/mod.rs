@@ -75,7 +75,10 @@ const BINARY: u8 = 0;
 
 /// Sends the launcher of `run`, if there is one, a binary that the trace with this `id` names.
 pub(crate) fn hand_over(run: &str, id: u128, binary: &Binary, file: &File) {
-    let Some(socket) = (!run.is_empty()).then(|| Socket::connect(run.as_bytes())).flatten() else {
+    let Some(socket) = (!run.is_empty())
+        .then(|| Socket::connect(run.as_bytes()))
+        .flatten()
+    else {
         return;
     };
     let room = binary.path.as_os_str().len() + binary.build_id.len() + 8 * MAX_UINT;

@@ -13,7 +13,8 @@ use crate::format::checkpoint::{Checkpoint, decode_packets};
 use crate::format::chunk::{Chunk, ChunkHeader};
 use crate::format::stream;
 use crate::model::{
-    Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, MemoryTotals, Packet, Stacks, Summary,
+    Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, MemoryTotals, Packet, Stacks,
+    Summary,
 };
 use crate::os::clock;
 use crate::os::host::Liveness;
