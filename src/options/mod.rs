@@ -78,6 +78,7 @@ mod stock {
     variables! {
         KERNEL_TRACE: bool = "AQLTAP_KERNEL_TRACE", switch;
         MEMORY_COPY_TRACE: bool = "AQLTAP_MEMORY_COPY_TRACE", switch;
+        MEMORY_ALLOCATION_TRACE: bool = "AQLTAP_MEMORY_ALLOCATION_TRACE", switch;
         MARKER_TRACE: bool = "AQLTAP_MARKER_TRACE", switch;
         HIP_TRACE: bool = "AQLTAP_HIP_TRACE", switch;
         HIP_RUNTIME_TRACE: bool = "AQLTAP_HIP_RUNTIME_TRACE", switch;

@@ -59,7 +59,7 @@ fn stack() -> Stack {
     if let Some(periods) = CollectionPeriods::from_environment() {
         stack = stack.with(periods);
     }
-    if calls || copies {
+    if calls || copies || is_on(options::MEMORY_ALLOCATION_TRACE) {
         stack = stack.with(CallAndCopySetup { copies });
     }
     if traces_kernels {
@@ -71,9 +71,9 @@ fn stack() -> Stack {
     stack
 }
 
-/// An interceptor that only sets up a run that traces API calls or copies. It opens the trace as
-/// the runtime starts, so that the trace lists the agents and queues even if kernels are not
-/// traced.
+/// An interceptor that only sets up a run that traces API calls, copies or allocations. It opens
+/// the trace as the runtime starts, so that the trace lists the agents and queues even if kernels are
+/// not traced.
 struct CallAndCopySetup {
     /// Whether the hooks that trace copies are to be installed.
     copies: bool,

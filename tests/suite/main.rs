@@ -15,6 +15,7 @@ mod differential;
 mod formats;
 mod layers;
 mod limits;
+mod memory;
 mod patch_files;
 mod patch_loading;
 mod soak;

@@ -48,6 +48,19 @@ pub(crate) fn ns(ns: u64) -> String {
     duration(ns as f64)
 }
 
+/// Bytes in the unit that suits them: `512 B`, `4.00 KiB`, `1.50 GiB`.
+pub fn bytes(bytes: u64) -> String {
+    let (mut size, mut units) = (
+        bytes as f64,
+        ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"].iter(),
+    );
+    let mut unit = None;
+    while size >= 1023.995 {
+        (size, unit) = (size / 1024.0, units.next());
+    }
+    unit.map_or_else(|| format!("{bytes} B"), |unit| format!("{size:.2} {unit}"))
+}
+
 /// A count and its noun: `1 queue`, `2 queues`, `3 dispatches`.
 pub fn count(n: u64, noun: &str) -> String {
     let ending = match noun {

@@ -115,6 +115,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         naming: args.names.naming(),
         agent_index: args.agent_index,
         stats: true,
+        allocations: true,
         from: args.from,
         to: args.to,
     };

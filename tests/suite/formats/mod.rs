@@ -4,6 +4,6 @@ mod exports;
 mod filters;
 mod flags;
 mod launcher;
-mod readers;
+pub mod readers;
 mod summary;
 pub mod synthetic;

@@ -4,4 +4,5 @@ pub mod diff;
 pub mod explain;
 pub mod idle;
 pub mod live;
+pub mod memory;
 pub mod summary;

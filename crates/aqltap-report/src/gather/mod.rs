@@ -4,6 +4,7 @@ pub mod durations;
 pub mod history;
 pub mod idle;
 pub mod machines;
+pub mod memory;
 pub mod names;
 pub mod ranges;
 pub mod shared_gpu;

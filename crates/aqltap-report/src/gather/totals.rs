@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::durations::Durations;
 use super::idle::{Gaps, Waits};
+use super::memory::ProcessMemory;
 use super::names::{KernelNames, api_name, entry};
 use super::ranges::RangeNames;
 
@@ -46,6 +47,7 @@ pub struct ProcessTotals {
     apis: FxHashMap<(Domain, u32), usize>,
     pub labels: [u64; Flags::MOST_LABELS as usize],
     pub kernel_ns: u64,
+    pub memory: ProcessMemory,
 }
 
 /// The totals of all the processes that have been read so far.
@@ -154,6 +156,14 @@ impl Visitor for Totals {
             durations.add(copy.end_ns.saturating_sub(copy.start_ns));
             *bytes = bytes.saturating_add(copy.bytes);
         }
+    }
+
+    fn memory(&mut self, _: &Definitions, event: &model::MemoryEvent) {
+        self.current.memory.event(event);
+    }
+
+    fn inventory(&mut self, _: &Definitions, line: &model::InventoryLine) {
+        self.current.memory.inventory(line);
     }
 
     fn range_opened(&mut self, _: &Definitions, range: &model::Range) {

@@ -7,6 +7,7 @@ mod explain;
 mod export;
 mod idle;
 mod live;
+mod memory;
 mod untimed;
 
 use std::path::Path;

@@ -1,5 +1,5 @@
-//! The functions by which a test program stalls, resumes and settles the software GPU. The program
-//! finds them with `dlsym(RTLD_DEFAULT, …)`.
+//! The functions by which a test program stalls, resumes, settles and asks the software GPU. The
+//! program finds them with `dlsym(RTLD_DEFAULT, …)`.
 
 use std::ffi::c_int;
 
@@ -35,4 +35,13 @@ extern "C" fn aqltap_softgpu_resume(gpu: c_int) -> c_int {
 #[cfg_attr(payload, unsafe(no_mangle))]
 extern "C" fn aqltap_softgpu_settle() {
     Driver::get().processor.settle();
+}
+
+/// Returns how many bytes of the physical GPU `gpu`'s memory are allocated, or -1 if there is no such
+/// GPU.
+#[cfg_attr(payload, unsafe(no_mangle))]
+extern "C" fn aqltap_softgpu_memory_in_use(gpu: c_int) -> i64 {
+    let driver = Driver::get();
+    let available = driver.allocations().available.get(gpu as usize).copied();
+    available.map_or(-1, |left| (driver.config.vram_bytes - left) as i64)
 }

@@ -10,6 +10,7 @@ use aqltap_report::text::printable;
 use aqltap_trace::read::Trace;
 
 use super::keys::Keys;
+use super::tracing::Tracing;
 use crate::export::{Formats, agent_index, formats};
 use crate::say;
 
@@ -42,12 +43,12 @@ pub struct Files {
 pub struct Plan(export::Options);
 
 impl Files {
-    /// Decides what to export, and returns `None` if no file is wanted. `implied` says that one of
-    /// rocprofv3's tracing options was given, which asks for CSV files as it does in rocprofv3.
-    pub fn plan(&self, folder: &Path, naming: Naming, implied: bool) -> Option<Plan> {
+    /// Decides what to export, and returns `None` if no file is wanted. Any of rocprofv3's
+    /// options for `tracing` asks for CSV files, as it does in rocprofv3.
+    pub fn plan(&self, folder: &Path, naming: Naming, tracing: &Tracing) -> Option<Plan> {
         let chosen = self.output_format.iter().flat_map(|formats| &formats.0);
         let mut formats: Vec<_> = chosen.copied().collect();
-        if formats.is_empty() && (implied || self.stats || self.output_file.is_some()) {
+        if formats.is_empty() && (tracing.is_given() || self.stats || self.output_file.is_some()) {
             formats.push(Format::Csv);
         }
         let prefix = self.output_file.clone();
@@ -59,6 +60,7 @@ impl Files {
                 naming,
                 agent_index: self.agent_index,
                 stats: self.stats,
+                allocations: tracing.wants_allocations(),
                 ..export::Options::default()
             })
         })

@@ -172,11 +172,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     environment.set(options::OUTPUT.name, prepare_folder(&folder)?);
 
     let naming = options.names.naming();
-    let plan = (options.files).plan(
-        &options.output_directory,
-        naming,
-        options.tracing.is_given(),
-    );
+    let plan = (options.files).plan(&options.output_directory, naming, &options.tracing);
     let shared_name = plan.as_ref().and_then(|plan| plan.name(&keys));
     let job = shared_name.and_then(ranks::job);
     let job_lock = job.as_ref().map(|job| JobLock::join(&folder, job));

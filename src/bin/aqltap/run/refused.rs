@@ -22,7 +22,7 @@ const REFUSED: &[(&str, &[&str])] = &[
         "att-perfcounter-ctrl", "att-activity", "att-serialize-all", "att-consecutive-kernels",
     ]),
     ("this kind of trace", &[
-        "memory-allocation-trace", "scratch-memory-trace", "rccl-trace", "kokkos-trace",
+        "scratch-memory-trace", "rccl-trace", "kokkos-trace",
         "rocdecode-trace", "rocjpeg-trace", "hsa-image-trace", "hsa-finalizer-trace",
     ]),
     ("a setting of rocprofv3's own", &[

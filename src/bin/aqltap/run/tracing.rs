@@ -23,6 +23,10 @@ pub struct Tracing {
     #[arg(long, env = options::MEMORY_COPY_TRACE.name)]
     memory_copy_trace: bool,
 
+    /// Export each allocation and free. The trace has them either way
+    #[arg(long, env = options::MEMORY_ALLOCATION_TRACE.name)]
+    memory_allocation_trace: bool,
+
     /// roctx marks and ranges
     #[arg(long, env = options::MARKER_TRACE.name)]
     marker_trace: bool,
@@ -51,7 +55,7 @@ pub struct Tracing {
     #[arg(long, env = options::HSA_AMD_TRACE.name)]
     hsa_amd_trace: bool,
 
-    /// HIP runtime calls, markers and copies
+    /// HIP runtime calls, markers, copies and allocations
     #[arg(short = 'r', long, env = options::RUNTIME_TRACE.name)]
     runtime_trace: bool,
 
@@ -77,13 +81,18 @@ impl Tracing {
     pub fn is_given(&self) -> bool {
         [
             self.kernel_trace == Some(true),
-            self.memory_copy_trace,
+            self.memory_copy_trace || self.memory_allocation_trace,
             self.marker_trace,
             self.hip_trace || self.hip_runtime_trace || self.hip_compiler_trace,
             self.hsa_trace || self.hsa_core_trace || self.hsa_amd_trace,
             self.runtime_trace || self.sys_trace,
         ]
         .contains(&true)
+    }
+
+    /// Whether the exported files are to list allocations and frees.
+    pub fn wants_allocations(&self) -> bool {
+        self.memory_allocation_trace || self.runtime_trace || self.sys_trace
     }
 
     /// Whether any kind of trace is on.
@@ -110,6 +119,10 @@ impl OptionGroup for Tracing {
             (
                 options::MEMORY_COPY_TRACE.name,
                 runtime || self.memory_copy_trace,
+            ),
+            (
+                options::MEMORY_ALLOCATION_TRACE.name,
+                self.memory_allocation_trace,
             ),
             (options::HIP_RUNTIME_TRACE.name, hip_runtime),
             (options::HIP_COMPILER_TRACE.name, compiler),

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::gather::durations::Durations;
 use crate::idle::{Idle, LargeGap};
+use crate::memory::{HostMemory, Memory};
 
 pub use summarize::summarize;
 
@@ -34,8 +35,10 @@ pub struct Report {
     pub modelled_times: bool,
     /// The kernels, sorted by total time, largest first.
     pub kernels: Vec<Kernel>,
-    /// The physical GPUs that had a queue.
+    /// The physical GPUs that had a queue, or whose memory was asked for.
     pub gpus: Vec<Gpu>,
+    /// Each process's use of each CPU's memory.
+    pub host_memory: Vec<HostMemory>,
     /// The totals of each rank, in order of rank. Empty if no process has a rank.
     pub ranks: Vec<Rank>,
     /// The processes, sorted by rank, host and start time.
@@ -220,6 +223,8 @@ pub struct Gpu {
     pub busy_percent: f64,
     /// The part of the span during which no kernel ran, by cause.
     pub idle: Idle,
+    /// The use of its memory.
+    pub memory: Memory,
     /// How much later its clock is than the host's: the value in `clock_offset_range_ns` that is
     /// nearest to 0.
     pub clock_offset_ns: i64,

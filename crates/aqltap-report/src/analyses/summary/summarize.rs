@@ -15,6 +15,7 @@ use crate::gather::names::{KernelNames, Naming, direction_name, entry, unknown_k
 use crate::gather::shared_gpu::{self, ProcessOnGpu};
 use crate::gather::totals::{AgentUse, Sum, Totals};
 use crate::idle::Idle;
+use crate::memory::MemoryAnalysis;
 
 /// Summarises traces. One that cannot be read is named in the report, and the rest still count.
 pub fn summarize(set: &TraceSet, naming: Naming) -> Report {
@@ -53,6 +54,7 @@ struct Summarizer<'a> {
     /// How each kernel compares between ranks, by its index among the names in `totals`.
     across_ranks: Vec<AcrossRanks>,
     devices: Devices,
+    memory: MemoryAnalysis<'a>,
     /// For each device, the processes that ran kernels on it.
     users: Vec<Vec<ProcessOnGpu<'a>>>,
     /// What all processes together found of each device's clock, by the device's index.
@@ -111,6 +113,8 @@ impl<'a> Summarizer<'a> {
                 });
             }
         }
+        let place = (trace, self.report.processes.len());
+        (self.memory).add(place, summary, current.memory, &mut self.devices);
         for (n, label) in &definitions.labels {
             let touched = current.labels.get(*n as usize).unwrap_or(&0);
             *self.report.labels.entry(label.clone()).or_default() += touched;
@@ -190,6 +194,10 @@ impl<'a> Summarizer<'a> {
             Some(&place) => self.totals.names.all()[place].shown.clone(),
             None => unknown_kernel(id.kernel),
         };
+        report.host_memory = std::mem::take(&mut self.memory.hosts);
+        // A GPU may have had only its memory used.
+        (report.gpus).resize_with(self.devices.all().len(), Gpu::default);
+        self.users.resize_with(report.gpus.len(), Vec::new);
         let used = self.devices.all().iter().zip(&mut self.users);
         for (index, (gpu, (device, users))) in report.gpus.iter_mut().zip(used).enumerate() {
             let clock = self.clocks.get(&index).copied();
@@ -207,6 +215,7 @@ impl<'a> Summarizer<'a> {
                 span_ns,
                 busy_percent: 100.0 * (busy_ns as f64 / span_ns.max(1) as f64),
                 idle: Idle::new(&idle, name),
+                memory: self.memory.of_gpu(index),
                 clock_offset_ns: clock.map_or(0, ClockOffset::estimate_ns),
                 clock_offset_range_ns: clock.map(ClockOffset::range_ns),
             };

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{json, to_writer};
 
 use super::OutputFiles;
-use super::timeline::{Arrow, Slice, TimelineFormat, Track, Value};
+use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track, Value};
 use crate::files::FileWriter;
 
 pub struct Chrome {
@@ -97,6 +97,14 @@ impl TimelineFormat for Chrome {
             Arrow::From(id) => self.flow('s', track, start_ns, id),
             Arrow::To(id) => self.flow('f', track, start_ns, id),
         }
+    }
+
+    fn counter(&mut self, counter: &Counter, _: bool, at_ns: u64, value: u64) -> Result<()> {
+        let (pid, ts, name) = (counter.track.pid, micros(at_ns), json!(counter.name));
+        Ok(write!(
+            self.next()?,
+            r#"{{"ph":"C","name":{name},"pid":{pid},"ts":{ts},"args":{{"bytes":{value}}}}}"#
+        )?)
     }
 
     fn finish(mut self) -> Result<()> {

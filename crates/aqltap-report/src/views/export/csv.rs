@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::allocations::ExportedAllocation;
 use super::csv_line::CsvLine;
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, RecordGroup, Region, Stat,
@@ -21,6 +22,8 @@ const KERNEL: &str = "Kind,Agent_Id,Queue_Id,Stream_Id,Thread_Id,Dispatch_Id,Ker
 const API: &str =
     "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp";
 const COPY: &str = "Kind,Direction,Stream_Id,Source_Agent_Id,Destination_Agent_Id,Correlation_Id,\
+    Start_Timestamp,End_Timestamp";
+const ALLOCATION: &str = "Kind,Operation,Agent_Id,Allocation_Size,Address,Correlation_Id,\
     Start_Timestamp,End_Timestamp";
 /// rocprofv3 rounds a kernel's LDS up to a multiple of this many bytes.
 const LDS_BLOCK: u64 = 512;
@@ -188,6 +191,18 @@ impl Exporter for Csv<'_> {
         self.line
             .numbers([copy.correlation, copy.start_ns, copy.end_ns]);
         self.end(RecordGroup::Copy, COPY)
+    }
+
+    fn allocation(&mut self, row: &ExportedAllocation<'_>) -> Result<()> {
+        self.line.text("MEMORY_ALLOCATION").text(row.name());
+        match row.device {
+            Some(device) => self.agent(device),
+            None => self.line.text(""),
+        }
+        .numbers([row.bytes])
+        .text(&row.address_text())
+        .numbers([row.correlation, row.start_ns, row.end_ns]);
+        self.end(RecordGroup::Allocation, ALLOCATION)
     }
 
     fn finish(mut self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()> {

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json, to_writer};
 
 use super::OutputFiles;
+use super::allocations::{self, ExportedAllocation};
 use super::csv::{AGENT_NUMBERS, agent_number};
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessStart, RecordGroup, Region,
@@ -21,7 +22,7 @@ use crate::gather::names::{Naming, direction_name, truncate};
 
 /// rocprofv3's kinds of record. A record's `kind` is an index into this list, and its `operation`
 /// is an index into the list of operations that the file gives for that kind.
-const KINDS: [&str; 12] = [
+const KINDS: [&str; 13] = [
     "NONE",
     "HSA_CORE_API",
     "HSA_AMD_EXT_API",
@@ -34,9 +35,11 @@ const KINDS: [&str; 12] = [
     "MARKER_NAME_API",
     "MEMORY_COPY",
     "KERNEL_DISPATCH",
+    "MEMORY_ALLOCATION",
 ];
 const MEMORY_COPY: usize = 10;
 const KERNEL_DISPATCH: usize = 11;
+const MEMORY_ALLOCATION: usize = 12;
 /// The numbers by which rocprofv3 gives an agent's type.
 const CPU: u8 = 1;
 const GPU: u8 = 2;
@@ -118,6 +121,9 @@ impl Json {
         json.operation(KERNEL_DISPATCH, "KERNEL_DISPATCH_COMPLETE");
         for &direction in Direction::ALL {
             json.operation(MEMORY_COPY, direction_name(direction));
+        }
+        for name in allocations::OPERATIONS {
+            json.operation(MEMORY_ALLOCATION, name);
         }
         Ok(json)
     }
@@ -258,6 +264,17 @@ impl Exporter for Json {
             "bytes": copy.bytes,
         });
         Ok(to_writer(self.record(RecordGroup::Copy)?, &record)?)
+    }
+
+    fn allocation(&mut self, row: &ExportedAllocation<'_>) -> Result<()> {
+        let record = json!({
+            "kind": MEMORY_ALLOCATION, "operation": row.operation(), "thread_id": row.thread,
+            "correlation_id": {"internal": row.correlation, "external": 0},
+            "start_timestamp": row.start_ns, "end_timestamp": row.end_ns,
+            "agent_id": {"handle": row.device.map_or(0, |device| device.id)},
+            "address": row.address_text(), "allocation_size": row.bytes,
+        });
+        Ok(to_writer(self.record(RecordGroup::Allocation)?, &record)?)
     }
 
     fn finish(self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Writes traces in other tools' formats. One pass over the traces serves all the formats that were
 //! asked for.
 
+mod allocations;
 mod chrome;
 mod clock;
 mod columns;
@@ -96,6 +97,8 @@ pub struct Options {
     pub agent_index: AgentIndex,
     /// Write rocprofv3's `*_stats.csv` files too.
     pub stats: bool,
+    /// Write the allocations and frees too. Timelines show the memory held either way.
+    pub allocations: bool,
     /// Leave out what ended before this.
     pub from: Option<TimeBound>,
     /// Leave out what started after this.

@@ -1,14 +1,17 @@
 //! Reads the traces once, prepares each record for export, and passes it to the exporter of every
 //! format.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use aqltap_trace::make;
-use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, Kernel, Mark};
-use aqltap_trace::model::{MemoryCopy, Range, Summary};
+use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, InventoryLine, Kernel, Mark};
+use aqltap_trace::model::{MemoryCopy, MemoryEvent, Range, Summary};
 use aqltap_trace::names::decode;
 use aqltap_trace::read::{Trace, Visitor};
 use rustc_hash::FxHashMap;
 
+use super::allocations::ExportedAllocation;
 use super::clock::ExportClock;
 use super::ids::Ids;
 use super::records::{
@@ -53,6 +56,8 @@ pub fn run<'a>(
         devices: Devices::default(),
         agents: FxHashMap::default(),
         unknown_agent: ProcessAgent::default(),
+        allocations: options.allocations,
+        held: BTreeMap::new(),
         stats: Stats::default(),
         exported: Exported::default(),
     };
@@ -116,6 +121,10 @@ struct ExportPass<'a, 'p> {
     agents: FxHashMap<u32, ProcessAgent>,
     /// Used in place of an agent whose definition is missing from a damaged trace.
     unknown_agent: ProcessAgent,
+    allocations: bool,
+    /// What the process holds of each agent's memory, by logical node, and whether the exporters have
+    /// been told.
+    held: BTreeMap<u32, (u64, bool)>,
     stats: Stats,
     exported: Exported,
 }
@@ -148,7 +157,34 @@ impl ExportPass<'_, '_> {
         }
     }
 
+    /// Notes what the process holds of an agent's memory from `at_ns` on.
+    fn memory_held(&mut self, node: u32, at_ns: u64, bytes: u64) {
+        let at_ns = self.clock.common(at_ns);
+        self.open_window_on_memory(at_ns);
+        let is_inside = self.clock.window.contains(&at_ns);
+        let before = self.held.insert(node, (bytes, is_inside));
+        if is_inside && before != Some((bytes, true)) {
+            let device = self.agents.get(&node).unwrap_or(&self.unknown_agent);
+            (self.exporters).each(|exporter| exporter.memory_held(device, at_ns, bytes));
+        } else if at_ns > *self.clock.window.end() {
+            self.held.remove(&node);
+        }
+    }
+
+    /// Tells the exporters what was held when the window began, once the time `now_ns` is past that.
+    fn open_window_on_memory(&mut self, now_ns: u64) {
+        let start_ns = *self.clock.window.start();
+        for (node, (bytes, is_told)) in &mut self.held {
+            if now_ns >= start_ns && !std::mem::replace(is_told, true) {
+                let device = self.agents.get(node).unwrap_or(&self.unknown_agent);
+                (self.exporters).each(|exporter| exporter.memory_held(device, start_ns, *bytes));
+            }
+        }
+    }
+
     fn end_process(&mut self, summary: &Summary) {
+        self.open_window_on_memory(self.clock.common(summary.as_of_ns));
+        self.held.clear();
         // Ranges that are still open are exported as ending with the process. They go innermost
         // first, which is the order in which the program would have closed them.
         for open in summary.in_flight.ranges.iter().rev() {
@@ -295,6 +331,27 @@ impl Visitor for ExportPass<'_, '_> {
             self.stats
                 .add(RecordGroup::Copy, direction_name(copy.direction), ns);
         }
+    }
+
+    fn memory(&mut self, _: &Definitions, event: &MemoryEvent) {
+        let Some(node) = event.buffer.agent else {
+            return;
+        };
+        self.memory_held(node, event.at_ns(), event.held);
+        let device = self.agents.get(&node).unwrap_or(&self.unknown_agent);
+        let Some(mut row) = ExportedAllocation::of(event, device).filter(|_| self.allocations)
+        else {
+            return;
+        };
+        self.ids.correlation.renumber(&mut row.correlation);
+        if (self.clock).shift_and_test([&mut 0, &mut row.start_ns, &mut row.end_ns], true) {
+            self.exporters.each(|exporter| exporter.allocation(&row));
+            (self.stats).add(RecordGroup::Allocation, row.name(), event.duration_ns);
+        }
+    }
+
+    fn inventory(&mut self, _: &Definitions, line: &InventoryLine) {
+        self.memory_held(line.agent, line.changed_ns, line.held);
     }
 
     fn mark(&mut self, definitions: &Definitions, mark: &Mark) {

@@ -7,7 +7,7 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::OutputFiles;
-use super::timeline::{Arrow, Slice, TimelineFormat, Track, Value};
+use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track, Value};
 use crate::files::FileWriter;
 
 /// The messages and fields of Perfetto's protobuf schema that we write.
@@ -19,6 +19,8 @@ mod proto {
     pub const BEGIN: i32 = 1;
     pub const END: i32 = 2;
     pub const INSTANT: i32 = 3;
+    pub const COUNTER: i32 = 4;
+    pub const UNIT_BYTES: i32 = 3;
 
     #[derive(Message)]
     pub struct Trace {
@@ -54,6 +56,8 @@ mod proto {
         pub name_iid: Option<u64>,
         #[prost(uint64, tag = "11")]
         pub track_uuid: u64,
+        #[prost(int64, optional, tag = "30")]
+        pub counter_value: Option<i64>,
         #[prost(fixed64, optional, tag = "47")]
         pub flow_id: Option<u64>,
         #[prost(fixed64, optional, tag = "48")]
@@ -100,6 +104,14 @@ mod proto {
         pub thread: Option<ThreadDescriptor>,
         #[prost(uint64, optional, tag = "5")]
         pub parent_uuid: Option<u64>,
+        #[prost(message, optional, tag = "8")]
+        pub counter: Option<CounterDescriptor>,
+    }
+
+    #[derive(Message)]
+    pub struct CounterDescriptor {
+        #[prost(int32, tag = "3")]
+        pub unit: i32,
     }
 
     #[derive(Message)]
@@ -279,6 +291,30 @@ impl TimelineFormat for Pftrace {
             track_event: Some(proto::TrackEvent {
                 kind: proto::END,
                 track_uuid,
+                ..Default::default()
+            }),
+            ..Default::default()
+        })
+    }
+
+    fn counter(&mut self, counter: &Counter, is_new: bool, at_ns: u64, value: u64) -> Result<()> {
+        let track_uuid = counter.track.tid.into();
+        if is_new {
+            let unit = proto::UNIT_BYTES;
+            self.describe(proto::TrackDescriptor {
+                uuid: track_uuid,
+                name: Some(counter.name.clone()),
+                parent_uuid: Some(process_uuid(counter.track.pid)),
+                counter: Some(proto::CounterDescriptor { unit }),
+                ..Default::default()
+            })?;
+        }
+        self.write(proto::TracePacket {
+            timestamp: Some(at_ns),
+            track_event: Some(proto::TrackEvent {
+                kind: proto::COUNTER,
+                track_uuid,
+                counter_value: Some(value as i64),
                 ..Default::default()
             }),
             ..Default::default()

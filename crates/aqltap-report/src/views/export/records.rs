@@ -7,6 +7,7 @@ use anyhow::Result;
 use aqltap_trace::model::{Agent, Barrier, Definitions, Dispatch, Domain};
 use aqltap_trace::model::{Kernel, MemoryCopy, Process};
 
+use super::allocations::ExportedAllocation;
 use crate::gather::durations::Durations;
 use crate::gather::machines::Device;
 use crate::gather::names::Name;
@@ -26,6 +27,13 @@ pub trait Exporter {
         Ok(())
     }
     fn copy(&mut self, row: &ExportedCopy<'_>) -> Result<()> {
+        Ok(())
+    }
+    fn allocation(&mut self, row: &ExportedAllocation<'_>) -> Result<()> {
+        Ok(())
+    }
+    /// The process holds this many bytes of a device's memory from `at_ns` on.
+    fn memory_held(&mut self, device: &ProcessAgent, at_ns: u64, bytes: u64) -> Result<()> {
         Ok(())
     }
     fn finish(self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()>;
@@ -130,15 +138,30 @@ pub enum RecordGroup {
     Hsa,
     Marker,
     Copy,
+    Allocation,
 }
 
 impl RecordGroup {
-    pub const ALL: [Self; 5] = [Self::Kernel, Self::Hip, Self::Hsa, Self::Marker, Self::Copy];
+    pub const ALL: [Self; 6] = [
+        Self::Kernel,
+        Self::Hip,
+        Self::Hsa,
+        Self::Marker,
+        Self::Copy,
+        Self::Allocation,
+    ];
 
     /// The group's part in the names of rocprofv3's files, such as `hip_api` in
     /// `hip_api_trace.csv`.
     pub fn stem(self) -> &'static str {
-        ["kernel", "hip_api", "hsa_api", "marker_api", "memory_copy"][self as usize]
+        [
+            "kernel",
+            "hip_api",
+            "hsa_api",
+            "marker_api",
+            "memory_copy",
+            "memory_allocation",
+        ][self as usize]
     }
 
     /// The group's name in rocprofv3's `domain_stats.csv`.
@@ -149,6 +172,7 @@ impl RecordGroup {
             "HSA_API",
             "MARKER_API",
             "MEMORY_COPY",
+            "MEMORY_ALLOCATION",
         ][self as usize]
     }
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use rusqlite::{Connection, OpenFlags, Params, params, params_from_iter};
 
 use super::OutputFiles;
+use super::allocations::ExportedAllocation;
 use super::columns::{NUMBERS, numbers};
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessStart, Region,
@@ -152,6 +153,26 @@ impl Exporter for Rocpd {
                 row.destination.agent.node,
                 copy.correlation as i64,
                 copy.suspect,
+            ],
+        )
+    }
+
+    fn allocation(&mut self, row: &ExportedAllocation<'_>) -> Result<()> {
+        let agent = row.device.map(|device| &device.agent);
+        self.execute(
+            "INSERT INTO memory_allocation VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?)",
+            params![
+                self.process,
+                if row.is_free { "FREE" } else { "ALLOC" },
+                if row.is_virtual { "VIRTUAL" } else { "REAL" },
+                row.thread,
+                row.start_ns as i64,
+                row.end_ns as i64,
+                row.address as i64,
+                i64::try_from(row.bytes).unwrap_or(i64::MAX),
+                agent.map(|agent| agent.node),
+                agent.map(|agent| agent.gpu_index.map_or("CPU", |_| "GPU")),
+                row.correlation as i64,
             ],
         )
     }

@@ -26,6 +26,11 @@ CREATE TABLE memory_copy (
     "end" INTEGER, size INTEGER, stream_id INTEGER, src_agent_abs_index INTEGER,
     dst_agent_abs_index INTEGER, stack_id INTEGER, suspect INTEGER
 );
+CREATE TABLE memory_allocation (
+    id INTEGER PRIMARY KEY, process_id INTEGER, type TEXT, level TEXT, tid INTEGER, start INTEGER,
+    "end" INTEGER, address INTEGER, size INTEGER, agent_abs_index INTEGER, agent_type TEXT,
+    stack_id INTEGER
+);
 
 CREATE VIEW kernels AS
 SELECT n.name, n.mangled_name, coalesce(r.name, '') AS region, p.hostname, {numbers}, p.rank
@@ -43,6 +48,11 @@ CREATE VIEW memory_copies AS
 SELECT c.id, name, pid, tid, c.start, c."end", c."end" - c.start AS duration, size, stream_id,
     src_agent_abs_index, dst_agent_abs_index, stack_id, suspect, rank, hostname
 FROM memory_copy c JOIN process p ON p.id = c.process_id;
+
+CREATE VIEW memory_allocations AS
+SELECT a.id, type, level, pid, tid, a.start, a."end", a."end" - a.start AS duration, address, size,
+    agent_abs_index, agent_type, stack_id, rank, hostname
+FROM memory_allocation a JOIN process p ON p.id = a.process_id;
 
 -- The durations in this view are in microseconds.
 CREATE VIEW top_kernels AS

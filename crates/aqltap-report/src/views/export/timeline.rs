@@ -59,11 +59,19 @@ pub struct Slice<'a> {
     pub arrow: Arrow,
 }
 
+/// A track that shows a number of bytes over time.
+pub struct Counter {
+    pub track: Track,
+    pub name: String,
+}
+
 /// Writes the processes, tracks and slices of a timeline in one viewer's file format.
 pub trait TimelineFormat {
     fn process(&mut self, pid: u32, name: &str) -> Result<()>;
     fn track(&mut self, track: Track, name: &str) -> Result<()>;
     fn slice(&mut self, slice: &Slice<'_>) -> Result<()>;
+    /// Gives a counter a value from `at_ns` on. `is_new` says that the track has had none before.
+    fn counter(&mut self, counter: &Counter, is_new: bool, at_ns: u64, value: u64) -> Result<()>;
     fn finish(self) -> Result<()>;
 }
 
@@ -106,6 +114,8 @@ pub struct TimelineExporter<C> {
     groups: FxHashMap<TrackGroup, (TrackChooser, Vec<Track>)>,
     /// For each thread id, the API calls whose arrow already leads to a kernel.
     used_arrows: FxHashMap<u32, UsedArrows>,
+    /// The counter of each agent's memory, by logical node.
+    counters: FxHashMap<u32, Counter>,
 }
 
 /// How many of one thread's calls are remembered as having used their arrow.
@@ -147,6 +157,7 @@ impl<C: TimelineFormat> TimelineExporter<C> {
             has_launch_calls: false,
             groups: FxHashMap::default(),
             used_arrows: FxHashMap::default(),
+            counters: FxHashMap::default(),
         }
     }
 
@@ -220,6 +231,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
     fn begin(&mut self, source: &ProcessStart<'_>) -> Result<()> {
         let (process, apis) = (&source.definitions.process, &source.definitions.apis);
         self.groups.clear();
+        self.counters.clear();
         self.used_arrows.clear();
         self.has_launch_calls = apis
             .keys()
@@ -371,6 +383,22 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             details: &details[..details.len() - usize::from(!copy.suspect)],
             arrow,
         })
+    }
+
+    fn memory_held(&mut self, device: &ProcessAgent, at_ns: u64, bytes: u64) -> Result<()> {
+        let (node, pid) = (device.agent.logical_node, self.pid);
+        let is_new = !self.counters.contains_key(&node);
+        let counter = self.counters.entry(node).or_insert_with(|| {
+            self.last_made_up += 1;
+            let tid = self.last_made_up;
+            let name = match device.agent.gpu_index {
+                Some(gpu) => format!("GPU {gpu} memory"),
+                None => format!("CPU {node} memory"),
+            };
+            let track = Track { pid, tid };
+            Counter { track, name }
+        });
+        self.format.counter(counter, is_new, at_ns, bytes)
     }
 
     fn finish(self: Box<Self>, _: &ExportTotals<'_>) -> Result<()> {

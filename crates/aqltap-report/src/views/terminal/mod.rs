@@ -3,6 +3,7 @@
 mod diff;
 mod explain;
 mod live;
+mod memory;
 mod summary;
 mod table;
 

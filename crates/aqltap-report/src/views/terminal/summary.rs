@@ -78,6 +78,7 @@ impl Report {
     /// The summary as text for people. Control characters from the traces are escaped.
     pub fn display(&self, layout: Layout) -> impl fmt::Display {
         fmt::from_fn(move |f| {
+            self.write_failed_allocation(f, layout)?;
             let mut writer = SummaryWriter {
                 report: self,
                 layout,
@@ -87,6 +88,7 @@ impl Report {
             writer.times()?;
             writer.gpus()?;
             writer.idle_time()?;
+            self.write_memory(writer.f, layout)?;
             writer.processes()?;
             writer.extras()?;
             writer.ledger()?;
