@@ -4,6 +4,7 @@
 //! `cargo xtask bench` runs it. Every round runs each of those contenders once, so that a change in
 //! the machine's load affects them all alike. Most targets are ratios between contenders.
 
+mod allocations;
 mod bench;
 mod calls;
 mod chain;
@@ -63,6 +64,8 @@ enum Section {
     Calls,
     /// CPU time added to each dispatch while paused, and under `aqltap top`
     Watching,
+    /// Memory over 4 million allocations and frees
+    Allocations,
     /// Patching rocRAND, beside llvm-objdump printing it
     Patch,
 }
@@ -88,6 +91,7 @@ impl Section {
             Self::Exports => exports::exports(bench),
             Self::Calls => calls::calls(bench),
             Self::Watching => watching::watching(bench),
+            Self::Allocations => allocations::growth(bench),
             Self::Patch => patching::rocrand(bench),
         }
     }

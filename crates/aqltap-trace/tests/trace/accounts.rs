@@ -6,6 +6,8 @@ use aqltap_trace::account::Account;
 use aqltap_trace::make;
 use aqltap_trace::model::{Amount, Buffer, Holder, MemoryAction, MemoryEvent};
 
+use crate::data::Random;
+
 type Sums = BTreeMap<u32, u64>;
 
 fn sums<'a>(holders: impl Iterator<Item = (&'a Holder, Amount)>) -> Sums {
@@ -19,13 +21,13 @@ fn is_part_of(part: &Sums, whole: &Sums) -> bool {
 #[test]
 fn a_reader_never_overstates_a_holder_and_a_whole_inventory_makes_it_exact_again() {
     for seed in 0..50 {
-        let mut random = fastrand::Rng::with_seed(seed);
+        let mut random = Random(seed);
         let (mut writer, mut reader) = (Account::default(), Account::default());
         let (mut live, mut peaks) = (Vec::<Buffer>::new(), BTreeMap::<u64, Sums>::new());
         let mut is_exact = true;
         for now_ns in 1..500 {
-            let (action, buffer) = if !live.is_empty() && random.bool() {
-                let buffer = live.swap_remove(random.usize(..live.len()));
+            let (action, buffer) = if !live.is_empty() && random.below(2) == 0 {
+                let buffer = live.swap_remove(random.below(live.len() as u64) as usize);
                 (
                     MemoryAction::Freed,
                     make!(Buffer {
@@ -34,7 +36,7 @@ fn a_reader_never_overstates_a_holder_and_a_whole_inventory_makes_it_exact_again
                     }),
                 )
             } else {
-                let (bytes, stack) = (random.u64(1..100), random.u32(..8));
+                let (bytes, stack) = (1 + random.below(99), random.below(8) as u32);
                 live.push(make!(Buffer {
                     bytes,
                     stack,
@@ -58,13 +60,13 @@ fn a_reader_never_overstates_a_holder_and_a_whole_inventory_makes_it_exact_again
                 peaks.values().map(|it| it.values().sum()).max()
             );
 
-            if random.u8(..20) == 0 {
+            if random.below(20) == 0 {
                 is_exact = false;
                 continue;
             }
             reader.replay(&event);
-            if random.u8(..10) == 0 {
-                let lines = if random.bool() { 2 } else { usize::MAX };
+            if random.below(10) == 0 {
+                let lines = if random.below(2) == 0 { 2 } else { usize::MAX };
                 writer
                     .inventory(0)
                     .take(lines)
