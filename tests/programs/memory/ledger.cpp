@@ -249,16 +249,18 @@ void sequence() {
   sequence.print_peaks();
 }
 
-// Allocates and frees blocks of 2 MiB or more, and prints the software GPU's count after each call.
+// Allocates and frees blocks of 2 MiB or more, and prints the software GPU's count after each call. The
+// arguments are the least size, and the number of which every size is a multiple.
 void large_blocks() {
   const Runtime runtime;
-  std::mt19937 random(number(0, 1));
+  const size_t least = number(0, 0), unit = number(1, 1);
+  std::mt19937 random(unit);
   const auto in_use = [] { return call_by_name<int64_t>("aqltap_softgpu_memory_in_use", 0); };
   const bool has_handles = dlsym(RTLD_DEFAULT, "hsa_amd_vmem_map") != nullptr;
   const int64_t before = in_use();
   void *blocks[8] = {};
   for (int step = 0; step < 200; ++step) {
-    const size_t place = random() % 8, bytes = 2 * MIB * (1 + random() % 16);
+    const size_t place = random() % 8, bytes = least + 2 * MIB * (random() % 16);
     void *&block = blocks[place];
     const bool is_handle = has_handles && place < 2;
     if (block != nullptr) {
@@ -267,7 +269,7 @@ void large_blocks() {
     } else if (is_handle) {
       HSA(call_by_name("hsa_amd_vmem_handle_create", gpu_pool(), bytes, 0, NONE, &block));
     } else {
-      block = allocate(gpu_pool(), bytes + PAGE * (random() % 3));
+      block = allocate(gpu_pool(), bytes + unit * (random() % 3));
     }
     report("in_use", in_use() - before);
   }

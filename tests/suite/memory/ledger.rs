@@ -76,11 +76,14 @@ fn each_gpus_peak_and_its_holders_agree_with_the_programs_tally() {
 
 #[test]
 fn the_ledger_follows_the_software_gpus_count_for_large_blocks() {
-    for rocm in Rocm::all() {
-        let outcome = scenario(&["large_blocks"])
-            .on(rocm)
-            .traced(Backend::OwnRing)
-            .success();
+    // The runtime's own allocator rounds a large block up to a multiple of 2 MiB, and keeps a freed
+    // block of just that size. Without that allocator, any number of pages agrees.
+    let cases = [["0x400000", "0x200000", "0"], ["0x200000", "0x1000", "1"]];
+    let cases = (Rocm::all().iter()).flat_map(|rocm| cases.map(|case| (rocm, case)));
+    for (rocm, [least, unit, is_off]) in cases {
+        let run = scenario(&["large_blocks", least, unit]).on(rocm);
+        let run = run.env("HSA_DISABLE_FRAGMENT_ALLOCATOR", is_off);
+        let outcome = run.traced(Backend::OwnRing).success();
         let mut events = Traced::of(&outcome).records.memory;
         events.retain(|event| event.action != MemoryAction::Dropped);
         let held = Vec::from_iter(events.iter().map(|event| event.held));
