@@ -8,7 +8,7 @@ mod code;
 mod copies;
 mod export;
 pub(crate) mod life;
-mod memory;
+pub(crate) mod memory;
 mod neighbours;
 mod preload;
 mod queues;

@@ -43,6 +43,11 @@ fn stack() -> Stack {
         let started = |tables: &api::ApiTables<'_>| calls::library_started(tables.library());
         _ = api::at_table_registration(api::Libraries::ALL, started);
     }
+    // HIP's calls reach us only in these cases.
+    if stacks || system || runtime || is_on(options::HIP_TRACE) || is_on(options::HIP_RUNTIME_TRACE)
+    {
+        calls::refusals::watch();
+    }
     let copies = system || runtime || is_on(options::MEMORY_COPY_TRACE);
     life::also_at_exit(calls::warn_of_unseen_calls);
 

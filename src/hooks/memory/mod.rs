@@ -6,9 +6,10 @@ pub(crate) mod pools;
 pub(crate) mod queries;
 pub(crate) mod virtual_memory;
 
+use std::cell::Cell;
 use std::sync::{Mutex, OnceLock};
 
-use aqltap_trace::model::MemoryAction;
+use aqltap_trace::model::{BufferKind, MemoryAction};
 use hsa_sys::hsa_status_t;
 
 use super::session::Session;
@@ -17,6 +18,11 @@ use crate::hsa::memory::{MemoryPool, pools_of};
 use crate::hsa::tables::SUCCESS;
 use crate::intercept::Allocation;
 use crate::os::Unpoison;
+
+thread_local! {
+    /// Whether this thread has had an allocation fail since `take_failure_of_this_thread`.
+    static HAS_FAILED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// What the memory hooks keep for one session.
 pub(super) struct Memory {
@@ -71,6 +77,24 @@ fn failure(status: hsa_status_t) -> Option<MemoryAction> {
         hsa_status_t::HSA_STATUS_ERROR_INVALID_ALLOCATION,
     ];
     NO_ROOM.contains(&status).then_some(MemoryAction::Failed)
+}
+
+/// Whether the ledger has had a failure of this thread's since the last call.
+pub(crate) fn take_failure_of_this_thread() -> bool {
+    HAS_FAILED.take()
+}
+
+/// Enters in the ledger that a library has refused `bytes` of a GPU's memory without asking the
+/// runtime. Which GPU that was is known only if the process has just one.
+pub(crate) fn failed_above_the_runtime(bytes: usize) {
+    if let Some(session) = Session::current() {
+        let call = MemoryCall::starting();
+        let mut entry = Entry::new(&call, BufferKind::Device, bytes);
+        if let [gpu] = &Vec::from_iter(session.runtime.gpus())[..] {
+            entry.buffer.agent = Some(gpu.0.about.logical_node);
+        }
+        buffers::with(|ledger| ledger.fail(MemoryAction::Failed, entry, &call));
+    }
 }
 
 /// Makes the program's call to `release` the buffers with these names, and enters in the ledger that

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use aqltap_trace::model::{BufferKind, MemoryAction};
 use hsa_sys::{hsa_amd_memory_pool_t, hsa_region_t, hsa_status_t};
 
-use super::{failure, free, pool, tell_of_frees};
+use super::{HAS_FAILED, failure, free, pool, tell_of_frees};
 use crate::hooks::session::Session;
 use crate::hsa::Gpu;
 use crate::hsa::buffers::{self, Entry, Family, MemoryCall};
@@ -55,6 +55,9 @@ pub(super) fn allocate(
         }
     };
 
+    if failed.is_some() {
+        HAS_FAILED.set(true);
+    }
     let id = (status == SUCCESS).then(made);
     let stale = buffers::with(|ledger| {
         if allocation.is_reserved {

@@ -1,6 +1,7 @@
 //! Putting API calls and roctx ranges in the trace.
 
 mod markers;
+pub(super) mod refusals;
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};

@@ -1,6 +1,6 @@
 //! What the summary says of peaks and failed allocations, however the trace was cut.
 
-use aqltap_testbed::{Outcome, Rocm};
+use aqltap_testbed::{Outcome, Program, Rocm};
 
 use super::{MIB, by_range, memory, scenario};
 use crate::support::{BED, Traced, json, only_trace};
@@ -29,8 +29,11 @@ fn a_failed_allocation_leads_the_summary_however_the_process_ends() {
         assert_peak_and_failure(&outcome);
         let report = BED.aqltap(["report"]).arg(outcome.trace_dir()).success();
         let lead = Vec::from_iter(report.stdout.lines().take(3));
-        assert!(lead[0].starts_with("Out of memory: 60.00 MiB"), "{lead:?}");
-        assert!(lead[0].ends_with("could not be allocated, while the process held 36.00 MiB."));
+        assert!(
+            lead[0].starts_with("Out of memory: a request for 60.00 MiB"),
+            "{lead:?}"
+        );
+        assert!(lead[0].ends_with("failed while the process held 36.00 MiB."));
         assert!(lead[2].contains("32.00 MiB") && lead[2].contains("weights"));
         assert!(outcome.stderr.contains(lead[0]), "{}", outcome.stderr);
         assert!(report.stdout.contains("peak memory: 48.00 MiB"));
@@ -104,5 +107,46 @@ fn hips_allocations_and_its_failure_are_seen() {
         let memory = memory(&run.launched(&["--memory-limit", "256M"]).success(), 0);
         assert!((160 * MIB..256 * MIB).contains(&memory["peak_bytes"].as_u64().unwrap()));
         assert_eq!(memory["failures"][0]["bytes"], 160 * MIB);
+    }
+}
+
+#[test]
+fn with_stacks_each_holder_is_a_line_and_a_failure_counts_once_even_if_hip_itself_refuses() {
+    let caller = |of: &serde_json::Value| of["caller"].as_str().unwrap_or_default().to_owned();
+    let program = Program::new("memory/app.hip").flags(["-g"]);
+    let cases = (Rocm::all().iter()).flat_map(|rocm| [(rocm, 100, 1), (rocm, 5000, 1)]);
+    for (rocm, mib, gpus) in cases.chain([(Rocm::newest(), 5000, 2)]) {
+        let run = BED
+            .run(program.clone())
+            .args(["too_much", &mib.to_string()]);
+        let run = run
+            .on(rocm)
+            .gpus(gpus)
+            .env("AQLTAP_SOFTGPU_VRAM_MIB", "256");
+        let outcome = run.launched(&["--stacks"]).success();
+        assert!(outcome.stderr.contains("Out of memory: "));
+        let report = json(&["report"], &outcome.trace_dir());
+        let mut failed_in = &report["gpus"][0]["memory"];
+        let holders = [
+            (128, "load_weights", "app.hip:14)"),
+            (64, "fill_cache", "app.hip:17)"),
+        ];
+        for (place, (mib, function, line)) in holders.into_iter().enumerate() {
+            let holder = &failed_in["at_peak"][place];
+            assert_eq!(holder["bytes"], mib * MIB, "{failed_in}");
+            assert!(
+                caller(holder).contains(function) && caller(holder).ends_with(line),
+                "{holder}"
+            );
+        }
+        if gpus > 1 {
+            failed_in = &report["unknown_gpu_memory"];
+        }
+        assert_eq!(failed_in["failure_count"], 1, "{failed_in}");
+        assert_eq!(failed_in["failures"][0]["bytes"], mib * MIB);
+        assert!(
+            caller(&failed_in["failures"][0]).ends_with("app.hip:24)"),
+            "{failed_in}"
+        );
     }
 }

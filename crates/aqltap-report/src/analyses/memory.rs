@@ -118,6 +118,8 @@ pub(crate) struct MemoryAnalysis<'a> {
     /// The users of each GPU, by its index among the devices.
     gpus: Vec<Vec<User<'a>>>,
     pub hosts: Vec<HostMemory>,
+    /// Only the failures on GPUs that are not known.
+    pub unknown_gpu: Memory,
 }
 
 impl<'a> MemoryAnalysis<'a> {
@@ -130,9 +132,18 @@ impl<'a> MemoryAnalysis<'a> {
         devices: &mut Devices,
     ) {
         let namer = Namer(&summary.definitions, process);
+        if let Some(unknown) = gathered.0.get(&None) {
+            let Memory {
+                failure_count,
+                failures,
+                ..
+            } = namer.memory(unknown, Default::default());
+            self.unknown_gpu.failure_count += failure_count;
+            self.unknown_gpu.failures.extend(failures);
+        }
         for (node, agent) in &summary.definitions.agents {
             let totals = summary.memory.get(node).copied().unwrap_or_default();
-            let used = gathered.0.remove(node).unwrap_or_default();
+            let used = gathered.0.remove(&Some(*node)).unwrap_or_default();
             let memory = namer.memory(&used, totals);
             if memory.peak_bytes == 0 && memory.failure_count == 0 {
                 continue;

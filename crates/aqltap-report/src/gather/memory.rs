@@ -44,19 +44,24 @@ impl AgentMemory {
     }
 }
 
-/// One process's use of each agent's memory, by logical node.
+/// One process's use of each agent's memory, by logical node. Failures on an unknown GPU are under
+/// `None`.
 #[derive(Default)]
-pub struct ProcessMemory(pub BTreeMap<u32, AgentMemory>);
+pub struct ProcessMemory(pub BTreeMap<Option<u32>, AgentMemory>);
 
 impl ProcessMemory {
     pub fn event(&mut self, event: &MemoryEvent) {
-        if let Some(agent) = event.buffer.agent {
-            self.0.entry(agent).or_default().add(event);
+        if event.buffer.agent.is_some() || event.action.is_failure() {
+            self.0.entry(event.buffer.agent).or_default().add(event);
         }
     }
 
     pub fn inventory(&mut self, line: &InventoryLine) {
-        self.0.entry(line.agent).or_default().account.restore(line);
+        self.0
+            .entry(Some(line.agent))
+            .or_default()
+            .account
+            .restore(line);
     }
 }
 

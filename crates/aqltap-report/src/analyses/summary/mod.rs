@@ -39,6 +39,8 @@ pub struct Report {
     pub gpus: Vec<Gpu>,
     /// Each process's use of each CPU's memory.
     pub host_memory: Vec<HostMemory>,
+    /// The allocations that HIP itself refused in processes with several GPUs. It has only failures.
+    pub unknown_gpu_memory: Memory,
     /// The totals of each rank, in order of rank. Empty if no process has a rank.
     pub ranks: Vec<Rank>,
     /// The processes, sorted by rank, host and start time.

@@ -195,6 +195,7 @@ impl<'a> Summarizer<'a> {
             None => unknown_kernel(id.kernel),
         };
         report.host_memory = std::mem::take(&mut self.memory.hosts);
+        report.unknown_gpu_memory = std::mem::take(&mut self.memory.unknown_gpu);
         // A GPU may have had only its memory used.
         (report.gpus).resize_with(self.devices.all().len(), Gpu::default);
         self.users.resize_with(report.gpus.len(), Vec::new);

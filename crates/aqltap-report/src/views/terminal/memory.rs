@@ -10,6 +10,7 @@ use crate::text::{Layout, bytes, count, printable};
 
 /// How many holders are shown of a failure or a peak, unless all rows were asked for.
 const HOLDERS: usize = 5;
+const UNKNOWN_GPU: &str = "one of the GPUs";
 
 /// Where some memory was asked for, as in ` by main (app.py:3) in range "load"`.
 fn place(caller: &Option<String>, range: &Option<String>) -> String {
@@ -22,12 +23,17 @@ impl Report {
     /// Each GPU's and CPU's use of memory, with a name for that memory.
     fn memories(&self) -> impl Iterator<Item = (String, &Memory)> {
         let gpus = self.gpus.iter();
-        let gpus = gpus.map(|gpu| (format!("node {} on {}", gpu.node, gpu.host), &gpu.memory));
+        let gpus = gpus.map(|gpu| {
+            (
+                format!("GPU node {} of {}", gpu.node, gpu.host),
+                &gpu.memory,
+            )
+        });
         let hosts = self.host_memory.iter().map(|host| {
             let name = &self.processes[host.process].host;
             (format!("the host {name}"), &host.memory)
         });
-        gpus.chain(hosts)
+        (gpus.chain(hosts)).chain([(UNKNOWN_GPU.into(), &self.unknown_gpu_memory)])
     }
 
     /// The failure that is told of: the last on the GPU or CPU that had the latest.
@@ -55,17 +61,19 @@ impl Report {
         let who = (self.which(failure.process)).unwrap_or_else(|| "the process".into());
         let others = (failure.held_by_others_bytes.filter(|&held| held > 0))
             .map(|held| format!(" and other processes {}", bytes(held)));
+        let held = match (&*memory, others.unwrap_or_default()) {
+            (UNKNOWN_GPU, _) => String::new(),
+            (_, others) => format!(" while {who} held {}{others}", bytes(failure.held_bytes)),
+        };
         let asked = Some(place(&failure.caller, &failure.range)).filter(|it| !it.is_empty());
         Some(format!(
-            "Out of memory: {} of {memory}{} {}, while {who} held {}{}.{}",
+            "Out of memory: a request for {} on {memory}{} {}{held}.{}",
             bytes(failure.bytes),
-            asked.map_or_else(String::new, |place| format!(", asked for{place},")),
+            asked.map_or_else(String::new, |place| format!(",{place},")),
             match failure.refused {
                 true => "was refused by a limit or a tool",
-                false => "could not be allocated",
+                false => "failed",
             },
-            bytes(failure.held_bytes),
-            others.unwrap_or_default(),
             match failures {
                 1 => String::new(),
                 _ => format!(" In all, {failed}; this was the last."),
@@ -89,7 +97,10 @@ impl Report {
             rest = rest.saturating_sub(holding.bytes);
             let (buffers, place) = match place(&holding.caller, &holding.range).trim_start() {
                 _ if holding.unknown => ("?".into(), "at places that the trace lacks".into()),
-                "" => (holding.buffers.to_string(), "outside any range".into()),
+                "" => (
+                    holding.buffers.to_string(),
+                    "outside any traced range".into(),
+                ),
                 place => (holding.buffers.to_string(), place.to_owned()),
             };
             let of = self.which(holding.process).map(|who| format!(", {who}"));
@@ -143,7 +154,7 @@ impl Report {
                 ""
             };
             let peak = bytes(memory.peak_bytes);
-            writeln!(f, "peak memory: {bound}{peak} of {}", printable(&name))?;
+            writeln!(f, "peak memory: {bound}{peak} on {}", printable(&name))?;
             let tells = |it: &Holding| it.range.is_some() || it.caller.is_some() || it.unknown;
             if memory.at_peak.len() > 1 || memory.at_peak.iter().any(tells) {
                 self.write_holders(f, layout, (&memory.at_peak, memory.peak_bytes))?;
