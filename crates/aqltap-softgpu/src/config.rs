@@ -72,17 +72,20 @@ pub enum Injection {
     Reversed,
     /// The dispatch raises a GPU memory fault instead of running.
     Fault,
+    /// The dispatch stops its queue with a trap instead of running, as a failed `assert` does.
+    Trap,
     /// The dispatch never ends.
     Hang,
 }
 
-const INJECTIONS: [(&str, Injection); 7] = [
+const INJECTIONS: [(&str, Injection); 8] = [
     ("touch", Injection::Touch),
     ("overlap", Injection::Overlap),
     ("inside", Injection::Inside),
     ("zero", Injection::Zero),
     ("reversed", Injection::Reversed),
     ("fault", Injection::Fault),
+    ("trap", Injection::Trap),
     ("hang", Injection::Hang),
 ];
 

@@ -21,16 +21,18 @@ pub enum Model {
     WaitWord,
     AddWord,
     MeetWord,
+    PokeWord,
     StoreOrder,
     StoreSignal,
     Blit(Blit),
 }
 
-const NAMED_MODELS: [(&str, Model); 6] = [
+const NAMED_MODELS: [(&str, Model); 7] = [
     ("spin_ns", Model::SpinNs),
     ("wait_word", Model::WaitWord),
     ("add_word", Model::AddWord),
     ("meet_word", Model::MeetWord),
+    ("poke_word", Model::PokeWord),
     ("store_order", Model::StoreOrder),
     ("store_signal", Model::StoreSignal),
 ];

@@ -180,6 +180,8 @@ pub struct Work {
     /// The kernel's change to memory. It is made only when the kernel ends, so that a program which
     /// reads the result too early sees the old value.
     pub effect: Option<Box<Effect>>,
+    /// An address that the kernel touches as it starts, and that is not mapped to its GPU.
+    pub faults_at: Option<u64>,
 }
 
 impl Work {
@@ -188,6 +190,7 @@ impl Work {
             duration,
             until: None,
             effect: None,
+            faults_at: None,
         }
     }
 
@@ -199,10 +202,10 @@ impl Work {
     }
 
     pub fn transfer(effect: Effect) -> Self {
+        let duration = effect.duration();
         Self {
-            duration: effect.duration(),
-            until: None,
             effect: Some(Box::new(effect)),
+            ..Self::lasting(duration)
         }
     }
 
@@ -245,6 +248,15 @@ impl Work {
                     effect: Some(Box::new(Effect::Add { address, value })),
                     ..plain
                 }
+            }
+            Model::PokeWord => {
+                let (words, index) = (view.read64(arguments)?, view.read64(arguments + 8)?);
+                let address = words.wrapping_add(index.wrapping_mul(4));
+                let faults_at = match (Effect::Add { address, value: 1 }).apply(view) {
+                    Err(BadAddress::Unmapped(address)) => Some(address),
+                    other => other.map(|()| None)?,
+                };
+                Self { faults_at, ..plain }
             }
             Model::StoreOrder => {
                 let place = view

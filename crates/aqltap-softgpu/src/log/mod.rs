@@ -72,6 +72,8 @@ pub struct Queue {
     pub assumed_rings: u32,
     /// The error that stopped it, as the code that hardware reports.
     pub error: Option<u32>,
+    /// The name of its kernel that raised a memory fault or trapped.
+    pub faulted_kernel: Option<String>,
 }
 
 /// A new value for one of a queue's settings.

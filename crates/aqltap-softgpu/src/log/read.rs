@@ -109,6 +109,7 @@ fn apply(process: &mut Process, mut fields: Fields<'_>) -> Option<()> {
         "scratch" => queue.scratch_requests += 1,
         "assumed_ring" => queue.assumed_rings += 1,
         "error" => queue.error = Some(fields.number()?),
+        "fault" => queue.faulted_kernel = Some(unescape(fields.0.next()?)),
         "packet" => {
             let packet = packet(queue, process.packets.len() as u64, fields)?;
             process.packets.push(packet);

@@ -8,6 +8,7 @@
 //! packet    ID INDEX START END HEX_WORD×8 NAME     (\n, \t and \\ escaped)
 //! transfer  GPU BYTES START END
 //! error     ID CODE
+//! fault     ID NAME
 //! cooperative | scratch | assumed_ring | destroyed   ID
 //! ```
 
@@ -57,6 +58,19 @@ impl Writer {
         for word in raw.0 {
             let _ = write!(self.pending, "{word:x}\t");
         }
+        self.end_with_name(name);
+    }
+
+    /// Writes at once that the kernel `name` has faulted or trapped on this queue.
+    pub fn fault(&mut self, queue: u32, name: &str) {
+        if self.is_on() {
+            let _ = write!(self.pending, "fault\t{queue}\t");
+            self.end_with_name(name);
+            self.flush();
+        }
+    }
+
+    fn end_with_name(&mut self, name: &str) {
         for character in name.chars() {
             match character {
                 '\n' => self.pending.push_str("\\n"),

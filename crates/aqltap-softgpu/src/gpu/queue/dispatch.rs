@@ -11,7 +11,7 @@ use crate::gpu::machine::Shared;
 use crate::gpu::timeline::{FOR_EVER, Running};
 use crate::gpu::work::Work;
 use crate::gpu::{Violation, bad};
-use crate::memory::View;
+use crate::memory::{PAGE, View};
 use crate::packet::Raw;
 
 /// The address that an injected memory fault reports.
@@ -60,17 +60,25 @@ impl Queue {
                 shared.dispatches += 1;
             }
         }
-        if injection == Some(Injection::Fault) {
-            return self.fault(shared).map(|()| Some(Blocked::Busy));
+        let (fixed, units) = (shared.config.kernel_ns, self.compute_units);
+        let work = match injection {
+            Some(Injection::Fault | Injection::Trap) => Work {
+                faults_at: Some(FAULT_ADDRESS),
+                ..Work::lasting(FOR_EVER)
+            },
+            _ => {
+                Work::start(view, kernel, &packet, fixed, units).map_err(bad("kernel arguments"))?
+            }
+        };
+        if let Some(address) = work.faults_at {
+            shared.log.fault(self.id, &kernel.name);
+            self.take(packet, start, start);
+            match injection {
+                Some(Injection::Trap) => self.trap(view, shared)?,
+                _ => self.fault(shared, address)?,
+            }
+            return Ok(Some(Blocked::Busy));
         }
-        let work = Work::start(
-            view,
-            kernel,
-            &packet,
-            shared.config.kernel_ns,
-            self.compute_units,
-        );
-        let work = work.map_err(bad("kernel arguments"))?;
         let duration = match injection {
             Some(Injection::Hang) => FOR_EVER,
             _ => work.duration.clamp(TICK, FOR_EVER),
@@ -86,18 +94,17 @@ impl Queue {
         Ok(None)
     }
 
-    /// Injects a memory fault. It stops all queues of this GPU and tells the runtime, which
-    /// normally ends the process.
-    fn fault(&mut self, shared: &mut Shared) -> Result<(), Violation> {
-        shared.log.flush();
+    /// Raises a memory fault. It stops all queues of this GPU and tells the runtime, which normally
+    /// ends the process. Like the real driver, it gives only the page of the address.
+    fn fault(&mut self, shared: &mut Shared, address: u64) -> Result<(), Violation> {
         shared.faulted |= 1 << self.gpu;
         match shared
             .events
-            .raise_fault(topology::gpu_id(self.gpu), FAULT_ADDRESS)
+            .raise_fault(topology::gpu_id(self.gpu), address / PAGE * PAGE)
         {
             true => Ok(()),
             false => Err(Violation::Protocol(
-                "injected memory fault, which the runtime does not listen for".into(),
+                "a memory fault, which the runtime does not listen for".into(),
             )),
         }
     }

@@ -1,5 +1,5 @@
 //! A queue's requests to the runtime, made through its error signal: to get scratch memory, to give
-//! it back, and to report a bad packet.
+//! it back, and to report a bad packet or a trap.
 
 use std::sync::atomic::Ordering;
 
@@ -17,6 +17,9 @@ const RETURNS_SCRATCH: u64 = 0x200;
 /// The code by which a queue error is reported as an exception is its code in the error signal,
 /// shifted left by this many bits.
 const EXCEPTION_SHIFT: u32 = 14;
+/// A kernel's trap, as a code in the error signal and as an exception.
+const TRAP: u64 = 0x8000_0000;
+const TRAP_EXCEPTION: u64 = 0x2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
@@ -96,23 +99,40 @@ impl Queue {
             return Ok(());
         }
         let code = error as u64;
-        self.halt();
-        shared.log.note(format_args!("error\t{}\t{code}", self.id));
         report::warn(format_args!(
             "queue {}: packet {} is refused with the queue error {error:?}",
             self.id, self.current_packet
         ));
+        self.stop_with(view, shared, code, code << EXCEPTION_SHIFT)
+    }
+
+    /// Stops the queue at once, because one of its kernels has trapped.
+    pub(super) fn trap(&mut self, view: View<'_>, shared: &mut Shared) -> Result<(), Violation> {
+        self.stop_with(view, shared, TRAP, TRAP_EXCEPTION)
+    }
+
+    /// Stops the queue for good. The runtime gets `exception` if it has asked for exceptions, and
+    /// otherwise `code` in the error signal.
+    fn stop_with(
+        &mut self,
+        view: View<'_>,
+        shared: &mut Shared,
+        code: u64,
+        exception: u64,
+    ) -> Result<(), Violation> {
+        self.halt();
+        shared.log.note(format_args!("error\t{}\t{code}", self.id));
         match self.exception {
             Some((reason, event)) => {
                 let reason = view.word64(reason).map_err(bad("exception word"))?;
                 // Release: pairs with the acquire by which the runtime's handler thread reads the
                 // exception word.
-                reason.fetch_or(code << EXCEPTION_SHIFT, Ordering::Release);
+                reason.fetch_or(exception, Ordering::Release);
                 // If the runtime runs without interrupts, the event does not exist and raising it
                 // fails. The runtime then polls for the exception.
                 let _ = shared.events.raise(event);
             }
-            None => _ = self.post(view, shared, code)?,
+            None => _ = self.error_signal(view)?.post(code, shared.events)?,
         }
         Ok(())
     }
