@@ -47,6 +47,8 @@ mod intercept;
 
 mod timing;
 
+mod faults;
+
 mod queue;
 
 pub mod api;

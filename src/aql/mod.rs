@@ -196,6 +196,12 @@ impl Packet {
         plain
     }
 
+    /// The word in which a dispatch has the address of its arguments.
+    #[inline(always)]
+    pub(crate) fn arguments(&self) -> u64 {
+        self.u64_at(at::KERNARG)
+    }
+
     pub(crate) fn set_header(&mut self, header: Header) {
         self.put(0, header.bits().to_le_bytes());
     }

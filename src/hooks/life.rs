@@ -26,8 +26,9 @@ use aqltap_trace::write::{LogMode, Recorder};
 use hsa_sys::hsa_status_t;
 
 use super::session::{CURRENT, DOORBELLS, KERNELS, PROXIES, SIGNALS, Session};
-use super::{copies, memory, neighbours, preload, register, table};
+use super::{copies, events, memory, neighbours, preload, register, table};
 use crate::api;
+use crate::faults::Faults;
 use crate::hsa::tables::{self, LiveTables, SUCCESS, Unusable, next};
 use crate::hsa::{Runtime, buffers};
 use crate::intercept::{Setup, Stack};
@@ -242,6 +243,8 @@ unsafe fn open_session(
         runtime,
         stack,
         reaper,
+        faults: recorder.map(|recorder| Faults::new(recorder, reaper, &KERNELS)),
+        hears_events: AtomicBool::new(false),
         proxies: Proxies::new(context, back_end, setup.compute_units),
         code: Default::default(),
         memory: memory::Memory::new(setup.memory),
@@ -251,6 +254,7 @@ unsafe fn open_session(
     trace::warnings::defer(true);
     CURRENT.set(Some(session));
     session.tables.install(&session.hooks);
+    events::listen(session);
     tracing::debug!(back_end = ?session.proxies.back_end, amd_table = ?below.amd.version, "loaded");
     Ok(())
 }
@@ -287,6 +291,7 @@ pub unsafe fn on_unload() {
         if let Some(session) = Session::current() {
             session.proxies.warn_if_bypassed();
             api::routes::hsa_stopping(&session.tables);
+            session.faults.inspect(|faults| faults.stop());
             session.proxies.close_all();
             session.reaper.stop();
             session.code.clear(session.stack);

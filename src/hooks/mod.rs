@@ -6,6 +6,7 @@
 
 mod code;
 mod copies;
+mod events;
 mod export;
 pub(crate) mod life;
 pub(crate) mod memory;

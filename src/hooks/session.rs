@@ -1,7 +1,10 @@
 //! The state of the process: what we keep for one run of the runtime, and the maps that outlive it.
 
+use std::sync::atomic::AtomicBool;
+
 use super::code::Code;
 use super::memory::Memory;
+use crate::faults::Faults;
 use crate::hsa::Runtime;
 use crate::hsa::kernels::KernelMap;
 use crate::hsa::tables::{LiveTables, Tables};
@@ -27,6 +30,10 @@ pub(super) struct Session {
     pub runtime: &'static Runtime,
     pub stack: &'static Stack,
     pub reaper: &'static Reaper,
+    /// `None` if the process has no trace.
+    pub faults: Option<&'static Faults>,
+    /// Whether our handler of system events is registered. Relaxed: it guards no data.
+    pub hears_events: AtomicBool,
     pub proxies: Proxies,
     pub code: Code,
     pub memory: Memory,

@@ -4,7 +4,7 @@
 use super::code::{self, readers, replace};
 use super::memory::{borrowed, pools, queries, virtual_memory};
 use super::queues::{create, redirect, reserve};
-use super::{copies, life, signals, waits};
+use super::{copies, events, life, signals, waits};
 use crate::hsa::tables::Tables;
 use crate::intercept::Setup;
 
@@ -114,6 +114,10 @@ hooks! {
     /// to times.
     if always => {
         core.hsa_shut_down_fn => life::shut_down,
+    }
+    /// This hook sees to it that we hear of a GPU fault before the program's own handler does.
+    if always => {
+        amd.hsa_amd_register_system_event_handler_fn => events::register_handler,
     }
     /// These hooks learn each kernel's name and resources when it is loaded, and forget them when
     /// it is unloaded.

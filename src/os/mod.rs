@@ -3,6 +3,7 @@
 
 mod atomic_ref;
 pub(crate) mod environment;
+pub(crate) mod foreign;
 mod handle_map;
 pub(crate) mod linker;
 pub(crate) mod panics;

@@ -126,7 +126,7 @@ impl Proxies {
         if let Some(open) = self.open.lock().unpoison().get_mut(&base_address.addr()) {
             open.later_handles.push(new.real.expose_provenance());
             if let Some(errors) = new.errors {
-                Box::leak(errors).report_as(open.proxy.handle);
+                Box::leak(errors).report_as(open.proxy.handle, open.proxy.id);
             }
             return open.proxy.handle;
         }
@@ -146,11 +146,11 @@ impl Proxies {
                 return new.real;
             }
         };
-        if let Some(errors) = &new.errors {
-            errors.report_as(handle);
-        }
         // Relaxed: the counter only has to give each queue a different id.
         let queue = Queue::new(NEXT_ID.fetch_add(1, Relaxed), new.gpu, size, new.back_end);
+        if let Some(errors) = &new.errors {
+            errors.report_as(handle, queue.id());
+        }
         self.describe(
             &queue,
             type_ == hsa_queue_type_t::HSA_QUEUE_TYPE_COOPERATIVE.0,

@@ -24,10 +24,12 @@ pub(crate) mod copies;
 mod loom_tests;
 mod queue_tickets;
 mod reaper;
+mod running;
 mod sharers;
 pub(crate) mod signals;
 mod ticket;
 mod timer;
 
 pub(crate) use reaper::Reaper;
+pub(crate) use running::Running;
 pub(crate) use timer::Timer;

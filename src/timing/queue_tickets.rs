@@ -7,12 +7,14 @@
 //! The two sides meet only when the timer has run out, and swaps its empty vector for a full one.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 use std::{mem, ptr};
 
 use aqltap_trace::model::Flags;
 use aqltap_trace::slot::{Slot, state};
 
 use super::completions::Waiters;
+use super::running::{self, Running, StallWatch};
 use super::signals::KnownSignal;
 use super::ticket::{BLOCK, Progress, Ticket};
 use crate::aql::{Header, Kind, Signal};
@@ -93,6 +95,7 @@ struct Lists {
     finished: Vec<(Ticket, Progress)>,
     /// The unfinished packets that a search has gone past. It is kept only to reuse its memory.
     passed: Vec<Ticket>,
+    stalls: StallWatch,
 }
 
 /// Dispatches without the barrier bit may all run at once and finish in any order. A quick search
@@ -151,6 +154,20 @@ impl QueueTickets {
     /// Records the packets that have finished, and returns their tickets to the timer.
     pub(super) fn reap(&self, search: Search, service: &impl TicketService) -> Found {
         self.reap_locked(&mut self.lists.lock().unpoison(), search, service)
+    }
+
+    /// Records every packet that has finished, and returns the dispatches that may be running.
+    pub(super) fn running(&self, service: &impl TicketService) -> Vec<Running> {
+        let mut lists = self.lists.lock().unpoison();
+        self.reap_locked(&mut lists, Search::Thorough, service);
+        running::among(lists.in_flight.iter()).collect()
+    }
+
+    /// The oldest packet as of the last search, if it is a dispatch that has just come to count as
+    /// stalled.
+    pub(super) fn newly_stalled(&self, now: Instant) -> Option<Running> {
+        let lists = &mut *self.lists.lock().unpoison();
+        lists.stalls.look(lists.in_flight.front(), now)
     }
 
     /// Whether the queue is sure to have no packet in flight. This takes no lock.

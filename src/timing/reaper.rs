@@ -3,7 +3,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, OnceLock, RwLock};
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
@@ -15,6 +15,7 @@ use super::completions::{Completions, Verdict};
 use super::convert::Converter;
 use super::copies::Copies;
 use super::queue_tickets::{Demand, QueueTickets, ROUNDS_PER_LAP, Search, TicketService};
+use super::running::Running;
 use super::signals::{KnownSignal, SignalMap};
 use super::ticket::{BLOCK, Progress, SpareTickets, Ticket};
 use crate::aql::Signal;
@@ -61,6 +62,7 @@ pub(crate) struct Reaper {
     worker: Worker,
     queues: RwLock<Vec<Arc<QueueTickets>>>,
     spare: SpareTickets,
+    on_stall: OnceLock<Box<dyn Fn(Running) + Send + Sync>>,
 }
 
 impl Reaper {
@@ -85,7 +87,13 @@ impl Reaper {
             worker: Worker::default(),
             queues: RwLock::default(),
             spare: SpareTickets::default(),
+            on_stall: OnceLock::new(),
         }))
+    }
+
+    /// Has the thread call `tell` for each dispatch that stalls. `tell` must only hand it on.
+    pub(crate) fn on_stall(&self, tell: impl Fn(Running) + Send + Sync + 'static) {
+        _ = self.on_stall.set(Box::new(tell));
     }
 
     /// Starts the thread unless it is running.
@@ -118,6 +126,11 @@ impl Reaper {
                 }
                 finished |= found.finished || used > 0;
                 busy |= found.in_flight;
+                if let Some(tell) = self.on_stall.get().filter(|_| found.in_flight)
+                    && let Some(stalled) = queue.newly_stalled(now)
+                {
+                    tell(stalled);
+                }
             }
             last_round = now;
             if let Some(recorder) = self.recorder.filter(|_| in_time < Duration::MAX) {
@@ -249,6 +262,14 @@ impl Reaper {
         for queue in self.queues.read().unpoison().iter() {
             queue.reap(Search::Thorough, self);
         }
+    }
+
+    /// The dispatches that may be running now on the queues that `is_wanted` picks. What has finished
+    /// on those is recorded first, on the calling thread.
+    pub(crate) fn running(&self, is_wanted: impl Fn(&Queue) -> bool) -> Vec<Running> {
+        let queues = self.queues.read().unpoison();
+        let wanted = queues.iter().filter(|tickets| is_wanted(&tickets.queue));
+        wanted.flat_map(|tickets| tickets.running(self)).collect()
     }
 
     /// Records, on the calling thread, the packets and copies that the program may have seen finish.

@@ -2,20 +2,24 @@
 
 use std::mem;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 
 use aqltap_trace::slot::{Slot, state};
 use aqltap_trace::write::Recorder;
 
 use super::borrow;
 use super::signals::KnownSignal;
-use crate::aql::Signal;
+use crate::aql::{Packet, Signal};
 use crate::hsa::signal::{self, SignalMemory, Ticks};
-use crate::os::sync::atomic::Ordering::{Acquire, Release};
-use crate::os::{Span, Unpoison};
+use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::os::{PerProcess, Span, Unpoison};
 use crate::trace::slots;
 
 /// Tickets are made, and finished packets are recorded, this many at a time.
 pub(super) const BLOCK: usize = 256;
+
+/// Words for [`Ticket::arguments`] that no ticket has. They are kept when the runtime restarts.
+static SPARE_WORDS: PerProcess<Vec<&'static AtomicU64>> = PerProcess::new();
 
 #[derive(Clone, Copy)]
 pub(super) struct Ticket {
@@ -25,6 +29,9 @@ pub(super) struct Ticket {
     /// The signal's end stamp after its last use, by which we tell whether the GPU wrote a new one.
     /// We cannot clear the stamps between uses, as a tool below us may be borrowing the signal too.
     last_end: Ticks,
+    /// The address of a dispatch's arguments, for which the slot has no room. Accesses are relaxed,
+    /// because it is published with the slot.
+    arguments: &'static AtomicU64,
 }
 
 /// How far a packet has come.
@@ -60,11 +67,28 @@ impl Progress {
 
 impl Ticket {
     pub(super) fn new(slot: &'static Slot, signal: &'static SignalMemory) -> Self {
+        let mut words = SPARE_WORDS.lock();
+        if words.is_empty() {
+            let block = Vec::from_iter((0..BLOCK).map(|_| AtomicU64::new(u64::MAX)));
+            words.extend((*block.leak()).iter().rev());
+        }
         Self {
             slot,
             signal,
             last_end: signal.stamps().end,
+            arguments: words.pop().expect("a block has been added"),
         }
+    }
+
+    /// Notes where the arguments of the ticket's packet are, before its slot is published.
+    #[inline(always)]
+    pub(super) fn keep_arguments(&self, packet: &Packet) {
+        self.arguments.store(packet.arguments(), Relaxed);
+    }
+
+    /// The address of the arguments, if the ticket's packet is a dispatch.
+    pub(super) fn arguments(&self) -> u64 {
+        self.arguments.load(Relaxed)
     }
 
     /// Whether the timer has given the ticket to a packet.
@@ -164,6 +188,7 @@ impl SpareTickets {
             // SAFETY: no packet has a spare ticket's signal, and the ticket is dropped here.
             unsafe { signal::destroy(ticket.signal.signal()) };
             slots::keep(ticket.slot);
+            SPARE_WORDS.lock().push(ticket.arguments);
         }
     }
 }

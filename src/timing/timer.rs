@@ -205,6 +205,7 @@ impl Timer {
             prefetch::<0>(following.slot);
             prefetch::<64>(following.slot);
         }
+        ticket.keep_arguments(described);
         let kernel = work.item.kernel.map_or(0, Kernel::id);
         (self.filler).fill(slot, described, kernel, &work.origin, numbered);
         let submitted = submitted.unwrap_or_else(|| Nanos(self.clock.now()));

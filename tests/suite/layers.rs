@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up. The command, in `bin`, is a crate of its own above all of them.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
     "os",
     "aql",
     "options",
@@ -16,6 +16,7 @@ const LAYERS: [&str; 13] = [
     "hsa",
     "intercept",
     "timing",
+    "faults",
     "queue",
     "api",
     "hooks",

@@ -16,6 +16,7 @@ use crate::model::{
     Agent, Api, Barrier, Call, ClockOffset, Counter, Dispatch, Ending, Frame, Kernel, Mark,
     MemoryCopy, MemoryEvent, Packet, Place, Process, Queue, Range, Source, Stack,
 };
+use crate::model::{Arguments, Fault};
 use crate::os::{clock, host};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -110,6 +111,16 @@ impl Builder {
     /// Defines a kernel.
     pub fn kernel(&mut self, kernel: &Kernel) {
         self.define(Definition::Kernel(kernel));
+    }
+
+    /// Records a fault.
+    pub fn fault(&mut self, fault: &Fault) {
+        self.define(Definition::Fault(fault));
+    }
+
+    /// Records the arguments of a dispatch.
+    pub fn arguments(&mut self, arguments: &Arguments) {
+        self.define(Definition::Arguments(arguments));
     }
 
     /// Names an API function.

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 #[cfg(not(loom))]
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use crate::model::Flags;
+use crate::model::{Flags, Packet};
+use crate::segment::scan;
 
 /// One packet between its submission and its record in the trace.
 ///
@@ -60,6 +61,11 @@ impl Slot {
         // Relaxed: the caller either filled the slot itself, or has loaded `state` with Acquire,
         // which pairs with the Release that published the flags.
         Flags::from_bits_retain(self.flags.load(Relaxed))
+    }
+
+    /// The packet, as a reader would list it in flight. The caller keeps the slot from being freed.
+    pub fn unfinished(&self) -> Packet {
+        scan::unfinished(self, self.flags())
     }
 
     /// The handle of the program's own completion signal, or 0.

@@ -14,9 +14,9 @@ use hsa_sys::{hsa_executable_t, hsa_status_t};
 use self::readers::Readers;
 use self::replace::Replacements;
 use super::session::{KERNELS, Session};
+use crate::hsa::CodeObject;
 use crate::hsa::kernels::kernels_of;
 use crate::hsa::tables::{SUCCESS, next};
-use crate::hsa::{CodeObject, Kernel};
 use crate::intercept::Stack;
 use crate::os::Unpoison;
 
@@ -51,9 +51,7 @@ pub(super) unsafe extern "C-unwind" fn freeze(
     if let (SUCCESS, Some(session)) = (status, Session::current()) {
         let code = CodeObject {
             handle: executable.handle,
-            kernels: kernels_of(executable, session.runtime)
-                .map(Kernel::register)
-                .collect(),
+            kernels: kernels_of(executable, session.runtime).collect(),
         };
         KERNELS.add(&code);
         tracing::debug!(kernels = code.kernels.len(), "code loaded");

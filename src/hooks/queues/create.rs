@@ -51,6 +51,15 @@ impl Creation {
         Some(real_ring_size(&self.gpu, asked)).filter(|&size| size > asked && kind != COOPERATIVE)
     }
 
+    /// Wraps the program's error callback for the queue, as [`ErrorCallback::new`] describes.
+    fn wrap(
+        &self,
+        callback: QueueErrorCallback,
+        data: *mut c_void,
+    ) -> (Option<Box<ErrorCallback>>, QueueErrorCallback, *mut c_void) {
+        ErrorCallback::new(callback, data, &self.gpu, self.session.faults)
+    }
+
     /// Puts a proxy in front of the new queue `real`, and returns the handle to give the program.
     /// `asked` is the size that the program asked for, if we made the real ring larger than that.
     /// `shared` says that the runtime hands the same queue to other callers too.
@@ -113,7 +122,7 @@ pub(crate) unsafe extern "C-unwind" fn queue_create(
             drop(creation);
             return intercept_create(agent, size, kind, callback, data, scratch, lds, queue);
         }
-        let (errors, callback, data) = ErrorCallback::new(callback, data);
+        let (errors, callback, data) = creation.wrap(callback, data);
         let create = |size| {
             next!(core.hsa_queue_create_fn(agent, size, kind, callback, data, scratch, lds, queue))
         };
@@ -146,14 +155,18 @@ pub(crate) unsafe extern "C-unwind" fn intercept_create(
     queue: *mut *mut hsa_queue_t,
 ) -> hsa_status_t {
     let creation = Creation::begin(agent);
-    // SAFETY: this passes the call on unchanged, and reads `queue` only after the runtime has
-    // written a new intercept queue's address there.
+    let (errors, callback, data) = match &creation {
+        Some(creation) => creation.wrap(callback, data),
+        None => (None, callback, data),
+    };
+    // SAFETY: this passes the call on with an error callback that may be ours, whose data outlives
+    // the queue. It reads `queue` only after the runtime has written a new queue's address there.
     unsafe {
         let status = next!(amd.hsa_amd_queue_intercept_create_fn(
             agent, size, kind, callback, data, scratch, lds, queue
         ));
         if let (SUCCESS, Some(creation)) = (status, creation) {
-            creation.finish(*queue, None, false, BackEnd::Runtime, None);
+            creation.finish(*queue, None, false, BackEnd::Runtime, errors);
         }
         status
     }
@@ -191,7 +204,7 @@ pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
             let mut errors = None;
             if ours(descriptor) {
                 (errors, descriptor.callback, descriptor.callback_data) =
-                    ErrorCallback::new(descriptor.callback, descriptor.callback_data);
+                    creation.wrap(descriptor.callback, descriptor.callback_data);
             }
             callbacks.push(errors);
         }
@@ -254,7 +267,7 @@ pub(crate) unsafe extern "C-unwind" fn counted_acquire(
         let Some(creation) = Creation::begin(agent) else {
             return acquire(callback, data);
         };
-        let (errors, callback, data) = ErrorCallback::new(callback, data);
+        let (errors, callback, data) = creation.wrap(callback, data);
         let status = acquire(callback, data);
         if status == SUCCESS {
             *queue = creation.finish(*queue, None, true, BackEnd::OwnRing, errors);

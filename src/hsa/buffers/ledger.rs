@@ -78,7 +78,7 @@ pub(crate) struct Ledger {
     live: BTreeMap<Key, Entry>,
     leaving: BTreeMap<Key, Leaving>,
     /// Oldest first.
-    freed: VecDeque<Buffer>,
+    freed: VecDeque<(Buffer, Arc<[u8]>)>,
     /// The keys of the managed buffers, by their numbers.
     managed: BTreeMap<u64, Key>,
     last_number: u64,
@@ -200,7 +200,8 @@ impl Ledger {
         if self.freed.len() == MOST_FREED {
             self.freed.pop_front();
         }
-        self.freed.push_back(entry.buffer);
+        self.freed
+            .push_back((entry.buffer, entry.range_text.clone()));
     }
 
     fn enter(&mut self, action: MemoryAction, entry: &Entry, call: &MemoryCall) {
@@ -219,13 +220,15 @@ impl Ledger {
     }
 
     /// See [`super::near`].
-    pub(super) fn near(&self, address: u64) -> Option<Buffer> {
-        let has_address = |buffer: &&Buffer| buffer.kind != BufferKind::Handle;
+    pub(super) fn near(&self, address: u64) -> Option<(Buffer, Arc<[u8]>)> {
+        type Found<'a> = (&'a Buffer, &'a Arc<[u8]>);
+        let has_address = |(buffer, _): &Found| buffer.kind != BufferKind::Handle;
         let leaving = self.leaving.values().map(|leaving| &leaving.entry);
-        let live = self.live.values().chain(leaving).map(|entry| &entry.buffer);
+        let live = self.live.values().chain(leaving);
+        let live = live.map(|entry| (&entry.buffer, &entry.range_text));
         // Of several that hold the address, the newest wins. Memory that is only registered or
         // managed loses to any other kind, which says more about it.
-        let rank = |buffer: &&Buffer| {
+        let rank = |(buffer, _): &Found| {
             let distance = match address.checked_sub(buffer.address) {
                 _ if buffer.holds(address) => 0,
                 Some(_) => (address - buffer.end()).saturating_add(1),
@@ -234,13 +237,13 @@ impl Ledger {
             let is_vague = matches!(buffer.kind, BufferKind::Registered | BufferKind::Managed);
             (distance, is_vague, std::cmp::Reverse(buffer.allocated_ns))
         };
-        let live = live.filter(has_address).filter(|it| it.freed_ns == 0);
+        let live = live.filter(has_address).filter(|it| it.0.freed_ns == 0);
         let nearest = live.min_by_key(rank);
-        let mut freed = self.freed.iter().rev().filter(has_address);
-        (nearest.filter(|buffer| buffer.holds(address)))
-            .or_else(|| freed.find(|buffer| buffer.holds(address)))
+        let freed = self.freed.iter().rev().map(|(buffer, text)| (buffer, text));
+        (nearest.filter(|it| it.0.holds(address)))
+            .or_else(|| freed.filter(has_address).find(|it| it.0.holds(address)))
             .or(nearest)
-            .copied()
+            .map(|(buffer, text)| (*buffer, text.clone()))
     }
 }
 
@@ -283,7 +286,11 @@ mod tests {
         }
         free(&mut ledger, 2000);
         add(&mut ledger, Family::Pool, 2000, 10);
-        let near = |address| ledger.near(address).map(|it| (it.end(), it.freed_ns != 0));
+        let near = |address| {
+            ledger
+                .near(address)
+                .map(|(it, _)| (it.end(), it.freed_ns != 0))
+        };
         let found = [1099, 1100, 2005, 2050, 2100, 2900, u64::MAX].map(|at| near(at).unwrap());
         let ends = [1100, 1100, 2010, 2100, 2010, 3100, 3100];
         assert_eq!(found, ends.map(|end| (end, end == 2100)));

@@ -81,9 +81,9 @@ fn once_on_this_thread<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
 }
 
 /// The live buffer that holds `address`, or else the one that held it last among those freed lately,
-/// or else the nearest live one. Any thread may ask, and none waits for more than a second.
-#[allow(dead_code)]
-pub(crate) fn near(address: u64) -> Option<Buffer> {
+/// or else the nearest live one, with the text of its range. Any thread may ask, and none waits for
+/// more than a second.
+pub(crate) fn near(address: u64) -> Option<(Buffer, Arc<[u8]>)> {
     with_patience(|ledger| ledger.near(address)).flatten()
 }
 

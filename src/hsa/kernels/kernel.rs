@@ -1,11 +1,17 @@
 //! Kernels and executables, as interceptors see them.
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use aqltap_metadata::Parameter;
 use aqltap_trace::model;
 use aqltap_trace::write::Recorder;
+
+use super::image::Image;
+use crate::os::foreign;
 
 /// A kernel, as it was when it was loaded. It stays valid after it is unloaded.
 #[derive(Debug)]
@@ -13,18 +19,31 @@ pub struct Kernel {
     about: model::Kernel,
     /// Whether the kernel's definition has been written to the trace.
     defined: AtomicBool,
+    /// The code object that holds it, if we know that.
+    image: Option<&'static Image>,
+    parameters: OnceLock<Option<Vec<Parameter>>>,
 }
 
 impl Kernel {
     /// Makes a kernel from its description, and gives it a new id. A kernel is never freed, because
     /// packets and completions may refer to it after its code has been unloaded.
-    pub(crate) fn register(mut about: model::Kernel) -> &'static Self {
+    pub(crate) fn register(about: model::Kernel) -> &'static Self {
+        Self::register_in(about, None)
+    }
+
+    /// Does what [`Self::register`] does, for a kernel whose metadata is in `image`.
+    pub(super) fn register_in(
+        mut about: model::Kernel,
+        image: Option<&'static Image>,
+    ) -> &'static Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         // Relaxed: the counter only has to give each kernel a different id.
         about.id = NEXT_ID.fetch_add(1, Relaxed);
         Box::leak(Box::new(Self {
             about,
             defined: AtomicBool::new(false),
+            image,
+            parameters: OnceLock::new(),
         }))
     }
 
@@ -88,6 +107,27 @@ impl Kernel {
     /// Work-items in a wave: 32 or 64.
     pub fn wave_size(&self) -> u32 {
         self.about.wave_size
+    }
+
+    /// Its parameters, hidden ones included. The first call reads its code object's metadata, and
+    /// gives `None` if there is none or the code has been unloaded.
+    pub(crate) fn parameters(&self) -> Option<&[Parameter]> {
+        let find = |image: &[u8]| aqltap_metadata::parameters(image, &self.about.name);
+        let parameters = self.parameters.get_or_init(|| self.image?.read(find));
+        parameters.as_deref()
+    }
+
+    /// Copies a `part` of the arguments that a dispatch of it has at `block`. The result is `None`
+    /// if the host cannot read that memory. It takes a system call, and may go over the GPU's bus.
+    pub(crate) fn read_arguments(&self, block: u64, part: Range<u32>) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; part.len()];
+        let address = block.checked_add(part.start.into())?;
+        foreign::read(address, &mut bytes).then_some(bytes)
+    }
+
+    /// Says that its code is about to be destroyed.
+    pub(super) fn unloaded(&self) {
+        self.image.inspect(|image| image.withdraw());
     }
 
     /// Whether the trace has the kernel's definition.

@@ -1,6 +1,7 @@
 //! Finding out which kernel a dispatch runs, from the `kernel_object` address in its packet.
 
 mod descriptor;
+mod image;
 mod kernel;
 mod symbols;
 
@@ -39,6 +40,12 @@ impl KernelMap {
         self.0.entry(address).get_or_set(kernel)
     }
 
+    /// The loaded kernel that has this id. It searches all of them.
+    pub(crate) fn with_id(&self, id: u32) -> Option<&'static Kernel> {
+        let mut loaded = self.0.values().filter_map(AtomicRef::get);
+        loaded.find(|kernel| kernel.id() == id)
+    }
+
     pub(crate) fn add(&self, code: &CodeObject) {
         for &kernel in &code.kernels {
             self.0.entry(kernel.address()).replace(Some(kernel));
@@ -48,6 +55,7 @@ impl KernelMap {
     pub(crate) fn remove(&self, code: &CodeObject) {
         for kernel in &code.kernels {
             self.0.entry(kernel.address()).replace(None);
+            kernel.unloaded();
         }
     }
 }

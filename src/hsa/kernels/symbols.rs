@@ -1,29 +1,29 @@
 //! Asks the runtime's loader about the kernels of a frozen executable.
 
 use std::ffi::c_void;
-use std::ptr;
 
 use aqltap_trace::{make, model};
 use hsa_sys::{
     hsa_executable_symbol_info_t as Info, hsa_executable_symbol_t, hsa_executable_t,
-    hsa_extension_t, hsa_status_t, hsa_symbol_kind_t, hsa_ven_amd_loader_1_00_pfn_t as LoaderTable,
+    hsa_extension_t, hsa_status_t, hsa_symbol_kind_t, hsa_ven_amd_loader_1_01_pfn_t as LoaderTable,
 };
 
-use super::descriptor;
+use super::image::{Image, host_address};
+use super::{Kernel, descriptor};
 use crate::hsa::Runtime;
 use crate::hsa::agents::collect;
-use crate::hsa::tables::{check, next};
+use crate::hsa::tables::next;
 
 /// The major version of AMD's loader extension whose table of functions we ask for.
 const LOADER_MAJOR_VERSION: u16 = 1;
 /// A kernel's symbol names its descriptor, and is the kernel's name with this ending.
 const DESCRIPTOR_SUFFIX: &[u8] = b".kd";
 
-/// Describes each kernel of `executable`, which must have been frozen.
+/// Registers each kernel of `executable`, which must have been frozen.
 pub(crate) fn kernels_of(
     executable: hsa_executable_t,
     runtime: &Runtime,
-) -> impl Iterator<Item = model::Kernel> {
+) -> impl Iterator<Item = &'static Kernel> {
     unsafe extern "C-unwind" fn visit(
         _: hsa_executable_t,
         symbol: hsa_executable_symbol_t,
@@ -51,9 +51,12 @@ pub(crate) fn kernels_of(
             (&raw mut loader).cast()
         ));
     }
-    symbols
-        .into_iter()
-        .filter_map(move |symbol| describe(symbol, &loader, runtime))
+    let images = Image::all_of(executable, &loader);
+    symbols.into_iter().filter_map(move |symbol| {
+        let about = describe(symbol, &loader, runtime)?;
+        let image = (images.iter()).find(|image| image.addresses.contains(&about.address));
+        Some(Kernel::register_in(about, image.copied()))
+    })
 }
 
 /// Describes the kernel that `symbol` stands for. Returns `None` for a symbol that is not a kernel.
@@ -115,10 +118,7 @@ fn describe(
 /// Reads the kernel descriptor that is at a device address. It is taken from the loader's copy in
 /// host memory, because the host may be unable to read the device's memory.
 fn host_copy(loader: &LoaderTable, address: u64) -> Option<[u8; 64]> {
-    let query = loader.hsa_ven_amd_loader_query_host_address?;
-    let mut host: *const c_void = ptr::null();
-    // SAFETY: the loader only looks the address up, and `host` takes the result.
-    check(unsafe { query(ptr::without_provenance(address as usize), &mut host) }).ok()?;
+    let host = host_address(loader, address)?;
     // SAFETY: the loader's copy of a kernel object has at least 64 bytes. It lives as long as its
     // executable, which the program is still in the call to freeze.
     unsafe { host.cast::<[u8; 64]>().as_ref() }.copied()

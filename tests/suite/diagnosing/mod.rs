@@ -5,6 +5,7 @@ mod analysis;
 mod capture;
 mod doctor;
 mod explain;
+mod gpu_faults;
 mod page;
 mod top;
 

@@ -53,6 +53,9 @@ pub fn read(trace: &Trace) -> Result<(Summary, History), Error> {
             Packet::Barrier(b) => lookups.seek(b.correlation, b.dependencies()),
         }
     }
+    for dispatch in summary.definitions.faults.iter().flat_map(|it| &it.running) {
+        lookups.seek(dispatch.correlation, []);
+    }
     for copy in &summary.in_flight.copies {
         lookups.seek(copy.correlation, copy.dependencies);
     }

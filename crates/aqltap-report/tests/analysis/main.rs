@@ -5,6 +5,7 @@ mod clocks;
 mod diff;
 mod explain;
 mod export;
+mod faults;
 mod idle;
 mod live;
 mod memory;

@@ -4,12 +4,14 @@
 use super::bytes::{ByteReader, ByteWriter, MAX_UINT, cut};
 use super::chunk::{NUMBER_BITS, RecordSpan};
 use super::event::{PreviousPacket, decode_packet};
+use super::fault;
 use super::record::{self, Record};
 use super::stacks::{self, StackDefinition, StackPart};
 use super::stream;
 use crate::model::{
     Agent, Api, ClockOffset, Counter, Definitions, Domain, Kernel, Note, Packet, Queue,
 };
+use crate::model::{Arguments, Fault};
 use std::collections::BTreeMap;
 
 /// A kernel's name, a label and a note are cut at this many bytes.
@@ -29,6 +31,8 @@ const COUNTER: u8 = 8;
 const ABANDONED: u8 = 9;
 const CLOCK: u8 = 10;
 const NAMESAKE: u8 = 11;
+const FAULT: u8 = 22;
+const ARGUMENTS: u8 = 23;
 
 pub enum Definition<'a> {
     Agent(&'a Agent),
@@ -40,6 +44,8 @@ pub enum Definition<'a> {
     Kernel(&'a Kernel),
     /// A kernel that has the same name as the earlier one with this id.
     Namesake(&'a Kernel, u32),
+    Fault(&'a Fault),
+    Arguments(&'a Arguments),
     Api(&'a Api),
     Label(u32, &'a str),
     Note(&'a str),
@@ -66,6 +72,8 @@ impl Record for Definition<'_> {
             Self::QueueDestroyed { .. } => QUEUE_DESTROYED,
             Self::Kernel(_) => KERNEL,
             Self::Namesake(..) => NAMESAKE,
+            Self::Fault(_) => FAULT,
+            Self::Arguments(_) => ARGUMENTS,
             Self::Api(_) => API,
             Self::Label(..) => LABEL,
             Self::Note(_) => NOTE,
@@ -86,6 +94,8 @@ impl Record for Definition<'_> {
                 0
             }
             Self::Kernel(kernel) => kernel.name.len().min(MAX_NAME),
+            Self::Fault(it) => fault::room_for_fault(it),
+            Self::Arguments(it) => fault::room_for_arguments(it),
             Self::Api(api) => api.name.len(),
             Self::Label(_, text) | Self::Note(text) | Self::Counter { name: text, .. } => {
                 text.len().min(MAX_NAME)
@@ -143,6 +153,8 @@ impl Record for Definition<'_> {
                 ];
                 sizes.into_iter().for_each(|value| out.uint(value));
             }
+            Self::Fault(it) => fault::encode_fault(it, out),
+            Self::Arguments(it) => fault::encode_arguments(it, out),
             Self::Api(api) => {
                 out.uint(api.domain.0);
                 out.uint(api.id);
@@ -180,6 +192,10 @@ pub enum Subject {
     DestroyedQueue(u32),
     /// A part of the call stacks, and the other parts that it refers to.
     Stack(StackPart, Vec<StackPart>),
+    /// A fault, and the stacks of the buffer that it names.
+    Fault(Vec<StackPart>),
+    /// The arguments of a dispatch, and the stacks of the buffers that they name.
+    Arguments(Vec<StackPart>),
     /// A note or an abandoned packet, of which a process may have any number.
     Remark,
     /// An agent, a clock, or the name of a function, a label or a counter.
@@ -194,6 +210,8 @@ impl Subject {
                 id: start.u32(),
                 name_from: (kind == NAMESAKE).then(|| start.u32()),
             },
+            FAULT => Self::Fault(fault::decode_stacks(&mut start)),
+            ARGUMENTS => Self::Arguments(fault::decode_stacks(&mut start)),
             QUEUE => Self::Queue(start.u32()),
             QUEUE_DESTROYED => Self::DestroyedQueue(start.u32()),
             NOTE | ABANDONED => Self::Remark,
@@ -286,6 +304,8 @@ pub fn apply(
             };
             into.kernels.insert(kernel.id, i.checked(kernel)?);
         }
+        FAULT => fault::apply_fault(i, into)?,
+        ARGUMENTS => fault::apply_arguments(i, into)?,
         API => {
             let (domain, id, name) = (Domain(i.uint() as u8), i.u32(), i.text());
             into.apis.insert((domain, id), i.checked(name)?);

@@ -168,6 +168,8 @@ impl KeptDefinitions {
         let (key, most_reserved, otherwise) = match subject {
             Subject::Kernel { id, .. } => (Key::Kernel(id), 0, Need::Recent),
             Subject::Stack(part, _) => (Key::Stack(part), 0, Need::Recent),
+            Subject::Fault(_) => (Key::Other(number), self.room / 2, Need::Recent),
+            Subject::Arguments(_) => (Key::Other(number), 0, Need::Recent),
             Subject::Queue(id) => (Key::Queue(id), self.room / 4, Need::Recent),
             Subject::DestroyedQueue(id) => (Key::Queue(id), 0, Need::None),
             Subject::Remark => (Key::Other(number), self.room / 4, Need::None),
@@ -199,7 +201,9 @@ impl KeptDefinitions {
             Subject::Kernel { name_from, .. } => {
                 entry.uses = Vec::from_iter(name_from.map(Key::Kernel));
             }
-            Subject::Stack(_, uses) => entry.uses = uses.into_iter().map(Key::Stack).collect(),
+            Subject::Stack(_, uses) | Subject::Fault(uses) | Subject::Arguments(uses) => {
+                entry.uses = uses.into_iter().map(Key::Stack).collect();
+            }
             Subject::DestroyedQueue(_) => self.destroyed[1].push(key),
             _ => {}
         }

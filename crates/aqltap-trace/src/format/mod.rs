@@ -7,6 +7,7 @@ pub mod chunk;
 pub mod definition;
 pub mod dispatch;
 pub mod event;
+mod fault;
 pub mod file;
 pub mod header;
 pub mod kept;

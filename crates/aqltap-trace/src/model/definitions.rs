@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{ClockOffset, Stacks};
+use super::{Arguments, ClockOffset, Fault, Stacks};
 
 /// The process that wrote a trace.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -204,6 +204,10 @@ pub struct Definitions {
     pub queues: BTreeMap<u32, Queue>,
     /// When each destroyed queue was destroyed, by id.
     pub destroyed_queues: BTreeMap<u32, u64>,
+    /// The errors that the runtime reported, in order.
+    pub faults: Vec<Fault>,
+    /// The arguments of the latest dispatches that faulted or stalled, by queue and dispatch id.
+    pub arguments: BTreeMap<u32, BTreeMap<u64, Arguments>>,
     /// The kernels, by id.
     pub kernels: BTreeMap<u32, Kernel>,
     /// Function names, by domain and id.

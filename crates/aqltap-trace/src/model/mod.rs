@@ -5,6 +5,7 @@
 
 mod clock;
 mod definitions;
+mod faults;
 mod flags;
 mod memory;
 mod records;
@@ -13,6 +14,7 @@ mod summary;
 
 pub use clock::ClockOffset;
 pub use definitions::{Agent, Api, Definitions, Domain, Kernel, Note, Process, Queue};
+pub use faults::{Argument, Arguments, Fault, FaultKind, Pointee};
 pub use flags::Flags;
 pub use memory::{
     Amount, Buffer, BufferKind, Holder, InventoryLine, MemoryAction, MemoryEvent, MemoryTotals,

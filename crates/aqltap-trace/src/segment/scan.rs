@@ -77,6 +77,16 @@ pub fn packet(slot: &Slot, flags: Flags, start_ns: u64, end_ns: u64) -> Packet {
     Packet::Barrier(barrier)
 }
 
+/// Reads a slot as a packet that has not finished. The load is Relaxed for the reason that
+/// [`dispatch`] gives.
+pub fn unfinished(slot: &Slot, flags: Flags) -> Packet {
+    let released_ns = match is_dispatch(slot) && flags.contains(Flags::DEFERRED) {
+        true => slot.packet[word::RELEASED].load(Relaxed),
+        false => 0,
+    };
+    packet(slot, flags - Flags::UNRECORDED, released_ns, released_ns)
+}
+
 /// Copies the packet in a slot that another thread or process may be changing. Returns `None` if
 /// the slot is free, if its packet is not part of the trace, or if the slot was reused during the
 /// copy. `has_left` says that the record of the packet with `Flags::LEAVING` already exists.
@@ -103,11 +113,7 @@ fn in_flight(slot: &Slot, has_left: bool) -> Option<Packet> {
     if !filled || !flags.contains(Flags::RECORDED) || (flags.contains(Flags::LEAVING) && has_left) {
         return None;
     }
-    let released_ns = match is_dispatch(slot) && flags.contains(Flags::DEFERRED) {
-        true => slot.packet[word::RELEASED].load(Relaxed),
-        false => 0,
-    };
-    let packet = packet(slot, flags - Flags::UNRECORDED, released_ns, released_ns);
+    let packet = unfinished(slot, flags);
     // This fence keeps the Relaxed loads of the copy ahead of the checks below, which tell whether
     // the slot was freed or reused in the meantime.
     fence(Acquire);

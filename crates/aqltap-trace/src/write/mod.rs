@@ -30,6 +30,7 @@ use crate::launcher;
 use crate::model::{
     Agent, Api, Call, ClockOffset, Counter, Kernel, Mark, MemoryCopy, Queue, Range, Source, Stack,
 };
+use crate::model::{Arguments, Fault};
 use crate::os::Unpoison;
 use crate::segment::scan::SlotScan;
 use crate::segment::{Control, SlotBlock, TallyBlock};
@@ -206,6 +207,16 @@ impl Recorder {
             Some(names) => names.lock().unpoison().define(kernel, |it| self.define(it)),
             None => self.define(&Definition::Kernel(kernel)),
         }
+    }
+
+    /// Records a fault.
+    pub fn fault(&self, fault: &Fault) {
+        self.define(&Definition::Fault(fault));
+    }
+
+    /// Records the arguments of a dispatch that has not finished.
+    pub fn arguments(&self, arguments: &Arguments) {
+        self.define(&Definition::Arguments(arguments));
     }
 
     /// Names an API function, before its first call is recorded.

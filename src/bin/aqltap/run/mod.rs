@@ -247,6 +247,9 @@ fn conclude(
     if options.summary || report.empty_because.is_some() || report.lost_anything() {
         outcome::summary(&report, folder);
     }
+    if report.processes.iter().any(|it| !it.faults.is_empty()) {
+        outcome::faults(traces, options.names.naming());
+    }
     let failed = options.recording.strict && report.lost_anything();
     if failed {
         say("error: records were lost, and --strict is set");

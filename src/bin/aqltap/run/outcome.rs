@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
+use aqltap_report::Naming;
+use aqltap_report::explain::{self, explain};
 use aqltap_report::summary::Report;
 use aqltap_report::text::{Layout, printable};
 use aqltap_trace::read::{Trace, TraceSet};
@@ -56,6 +59,21 @@ pub fn summary(report: &Report, folder: &Path) {
     let folder = folder.to_string_lossy();
     let text = format!("\n{}trace: {}", report.display(layout), printable(&folder));
     say(text);
+}
+
+/// Describes the GPU faults of a run that had some.
+pub fn faults(traces: &TraceSet, naming: Naming) {
+    let options = explain::Options {
+        hang_timeout: Duration::MAX,
+        all: true,
+        naming,
+    };
+    let layout = Layout {
+        width: usize::MAX,
+        rows: Layout::ROWS,
+    };
+    let text = explain(traces, options).display_faults(layout).to_string();
+    say(format_args!("\naqltap: {}", text.trim_end()));
 }
 
 /// Says why the program left no trace. Returns whether that is an error.

@@ -1,12 +1,11 @@
-//! Picks out the root causes of a hang or a death, and lists what the traces cannot tell.
+//! Picks out the root causes of a fault, a hang or a death, and lists what the traces cannot tell.
+
+use std::collections::BTreeSet;
 
 use aqltap_trace::model::{self, Ending, Summary};
 
-use super::{Cause, Finding, Packet, Process, QueueOrCopy, State};
+use super::{Cause, Finding, NAME, Packet, Process, Queue, QueueOrCopy, State};
 use crate::text::{count, duration, shorten};
-
-/// The most characters of a kernel's name that are put in a finding's sentence.
-const NAME: usize = 120;
 
 pub fn of(processes: &[Process]) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -23,6 +22,12 @@ pub fn of(processes: &[Process]) -> Vec<Finding> {
                 text,
             });
         };
+        for fault in &process.faults {
+            let queues = fault.running.iter().map(|suspect| suspect.queue);
+            let queues = BTreeSet::from_iter(queues.chain(fault.queue));
+            let places = Vec::from_iter(queues.into_iter().map(QueueOrCopy::Queue));
+            add(Cause::Fault, &places, fault.text.clone());
+        }
         if process.state < State::CutShort {
             continue;
         }
@@ -140,7 +145,19 @@ pub fn unknown(summary: &Summary, process: &Process) -> Vec<&'static str> {
     let is_held =
         |packet: &_| matches!(packet, model::Packet::Dispatch(d) if d.sent_ns().is_none());
     let signals = || packets().flat_map(|packet| &packet.waits_for);
+    let suspects = || process.faults.iter().flat_map(|fault| &fault.running);
+    let is_stuck = |queue: &Queue| queue.cause == Cause::Kernel && process.state >= State::CutShort;
     [
+        (
+            process.faults.iter().any(|fault| fault.queue.is_none()),
+            "Whether a GPU's fault came from an untraced copy, or from a kernel that ended before the \
+             driver reported it. The driver names no kernel, and only the page of an address.",
+        ),
+        (
+            summary.definitions.stacks.is_empty()
+                && (suspects().next().is_some() || process.queues.iter().any(is_stuck)),
+            "The line that launched a kernel. `run --stacks` records it.",
+        ),
         (
             packets().any(|packet| packet.kernel.is_some()),
             "Whether an unfinished kernel has started, or will ever end. The GPU reports only once it has.",

@@ -1,7 +1,10 @@
 //! What a job's queues are doing, or were doing when it died, and what they wait for. The fields
 //! are those of `aqltap explain --json`, and times are nanoseconds.
 
+mod arguments;
+mod buffers;
 mod cycles;
+mod faults;
 mod findings;
 mod hangs;
 mod queues;
@@ -16,7 +19,14 @@ use serde::Serialize;
 use crate::gather::history;
 use crate::gather::names::{KernelNames, Naming};
 
+pub use arguments::{Argument, Pointer};
+pub use buffers::Buffer;
+pub(crate) use faults::headline as fault_headline;
+pub use faults::{Fault, Suspect};
 pub use hangs::HangDetector;
+
+/// The most characters of a name that are put in a sentence.
+const NAME: usize = 120;
 
 /// What [`explain`] looks at.
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +85,8 @@ pub enum State {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cause {
+    /// The runtime reported a fault of a GPU or an error on a queue.
+    Fault,
     /// Its process was cut short.
     CutShort,
     /// It waits, by way of others or not, for itself.
@@ -142,6 +154,8 @@ pub struct Process {
     pub stalled_ns: u64,
     /// The kernel that finished last.
     pub last_kernel: Option<String>,
+    /// The faults that the runtime reported, in order.
+    pub faults: Vec<Fault>,
     /// The queues that have work pending.
     pub queues: Vec<Queue>,
     /// The oldest copies that have not finished.
@@ -210,6 +224,14 @@ pub struct Packet {
     pub call: Option<String>,
     /// The marker ranges around its launch, outermost first.
     pub ranges: Vec<String>,
+    /// The frame of the user's own code that launched it, under `--stacks`.
+    pub caller: Option<String>,
+    /// The call stack of its launch, innermost first. For a graph's work it is that of the capture.
+    pub stack: Vec<String>,
+    /// For a graph's work, the innermost range around the capture.
+    pub captured_in: Option<String>,
+    /// For a graph's work, the call stack that launched the graph.
+    pub replayed_by: Vec<String>,
     /// What a dispatch runs.
     pub kernel: Option<Kernel>,
     /// The signals that it waits on.
@@ -241,6 +263,8 @@ pub struct Kernel {
     /// was never timed.
     pub earlier_calls: u64,
     pub longest_ns: u64,
+    /// Its arguments, if it was running at a fault or had stalled for a second.
+    pub arguments: Option<Vec<Argument>>,
 }
 
 /// A signal that something waits on.

@@ -6,18 +6,19 @@ use aqltap_trace::names::decode;
 use rustc_hash::FxHashMap;
 
 use super::{Cause, Completer, Kernel, Packet, PendingCopy, Process, Queue, QueueOrCopy};
-use super::{PacketKind, Signal, SimilarPackets, State, cycles};
+use super::{Fault, PacketKind, Signal, SimilarPackets, State, Suspect, arguments, cycles, faults};
 use crate::gather::history::{History, by_queue};
 use crate::gather::names::{KernelNames, direction_name};
 use crate::summary::Ending;
 use crate::text::how_ended;
 
 /// The most that an explanation lists of each of these: groups of packets behind a queue's oldest,
-/// unfinished copies, pieces of work that would complete one signal, and open ranges.
+/// unfinished copies, pieces of work that would complete one signal, open ranges, and faults.
 const RUNS: usize = 32;
 const COPIES: usize = 256;
 const COMPLETERS: usize = 256;
 const OPEN_RANGES: usize = 16;
+const FAULTS: usize = 64;
 
 struct Describer<'a> {
     summary: &'a Summary,
@@ -43,6 +44,10 @@ pub fn describe(
     let queues: Vec<_> = by_queue(summary).map(|q| describer.queue(q)).collect();
     let copies = in_flight.copies.iter().take(COPIES);
     let copies: Vec<_> = copies.map(|copy| describer.copy(copy)).collect();
+
+    let faults = definitions.faults.iter().take(FAULTS);
+    let faults = faults.map(|it| faults::describe(summary, it, |d| describer.dispatch(d).1));
+    let faults = faults.collect();
 
     let ages = queues.iter().map(|queue| queue.stalled_ns);
     let oldest = ages.chain(copies.iter().map(|c| c.packet.age_ns)).max();
@@ -71,6 +76,7 @@ pub fn describe(
         finished: summary.ledger.seen.saturating_sub(summary.ledger.in_flight),
         stalled_ns: stalled_ns.unwrap_or(0),
         last_kernel,
+        faults,
         queues,
         copies,
         copies_in_flight: in_flight.copies.len(),
@@ -81,6 +87,7 @@ pub fn describe(
     if process.how_ended.is_some() {
         blame_only_what_was_stuck(&mut process, timeout_ns);
     }
+    blame_faults(&mut process);
     // Deadlocks are not looked for in a process that is or was still finishing packets. There, what
     // looks like a cycle is only a signal that the program reuses.
     if process.state != State::Busy && (process.how_ended.is_none() || was_stuck) {
@@ -96,6 +103,18 @@ fn blame_only_what_was_stuck(process: &mut Process, timeout_ns: u64) {
     let copies = (process.copies.iter_mut()).map(|c| (c.packet.age_ns, &mut c.cause));
     for (_, cause) in queues.chain(copies).filter(|(ns, _)| *ns < timeout_ns) {
         *cause = Cause::NotSeenToFinish;
+    }
+}
+
+/// Puts a queue down to a fault if that has stopped it, or if its oldest packet was running then.
+fn blame_faults(process: &mut Process) {
+    for queue in &mut process.queues {
+        let is_oldest =
+            |it: &Suspect| (it.queue, it.packet.sequence) == (queue.id, queue.oldest.sequence);
+        let hit = |it: &Fault| it.queue == Some(queue.id) || it.running.iter().any(is_oldest);
+        if process.faults.iter().any(hit) {
+            queue.cause = Cause::Fault;
+        }
     }
 }
 
@@ -174,8 +193,17 @@ impl<'a> Describer<'a> {
     }
 
     /// Returns a description in which only the fields about the launch are filled in: how long ago
-    /// it was, and its thread, API call and marker ranges.
-    fn launch_fields(&self, submit_ns: u64, thread: u32, correlation: u64, range: u64) -> Packet {
+    /// it was, and its thread, API call, marker ranges and call stack.
+    fn launch_fields(
+        &self,
+        submit_ns: u64,
+        thread: u32,
+        correlation: u64,
+        range: u64,
+        stack: u32,
+    ) -> Packet {
+        let stacks = &self.summary.definitions.stacks;
+        let frames = |id| Vec::from_iter(stacks.frames(id).iter().map(ToString::to_string));
         let (ranges, calls) = (&self.history.ranges, &self.history.lookups.calls);
         let enclosing = ranges.enclosing(ranges.path(range)).into_iter().rev();
         Packet {
@@ -185,6 +213,10 @@ impl<'a> Describer<'a> {
             thread,
             call: calls.get(&correlation).cloned().flatten(),
             ranges: enclosing.map(|n| ranges.names()[n].to_string()).collect(),
+            caller: stacks.caller(stack).map(|caller| caller.to_string()),
+            stack: frames(stack),
+            captured_in: stacks.captured_in(stack).map(Into::into),
+            replayed_by: stacks.replayed_by(stack).map(frames).unwrap_or_default(),
             kernel: None,
             waits_for: Vec::new(),
         }
@@ -203,8 +235,9 @@ impl<'a> Describer<'a> {
                 workgroup: d.workgroup,
                 earlier_calls,
                 longest_ns,
+                arguments: arguments::describe(&self.summary.definitions, d),
             }),
-            ..self.launch_fields(d.submit_ns, d.thread, d.correlation, d.range)
+            ..self.launch_fields(d.submit_ns, d.thread, d.correlation, d.range, d.stack)
         };
         match d.sent_ns() {
             Some(_) => (Cause::Kernel, packet),
@@ -233,7 +266,7 @@ impl<'a> Describer<'a> {
             kind,
             sequence: b.sequence,
             waits_for,
-            ..self.launch_fields(b.submit_ns, b.thread, b.correlation, b.range)
+            ..self.launch_fields(b.submit_ns, b.thread, b.correlation, b.range, b.stack)
         };
         (cause, packet)
     }
@@ -251,7 +284,13 @@ impl<'a> Describer<'a> {
                 kind: PacketKind::Copy,
                 sequence: copy.id,
                 waits_for,
-                ..self.launch_fields(copy.submit_ns, copy.thread, copy.correlation, copy.range)
+                ..self.launch_fields(
+                    copy.submit_ns,
+                    copy.thread,
+                    copy.correlation,
+                    copy.range,
+                    copy.stack,
+                )
             },
         }
     }

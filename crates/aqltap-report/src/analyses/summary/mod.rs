@@ -279,6 +279,8 @@ pub struct Process {
     pub in_flight: Vec<InFlight>,
     /// What the tool library wants the user to know.
     pub notes: Vec<String>,
+    /// What sort of GPU faults it had, and where. `explain` says more.
+    pub faults: Vec<String>,
     /// Its named numbers.
     pub counters: Vec<Counter>,
     /// What could not be read.

@@ -4,6 +4,7 @@ use aqltap_trace::model::{Packet, Summary};
 use aqltap_trace::read::Trace;
 
 use super::{Counter, Ending, InFlight, Process, Report};
+use crate::explain::fault_headline;
 use crate::gather::names::KernelNames;
 use crate::text::how_ended;
 
@@ -28,7 +29,7 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut KernelNames) -> Pr
         gpu_index: counter.agent.and_then(gpu_index),
         value: counter.value,
     });
-    let process = trace.process();
+    let (process, faults) = (trace.process(), definitions.faults.iter());
     Process {
         rank: process.rank,
         pid: process.pid,
@@ -43,6 +44,7 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut KernelNames) -> Pr
         other_losses: losses.by_kind().into(),
         in_flight: in_flight.collect(),
         notes: definitions.notes.iter().map(ToString::to_string).collect(),
+        faults: Vec::from_iter(faults.map(|fault| fault_headline(definitions, fault))),
         counters: counters.collect(),
         damage: summary.damage.iter().map(ToString::to_string).collect(),
         ..Process::default()

@@ -2,8 +2,10 @@
 
 use std::fmt::{self, Display};
 
+use super::dispatch;
 use crate::explain::{
-    Cause, Explanation, Packet, PacketKind, Process, Queue, QueueOrCopy, Signal, State,
+    Cause, Explanation, Fault, Finding, Packet, PacketKind, Process, Queue, QueueOrCopy, Signal,
+    State,
 };
 use crate::gather::machines::describe;
 use crate::text::{Layout, count, ns, printable, shorten};
@@ -42,17 +44,7 @@ impl Explanation {
     pub fn display(&self, layout: Layout) -> impl Display {
         let mut lines = vec![self.verdict()];
         some(&mut lines, &self.findings, layout.rows, |finding| {
-            vec![match self.processes.len() {
-                1 => format!("  {}", finding.text),
-                _ => {
-                    let process = &self.processes[finding.process];
-                    format!(
-                        "  {} [{}]",
-                        finding.text,
-                        describe(process.rank, process.pid, &process.host)
-                    )
-                }
-            }]
+            vec![format!("  {}", self.sentence(finding))]
         });
 
         // If there are too many processes to show them all, those that the findings name are moved
@@ -79,12 +71,47 @@ impl Explanation {
             ));
         }
         lines.extend(self.unreadable.iter().map(|why| format!("warning: {why}")));
-        fmt::from_fn(move |f| {
-            (lines.iter()).try_for_each(|line| writeln!(f, "{}", printable(line)))
-        })
+        escaped(lines)
+    }
+
+    /// Only the faults, each with the kernels that were running. Control characters are escaped.
+    pub fn display_faults(&self, layout: Layout) -> impl Display {
+        let findings = self.findings.iter().filter(|it| it.cause == Cause::Fault);
+        let faults = self.processes.iter().flat_map(|process| &process.faults);
+        let (mut lines, both) = (Vec::new(), Vec::from_iter(findings.zip(faults)));
+        some(&mut lines, &both, ITEMS, |(finding, fault)| {
+            [
+                vec![self.sentence(finding)],
+                suspect_lines(fault, layout.rows),
+            ]
+            .concat()
+        });
+        escaped(lines)
+    }
+
+    /// A finding's text, with its process if there are several.
+    fn sentence(&self, finding: &Finding) -> String {
+        let (text, process) = (&finding.text, &self.processes[finding.process]);
+        match self.processes.len() {
+            1 => text.clone(),
+            _ => format!(
+                "{text} [{}]",
+                describe(process.rank, process.pid, &process.host)
+            ),
+        }
     }
 
     fn verdict(&self) -> String {
+        let faulted = self.processes.iter().filter(|p| !p.faults.is_empty());
+        match (faulted.count(), self.processes.len()) {
+            (0, _) => {}
+            (_, 1) => return "Fault: the runtime reported an error on a GPU.".into(),
+            (some, all) => {
+                return format!(
+                    "Fault: the runtime reported an error on a GPU, in {some} of {all} processes."
+                );
+            }
+        }
         let alike = self.processes.iter().filter(|p| p.state == self.state);
         let stalled = ns(alike.clone().map(|p| p.stalled_ns).max().unwrap_or(0));
         let which = match self.processes.len() {
@@ -105,6 +132,10 @@ impl Explanation {
             State::Exited => "No hang: every process has exited.".into(),
         }
     }
+}
+
+fn escaped(lines: Vec<String>) -> impl Display {
+    fmt::from_fn(move |f| (lines.iter()).try_for_each(|line| writeln!(f, "{}", printable(line))))
 }
 
 fn process_lines(process: &Process, rows: usize) -> Vec<String> {
@@ -136,7 +167,12 @@ fn process_lines(process: &Process, rows: usize) -> Vec<String> {
             list(&process.open_ranges, ", ")
         ));
     }
-    some(&mut lines, &process.queues, rows, queue_lines);
+    some(&mut lines, &process.faults, rows, |fault| {
+        suspect_lines(fault, rows)
+    });
+    some(&mut lines, &process.queues, rows, |queue| {
+        queue_lines(queue, process)
+    });
     let listed = process.copies.len();
     for copy in process.copies.iter().take(rows) {
         let (id, bytes) = (copy.packet.sequence, count(copy.bytes, "byte"));
@@ -163,20 +199,38 @@ fn list(names: &[String], separator: &str) -> String {
     names.join(separator)
 }
 
-fn queue_lines(queue: &Queue) -> Vec<String> {
-    let gpu = queue.gpu_index.map(|index| format!(" on GPU {index}"));
-    let oldest = &queue.oldest;
-    let what = match &oldest.kernel {
+fn suspect_lines(fault: &Fault, rows: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    some(&mut lines, &fault.running, rows, |suspect| {
+        let (queue, packet) = (suspect.queue, &suspect.packet);
+        let first = format!(
+            "  running at the fault, on queue {queue}: {}",
+            title(packet)
+        );
+        [vec![first], packet_lines(packet)].concat()
+    });
+    lines
+}
+
+fn title(packet: &Packet) -> String {
+    let what = match &packet.kernel {
         Some(kernel) => format!(
             "{}, grid {:?}, workgroup {:?}",
             shorten(&kernel.name, NAME),
             kernel.grid,
             kernel.workgroup
         ),
-        None => oldest.kind.to_string(),
+        None => packet.kind.to_string(),
     };
+    format!("packet {}, {what}", packet.sequence)
+}
+
+fn queue_lines(queue: &Queue, process: &Process) -> Vec<String> {
+    let gpu = queue.gpu_index.map(|index| format!(" on GPU {index}"));
+    let oldest = &queue.oldest;
     let progress = match queue.cause {
         Cause::NotSeenToFinish => "not seen to finish".to_owned(),
+        Cause::Fault => "in flight since the fault".to_owned(),
         _ => format!("in flight, no progress for {}", ns(queue.stalled_ns)),
     };
     let mut lines = vec![
@@ -186,9 +240,12 @@ fn queue_lines(queue: &Queue) -> Vec<String> {
             gpu.unwrap_or_default(),
             count(queue.depth, "packet"),
         ),
-        format!("    oldest:    packet {}, {what}", oldest.sequence),
+        format!("    oldest:    {}", title(oldest)),
     ];
-    lines.extend(packet_lines(oldest));
+    let mut suspects = process.faults.iter().flat_map(|fault| &fault.running);
+    if !suspects.any(|it| (it.queue, it.packet.sequence) == (queue.id, oldest.sequence)) {
+        lines.extend(packet_lines(oldest));
+    }
     let shown = &queue.behind[..queue.behind.len().min(ITEMS)];
     let mut runs: Vec<_> = (shown.iter())
         .map(|run| format!("{} × {}", run.count, shorten(&run.name, NAME / 2)))
@@ -214,6 +271,7 @@ fn packet_lines(packet: &Packet) -> Vec<String> {
     let waits = packet.waits_for.iter().map(signal_line);
     std::iter::once(format!("    submitted: {launch}"))
         .chain(waits)
+        .chain(dispatch::details(packet))
         .collect()
 }
 

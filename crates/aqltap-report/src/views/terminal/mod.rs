@@ -1,6 +1,7 @@
 //! Shows each analysis as text for a terminal or a log file.
 
 mod diff;
+mod dispatch;
 mod explain;
 mod live;
 mod memory;

@@ -29,8 +29,9 @@ impl Report {
         let modelled = "The times are modelled: the software GPU does not execute kernels.";
         let modelled = self.modelled_times.then(|| modelled.to_owned());
         let empty = self.empty_because.iter();
-        modelled
-            .into_iter()
+        let fault = self.processes.iter().find_map(|it| it.faults.first());
+        let fault = fault.map(|text| format!("{text}. `aqltap explain` says what was running."));
+        (fault.into_iter().chain(modelled))
             .chain(empty.map(|reason| format!("No kernel was recorded: {reason}.")))
     }
 
