@@ -4,8 +4,8 @@
 //! The source has three layers, each of which uses only those before it:
 //!
 //! 1. `gather` reads records and adds them up.
-//! 2. `analyses` turn what was gathered into results: [`summary`], [`idle`], [`memory`], [`diff`], [`explain`]
-//!    and [`live`].
+//! 2. `analyses` turn what was gathered into results: [`summary`] with its [`findings`], [`steps`],
+//!    [`ranks`], [`idle`] time and [`memory`], and [`diff`], [`explain`] and [`live`].
 //! 3. `views` show results or records: as text for a terminal, as [`html`], or as an [`export`].
 
 #![forbid(unsafe_code)]
@@ -16,7 +16,7 @@ mod gather;
 pub mod text;
 mod views;
 
-pub use analyses::{diff, explain, idle, live, memory, summary};
+pub use analyses::{diff, explain, findings, idle, live, memory, ranks, steps, summary};
 pub use gather::names::Naming;
-pub use views::terminal::FrameLine;
+pub use views::terminal::{FrameLine, Section};
 pub use views::{export, html};

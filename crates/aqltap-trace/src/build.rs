@@ -203,11 +203,16 @@ impl Builder {
     pub fn range(&mut self, range: &Range) {
         self.marker(Marker::Opened(range));
         if range.end_ns != 0 {
-            self.marker(Marker::Closed {
-                id: range.id,
-                end_ns: range.end_ns,
-            });
+            self.close_range(range);
         }
+    }
+
+    /// Records the end of a range that was recorded while it was open.
+    pub fn close_range(&mut self, range: &Range) {
+        self.marker(Marker::Closed {
+            id: range.id,
+            end_ns: range.end_ns,
+        });
     }
 
     /// Records a finished copy.

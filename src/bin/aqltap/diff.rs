@@ -1,25 +1,25 @@
-//! `aqltap diff`: how each kernel's time changed between two runs.
+//! `aqltap diff`: how two runs differ, and whether the second is a regression.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use aqltap_report::diff::compare;
+use anyhow::{Context, Result, ensure};
+use aqltap_report::diff::{Outcome, Run, compare};
 use aqltap_report::summary::summarize;
-use aqltap_report::text::{count, printable, shorten};
 use aqltap_trace::model::Note;
 
 use crate::print::PrintOptions;
+use crate::say;
 use crate::traces::{Input, NameOptions};
 
-/// The most slowed kernels that the error message of `--fail-above` lists.
-const MOST_LISTED: usize = 10;
-/// The length to which a kernel's name is shortened in the error message of `--fail-above`.
-const NAME_LENGTH: usize = 160;
+/// The exit status when the runs cannot be compared. That of a regression is 1.
+const INCOMPARABLE: u8 = 2;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run to compare with: a folder of traces, or one trace
+    /// The run to compare with: a folder of traces, one trace, or a saved `report --json`
     #[arg(value_name = "A")]
     before: PathBuf,
 
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(value_name = "B")]
     after: PathBuf,
 
-    /// Fail if a kernel's mean time rose by more than this, and by more than its 95% margin of error
+    /// Fail if kernel time, step time or a kernel's mean for one grid rose by more than this, and by more than noise
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_above: Option<f64>,
 
@@ -49,46 +49,58 @@ fn percent(text: &str) -> Result<f64, &'static str> {
     number.ok_or("expected a percentage that is not negative, such as 5 or 2.5%")
 }
 
-pub fn main(args: Args) -> Result<ExitCode> {
-    let read = |path: &PathBuf| {
-        let paths = vec![path.clone()];
-        let report = summarize(&Input { paths }.open()?, args.names.naming());
-        let why = match &report.empty_because {
-            Some(reason) => reason,
-            None if report.ledger.recorded == 0 => Note::KernelTracingOff.as_str(),
-            None if report.untimed > 0 => "none of its kernels was timed",
-            None => "all its times are suspect",
-        };
-        ensure!(
-            report
-                .kernels
-                .iter()
-                .any(|kernel| kernel.timed.timed_calls() > 0),
-            "{path:?} has no kernel to compare: {why}"
-        );
-        Ok(report)
+/// Opens `path` if it is a file that begins as JSON does.
+fn open_json(path: &Path) -> Option<impl BufRead> {
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    let mut reader = BufReader::new(file);
+    let is_json = reader.fill_buf().ok()?.trim_ascii_start().starts_with(b"{");
+    is_json.then_some(reader)
+}
+
+fn read(path: &Path, args: &Args) -> Result<Run> {
+    let (run, why) = match open_json(path) {
+        Some(json) => {
+            let context = || format!("{path:?} is not what `aqltap report --json` prints");
+            let why = "none was timed".to_owned();
+            (Run::from_json(json).with_context(context)?, why)
+        }
+        None => {
+            let paths = vec![path.to_owned()];
+            let report = summarize(&Input { paths }.open()?, args.names.naming());
+            let why = match &report.empty_because {
+                Some(reason) => reason,
+                None if report.ledger.recorded == 0 => Note::KernelTracingOff.as_str(),
+                None if report.untimed > 0 => "none of its kernels was timed",
+                None => "all its times are suspect",
+            };
+            let why = why.to_owned();
+            (report.into(), why)
+        }
     };
-    let diff = compare(read(&args.before)?, read(&args.after)?);
+    ensure!(run.has_times(), "{path:?} has no kernel to compare: {why}");
+    Ok(run)
+}
+
+pub fn main(args: Args) -> Result<ExitCode> {
+    let runs = read(&args.before, &args).and_then(|a| Ok((a, read(&args.after, &args)?)));
+    let diff = match runs {
+        Ok((before, after)) => compare(before, after, args.fail_above),
+        Err(error) => {
+            say(format_args!("error: {error:#}"));
+            return Ok(INCOMPARABLE.into());
+        }
+    };
     let printed = args.printing.print(&diff, |layout| diff.display(layout));
 
-    // `--fail-above` is judged before any error from printing is returned. A closed pipe counts as
-    // success, and would otherwise let a slower run pass.
-    if let Some(limit) = args.fail_above {
-        ensure!(
-            diff.kernels.iter().any(|k| k.change_percent.is_some()),
-            "the runs have no kernel in common, so --fail-above has nothing to judge"
-        );
-        let slower = diff.kernels.iter().filter(|k| k.rose_above(limit));
-        let lines = slower.clone().take(MOST_LISTED).map(|kernel| {
-            let (change, name) = (kernel.change_percent, shorten(&kernel.name, NAME_LENGTH));
-            format!("\n  {:+.1}% {}", change.unwrap_or(0.0), printable(&name))
-        });
-        let lines: String = lines.collect();
-        ensure!(
-            lines.is_empty(),
-            "{} slowed by more than {limit}%{lines}",
-            count(slower.count() as u64, "kernel")
-        );
+    // The verdict comes before any error from printing. A closed pipe counts as success, and would
+    // otherwise let a slower run pass.
+    let status = match diff.verdict.outcome {
+        Outcome::Pass => return printed.map(|()| ExitCode::SUCCESS),
+        Outcome::Fail => ExitCode::FAILURE,
+        Outcome::Incomparable => INCOMPARABLE.into(),
+    };
+    if args.printing.is_json() || printed.is_err() {
+        say(&diff.verdict);
     }
-    printed.map(|()| ExitCode::SUCCESS)
+    Ok(status)
 }

@@ -70,7 +70,7 @@ enum Command {
     Report(report::Args),
     /// Write traces as CSV, JSON, Perfetto, SQLite or Parquet
     Export(export::Args),
-    /// Compare each kernel's time in two runs
+    /// Compare two runs, and fail on a regression
     Diff(diff::Args),
     /// Say what a live, hung or dead job's queues wait for
     Explain(explain::Args),

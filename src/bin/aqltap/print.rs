@@ -14,16 +14,31 @@ pub struct PrintOptions {
     #[arg(long)]
     json: bool,
 
-    /// Show at most N rows of each table, or all with 0 [default: 30 on a terminal, else all]
+    /// Show at most N rows of each table, or all with 0 [default: what suits a terminal, else all]
     #[arg(long, value_name = "N", conflicts_with = "json")]
     top: Option<usize>,
 }
 
 impl PrintOptions {
+    /// Whether the result is printed as JSON.
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Prints `value` as JSON if `--json` was given. Otherwise prints what `text` makes for the
     /// terminal's layout.
     pub fn print<T: Display>(
         &self,
+        value: &impl serde::Serialize,
+        text: impl FnOnce(Layout) -> T,
+    ) -> Result<()> {
+        self.print_briefly(Layout::ROWS, value, text)
+    }
+
+    /// Prints as [`Self::print`] does, but gives a terminal `rows` rows of each table by default.
+    pub fn print_briefly<T: Display>(
+        &self,
+        rows: usize,
         value: &impl serde::Serialize,
         text: impl FnOnce(Layout) -> T,
     ) -> Result<()> {
@@ -32,10 +47,7 @@ impl PrintOptions {
             write_json(&mut out, value)?;
         } else {
             let width = terminal_width(io::stdout());
-            let rows = self
-                .top
-                .or(width.map(|_| Layout::ROWS))
-                .filter(|&rows| rows > 0);
+            let rows = self.top.or(width.map(|_| rows)).filter(|&rows| rows > 0);
             let layout = Layout {
                 width: width.unwrap_or(usize::MAX),
                 rows: rows.unwrap_or(usize::MAX),

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use aqltap_report::html;
 use aqltap_report::summary::summarize;
+use aqltap_report::text::Layout;
+use aqltap_report::{Section, html};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::print::PrintOptions;
 use crate::say;
@@ -17,6 +19,11 @@ pub struct Args {
 
     #[command(flatten)]
     printing: PrintOptions,
+
+    /// Print the evidence on one topic in full, instead of the summary
+    #[arg(long, value_name = "TOPIC", conflicts_with_all = ["json", "html"])]
+    #[arg(value_parser = PossibleValuesParser::new(Section::NAMES).try_map(|word| word.parse::<Section>()))]
+    show: Option<Section>,
 
     /// Write one page with a timeline, histograms and idle gaps instead. It needs no network
     #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "top"])]
@@ -38,14 +45,18 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     if report.processes.is_empty() {
         anyhow::bail!("{}", report.unreadable.join("\n  "));
     }
+    let printing = &args.printing;
     match &args.html {
         Some(file) => {
             html::write(file, &set, &report, naming)?;
             say(format_args!("aqltap: wrote {file:?}"));
         }
-        None => args
-            .printing
-            .print(&report, |layout| report.display(layout))?,
+        None => match args.show {
+            Some(topic) => {
+                printing.print(&report, |layout| report.display_section(topic, layout))?
+            }
+            None => printing.print_briefly(Layout::SUMMARY_ROWS, &report, |l| report.display(l))?,
+        },
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -52,23 +52,44 @@ fn the_gate_of_diff_fails_on_a_slower_kernel_and_on_nothing_to_compare() {
         synthetic.exit();
         folder
     };
-    let (before, slower) = (run("step", 1000, 30), run("step", 1200, 50));
+    let (before, slower) = (run("step", 1000, 30), run("step", 1200, 30));
     let diff = |a: &Path, b: &Path, limit| {
         let command = BED.aqltap(["diff", "--fail-above", limit]);
         let outcome = command.args([a, b]).output();
-        (
-            outcome.status.code().unwrap(),
-            outcome.stdout.clone() + &outcome.stderr,
-        )
+        let text = outcome.stdout.clone() + &outcome.stderr;
+        let last = text.lines().last().unwrap().to_owned();
+        (outcome.status.code().unwrap(), last)
     };
-    let (status, text) = diff(before.path(), slower.path(), "10");
-    assert!(status == 1 && text.contains("+20.0% step"), "{text}");
-    assert_eq!(diff(before.path(), slower.path(), "25%").0, 0);
+    let (status, last) = diff(before.path(), slower.path(), "10");
+    assert!(
+        status == 1 && last.starts_with("fail: ") && last.contains("+20.0% step"),
+        "{last}"
+    );
+    let passed = (0, "pass: nothing rose by more than 25%".to_owned());
+    assert_eq!(diff(before.path(), slower.path(), "25%"), passed);
     assert_eq!(diff(slower.path(), before.path(), "0").0, 0);
-    assert_eq!(diff(before.path(), run("other", 1, 1).path(), "10").0, 1);
-    assert_eq!(diff(before.path(), run("step", 1, 0).path(), "10").0, 1);
+    assert_eq!(
+        diff(before.path(), run("step", 1000, 240).path(), "10").0,
+        1
+    );
+    assert_eq!(diff(before.path(), run("other", 1, 1).path(), "10").0, 2);
+    assert_eq!(diff(before.path(), run("step", 1, 0).path(), "10").0, 2);
+    assert_eq!(
+        diff(before.path(), &before.path().join("missing"), "10").0,
+        2
+    );
     assert_eq!(diff(before.path(), slower.path(), "NaN").0, 2);
 
     let changes = json(&["diff", before.path().to_str().unwrap()], slower.path());
-    assert_eq!(changes["kernels"][0]["after"]["calls"], 50);
+    assert_eq!(changes["kernels"][0]["after"]["calls"], 30);
+
+    let saved = before.path().join("baseline");
+    fs::write(&saved, json(&["report"], before.path()).to_string()).unwrap();
+    assert_eq!(diff(&saved, slower.path(), "10"), (status, last));
+    fs::write(&saved, changes.to_string()).unwrap();
+    let (status, last) = diff(&saved, slower.path(), "10");
+    assert!(
+        status == 2 && last.contains("is not what `aqltap report --json` prints"),
+        "{last}"
+    );
 }

@@ -1,10 +1,11 @@
 //! Tests of the commands that diagnose a job: `explain`, `top`, `start`, `stop`, `diff` and
-//! `doctor`, and the idle gaps and HTML page of `report`.
+//! `doctor`, and the findings, idle gaps and HTML page of `report`.
 
 mod analysis;
 mod capture;
 mod doctor;
 mod explain;
+mod findings;
 mod gpu_faults;
 mod page;
 mod top;

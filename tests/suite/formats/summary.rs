@@ -14,7 +14,16 @@ use crate::support::BED;
 /// Returns what `aqltap report` prints for a folder, with each run of spaces reduced to one so that
 /// column widths do not matter.
 fn text(folder: &Path) -> String {
-    let text = BED.aqltap(["report"]).arg(folder).success().stdout;
+    text_with(folder, &[])
+}
+
+fn text_with(folder: &Path, options: &[&str]) -> String {
+    let text = BED
+        .aqltap(["report"])
+        .arg(folder)
+        .args(options)
+        .success()
+        .stdout;
     text.split(' ')
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
@@ -54,9 +63,9 @@ fn statistics_leave_suspect_times_out_and_busy_time_is_a_union() {
     assert_says(
         &text(folder.path()),
         &[
-            "2 4.00 µs 2.00 µs 1.00 µs 3.00 µs 80.0% void k<int>()",
-            "2 1.00 µs 500 ns 200 ns 800 ns 20.0% void k<float>()",
-            "5 4.80 µs 5.00 µs 96.0% gfx90a node 1",
+            "2 4.00 µs 2.00 µs 1.00 µs 3.00 µs 3.00 µs 80.0% void k<int>()",
+            "2 1.00 µs 500 ns 200 ns 800 ns 800 ns 20.0% void k<float>()",
+            "5 4.80 µs 96.0% 199 ns 0 ns 0 ns 1 ns GPU 0: gfx90a",
             "10 seen = 5 recorded + 3 filtered + 0 in flight + 2 lost",
             "suspect times: 1 dispatch,",
             "serialised: 1 dispatch ",
@@ -105,10 +114,13 @@ fn a_shared_gpu_counts_once_and_the_slowest_rank_is_named() {
         columns(&summary["ranks"], &["rank", "kernel_ns"]),
         json!([[0, 1_000_000], [1, 2_000_000], [2, 30]])
     );
-    assert_says(
-        &text(folder.path()),
-        &["rank 1 40 ns rank 0 20 ns k", "rank 2 (pid 10 on b)"],
+    assert_eq!(
+        columns(&summary["gpus"], &["label"]),
+        json!([["GPU 0 on a"], ["GPU 1 on a"], ["GPU 0 on b"]])
     );
+    assert_says(&text(folder.path()), &["rank 2 (pid 10 on b): GPU 0 on b"]);
+    let ranks = text_with(folder.path(), &["--show", "ranks"]);
+    assert_says(&ranks, &["rank 1 40 ns rank 0 20 ns k"]);
 }
 
 #[test]
@@ -142,8 +154,8 @@ fn a_range_counts_the_kernels_of_the_ranges_inside_it() {
     assert_says(
         &text(folder.path()),
         &[
-            "1 98 ns 3 1.11 µs step",
-            "2 190 ns 2 1.10 µs layer",
+            "1 98 ns 98 ns 98 ns 98 ns 3 1.11 µs step",
+            "2 190 ns 94 ns 96 ns 96 ns 2 1.10 µs layer",
             "70 ns 100.0% hipFree",
         ],
     );

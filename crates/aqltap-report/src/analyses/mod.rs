@@ -2,7 +2,12 @@
 
 pub mod diff;
 pub mod explain;
+pub mod findings;
 pub mod idle;
 pub mod live;
+mod losses;
 pub mod memory;
+pub mod ranks;
+pub mod steps;
 pub mod summary;
+mod words;

@@ -1,12 +1,20 @@
 //! Reads the records of traces, and adds them up in bounded memory for the analyses to work on.
 
 pub mod durations;
+pub mod families;
+pub mod flow;
+pub mod grids;
 pub mod history;
+pub mod host;
 pub mod idle;
 pub mod machines;
 pub mod memory;
 pub mod names;
+pub mod range_totals;
 pub mod ranges;
 pub mod shared_gpu;
+pub mod started;
+pub mod steps;
+pub mod survey;
 pub mod timeline;
 pub mod totals;

@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 32 << 20;
 const MAX_PATHS: usize = 400_000;
 const MAX_DEPTH: u8 = 64;
 /// The name that is shown for all marker texts that there was no room to remember.
-const OTHER: &str = "(other markers)";
+pub const OTHER: &str = "(other markers)";
 
 /// A process numbers its ranges nearly consecutively, so the path of each range is kept in arrays
 /// of this many consecutive ids. That takes four bytes for each range.

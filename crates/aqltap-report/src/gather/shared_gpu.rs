@@ -5,7 +5,7 @@
 //! processes that used the GPU at the same time are open together.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashSet};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::{mem, thread};
 
@@ -24,6 +24,8 @@ pub struct ProcessOnGpu<'a> {
     pub node: u32,
     /// The process's index in the report's list of processes.
     pub process: usize,
+    /// When the process was last known to be alive.
+    pub alive_until_ns: u64,
     pub idle: IdleTotals,
 }
 
@@ -36,10 +38,19 @@ pub fn idle_time(users: &mut [ProcessOnGpu<'_>]) -> IdleTotals {
         end = earlier.idle.span().end.max(end);
         user.idle.span().start < end
     };
+    let (mut alive_until_ns, mut runs) = (0, HashSet::new());
     for together in users.chunk_by(overlaps_earlier) {
+        // A folder may hold several runs. Processes belong to one if they had the same launcher, or
+        // were alive at the same time.
+        let mut processes = together.iter().map(|user| user.trace.process());
+        let is_same_run = processes.any(|p| p.start_ns < alive_until_ns || runs.contains(&p.run));
         match together {
-            [alone] => idle.append(&alone.idle),
-            _ => idle.append(&merge(together)),
+            [alone] => idle.append(&alone.idle, is_same_run),
+            _ => idle.append(&merge(together), is_same_run),
+        }
+        for user in together {
+            alive_until_ns = user.alive_until_ns.max(alive_until_ns);
+            runs.extend(Some(&user.trace.process().run).filter(|run| !run.is_empty()));
         }
     }
     idle

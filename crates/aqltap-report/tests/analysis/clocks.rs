@@ -50,7 +50,7 @@ fn gaps_have_the_same_causes_whatever_the_offset() {
         assert_eq!(gpu.idle.causes.parts(), [6000, 0, 3000, 10]);
         assert_eq!(gpu.clock_offset_ns, offset_ns);
         let text = report.display(WIDE).to_string();
-        assert_eq!(text.contains("clock offset: node 0"), offset_ns != 0);
+        assert_eq!(text.contains("clock offset: GPU 0"), offset_ns != 0);
     }
 }
 

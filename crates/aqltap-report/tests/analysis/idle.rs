@@ -82,3 +82,25 @@ fn a_long_wait_is_found_among_more_than_are_kept_however_late_it_is_recorded() {
     let idle = &report(folder.path()).gpus[0].idle;
     assert_eq!(idle.causes.parts(), [2, SECOND - 4, 0, 39_999]);
 }
+
+#[test]
+fn the_time_between_two_runs_in_a_folder_is_not_idle() {
+    let busy_percent = |runs: [&str; 2]| {
+        let folder = tempfile::tempdir().unwrap();
+        for (pid, run) in (1..).zip(runs) {
+            let start_ns = u64::from(pid) * 3 * SECOND;
+            let run = run.into();
+            let mut trace = made_as(folder.path(), &make!(Process { pid, start_ns, run }));
+            trace.dispatch(&dispatch(1, A, [start_ns, start_ns, start_ns + 49]));
+            trace.dispatch(&dispatch(1, B, [start_ns, start_ns + 51, start_ns + 100]));
+            trace.finish(Ending::Exited, start_ns + 200).unwrap();
+        }
+        let gpu = report(folder.path()).gpus.remove(0);
+        assert_eq!(gpu.span_ns, gpu.busy_ns + gpu.idle.total_ns);
+        gpu.busy_percent.round()
+    };
+    assert_eq!(
+        [["a", "b"], ["", ""], ["a", "a"]].map(busy_percent),
+        [98.0, 98.0, 0.0]
+    );
+}

@@ -1,4 +1,4 @@
-//! Tests of idle gaps, explanations, comparisons, exports and live frames, on traces that are made
+//! Tests of findings, steps, idle gaps, explanations, comparisons, exports and live frames, on traces that are made
 //! from plain data.
 
 mod clocks;
@@ -6,9 +6,13 @@ mod diff;
 mod explain;
 mod export;
 mod faults;
+mod findings;
 mod idle;
 mod live;
 mod memory;
+mod program;
+mod ranks;
+mod steps;
 mod untimed;
 
 use std::path::Path;

@@ -51,7 +51,7 @@ fn the_summary_counts_them_and_says_why() {
     let row = text.lines().find(|line| line.ends_with("second")).unwrap();
     assert_eq!(
         Vec::from_iter(row.split_whitespace()).join(" "),
-        "1 - - - - - second"
+        "1 - - - - - - second"
     );
 }
 
@@ -67,14 +67,14 @@ fn one_that_an_earlier_release_flagged_as_unstamped_too_stays_suspect() {
 fn a_kernel_is_compared_only_by_its_timed_calls() {
     let before = report_of(&[two_timed(A), two_timed(B)].concat());
     let after = report_of(&[two_timed(A), [untimed(A, 1), untimed(B, 2)]].concat());
-    let diff = compare(before, after);
+    let diff = compare(before.into(), after.into(), None);
     let changes = diff.kernels.iter().map(|k| (&*k.name, k.change_percent));
     assert_eq!(
         Vec::from_iter(changes),
         [("second", None), ("first", Some(0.0))]
     );
     let text = diff.display(WIDE).to_string();
-    assert!(text.contains(" untimed ") && text.contains("were not timed"));
+    assert!(!text.contains("gone") && text.contains("were not timed"));
 }
 
 #[test]

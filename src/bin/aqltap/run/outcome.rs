@@ -54,7 +54,7 @@ pub fn of_job(all: &[Trace], job: &str, id: &str) -> Vec<Trace> {
 pub fn summary(report: &Report, folder: &Path) {
     let layout = Layout {
         width: terminal_width(io::stderr()).unwrap_or(LOG_WIDTH),
-        rows: Layout::ROWS,
+        rows: Layout::SUMMARY_ROWS,
     };
     let folder = folder.to_string_lossy();
     let text = format!("\n{}trace: {}", report.display(layout), printable(&folder));

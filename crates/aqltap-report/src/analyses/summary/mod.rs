@@ -1,24 +1,36 @@
 //! The summary of a set of traces. Its fields are those of `aqltap report --json`, and its times
 //! are nanoseconds.
 
+mod gpus;
 mod process;
+mod rows;
 mod summarize;
 
 use std::collections::BTreeMap;
 
 use aqltap_trace::launcher::Shortfall;
 use aqltap_trace::model;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use crate::findings::Finding;
 use crate::gather::durations::Durations;
+pub use crate::gather::grids::Sample;
 use crate::idle::{Idle, LargeGap};
 use crate::memory::{HostMemory, Memory};
+use crate::ranks::Arrivals;
+use crate::steps::Steps;
 
 pub use summarize::summarize;
 
 /// What some processes did.
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
+    /// The conclusions, costliest first. A healthy run has none.
+    pub findings: Vec<Finding>,
+    /// What the findings could not cover, and why.
+    pub not_judged: Vec<String>,
+    /// The steps of the process and GPU with the most kernel time, if anything repeats.
+    pub steps: Option<Steps>,
     /// What became of every dispatch, over all processes.
     #[serde(with = "LedgerFields")]
     pub ledger: model::Ledger,
@@ -35,6 +47,8 @@ pub struct Report {
     pub modelled_times: bool,
     /// The kernels, sorted by total time, largest first.
     pub kernels: Vec<Kernel>,
+    /// The timed calls of each kernel with each grid, sorted by total time.
+    pub grids: Vec<Grid>,
     /// The physical GPUs that had a queue, or whose memory was asked for.
     pub gpus: Vec<Gpu>,
     /// Each process's use of each CPU's memory.
@@ -51,6 +65,8 @@ pub struct Report {
     pub copies: Vec<Copies>,
     /// Marker ranges by name, by GPU time.
     pub ranges: Vec<Range>,
+    /// The same, with the ranges that differ only in their numbers as one, such as `step #`.
+    pub range_groups: Vec<RangeGroup>,
     /// How many packets each rule touched, by the rule's label.
     pub labels: BTreeMap<String, u64>,
     /// Why no dispatch was recorded, if none was and kernel tracing was on.
@@ -112,7 +128,7 @@ struct LedgerFields {
 }
 
 /// Whether a process has ended, and whether that is a cause for alarm.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ending {
@@ -140,12 +156,13 @@ impl Ending {
 }
 
 /// The statistics of one row of a table.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Timed {
     pub name: String,
     pub calls: u64,
     /// How many of the calls were not timed. The figures below are those of the others.
+    #[serde(default)]
     pub untimed_calls: u64,
     pub total_ns: u64,
     pub mean_ns: f64,
@@ -162,6 +179,14 @@ impl Timed {
     /// How many of the calls have a duration.
     pub fn timed_calls(&self) -> u64 {
         self.calls - self.untimed_calls
+    }
+
+    pub(crate) fn sample(&self) -> Sample {
+        Sample {
+            calls: self.timed_calls(),
+            mean_ns: self.mean_ns,
+            stddev_ns: self.stddev_ns,
+        }
     }
 
     fn new(name: &str, durations: &Durations, whole_ns: f64) -> Self {
@@ -189,10 +214,36 @@ pub struct Kernel {
     pub timed: Timed,
     /// Its symbol, unless it is named after a range.
     pub mangled_name: Option<String>,
-    /// The rank where its mean is longest, if several ran it.
+    /// The rank where its mean is longest, if several ran it. A collective has none, and no fastest,
+    /// because its time is mostly that of waiting for other ranks.
     pub slowest: Option<Extreme>,
     /// The rank where its mean is shortest, if several ran it.
     pub fastest: Option<Extreme>,
+}
+
+/// The timed calls of one kernel with one grid.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Grid {
+    /// The kernel's index in [`Report::kernels`].
+    pub kernel: usize,
+    /// The grid, in work-items. It is `None` for the rest of a kernel that has too many grids.
+    pub grid: Option<[u32; 3]>,
+    /// How many workgroups the grid has.
+    pub workgroups: Option<u64>,
+    /// All the calls.
+    #[serde(flatten)]
+    pub all: Sample,
+    /// The calls in steps, after the warm-up.
+    pub steady: Sample,
+    /// The longest call, apart from the kernel's first and the warm-up.
+    pub max_ns: u64,
+}
+
+impl Grid {
+    /// The grid as text, such as `1024x1x1`.
+    pub(crate) fn label(&self) -> String {
+        (self.grid).map_or("others".to_owned(), |[x, y, z]| format!("{x}x{y}x{z}"))
+    }
 }
 
 /// A kernel on one rank, or in one process that has no rank.
@@ -210,6 +261,8 @@ pub struct Extreme {
 #[derive(Debug, Default, Serialize)]
 #[allow(missing_docs)]
 pub struct Gpu {
+    /// Its name in all text for people, such as `GPU 1`, or `GPU 1 on a7` if there are several hosts.
+    pub label: String,
     pub host: String,
     /// The driver's node id.
     pub node: u32,
@@ -220,7 +273,7 @@ pub struct Gpu {
     pub dispatches: u64,
     /// The time during which at least one kernel ran.
     pub busy_ns: u64,
-    /// From its first kernel's start to its last one's end.
+    /// From its first kernel's start to its last one's end, without the time between runs.
     pub span_ns: u64,
     pub busy_percent: f64,
     /// The part of the span during which no kernel ran, by cause.
@@ -242,6 +295,8 @@ pub struct Rank {
     pub processes: u64,
     pub dispatches: u64,
     pub kernel_ns: u64,
+    /// How it arrived at the collectives that could be matched with other ranks'.
+    pub collectives: Option<Arrivals>,
 }
 
 /// One process.
@@ -342,4 +397,16 @@ pub struct Range {
     pub dispatches: u64,
     /// The sum of those kernels' times.
     pub gpu_ns: u64,
+}
+
+/// The marker ranges of one name, or of one numbered family.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct RangeGroup {
+    #[serde(flatten)]
+    pub totals: Range,
+    /// The median of the times for which one was open.
+    pub p50_ns: u64,
+    pub p99_ns: u64,
+    pub max_ns: u64,
 }

@@ -168,6 +168,7 @@ impl Gaps {
         keep_largest(&mut self.exact);
         IdleTotals {
             bounds: self.bounds,
+            between_runs_ns: 0,
             causes,
             largest: self.exact,
         }

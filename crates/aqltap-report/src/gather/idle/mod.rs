@@ -3,6 +3,7 @@
 //! A gap is blamed on whatever held back the kernel that ended the gap.
 
 mod gaps;
+mod revisit;
 mod waits;
 
 use std::cmp::Reverse;
@@ -11,6 +12,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 pub use gaps::Gaps;
+pub use revisit::revisit;
 pub use waits::Waits;
 
 /// How many of each GPU's longest gaps are listed in a report.
@@ -100,6 +102,8 @@ pub struct KernelId {
 pub struct BeforeStart {
     pub kernel: KernelId,
     pub queue: u32,
+    pub thread: u32,
+    pub stack: u32,
     throttled: bool,
     /// When it was submitted, on the GPU's clock like every other time here.
     submit: u64,
@@ -113,6 +117,26 @@ pub struct KernelRun {
     pub start: u64,
     pub end: u64,
     before_start: BeforeStart,
+}
+
+impl KernelRun {
+    /// When the last wait at one of the program's own barriers began and ended before this kernel.
+    #[inline]
+    pub fn wait(&self) -> [u64; 2] {
+        let wait = self.before_start.wait;
+        if wait.throttled {
+            [0; 2]
+        } else {
+            [wait.start, wait.end]
+        }
+    }
+
+    /// Whether a limit or another interceptor held the kernel back.
+    #[inline]
+    pub fn was_throttled(&self) -> bool {
+        let BeforeStart { submit, wait, .. } = self.before_start;
+        self.before_start.throttled || wait.throttled && wait.end > submit
+    }
 }
 
 /// A time during which no kernel ran on a GPU, with the kernels that ran before and after it.
@@ -159,6 +183,8 @@ struct WorkBounds {
 #[derive(Clone, Debug, Default)]
 pub struct IdleTotals {
     bounds: Option<WorkBounds>,
+    /// The time between one run of a program and the next, which is neither busy nor idle.
+    between_runs_ns: u64,
     pub causes: IdleCauses,
     pub largest: Vec<Gap>,
 }
@@ -170,15 +196,20 @@ impl IdleTotals {
             .map_or(0..0, |bounds| bounds.first.start..bounds.end)
     }
 
-    /// The time during which at least one kernel ran, which is the part of the span that is no gap.
-    pub fn busy_ns(&self) -> u64 {
+    /// The length of the span, without the time between runs.
+    pub fn span_ns(&self) -> u64 {
         let span = self.span();
-        span.end - span.start - self.causes.parts().iter().sum::<u64>()
+        span.end - span.start - self.between_runs_ns
     }
 
-    /// Adds a period that begins after this one has ended, and counts the time between the two as a
-    /// gap.
-    pub fn append(&mut self, later: &Self) {
+    /// The time during which at least one kernel ran, which is the part of the span that is no gap.
+    pub fn busy_ns(&self) -> u64 {
+        self.span_ns() - self.causes.parts().iter().sum::<u64>()
+    }
+
+    /// Adds a period that begins after this one has ended. The time between the two counts as a gap
+    /// if they belong to the same run.
+    pub fn append(&mut self, later: &Self, is_same_run: bool) {
         let Some(WorkBounds {
             first: next,
             end,
@@ -200,8 +231,12 @@ impl IdleTotals {
                 before,
                 after: next.before_start,
             };
-            self.causes.add(gap.causes());
-            self.largest.push(gap);
+            if is_same_run {
+                self.causes.add(gap.causes());
+                self.largest.push(gap);
+            } else {
+                self.between_runs_ns += gap.length();
+            }
         }
         let first = self.bounds.map_or(next, |bounds| bounds.first);
         self.bounds = Some(WorkBounds { first, end, last });

@@ -43,20 +43,30 @@ pub struct Waits {
 }
 
 impl Waits {
-    /// Reads the barriers of a trace. `process` is the index of the trace's process in the report.
-    pub fn read(trace: &Trace, process: usize) -> Self {
-        let mut waits = Self {
+    /// `process` is the index in the report of the process whose barriers will be read.
+    pub fn new(process: usize) -> Self {
+        Self {
             process: process as u32,
             ..Self::default()
-        };
+        }
+    }
+
+    /// Reads the barriers of a trace. `process` is the index of the trace's process in the report.
+    pub fn read(trace: &Trace, process: usize) -> Self {
+        let mut waits = Self::new(process);
         // An error is ignored here, because the caller reads the same trace again for its
         // dispatches and reports the error then.
         let _ = trace.read(&mut waits);
-        waits.queues.retain(|_, queue| !queue.waits.is_empty());
-        for queue in waits.queues.values_mut() {
+        waits.sort();
+        waits
+    }
+
+    /// Makes the waits ready to be looked up, once all barriers have been read.
+    pub fn sort(&mut self) {
+        self.queues.retain(|_, queue| !queue.waits.is_empty());
+        for queue in self.queues.values_mut() {
             queue.waits.sort_by_key(|wait| wait.end);
         }
-        waits
     }
 
     /// Describes one of the process's dispatches as a run on the GPU, together with the barrier
@@ -75,6 +85,8 @@ impl Waits {
                     kernel: d.kernel,
                 },
                 queue: d.queue,
+                thread: d.thread,
+                stack: d.stack,
                 throttled: d.flags.contains(Flags::DEFERRED),
                 submit: d.submit_ns.saturating_add_signed(clock_offset_ns),
                 wait: wait.unwrap_or_default(),

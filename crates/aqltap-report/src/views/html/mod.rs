@@ -123,7 +123,7 @@ fn data(set: &TraceSet, report: &Report, naming: Naming) -> Value {
     });
 
     let gpu_name = |gpu: &Gpu| {
-        let name = format!("{} node {} on {}", gpu.name, gpu.node, gpu.host);
+        let name = format!("{}: {}", gpu.label, gpu.name);
         fit(&name, TEXT_BYTES)
     };
     let gpus = report.gpus.iter().take(MAX_GPUS).map(|gpu| {

@@ -1,67 +1,115 @@
 //! Shows the comparison of two runs as text.
 
-use std::fmt;
+use std::fmt::{self, Formatter};
 
 use super::table::Table;
-use crate::diff::{Change, Diff};
-use crate::summary::Timed;
-use crate::text::{Layout, count, duration};
+use crate::diff::{Diff, Group, Outcome, Shift, Verdict};
+use crate::summary::Sample;
+use crate::text::{Layout, duration, printable};
 
-impl Diff {
-    /// The comparison as text for people. Control characters from the traces are escaped.
-    pub fn display(&self, layout: Layout) -> impl fmt::Display {
-        fmt::from_fn(move |f| {
-            let (before, after) = (self.before_ns as f64, self.after_ns as f64);
-            writeln!(
-                f,
-                "kernel time: {} in A, {} in B ({:+.1}%), over {}",
-                duration(before),
-                duration(after),
-                100.0 * (after - before) / before.max(1.0),
-                count(self.kernels.len() as u64, "kernel"),
-            )?;
-            let heading = [
-                "calls A",
-                "mean ± sd",
-                "calls B",
-                "mean ± sd",
-                "change",
-                "margin",
-                "kernel",
-            ];
-            let mut table = Table::new(&heading, layout.width);
-            let shown = &self.kernels[..self.kernels.len().min(layout.rows)];
-            shown.iter().for_each(|change| table.row(row(change)));
-            write!(f, "\n{table}")?;
-            if let more @ 1.. = self.kernels.len() - shown.len() {
-                writeln!(f, "  and {more} more; `--top 0` shows all")?;
-            }
-            if shown.iter().any(Change::is_noise) {
-                writeln!(f, "\n~ marks a change within its 95% margin.")?;
-            }
-            (self.warnings.iter()).try_for_each(|warning| writeln!(f, "warning: {warning}"))
-        })
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let word = match self.outcome {
+            Outcome::Pass => "pass",
+            Outcome::Fail => "fail",
+            Outcome::Incomparable => "fail: cannot compare",
+        };
+        write!(f, "{word}: {}", printable(&self.reason))
     }
 }
 
-fn row(change: &Change) -> Vec<String> {
-    let side = |side: &Option<Timed>| match side {
-        Some(t) if t.timed_calls() == 0 => [t.calls.to_string(), "-".to_owned()],
-        Some(t) => [
-            t.calls.to_string(),
-            format!("{} ± {}", duration(t.mean_ns), duration(t.stddev_ns)),
+impl Diff {
+    /// The comparison as text for people, with the verdict as its last line. Control characters from
+    /// the traces are escaped.
+    pub fn display(&self, layout: Layout) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            self.write_totals(f, layout)?;
+            self.write_groups(f, layout)?;
+            writeln!(f)?;
+            let groups = self.groups.iter().take(layout.rows).filter_map(|g| g.shift);
+            let mut shifts = groups.chain(self.totals.iter().map(|total| total.shift));
+            if shifts.any(|shift| shift.is_noise()) {
+                writeln!(f, "~ marks a change within its 95% margin.")?;
+            }
+            (self.warnings.iter()).try_for_each(|warning| writeln!(f, "warning: {warning}"))?;
+            writeln!(f, "{}", self.verdict)
+        })
+    }
+
+    fn write_totals(&self, f: &mut Formatter<'_>, layout: Layout) -> fmt::Result {
+        match self.steps {
+            Some([a, b]) if a == b => writeln!(f, "Totals, over {a} steps"),
+            Some([a, b]) => writeln!(f, "Totals, as if B had A's {a} steps and not {b}"),
+            None => writeln!(f, "Totals"),
+        }?;
+        let mut table = Table::new(&["A", "B", "change", "margin", ""], layout.width);
+        for total in &self.totals {
+            let times = [total.before_ns, total.after_ns].map(duration);
+            let figures = times.into_iter().chain(change(total.shift));
+            table.row(figures.chain([total.name.to_owned()]));
+        }
+        write!(f, "{table}")
+    }
+
+    fn write_groups(&self, f: &mut Formatter<'_>, layout: Layout) -> fmt::Result {
+        let Some(first) = self.groups.first() else {
+            return Ok(());
+        };
+        // The kernel comes last, where the table shortens it.
+        let mut keys: Vec<_> = first.key.keys().copied().collect();
+        keys.sort_by_key(|&key| key == "kernel");
+        let figures = [
+            "calls A",
+            "mean ± sd",
+            "calls B",
+            "mean ± sd",
+            "change",
+            "margin",
+        ];
+        let headings = keys
+            .iter()
+            .map(|&key| if key == "grid" { GRID } else { key });
+        let heading = Vec::from_iter(figures.into_iter().chain(headings));
+        let mut table = Table::new(&heading, layout.width);
+        for group in self.groups.iter().take(layout.rows) {
+            let texts = keys.iter().map(|key| group.key[key].clone());
+            table.row(row(group).into_iter().chain(texts));
+        }
+        write!(f, "\nLike with like\n{table}")?;
+        match self.groups.len().saturating_sub(layout.rows) {
+            0 => Ok(()),
+            more => writeln!(f, "  and {more} more; `--top 0` shows all"),
+        }
+    }
+}
+
+/// The heading of a column of grids.
+pub(super) const GRID: &str = "grid in work-items";
+
+fn change(shift: Shift) -> [String; 2] {
+    let doubt = if shift.is_noise() { "~" } else { "" };
+    [
+        format!("{doubt}{:+.1}%", shift.change_percent),
+        format!("±{:.1}%", shift.margin_percent),
+    ]
+}
+
+fn row(group: &Group) -> Vec<String> {
+    let side = |side: Option<Sample>| match side {
+        Some(sample) => [
+            sample.calls.to_string(),
+            format!(
+                "{} ± {}",
+                duration(sample.mean_ns),
+                duration(sample.stddev_ns)
+            ),
         ],
         None => ["0".to_owned(), "-".to_owned()],
     };
-    let verdict = match change.change_percent {
-        Some(percent) if change.is_noise() => format!("~{percent:+.1}%"),
-        Some(percent) => format!("{percent:+.1}%"),
-        None if change.before.is_none() => "new".to_owned(),
-        None if change.after.is_none() => "gone".to_owned(),
-        None => "untimed".to_owned(),
+    let verdict = match (group.shift, group.before) {
+        (Some(shift), _) => change(shift),
+        (None, None) => ["new", "-"].map(str::to_owned),
+        (None, Some(_)) => ["gone", "-"].map(str::to_owned),
     };
-    let margin = change.margin_percent.map(|margin| format!("±{margin:.1}%"));
-    let mut row = [side(&change.before), side(&change.after)].concat();
-    row.extend([verdict, margin.unwrap_or("-".into()), change.name.clone()]);
-    row
+    [side(group.before), side(group.after), verdict].concat()
 }

@@ -215,7 +215,7 @@ fn suspect_lines(fault: &Fault, rows: usize) -> Vec<String> {
 fn title(packet: &Packet) -> String {
     let what = match &packet.kernel {
         Some(kernel) => format!(
-            "{}, grid {:?}, workgroup {:?}",
+            "{}, grid {:?} work-items, workgroup {:?}",
             shorten(&kernel.name, NAME),
             kernel.grid,
             kernel.workgroup

@@ -23,12 +23,7 @@ impl Report {
     /// Each GPU's and CPU's use of memory, with a name for that memory.
     fn memories(&self) -> impl Iterator<Item = (String, &Memory)> {
         let gpus = self.gpus.iter();
-        let gpus = gpus.map(|gpu| {
-            (
-                format!("GPU node {} of {}", gpu.node, gpu.host),
-                &gpu.memory,
-            )
-        });
+        let gpus = gpus.map(|gpu| (gpu.label.clone(), &gpu.memory));
         let hosts = self.host_memory.iter().map(|host| {
             let name = &self.processes[host.process].host;
             (format!("the host {name}"), &host.memory)

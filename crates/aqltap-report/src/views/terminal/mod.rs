@@ -1,11 +1,14 @@
 //! Shows each analysis as text for a terminal or a log file.
 
+mod conclusions;
 mod diff;
 mod dispatch;
 mod explain;
 mod live;
 mod memory;
+mod sections;
 mod summary;
 mod table;
 
 pub use live::FrameLine;
+pub use sections::Section;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
 use super::table::Table;
-use crate::gather::machines::{describe, rank_or_pid};
+use crate::gather::machines::describe;
 use crate::idle::IdleCause;
-use crate::summary::{Ending, Extreme, Gpu, Process, Report, Timed};
-use crate::text::{Layout, count, duration, losses, ns, printable, shorten};
+use crate::summary::{Ending, Process, Report, Timed};
+use crate::text::{Layout, count, duration, losses, ns, printable, shorten, shorten_apart};
 
 impl Report {
     pub(crate) fn headline(&self) -> String {
@@ -53,12 +53,15 @@ impl Report {
         self.gpus.iter().filter_map(|gpu| {
             let [low, high] = gpu.clock_offset_range_ns?.map(i64::unsigned_abs);
             let (least, most) = (low.min(high), low.max(high));
-            let side = if gpu.clock_offset_ns > 0 { "ahead of" } else { "behind" };
+            let side = if gpu.clock_offset_ns > 0 {
+                "ahead of"
+            } else {
+                "behind"
+            };
             (gpu.clock_offset_ns.unsigned_abs() >= LEAST_NS).then(|| {
                 format!(
-                    "clock offset: node {} on {} is {} to {} {side} the host, which changes no duration",
-                    gpu.node,
-                    gpu.host,
+                    "clock offset: {} is {} to {} {side} the host, which changes no duration",
+                    gpu.label,
                     ns(least),
                     ns(most)
                 )
@@ -80,15 +83,13 @@ impl Report {
     pub fn display(&self, layout: Layout) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             self.write_failed_allocation(f, layout)?;
-            let mut writer = SummaryWriter {
-                report: self,
-                layout,
-                f,
-            };
+            let mut writer = SummaryWriter::new(self, layout, f);
             writer.heading()?;
+            writer.findings()?;
+            writer.steps()?;
             writer.times()?;
             writer.gpus()?;
-            writer.idle_time()?;
+            writer.gaps(GAPS)?;
             self.write_memory(writer.f, layout)?;
             writer.processes()?;
             writer.extras()?;
@@ -99,13 +100,13 @@ impl Report {
     }
 }
 
-struct SummaryWriter<'a, 'f> {
-    report: &'a Report,
-    layout: Layout,
-    f: &'a mut Formatter<'f>,
+pub(super) struct SummaryWriter<'a, 'f> {
+    pub report: &'a Report,
+    pub layout: Layout,
+    pub f: &'a mut Formatter<'f>,
 }
 
-const TIMED: [&str; 6] = ["calls", "total", "mean", "p50", "p99", "share"];
+const TIMED: [&str; 7] = ["calls", "total", "mean", "p50", "p99", "max", "share"];
 
 fn timed(row: &Timed) -> Vec<String> {
     let figures = [
@@ -113,6 +114,7 @@ fn timed(row: &Timed) -> Vec<String> {
         duration(row.mean_ns),
         ns(row.p50_ns),
         ns(row.p99_ns),
+        ns(row.max_ns),
         format!("{:.1}%", row.percent),
     ];
     let figures = figures.map(|text| {
@@ -126,10 +128,19 @@ fn timed(row: &Timed) -> Vec<String> {
     cells.chain([row.name.clone()]).collect()
 }
 
-impl SummaryWriter<'_, '_> {
+impl<'a, 'f> SummaryWriter<'a, 'f> {
+    pub fn new(report: &'a Report, layout: Layout, f: &'a mut Formatter<'f>) -> Self {
+        Self { report, layout, f }
+    }
+
     /// Writes a table with as many of `rows` as the layout allows. If there are no rows, it writes
     /// nothing.
-    fn table(&mut self, heading: &[&str], rows: impl Iterator<Item = Vec<String>>) -> fmt::Result {
+    pub fn table(
+        &mut self,
+        title: &str,
+        heading: &[&str],
+        rows: impl Iterator<Item = Vec<String>>,
+    ) -> fmt::Result {
         let mut rows = rows.peekable();
         if rows.peek().is_none() {
             return Ok(());
@@ -138,7 +149,7 @@ impl SummaryWriter<'_, '_> {
         rows.by_ref()
             .take(self.layout.rows)
             .for_each(|row| table.row(row));
-        write!(self.f, "\n{table}")?;
+        write!(self.f, "\n{}\n{table}", printable(title))?;
         match rows.count() {
             0 => Ok(()),
             more => writeln!(
@@ -148,11 +159,11 @@ impl SummaryWriter<'_, '_> {
         }
     }
 
-    fn line(&mut self, text: &str) -> fmt::Result {
+    pub fn line(&mut self, text: &str) -> fmt::Result {
         writeln!(self.f, "{}", printable(text))
     }
 
-    fn heading(&mut self) -> fmt::Result {
+    pub fn heading(&mut self) -> fmt::Result {
         let report = self.report;
         self.line(&report.headline())?;
         report.caveats().try_for_each(|text| self.line(&text))
@@ -160,76 +171,108 @@ impl SummaryWriter<'_, '_> {
 
     fn times(&mut self) -> fmt::Result {
         let report = self.report;
-        let heading = |last: &[&'static str]| [&TIMED, last].concat();
+        let heading = |last| [&TIMED[..], &[last]].concat();
         let kernels = report.kernels.iter().map(|kernel| timed(&kernel.timed));
-        self.table(&heading(&["kernel"]), kernels)?;
-        let copies = report.copies.iter().map(|copies| {
+        self.table("Kernels", &heading("kernel"), kernels)?;
+        self.copies()?;
+        self.table(
+            "Host calls",
+            &heading("function"),
+            report.apis.iter().map(timed),
+        )?;
+        let ranges = report.range_groups.iter().map(|group| {
+            let range = &group.totals;
+            let times = [range.host_ns, group.p50_ns, group.p99_ns, group.max_ns].map(ns);
+            let launched = [range.dispatches.to_string(), ns(range.gpu_ns)];
+            let figures = [range.calls.to_string()].into_iter().chain(times);
+            figures
+                .chain(launched)
+                .chain([range.name.clone()])
+                .collect()
+        });
+        let heading = [
+            "calls",
+            "host time",
+            "p50",
+            "p99",
+            "max",
+            "dispatches",
+            "GPU time",
+            "range",
+        ];
+        self.table("Ranges", &heading, ranges)
+    }
+
+    pub fn copies(&mut self) -> fmt::Result {
+        let copies = self.report.copies.iter().map(|copies| {
             let mut row = timed(&copies.timed);
             row.insert(TIMED.len(), copies.bytes.to_string());
             row
         });
-        self.table(&heading(&["bytes", "copy"]), copies)?;
-        self.table(&heading(&["API"]), report.apis.iter().map(timed))?;
-        let ranges = report.ranges.iter().map(|range| {
-            let (calls, dispatches) = (range.calls.to_string(), range.dispatches.to_string());
-            vec![
-                calls,
-                ns(range.host_ns),
-                dispatches,
-                ns(range.gpu_ns),
-                range.name.clone(),
-            ]
-        });
-        self.table(
-            &["calls", "host time", "dispatches", "GPU time", "range"],
-            ranges,
-        )
+        self.table("Copies", &[&TIMED[..], &["bytes", "copy"]].concat(), copies)
     }
 
-    fn gpus(&mut self) -> fmt::Result {
+    pub fn gpus(&mut self) -> fmt::Result {
         let gpus = self.report.gpus.iter().map(|gpu| {
-            vec![
-                gpu.dispatches.to_string(),
-                ns(gpu.busy_ns),
-                ns(gpu.span_ns),
-                format!("{:.1}%", gpu.busy_percent),
-                format!(
-                    "{} node {} at {} on {}",
-                    gpu.name, gpu.node, gpu.pci, gpu.host
-                ),
-            ]
-        });
-        self.table(&["dispatches", "busy", "out of", "share", "GPU"], gpus)
-    }
-
-    fn idle_time(&mut self) -> fmt::Result {
-        let report = self.report;
-        let name = |gpu: &Gpu| format!("node {} on {}", gpu.node, gpu.host);
-        let idle = report.gpus.iter().filter(|gpu| gpu.idle.total_ns > 0);
-        let totals = idle.map(|gpu| {
-            let times = [gpu.idle.total_ns]
-                .into_iter()
-                .chain(gpu.idle.causes.parts());
-            times.map(ns).chain([name(gpu)]).collect()
+            let busy = [ns(gpu.busy_ns), format!("{:.1}%", gpu.busy_percent)];
+            let name = format!("{}: {} at {}", gpu.label, gpu.name, gpu.pci);
+            let idle = gpu.idle.causes.parts().map(ns);
+            let figures = [gpu.dispatches.to_string()].into_iter().chain(busy);
+            figures.chain(idle).chain([name]).collect()
         });
         let causes = IdleCause::ALL.map(IdleCause::name);
-        self.table(&[&["idle"], &causes[..], &["GPU"]].concat(), totals)?;
+        let heading = [&["dispatches", "busy", "share"], &causes[..], &["GPU"]].concat();
+        self.table("GPUs: busy time, and idle time by cause", &heading, gpus)
+    }
 
-        let room = self.layout.width.saturating_sub(GAP_FIGURES) / 2;
-        let shown = GAPS.min(self.layout.rows);
-        let gaps = report.largest_gaps().take(shown).map(|(gpu, gap)| {
-            let [before, after] =
-                [&gap.before, &gap.after].map(|name| shorten(name, room.max(SHORTEST_NAME)));
-            let cause = gap.cause.name().to_owned();
-            let between = format!("{before} → {after}");
-            vec![ns(gap.length_ns), cause, gpu.node.to_string(), between]
+    /// Writes the largest gaps, up to `most` of them.
+    pub fn gaps(&mut self, most: usize) -> fmt::Result {
+        let report = self.report;
+        let gaps = Vec::from_iter(report.largest_gaps().take(most.min(self.layout.rows)));
+        let widest = if self.layout.width == usize::MAX {
+            usize::MAX
+        } else {
+            DURING_WIDTH
+        };
+        let doings = Vec::from_iter(gaps.iter().map(|(_, gap)| {
+            let during = &gap.during;
+            let parts = [
+                ("in", &during.call),
+                ("in range", &during.range),
+                ("before", &during.caller),
+            ];
+            let known = parts.into_iter().filter_map(|(word, name)| {
+                Some(format!("; {word} {}", shorten(name.as_ref()?, widest)))
+            });
+            known.collect::<String>()
+        }));
+        let longest = doings.iter().map(|text| text.chars().count()).max();
+        let room = (self.layout.width).saturating_sub(GAP_FIGURES + longest.unwrap_or(0)) / 2;
+        let names = gaps.iter().flat_map(|(_, gap)| [&*gap.before, &*gap.after]);
+        let names = shorten_apart(&names.collect::<Vec<_>>(), room.max(SHORTEST_NAME));
+        let texts = names.chunks(2).zip(&doings);
+        let rows = gaps.iter().zip(texts).map(|((gpu, gap), (names, doing))| {
+            vec![
+                ns(gap.length_ns),
+                ns(gap.at_ns),
+                gap.cause.name().to_owned(),
+                gpu.label.clone(),
+                format!("{} → {}{doing}", names[0], names[1]),
+            ]
         });
-        self.table(&["largest gaps", "cause", "node", "between"], gaps)?;
+        let heading = [
+            "length",
+            "at",
+            "cause",
+            "GPU",
+            "between, and what the host did",
+        ];
+        self.table("Largest idle gaps", &heading, rows)?;
         for (unseen, kind) in [
             (report.ledger.filtered, "Filtered"),
             (report.untimed, "Untimed"),
         ] {
-            if unseen > 0 && report.largest_gaps().next().is_some() {
+            if unseen > 0 && !gaps.is_empty() {
                 self.line(&format!(
                     "{kind} kernels may have run in these gaps, whatever cause is shown."
                 ))?;
@@ -238,46 +281,47 @@ impl SummaryWriter<'_, '_> {
         Ok(())
     }
 
-    fn processes(&mut self) -> fmt::Result {
+    pub fn processes(&mut self) -> fmt::Result {
         let report = self.report;
         if report.processes.len() < 2 {
             return Ok(());
         }
         let processes = report.processes.iter().map(|process| {
-            let nodes = process
-                .gpus
-                .iter()
-                .map(|used| report.gpus[used.gpu].node.to_string());
+            let gpus = process.gpus.iter();
+            let gpus = gpus.map(|used| report.gpus[used.gpu].label.as_str());
+            let gpus = gpus.collect::<Vec<_>>().join(", ");
+            let name = describe(process.rank, process.pid, &process.host);
             vec![
                 process.ledger.recorded.to_string(),
                 ns(process.kernel_ns),
-                nodes.collect::<Vec<_>>().join(","),
-                describe(process.rank, process.pid, &process.host),
+                if gpus.is_empty() {
+                    name
+                } else {
+                    format!("{name}: {gpus}")
+                },
             ]
         });
         self.table(
-            &["dispatches", "kernel time", "GPU node", "process"],
+            "Processes",
+            &["dispatches", "kernel time", "process"],
             processes,
         )?;
-        if report.ranks.iter().any(|rank| rank.processes > 1) {
-            let ranks = report.ranks.iter().map(|rank| {
-                let (processes, rank_name) = (rank.processes.to_string(), rank.rank.to_string());
-                vec![
-                    rank.dispatches.to_string(),
-                    ns(rank.kernel_ns),
-                    processes,
-                    rank_name,
-                ]
-            });
-            self.table(&["dispatches", "kernel time", "processes", "rank"], ranks)?;
+        if report.ranks.iter().all(|rank| rank.processes == 1) {
+            return Ok(());
         }
-        let place = |at: Extreme| [rank_or_pid(at.rank, at.pid), duration(at.mean_ns)];
-        let extremes = report.kernels.iter().filter_map(|kernel| {
-            let mut row = [place(kernel.slowest?), place(kernel.fastest?)].concat();
-            row.push(kernel.timed.name.clone());
-            Some(row)
+        let ranks = report.ranks.iter().map(|rank| {
+            vec![
+                rank.dispatches.to_string(),
+                ns(rank.kernel_ns),
+                rank.processes.to_string(),
+                rank.rank.to_string(),
+            ]
         });
-        self.table(&["slowest", "mean", "fastest", "mean", "kernel"], extremes)
+        self.table(
+            "Ranks",
+            &["dispatches", "kernel time", "processes", "rank"],
+            ranks,
+        )
     }
 
     /// Returns a suffix such as `, pid 7 on node` that says which process a line is about. It is
@@ -293,7 +337,7 @@ impl SummaryWriter<'_, '_> {
         let report = self.report;
         let labels = report.labels.iter();
         let labels = labels.map(|(label, packets)| vec![packets.to_string(), label.clone()]);
-        self.table(&["packets", "rule"], labels)?;
+        self.table("Rules", &["packets", "rule"], labels)?;
 
         let (mut counters, mut in_flight) = (Vec::new(), Vec::new());
         for process in &report.processes {
@@ -313,8 +357,9 @@ impl SummaryWriter<'_, '_> {
                 }
             }
         }
-        self.table(&["value", "counter"], counters.into_iter())?;
+        self.table("Counters", &["value", "counter"], counters.into_iter())?;
         self.table(
+            "In flight",
             &["queue", "calls", "age", "kernel in flight"],
             in_flight.into_iter(),
         )
@@ -385,9 +430,11 @@ impl SummaryWriter<'_, '_> {
                 }
             }
         }
+        // The summary's tables are kept short, but a warning is worth its line.
+        let most = self.layout.rows.max(Layout::ROWS);
         let mut said: Vec<_> = said.into_iter().collect();
         said.sort_by_key(|(remark, (order, _))| (remark.starts_with("note"), *order));
-        for (remark, (_, processes)) in said.iter().take(self.layout.rows) {
+        for (remark, (_, processes)) in said.iter().take(most) {
             let of = match processes.len() - 1 {
                 0 => self.of(processes[0]),
                 more => format!("{} and {more} more", self.of(processes[0])),
@@ -396,7 +443,7 @@ impl SummaryWriter<'_, '_> {
             let remark = shorten(remark, self.layout.width.saturating_mul(REMARK_LINES));
             self.line(&format!("{remark}{}", of.unwrap_or_default()))?;
         }
-        if let more @ 1.. = said.len().saturating_sub(self.layout.rows) {
+        if let more @ 1.. = said.len().saturating_sub(most) {
             self.line(&format!(
                 "and {more} more; `aqltap report --top 0` shows all"
             ))?;
@@ -408,10 +455,12 @@ impl SummaryWriter<'_, '_> {
     }
 }
 
-/// How many idle gaps are shown, and how many characters a row of their table takes without the
-/// names of its two kernels.
-const GAPS: usize = 5;
-const GAP_FIGURES: usize = 36;
+/// How many idle gaps are shown, and how many characters a row of their table takes without what
+/// the host was doing and the names of its two kernels.
+const GAPS: usize = 3;
+const GAP_FIGURES: usize = 42;
+/// The most characters that a call, a range or a caller takes in that table.
+const DURING_WIDTH: usize = 40;
 
 /// The fewest characters that a kernel's name is cut to in the table of idle gaps.
 const SHORTEST_NAME: usize = 12;

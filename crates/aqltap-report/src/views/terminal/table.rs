@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::text::{printable, shorten};
+use crate::text::{printable, shorten_apart};
 
 /// The fewest characters that a table's last column gets, however narrow the terminal is.
 const NARROWEST: usize = 24;
@@ -40,11 +40,16 @@ impl fmt::Display for Table {
         }
         let used = widths.iter().map(|width| width + 2).sum::<usize>() + 2;
         let room = self.width.saturating_sub(used).max(NARROWEST);
-        for row in &self.rows {
+        let texts = self
+            .rows
+            .iter()
+            .map(|row| row.last().map_or("", |text| text));
+        let texts = shorten_apart(&texts.collect::<Vec<_>>(), room);
+        for (row, text) in self.rows.iter().zip(texts) {
             for (width, cell) in widths.iter().zip(row) {
                 write!(f, "  {cell:>width$}")?;
             }
-            writeln!(f, "  {}", shorten(row.last().map_or("", |text| text), room))?;
+            writeln!(f, "{}{text}", if text.is_empty() { "" } else { "  " })?;
         }
         Ok(())
     }

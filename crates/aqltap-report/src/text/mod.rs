@@ -1,9 +1,12 @@
 //! Formats names and numbers for people to read, and makes text from a trace safe to print.
 
+mod apart;
+
 use std::borrow::Cow;
 
 use aqltap_trace::model::Ending;
 
+pub(crate) use apart::shorten_apart;
 pub use aqltap_trace::names::printable;
 
 /// How much of a result to show.
@@ -18,6 +21,8 @@ pub struct Layout {
 impl Layout {
     /// How many rows of a table are shown unless the user asks for another number.
     pub const ROWS: usize = 30;
+    /// The same for the summary, which has many tables and is meant to fit a screen.
+    pub const SUMMARY_ROWS: usize = 8;
 }
 
 /// Shortens text to `width` characters by cutting out its middle. Both ends are kept because the

@@ -1,0 +1,120 @@
+//! Pairs like with like in two runs: the calls of one kernel with one grid.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::estimate::{Estimate, Shift};
+use super::run::Run;
+use crate::summary::Sample;
+
+/// The like calls of both runs.
+#[derive(Debug, Serialize)]
+pub struct Group {
+    /// What its calls have in common: a text for each of the keys of the comparison.
+    pub key: BTreeMap<&'static str, String>,
+    /// Its calls in the first run. If both runs have some in steady steps, only those count.
+    pub before: Option<Sample>,
+    /// Its calls in the second run.
+    pub after: Option<Sample>,
+    /// How it changed, if it is in both runs.
+    #[serde(flatten)]
+    pub shift: Option<Shift>,
+    /// The change in its total time, for runs of the same length. Groups are sorted by its size.
+    #[serde(skip)]
+    pub(super) weight_ns: f64,
+}
+
+/// One group's calls in one run.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Calls {
+    pub all: Sample,
+    pub steady: Sample,
+}
+
+/// The calls of one kernel with one grid, in each run that has them.
+pub(super) struct Pair {
+    name: String,
+    grid: String,
+    pub sides: [Option<Calls>; 2],
+}
+
+/// Pairs the grids of two runs, or their whole kernels if one run knows no grids.
+pub(super) fn pair(runs: [&Run; 2]) -> Vec<Pair> {
+    let has_grids = runs.iter().all(|run| !run.grids.is_empty());
+    let mut pairs = BTreeMap::new();
+    for (side, run) in runs.into_iter().enumerate() {
+        let mut add = |kernel: usize, grid: String, calls| {
+            let kernel = &run.kernels[kernel];
+            let pair = pairs.entry((kernel.key(), grid.clone())).or_insert(Pair {
+                name: String::new(),
+                grid,
+                sides: [None; 2],
+            });
+            (pair.name, pair.sides[side]) = (kernel.timed.name.clone(), Some(calls));
+        };
+        if has_grids {
+            for grid in &run.grids {
+                let (all, steady) = (grid.all, grid.steady);
+                add(grid.kernel, grid.label(), Calls { all, steady });
+            }
+            continue;
+        }
+        let kernels = run.kernels.iter().map(|kernel| kernel.timed.sample());
+        for (index, all) in kernels.enumerate().filter(|(_, all)| all.calls > 0) {
+            let steady = Sample::default();
+            add(index, "any".to_owned(), Calls { all, steady });
+        }
+    }
+    // A kernel that ran untimed in one run is neither new nor gone.
+    let kernels = runs.into_iter().flat_map(|run| &run.kernels);
+    let untimed = kernels.filter(|kernel| kernel.timed.timed_calls() == 0);
+    let untimed = BTreeSet::from_iter(untimed.map(|kernel| kernel.key()));
+    pairs.retain(|(kernel, _), _| !untimed.contains(kernel));
+    pairs.into_values().collect()
+}
+
+/// How much a call usually varies, as a share of its time: the median over all that have several.
+pub(super) fn noise(pairs: &[Pair]) -> f64 {
+    let calls = pairs.iter().flat_map(|pair| pair.sides).flatten();
+    let samples = calls.map(|calls| {
+        if calls.steady.calls > 1 {
+            calls.steady
+        } else {
+            calls.all
+        }
+    });
+    let samples = samples.filter(|sample| sample.calls > 1);
+    let mut shares = Vec::from_iter(samples.map(|s| s.stddev_ns / s.mean_ns.max(1.0)));
+    shares.sort_by(f64::total_cmp);
+    shares.get(shares.len() / 2).copied().unwrap_or(0.0)
+}
+
+impl Pair {
+    /// Compares the mean time of a call. `length` is that of the second run, over that of the first.
+    pub(super) fn compare(self, noise: f64, length: f64) -> Group {
+        let is_steady = (self.sides.iter()).all(|side| side.is_some_and(|c| c.steady.calls > 0));
+        let chosen = |calls: Calls| if is_steady { calls.steady } else { calls.all };
+        let [before, after] = self.sides.map(|side| side.map(chosen));
+        let mean = |sample| Estimate::of_mean(sample, noise);
+        let [a, b] = self.sides.map(Option::unwrap_or_default);
+        let length = if b.steady.calls > 0 { length } else { 1.0 };
+        Group {
+            key: [("kernel", self.name), ("grid", self.grid)].into(),
+            before,
+            after,
+            shift: (before.zip(after)).map(|(a, b)| Shift::between(mean(a), mean(b))),
+            weight_ns: b.all.total_ns() / length - a.all.total_ns(),
+        }
+    }
+}
+
+impl Group {
+    /// Names it in a few words, as in `gemm, grid 1024x1x1`.
+    pub fn name(&self) -> String {
+        let kernel = self.key.get("kernel").cloned();
+        let others = self.key.iter().filter(|(key, _)| **key != "kernel");
+        let others = others.map(|(key, text)| format!("{key} {text}"));
+        Vec::from_iter(kernel.into_iter().chain(others)).join(", ")
+    }
+}

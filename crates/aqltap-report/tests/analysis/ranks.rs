@@ -1,0 +1,126 @@
+use aqltap_report::Section;
+use aqltap_report::findings::Kind;
+
+use super::findings::assert_leads;
+use super::program::{MS, Program, Setting, US, settings};
+use super::*;
+
+const STEPS: u64 = 30;
+
+/// Runs a job in which each step does `work` and then meets the other ranks. Each rank has a host of
+/// its own, whose two clocks are both far from the others'.
+fn job(setting: Setting, ranks: u32, work: impl Fn(&mut Program, u32)) -> Report {
+    let folder = tempfile::tempdir().unwrap();
+    let boot = |rank: u32| u64::from(rank * 7 % 11) * 1000 * SECOND;
+    let start = |rank| {
+        let process = make!(Process {
+            pid: 100 + rank,
+            rank: Some(rank),
+            host: format!("host{rank}"),
+            start_ns: boot(rank),
+            start_unix_ns: u64::from(rank * 5 % 7) * SECOND,
+        });
+        let mut program = Program::new(folder.path(), &process, setting);
+        // The ranks start at different times, which only the first collective waits for.
+        program.work(u64::from(ranks - rank) * 100 * MS);
+        program
+    };
+    let mut programs: Vec<_> = (0..ranks).map(start).collect();
+    for _ in 0..STEPS {
+        (0..).zip(&mut programs).for_each(|(rank, p)| work(p, rank));
+        let arrivals = (0..)
+            .zip(&programs)
+            .map(|(rank, p)| p.next_start() - boot(rank));
+        let end = arrivals.max().unwrap() + 200 * US;
+        for (rank, p) in (0..).zip(&mut programs) {
+            p.workgroups = 8;
+            p.submit("ncclDevKernel_AllReduce", end + boot(rank) - p.next_start());
+            p.workgroups = 1000;
+            p.synchronize();
+        }
+    }
+    programs.into_iter().for_each(Program::exit);
+    report(folder.path())
+}
+
+#[test]
+fn the_rank_that_arrives_last_is_the_straggler_and_its_range_is_named() {
+    for setting in settings() {
+        let with_slow_load = |slow_ns: u64| {
+            job(setting, 8, |p, rank| {
+                p.range("load data", |p| {
+                    p.work(if rank == 5 { slow_ns } else { 2 * MS })
+                });
+                p.decode(4, 2 * MS);
+            })
+        };
+        let healthy = with_slow_load(2 * MS);
+        assert!(healthy.findings.is_empty(), "{:?}", healthy.findings);
+
+        let report = with_slow_load(25 * MS);
+        let words = [
+            "Rank 5 is the straggler",
+            "last at 29 of 29",
+            "range \"load data\"",
+        ];
+        let found = assert_leads(&report, Kind::Straggler, STEPS * 23 * MS, &words);
+        assert_eq!((found.rank, report.findings.len()), (Some(5), 1));
+        assert_eq!(report.steps.as_ref().unwrap().count, STEPS);
+        let collective = report
+            .kernels
+            .iter()
+            .find(|k| k.timed.name.starts_with("nccl"));
+        assert!(collective.unwrap().fastest.is_none());
+        let text = report.display_section(Section::Ranks, WIDE).to_string();
+        let row = text
+            .lines()
+            .find(|line| line.ends_with("  rank 5"))
+            .unwrap();
+        assert!(row.split_whitespace().take(2).eq(["29", "29"]), "{text}");
+    }
+}
+
+#[test]
+fn a_straggler_with_a_slow_gpu_has_its_kernel_named() {
+    for setting in settings() {
+        let with_slow_kernel = |slow_ns: u64| {
+            job(setting, 2, |p, rank| {
+                p.launch("norm", MS);
+                p.launch("gemm", if rank == 1 { slow_ns } else { 10 * MS });
+            })
+        };
+        assert!(with_slow_kernel(10 * MS).findings.is_empty());
+        let words = ["Rank 1", "in the kernel gemm"];
+        assert_leads(
+            &with_slow_kernel(30 * MS),
+            Kind::Straggler,
+            STEPS * 20 * MS,
+            &words,
+        );
+    }
+}
+
+#[test]
+fn a_fault_of_all_ranks_is_one_finding_with_the_cost_of_one() {
+    let report = job(Setting::default(), 4, |p, _| {
+        p.range("load data", |p| p.work(10 * MS));
+        p.decode(4, MS);
+    });
+    assert_leads(
+        &report,
+        Kind::HostElsewhere,
+        STEPS * 10 * MS,
+        &["and 3 more"],
+    );
+    assert_eq!(report.findings.len(), 1);
+}
+
+#[test]
+fn collectives_are_not_matched_if_a_rank_lost_records() {
+    let report = job(Setting::default(), 2, |p, rank| {
+        p.launch("gemm", 10 * MS * u64::from(rank + 1));
+        p.trace.lost(rank.into());
+    });
+    assert!(report.findings.is_empty());
+    assert!(report.not_judged[0].contains("collectives cannot be matched"));
+}
