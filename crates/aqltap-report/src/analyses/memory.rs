@@ -21,7 +21,7 @@ const HOLDERS_OF_A_FAILURE: usize = 20;
 pub struct Memory {
     /// The most bytes that were held at once, by all processes together.
     pub peak_bytes: u64,
-    /// The true peak may be higher: processes shared the GPU, and some of their records are missing.
+    /// The true peak may be higher, because records are missing.
     pub peak_is_lower_bound: bool,
     /// When the peak was first reached, if that is known.
     pub peak_ns: Option<u64>,
@@ -193,7 +193,8 @@ impl<'a> MemoryAnalysis<'a> {
                 }
             }
         }
-        all.peak_is_lower_bound = most_possible > all.peak_bytes;
+        all.peak_is_lower_bound = most_possible > all.peak_bytes
+            || users.iter().any(|user| user.alone.peak_is_lower_bound);
         all.allocations = sum(users.iter().map(|user| user.alone.allocations));
         all.failure_count = sum(users.iter().map(|user| user.alone.failure_count));
         for user in &mut users {
@@ -329,7 +330,7 @@ impl Namer<'_> {
         });
         Memory {
             peak_bytes,
-            peak_is_lower_bound: false,
+            peak_is_lower_bound: totals.peak == 0 && peak_bytes > 0 && !account.is_complete(),
             peak_ns: saw_peak.then_some(account.peak_ns()),
             at_peak: self.holdings(account.holders_at_peak().filter(|_| saw_peak), peak_bytes),
             allocations: used.allocations,
