@@ -118,6 +118,25 @@ void workers() {
   }
 }
 
+// Ends a worker that has lost its parent, by SIGTERM, and waits until it is gone from `/proc`.
+void orphan() {
+  int ends[2];
+  CHECK_EQ(pipe(ends), 0);
+  const pid_t parent = start_child([&] {
+    const pid_t first_parent = getpid();
+    const pid_t worker = start_child([&] {
+      await([&] { return getppid() != first_parent; });
+      live("term");
+    });
+    _exit(write(ends[1], &worker, sizeof worker) != sizeof worker);
+  });
+  pid_t worker = 0;
+  CHECK_EQ(read(ends[0], &worker, sizeof worker), sizeof worker);
+  CHECK_EQ(waitpid(parent, nullptr, 0), parent);
+  await([&] { return kill(worker, 0) != 0; });
+  await([] { return fs::is_empty("/dev/shm"); });
+}
+
 size_t segments() {
   size_t count = 0;
   for (const auto &entry : fs::directory_iterator("/dev/shm")) {
@@ -215,5 +234,5 @@ void random_tree() {
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(alone), SCENARIO(workers), SCENARIO(short_workers), SCENARIO(crowd),
-                       SCENARIO(random_tree)});
+                       SCENARIO(random_tree), SCENARIO(orphan)});
 }

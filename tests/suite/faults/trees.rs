@@ -93,6 +93,15 @@ fn ordinary_workers_raise_no_alarm_and_their_ends_are_told() {
 }
 
 #[test]
+fn as_a_containers_first_process_the_launcher_reaps_orphans_and_takes_none_for_its_program() {
+    let run = with_tmpfs(tree("orphan"), "/dev/shm", "64M");
+    let run = run.under(["unshare", "--pid", "--fork", "--mount-proc"]);
+    let outcome = run.launched(&["--strict"]).success();
+    assert_no_alarm(&outcome);
+    assert_ending(&Traced::of(&outcome), "term", kernel_tells_every_status());
+}
+
+#[test]
 fn the_launcher_tells_how_its_program_ended() {
     for (how, ending, text) in [
         (
@@ -141,6 +150,13 @@ fn a_dead_workers_shared_memory_is_freed_by_the_launcher_or_the_next_process() {
         assert_no_alarm(&outcome);
         assert_eq!(Traced::all(&outcome.trace_dir()).len(), 9);
     }
+}
+
+#[test]
+fn nothing_is_lost_if_more_workers_live_at_once_than_the_launcher_has_descriptors_for() {
+    let run = with_tmpfs(tree("crowd").arg("24"), "/dev/shm", "1M");
+    let run = run.under(["prlimit", "--nofile=44:44"]);
+    assert_trace_equals_gpu_log(&run.launched(&["--strict"]).success());
 }
 
 #[test]

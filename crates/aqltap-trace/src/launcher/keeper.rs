@@ -12,8 +12,8 @@ use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, AsRawFd};
 use std::process::ExitStatus;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 /// How often the processes are looked at, and how often while one of them is ending.
@@ -22,16 +22,25 @@ const LOOK_SOON: Duration = Duration::from_millis(5);
 /// How often `/dev/shm` is searched for segments of processes that could not reach the launcher.
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const STACK_BYTES: usize = 2 << 20;
+/// Callers are taken this many at a time.
+const BATCH: usize = 4;
+/// How many descriptors must be free before that: three for each caller, and some for folding.
+const SPARE_DESCRIPTORS: usize = 3 * BATCH + 12;
 
 /// Looks after the traces of one run, from before its program starts until that has ended.
 pub struct Keeper {
     /// Closing this tells the thread to hand its state back and end.
     stop: PipeWriter,
     state: Receiver<State>,
+    program: Arc<OnceLock<u32>>,
 }
 
 struct State {
     listener: Socket,
+    /// The program's pid, once it has been started.
+    program: Arc<OnceLock<u32>>,
+    /// Callers may be waiting until there are descriptors for them.
+    is_crowded: bool,
     /// The connections whose message has not arrived yet.
     callers: Vec<Socket>,
     watched: Vec<Watched>,
@@ -44,7 +53,10 @@ struct State {
 impl Keeper {
     /// Starts to listen for the processes of the run with this id.
     pub fn start(run: &str) -> io::Result<Self> {
+        let program = Arc::<OnceLock<u32>>::default();
         let mut state = State {
+            program: program.clone(),
+            is_crowded: false,
             listener: Socket::listen(run)?,
             callers: Vec::new(),
             watched: Vec::new(),
@@ -58,22 +70,37 @@ impl Keeper {
             state.serve(&stopped);
             _ = give_back.send(state);
         })?;
-        Ok(Self { stop, state: taken })
+        Ok(Self {
+            stop,
+            state: taken,
+            program,
+        })
     }
 
-    /// Folds what is left, now that the program with this pid has ended with this status. Returns
-    /// what the traces lack.
-    pub fn finish(self, pid: u32, status: ExitStatus) -> Vec<Shortfall> {
+    /// Notes the program's pid. A launcher that is a container's first process has other children too:
+    /// every process that has lost its parent.
+    pub fn program_has_started(&self, pid: u32) {
+        _ = self.program.set(pid);
+    }
+
+    /// Folds what is left, now that the program has ended with this status. Returns what the traces
+    /// lack.
+    pub fn finish(self, status: ExitStatus) -> Vec<Shortfall> {
         drop(self.stop);
         let Ok(mut state) = self.state.recv() else {
             return Vec::new();
         };
         state.take_greetings();
-        for watched in &mut state.watched {
-            watched.program_has_ended(pid, status);
-        }
-        while state.look(true) {
-            std::thread::sleep(LOOK_SOON);
+        loop {
+            let (was_crowded, folded) = (state.is_crowded, state.outcomes.len());
+            for watched in &mut state.watched {
+                watched.program_has_ended(status);
+            }
+            if state.look(true) {
+                std::thread::sleep(LOOK_SOON);
+            } else if !was_crowded || state.outcomes.len() == folded {
+                break;
+            }
         }
         state.symbolizer.finish();
         let running = state.watched.iter().map(Watched::outcome);
@@ -86,7 +113,7 @@ impl State {
     fn serve(&mut self, stopped: &PipeReader) {
         let mut swept = Instant::now();
         loop {
-            let is_listening = self.take_greetings();
+            self.take_greetings();
             let is_due = swept.elapsed() >= SWEEP_EVERY;
             let timeout = match self.look(is_due) {
                 true => LOOK_SOON,
@@ -97,15 +124,15 @@ impl State {
                 fold::sweep();
                 swept = Instant::now();
             }
-            if self.wait(stopped, is_listening, timeout) {
+            if self.wait(stopped, timeout) {
                 return;
             }
         }
     }
 
     /// Waits for a caller, a message or the timeout. Returns whether the thread is to stop.
-    fn wait(&self, stopped: &PipeReader, is_listening: bool, timeout: Duration) -> bool {
-        let listener = Some(&self.listener).filter(|_| is_listening);
+    fn wait(&self, stopped: &PipeReader, timeout: Duration) -> bool {
+        let listener = Some(&self.listener).filter(|_| !self.is_crowded);
         let sockets = self.callers.iter().chain(listener).map(AsFd::as_fd);
         let fds = [stopped.as_fd()].into_iter().chain(sockets);
         let mut fds = Vec::from_iter(fds.map(|fd| libc::pollfd {
@@ -118,19 +145,35 @@ impl State {
         fds[0].revents != 0
     }
 
-    /// Starts to watch each process whose message has arrived. Returns false if a caller could not
-    /// be taken, for want of descriptors.
-    fn take_greetings(&mut self) -> bool {
-        let error = loop {
-            match self.listener.accept() {
-                Ok(caller) if is_ours(&caller) => self.callers.push(caller),
-                Ok(_) => {}
-                Err(error) => break error,
+    /// Starts to watch each process whose message has arrived, as far as the descriptors last. A
+    /// message that has to wait keeps its segment, even if the process ends meanwhile.
+    fn take_greetings(&mut self) {
+        loop {
+            self.receive();
+            // The limit is raised only once the program has started, so that it does not inherit that.
+            if self.program.get().is_some() {
+                host::allow_more_descriptors();
             }
-            // Each process takes two descriptors. The limit is raised only now that the program
-            // has started, so that it does not inherit the change.
-            host::allow_more_descriptors();
-        };
+            let spare = (0..SPARE_DESCRIPTORS).map(|_| self.listener.as_fd().try_clone_to_owned());
+            self.is_crowded = spare.collect::<io::Result<Vec<_>>>().is_err();
+            if self.is_crowded {
+                return;
+            }
+            for _ in 0..BATCH {
+                match self.listener.accept() {
+                    Ok(caller) if is_ours(&caller) => self.callers.push(caller),
+                    Ok(_) => {}
+                    Err(error) => {
+                        self.is_crowded = error.kind() != io::ErrorKind::WouldBlock;
+                        return self.receive();
+                    }
+                }
+            }
+        }
+    }
+
+    /// Takes the messages that have arrived from the callers.
+    fn receive(&mut self) {
         self.callers.retain(|caller| match caller.receive() {
             Ok((bytes, file)) => {
                 if let Some((id, binary)) = handed_over(&bytes) {
@@ -143,13 +186,15 @@ impl State {
             }
             Err(error) => error.kind() == io::ErrorKind::WouldBlock,
         });
-        error.kind() == io::ErrorKind::WouldBlock
     }
 
     /// Folds the segments of the processes that have ended. Returns whether any other is ending.
     fn look(&mut self, thoroughly: bool) -> bool {
         let before = self.outcomes.len();
         self.watched.retain_mut(|watched| {
+            if let Some(&pid) = self.program.get() {
+                watched.program_is(pid);
+            }
             let Some(ending) = watched.ending(thoroughly) else {
                 return true;
             };

@@ -25,7 +25,7 @@ pub struct Watched {
     pidfd: Option<OwnedFd>,
     /// Whether this is the program itself, for which the launcher waits.
     is_program: bool,
-    /// The status that the launcher's wait gave.
+    /// The program's status, once the launcher's wait has given it.
     status: Option<ExitStatus>,
     /// When the process was first seen to have stopped writing.
     stopped_at: Option<Instant>,
@@ -52,9 +52,12 @@ impl Watched {
         }
     }
 
-    pub fn program_has_ended(&mut self, pid: u32, status: ExitStatus) {
+    pub fn program_is(&mut self, pid: u32) {
         self.is_program &= self.greeting.header.process.pid == pid;
-        self.status = self.is_program.then_some(status);
+    }
+
+    pub fn program_has_ended(&mut self, status: ExitStatus) {
+        self.status = Some(status);
     }
 
     pub fn is_ending(&self) -> bool {
@@ -72,7 +75,7 @@ impl Watched {
         let status = match fate {
             Some(Fate::Running) => return Some(Ending::Replaced),
             Some(Fate::Ended(status)) => Some(status),
-            _ => self.status.or_else(|| self.reaped_status()),
+            _ => (self.status.filter(|_| self.is_program)).or_else(|| self.reaped_status()),
         };
         let may_learn = self.is_program || fate != Some(Fate::Gone);
         Some(

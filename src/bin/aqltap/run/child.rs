@@ -97,9 +97,9 @@ fn watched_signals() -> SigSet {
 }
 
 /// Runs `command` to its end, and meanwhile passes on the signals that this process gets. Every
-/// other thread must block all signals, so that none is delivered there instead. Returns the
-/// program's pid and status.
-pub fn run(command: &mut Command) -> anyhow::Result<(u32, ExitStatus)> {
+/// other thread must block all signals, so that none is delivered there instead. `on_start` gets
+/// the program's pid.
+pub fn run(command: &mut Command, on_start: impl FnOnce(u32)) -> anyhow::Result<ExitStatus> {
     let watched = watched_signals();
     let arriving = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC)?;
     let pending = SignalFd::with_flags(&watched, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
@@ -123,13 +123,15 @@ pub fn run(command: &mut Command) -> anyhow::Result<(u32, ExitStatus)> {
     };
     // SAFETY: `prepare` runs between `fork` and `exec`, and makes only async-signal-safe calls.
     let started = unsafe { command.pre_exec(prepare) }.spawn();
-    let mut child = started.map_err(|cause| CannotStart {
+    let child = started.map_err(|cause| CannotStart {
         program: command.get_program().to_owned(),
         cause,
     })?;
 
+    on_start(child.id());
+
     let status = loop {
-        if let Some(status) = child.try_wait()? {
+        if let Some(status) = reap(child.id())? {
             break status;
         }
         match arriving.read_signal() {
@@ -142,7 +144,22 @@ pub fn run(command: &mut Command) -> anyhow::Result<(u32, ExitStatus)> {
     // discarded. A signal that comes later is meant for the command, and takes its usual effect.
     pending.for_each(drop);
     inherited_mask.thread_set_mask()?;
-    Ok((child.id(), status))
+    Ok(status)
+}
+
+/// Waits for every child that has ended, and returns the status of `program` if that is among them.
+/// As a container's first process, the command is given each process that loses its parent, and those
+/// would otherwise stay as zombies.
+fn reap(program: u32) -> nix::Result<Option<ExitStatus>> {
+    loop {
+        let mut status = 0;
+        // SAFETY: `waitpid` writes only to `status`.
+        match Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) })? {
+            0 => return Ok(None),
+            pid if pid as u32 == program => return Ok(Some(ExitStatus::from_raw(status))),
+            _ => {}
+        }
+    }
 }
 
 /// Sends the program a signal that the command got, unless the program has got it too.

@@ -191,9 +191,10 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
             "warning: cannot listen for the program's processes, so one that leaves no trace will go unnoticed: {error}"
         ));
     });
-    let (pid, status) =
-        (options.watching).during(&folder, &id, naming, || child::run(&mut command))?;
-    let shortfalls = keeper.map_or_else(|_| Vec::new(), |keeper| keeper.finish(pid, status));
+    let started = |pid| keeper.iter().for_each(|it| it.program_has_started(pid));
+    let run = || child::run(&mut command, started);
+    let status = (options.watching).during(&folder, &id, naming, run)?;
+    let shortfalls = keeper.map_or_else(|_| Vec::new(), |keeper| keeper.finish(status));
 
     let ours = outcome::of_run(&TraceSet::directly_in(&folder).traces, &id);
     for error in ours
