@@ -10,7 +10,7 @@ mod packet;
 pub use call::{PreviousCall, decode_call};
 pub use copy::{CopyEvent, PreviousCopy, decode_copy};
 pub use marker::{BorrowedMarker, Marker, PreviousMarker, decode_marker, is_marker_kind};
-pub use memory::{MAX_BUFFER_LEN, PreviousBuffer, decode_buffer, encode_buffer};
+pub use memory::{MAX_BUFFER_LEN, decode_buffer, encode_buffer};
 pub use memory::{MemoryRecord, PreviousMemory, decode_memory};
 pub use packet::{PreviousPacket, decode_packet};
 
