@@ -21,6 +21,16 @@ pub(super) const BLOCK: usize = 256;
 /// Words for [`Ticket::arguments`] that no ticket has. They are kept when the runtime restarts.
 static SPARE_WORDS: PerProcess<Vec<&'static AtomicU64>> = PerProcess::new();
 
+fn spare_word() -> &'static AtomicU64 {
+    let mut words = SPARE_WORDS.lock();
+    if words.is_empty() {
+        // The words are not zero, so that their pages are touched here and not in the doorbell.
+        let block = Vec::from_iter((0..BLOCK).map(|_| AtomicU64::new(u64::MAX)));
+        words.extend((*block.leak()).iter().rev());
+    }
+    words.pop().expect("a block has been added")
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Ticket {
     pub slot: &'static Slot,
@@ -67,16 +77,11 @@ impl Progress {
 
 impl Ticket {
     pub(super) fn new(slot: &'static Slot, signal: &'static SignalMemory) -> Self {
-        let mut words = SPARE_WORDS.lock();
-        if words.is_empty() {
-            let block = Vec::from_iter((0..BLOCK).map(|_| AtomicU64::new(u64::MAX)));
-            words.extend((*block.leak()).iter().rev());
-        }
         Self {
             slot,
             signal,
             last_end: signal.stamps().end,
-            arguments: words.pop().expect("a block has been added"),
+            arguments: spare_word(),
         }
     }
 

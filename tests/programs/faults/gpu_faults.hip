@@ -11,7 +11,7 @@
 
 using namespace test;
 
-template <size_t Id>
+template <int Id>
 __global__ void poke_word(uint32_t *words, int64_t index) {
   atomicAdd(&words[index], Id);
 }
@@ -123,8 +123,27 @@ void many_types() {
   HIP(hipDeviceSynchronize());
 }
 
+// Replays a graph of 49 kernels six times.
+void replays() {
+  hipStream_t stream = nullptr;
+  uint32_t *words = nullptr;
+  hipGraph_t captured = nullptr;
+  hipGraphExec_t ready = nullptr;
+  HIP(hipStreamCreate(&stream));
+  HIP(hipMalloc(&words, 4096));
+  HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  for (int i = 0; i < 48; ++i) poke_word<1><<<1, 1, 0, stream>>>(words, i);
+  report("last_node", __LINE__ + 1);
+  poke_word<2><<<1, 1, 0, stream>>>(words, 48);
+  HIP(hipStreamEndCapture(stream, &captured));
+  HIP(hipGraphInstantiate(&ready, captured, nullptr, nullptr, 0));
+  report("replay", __LINE__ + 1);
+  for (int i = 0; i < 6; ++i) HIP(hipGraphLaunch(ready, stream));
+  HIP(hipStreamSynchronize(stream));
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(streams_and_graphs), SCENARIO(many_types)});
+  return run_scenario(argc, argv, {SCENARIO(streams_and_graphs), SCENARIO(many_types), SCENARIO(replays)});
 }

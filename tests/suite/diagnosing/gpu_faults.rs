@@ -289,6 +289,22 @@ fn a_hip_kernel_is_shown_with_its_line_its_range_and_typed_arguments_also_when_p
     }
 }
 
+#[test]
+fn a_fault_in_the_last_node_of_a_replay_gives_the_line_of_the_capture_and_of_the_replay() {
+    for rocm in Rocm::all() {
+        let run = BED.run(hip_program()).arg("replays").on(rocm);
+        let run = run.env("AQLTAP_SOFTGPU_INJECT", format!("fault@{}", 6 * 49 - 1));
+        let outcome = run.launched(&["--stacks"]).output();
+        let (text, fault) = reported(&outcome);
+        let place = |key| format!("gpu_faults.hip:{})", outcome.value::<u32>(key));
+        assert!(text.contains("in kernel void poke_word<2"), "{text}");
+        assert!(text.contains(&place("last_node")), "{text}");
+        let (_, replayed) = outcome.stderr.split_once("replayed:").unwrap();
+        assert!(replayed.contains(&place("replay")), "{replayed}");
+        assert_eq!(fault["running"][0]["kernel"]["arguments"][1]["value"], "48");
+    }
+}
+
 /// Half the faults are overflows, where the kernel's arguments must single it out. The others are at
 /// an address that nothing points to, so the kernel can only be one of those that were running.
 #[test]
