@@ -20,5 +20,6 @@ mod patch_files;
 mod patch_loading;
 mod soak;
 mod software_gpu;
+mod stacks;
 mod testbed;
 mod tools;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use aqltap_testbed::{Rocm, in_ci, python_env};
+use aqltap_testbed::{PYTHONS, Rocm, in_ci, python_env, python_prefix};
 
 use crate::packages::{PACKAGES, Purpose, Registry};
 use crate::shell::{Execute, command, on_path};
@@ -28,6 +28,11 @@ pub fn ensure(purpose: Purpose) -> Result<()> {
     apt(&debian)?;
     conda(&needed(Registry::CondaRocm), &Rocm::conda_prefix())?;
     conda(&needed(Registry::Conda), &tools_prefix())?;
+    if purpose == Purpose::Test {
+        for (version, package) in PYTHONS {
+            conda(&[package], &python_prefix(version))?;
+        }
+    }
     pip(&needed(Registry::Pip))
 }
 
@@ -111,7 +116,13 @@ fn has_entry(folder: &Path, stem: &str) -> bool {
 fn conda(packages: &[&str], prefix: &Path) -> Result<()> {
     let records = prefix.join("conda-meta");
     let mut missing = packages.to_vec();
-    missing.retain(|spec| !has_entry(&records, &format!("{}-", spec.replace('=', "-"))));
+    // A record is named after the package, its whole version and its build.
+    missing.retain(|spec| {
+        let start = spec.replace('=', "-");
+        !['-', '.']
+            .iter()
+            .any(|next| has_entry(&records, &format!("{start}{next}")))
+    });
     if missing.is_empty() {
         return Ok(());
     }

@@ -16,7 +16,7 @@ mod gather;
 pub mod text;
 mod views;
 
-pub use analyses::{diff, explain, findings, idle, live, memory, ranks, steps, summary};
+pub use analyses::{diff, explain, findings, groups, idle, live, memory, ranks, steps, summary};
 pub use gather::names::Naming;
 pub use views::terminal::{FrameLine, Section};
 pub use views::{export, html};

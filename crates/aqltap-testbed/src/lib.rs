@@ -14,7 +14,9 @@ mod rocm;
 mod run;
 
 pub use outside::OutsideCrate;
-pub use paths::{KERNEL_FLAGS, header_flags, in_ci, python_env, repository};
+pub use paths::{
+    KERNEL_FLAGS, PYTHONS, header_flags, in_ci, python_env, python_prefix, repository,
+};
 #[cfg(feature = "run")]
 pub use process::{Outcome, Running};
 #[cfg(feature = "run")]

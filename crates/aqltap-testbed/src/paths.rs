@@ -43,6 +43,25 @@ pub fn python_env() -> PathBuf {
     cache_dir().join("python")
 }
 
+/// The versions of CPython whose stacks are tested, each with its package on conda-forge. The first is
+/// too old for aqltap to read.
+pub const PYTHONS: &[(&str, &str)] = &[
+    ("3.8", "python=3.8"),
+    ("3.9", "python=3.9"),
+    ("3.10", "python=3.10"),
+    ("3.11", "python=3.11"),
+    ("3.12", "python=3.12"),
+    ("3.13", "python=3.13"),
+    ("3.14", "python=3.14"),
+    ("3.14t", "python-freethreading=3.14"),
+    ("3.15", "python=3.15"),
+];
+
+/// Returns the folder into which `cargo xtask` installs one of [`PYTHONS`].
+pub fn python_prefix(version: &str) -> PathBuf {
+    cache_dir().join(format!("python-{version}"))
+}
+
 /// Whether the tests are running in CI, where it is a failure to find fewer than two ROCm releases.
 pub fn in_ci() -> bool {
     env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"))

@@ -25,7 +25,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
 
-    /// One or more of csv, json, rocprof, pftrace, chrome, rocpd and parquet
+    /// One or more of csv, json, rocprof, pftrace, chrome, rocpd, parquet and folded
     #[arg(short = 'f', long, visible_alias = "format", value_name = "FORMAT")]
     #[arg(required = true, num_args = 1.., value_parser = formats)]
     output_format: Vec<Formats>,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use aqltap_report::groups::{self, Key};
 use aqltap_report::summary::summarize;
 use aqltap_report::text::Layout;
 use aqltap_report::{Section, html};
@@ -25,6 +26,15 @@ pub struct Args {
     #[arg(value_parser = PossibleValuesParser::new(Section::NAMES).try_map(|word| word.parse::<Section>()))]
     show: Option<Section>,
 
+    /// Show kernel time by kernel, grid, range, caller, stream, gpu or rank, or by several
+    #[arg(
+        long,
+        value_name = "KEY[,KEY…]",
+        value_delimiter = ',',
+        conflicts_with_all = ["html", "show"]
+    )]
+    by: Vec<Key>,
+
     /// Write one page with a timeline, histograms and idle gaps instead. It needs no network
     #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "top"])]
     html: Option<PathBuf>,
@@ -41,6 +51,11 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
         );
     }
     let (set, naming) = (args.input.open_to_merge()?, args.names.naming());
+    if !args.by.is_empty() {
+        let groups = groups::group(&set, &args.by, naming);
+        (args.printing).print(&groups, |layout| groups.display(layout))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let report = summarize(&set, naming);
     if report.processes.is_empty() {
         anyhow::bail!("{}", report.unreadable.join("\n  "));

@@ -3,6 +3,7 @@
 pub mod diff;
 pub mod explain;
 pub mod findings;
+pub mod groups;
 pub mod idle;
 pub mod live;
 mod losses;

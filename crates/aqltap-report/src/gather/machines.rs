@@ -1,7 +1,7 @@
 //! Relates the processes of a job to each other: puts their hosts' clocks on one time line, and
 //! recognises when they used the same physical CPU or GPU.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use aqltap_trace::model::{Agent, Process};
 use aqltap_trace::read::Trace;
@@ -120,6 +120,34 @@ impl Devices {
     /// All the devices, in the order in which they were first found.
     pub fn all(&self) -> &[Device] {
         &self.all
+    }
+
+    /// Names each GPU by the index that the programs knew it by. If processes saw different GPUs of
+    /// a host under one index, that host's are numbered in the driver's order instead.
+    pub fn labels(&self) -> Vec<String> {
+        let devices = self.all();
+        let mut hosts = BTreeMap::<&str, Vec<usize>>::new();
+        for (place, device) in devices.iter().enumerate() {
+            hosts.entry(&device.host).or_default().push(place);
+        }
+        let mut labels = vec![String::new(); devices.len()];
+        let several = hosts.len() > 1;
+        for (host, mut places) in hosts {
+            let index = |place: &usize| devices[*place].agent.gpu_index;
+            places.sort_by_key(index);
+            let is_clear = places
+                .windows(2)
+                .all(|two| index(&two[0]) != index(&two[1]));
+            places.sort_by_key(|&place| devices[place].agent.node);
+            for (n, place) in (0..).zip(&places) {
+                let n = index(place).filter(|_| is_clear).unwrap_or(n);
+                labels[*place] = match several {
+                    true => format!("GPU {n} on {host}"),
+                    false => format!("GPU {n}"),
+                };
+            }
+        }
+        labels
     }
 }
 

@@ -4,6 +4,7 @@ pub mod durations;
 pub mod families;
 pub mod flow;
 pub mod grids;
+pub mod groups;
 pub mod history;
 pub mod host;
 pub mod idle;

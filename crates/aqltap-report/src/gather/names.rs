@@ -74,7 +74,7 @@ impl KernelNames {
     #[inline]
     pub fn of(&mut self, definitions: &Definitions, ranges: &RangeNames, d: &Dispatch) -> &Name {
         if self.naming.after_range
-            && let Some((range, text)) = ranges.name(d.range)
+            && let Some((range, text)) = ranges.of_launch(d)
         {
             let add = || push(&mut self.all, text.to_owned(), None);
             let index = *self.by_range.entry(range).or_insert_with(add);

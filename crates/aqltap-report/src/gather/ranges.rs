@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use aqltap_trace::model::Range;
+use aqltap_trace::model::{Dispatch, Range, Stacks};
 use aqltap_trace::names::decode;
 use rustc_hash::FxHashMap;
 
@@ -40,6 +40,8 @@ pub struct RangeNames {
     paths: Vec<RangePath>,
     by_parent_and_name: FxHashMap<(u32, u32), u32>,
     pages: FxHashMap<u64, Box<[u32; PAGE as usize]>>,
+    /// The name of the range in which each stack that a graph replays was captured.
+    captures: FxHashMap<u32, usize>,
 }
 
 impl Default for RangeNames {
@@ -51,6 +53,7 @@ impl Default for RangeNames {
             paths: vec![RangePath::default()],
             by_parent_and_name: FxHashMap::default(),
             pages: FxHashMap::default(),
+            captures: FxHashMap::default(),
         }
     }
 }
@@ -60,6 +63,34 @@ impl RangeNames {
     /// other ranges.
     pub fn next_process(&mut self) {
         self.pages.clear();
+        self.captures.clear();
+    }
+
+    /// Remembers the ranges in which the current process captured its graphs.
+    pub fn learn_captures(&mut self, stacks: &Stacks) {
+        for (stack, text) in stacks
+            .ids()
+            .filter_map(|id| Some((id, stacks.captured_in(id)?)))
+        {
+            let name = self.intern(text.as_bytes());
+            self.captures.insert(stack, name);
+        }
+    }
+
+    /// The index of the name of the range in which a dispatch was captured, if it was replayed.
+    #[inline]
+    pub fn of_capture(&self, d: &Dispatch) -> Option<usize> {
+        (d.stack != 0).then(|| self.captures.get(&d.stack).copied())?
+    }
+
+    /// As [`RangeNames::name`], for the range that a dispatch belongs to. That is the innermost around
+    /// its capture if it has one, and otherwise the innermost around its launch.
+    #[inline]
+    pub fn of_launch(&self, d: &Dispatch) -> Option<(usize, &str)> {
+        match self.of_capture(d) {
+            Some(index) => Some((index, &*self.names[index])),
+            None => self.name(d.range),
+        }
     }
 
     /// Returns the index of a marker's text in [`RangeNames::names`], and adds the text if it is

@@ -17,7 +17,7 @@ use crate::say;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Files")]
 pub struct Files {
-    /// Export at the end: csv, json, rocprof, pftrace, chrome, rocpd, parquet [default: csv, if a
+    /// Export at the end: csv, json, rocprof, pftrace, chrome, rocpd, parquet, folded [default: csv, if a
     /// rocprofv3 option asks for files]
     #[arg(short = 'f', long, env = "AQLTAP_OUTPUT_FORMAT", value_name = "FORMAT")]
     #[arg(num_args = 1.., value_parser = formats)]

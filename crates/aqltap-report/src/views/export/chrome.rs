@@ -91,6 +91,14 @@ impl TimelineFormat for Chrome {
                 Value::Text(text) => to_writer(&mut *file, text),
             }?;
         }
+        // This format would repeat a whole stack in every event, so it gets only the callers.
+        let replay = slice.site.and_then(|site| site.replay.as_deref());
+        for (key, site) in [("caller", slice.site), ("replayed_at", replay)] {
+            if let Some(site) = site {
+                write!(file, r#","{key}":"#)?;
+                to_writer(&mut *file, &site.caller)?;
+            }
+        }
         file.write_all(b"}}")?;
         match slice.arrow {
             Arrow::None => Ok(()),

@@ -7,6 +7,7 @@ mod clock;
 mod columns;
 mod csv;
 mod csv_line;
+mod folded;
 mod ids;
 mod json;
 mod parquet;
@@ -15,6 +16,7 @@ mod pftrace;
 mod records;
 mod rocpd;
 mod rocprof;
+mod sites;
 mod stats;
 mod timeline;
 mod tracks;
@@ -46,6 +48,8 @@ pub enum Format {
     Rocpd,
     /// Parquet, partitioned by rank.
     Parquet,
+    /// Folded stacks, for flame graphs.
+    Folded,
 }
 
 impl Format {
@@ -58,6 +62,7 @@ impl Format {
         (Self::Chrome, "chrome"),
         (Self::Rocpd, "rocpd"),
         (Self::Parquet, "parquet"),
+        (Self::Folded, "folded"),
     ];
 }
 
@@ -154,6 +159,7 @@ pub fn export(traces: &[Trace], options: &Options, progress: OnProgress<'_>) -> 
             Format::Chrome => Box::new(TimelineExporter::new(chrome::Chrome::new(out)?)),
             Format::Rocpd => Box::new(rocpd::Rocpd::new(out)?),
             Format::Parquet => Box::new(parquet::Parquet::new(out)),
+            Format::Folded => Box::new(folded::Folded::new(out)?),
         })
     };
     let exporters = formats.into_iter().map(open).collect::<Result<_>>()?;

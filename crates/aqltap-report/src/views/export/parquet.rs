@@ -1,9 +1,10 @@
 //! Writes the `kernels` view as Parquet, with a folder named `rank=N` for each rank, which is how
-//! Hive lays out partitions.
+//! Hive lays out partitions. The stacks that it names go into one file beside those folders.
 
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
+use std::slice;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,11 +13,12 @@ use parquet::data_type::{ByteArray, ByteArrayType, DataType, Int64Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::OutputFiles;
 use super::columns::{NUMBERS, TEXTS, TIMES, numbers, texts};
 use super::records::{ExportTotals, ExportedDispatch, Exporter, ProcessStart};
+use super::sites::Site;
 use crate::files::FileWriter;
 
 /// How many dispatches go into one row group of a Parquet file. Only one group is held in memory at
@@ -27,6 +29,7 @@ const MAX_TEXT_BYTES: usize = 32 << 20;
 /// An estimate of the bytes that remembering a text takes, beyond the text itself.
 const TEXT_OVERHEAD: usize = 64;
 const FILE: &str = "kernels.parquet";
+const STACKS_FILE: &str = "call_stacks.parquet";
 /// The columns whose values rise steadily and hardly repeat. They are stored as differences, which
 /// is smaller than Parquet's default of a dictionary.
 const RISING: [&str; 5] = ["start", "end", "submit", "dispatch_id", "stack_id"];
@@ -40,10 +43,68 @@ pub struct Parquet<'a> {
     numbers: Vec<Vec<i64>>,
     /// For each row, 1 if it has times and 0 if they are null. Parquet calls these definition levels.
     timed: Vec<i16>,
-    /// The values of the text columns for each pair of kernel name and range name in the current
-    /// process. Rows clone these, and so share the bytes instead of copying them.
-    known: FxHashMap<(usize, usize), [ByteArray; TEXTS.len()]>,
+    /// The columns `caller` and `call_stack_id`, which come last.
+    callers: Vec<ByteArray>,
+    stack_ids: Vec<i64>,
+    /// The values of the text columns and of `caller`, for each kernel name, range name and stack in the
+    /// current process. Rows clone these, and so share the bytes instead of copying them.
+    known: FxHashMap<(usize, usize, u64), ([ByteArray; TEXTS.len()], ByteArray)>,
     known_bytes: usize,
+    stacks: Option<StacksFile>,
+}
+
+/// The file with a row for each stack.
+struct StacksFile {
+    file: SerializedFileWriter<FileWriter>,
+    written: FxHashSet<u64>,
+    ids: Vec<i64>,
+    texts: [Vec<ByteArray>; 3],
+    bytes: usize,
+}
+
+impl StacksFile {
+    fn create(out: OutputFiles<'_>) -> Result<Self> {
+        let texts = ["caller", "call_stack", "replay_stack"];
+        let texts = texts.map(|name| format!("required binary {name} (STRING);"));
+        let schema = format!(
+            "message call_stacks {{ required int64 id; {} }}",
+            texts.concat()
+        );
+        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+        let file = out.pending.create(&out.options.path(STACKS_FILE))?;
+        let (schema, properties) = (parse_message_type(&schema)?, properties.build());
+        Ok(Self {
+            file: SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?,
+            written: FxHashSet::default(),
+            ids: Vec::new(),
+            texts: Default::default(),
+            bytes: 0,
+        })
+    }
+
+    fn add(&mut self, site: &Site) -> Result<()> {
+        if self.written.insert(site.id) {
+            self.ids.push(site.id as i64);
+            for (column, text) in self.texts.iter_mut().zip(site.texts()) {
+                self.bytes += text.len() + TEXT_OVERHEAD;
+                column.push(text.into_bytes().into());
+            }
+        }
+        if self.bytes > MAX_TEXT_BYTES {
+            self.write_group()?;
+        }
+        Ok(())
+    }
+
+    fn write_group(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.bytes) > 0 {
+            let mut group = self.file.next_row_group()?;
+            write_columns::<Int64Type>(&mut group, slice::from_mut(&mut self.ids), None)?;
+            write_columns::<ByteArrayType>(&mut group, &mut self.texts, None)?;
+            group.close()?;
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Parquet<'a> {
@@ -54,6 +115,7 @@ impl<'a> Parquet<'a> {
                 out.pending.replaces(old.path().join(FILE));
             }
         }
+        out.pending.replaces(out.options.path(STACKS_FILE));
         Self {
             out,
             folder,
@@ -63,6 +125,9 @@ impl<'a> Parquet<'a> {
             timed: Vec::new(),
             known: FxHashMap::default(),
             known_bytes: 0,
+            callers: Vec::new(),
+            stack_ids: Vec::new(),
+            stacks: None,
         }
     }
 
@@ -76,7 +141,8 @@ impl<'a> Parquet<'a> {
             };
             format!("{presence} int64 {name};")
         });
-        let columns: String = texts.into_iter().chain(numbers).collect();
+        let last = "required binary caller (STRING); required int64 call_stack_id;".to_owned();
+        let columns: String = texts.into_iter().chain(numbers).chain([last]).collect();
         let schema = parse_message_type(&format!("message kernels {{ {columns} }}"))?;
         let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
         for name in RISING {
@@ -101,6 +167,8 @@ impl<'a> Parquet<'a> {
         let (times, others) = self.numbers.split_at_mut(TIMES);
         write_columns::<Int64Type>(&mut group, times, Some(&self.timed))?;
         write_columns::<Int64Type>(&mut group, others, None)?;
+        write_columns::<ByteArrayType>(&mut group, slice::from_mut(&mut self.callers), None)?;
+        write_columns::<Int64Type>(&mut group, slice::from_mut(&mut self.stack_ids), None)?;
         self.timed.clear();
         group.close()?;
         self.known.clear();
@@ -145,14 +213,26 @@ impl Exporter for Parquet<'_> {
     }
 
     fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
-        let key = (row.name.index, row.range.map_or(0, |(index, _)| index));
-        let known = self.known.entry(key).or_insert_with(|| {
-            self.known_bytes += texts(row)
-                .iter()
+        if let Some(site) = row.site {
+            match &mut self.stacks {
+                Some(stacks) => stacks.add(site)?,
+                none => none.insert(StacksFile::create(self.out)?).add(site)?,
+            }
+        }
+        let (stack, caller) = row.site.map_or((0, ""), |site| (site.id, &site.caller));
+        let key = (
+            row.name.index,
+            row.range.map_or(0, |(index, _)| index),
+            stack,
+        );
+        let (known, caller) = self.known.entry(key).or_insert_with(|| {
+            self.known_bytes += (texts(row).iter().chain([&caller]))
                 .map(|text| text.len() + TEXT_OVERHEAD)
                 .sum::<usize>();
-            texts(row).map(ByteArray::from)
+            (texts(row).map(ByteArray::from), caller.into())
         });
+        self.callers.push(caller.clone());
+        self.stack_ids.push(stack as i64);
         for (column, text) in self.texts.iter_mut().zip(known) {
             column.push(text.clone());
         }
@@ -167,6 +247,10 @@ impl Exporter for Parquet<'_> {
     }
 
     fn finish(mut self: Box<Self>, _: &ExportTotals<'_>) -> Result<()> {
+        if let Some(mut stacks) = self.stacks.take() {
+            stacks.write_group()?;
+            stacks.file.into_inner()?.flush()?;
+        }
         self.close()
     }
 }

@@ -18,6 +18,7 @@ use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, ProcessStart,
     RecordGroup, Region, RegionKind,
 };
+use super::sites::Sites;
 use super::stats::Stats;
 use super::{Exported, OnProgress, Options, TimeBound};
 use crate::gather::machines::{Clocks, Devices, describe};
@@ -53,6 +54,7 @@ pub fn run<'a>(
         ids: Ids::default(),
         names: KernelNames::new(options.naming),
         ranges: RangeNames::default(),
+        sites: Sites::default(),
         devices: Devices::default(),
         agents: FxHashMap::default(),
         unknown_agent: ProcessAgent::default(),
@@ -116,6 +118,7 @@ struct ExportPass<'a, 'p> {
     ids: Ids,
     names: KernelNames,
     ranges: RangeNames,
+    sites: Sites,
     devices: Devices,
     /// The agents of the process that is being read, by logical node.
     agents: FxHashMap<u32, ProcessAgent>,
@@ -229,6 +232,8 @@ impl Visitor for ExportPass<'_, '_> {
         self.ids.next_process();
         self.names.next_process();
         self.ranges.next_process();
+        self.ranges.learn_captures(&definitions.stacks);
+        self.sites.next_process(&definitions.stacks);
         self.agents.clear();
         for (&node, agent) in &definitions.agents {
             let index = self.devices.find(&definitions.process, agent);
@@ -262,6 +267,7 @@ impl Visitor for ExportPass<'_, '_> {
         let queue = definitions.queues.get(&original.queue);
         let device = queue.and_then(|queue| self.agents.get(&queue.agent));
         let undefined = Kernel::default();
+        let site = self.sites.of(&definitions.stacks, d.stack);
         let row = ExportedDispatch {
             process: &definitions.process,
             dispatch: d,
@@ -271,7 +277,8 @@ impl Visitor for ExportPass<'_, '_> {
                 .get(&original.kernel)
                 .unwrap_or(&undefined),
             device: device.unwrap_or(&self.unknown_agent),
-            range: self.ranges.name(d.range),
+            range: self.ranges.of_launch(&d),
+            site: site.as_deref(),
         };
         self.exporters.each(|exporter| exporter.kernel(&row));
         if !d.suspect() {
@@ -310,7 +317,7 @@ impl Visitor for ExportPass<'_, '_> {
         }
     }
 
-    fn copy(&mut self, _: &Definitions, original: &MemoryCopy) {
+    fn copy(&mut self, definitions: &Definitions, original: &MemoryCopy) {
         let mut copy = *original;
         self.ids.stream.renumber_u32(&mut copy.stream);
         self.ids.correlation.renumber(&mut copy.correlation);
@@ -320,10 +327,12 @@ impl Visitor for ExportPass<'_, '_> {
         }
         let device = |node| self.agents.get(&node).unwrap_or(&self.unknown_agent);
         let (source, destination) = (device(copy.source), device(copy.destination));
+        let site = self.sites.of(&definitions.stacks, copy.stack);
         let row = ExportedCopy {
             copy,
             source,
             destination,
+            site: site.as_deref(),
         };
         self.exporters.each(|exporter| exporter.copy(&row));
         if !copy.suspect {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::OutputFiles;
 use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track, Value};
+use super::sites::Site;
 use crate::files::FileWriter;
 
 /// The messages and fields of Perfetto's protobuf schema that we write.
@@ -72,6 +73,8 @@ mod proto {
         pub uint_value: Option<u64>,
         #[prost(string, optional, tag = "6")]
         pub string_value: Option<String>,
+        #[prost(uint64, optional, tag = "17")]
+        pub string_value_iid: Option<u64>,
     }
 
     #[derive(Message)]
@@ -82,6 +85,8 @@ mod proto {
         pub event_names: Vec<Interned>,
         #[prost(message, repeated, tag = "3")]
         pub debug_annotation_names: Vec<Interned>,
+        #[prost(message, repeated, tag = "29")]
+        pub debug_annotation_string_values: Vec<Interned>,
     }
 
     #[derive(Message)]
@@ -167,6 +172,9 @@ pub struct Pftrace {
     categories: Interner,
     names: Interner,
     keys: Interner,
+    values: Interner,
+    /// The numbers among `values` of each stack's caller and frames.
+    sites: FxHashMap<u64, [u64; 2]>,
 }
 
 /// Returns the id by which Perfetto knows a process. A track's id is its `tid`, which has 32 bits
@@ -178,13 +186,15 @@ fn process_uuid(pid: u32) -> u64 {
 impl Pftrace {
     pub fn new(out: OutputFiles<'_>) -> Result<Self> {
         let file = out.pending.create(&out.options.path("results.pftrace"))?;
-        let (buffer, categories, names, keys) = Default::default();
+        let (buffer, categories, names, keys, values, sites) = Default::default();
         let mut pftrace = Self {
             file,
             buffer,
             categories,
             names,
             keys,
+            values,
+            sites,
         };
         pftrace.forget()?;
         Ok(pftrace)
@@ -199,8 +209,27 @@ impl Pftrace {
 
     fn forget(&mut self) -> Result<()> {
         (self.categories, self.names, self.keys) = Default::default();
+        (self.values, self.sites) = Default::default();
         self.write(proto::TracePacket {
             sequence_flags: proto::STATE_CLEARED,
+            ..Default::default()
+        })
+    }
+
+    /// The annotations that give a site's caller and frames under these keys. Each text is written once.
+    fn annotate(
+        &mut self,
+        keys: [&str; 2],
+        site: &Site,
+        new: &mut proto::InternedData,
+    ) -> [proto::DebugAnnotation; 2] {
+        let values = *self.sites.entry(site.id).or_insert_with(|| {
+            let new = &mut new.debug_annotation_string_values;
+            [&site.caller, &site.stack()].map(|text| self.values.id(text, new))
+        });
+        [0, 1].map(|which| proto::DebugAnnotation {
+            name_iid: self.keys.id(keys[which], &mut new.debug_annotation_names),
+            string_value_iid: Some(values[which]),
             ..Default::default()
         })
     }
@@ -243,7 +272,7 @@ impl TimelineFormat for Pftrace {
     }
 
     fn slice(&mut self, slice: &Slice<'_>) -> Result<()> {
-        if self.names.bytes > MAX_INTERNED {
+        if self.names.bytes + self.values.bytes > MAX_INTERNED {
             self.forget()?;
         }
         let mut new = proto::InternedData::default();
@@ -257,11 +286,23 @@ impl TimelineFormat for Pftrace {
                 name_iid,
                 uint_value,
                 string_value,
+                string_value_iid: None,
             }
         });
+        let mut annotations = Vec::from_iter(annotations);
+        if let Some(site) = slice.site {
+            annotations.extend(self.annotate(["caller", "stack"], site, &mut new));
+            if let Some(replay) = &site.replay {
+                annotations.extend(self.annotate(
+                    ["replayed_at", "replay_stack"],
+                    replay,
+                    &mut new,
+                ));
+            }
+        }
         let track_uuid = slice.track.tid.into();
         let mut event = proto::TrackEvent {
-            debug_annotations: annotations.collect(),
+            debug_annotations: annotations,
             category_iid: Some(
                 self.categories
                     .id(slice.category, &mut new.event_categories),

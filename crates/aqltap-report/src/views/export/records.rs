@@ -8,6 +8,7 @@ use aqltap_trace::model::{Agent, Barrier, Definitions, Dispatch, Domain};
 use aqltap_trace::model::{Kernel, MemoryCopy, Process};
 
 use super::allocations::ExportedAllocation;
+use super::sites::Site;
 use crate::gather::durations::Durations;
 use crate::gather::machines::Device;
 use crate::gather::names::Name;
@@ -65,14 +66,17 @@ pub struct ExportedDispatch<'a> {
     pub name: &'a Name,
     pub kernel: &'a Kernel,
     pub device: &'a ProcessAgent,
-    /// The name's index and the text of the innermost marker range around the dispatch's launch.
+    /// The name's index and the text of the innermost marker range around the dispatch's launch, or
+    /// around its capture.
     pub range: Option<(usize, &'a str)>,
+    pub site: Option<&'a Site>,
 }
 
 pub struct ExportedCopy<'a> {
     pub copy: MemoryCopy,
     pub source: &'a ProcessAgent,
     pub destination: &'a ProcessAgent,
+    pub site: Option<&'a Site>,
 }
 
 /// Something that a host thread did, with its start and end: an API call, a marker range, or a

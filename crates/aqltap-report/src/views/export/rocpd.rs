@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OpenFlags, Params, params, params_from_iter};
+use rustc_hash::FxHashSet;
 
 use super::OutputFiles;
 use super::allocations::ExportedAllocation;
@@ -11,12 +12,13 @@ use super::columns::{NUMBERS, numbers};
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessStart, Region,
 };
+use super::sites::Site;
 use crate::gather::names::{direction_name, entry};
 
 /// How many dispatches one `INSERT` statement adds. Running a statement has a fixed cost, which
 /// batching spreads.
 const BATCH: usize = 64;
-const WIDTH: usize = 3 + NUMBERS.len();
+const WIDTH: usize = 4 + NUMBERS.len();
 
 pub struct Rocpd {
     database: Connection,
@@ -26,6 +28,8 @@ pub struct Rocpd {
     /// table yet.
     names: Vec<bool>,
     ranges: Vec<bool>,
+    /// The ids of the stacks that have been inserted.
+    sites: FxHashSet<u64>,
     /// The column values of the dispatches that have not been inserted yet, one dispatch after
     /// another.
     waiting: Vec<Option<i64>>,
@@ -64,9 +68,21 @@ impl Rocpd {
             process: 0,
             names: Vec::new(),
             ranges: Vec::new(),
+            sites: FxHashSet::default(),
             waiting: Vec::new(),
             insert_batch: insert_dispatches(BATCH),
         })
+    }
+
+    /// Inserts a stack if it is new. Returns its id, or 0 for none.
+    fn stack_id(&mut self, site: Option<&Site>) -> Result<i64> {
+        let Some(site) = site else { return Ok(0) };
+        if self.sites.insert(site.id) {
+            let [caller, stack, replay] = site.texts();
+            let values = (site.id as i64, caller, stack, replay);
+            self.execute("INSERT INTO call_stacks VALUES (?,?,?,?)", values)?;
+        }
+        Ok(site.id as i64)
     }
 
     fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
@@ -115,6 +131,8 @@ impl Exporter for Rocpd {
         self.waiting
             .extend([self.process, name.index as i64, range].map(Some));
         self.waiting.extend(numbers(row));
+        let stack = self.stack_id(row.site)?;
+        self.waiting.push(Some(stack));
         if self.waiting.len() == BATCH * WIDTH {
             self.execute(&self.insert_batch, params_from_iter(&self.waiting))?;
             self.waiting.clear();
@@ -138,9 +156,9 @@ impl Exporter for Rocpd {
     }
 
     fn copy(&mut self, row: &ExportedCopy<'_>) -> Result<()> {
-        let copy = &row.copy;
+        let (copy, stack) = (&row.copy, self.stack_id(row.site)?);
         self.execute(
-            "INSERT INTO memory_copy VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?)",
+            "INSERT INTO memory_copy VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?)",
             params![
                 self.process,
                 direction_name(copy.direction),
@@ -153,6 +171,7 @@ impl Exporter for Rocpd {
                 row.destination.agent.node,
                 copy.correlation as i64,
                 copy.suspect,
+                stack,
             ],
         )
     }

@@ -14,8 +14,10 @@ CREATE TABLE agent (
 );
 CREATE TABLE kernel_name (id INTEGER PRIMARY KEY, name TEXT, mangled_name TEXT);
 CREATE TABLE range_name (id INTEGER PRIMARY KEY, name TEXT);
+CREATE TABLE call_stacks (id INTEGER PRIMARY KEY, caller TEXT, call_stack TEXT, replay_stack TEXT);
 CREATE TABLE dispatch (
-    id INTEGER PRIMARY KEY, process_id INTEGER, name_id INTEGER, range_id INTEGER, {typed numbers}
+    id INTEGER PRIMARY KEY, process_id INTEGER, name_id INTEGER, range_id INTEGER, {typed numbers},
+    call_stack_id INTEGER
 );
 CREATE TABLE region (
     id INTEGER PRIMARY KEY, process_id INTEGER, category TEXT, name TEXT, tid INTEGER,
@@ -24,7 +26,7 @@ CREATE TABLE region (
 CREATE TABLE memory_copy (
     id INTEGER PRIMARY KEY, process_id INTEGER, name TEXT, tid INTEGER, start INTEGER,
     "end" INTEGER, size INTEGER, stream_id INTEGER, src_agent_abs_index INTEGER,
-    dst_agent_abs_index INTEGER, stack_id INTEGER, suspect INTEGER
+    dst_agent_abs_index INTEGER, stack_id INTEGER, suspect INTEGER, call_stack_id INTEGER
 );
 CREATE TABLE memory_allocation (
     id INTEGER PRIMARY KEY, process_id INTEGER, type TEXT, level TEXT, tid INTEGER, start INTEGER,
@@ -33,11 +35,13 @@ CREATE TABLE memory_allocation (
 );
 
 CREATE VIEW kernels AS
-SELECT n.name, n.mangled_name, coalesce(r.name, '') AS region, p.hostname, {numbers}, p.rank
+SELECT n.name, n.mangled_name, coalesce(r.name, '') AS region, p.hostname, {numbers}, p.rank,
+    coalesce(s.caller, '') AS caller, d.call_stack_id
 FROM dispatch d
 JOIN kernel_name n ON n.id = d.name_id
 JOIN process p ON p.id = d.process_id
-LEFT JOIN range_name r ON r.id = d.range_id;
+LEFT JOIN range_name r ON r.id = d.range_id
+LEFT JOIN call_stacks s ON s.id = d.call_stack_id;
 
 CREATE VIEW regions AS
 SELECT r.id, category, name, pid, tid, r.start, r."end", r."end" - r.start AS duration, stack_id,
@@ -46,8 +50,10 @@ FROM region r JOIN process p ON p.id = r.process_id;
 
 CREATE VIEW memory_copies AS
 SELECT c.id, name, pid, tid, c.start, c."end", c."end" - c.start AS duration, size, stream_id,
-    src_agent_abs_index, dst_agent_abs_index, stack_id, suspect, rank, hostname
-FROM memory_copy c JOIN process p ON p.id = c.process_id;
+    src_agent_abs_index, dst_agent_abs_index, stack_id, suspect, rank, hostname,
+    coalesce(s.caller, '') AS caller, call_stack_id
+FROM memory_copy c JOIN process p ON p.id = c.process_id
+LEFT JOIN call_stacks s ON s.id = c.call_stack_id;
 
 CREATE VIEW memory_allocations AS
 SELECT a.id, type, level, pid, tid, a.start, a."end", a."end" - a.start AS duration, address, size,

@@ -11,6 +11,7 @@ use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, ProcessStart,
     RecordGroup, Region, RegionKind,
 };
+use super::sites::Site;
 use super::tracks::TrackChooser;
 use crate::gather::machines::describe;
 use crate::gather::names::direction_name;
@@ -57,6 +58,8 @@ pub struct Slice<'a> {
     pub end_ns: Option<u64>,
     pub details: &'a [(&'static str, Value)],
     pub arrow: Arrow,
+    /// Where its work was launched.
+    pub site: Option<&'a Site>,
 }
 
 /// A track that shows a number of bytes over time.
@@ -213,6 +216,7 @@ impl<C: TimelineFormat> TimelineExporter<C> {
             end_ns: None,
             details: &[],
             arrow: Arrow::From(id),
+            site: None,
         })?;
         Ok(Arrow::To(id))
     }
@@ -281,6 +285,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             end_ns: Some(end_ns),
             details: &details[..details.len() - usize::from(d.has_times())],
             arrow,
+            site: row.site,
         })
     }
 
@@ -322,6 +327,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
                 ("signal", Value::Text(format!("{:#x}", barrier.signal))),
             ],
             arrow: Arrow::None,
+            site: None,
         })
     }
 
@@ -355,6 +361,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             } else {
                 Arrow::None
             },
+            site: None,
         })
     }
 
@@ -382,6 +389,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             end_ns: Some(end_ns),
             details: &details[..details.len() - usize::from(!copy.suspect)],
             arrow,
+            site: row.site,
         })
     }
 

@@ -4,6 +4,7 @@ mod conclusions;
 mod diff;
 mod dispatch;
 mod explain;
+mod groups;
 mod live;
 mod memory;
 mod sections;
