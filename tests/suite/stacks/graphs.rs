@@ -35,8 +35,8 @@ fn a_replayed_kernel_belongs_to_the_line_and_range_that_captured_it() {
         let (outcome, trace) = replayed("chain", rocm, &[2, 2, 2, 1]);
         let fills = trace.named("fillBuffer");
         let line = outcome.values::<u32>("fill")[0];
-        let is_planted = |d: &&&_| trace.caller(d.stack).line == line;
-        assert_eq!(fills.iter().filter(is_planted).count(), 6);
+        let lines = fills.iter().map(|d| trace.caller(d.stack).line);
+        assert_eq!(lines.filter(|&it| it == line).count(), 6);
 
         let report = json(&["report", "--by", "range,kernel"], &outcome.trace_dir());
         let groups = report["groups"].as_array().unwrap().iter();
