@@ -15,6 +15,7 @@ mod instructions;
 mod limits;
 mod patching;
 mod process;
+mod stacks;
 mod timing;
 mod watching;
 
@@ -62,6 +63,8 @@ enum Section {
     Exports,
     /// CPU time added to an API call, and memory over 10 million calls
     Calls,
+    /// CPU time, memory and disk that --stacks adds
+    Stacks,
     /// CPU time added to each dispatch while paused, and under `aqltap top`
     Watching,
     /// Memory over 4 million allocations and frees
@@ -90,6 +93,7 @@ impl Section {
             Self::GpuTime => limits::busy_shares(bench),
             Self::Exports => exports::exports(bench),
             Self::Calls => calls::calls(bench),
+            Self::Stacks => stacks::stacks(bench),
             Self::Watching => watching::watching(bench),
             Self::Allocations => allocations::growth(bench),
             Self::Patch => patching::rocrand(bench),

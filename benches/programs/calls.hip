@@ -5,34 +5,12 @@
 #include <hsa/hsa.h>
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <string>
-#include <vector>
 
 #include "cost.hpp"
 #include "scenario.hpp"
 
 using namespace test;
-
-// Runs `step` at least `count` times after one batch of warm-up, and reports the thread's CPU time
-// for one call. Each step makes `calls_per_step` calls. The steps are timed in batches, because
-// reading the thread's CPU clock takes longer than a step does.
-template <class Step>
-static void measure(const std::string &key, uint64_t count, uint64_t calls_per_step, Step step) {
-  constexpr uint64_t BATCH = 1000;
-  const auto batch = [&] {
-    const uint64_t start = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (uint64_t i = 0; i < BATCH; ++i) {
-      step();
-    }
-    return now_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-  };
-  batch();
-  std::vector<uint64_t> spent((count + BATCH - 1) / BATCH);
-  std::generate(spent.begin(), spent.end(), batch);
-  report_cost(key, spent, BATCH * calls_per_step);
-  report((key + "_calls").c_str(), (1 + spent.size()) * BATCH * calls_per_step);
-}
 
 template <class Function>
 static Function *find(const char *name) {

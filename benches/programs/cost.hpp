@@ -1,4 +1,4 @@
-// Turns a run's timings into the two figures that the benchmarks print for a cost.
+// Times operations, and turns the timings into the two figures that the benchmarks print for a cost.
 #pragma once
 
 #include <algorithm>
@@ -19,4 +19,26 @@ inline void report_cost(const std::string &key, std::vector<uint64_t> batch_ns, 
   const size_t p99_rank = (batch_ns.size() * 99 + 99) / 100;
   test::report((key + "_ps").c_str(), total_ns * 1000 / (batch_ns.size() * batch_size));
   test::report((key + "_p99_ps").c_str(), batch_ns[p99_rank - 1] * 1000 / batch_size);
+}
+
+// Runs `step` at least `count` times after one batch of warm-up, and reports the thread's CPU time
+// for one call. Each step makes `calls_per_step` calls. The steps are timed in batches, because
+// reading the thread's CPU clock takes longer than a step does. `between` runs after each batch, untimed.
+template <class Step>
+void measure(const std::string &key, uint64_t count, uint64_t calls_per_step, Step step, void (*between)() = [] {}) {
+  constexpr uint64_t BATCH = 1000;
+  const auto batch = [&] {
+    const uint64_t start = test::now_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (uint64_t i = 0; i < BATCH; ++i) {
+      step();
+    }
+    const uint64_t spent_ns = test::now_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+    between();
+    return spent_ns;
+  };
+  batch();
+  std::vector<uint64_t> spent((count + BATCH - 1) / BATCH);
+  std::generate(spent.begin(), spent.end(), batch);
+  report_cost(key, spent, BATCH * calls_per_step);
+  test::report((key + "_calls").c_str(), (1 + spent.size()) * BATCH * calls_per_step);
 }

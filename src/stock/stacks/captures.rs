@@ -30,8 +30,6 @@ struct Graphs {
 
 #[derive(Clone, Default)]
 struct Graph {
-    /// The capture that last added to it, or 0.
-    capture: u64,
     /// The nodes that we saw being added, each with its turn.
     nodes: BTreeMap<Handle, (usize, Added)>,
     turns: usize,
@@ -143,27 +141,27 @@ fn stream_of(call: &Call) -> Option<Handle> {
     }
 }
 
+/// What [`hip::capture`] says of the stream of a call that has succeeded.
+fn capture_of(call: &Call) -> Option<(Handle, Option<Handle>)> {
+    // SAFETY: the call has just used the stream, which is not the default one.
+    unsafe { hip::capture(stream_of(call)?) }
+}
+
 /// Notes the node that `call` has made from `stack`, if its stream is capturing.
 pub(super) fn after_work(call: &Call, stack: u32) {
-    let stream = has_succeeded(call).then(|| stream_of(call)).flatten();
-    // SAFETY: the call has just used the stream, which is not the default one.
-    let Some(last) = stream.and_then(|stream| unsafe { hip::last_captured(stream) }) else {
+    let Some((graph, Some(node))) = has_succeeded(call).then(|| capture_of(call)).flatten() else {
         return;
     };
     let added = match call.function().name() {
         name if name.starts_with("hipGraphLaunch") => plan_of_launch(call).map(Added::Graph),
         // SAFETY: the node belongs to a capture that is still going on.
-        name => Some(unsafe { added_by(name, last.node, stack) }),
+        name => Some(unsafe { added_by(name, node, stack) }),
     };
     let mut graphs = GRAPHS.lock();
-    let graph = graphs.being_built.entry(last.graph).or_default();
-    // HIP itself destroys the graph of a capture that fails, and may then reuse its handle.
-    if std::mem::replace(&mut graph.capture, last.capture) != last.capture {
-        graph.nodes.clear();
-    }
+    let graph = graphs.being_built.entry(graph).or_default();
     // A call that has nothing to do makes no node, so the last one may be an earlier call's.
-    if let Some(added) = added.filter(|_| !graph.nodes.contains_key(&last.node)) {
-        graph.add(last.node, added);
+    if let Some(added) = added.filter(|_| !graph.nodes.contains_key(&node)) {
+        graph.add(node, added);
     }
 }
 
@@ -186,7 +184,13 @@ pub(super) fn after_building(call: &Call) {
     unsafe {
         let [first, second] = [0, 1].map(|index| move || argument(call, index));
         match name {
-            _ if name.starts_with("hipStreamBeginCapture") => _ = OPEN.fetch_add(1, Relaxed),
+            _ if name.starts_with("hipStreamBeginCapture") => {
+                OPEN.fetch_add(1, Relaxed);
+                // HIP itself destroys the graph of a capture that fails, and may reuse its handle.
+                if let Some((graph, _)) = capture_of(call) {
+                    GRAPHS.lock().being_built.remove(&graph);
+                }
+            }
             "hipGraphDestroy" => _ = GRAPHS.lock().being_built.remove(&first()),
             "hipGraphDestroyNode" => (GRAPHS.lock().being_built.values_mut())
                 .for_each(|graph| _ = graph.nodes.remove(&first())),

@@ -37,19 +37,11 @@ macro_rules! call {
     (@word $argument:expr) => { *const c_void };
 }
 
-/// The node that a stream has captured last.
-pub(super) struct Captured {
-    /// Which of the process's captures it belongs to.
-    pub capture: u64,
-    pub graph: Handle,
-    pub node: Handle,
-}
-
-/// The node that `stream` has captured last, if it is capturing.
+/// The graph that `stream` is capturing into, if it is, and the one node that its next would follow.
 ///
 /// # Safety
 /// The stream is alive, and is not the default one.
-pub(super) unsafe fn last_captured(stream: Handle) -> Option<Captured> {
+pub(super) unsafe fn capture(stream: Handle) -> Option<(Handle, Option<Handle>)> {
     const ACTIVE: c_int = 1;
     let (mut status, mut capture, mut graph) = (0, 0_u64, 0_usize);
     let (mut nodes, mut count) = (ptr::null::<Handle>(), 0_usize);
@@ -63,11 +55,7 @@ pub(super) unsafe fn last_captured(stream: Handle) -> Option<Captured> {
             &raw mut nodes,
             &raw mut count
         ))?;
-        (status == ACTIVE && count == 1).then(|| Captured {
-            capture,
-            graph,
-            node: nodes.read(),
-        })
+        (status == ACTIVE).then(|| (graph, (count == 1).then(|| nodes.read())))
     }
 }
 

@@ -1,4 +1,4 @@
-"""Launches kernels through ctypes, which releases the GIL: SCENARIO HIP_LIBRARY PLUGIN.
+"""Launches kernels through ctypes, which releases the GIL: HIP_LIBRARY PLUGIN.
 
 Each launch asks for as many bytes of LDS as its number, and prints that number with the frames that
 Python itself gives for it, innermost first.
@@ -10,11 +10,10 @@ import json
 import os
 import sys
 import threading
-import time
 import traceback
 from typing import Any, Iterator
 
-scenario, library, plugin = sys.argv[1:]
+library, plugin = sys.argv[1:]
 hip = ctypes.CDLL(library)
 module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
 assert hip.hipModuleLoad(ctypes.byref(module), os.environb[b"TEST_KERNELS"]) == 0
@@ -96,16 +95,4 @@ def lines() -> None:
     print(json.dumps(STACKS))
 
 
-def for_ever() -> None:
-    while True:
-        hip.hipModuleLaunchKernel(*ONE_ITEM, 0, None, None, None)
-
-
-def daemons() -> None:
-    """Ends while daemon threads are launching."""
-    for _ in range(3):
-        threading.Thread(target=for_ever, daemon=True).start()
-    time.sleep(0.2)
-
-
-{"lines": lines, "daemons": daemons}[scenario]()
+lines()

@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <random>
+#include <utility>
 
 #include "harness.hpp"
 
@@ -44,17 +45,13 @@ __attribute__((noinline)) void realigned(size_t bytes) {
   LAUNCH();
 }
 
-// Takes one of two lines at each level, as the bits of `path` say.
 // NOLINTNEXTLINE(misc-no-recursion): the recursion makes the stacks.
-__attribute__((noinline)) void descend(uint64_t levels, uint64_t path) {
+__attribute__((noinline)) void descend(uint64_t levels) {
   if (levels == 0) {
     LAUNCH();
-  } else if (path % 2 == 0) {
-    descend(levels - 1, path / 2);
-    asm volatile("nop");
   } else {
-    descend(levels - 1, path / 2);
-    asm volatile("nop; nop");
+    descend(levels - 1);
+    asm volatile("");
   }
 }
 
@@ -62,17 +59,34 @@ void ordinary() {
   start();
   LAUNCH();
   realigned(number(0, 100));
-  descend(40, 5);
-  descend(5000, 0);
+  descend(40);
+  descend(5000);
   queue.finish();
+}
+
+// One of many functions, each of which calls the first function of a list with the rest of it.
+using Link = void (*)(void *const *rest);
+template <size_t N>
+void pass_on(void *const *rest) {
+  reinterpret_cast<Link>(*rest)(rest + 1);
+  asm volatile("" : : "r"(N));
+}
+
+template <size_t... N>
+std::vector<void *> links(std::index_sequence<N...> /*numbers*/) {
+  return {reinterpret_cast<void *>(pass_on<N>)...};
 }
 
 // Launches from as many different stacks as the argument says, and then from the first again.
 void all_different() {
+  constexpr size_t LINKS = 260;
+  const std::vector<void *> all = links(std::make_index_sequence<LINKS>());
+  const Link last = [](void *const *) { LAUNCH(); };
   start();
   const uint64_t count = number(0, 0);
-  for (uint64_t path = 0; path <= count; ++path) {
-    descend(17, path % count);
+  for (uint64_t turn = 0; turn <= count; ++turn) {
+    void *const chain[] = {all[turn % count % LINKS], all.at(turn % count / LINKS), reinterpret_cast<void *>(last)};
+    pass_on<0>(chain);
   }
   queue.finish();
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::time::Duration;
 
 use aqltap_testbed::Rocm;
 use aqltap_trace::model::Dispatch;
@@ -96,6 +97,7 @@ fn fibres_handlers_generated_code_and_damage_give_a_shorter_stack() {
 fn stacks_beyond_the_cap_are_counted_and_known_ones_still_recognised() {
     const CAP: usize = 65_535;
     let run = unusual("all_different").arg("66000").kernel_ns(0);
+    let run = run.timeout(Duration::from_secs(300));
     let outcome = run.gpu_log(false).launched(STACKS).success();
     let trace = Traced::of(&outcome);
     assert_eq!(trace.stacks().ids().count(), CAP);

@@ -5,11 +5,10 @@ use aqltap_trace::model::Frame;
 
 use crate::support::{BED, Traced};
 
-fn script(version: &str, scenario: &str) -> Run {
+fn script(version: &str) -> Run {
     let rocm = Rocm::newest().or_installed();
     let run = BED.run(python_prefix(version).join("bin/python")).on(rocm);
     run.arg(repository().join("tests/programs/stacks/lines.py"))
-        .arg(scenario)
         .arg(rocm.lib_dir.join("libamdhip64.so"))
         .arg(Program::new("stacks/plugin.c").library())
         .launched(&["--stacks"])
@@ -23,7 +22,7 @@ fn is_python(frame: &Frame) -> bool {
 fn each_supported_version_gives_the_frames_of_its_own_traceback() {
     for (version, _) in &PYTHONS[1..] {
         println!("Python {version}");
-        let outcome = script(version, "lines").success();
+        let outcome = script(version).success();
         let truth: Vec<Vec<String>> = serde_json::from_str(&outcome.stdout).unwrap();
         let trace = Traced::of(&outcome);
         assert_eq!((truth.len(), trace.planted().len()), (241, 241));
@@ -53,7 +52,7 @@ fn each_supported_version_gives_the_frames_of_its_own_traceback() {
 
 #[test]
 fn an_unknown_version_gives_native_frames_and_says_so() {
-    let outcome = script(PYTHONS[0].0, "lines").success();
+    let outcome = script(PYTHONS[0].0).success();
     assert!(outcome.stderr.contains("cannot read those of Python 3.8"));
     let trace = Traced::of(&outcome);
     let stack = trace.planted()[0].stack;

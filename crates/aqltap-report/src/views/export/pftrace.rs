@@ -7,8 +7,8 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::OutputFiles;
-use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track, Value};
 use super::sites::Site;
+use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track, Value};
 use crate::files::FileWriter;
 
 /// The messages and fields of Perfetto's protobuf schema that we write.
