@@ -310,30 +310,42 @@ fn a_random_tree_of_processes_that_end_at_random_is_accounted_for() {
     assert!(seen_to_finish > 0);
 }
 
-#[test]
-fn a_python_pool_is_recorded_whole_with_every_start_method() {
+fn assert_python_pool_is_recorded_whole(method: &str) {
     let tasks = size_from("AQLTAP_TEST_POOL_TASKS", 30);
     // A release with a dynamic loader of its own cannot be loaded by a Python that is spawned.
     let rocm = Rocm::newest().or_installed();
-    for method in ["fork", "spawn", "forkserver"] {
-        let run = BED.run("/usr/bin/python3").on(rocm);
-        let run = (run.arg(repository().join("tests/programs/faults/pool.py")))
-            .args([method, &tasks.to_string()])
-            .arg(rocm.lib_dir.join("libamdhip64.so"))
-            .timeout(Duration::from_secs(90 + 3 * tasks));
-        let outcome = with_tmpfs(run, "/dev/shm", "64M")
-            .launched(&["--strict"])
-            .success();
-        assert_trace_equals_gpu_log(&outcome);
-        assert_no_alarm(&outcome);
-        let traces = Traced::all(&outcome.trace_dir());
-        let recorded: usize = traces.iter().map(|trace| trace.named("alpha").len()).sum();
-        assert_eq!(
-            (traces.len() as u64, recorded),
-            (tasks, outcome.value("kernels"))
-        );
-        let most: u64 = outcome.value("most_shared_memory");
-        println!("{method}: {recorded} kernels, at most {most} bytes of /dev/shm");
-        assert!((1..8 << 20).contains(&most));
-    }
+    let run = BED.run("/usr/bin/python3").on(rocm);
+    let run = (run.arg(repository().join("tests/programs/faults/pool.py")))
+        .args([method, &tasks.to_string()])
+        .arg(rocm.lib_dir.join("libamdhip64.so"))
+        .timeout(Duration::from_secs(90 + 3 * tasks));
+    let outcome = with_tmpfs(run, "/dev/shm", "64M")
+        .launched(&["--strict"])
+        .success();
+    assert_trace_equals_gpu_log(&outcome);
+    assert_no_alarm(&outcome);
+    let traces = Traced::all(&outcome.trace_dir());
+    let recorded: usize = traces.iter().map(|trace| trace.named("alpha").len()).sum();
+    assert_eq!(
+        (traces.len() as u64, recorded),
+        (tasks, outcome.value("kernels"))
+    );
+    let most: u64 = outcome.value("most_shared_memory");
+    println!("{method}: {recorded} kernels, at most {most} bytes of /dev/shm");
+    assert!((1..8 << 20).contains(&most));
+}
+
+#[test]
+fn a_python_pool_is_recorded_whole_with_fork() {
+    assert_python_pool_is_recorded_whole("fork");
+}
+
+#[test]
+fn a_python_pool_is_recorded_whole_with_spawn() {
+    assert_python_pool_is_recorded_whole("spawn");
+}
+
+#[test]
+fn a_python_pool_is_recorded_whole_with_forkserver() {
+    assert_python_pool_is_recorded_whole("forkserver");
 }

@@ -53,6 +53,11 @@ fn a_replayed_kernel_belongs_to_the_line_and_range_that_captured_it() {
         ];
         assert_eq!(calls, expected.into());
 
+        let report = json(&["report"], &outcome.trace_dir());
+        let mut ranges = report["ranges"].as_array().unwrap().iter();
+        let attention = ranges.find(|range| range["name"] == "attention").unwrap();
+        assert_eq!(attention["dispatches"], 12);
+
         let report = json(&["report", "--by", "caller"], &outcome.trace_dir());
         let replayed_at = report["groups"][0]["replayed_at"].as_array();
         assert_eq!(replayed_at.unwrap().len(), 2);

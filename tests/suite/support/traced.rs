@@ -141,8 +141,10 @@ pub fn assert_trace_equals_gpu_log(outcome: &Outcome) -> Traced {
         for queue in process.queues.iter().filter(|queue| !queue.internal) {
             assert_eq!(queue.assumed_rings, 0, "a doorbell was missed: {queue:?}");
         }
+        // In a long test, a later process may get the same pid.
+        let began_ns = process.packets.first().map(|packet| packet.start_ns);
         for packet in process.application_dispatches() {
-            ran.entry((process.pid, packet.queue))
+            ran.entry((process.pid, began_ns, packet.queue))
                 .or_default()
                 .push(packet);
         }
@@ -163,7 +165,7 @@ pub fn assert_trace_equals_gpu_log(outcome: &Outcome) -> Traced {
         ran.len(),
         "queues with dispatches, recorded and run"
     );
-    for ((trace, queue), ((pid, _), ran)) in recorded.iter().zip(&ran) {
+    for ((trace, queue), ((pid, ..), ran)) in recorded.iter().zip(&ran) {
         assert_eq!(trace.summary.definitions.process.pid, *pid);
         trace.assert_queue_equals(queue, ran);
     }

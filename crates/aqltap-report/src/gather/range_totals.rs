@@ -1,6 +1,6 @@
 //! Adds up the marker ranges, and the kernels that were launched inside them.
 
-use aqltap_trace::model::{self, Dispatch};
+use aqltap_trace::model::{self, Dispatch, Stacks};
 use rustc_hash::FxHashMap;
 
 use super::durations::Durations;
@@ -32,16 +32,25 @@ pub struct RangeTotals {
 }
 
 impl RangeTotals {
+    /// Begins a process that has these stacks.
+    pub fn next_process(&mut self, stacks: &Stacks) {
+        self.names.next_process();
+        self.names.learn_captures(stacks);
+        for text in stacks.ids().filter_map(|id| stacks.captured_in(id)) {
+            self.identify(text.as_bytes());
+        }
+    }
+
     /// Returns the index of a range's text, and its label.
-    fn identify(&mut self, range: &model::Range) -> (usize, Label) {
-        let name = self.names.intern(&range.text);
+    fn identify(&mut self, text: &[u8]) -> (usize, Label) {
+        let name = self.names.intern(text);
         let (label, _) = entry(&mut self.texts, name);
         if name == 0 {
             *label = Families::OTHERS;
-            return (name, self.families.label(&range.text));
+            return (name, self.families.label(text));
         }
         if *label == Label::default() {
-            *label = self.families.label(&range.text);
+            *label = self.families.label(text);
         }
         (name, *label)
     }
@@ -53,7 +62,7 @@ impl RangeTotals {
             0 => self.names.open(range),
             end_ns => self.count(range, end_ns),
         }
-        let (name, label) = self.identify(range);
+        let (name, label) = self.identify(&range.text);
         if range.detached {
             self.started.range(range, name, label);
         }
@@ -62,7 +71,7 @@ impl RangeTotals {
 
     /// Counts a range as open on the host from its start until `end_ns`.
     pub fn count(&mut self, range: &model::Range, end_ns: u64) {
-        let (name, label) = self.identify(range);
+        let (name, label) = self.identify(&range.text);
         let ns = end_ns.saturating_sub(range.start_ns);
         self.texts[name].1.add(1, ns);
         // The table shows a range whose text there was no room for among the other markers.
@@ -75,7 +84,7 @@ impl RangeTotals {
 
     #[inline]
     pub fn launch(&mut self, dispatch: &Dispatch, ran_ns: u64) {
-        entry(&mut self.on_gpu, self.names.path(dispatch.range)).add(1, ran_ns);
+        entry(&mut self.on_gpu, self.names.path_of_launch(dispatch)).add(1, ran_ns);
         self.started.launch(dispatch.submit_ns, ran_ns);
     }
 

@@ -79,7 +79,7 @@ impl RangeNames {
 
     /// The index of the name of the range in which a dispatch was captured, if it was replayed.
     #[inline]
-    pub fn of_capture(&self, d: &Dispatch) -> Option<usize> {
+    fn of_capture(&self, d: &Dispatch) -> Option<usize> {
         (d.stack != 0).then(|| self.captures.get(&d.stack).copied())?
     }
 
@@ -118,14 +118,27 @@ impl RangeNames {
     /// Remembers the name and the enclosing ranges of a range that the current process has opened.
     pub fn open(&mut self, range: &Range) {
         let name = self.intern(&range.text) as u32;
-        let mut parent = self.path(range.parent) as u32;
+        let path = self.path_inside(self.path(range.parent) as u32, name);
+        self.pages.entry(range.id / PAGE).or_default()[(range.id % PAGE) as usize] = path;
+    }
+
+    /// The path of a dispatch's launch, and inside that of its capture if it was replayed.
+    #[inline]
+    pub fn path_of_launch(&mut self, d: &Dispatch) -> usize {
+        let launch = self.path(d.range);
+        (self.of_capture(d)).map_or(launch, |name| {
+            self.path_inside(launch as u32, name as u32) as usize
+        })
+    }
+
+    fn path_inside(&mut self, mut parent: u32, name: u32) -> u32 {
         if self.paths[parent as usize].depth == MAX_DEPTH {
             parent = self.paths[parent as usize].parent;
         }
         if self.paths.len() > MAX_PATHS && !self.by_parent_and_name.contains_key(&(parent, name)) {
             parent = 0;
         }
-        let path = *self
+        *self
             .by_parent_and_name
             .entry((parent, name))
             .or_insert_with(|| {
@@ -136,8 +149,7 @@ impl RangeNames {
                     depth,
                 });
                 self.paths.len() as u32 - 1
-            });
-        self.pages.entry(range.id / PAGE).or_default()[(range.id % PAGE) as usize] = path;
+            })
     }
 
     /// Returns the index of the path of the range with this id, which stands for its name and those

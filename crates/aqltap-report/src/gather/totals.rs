@@ -138,7 +138,7 @@ impl Totals {
 impl Visitor for Totals {
     fn begin(&mut self, definitions: &Definitions) {
         self.names.next_process();
-        self.ranges.names.next_process();
+        self.ranges.next_process(&definitions.stacks);
         self.current = ProcessTotals::default();
         let ProcessTotals { agents, queues, .. } = &mut self.current;
         for queue in definitions.queues.values() {

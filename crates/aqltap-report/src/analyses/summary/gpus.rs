@@ -1,7 +1,5 @@
 //! Makes the summary's rows for the physical GPUs, from each process's use of them.
 
-use std::collections::BTreeMap;
-
 use aqltap_trace::model::{self, ClockOffset};
 use aqltap_trace::read::Trace;
 
@@ -124,7 +122,7 @@ impl<'a> Gpus<'a> {
         lanes: &[LaneTotals],
         words: &Words<'_>,
     ) -> Vec<Gpu> {
-        let devices = self.devices.all().iter().zip(self.labels());
+        let devices = self.devices.all().iter().zip(self.devices.labels());
         let rows =
             (devices.zip(&self.totals).zip(idle)).map(|(((device, label), totals), idle)| {
                 let (idle, inside) = idle;
@@ -149,33 +147,5 @@ impl<'a> Gpus<'a> {
                 }
             });
         rows.collect()
-    }
-
-    /// Names each GPU by the index that the programs knew it by. If processes saw different GPUs of
-    /// a host under one index, that host's are numbered in the driver's order instead.
-    fn labels(&self) -> Vec<String> {
-        let devices = self.devices.all();
-        let mut hosts = BTreeMap::<&str, Vec<usize>>::new();
-        for (place, device) in devices.iter().enumerate() {
-            hosts.entry(&device.host).or_default().push(place);
-        }
-        let mut labels = vec![String::new(); devices.len()];
-        let several = hosts.len() > 1;
-        for (host, mut places) in hosts {
-            let index = |place: &usize| devices[*place].agent.gpu_index;
-            places.sort_by_key(index);
-            let is_clear = places
-                .windows(2)
-                .all(|two| index(&two[0]) != index(&two[1]));
-            places.sort_by_key(|&place| devices[place].agent.node);
-            for (n, place) in (0..).zip(&places) {
-                let n = index(place).filter(|_| is_clear).unwrap_or(n);
-                labels[*place] = match several {
-                    true => format!("GPU {n} on {host}"),
-                    false => format!("GPU {n}"),
-                };
-            }
-        }
-        labels
     }
 }
