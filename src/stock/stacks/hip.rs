@@ -15,6 +15,8 @@ use crate::stacks::graphs::Work;
 /// A stream, a graph, a node or a function of HIP's.
 pub(super) type Handle = usize;
 
+const NULL: *const c_void = ptr::null();
+
 /// The address of each function of the HIP runtime, by its id.
 static FUNCTIONS: OnceLock<Vec<Option<usize>>> = OnceLock::new();
 
@@ -65,7 +67,7 @@ pub(super) unsafe fn nodes(graph: Handle) -> Option<Vec<Handle>> {
     let mut count = 0_usize;
     // SAFETY: HIP first gives the count, and then fills a list of that length.
     unsafe {
-        call!(hipGraphGetNodes(graph, 0_usize, &raw mut count))?;
+        call!(hipGraphGetNodes(graph, NULL, &raw mut count))?;
         let mut nodes = vec![0; count];
         if count > 0 {
             call!(hipGraphGetNodes(graph, nodes.as_mut_ptr(), &raw mut count))?;
@@ -82,7 +84,7 @@ pub(super) unsafe fn edges(graph: Handle) -> Option<impl Iterator<Item = (Handle
     let mut count = 0_usize;
     // SAFETY: HIP first gives the count, and then fills two lists of that length.
     unsafe {
-        call!(hipGraphGetEdges(graph, 0_usize, 0_usize, &raw mut count))?;
+        call!(hipGraphGetEdges(graph, NULL, NULL, &raw mut count))?;
         let (mut from, mut to) = (vec![0; count], vec![0; count]);
         if count > 0 {
             let (from, to) = (from.as_mut_ptr(), to.as_mut_ptr());
@@ -135,7 +137,7 @@ pub(super) unsafe fn kernel(node: Handle, handle: KernelHandle) -> Option<Work> 
         let name = match handle {
             KernelHandle::OfModule => call!(hipKernelNameRef(kernel.function) -> *const c_char),
             KernelHandle::Registered => {
-                call!(hipKernelNameRefByPtr(kernel.function, 0_usize) -> *const c_char)
+                call!(hipKernelNameRefByPtr(kernel.function, NULL) -> *const c_char)
             }
         };
         let name = name.filter(|name| !name.is_null());
