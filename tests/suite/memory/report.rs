@@ -48,6 +48,11 @@ fn a_limit_that_refuses_is_named_as_the_cause() {
         .success();
     assert_peak_and_failure(&outcome);
     assert!(outcome.stderr.contains("was refused by a limit"));
+    let page = outcome.dir().join("page.html");
+    let report = BED.aqltap(["report", "--html"]).arg(&page);
+    report.arg(outcome.trace_dir()).success();
+    let page = std::fs::read_to_string(page).unwrap();
+    assert!(page.contains("was refused by a limit"));
 }
 
 #[test]

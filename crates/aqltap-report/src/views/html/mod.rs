@@ -175,6 +175,7 @@ fn bins(durations: &Durations) -> Vec<u64> {
 fn remarks(report: &Report, lanes: usize) -> Vec<String> {
     let ending = |how| report.processes.iter().any(|p| p.ending == how);
     let mut remarks = vec![format!("{}.", report.balance())];
+    remarks.extend(report.about_failed_allocation());
     remarks.extend(report.caveats());
     remarks.extend(report.about_untimed());
     remarks.extend(
