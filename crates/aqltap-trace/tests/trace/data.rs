@@ -37,6 +37,12 @@ impl Random {
         self.any() as u32
     }
 
+    /// A stack's id, which is often 0. It draws no number, so that the records in the sample of version
+    /// 1, which has no stacks, can still be made.
+    fn stack(&self) -> u32 {
+        (self.0 >> 48) as u32 * u32::from(self.0 & 0x100 == 0)
+    }
+
     pub fn bytes(&mut self) -> Vec<u8> {
         let len = if self.below(200) == 0 {
             70_000 + self.below(70_000)
@@ -56,7 +62,7 @@ impl Random {
             stream: self.u32(),
             correlation: self.any(),
             range: self.any() >> 16,
-            stack: self.u32() >> 16,
+            stack: self.stack(),
             flags: Flags::from_bits_retain(self.u32()),
             header: (self.any() as u16) << 8 | 2,
             setup: self.any() as u16,
@@ -80,7 +86,7 @@ impl Random {
             stream: self.u32(),
             correlation: self.any(),
             range: self.any() >> 16,
-            stack: self.u32() >> 16,
+            stack: self.stack(),
             flags: Flags::from_bits_retain(self.u32()),
             header: (self.any() as u16) << 8 | [0, 3, 5][self.below(3) as usize],
             setup: self.any() as u16,
@@ -103,7 +109,7 @@ impl Random {
             thread: self.u32(),
             correlation: self.any(),
             range: self.any(),
-            stack: self.u32(),
+            stack: self.stack(),
             signal: self.any(),
             dependencies: [(); 5].map(|()| self.any()),
             submit_ns: self.any(),
@@ -131,7 +137,7 @@ impl Random {
                 range,
                 start_ns,
                 end_ns,
-                stack: self.u32(),
+                stack: self.stack(),
                 result: self.any(),
                 args: &[],
             });

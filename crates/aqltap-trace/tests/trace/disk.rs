@@ -18,7 +18,7 @@ fn bulky(n: u64) -> Dispatch {
     make!(Dispatch {
         id: n,
         correlation,
-        range,
+        range: range >> 16,
         signal,
         submit_ns,
         start_ns,

@@ -71,6 +71,10 @@ fn definitions() -> Definitions {
 
 fn records() -> aqltap_trace::read::Records {
     let mut records = Random(1).records(20);
+    records.dispatches.iter_mut().for_each(|it| it.stack = 0);
+    records.barriers.iter_mut().for_each(|it| it.stack = 0);
+    records.copies.iter_mut().for_each(|it| it.stack = 0);
+    records.calls.iter_mut().for_each(|it| it.0.stack = 0);
     records.dispatches.extend((0..100).map(nth));
     records
 }
@@ -90,7 +94,10 @@ fn in_flight() -> InFlight {
 
 #[test]
 fn the_sample_of_version_1_reads_whole() {
-    let (read, summary) = Trace::open(PATH).unwrap().load().unwrap();
+    let (mut read, summary) = Trace::open(PATH).unwrap().load().unwrap();
+    // The sample's random packets have ranges of 64 bits, of which today's get the top 48.
+    (read.dispatches[..20].iter_mut()).for_each(|it| it.range >>= 16);
+    read.barriers.iter_mut().for_each(|it| it.range >>= 16);
     assert!(read == records());
     let expected = make!(Summary {
         definitions: definitions(),
