@@ -655,6 +655,10 @@ enum {
   AQLTAP_ID_roctxRangePushA = 641,
   AQLTAP_ID_roctxRangeStartA = 642,
   AQLTAP_ID_roctxRangeStop = 643,
+  AQLTAP_ID_hipGraphAddNode = 644,
+  AQLTAP_ID_hipGraphInstantiateWithParams = 645,
+  AQLTAP_ID_hipGraphNodeSetEnabled = 646,
+  AQLTAP_ID_hipStreamBeginCaptureToGraph = 647,
 };
 
 struct aqltap_dim3 { uint32_t x; uint32_t y; uint32_t z; };
@@ -1315,6 +1319,10 @@ typedef struct { uint64_t tid; } aqltap_roctxProfilerResume_args;
 typedef struct { char const* message; } aqltap_roctxRangePushA_args;
 typedef struct { char const* message; } aqltap_roctxRangeStartA_args;
 typedef struct { uint64_t id; } aqltap_roctxRangeStop_args;
+typedef struct { void** pGraphNode; void* graph; void* const* pDependencies; size_t numDependencies; void* nodeParams; } aqltap_hipGraphAddNode_args;
+typedef struct { void** pGraphExec; void* graph; void* instantiateParams; } aqltap_hipGraphInstantiateWithParams_args;
+typedef struct { void* hGraphExec; void* hNode; uint32_t isEnabled; } aqltap_hipGraphNodeSetEnabled_args;
+typedef struct { void* stream; void* graph; void* const* dependencies; void const* dependencyData; size_t numDependencies; uint32_t /* hipStreamCaptureMode */ mode; } aqltap_hipStreamBeginCaptureToGraph_args;
 /* NOLINTEND */
 
 #endif

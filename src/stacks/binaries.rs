@@ -11,6 +11,7 @@ use aqltap_trace::make;
 use aqltap_trace::model::Binary;
 use libc::{Elf64_Phdr, dl_phdr_info};
 
+use super::forks::between_forks;
 use super::python::Python;
 use super::unwind::{self, Rule};
 
@@ -29,7 +30,7 @@ fn each<F: FnMut(&dl_phdr_info) -> bool>(mut visit: F) {
         unsafe { (!(*visit.cast::<F>())(&*info)).into() }
     }
     // SAFETY: `one` is given a pointer to `visit`, which outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(one::<F>), (&raw mut visit).cast()) };
+    between_forks(|| _ = unsafe { libc::dl_iterate_phdr(Some(one::<F>), (&raw mut visit).cast()) });
 }
 
 fn changes_in(info: &dl_phdr_info) -> u64 {
@@ -64,7 +65,7 @@ impl Binaries {
         each(|info| {
             // SAFETY: the description is the dynamic linker's, which keeps the binary loaded until
             // this closure returns.
-            let loaded = unsafe { Loaded::new(info, all.loaded.is_empty()) };
+            let mut loaded = unsafe { Loaded::new(info, all.loaded.is_empty()) };
             if all.python.is_none() {
                 // SAFETY: the binary is still loaded, and has a dynamic section at that address.
                 let symbol = |name: &CStr| unsafe {
@@ -73,6 +74,7 @@ impl Binaries {
                 };
                 // SAFETY: `symbol` gives the addresses of that binary's symbols.
                 all.python = unsafe { Python::among(symbol) };
+                loaded.has_python = all.python.is_some();
             }
             all.changes = changes_in(info);
             all.loaded.push(loaded);
@@ -98,6 +100,7 @@ pub(super) struct Loaded {
     /// The path that it was opened by.
     pub name: PathBuf,
     pub build_id: Vec<u8>,
+    has_python: bool,
 }
 
 /// The bytes at `range`.
@@ -141,6 +144,7 @@ impl Loaded {
                 false => OsStr::from_bytes(name.to_bytes()).into(),
             },
             build_id: Vec::new(),
+            has_python: false,
         };
         let whole = (loaded.all(libc::PT_LOAD)).reduce(|first, next| first.start..next.end);
         loaded.span = whole.unwrap_or_default();
@@ -203,6 +207,7 @@ impl Loaded {
             size,
             modified_ns,
             is_program: self.name == Path::new(THIS_PROGRAM),
+            has_python: self.has_python,
         });
         (binary, file)
     }

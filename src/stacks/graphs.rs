@@ -63,6 +63,10 @@ pub(crate) struct Site {
 pub(crate) struct Node {
     pub work: Work,
     pub site: Site,
+    /// What the program calls it by.
+    pub handle: usize,
+    /// The program has switched it off, so it sends no packet.
+    pub is_off: bool,
     /// The indices of the nodes that depend on it.
     pub followers: Vec<usize>,
 }
@@ -107,6 +111,7 @@ impl Launch {
     /// packet of its own.
     fn open(&mut self, node: usize) -> bool {
         match self.plan[node].work {
+            _ if self.plan[node].is_off => {}
             Work::Kernel { .. } => {
                 self.ready.push(node);
                 return false;
@@ -135,7 +140,7 @@ impl Launch {
     /// The node that a dispatch on `queue` is for.
     fn kernel(&mut self, name: &[u8], grid: [u32; 3], queue: usize) -> Option<usize> {
         let best = self.best_ready(name, grid, queue).or_else(|| {
-            // A node sends no such packet if it has been switched off, or given another kernel.
+            // A node sends no such packet if it has been given another kernel.
             let is_next = |&next: &usize| {
                 self.waits[next].0 == 1 && self.plan[next].work.misfit(name, grid).is_some()
             };

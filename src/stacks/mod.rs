@@ -4,6 +4,7 @@
 //! Nothing here reads a symbol: the launcher or a reader does that.
 
 mod binaries;
+mod forks;
 pub(crate) mod graphs;
 mod python;
 mod table;
@@ -14,6 +15,12 @@ use std::cell::Cell;
 use crate::os::keeping_errno;
 use crate::trace::{self, Origin};
 use table::Table;
+
+/// Gives a stack to all that is recorded from now on.
+pub(crate) fn start() {
+    forks::hear_of_forks();
+    Origin::record_stacks();
+}
 
 /// The id of the calling thread's stack. It is 0 if stacks are off, or this one could not be kept.
 #[inline]

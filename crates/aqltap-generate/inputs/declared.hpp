@@ -29,6 +29,12 @@ hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t f, unsigned gridDimX, 
                                             unsigned sharedMemBytes, hipStream_t stream, void **kernelParams);
 hipError_t hipModuleLaunchCooperativeKernelMultiDevice(void *launchParamsList, unsigned numDevices, unsigned flags);
 hipError_t hipGraphUpload(hipGraphExec_t graphExec, hipStream_t stream);
+hipError_t hipGraphAddNode(hipGraphNode_t *pGraphNode, hipGraph_t graph, const hipGraphNode_t *pDependencies,
+                           size_t numDependencies, void *nodeParams);
+hipError_t hipGraphInstantiateWithParams(hipGraphExec_t *pGraphExec, hipGraph_t graph, void *instantiateParams);
+hipError_t hipGraphNodeSetEnabled(hipGraphExec_t hGraphExec, hipGraphNode_t hNode, unsigned isEnabled);
+hipError_t hipStreamBeginCaptureToGraph(hipStream_t stream, hipGraph_t graph, const hipGraphNode_t *dependencies,
+                                        const void *dependencyData, size_t numDependencies, hipStreamCaptureMode mode);
 hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigned flags);
 
 hipError_t hipMemcpyAtoA(void *dstArray, size_t dstOffset, void *srcArray, size_t srcOffset, size_t ByteCount);

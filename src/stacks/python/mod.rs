@@ -300,14 +300,22 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// Hashes all that the function and the line depend on. The code object's address would not do,
+/// Hashes what the function and the line depend on. The code object's address would not do,
 /// because another one may be given it later.
 impl Hash for Frame<'_> {
     #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
         let (first_line, table) = self.lines();
         state.write_u64((self.offset as u64) << 32 | u64::from(first_line as u32));
-        state.write(table);
+        // A module's table may have megabytes. Its length and its ends tell it from another's.
+        const END: usize = 128;
+        if table.len() > 2 * END {
+            state.write_usize(table.len());
+            state.write(&table[..END]);
+            state.write(&table[table.len() - END..]);
+        } else {
+            state.write(table);
+        }
         state.write(self.characters(self.layout.name).0);
         state.write(self.characters(self.layout.file).0);
     }

@@ -55,12 +55,13 @@ pub(super) fn is_any_open() -> bool {
 
 /// Whether [`after_building`] needs the calls of the function with this name.
 pub(super) fn follows(name: &str) -> bool {
-    const STARTS: [&str; 7] = [
+    const STARTS: [&str; 8] = [
         "hipGraphClone",
         "hipGraphDestroy",
         "hipGraphExecDestroy",
         "hipGraphExecUpdate",
         "hipGraphInstantiate",
+        "hipGraphNodeSetEnabled",
         "hipStreamBeginCapture",
         "hipStreamEndCapture",
     ];
@@ -184,6 +185,7 @@ pub(super) fn after_building(call: &Call) {
     unsafe {
         let [first, second] = [0, 1].map(|index| move || argument(call, index));
         match name {
+            "hipStreamBeginCaptureToGraph" => _ = OPEN.fetch_add(1, Relaxed),
             _ if name.starts_with("hipStreamBeginCapture") => {
                 OPEN.fetch_add(1, Relaxed);
                 // HIP itself destroys the graph of a capture that fails, and may reuse its handle.
@@ -195,18 +197,62 @@ pub(super) fn after_building(call: &Call) {
             "hipGraphDestroyNode" => (GRAPHS.lock().being_built.values_mut())
                 .for_each(|graph| _ = graph.nodes.remove(&first())),
             "hipGraphExecDestroy" => set_plan(first(), None),
-            "hipGraphExecUpdate" => set_plan(first(), plan(second())),
+            "hipGraphExecUpdate" => update(first(), plan(second())),
+            "hipGraphNodeSetEnabled" => {
+                let arguments = call.args::<args::hipGraphNodeSetEnabled>();
+                let is_off = arguments.is_some_and(|it| it.isEnabled == 0);
+                switch(first(), second(), is_off);
+            }
             "hipGraphClone" => clone(second(), made(call)),
             _ if name.starts_with("hipGraphInstantiate") => set_plan(made(call), plan(second())),
             _ => {
-                let added = match call.args::<args::hipGraphAddChildGraphNode>() {
-                    Some(it) => Added::Graph(plan(it.childGraph.addr()).unwrap_or_default()),
-                    None => added_by(name, made(call), crate::stacks::here()),
-                };
+                let added = added_by_hand(call);
                 let mut graphs = GRAPHS.lock();
                 (graphs.being_built.entry(second()).or_default()).add(made(call), added);
             }
         }
+    }
+}
+
+/// What a call of a function that [`adds_node`] has added.
+///
+/// # Safety
+/// The call has succeeded.
+unsafe fn added_by_hand(call: &Call) -> Added {
+    /// The kinds of node, by the number with which `hipGraphNodeParams` begins.
+    const KINDS: [&str; 5] = ["Kernel", "Memcpy", "Memset", "Host", "ChildGraph"];
+    /// Where that structure has the graph of a child.
+    const CHILD: usize = 16;
+    // SAFETY: the fifth argument of both functions is as they read it, and HIP has just read it too.
+    unsafe {
+        let fifth = || argument(call, 4);
+        let inner = |graph| Added::Graph(plan(graph).unwrap_or_default());
+        let kind = match call.function().name() {
+            "hipGraphAddChildGraphNode" => return inner(fifth()),
+            "hipGraphAddNode" => match KINDS.get((fifth() as *const u32).read() as usize) {
+                Some(&"ChildGraph") => return inner(((fifth() + CHILD) as *const Handle).read()),
+                kind => kind.copied().unwrap_or_default(),
+            },
+            name => name,
+        };
+        added_by(kind, made(call), crate::stacks::here())
+    }
+}
+
+/// Gives an executable graph another graph's plan. Its nodes keep their handles, and stay on or off.
+fn update(executable: Handle, plan: Option<Plan>) {
+    let old = GRAPHS.lock().plans.get(&executable).cloned();
+    let mut nodes = plan.map(|plan| plan.to_vec());
+    for (new, old) in (nodes.iter_mut().flatten()).zip(old.iter().flat_map(|old| old.iter())) {
+        (new.handle, new.is_off) = (old.handle, old.is_off);
+    }
+    set_plan(executable, nodes.map(Plan::from));
+}
+
+fn switch(executable: Handle, node: Handle, is_off: bool) {
+    if let Some(plan) = GRAPHS.lock().plans.get_mut(&executable) {
+        let nodes = Plan::make_mut(plan).iter_mut();
+        (nodes.filter(|it| it.handle == node)).for_each(|it| it.is_off = is_off);
     }
 }
 
@@ -252,7 +298,8 @@ unsafe fn plan(graph: Handle) -> Option<Plan> {
             Some(Added::Node(work, site)) => nodes.push(Node {
                 work,
                 site,
-                followers: Vec::new(),
+                handle,
+                ..Node::default()
             }),
             None => nodes.push(Node::default()),
         }

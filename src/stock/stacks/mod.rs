@@ -14,7 +14,7 @@ use crate::api::calls::wrappers::{self, StackTaker, untraced};
 use crate::api::{self, Call, Libraries};
 use crate::options;
 use crate::stacks::{self, graphs};
-use crate::trace::{self, Origin, is_on};
+use crate::trace::{self, is_on};
 
 /// How deep the arguments of one `<<<>>>` launch may hold others, for its line to be known.
 const MOST_CONFIGURED: usize = 4;
@@ -76,7 +76,7 @@ pub(super) fn start() -> bool {
     if !is_on(options::STACKS) {
         return false;
     }
-    Origin::record_stacks();
+    stacks::start();
     let roles = Function::all().iter().map(Role::of).collect();
     wrappers::take_stacks_with(Box::leak(Box::new(HipStacks(roles))));
     _ = api::at_table_registration(Libraries::HIP_RUNTIME, hip::note_functions);

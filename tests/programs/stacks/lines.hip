@@ -178,12 +178,57 @@ void cloned() {
   replay(clone, stream);
 }
 
+// A function of HIP 6, which the headers that this is compiled with lack.
+template <typename... Parameters>
+auto newer(const char *name) {
+  void *function = dlsym(RTLD_DEFAULT, name);
+  CHECK(function != nullptr);
+  return reinterpret_cast<hipError_t (*)(Parameters...)>(function);
+}
+
+// HIP 6's `hipGraphNodeParams`, for a kernel, whose kind is 0 there.
+struct NodeParameters {
+  int kind[4] = {};
+  hipKernelNodeParams kernel{};
+  char rest[256] = {};
+};
+
+void newer_calls() {
+  using Node = hipGraphNode_t;
+  const auto add_node = newer<Node *, hipGraph_t, Node *, size_t, NodeParameters *>("hipGraphAddNode");
+  const auto capture = newer<hipStream_t, hipGraph_t, Node *, void *, size_t, int>("hipStreamBeginCaptureToGraph");
+  const auto instantiate = newer<hipGraphExec_t *, hipGraph_t, void *>("hipGraphInstantiateWithParams");
+  const auto enable = newer<hipGraphExec_t, Node, unsigned>("hipGraphNodeSetEnabled");
+
+  hipStream_t stream = new_stream();
+  hipGraph_t graph = nullptr;
+  Node nodes[2] = {};
+  HIP(hipGraphCreate(&graph, 0));
+  NodeParameters added;
+  added.kernel = parameters(__LINE__ + 1);
+  HIP(add_node(&nodes[0], graph, nullptr, 0, &added));
+  added.kernel = parameters(__LINE__ + 1);
+  HIP(add_node(&nodes[1], graph, &nodes[0], 1, &added));
+  HIP(capture(stream, graph, &nodes[1], nullptr, 1, hipStreamCaptureModeGlobal));
+  beta<<<1, 1, __LINE__, stream>>>(0);
+  HIP(hipStreamEndCapture(stream, &graph));
+
+  hipGraphExec_t ready = nullptr;
+  uint64_t how[4] = {};
+  HIP(instantiate(&ready, graph, how));
+  for (const unsigned is_on : {1, 0, 1}) {
+    HIP(enable(ready, nodes[1], is_on));
+    HIP(hipGraphLaunch(ready, stream));
+    HIP(hipStreamSynchronize(stream));
+  }
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
   const int status = run_scenario(argc, argv,
                                   {SCENARIO(lines), SCENARIO(copies_and_allocations), SCENARIO(chain),
-                                   SCENARIO(branches), SCENARIO(built), SCENARIO(cloned)});
+                                   SCENARIO(branches), SCENARIO(built), SCENARIO(cloned), SCENARIO(newer_calls)});
   HIP(hipGetLastError());
   return status;
 }

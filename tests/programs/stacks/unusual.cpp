@@ -3,10 +3,13 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 
+#include <atomic>
 #include <csignal>
 #include <random>
+#include <thread>
 #include <utility>
 
 #include "harness.hpp"
@@ -185,8 +188,34 @@ void awkward() {
   queue.finish();
 }
 
+// Forks while another thread takes stacks. Each child loads the library that the argument names.
+void forks_beside_launches() {
+  start();
+  std::atomic<bool> is_over{false};
+  std::thread launcher([&] {
+    while (!is_over) {
+      LAUNCH();
+    }
+  });
+  for (int round = 0; round < 1500; ++round) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      _exit(dlopen(arguments[0], RTLD_NOW) == nullptr ? 1 : 0);
+    }
+    int status = -1;
+    CHECK_EQ(waitpid(child, &status, 0), child);
+    CHECK_EQ(status, 0);
+  }
+  is_over = true;
+  launcher.join();
+  queue.finish();
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(ordinary), SCENARIO(all_different), SCENARIO(plugins), SCENARIO(awkward)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(ordinary), SCENARIO(all_different), SCENARIO(plugins), SCENARIO(awkward),
+                       SCENARIO(forks_beside_launches)});
 }

@@ -78,3 +78,10 @@ fn a_graph_that_is_built_by_hand_or_cloned_keeps_its_lines() {
         replayed("cloned", rocm, &[2, 2, 2, 1]);
     }
 }
+
+#[test]
+fn the_graph_calls_of_hip_6_are_followed_and_a_node_that_is_off_is_passed_over() {
+    let run = BED.run(planted()).arg("newer_calls").on(Rocm::newest());
+    let trace = Traced::of(&run.launched(STACKS).success());
+    assert_eq!(trace.assert_lines("lines.hip"), [3, 2, 3]);
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::time::Duration;
 
-use aqltap_testbed::Rocm;
+use aqltap_testbed::{Program, Rocm};
 use aqltap_trace::model::Dispatch;
 
 use super::{STACKS, planted, unusual};
@@ -135,4 +135,12 @@ fn without_the_flag_nothing_has_a_stack_and_the_report_names_the_flag() {
     let report = json(&["report", "--by", "caller"], &outcome.trace_dir());
     assert_eq!(report["groups"][0]["key"]["caller"], "(not recorded)");
     assert!(report["warnings"][0].as_str().unwrap().contains("--stacks"));
+}
+
+#[test]
+fn no_child_inherits_the_dynamic_linkers_lock_from_a_thread_that_takes_a_stack() {
+    let run = unusual("forks_beside_launches").arg(Program::new("stacks/plugin.c").library());
+    let run = run.kernel_ns(0).gpu_log(false);
+    let outcome = run.launched(&["--stacks", "--max-size", "1M"]).success();
+    assert!(!Traced::of(&outcome).stacks().is_empty());
 }

@@ -1,13 +1,19 @@
 //! Python's frames, on each version of CPython, compared with what its own `traceback` gives.
 
+use std::path::Path;
+
 use aqltap_testbed::{PYTHONS, Program, Rocm, Run, python_prefix, repository};
 use aqltap_trace::model::Frame;
 
 use crate::support::{BED, Traced};
 
 fn script(version: &str) -> Run {
+    script_on(&python_prefix(version).join("bin/python"))
+}
+
+fn script_on(interpreter: &Path) -> Run {
     let rocm = Rocm::newest().or_installed();
-    let run = BED.run(python_prefix(version).join("bin/python")).on(rocm);
+    let run = BED.run(interpreter).on(rocm);
     run.arg(repository().join("tests/programs/stacks/lines.py"))
         .arg(rocm.lib_dir.join("libamdhip64.so"))
         .arg(Program::new("stacks/plugin.c").library())
@@ -62,4 +68,20 @@ fn an_unknown_version_gives_native_frames_and_says_so() {
         caller.contains("libffi") && caller.ends_with("[no user frame]"),
         "{caller}"
     );
+}
+
+#[test]
+fn an_interpreter_under_another_name_is_not_taken_for_the_users_code() {
+    let (version, folder) = ("3.12", tempfile::tempdir().unwrap());
+    let (prefix, server) = (python_prefix(version), folder.path().join("server"));
+    super::symbols::run("cp", &[&prefix.join("bin/python"), &server]);
+    let outcome = script_on(&server).env("PYTHONHOME", &prefix);
+    let outcome = outcome.env("LD_LIBRARY_PATH", prefix.join("lib")).success();
+    let truth: Vec<Vec<String>> = serde_json::from_str(&outcome.stdout).unwrap();
+    let trace = Traced::of(&outcome);
+    assert_eq!(trace.planted().len(), 241);
+    for dispatch in trace.planted() {
+        let expected = &truth[dispatch.lds as usize - 1][0];
+        assert_eq!(&trace.caller(dispatch.stack).to_string(), expected);
+    }
 }

@@ -21,7 +21,7 @@ fn copy_of_program() -> (TempDir, PathBuf) {
     (folder, copy)
 }
 
-fn run(command: &str, paths: &[&Path]) {
+pub(super) fn run(command: &str, paths: &[&Path]) {
     let mut words = command.split(' ');
     let mut command = Command::new(words.next().unwrap());
     assert!(command.args(words).args(paths).status().unwrap().success());

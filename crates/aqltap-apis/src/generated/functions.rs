@@ -2,7 +2,7 @@
 // The headers are Copyright (c) Advanced Micro Devices, Inc., under the MIT (HIP) and NCSA (HSA) licences.
 
 functions! {
-    644;
+    648;
     0 HipOther[0] __hipGetPCH(pch: *mut *const c_char = Out(Text), size: *mut u32 = Out(Uint(4))) -> () = Void;
     1 HipCompiler[0] __hipPopCallConfiguration(gridDim: *mut dim3 = Out(Struct(StructIndex::dim3 as u8)), blockDim: *mut dim3 = Out(Struct(StructIndex::dim3 as u8)), sharedMem: *mut usize = Out(Uint(8)), stream: *mut *mut c_void = Out(Stream)) -> hipError_t = Enum(EnumIndex::hipError_t as u8);
     2 HipCompiler[1] __hipPushCallConfiguration(gridDim: dim3 = Struct(StructIndex::dim3 as u8), blockDim: dim3 = Struct(StructIndex::dim3 as u8), sharedMem: usize = Uint(8), stream: *mut c_void = Stream) -> hipError_t = Enum(EnumIndex::hipError_t as u8);
@@ -647,4 +647,8 @@ functions! {
     641 RoctxCore[1] roctxRangePushA(message: *const c_char = Text) -> i32 = Int(4);
     642 RoctxCore[3] roctxRangeStartA(message: *const c_char = Text) -> u64 = Uint(8);
     643 RoctxCore[4] roctxRangeStop(id: u64 = Uint(8)) -> () = Void;
+    644 HipRuntime[437] hipGraphAddNode(pGraphNode: *mut *mut c_void = Out(Address), graph: *mut c_void = Address, pDependencies: *const *mut c_void = Address, numDependencies: usize = Uint(8), nodeParams: *mut c_void = Address) -> hipError_t = Enum(EnumIndex::hipError_t as u8);
+    645 HipRuntime[438] hipGraphInstantiateWithParams(pGraphExec: *mut *mut c_void = Out(Address), graph: *mut c_void = Address, instantiateParams: *mut c_void = Address) -> hipError_t = Enum(EnumIndex::hipError_t as u8);
+    646 HipRuntime[181] hipGraphNodeSetEnabled(hGraphExec: *mut c_void = Address, hNode: *mut c_void = Address, isEnabled: u32 = Uint(4)) -> hipError_t = Enum(EnumIndex::hipError_t as u8);
+    647 HipRuntime[443] hipStreamBeginCaptureToGraph(stream: *mut c_void = Stream, graph: *mut c_void = Address, dependencies: *const *mut c_void = Address, dependencyData: *const c_void = Address, numDependencies: usize = Uint(8), mode: hipStreamCaptureMode = Enum(EnumIndex::hipStreamCaptureMode as u8)) -> hipError_t = Enum(EnumIndex::hipError_t as u8);
 }

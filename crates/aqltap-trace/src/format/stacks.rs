@@ -115,6 +115,7 @@ pub fn encode_binary(binary: &Binary, out: &mut ByteWriter<'_>) {
     out.uint(binary.size);
     out.uint(binary.modified_ns);
     out.uint(binary.is_program);
+    out.uint(binary.has_python);
 }
 
 pub fn decode_binary(input: &mut ByteReader<'_>) -> Binary {
@@ -124,6 +125,7 @@ pub fn decode_binary(input: &mut ByteReader<'_>) -> Binary {
         size: input.uint(),
         modified_ns: input.uint(),
         is_program: input.bool(),
+        has_python: input.bool(),
     }
 }
 

@@ -61,7 +61,7 @@ impl Random {
             thread: self.u32(),
             stream: self.u32(),
             correlation: self.any(),
-            range: self.any() >> 16,
+            range: self.any(),
             stack: self.stack(),
             flags: Flags::from_bits_retain(self.u32()),
             header: (self.any() as u16) << 8 | 2,
@@ -85,7 +85,7 @@ impl Random {
             thread: self.u32(),
             stream: self.u32(),
             correlation: self.any(),
-            range: self.any() >> 16,
+            range: self.any(),
             stack: self.stack(),
             flags: Flags::from_bits_retain(self.u32()),
             header: (self.any() as u16) << 8 | [0, 3, 5][self.below(3) as usize],
@@ -119,8 +119,15 @@ impl Random {
         })
     }
 
-    /// Returns `count` random records of each kind.
+    /// Returns `count` random records of each kind. A packet's range has the 48 bits that a slot holds.
     pub fn records(&mut self, count: u64) -> Records {
+        let mut all = self.records_with_any_range(count);
+        all.dispatches.iter_mut().for_each(|it| it.range >>= 16);
+        all.barriers.iter_mut().for_each(|it| it.range >>= 16);
+        all
+    }
+
+    pub fn records_with_any_range(&mut self, count: u64) -> Records {
         let mut all = Records::default();
         for id in 1..=count {
             all.dispatches.push(self.dispatch());

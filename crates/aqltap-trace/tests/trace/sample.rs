@@ -70,7 +70,7 @@ fn definitions() -> Definitions {
 }
 
 fn records() -> aqltap_trace::read::Records {
-    let mut records = Random(1).records(20);
+    let mut records = Random(1).records_with_any_range(20);
     records.dispatches.iter_mut().for_each(|it| it.stack = 0);
     records.barriers.iter_mut().for_each(|it| it.stack = 0);
     records.copies.iter_mut().for_each(|it| it.stack = 0);
@@ -94,10 +94,7 @@ fn in_flight() -> InFlight {
 
 #[test]
 fn the_sample_of_version_1_reads_whole() {
-    let (mut read, summary) = Trace::open(PATH).unwrap().load().unwrap();
-    // The sample's random packets have ranges of 64 bits, of which today's get the top 48.
-    (read.dispatches[..20].iter_mut()).for_each(|it| it.range >>= 16);
-    read.barriers.iter_mut().for_each(|it| it.range >>= 16);
+    let (read, summary) = Trace::open(PATH).unwrap().load().unwrap();
     assert!(read == records());
     let expected = make!(Summary {
         definitions: definitions(),

@@ -24,6 +24,8 @@ pub struct Binary {
     pub modified_ns: u64,
     /// It is the process's executable, and no library.
     pub is_program: bool,
+    /// The Python interpreter is linked into it.
+    pub has_python: bool,
 }
 
 impl Binary {
@@ -233,6 +235,7 @@ impl Stacks {
                     owner: Owner::User,
                 };
                 (symbols.map_or(&unknown[..], Vec::as_slice).iter())
+                    .filter(|symbol| !(binary.has_python && owner::may_be_pythons(symbol)))
                     .map(|symbol| owned(frame(symbol), binary.is_program))
                     .collect()
             }

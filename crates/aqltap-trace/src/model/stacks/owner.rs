@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use super::{Frame, file_name};
+use super::{Frame, Symbol, file_name};
 
 /// Whose code a frame is in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,6 +117,14 @@ pub(super) fn is_python(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = name.strip_prefix("lib").unwrap_or(&name);
     (name.strip_prefix("python")).is_some_and(|rest| rest.is_empty() || rest.starts_with('3'))
+}
+
+/// Whether a function may be the interpreter's, in a program of another name that has the interpreter
+/// linked in. Most of its functions are static and have no telling name, but their files are known.
+pub(super) fn may_be_pythons(symbol: &Symbol) -> bool {
+    const FOLDERS: [&str; 4] = ["Include", "Modules", "Objects", "Python"];
+    let mut folders = symbol.file.rsplit('/').skip(1).take(2);
+    symbol.file.is_empty() || folders.any(|folder| FOLDERS.contains(&folder))
 }
 
 impl Owner {
