@@ -7,6 +7,8 @@ use std::time::Instant;
 use std::{fs, mem};
 
 use aqltap_testbed::python_env;
+use aqltap_trace::model::{Definitions, Dispatch};
+use aqltap_trace::read::{TraceSet, Visitor};
 
 use crate::bench::{Bench, DEFAULT, load};
 use crate::figures::{median, number};
@@ -63,6 +65,26 @@ fn duckdb_seconds(csv: &Path) -> f64 {
     seconds.trim().parse().expect("DuckDB answers")
 }
 
+/// The time that `report` took for its tables alone, before it had findings and steps, over that of
+/// only reading the trace.
+const TABLES_ALONE: f64 = 1.75;
+
+/// How long it takes to decode a folder's trace and add up its kernels' times.
+fn reading_seconds(folder: &Path) -> f64 {
+    struct Sum(u64);
+    impl Visitor for Sum {
+        fn dispatch(&mut self, _: &Definitions, dispatch: &Dispatch) {
+            self.0 += dispatch.duration_ns();
+        }
+    }
+    let (began, mut sum) = (Instant::now(), Sum(0));
+    for trace in TraceSet::open([folder]).expect("there is a folder").traces {
+        trace.read(&mut sum).expect("the trace is readable");
+    }
+    assert!(sum.0 > 0);
+    began.elapsed().as_secs_f64()
+}
+
 pub fn exports(bench: &Bench) {
     let runs = [1_000_000, 10_000_000]
         .map(|count| DEFAULT.run(&load("flat_out", bench.sized(count)).env("LOAD_VARIED", "1")));
@@ -90,7 +112,7 @@ pub fn exports(bench: &Bench) {
         "\n  {:10}{:>12}{:>12}{:>10}",
         "", "1 M, s", "10 M, s", "MiB"
     );
-    let (mut worst_mib, mut worst_growth) = (0.0f64, 0.0f64);
+    let (mut worst_mib, mut worst_growth, mut report_mib) = (0.0f64, 0.0f64, 0.0);
     for command in ["report", "explain", "diff", "html"]
         .into_iter()
         .chain(FORMATS)
@@ -106,6 +128,9 @@ pub fn exports(bench: &Bench) {
             number(long),
             number(mib)
         );
+        if command == "report" {
+            report_mib = mib;
+        }
         (worst_mib, worst_growth) = (worst_mib.max(mib), worst_growth.max(long / short));
     }
 
@@ -130,6 +155,15 @@ pub fn exports(bench: &Bench) {
         number(theirs)
     );
     bench.target("report's time over DuckDB's", ours / theirs, 1.0);
+    let (ours, reading): (Vec<_>, Vec<_>) = (0..rounds)
+        .map(|_| (report(), reading_seconds(&traces[1])))
+        .unzip();
+    bench.target(
+        "report's time over that of only reading the trace",
+        median(&ours) / median(&reading),
+        2.0 * TABLES_ALONE,
+    );
+    bench.target("MiB of report", report_mib, 100.0);
     bench.target("MiB of the largest command", worst_mib, 256.0);
     bench.target(
         "time on 10 million over time on 1 million, at worst",

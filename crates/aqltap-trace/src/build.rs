@@ -13,8 +13,8 @@ use crate::format::record::{Record, put};
 use crate::format::stacks::StackDefinition;
 use crate::format::{dispatch, stream};
 use crate::model::{
-    Agent, Api, Barrier, Call, ClockOffset, Counter, Dispatch, Ending, Frame, Kernel, Mark,
-    MemoryCopy, MemoryEvent, Packet, Place, Process, Queue, Range, Source, Stack,
+    Agent, Api, Barrier, Call, ClockOffset, CodeLoad, Counter, Dispatch, Ending, Frame, Kernel,
+    Mark, MemoryCopy, MemoryEvent, Packet, Place, Process, Queue, Range, Source, Stack,
 };
 use crate::model::{Arguments, Fault};
 use crate::os::{clock, host};
@@ -101,6 +101,11 @@ impl Builder {
             agent: None,
             value: at_ns,
         });
+    }
+
+    /// Records that code was loaded.
+    pub fn code_load(&mut self, load: CodeLoad) {
+        self.define(Definition::CodeLoad(load));
     }
 
     /// Defines a queue.

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use aqltap_report::diff::{Outcome, Run, compare};
+use aqltap_report::diff::{Outcome, Run, compare_by};
+use aqltap_report::groups::Key;
 use aqltap_report::summary::summarize;
 use aqltap_trace::model::Note;
 
@@ -30,6 +31,10 @@ pub struct Args {
     /// Fail if kernel time, step time or a kernel's mean for one grid rose by more than this, and by more than noise
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_above: Option<f64>,
+
+    /// Compare the total time of each kernel, grid, range, caller, stream, gpu or rank, or of each mix of several
+    #[arg(long, value_name = "KEY[,KEY…]", value_delimiter = ',')]
+    by: Vec<Key>,
 
     #[command(flatten)]
     printing: PrintOptions,
@@ -62,11 +67,17 @@ fn read(path: &Path, args: &Args) -> Result<Run> {
         Some(json) => {
             let context = || format!("{path:?} is not what `aqltap report --json` prints");
             let why = "none was timed".to_owned();
-            (Run::from_json(json).with_context(context)?, why)
+            let run = Run::from_json(json).with_context(context)?;
+            ensure!(
+                !run.has_times() || run.knows(&args.by),
+                "{path:?} is a summary, which lacks those keys of --by; give the run's traces"
+            );
+            (run, why)
         }
         None => {
             let paths = vec![path.to_owned()];
-            let report = summarize(&Input { paths }.open()?, args.names.naming());
+            let (set, naming) = (Input { paths }.open()?, args.names.naming());
+            let report = summarize(&set, naming);
             let why = match &report.empty_because {
                 Some(reason) => reason,
                 None if report.ledger.recorded == 0 => Note::KernelTracingOff.as_str(),
@@ -74,7 +85,11 @@ fn read(path: &Path, args: &Args) -> Result<Run> {
                 None => "all its times are suspect",
             };
             let why = why.to_owned();
-            (report.into(), why)
+            let mut run = Run::from(report);
+            if !run.knows(&args.by) {
+                run.divide(&set, &args.by, naming);
+            }
+            (run, why)
         }
     };
     ensure!(run.has_times(), "{path:?} has no kernel to compare: {why}");
@@ -84,7 +99,7 @@ fn read(path: &Path, args: &Args) -> Result<Run> {
 pub fn main(args: Args) -> Result<ExitCode> {
     let runs = read(&args.before, &args).and_then(|a| Ok((a, read(&args.after, &args)?)));
     let diff = match runs {
-        Ok((before, after)) => compare(before, after, args.fail_above),
+        Ok((before, after)) => compare_by(before, after, &args.by, args.fail_above),
         Err(error) => {
             say(format_args!("error: {error:#}"));
             return Ok(INCOMPARABLE.into());

@@ -9,6 +9,8 @@ use std::ffi::c_char;
 use std::mem;
 use std::sync::Mutex;
 
+use aqltap_trace::make;
+use aqltap_trace::model::CodeLoad;
 use hsa_sys::{hsa_executable_t, hsa_status_t};
 
 use self::readers::Readers;
@@ -18,7 +20,8 @@ use crate::hsa::CodeObject;
 use crate::hsa::kernels::kernels_of;
 use crate::hsa::tables::{SUCCESS, next};
 use crate::intercept::Stack;
-use crate::os::Unpoison;
+use crate::os::{Unpoison, now_ns};
+use crate::trace::{Origin, recorder};
 
 /// What a session remembers about the code that the program has loaded or is about to load.
 #[derive(Default)]
@@ -37,6 +40,21 @@ impl Code {
     }
 }
 
+/// Makes a call that loads code, and records when it did. A report can then tell that from the rest
+/// of a HIP launch, inside which it often happens.
+fn timed(load: impl FnOnce() -> hsa_status_t) -> hsa_status_t {
+    let start_ns = now_ns();
+    let status = load();
+    if let Some(recorder) = recorder().filter(|recorder| recorder.capturing()) {
+        recorder.code_load(make!(CodeLoad {
+            thread: Origin::current().thread,
+            start_ns,
+            end_ns: now_ns(),
+        }));
+    }
+    status
+}
+
 fn unload(stack: &Stack, code: &CodeObject) {
     stack.each(|interceptor| interceptor.on_code_unloaded(code));
     KERNELS.remove(code);
@@ -47,7 +65,7 @@ pub(super) unsafe extern "C-unwind" fn freeze(
     options: *const c_char,
 ) -> hsa_status_t {
     // SAFETY: this passes the program's call on unchanged.
-    let status = unsafe { next!(core.hsa_executable_freeze_fn(executable, options)) };
+    let status = timed(|| unsafe { next!(core.hsa_executable_freeze_fn(executable, options)) });
     if let (SUCCESS, Some(session)) = (status, Session::current()) {
         let code = CodeObject {
             handle: executable.handle,

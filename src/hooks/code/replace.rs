@@ -79,6 +79,7 @@ fn load(
     let Some(session) = Session::current() else {
         return load_original();
     };
+    let load_original = || super::timed(load_original);
     let Some(code_bytes) = session.code.readers.get(handle) else {
         let status = load_original();
         if status == SUCCESS {
@@ -115,7 +116,7 @@ fn load(
         ))
     };
     if status == SUCCESS {
-        status = load_reader(reader);
+        status = super::timed(|| load_reader(reader));
         // We keep the replacement even if the load failed, because the runtime may have stored a
         // pointer to its bytes before it gave up.
         let replacement = Replacement {

@@ -86,6 +86,16 @@ fn the_gate_of_diff_fails_on_a_slower_kernel_and_on_nothing_to_compare() {
     let saved = before.path().join("baseline");
     fs::write(&saved, json(&["report"], before.path()).to_string()).unwrap();
     assert_eq!(diff(&saved, slower.path(), "10"), (status, last));
+    let by = |key| {
+        BED.aqltap(["diff", "--by", key])
+            .args([&saved, slower.path()])
+            .output()
+    };
+    assert!(by("kernel").stdout.contains("total"));
+    assert!(
+        by("range").status.code() == Some(2)
+            && by("range").stderr.contains("give the run's traces")
+    );
     fs::write(&saved, changes.to_string()).unwrap();
     let (status, last) = diff(&saved, slower.path(), "10");
     assert!(

@@ -147,11 +147,34 @@ fn blocking_copies_are_found() {
 #[test]
 fn allocations_in_steps_are_found() {
     check_idling("allocating", &["-r"], "allocation", &["steady steps"]);
+    // Without calls, only the part of that time which the runtime below HIP took can be seen.
+    let outcome = planted("allocating", true, &[]).success();
+    let findings = json(&["report"], &outcome.trace_dir())["findings"].take();
+    let mut all = findings.as_array().unwrap().iter();
+    assert!(
+        all.any(|finding| finding["kind"] == "allocation"),
+        "{findings:#}"
+    );
 }
 
 #[test]
 fn loading_code_in_steps_is_found() {
-    check_idling("loading_code", &["-r"], "code_loading", &["hipModule"]);
+    let (outcome, _) = check_idling("loading_code", &["-r"], "code_loading", &["hipModule"]);
+    // The trace also has the time at which each module was loaded and then frozen.
+    let trace = Traced::of(&outcome);
+    let definitions = &trace.summary.definitions;
+    let calls = trace.records.calls.iter().map(|(call, _)| call);
+    let calls = calls.filter(|c| definitions.api_name(c.domain, c.api) == Some("hipModuleLoad"));
+    let inside = calls.map(|call| {
+        let loads = definitions
+            .code_loads
+            .iter()
+            .filter(|load| load.thread == call.thread);
+        loads
+            .filter(|load| call.start_ns < load.start_ns && load.end_ns < call.end_ns)
+            .count()
+    });
+    assert_eq!(inside.min(), Some(2));
 }
 
 #[test]

@@ -106,7 +106,7 @@ impl Idle {
                 },
             }
         };
-        let call = |_, call: Option<u32>| call.map(|call| words.function(call).to_owned());
+        let call = |_, call| Some(words.function(call).to_owned());
         let range = |_, label| words.range(label);
         let caller = |process, stack| words.caller(process, stack);
         Self {
@@ -128,9 +128,15 @@ fn shares<K: Copy + Eq + std::hash::Hash>(
 ) -> Vec<Share> {
     let mut sums = BTreeMap::<_, u64>::new();
     for lane in lanes {
+        let mut rest_ns = lane.host_time.total_ns;
         for &(key, sum) in tally(lane).rows().iter().filter(|(_, sum)| sum.ns > 0) {
             let total = sums.entry(name(lane.process, key)).or_default();
             *total = total.saturating_add(sum.ns);
+            rest_ns = rest_ns.saturating_sub(sum.ns);
+        }
+        if rest_ns > 0 {
+            let total = sums.entry(None).or_default();
+            *total = total.saturating_add(rest_ns);
         }
     }
     let share = |(name, total_ns)| Share { name, total_ns };

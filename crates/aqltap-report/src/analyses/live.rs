@@ -26,6 +26,8 @@ pub struct Frame {
     pub(crate) lost: u64,
     pub(crate) modelled: bool,
     pub(crate) gpus: BTreeMap<(String, u32, usize), GpuRow>,
+    /// The name of each device.
+    pub(crate) labels: Vec<String>,
     /// The queues that have packets in flight, with the one that has waited longest first.
     pub(crate) queues: Vec<QueueRow>,
     /// The kernels that ran during the frame, with the one that took the most time first.
@@ -48,7 +50,8 @@ pub(crate) struct GpuRow {
 pub(crate) struct QueueRow {
     pub process: String,
     pub queue: u32,
-    pub node: Option<u32>,
+    /// The index of the queue's GPU among the devices.
+    pub gpu: Option<usize>,
     pub depth: u64,
     /// For how long the queue's oldest unfinished packet has been at the head of the queue.
     pub age_ns: u64,
@@ -150,6 +153,7 @@ impl Monitor {
                 frame.kernels.push(KernelRow { name, ..row });
             }
         }
+        frame.labels = self.devices.labels();
         frame.kernels.sort_by_key(|kernel| Reverse(kernel.ns));
         frame.queues.sort_by_key(|queue| Reverse(queue.age_ns));
         frame
@@ -209,7 +213,12 @@ impl Monitor {
         }
         let (definitions, process) = (&summary.definitions, trace.process());
         self.names.next_process();
+        let earlier = frame.queues.len();
         records.add_unfinished(summary, &mut self.names, &mut frame.queues);
+        for row in &mut frame.queues[earlier..] {
+            let agent = summary.definitions.agent_of_queue(row.queue);
+            row.gpu = agent.map(|agent| self.devices.find(&summary.definitions.process, agent));
+        }
 
         let frame_ns = summary.as_of_ns.saturating_sub(records.since);
         let per_second = if frame_ns > 0 {
@@ -327,7 +336,7 @@ impl FrameRecords<'_> {
             rows.push(QueueRow {
                 process: rank_or_pid(process.rank, process.pid),
                 queue,
-                node: definitions.agent_of_queue(queue).map(|agent| agent.node),
+                gpu: None,
                 depth,
                 age_ns: now.saturating_sub(start),
                 now: doing,

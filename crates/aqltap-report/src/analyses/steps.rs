@@ -111,6 +111,7 @@ pub(crate) fn main(lanes: &[LaneTotals], words: &Words<'_>) -> Option<Steps> {
         _ => (FoundBy::Graphs, None),
     };
     let lengths = &phase.lengths;
+    let idle_ns = phase.idle_ns as f64 / lengths.count() as f64;
     let slowest = phase.slowest.iter();
     Some(Steps {
         found_by,
@@ -130,8 +131,8 @@ pub(crate) fn main(lanes: &[LaneTotals], words: &Words<'_>) -> Option<Steps> {
         p75_ns: lengths.percentile(75),
         p99_ns: lengths.percentile(99),
         max_ns: lengths.max(),
-        busy_ns: lengths.mean() - phase.idle.mean(),
-        idle_ns: phase.idle.mean(),
+        busy_ns: lengths.mean() - idle_ns,
+        idle_ns,
         dispatches: phase.dispatches as f64 / lengths.count() as f64,
         kernel_time: phase.kernel_time.sample(),
         run_kernel_ns: lane.kernel_ns,
@@ -162,6 +163,13 @@ pub(crate) fn is_slow_by_idling(phase: &Phase, step: &Step) -> bool {
     step.idle_ns.saturating_sub(phase.idle.percentile(50)) > extra / 2
 }
 
+/// Whether much of that time is in longer kernels, or in more of them. With several queues
+/// a step can also be slow because one of its kernels was overtaken by those of later steps.
+pub(crate) fn is_slow_by_kernels(phase: &Phase, step: &Step) -> bool {
+    let extra = step.length().saturating_sub(phase.lengths.percentile(50));
+    step.kernel_ns as f64 - phase.kernel_time.sample().mean_ns >= extra as f64 / 3.0
+}
+
 fn difference(phase: &Phase, step: &Step, words: &Words<'_>) -> Option<String> {
     let extra = step.length().saturating_sub(phase.lengths.percentile(50));
     if extra == 0 {
@@ -180,6 +188,9 @@ fn difference(phase: &Phase, step: &Step, words: &Words<'_>) -> Option<String> {
             (_, None) => ", waiting for the host".to_owned(),
         };
         return Some(format!("the GPU was idle for {idle} more{why}"));
+    }
+    if !is_slow_by_kernels(phase, step) {
+        return Some("it ended late, though its kernels ran no longer than usual".to_owned());
     }
     let busy = format!("its kernels ran for {} more", ns(extra));
     let Some(kernel) = phase

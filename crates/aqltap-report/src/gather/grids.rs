@@ -68,6 +68,18 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// The sample that has the times of both.
+    #[must_use]
+    pub(crate) fn and(self, other: Self) -> Self {
+        let moments = |sample: Self| Moments {
+            count: sample.calls,
+            sum: sample.total_ns(),
+            squares: sample.total_ns() * sample.mean_ns
+                + sample.stddev_ns.powi(2) * sample.calls.saturating_sub(1) as f64,
+        };
+        moments(self).and(moments(other)).sample()
+    }
+
     /// The sum of the times.
     pub fn total_ns(&self) -> f64 {
         self.calls as f64 * self.mean_ns

@@ -1,5 +1,6 @@
 //! Reads the records of traces, and adds them up in bounded memory for the analyses to work on.
 
+pub mod detail;
 pub mod durations;
 pub mod families;
 pub mod flow;
@@ -11,6 +12,7 @@ pub mod idle;
 pub mod machines;
 pub mod memory;
 pub mod names;
+pub mod origins;
 pub mod range_totals;
 pub mod ranges;
 pub mod shared_gpu;

@@ -42,7 +42,7 @@ impl RangeTotals {
     }
 
     /// Returns the index of a range's text, and its label.
-    fn identify(&mut self, text: &[u8]) -> (usize, Label) {
+    pub fn identify(&mut self, text: &[u8]) -> (usize, Label) {
         let name = self.names.intern(text);
         let (label, _) = entry(&mut self.texts, name);
         if name == 0 {

@@ -102,7 +102,10 @@ impl Totals {
         }
         let offset_ns = self.current.agents[lane].clock_offset_ns;
         let on_host = |ns: u64| ns.saturating_sub_signed(offset_ns);
-        let along = |n: usize| u64::from(d.grid[n].div_ceil(d.workgroup[n].max(1).into()));
+        let along = |n: usize| match d.workgroup[n] {
+            0 | 1 => u64::from(d.grid[n]),
+            size => d.grid[n].div_ceil(size.into()).into(),
+        };
         let workgroups = (along(0) * along(1)).saturating_mul(along(2));
         let run = Run {
             submit: d.submit_ns,

@@ -1,4 +1,5 @@
-use aqltap_report::diff::{Diff, Outcome, Run, compare};
+use aqltap_report::diff::{Diff, Outcome, Run, compare, compare_by};
+use aqltap_report::groups::Key;
 
 use super::program::{self, MS, Program, Setting, US};
 use super::*;
@@ -129,6 +130,51 @@ fn runs_of_different_lengths_compare_step_for_step() {
     let outcome = |before, after| compare(before, after, Some(5.0)).verdict.outcome;
     assert_eq!(outcome(run(30, MS), run(90, MS)), Outcome::Pass);
     assert_eq!(outcome(run(90, MS), run(30, 1100 * US)), Outcome::Fail);
+}
+
+#[test]
+fn a_range_that_got_slower_is_found_by_its_total_time() {
+    let run = |count, launches| {
+        let folder = tempfile::tempdir().unwrap();
+        let setting = Setting {
+            seed: count,
+            jitter: 0.1,
+            is_bare: false,
+        };
+        let mut p = Program::new(folder.path(), &Process::default(), setting);
+        p.range("set-up", |p| p.launch("fill", MS));
+        for _ in 0..count {
+            p.range("step", |p| {
+                p.launch("gemm", 100 * MS);
+                p.range("optimizer", |p| {
+                    p.launch("adam", MS);
+                    (0..launches).for_each(|_| p.launch("clip", 50 * US));
+                });
+            });
+        }
+        p.exit();
+        let mut run = Run::from(report(folder.path()));
+        assert!(run.knows(&[Key::Kernel]) && !run.knows(&[Key::Range]));
+        let set = TraceSet::open([folder.path()]).unwrap();
+        run.divide(&set, &[Key::Range], Naming::default());
+        run
+    };
+    let by_range = |launches| compare_by(run(60, 4), run(20, launches), &[Key::Range], Some(5.0));
+    assert_eq!(by_range(4).verdict.outcome, Outcome::Pass);
+    let diff = by_range(8);
+    assert!(
+        diff.verdict.outcome == Outcome::Fail && diff.verdict.reason.ends_with("% range optimizer")
+    );
+    let optimizer = diff
+        .groups
+        .iter()
+        .find(|g| g.key["range"] == "optimizer")
+        .unwrap();
+    assert!(
+        (optimizer.shift.unwrap().change_percent - 100.0 / 6.0).abs() < 3.0,
+        "{optimizer:?}"
+    );
+    assert_eq!(diff.groups.len(), 3);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use aqltap_report::Section;
 use aqltap_report::findings::{Finding, Kind};
-use aqltap_trace::model::{Buffer, Frame, MemoryEvent};
+use aqltap_trace::model::{Buffer, CodeLoad, Frame, MemoryEvent};
 
 use super::program::{COMPUTE_UNITS, MS, Program, Setting, US, run, settings};
 use super::*;
@@ -173,6 +173,47 @@ fn allocating_and_loading_count_only_in_steady_steps() {
             },
         );
     }
+}
+
+#[test]
+fn code_that_a_launch_loads_is_told_from_the_launch() {
+    check(
+        Kind::CodeLoading,
+        30 * MS,
+        &["loaded code in hipLaunchKernel"],
+        |p, n, is_faulty| {
+            if n == if is_faulty { 25 } else { 0 } {
+                p.call("hipLaunchKernel", |p| {
+                    let (thread, start_ns) = (p.thread, p.now + 20 * MS);
+                    p.now += 30 * MS;
+                    p.trace.code_load(make!(CodeLoad {
+                        thread,
+                        start_ns,
+                        end_ns: p.now
+                    }));
+                    p.submit("rare", 100 * US);
+                });
+            }
+            p.decode(4, 300 * US);
+            p.synchronize();
+        },
+    );
+}
+
+#[test]
+fn a_step_that_another_queue_overtook_is_no_outlier() {
+    let report = run(Setting::default(), |p| {
+        for n in 0..STEPS {
+            p.decode(4, 100 * US);
+            let free = p.gpu_free;
+            p.gpu_free += if n == 20 { 10 * MS } else { 0 };
+            p.submit("beside", 100 * US);
+            p.gpu_free = free;
+        }
+    });
+    assert!(report.findings.is_empty(), "{:?}", report.findings);
+    let slowest = &report.steps.unwrap().slowest[0];
+    assert!(slowest.difference.as_ref().unwrap().contains("ended late"));
 }
 
 #[test]

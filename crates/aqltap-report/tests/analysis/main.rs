@@ -1,5 +1,5 @@
-//! Tests of findings, steps, idle gaps, explanations, comparisons, exports and live frames, on traces that are made
-//! from plain data.
+//! Tests of findings, steps, idle gaps, explanations, comparisons, exports and live frames, on traces
+//! that are made from plain data.
 
 mod clocks;
 mod diff;

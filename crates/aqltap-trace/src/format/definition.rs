@@ -9,7 +9,7 @@ use super::record::{self, Record};
 use super::stacks::{self, StackDefinition, StackPart};
 use super::stream;
 use crate::model::{
-    Agent, Api, ClockOffset, Counter, Definitions, Domain, Kernel, Note, Packet, Queue,
+    Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Kernel, Note, Packet, Queue,
 };
 use crate::model::{Arguments, Fault};
 use std::collections::BTreeMap;
@@ -31,6 +31,7 @@ const COUNTER: u8 = 8;
 const ABANDONED: u8 = 9;
 const CLOCK: u8 = 10;
 const NAMESAKE: u8 = 11;
+const CODE_LOAD: u8 = 27;
 const FAULT: u8 = 22;
 const ARGUMENTS: u8 = 23;
 
@@ -59,6 +60,7 @@ pub enum Definition<'a> {
     Abandoned(&'a Packet),
     /// Bounds on the offset of an agent's clock. Those of earlier records hold too.
     Clock(u32, ClockOffset),
+    CodeLoad(CodeLoad),
     Stack(StackDefinition<'a>),
 }
 
@@ -80,6 +82,7 @@ impl Record for Definition<'_> {
             Self::Counter { .. } => COUNTER,
             Self::Abandoned(_) => ABANDONED,
             Self::Clock(..) => CLOCK,
+            Self::CodeLoad(_) => CODE_LOAD,
             Self::Stack(part) => part.kind(),
         }
     }
@@ -93,6 +96,7 @@ impl Record for Definition<'_> {
             Self::Queue(_) | Self::QueueDestroyed { .. } | Self::Clock(..) | Self::Namesake(..) => {
                 0
             }
+            Self::CodeLoad(_) => 0,
             Self::Kernel(kernel) => kernel.name.len().min(MAX_NAME),
             Self::Fault(it) => fault::room_for_fault(it),
             Self::Arguments(it) => fault::room_for_arguments(it),
@@ -172,6 +176,11 @@ impl Record for Definition<'_> {
             }
             Self::Abandoned(packet) => packet.encode(&mut PreviousPacket::default(), out),
             Self::Stack(ref part) => part.encode(out),
+            Self::CodeLoad(load) => {
+                out.uint(load.thread);
+                out.uint(load.start_ns);
+                out.uint(load.end_ns.wrapping_sub(load.start_ns));
+            }
             Self::Clock(agent, offset) => {
                 out.uint(agent);
                 out.delta(offset.at_least_ns as u64, 0);
@@ -332,6 +341,15 @@ pub fn apply(
         ABANDONED => extras
             .abandoned
             .push(decode_packet(i, &mut PreviousPacket::default())?),
+        CODE_LOAD => {
+            let (thread, start_ns) = (i.u32(), i.uint());
+            let load = CodeLoad {
+                thread,
+                start_ns,
+                end_ns: start_ns.wrapping_add(i.uint()),
+            };
+            into.code_loads.push(i.checked(load)?);
+        }
         CLOCK => {
             let agent = i.u32();
             let offset = ClockOffset {

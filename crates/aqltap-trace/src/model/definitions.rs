@@ -125,6 +125,18 @@ pub struct Kernel {
     pub wave_size: u32,
 }
 
+/// A call in which the runtime loaded code, or made it ready to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CodeLoad {
+    /// The calling thread.
+    pub thread: u32,
+    /// When the call began.
+    pub start_ns: u64,
+    /// When it returned.
+    pub end_ns: u64,
+}
+
 /// A family of API functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Domain(pub u8);
@@ -210,6 +222,8 @@ pub struct Definitions {
     pub arguments: BTreeMap<u32, BTreeMap<u64, Arguments>>,
     /// The kernels, by id.
     pub kernels: BTreeMap<u32, Kernel>,
+    /// The calls that loaded code. A trace with a size limit has none.
+    pub code_loads: Vec<CodeLoad>,
     /// Function names, by domain and id.
     pub apis: BTreeMap<(Domain, u32), String>,
     /// The text of each label; see [`Flags::label`](super::Flags::label).

@@ -13,7 +13,7 @@ mod stacks;
 mod summary;
 
 pub use clock::ClockOffset;
-pub use definitions::{Agent, Api, Definitions, Domain, Kernel, Note, Process, Queue};
+pub use definitions::{Agent, Api, CodeLoad, Definitions, Domain, Kernel, Note, Process, Queue};
 pub use faults::{Argument, Arguments, Fault, FaultKind, Pointee};
 pub use flags::Flags;
 pub use memory::{

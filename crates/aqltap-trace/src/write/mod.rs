@@ -28,7 +28,8 @@ use crate::format::record::put;
 use crate::format::stacks::StackDefinition;
 use crate::launcher;
 use crate::model::{
-    Agent, Api, Call, ClockOffset, Counter, Kernel, Mark, MemoryCopy, Queue, Range, Source, Stack,
+    Agent, Api, Call, ClockOffset, CodeLoad, Counter, Kernel, Mark, MemoryCopy, Queue, Range,
+    Source, Stack,
 };
 use crate::model::{Arguments, Fault};
 use crate::os::Unpoison;
@@ -185,6 +186,14 @@ impl Recorder {
     pub fn untimed_finished(&self, at_ns: u64) {
         // Relaxed: a counter publishes no other data.
         (self.counter(Counter::LAST_UNTIMED_END, None)).fetch_max(at_ns, Relaxed);
+    }
+
+    /// Records that code was loaded. Under a size limit it does not, because a program may load code
+    /// any number of times, and those records would push out the definitions that others need.
+    pub fn code_load(&self, load: CodeLoad) {
+        if self.kernel_names.is_none() {
+            self.define(&Definition::CodeLoad(load));
+        }
     }
 
     /// Defines a queue.

@@ -17,12 +17,13 @@ pub struct Group {
     pub before: Option<Sample>,
     /// Its calls in the second run.
     pub after: Option<Sample>,
-    /// How it changed, if it is in both runs.
+    /// If it is in both runs: how its mean time changed, or its total if the user chose the keys.
     #[serde(flatten)]
     pub shift: Option<Shift>,
-    /// The change in its total time, for runs of the same length. Groups are sorted by its size.
-    #[serde(skip)]
-    pub(super) weight_ns: f64,
+    /// Its total time in the first run.
+    pub before_ns: f64,
+    /// Its total time in the second, had that as many steps as the first.
+    pub after_ns: f64,
 }
 
 /// One group's calls in one run.
@@ -104,7 +105,8 @@ impl Pair {
             before,
             after,
             shift: (before.zip(after)).map(|(a, b)| Shift::between(mean(a), mean(b))),
-            weight_ns: b.all.total_ns() / length - a.all.total_ns(),
+            before_ns: a.all.total_ns(),
+            after_ns: b.all.total_ns() / length,
         }
     }
 }

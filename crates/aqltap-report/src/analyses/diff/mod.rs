@@ -1,16 +1,18 @@
 //! How two runs differ, and whether the second is a regression. The fields are those of
 //! `aqltap diff --json`.
 
+mod chosen;
 mod estimate;
 mod gate;
 mod groups;
 mod run;
 mod totals;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::groups::Key;
 use crate::summary::Timed;
 use estimate::Estimate;
 pub use estimate::Shift;
@@ -32,12 +34,14 @@ pub struct Diff {
     pub steps: Option<[u64; 2]>,
     /// The figures of the whole runs, with the kernel time first.
     pub totals: Vec<Total>,
+    /// The names of the keys that the user chose to compare by, if any.
+    pub by: Vec<&'static str>,
     /// The like calls, sorted by how much their total time changed in either direction, largest first.
     pub groups: Vec<Group>,
     /// The kernels, each with all its grids together, sorted in the same way.
     pub kernels: Vec<Change>,
     /// What makes the comparison doubtful.
-    pub warnings: Vec<&'static str>,
+    pub warnings: Vec<String>,
 }
 
 /// One kernel in both runs.
@@ -80,6 +84,12 @@ impl Change {
 /// Compares two runs. The second fails if something got slower by more than `limit` percent, and by
 /// more than noise.
 pub fn compare(before: Run, after: Run, limit: Option<f64>) -> Diff {
+    compare_by(before, after, &[], limit)
+}
+
+/// Compares as [`compare`] does, but by the total times of the groups that `keys` make, if there are
+/// any keys. Each run must [know](Run::knows) them, or have been [divided](Run::divide) by them.
+pub fn compare_by(before: Run, after: Run, keys: &[Key], limit: Option<f64>) -> Diff {
     let runs = [&before, &after];
     let pairs = groups::pair(runs);
     let noise = groups::noise(&pairs);
@@ -87,8 +97,12 @@ pub fn compare(before: Run, after: Run, limit: Option<f64>) -> Diff {
     let totals = totals::compare(runs, steps, &pairs, noise);
     let steps = steps.map(|steps| steps.map(|steps| steps.count));
     let length = steps.map_or(1.0, |[a, b]| b.max(1) as f64 / a.max(1) as f64);
-    let mut groups = Vec::from_iter(pairs.into_iter().map(|pair| pair.compare(noise, length)));
-    groups.sort_by(|a, b| b.weight_ns.abs().total_cmp(&a.weight_ns.abs()));
+    let mut groups = match keys {
+        [] => Vec::from_iter(pairs.into_iter().map(|pair| pair.compare(noise, length))),
+        _ => chosen::compare(runs, keys, noise, length),
+    };
+    let weight = |group: &Group| (group.after_ns - group.before_ns).abs();
+    groups.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
     let mut diff = Diff {
         verdict: Verdict {
             outcome: Outcome::Pass,
@@ -98,6 +112,7 @@ pub fn compare(before: Run, after: Run, limit: Option<f64>) -> Diff {
         after_ns: after.kernel_ns(),
         steps,
         totals,
+        by: keys.iter().map(|key| key.name()).collect(),
         groups,
         warnings: warnings(runs, steps.is_some()),
         kernels: kernels([before, after]),
@@ -106,7 +121,7 @@ pub fn compare(before: Run, after: Run, limit: Option<f64>) -> Diff {
     diff
 }
 
-fn warnings(runs: [&Run; 2], by_step: bool) -> Vec<&'static str> {
+fn warnings(runs: [&Run; 2], by_step: bool) -> Vec<String> {
     let either = |test: fn(&Run) -> bool| runs.into_iter().any(test);
     let all = [
         (
@@ -130,7 +145,11 @@ fn warnings(runs: [&Run; 2], by_step: bool) -> Vec<&'static str> {
             "the same steps were not found in both runs, so they are compared whole",
         ),
     ];
-    Vec::from_iter(all.into_iter().filter_map(|(is, text)| is.then_some(text)))
+    let own = all
+        .into_iter()
+        .filter_map(|(is, text)| is.then(|| text.to_owned()));
+    let of_keys = BTreeSet::from_iter(runs.into_iter().flat_map(Run::warnings).cloned());
+    own.chain(of_keys).collect()
 }
 
 fn kernels(runs: [Run; 2]) -> Vec<Change> {

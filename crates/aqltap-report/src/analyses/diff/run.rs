@@ -3,10 +3,14 @@
 use std::io::Read;
 
 use anyhow::{Result, ensure};
+use aqltap_trace::read::TraceSet;
 use serde::Deserialize;
 
+use super::chosen::Texts;
+use crate::Naming;
+use crate::groups::{Groups, Key, group};
 use crate::steps::Steps;
-use crate::summary::{Ending, Grid, Report, Timed};
+use crate::summary::{Ending, Grid, Report, Sample, Timed};
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Kernel {
@@ -47,6 +51,9 @@ pub struct Run {
     processes: Vec<Process>,
     #[serde(skip)]
     lost_other_records: bool,
+    /// The calls by kernel, grid and the other keys that [`Run::divide`] was given.
+    #[serde(skip)]
+    divided: Option<Groups>,
 }
 
 impl From<Report> for Run {
@@ -68,6 +75,7 @@ impl From<Report> for Run {
             },
             processes: endings.map(|ending| Process { ending }).collect(),
             lost_other_records,
+            divided: None,
         }
     }
 }
@@ -87,6 +95,49 @@ impl Run {
             "a kernel has more untimed calls than calls"
         );
         Ok(run)
+    }
+
+    /// Whether it can be compared by these keys without [`Run::divide`].
+    pub fn knows(&self, keys: &[Key]) -> bool {
+        keys.iter()
+            .all(|key| matches!(key, Key::Kernel | Key::Grid) && !self.grids.is_empty())
+    }
+
+    /// Reads the run's traces again, so that it can be compared by these keys.
+    pub fn divide(&mut self, set: &TraceSet, keys: &[Key], naming: Naming) {
+        self.divided = Some(group(
+            set,
+            &[keys, &[Key::Kernel, Key::Grid]].concat(),
+            naming,
+        ));
+    }
+
+    /// What the division lacks, in sentences.
+    pub(super) fn warnings(&self) -> &[String] {
+        self.divided.as_ref().map_or(&[], |groups| &groups.warnings)
+    }
+
+    /// The calls of each kernel with each grid, divided further if [`Run::divide`] was called.
+    pub(super) fn parts(&self) -> Vec<(Texts, Sample)> {
+        let Some(divided) = &self.divided else {
+            let part = |grid: &Grid| {
+                let kernel = self.kernels[grid.kernel].timed.name.clone();
+                (
+                    [("kernel", kernel), ("grid", grid.label())].into(),
+                    grid.all,
+                )
+            };
+            return self.grids.iter().map(part).collect();
+        };
+        let parts = divided.groups.iter().map(|group| {
+            let sample = Sample {
+                calls: group.timed_calls,
+                mean_ns: group.mean_ns,
+                stddev_ns: group.stddev_ns,
+            };
+            (group.key.clone(), sample)
+        });
+        parts.collect()
     }
 
     /// Whether any call of a kernel has a time.

@@ -35,7 +35,7 @@ fn find_cause(
     let what = format!(
         "the GPU stood idle{when} while the host {doing}{}{}",
         case.call(cause)
-            .map(|call| format!(" by {call}"))
+            .map(|call| format!(" in {call}"))
             .unwrap_or_default(),
         case.place(cause),
     );

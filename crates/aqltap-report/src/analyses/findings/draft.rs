@@ -92,7 +92,8 @@ pub struct Draft {
     table: &'static str,
     pub flags: Vec<&'static str>,
     pub process: usize,
-    pub at_ns: Option<u64>,
+    /// When it began and how long it lasted, if it happened at one time.
+    pub time: Option<(u64, u64)>,
     pub rank: Option<u32>,
     /// The index of the name of the kernel that is to blame.
     pub kernel: Option<u32>,
@@ -113,7 +114,7 @@ impl Draft {
             table: "",
             flags: Vec::new(),
             process: losses.lane.process,
-            at_ns: None,
+            time: None,
             rank: None,
             kernel: None,
             whose: None,
@@ -137,7 +138,7 @@ impl Draft {
     }
 
     /// `path` leads to the traces, and is one word for a shell.
-    pub fn finish(self, path: &str) -> Finding {
+    pub fn finish(self, path: &str, words: &Words<'_>) -> Finding {
         let what = match (self.whose, self.alike) {
             (Some(whose), 0) => format!("In {whose}, {}", self.what),
             (Some(whose), more) => format!("In {whose} and {more} more, {}", self.what),
@@ -165,7 +166,10 @@ impl Draft {
             command,
             flags: self.flags,
             process: self.process,
-            at_ns: self.at_ns,
+            at_ns: self.time.map(|time| time.0),
+            length_ns: self.time.map(|time| time.1),
+            kernel: self.kernel.map(|kernel| words.kernel(kernel).to_owned()),
+            topic: self.table,
             rank: self.rank,
         }
     }

@@ -77,6 +77,15 @@ pub struct Finding {
     /// If it happened at one time: when, counted from the start of the first trace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_ns: Option<u64>,
+    /// For how long the step or the kernel that began then lasted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub length_ns: Option<u64>,
+    /// The kernel that is to blame, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    /// The topic that its command shows.
+    #[serde(skip)]
+    pub(crate) topic: &'static str,
     /// The rank that is the straggler.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rank: Option<u32>,
@@ -162,7 +171,7 @@ pub(crate) fn conclude(
     chosen.truncate(MOST);
     if !chosen.is_empty() {
         let path = words.path();
-        report.findings = chosen.into_iter().map(|d| d.finish(&path)).collect();
+        report.findings = chosen.into_iter().map(|d| d.finish(&path, words)).collect();
     }
 }
 

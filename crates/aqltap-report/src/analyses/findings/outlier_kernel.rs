@@ -54,7 +54,7 @@ fn find_in(grid: &GridTotals, lanes: &[&Losses<'_>], words: &Words<'_>) -> Optio
         ns(longest.ns),
         duration(usual_ns),
     );
-    (draft.at_ns, draft.kernel) = (Some(at_ns), Some(kernel));
+    (draft.time, draft.kernel) = (Some((at_ns, longest.ns)), Some(kernel));
     Some(draft.says(what, "evening that out", "grids"))
 }
 

@@ -2,7 +2,7 @@
 
 use super::Kind;
 use super::draft::{Case, Draft, SIGNIFICANT};
-use crate::analyses::steps::{describe, is_slow_by_idling};
+use crate::analyses::steps::{describe, is_slow_by_idling, is_slow_by_kernels};
 use crate::gather::flow::{Cause, Role};
 use crate::text::{count, ns};
 
@@ -37,6 +37,9 @@ pub fn find(case: &mut Case<'_>, has_straggler: bool) -> Option<Draft> {
     }
 
     let idles = is_slow_by_idling(phase, slowest);
+    if !idles && !is_slow_by_kernels(phase, slowest) {
+        return None;
+    }
     let kernel = phase.slow_kernel.filter(|_| !idles).map(|slow| slow.kernel);
     let waits_for_ranks = kernel.is_some_and(|kernel| words.role(kernel) == Role::Collective);
     // A stall that keeps coming back, or that has a remedy of its own, is left to the analysis of its
@@ -67,7 +70,7 @@ pub fn find(case: &mut Case<'_>, has_straggler: bool) -> Option<Draft> {
         ns(usual),
         described.difference?,
     );
-    (draft.at_ns, draft.kernel) = (Some(described.at_ns), kernel);
+    (draft.time, draft.kernel) = (Some((described.at_ns, described.length_ns)), kernel);
     let flags = if idles {
         case.flags_for_the_host()
     } else {

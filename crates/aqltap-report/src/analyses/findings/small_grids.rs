@@ -5,7 +5,7 @@ use super::draft::{Case, Draft, SIGNIFICANT};
 use crate::gather::flow::Cause::SmallGrid;
 
 pub fn find(case: &Case<'_>) -> Option<Draft> {
-    let draft = case.draft(Kind::SmallKernels, SmallGrid, SIGNIFICANT)?;
+    let mut draft = case.draft(Kind::SmallKernels, SmallGrid, SIGNIFICANT)?;
     let (kernel, share) = case.losses.main(SmallGrid, |place| place.kernel)?;
     let name = case.words.brief_kernel(kernel?);
     let which = match share {
@@ -17,5 +17,6 @@ pub fn find(case: &Case<'_>) -> Option<Draft> {
         case.place(SmallGrid),
         case.losses.lane.compute_units,
     );
+    draft.kernel = kernel;
     Some(draft.says(what, "larger grids or several streams", "grids"))
 }

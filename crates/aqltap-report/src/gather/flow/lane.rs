@@ -72,9 +72,14 @@ pub struct LaneTotals {
 pub struct Lane {
     /// The runs that have not been dealt with yet.
     pub waiting: Vec<Run>,
+    /// A run has come with an earlier start or submission than the one before it, since the waiting
+    /// ones were last in order.
+    is_shuffled: bool,
     /// The runs whose gaps are known, and that wait for the next batch to be divided into steps.
     carried: Vec<Run>,
     pub totals: LaneTotals,
+    /// From the first to the last of the gaps before the carried runs and those of the batch.
+    gaps: Range<u64>,
     /// When the last of the runs that have been dealt with was submitted.
     pub last_submit: Option<u64>,
     /// The kernels since the GPU last waited for the host, and its busy time since then.
@@ -91,6 +96,20 @@ impl Lane {
         }
     }
 
+    #[inline]
+    pub fn push(&mut self, run: Run) {
+        let is_later = |last: &Run| last.start > run.start || last.submit > run.submit;
+        self.is_shuffled |= self.waiting.last().is_some_and(is_later);
+        self.waiting.push(run);
+    }
+
+    /// Sorts the waiting runs by their starts.
+    pub fn sort(&mut self) {
+        if self.is_shuffled {
+            self.waiting.sort_by_key(|run| run.start);
+        }
+    }
+
     /// Deals with the first `count` of the waiting runs, which are sorted by their starts. `is_last`
     /// says that no more will come.
     pub fn take(&mut self, count: usize, is_last: bool, around: &mut Surroundings<'_>) {
@@ -99,7 +118,14 @@ impl Lane {
         }
         let (mut waiting, mut carried) = (take(&mut self.waiting), take(&mut self.carried));
         let (mut runs, later) = waiting.split_at_mut(count);
+        if carried.is_empty() {
+            self.gaps.start = match self.totals.span.end {
+                0 => runs.first().map_or(0, |first| first.start),
+                end => end,
+            };
+        }
         if count > 0 {
+            self.gaps.end = self.gaps.end.max(runs[count - 1].start);
             self.find_gaps(runs, later.first(), around.host);
         }
         if !carried.is_empty() {
@@ -108,7 +134,7 @@ impl Lane {
         }
         // Steps are found in the order of submission, which is the program's own even if several
         // queues run side by side.
-        if !runs.is_sorted_by_key(|run| run.submit) {
+        if self.is_shuffled || runs.len() > count {
             runs.sort_by_key(|run| run.submit);
         }
         let mut done = 0;
@@ -118,12 +144,18 @@ impl Lane {
         }
         self.carried = runs[done..].to_vec();
         waiting.drain(..count);
+        self.is_shuffled = self.is_shuffled && !waiting.is_sorted_by_key(|run| run.submit);
         self.waiting = waiting;
     }
 
     /// When the earliest of the runs that have yet to be added up was submitted.
     pub fn first_submit(&self) -> Option<u64> {
-        let runs = self.waiting.iter().chain(self.carried.first());
+        let unordered = if self.is_shuffled { usize::MAX } else { 1 };
+        let runs = self
+            .waiting
+            .iter()
+            .take(unordered)
+            .chain(self.carried.first());
         runs.map(|run| run.submit).min()
     }
 
@@ -176,6 +208,7 @@ impl Lane {
             node: totals.node,
             compute_units: totals.compute_units,
             host_time: &mut totals.host_time,
+            is_quiet: around.host.is_quiet(self.gaps.clone()),
         };
         let mut walk = self.finder.walk(runs, is_last, around.host, around.marks);
         let length = walk.length;

@@ -61,12 +61,12 @@ impl Flow {
             })
         };
         self.lanes = nodes.map(lane).collect();
-        (self.host, self.waiting) = (HostLog::default(), 0);
+        (self.host, self.waiting) = (HostLog::new(definitions), 0);
     }
 
     #[inline]
     pub fn add(&mut self, lane: usize, run: Run) {
-        self.lanes[lane].waiting.push(run);
+        self.lanes[lane].push(run);
         self.waiting += 1;
         if self.waiting >= WINDOW {
             self.take_batch(false);
@@ -86,11 +86,7 @@ impl Flow {
 
     #[cold]
     fn take_batch(&mut self, is_last: bool) {
-        for lane in &mut self.lanes {
-            if !lane.waiting.is_sorted_by_key(|run| run.start) {
-                lane.waiting.sort_by_key(|run| run.start);
-            }
-        }
+        self.lanes.iter_mut().for_each(Lane::sort);
         let waiting = self.lanes.iter().map(|lane| &lane.waiting);
         let until = match waiting.max_by_key(|runs| runs.len()) {
             Some(runs) if !is_last => runs[runs.len() * 3 / 4].start,

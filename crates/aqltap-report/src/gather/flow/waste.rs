@@ -48,10 +48,11 @@ pub struct Place {
 }
 
 /// The time that a GPU waited for the host, by what the submitting thread was in, and by who
-/// launched the kernel that ended the wait.
+/// launched the kernel that ended the wait. What the tallies lack of the total was in none.
 #[derive(Clone, Debug, Default)]
 pub struct HostTime {
-    pub by_call: Tally<Option<u32>>,
+    pub total_ns: u64,
+    pub by_call: Tally<u32>,
     pub by_range: Tally<Label>,
     pub by_stack: Tally<u32>,
 }
@@ -76,6 +77,16 @@ impl InCalls {
     }
 }
 
+/// How much of a gap each kind of call took.
+#[derive(Default)]
+struct Doings {
+    waits: InCalls,
+    copies: InCalls,
+    allocations: InCalls,
+    loads: InCalls,
+    others: InCalls,
+}
+
 /// Judges the kernels of one process on one GPU.
 pub struct Judge<'a> {
     pub host: &'a HostLog,
@@ -84,6 +95,8 @@ pub struct Judge<'a> {
     /// How many compute units it has, or 0 if that is not known.
     pub compute_units: u64,
     pub host_time: &'a mut HostTime,
+    /// The log of the host has nothing in the time of these runs, as in a trace of kernels alone.
+    pub is_quiet: bool,
 }
 
 impl Judge<'_> {
@@ -91,7 +104,10 @@ impl Judge<'_> {
     #[inline]
     pub fn judge(&mut self, run: &Run, mut lost: impl FnMut(Place, u64)) {
         if run.host_ns() > 0 || run.barrier_ns() > 0 {
-            self.divide_gap(run, &mut lost);
+            match self.is_quiet {
+                true => self.divide_gap::<true>(run, &mut lost),
+                false => self.divide_gap::<false>(run, &mut lost),
+            }
         }
         let unused = self.compute_units.saturating_sub(run.workgroups.into());
         let (cause, ns) = match run.role {
@@ -111,33 +127,51 @@ impl Judge<'_> {
         lost(place, ns);
     }
 
-    fn divide_gap(&mut self, run: &Run, lost: &mut impl FnMut(Place, u64)) {
+    /// `QUIET` is `is_quiet`. As a constant, it lets the compiler drop most of the work for each gap.
+    #[inline]
+    fn divide_gap<const QUIET: bool>(&mut self, run: &Run, lost: &mut impl FnMut(Place, u64)) {
         let gap = run.start - run.idle_ns..run.start;
         let waiting = gap.start..gap.start + run.host_ns();
-        let (range, is_a_task) = self.range_during(run, &waiting);
-        let [waits, copies, allocations, loads, others] = self.calls_during(run, &waiting);
-        if !waiting.is_empty() {
+        let (range, is_a_task) = if QUIET {
+            Default::default()
+        } else {
+            self.range_during(run, &waiting)
+        };
+        let Doings {
+            waits,
+            copies,
+            allocations,
+            loads,
+            others,
+        } = if QUIET {
+            Doings::default()
+        } else {
+            self.calls_during(run, &waiting)
+        };
+        self.host_time.total_ns += run.host_ns();
+        if run.stack != 0 {
             self.host_time.by_stack.add(run.stack, 1, run.host_ns());
         }
         let at_barrier = run.barrier_ns();
         let mut lose = |cause, calls: InCalls, ns| {
-            let stack = Some(calls.stack).filter(|&id| id != 0);
             let place = Place {
                 cause,
                 call: calls.call,
                 kernel: None,
                 range,
-                stack: stack.unwrap_or(run.stack),
+                stack: if calls.stack != 0 {
+                    calls.stack
+                } else {
+                    run.stack
+                },
             };
-            if ns > 0 {
-                lost(place, ns);
-            }
+            lost(place, ns);
         };
 
         // A copy that merely runs while the thread is elsewhere holds nothing up.
         let may_wait = !self.host.evidence.calls || waits.call.or(copies.call).is_some();
         let (mut copied_for_host, mut copied_at_barrier) = (0, 0);
-        if self.host.evidence.copies {
+        if !QUIET && self.host.evidence.copies {
             for copy in self.host.copies(self.node).pieces(gap.clone()) {
                 copied_at_barrier += copy.overlap(&(gap.end - at_barrier..gap.end));
                 if may_wait && copy.tag == run.thread && copy.end <= gap.end {
@@ -196,44 +230,61 @@ impl Judge<'_> {
         // A brief time in a copy's call is what it takes to return from any wait.
         let is_only_a_wait = cause == Cause::Synchronizing && copying < SHORTEST_ABSENCE_NS;
         let waking = if is_only_a_wait { copying } else { 0 };
-        lose(cause, calls, away + latency + waking);
-        lose(Cause::Copying, copies, copying - waking + copied_at_barrier);
-        lose(Cause::Allocating, allocations, allocations.ns);
-        lose(Cause::Loading, loads, loads.ns);
-        let unexplained = at_barrier - copied_at_barrier;
-        lose(Cause::Barrier, InCalls::default(), unexplained);
+        if away + latency + waking > 0 {
+            lose(cause, calls, away + latency + waking);
+        }
+        if preparing + copying + at_barrier > 0 {
+            let parts = [
+                (Cause::Copying, copies, copying - waking + copied_at_barrier),
+                (Cause::Allocating, allocations, allocations.ns),
+                (Cause::Loading, loads, loads.ns),
+                (
+                    Cause::Barrier,
+                    InCalls::default(),
+                    at_barrier - copied_at_barrier,
+                ),
+            ];
+            for (cause, calls, ns) in parts.into_iter().filter(|part| part.2 > 0) {
+                lose(cause, calls, ns);
+            }
+        }
     }
 
-    /// Divides a wait for the host among the thread's calls: those that wait, copy, allocate and
-    /// load, and all others.
+    /// Divides a wait for the host among the thread's calls.
     #[inline]
-    fn calls_during(&mut self, run: &Run, waiting: &Range<u64>) -> [InCalls; 5] {
-        let mut kinds = [InCalls::default(); 5];
-        let mut outside = waiting.end - waiting.start;
-        if self.host.evidence.calls && outside > 0 {
-            for call in self.host.thread(run.thread).calls.pieces(waiting.clone()) {
+    fn calls_during(&mut self, run: &Run, waiting: &Range<u64>) -> Doings {
+        let mut doings = Doings::default();
+        let thread = self.host.thread(run.thread);
+        if self.host.evidence.calls {
+            for call in thread
+                .calls
+                .pieces(waiting.clone())
+                .filter(|_| !waiting.is_empty())
+            {
                 let ns = call.overlap(waiting);
-                outside -= ns;
-                self.host_time.by_call.add(Some(call.name), 1, ns);
+                self.host_time.by_call.add(call.name, 1, ns);
+                let loads_code = || thread.loads.pieces(call.start..call.end).next().is_some();
                 let kind = match self.host.kind(call) {
-                    CallKind::Wait => 0,
-                    CallKind::Copy => 1,
-                    CallKind::Allocate => 2,
-                    CallKind::Load => 3,
-                    CallKind::LaunchGraph | CallKind::Other => 4,
+                    CallKind::Wait => &mut doings.waits,
+                    CallKind::Copy => &mut doings.copies,
+                    CallKind::Allocate => &mut doings.allocations,
+                    CallKind::Load => &mut doings.loads,
+                    _ if loads_code() => &mut doings.loads,
+                    CallKind::LaunchGraph | CallKind::Other => &mut doings.others,
                 };
-                kinds[kind].add(call, ns);
+                kind.add(call, ns);
             }
-        }
-        if !self.host.evidence.calls && self.host.evidence.allocations {
-            let allocations = &self.host.thread(run.thread).allocations;
-            for allocation in allocations.pieces(waiting.clone()) {
-                kinds[2].ns += allocation.overlap(waiting);
-                kinds[2].stack = allocation.tag;
+        } else {
+            for load in thread.loads.pieces(waiting.clone()) {
+                doings.loads.ns += load.overlap(waiting);
             }
+            for allocation in thread.allocations.pieces(waiting.clone()) {
+                doings.allocations.ns += allocation.overlap(waiting);
+                doings.allocations.stack = allocation.tag;
+            }
+            doings.allocations.ns = doings.allocations.ns.min(run.host_ns() - doings.loads.ns);
         }
-        self.host_time.by_call.add(None, 1, outside);
-        kinds
+        doings
     }
 
     /// Divides a wait for the host among the innermost ranges. Returns the range with the longest
@@ -264,7 +315,6 @@ impl Judge<'_> {
                 }
             }
         }
-        self.host_time.by_range.add(Label::default(), 1, outside);
         match longest {
             (ns, label, is_within) if ns > outside => (label, is_within),
             _ => (Label::default(), false),

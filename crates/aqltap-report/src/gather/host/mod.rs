@@ -26,18 +26,25 @@ const OLD_SPANS: usize = 4096;
 /// The most ranges that are remembered while they are open.
 const MAX_OPEN: usize = 1 << 16;
 
-/// One thread's calls, pushed ranges and allocations.
+/// One thread's calls, pushed ranges, allocations and loads of code.
 #[derive(Default)]
 pub struct Thread {
     pub calls: Track,
     pub ranges: Track,
     /// Its allocations and frees, which stand in for the calls if those were not traced.
     pub allocations: Track,
+    /// The times for which the runtime loaded code for it.
+    pub loads: Track,
 }
 
 impl Thread {
-    fn tracks(&mut self) -> [&mut Track; 3] {
-        [&mut self.calls, &mut self.ranges, &mut self.allocations]
+    fn tracks(&mut self) -> [&mut Track; 4] {
+        [
+            &mut self.calls,
+            &mut self.ranges,
+            &mut self.allocations,
+            &mut self.loads,
+        ]
     }
 }
 
@@ -62,8 +69,6 @@ pub struct Evidence {
     pub calls: bool,
     pub ranges: bool,
     pub copies: bool,
-    /// It has allocations, and had no calls when they were read.
-    pub allocations: bool,
 }
 
 /// One process's recent calls, ranges and copies. All times are on the host's clock.
@@ -83,6 +88,25 @@ pub struct HostLog {
 }
 
 impl HostLog {
+    /// Begins the log of a process with its loads of code, which are among its definitions.
+    pub fn new(definitions: &Definitions) -> Self {
+        let mut log = Self::default();
+        for load in &definitions.code_loads {
+            log.count += 1;
+            log.threads
+                .entry(load.thread)
+                .or_default()
+                .loads
+                .spans
+                .push(Span {
+                    start: load.start_ns,
+                    end: load.end_ns,
+                    ..Span::default()
+                });
+        }
+        log
+    }
+
     /// Notes the kind of the function whose name has this index, before its first call is added.
     pub fn learn_function(&mut self, index: usize, name: &str) {
         *entry(&mut self.kinds, index) = CallKind::of(name);
@@ -114,7 +138,6 @@ impl HostLog {
         };
         // HIP pins memory for a copy, which is the copy's cost.
         if !self.evidence.calls && event.buffer.kind != BufferKind::Locked {
-            self.evidence.allocations = true;
             self.count += 1;
             let allocations = &mut self.threads.entry(event.thread).or_default().allocations;
             allocations.spans.push(Span {
@@ -182,6 +205,7 @@ impl HostLog {
             (thread.calls).prepare(|inner, outer| kind(inner).explains(kind(outer)));
             thread.ranges.prepare(|_, _| true);
             thread.allocations.prepare(|_, _| true);
+            thread.loads.prepare(|_, _| true);
         }
         for track in self.copies.values_mut().chain([&mut self.started]) {
             track.prepare(|_, _| true);
@@ -191,6 +215,16 @@ impl HostLog {
     #[inline]
     pub fn thread(&self, thread: u32) -> &Thread {
         self.threads.get(&thread).unwrap_or(&self.nothing)
+    }
+
+    /// Whether nothing that the log has lies within `time`.
+    pub fn is_quiet(&self, time: Range<u64>) -> bool {
+        let of_threads =
+            (self.threads.values()).flat_map(|t| [&t.calls, &t.ranges, &t.allocations, &t.loads]);
+        let mut tracks = of_threads
+            .chain(self.copies.values())
+            .chain([&self.started]);
+        tracks.all(|track| track.pieces(time.clone()).next().is_none())
     }
 
     pub fn ranges(&self, owner: Owner) -> &Track {

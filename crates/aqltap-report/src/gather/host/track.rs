@@ -1,9 +1,13 @@
 //! The spans of time of one sort, such as one thread's calls.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+
+/// How many pieces a look-up tries in turn, before it searches them all.
+const NEAR: usize = 8;
 
 /// A call, a marker range or a copy.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,6 +42,8 @@ pub struct Track {
     pub spans: Vec<Span>,
     /// The time that the spans cover, divided so that each moment belongs to one of them.
     pieces: Vec<Span>,
+    /// Where the last look-up among the pieces ended. The next one is mostly close behind it.
+    last_found: Cell<usize>,
 }
 
 impl Track {
@@ -70,7 +76,15 @@ impl Track {
     /// The pieces that overlap `time`, in order.
     #[inline]
     pub fn pieces(&self, time: Range<u64>) -> impl Iterator<Item = &Span> {
-        let first = self.pieces.partition_point(|piece| piece.end <= time.start);
+        let is_over = |piece: &Span| piece.end <= time.start;
+        let last = self.last_found.get().min(self.pieces.len());
+        let near = &self.pieces[last..self.pieces.len().min(last + NEAR)];
+        let passed = near.iter().take_while(|piece| is_over(piece)).count();
+        let first = match passed < NEAR && self.pieces[..last].last().is_none_or(is_over) {
+            true => last + passed,
+            false => self.pieces.partition_point(is_over),
+        };
+        self.last_found.set(first);
         (self.pieces[first..].iter()).take_while(move |piece| piece.start < time.end)
     }
 
@@ -102,7 +116,8 @@ impl Track {
         let most = self.spans.len();
         self.spans.retain(keep);
         self.spans.shrink_to(2 * most);
-        self.pieces = Vec::new();
+        self.pieces.clear();
+        self.pieces.shrink_to(2 * most);
     }
 }
 
@@ -125,7 +140,7 @@ mod tests {
         };
         Track {
             spans: (0..).zip(spans).map(span).collect(),
-            pieces: Vec::new(),
+            ..Track::default()
         }
     }
 

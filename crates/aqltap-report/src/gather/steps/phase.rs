@@ -12,6 +12,10 @@ use crate::gather::totals::Sum;
 
 /// How many of the slowest steps are remembered.
 const SLOWEST: usize = 16;
+/// The median idle time is that of this many steps, and of one in `SAMPLED` after them. That number is
+/// prime, so that it does not fall in with something that happens every few steps.
+const ALL_SAMPLED: u64 = 1024;
+const SAMPLED: u64 = 31;
 /// A step at the beginning is warm-up while it takes this much longer than the median.
 const COLD: f64 = 1.5;
 
@@ -65,6 +69,8 @@ pub struct Phase {
     /// The time of the kernels in all steps, warm-up included.
     pub all_kernel_ns: u64,
     pub lengths: Durations,
+    pub idle_ns: u64,
+    /// The idle times of the first steps, and of a sample of the others.
     pub idle: Durations,
     pub kernel_time: Moments,
     pub dispatches: u64,
@@ -109,6 +115,7 @@ impl Phase {
             warm_up_ns: 0,
             all_kernel_ns: 0,
             lengths: Durations::default(),
+            idle_ns: 0,
             idle: Durations::default(),
             kernel_time: Moments::default(),
             dispatches: 0,
@@ -195,7 +202,10 @@ impl Phase {
         }
         step.idle_ns = step.idle_ns.min(length);
         self.lengths.add(length);
-        self.idle.add(step.idle_ns);
+        self.idle_ns += step.idle_ns;
+        if step.number < ALL_SAMPLED + self.warm_up || step.number.is_multiple_of(SAMPLED) {
+            self.idle.add(step.idle_ns);
+        }
         self.kernel_time.add(step.kernel_ns);
         self.dispatches += step.dispatches;
         if (self.slowest.get(SLOWEST - 1)).is_none_or(|fastest| length > fastest.length()) {

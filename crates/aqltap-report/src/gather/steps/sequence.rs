@@ -4,7 +4,9 @@
 //! The steps between its calls need not be alike. Loops nest, so anchors fall into levels, such as
 //! those of a model's layers and those of its tokens.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -60,8 +62,10 @@ struct Candidate {
 }
 
 /// Running sums over the sequence, each with a 0 in front.
-struct Sums {
-    predicted: Vec<u32>,
+struct Sums<'a> {
+    symbols: &'a [u32],
+    /// It takes long to work out, and is needed only once some anchor has proved regular.
+    predicted: OnceCell<Vec<u32>>,
     ns: Vec<f64>,
     /// How often the GPU had to wait for the host.
     drains: Vec<u32>,
@@ -97,7 +101,8 @@ fn find_by(runs: &[Run], by_grid: bool) -> Option<Repetition> {
     }
     let commonest = places.values().map(Vec::len).max()?;
     let sums = Sums {
-        predicted: running(predictions(&symbols).map(u32::from)),
+        symbols: &symbols,
+        predicted: OnceCell::new(),
         ns: running(runs.iter().map(|run| run.duration() as f64)),
         drains: running(runs.iter().map(|run| u32::from(run.host_ns() > 0))),
     };
@@ -159,18 +164,21 @@ fn align(level: &[Candidate], symbols: &[u32], by_grid: bool) -> Repetition {
 /// Says of each kernel whether it is the one that came after the same kernels the last time. The
 /// longest run of them that has been seen before decides.
 fn predictions(symbols: &[u32]) -> impl Iterator<Item = bool> {
-    let mut followers = FxHashMap::<&[u32], u32>::default();
-    symbols.iter().enumerate().map(move |(place, &symbol)| {
-        let contexts = [1, 3, 8].into_iter().filter(|&length| length <= place);
-        let last = |length| followers.insert(&symbols[place - length..place], symbol);
-        contexts
+    // The last eight kernels are kept as the low 16 bits of their numbers, the latest lowest.
+    let (mut followers, mut recent) = (FxHashMap::<(u32, u128), u32>::default(), 0u128);
+    symbols.iter().map(move |&symbol| {
+        let last = |length: u32| followers.insert((length, recent << (128 - 16 * length)), symbol);
+        let follower = [1, 3, 8]
+            .into_iter()
             .filter_map(last)
-            .fold(false, |_, last| last == symbol)
+            .reduce(|_, longer| longer);
+        recent = recent << 16 | u128::from(symbol as u16);
+        follower == Some(symbol)
     })
 }
 
 impl Candidate {
-    fn new(anchor: Anchor, mut places: Vec<u32>, sums: &Sums) -> Option<Self> {
+    fn new(anchor: Anchor, mut places: Vec<u32>, sums: &Sums<'_>) -> Option<Self> {
         if places.len() < FEWEST_CALLS {
             return None;
         }
@@ -185,34 +193,41 @@ impl Candidate {
             return None;
         }
 
-        let (mut typical, mut kernels, mut squares, mut ns, mut predicted) =
-            (0.0, 0.0, 0.0, 0.0, 0);
-        for step in places.windows(2) {
-            let (from, to) = (step[0] as usize, step[1] as usize);
-            if (median.div_ceil(SPREAD)..=median * SPREAD).contains(&(to - from)) {
-                typical += 1.0;
-                kernels += (to - from) as f64;
-                squares += ((to - from) as f64).powi(2);
-                ns += sums.ns[to] - sums.ns[from];
-                // Nothing could have predicted the first step, so it counts as predicted.
-                predicted += match step[0] == places[0] {
-                    true => step[1] - step[0],
-                    false => sums.predicted[to] - sums.predicted[from],
-                };
-            }
+        let usual = median.div_ceil(SPREAD)..=median * SPREAD;
+        let steps = places
+            .windows(2)
+            .map(|step| step[0] as usize..step[1] as usize);
+        let steps = steps.filter(|step| usual.contains(&step.len()));
+        let (mut typical, mut kernels, mut squares, mut ns) = (0.0, 0.0, 0.0, 0.0);
+        for step in steps.clone() {
+            typical += 1.0;
+            kernels += step.len() as f64;
+            squares += (step.len() as f64).powi(2);
+            ns += sums.ns[step.end] - sums.ns[step.start];
         }
         let period = kernels / typical;
         let deviation = (squares / typical - period * period).max(0.0).sqrt();
-        let whole = sums.ns.len() - 1;
+        let whole = sums.symbols.len();
         let share = f64::max(kernels / whole as f64, ns / sums.ns[whole].max(1.0));
         // There is one more step than there are spaces between anchors.
         let coverage = share * (typical + 1.0) / typical;
-        // A few steps can look predictable by chance, so they have to be more so.
-        let needed = PREDICTABLE + (1.0 - PREDICTABLE) * (2.5 / typical).min(1.0);
-        let is_regular = typical >= TYPICAL * (places.len() - 1) as f64
+        let is_predictable = || {
+            let predicted =
+                (sums.predicted).get_or_init(|| running(predictions(sums.symbols).map(u32::from)));
+            // Nothing could have predicted the first step, so it counts as predicted.
+            let in_step = |step: Range<usize>| match step.start == places[0] as usize {
+                true => step.len() as u32,
+                false => predicted[step.end] - predicted[step.start],
+            };
+            // A few steps can look predictable by chance, so they have to be more so.
+            let needed = PREDICTABLE + (1.0 - PREDICTABLE) * (2.5 / typical).min(1.0);
+            f64::from(steps.clone().map(in_step).sum::<u32>()) >= needed * kernels
+        };
+        let is_a_step = typical >= TYPICAL * (places.len() - 1) as f64
             && deviation <= VARIATION * period
-            && (f64::from(predicted) >= needed * kernels || deviation == 0.0 && typical >= 8.0);
-        (is_regular && coverage >= COVERAGE).then_some(Self {
+            && coverage >= COVERAGE
+            && (deviation == 0.0 && typical >= 8.0 || is_predictable());
+        is_a_step.then_some(Self {
             anchor,
             places,
             typical: typical as usize,
@@ -223,7 +238,7 @@ impl Candidate {
 
     /// Whether the GPU waits for the host once or twice in nearly every step, as it does when the
     /// program reads each step's result.
-    fn drains_each_step(&self, sums: &Sums) -> bool {
+    fn drains_each_step(&self, sums: &Sums<'_>) -> bool {
         let drains = |step: &[u32]| sums.drains[step[1] as usize] - sums.drains[step[0] as usize];
         let most = (self.period as u32 / 3).clamp(1, 2);
         let steps = self.places.windows(2);

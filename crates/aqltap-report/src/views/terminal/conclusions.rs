@@ -5,6 +5,7 @@ use std::fmt;
 use super::summary::SummaryWriter;
 use crate::gather::machines::rank_or_pid;
 use crate::steps::{FoundBy, Steps};
+use crate::summary::Report;
 use crate::text::{count, duration, ns, printable, shorten};
 
 /// The most characters of a step's marker that are shown.
@@ -67,19 +68,22 @@ impl SummaryWriter<'_, '_> {
             .chain([kernels(steps.dispatches)]);
         let heading = ["p50", "p99", "max", "mean", "busy", "idle", "kernels", ""];
         let row = figures.chain([String::new()]).collect();
-        self.table(&self.title_of(steps), &heading, [row].into_iter())?;
+        self.table(&self.report.title_of(steps), &heading, [row].into_iter())?;
         slowest.map_or(Ok(()), |text| self.paragraph("  slowest:", &text))
     }
+}
 
-    fn title_of(&self, steps: &Steps) -> String {
+impl Report {
+    /// Says how many steps there are, whose they are and how they were found.
+    pub(crate) fn title_of(&self, steps: &Steps) -> String {
         let marker = shorten(steps.marker.as_deref().unwrap_or_default(), MARKER_WIDTH);
         let how = match steps.found_by {
             FoundBy::Ranges => format!("from the ranges \"{marker}\""),
             FoundBy::Graphs => "from graph launches".to_owned(),
             FoundBy::Kernels => format!("from the kernel {marker}"),
         };
-        let process = &self.report.processes[steps.process];
-        let whose = match self.report.processes.len() {
+        let process = &self.processes[steps.process];
+        let whose = match self.processes.len() {
             1 => String::new(),
             _ => format!(" of {}", rank_or_pid(process.rank, process.pid)),
         };

@@ -58,14 +58,9 @@ impl Diff {
         // The kernel comes last, where the table shortens it.
         let mut keys: Vec<_> = first.key.keys().copied().collect();
         keys.sort_by_key(|&key| key == "kernel");
-        let figures = [
-            "calls A",
-            "mean ± sd",
-            "calls B",
-            "mean ± sd",
-            "change",
-            "margin",
-        ];
+        let by_total = !self.by.is_empty();
+        let time = if by_total { "total" } else { "mean ± sd" };
+        let figures = ["calls A", time, "calls B", time, "change", "margin"];
         let headings = keys
             .iter()
             .map(|&key| if key == "grid" { GRID } else { key });
@@ -73,7 +68,7 @@ impl Diff {
         let mut table = Table::new(&heading, layout.width);
         for group in self.groups.iter().take(layout.rows) {
             let texts = keys.iter().map(|key| group.key[key].clone());
-            table.row(row(group).into_iter().chain(texts));
+            table.row(row(group, by_total).into_iter().chain(texts));
         }
         write!(f, "\nLike with like\n{table}")?;
         match self.groups.len().saturating_sub(layout.rows) {
@@ -94,8 +89,9 @@ fn change(shift: Shift) -> [String; 2] {
     ]
 }
 
-fn row(group: &Group) -> Vec<String> {
-    let side = |side: Option<Sample>| match side {
+fn row(group: &Group, by_total: bool) -> Vec<String> {
+    let side = |side: Option<Sample>, total_ns| match side {
+        Some(sample) if by_total => [sample.calls.to_string(), duration(total_ns)],
         Some(sample) => [
             sample.calls.to_string(),
             format!(
@@ -111,5 +107,10 @@ fn row(group: &Group) -> Vec<String> {
         (None, None) => ["new", "-"].map(str::to_owned),
         (None, Some(_)) => ["gone", "-"].map(str::to_owned),
     };
-    [side(group.before), side(group.after), verdict].concat()
+    [
+        side(group.before, group.before_ns),
+        side(group.after, group.after_ns),
+        verdict,
+    ]
+    .concat()
 }

@@ -8,8 +8,8 @@ use crate::text::{count, duration, printable, shorten};
 const NARROW: usize = 72;
 /// The width in characters of the bar that shows how busy a GPU is.
 const BAR: usize = 20;
-/// The most characters of a host's name that are shown.
-const HOST_WIDTH: usize = 40;
+/// The most characters of a GPU's name, with its host's, that are shown.
+const GPU_WIDTH: usize = 40;
 
 /// A line of a frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,8 +95,12 @@ impl Frame {
             }
     }
 
+    fn label(&self, device: usize) -> String {
+        shorten(&self.labels[device], GPU_WIDTH).into_owned()
+    }
+
     fn gpu_rows(&self) -> FrameTable {
-        let rows = self.gpus.iter().map(|((host, node, _), gpu)| {
+        let rows = self.gpus.iter().map(|(&(_, _, device), gpu)| {
             let share = gpu.busy_ns as f64 / gpu.frame_ns.max(1) as f64;
             let filled = (share * BAR as f64).round() as usize;
             vec![
@@ -104,11 +108,11 @@ impl Frame {
                 format!("[{:<BAR$}]", "|".repeat(filled)),
                 rate(gpu.rate),
                 gpu.depth.to_string(),
-                format!("{node}: {} on {}", gpu.name, shorten(host, HOST_WIDTH)),
+                format!("{}: {}", self.label(device), gpu.name),
             ]
         });
         FrameTable {
-            heading: vec!["busy", "", "calls/s", "depth", "GPU node"],
+            heading: vec!["busy", "", "calls/s", "depth", "GPU"],
             rows: rows.collect(),
             lesser: &[1],
         }
@@ -118,7 +122,7 @@ impl Frame {
         let rows = self.queues.iter().map(|queue| {
             vec![
                 queue.process.clone(),
-                queue.node.map_or("?".into(), |node| node.to_string()),
+                queue.gpu.map_or("?".into(), |device| self.label(device)),
                 queue.queue.to_string(),
                 queue.depth.to_string(),
                 duration(queue.age_ns as f64),
@@ -126,7 +130,7 @@ impl Frame {
             ]
         });
         FrameTable {
-            heading: vec!["process", "node", "queue", "depth", "for", "now"],
+            heading: vec!["process", "GPU", "queue", "depth", "for", "now"],
             rows: rows.collect(),
             lesser: &[1, 0],
         }

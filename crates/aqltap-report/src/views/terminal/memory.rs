@@ -21,7 +21,7 @@ fn place(caller: &Option<String>, range: &Option<String>) -> String {
 
 impl Report {
     /// Each GPU's and CPU's use of memory, with a name for that memory.
-    fn memories(&self) -> impl Iterator<Item = (String, &Memory)> {
+    pub(crate) fn memories(&self) -> impl Iterator<Item = (String, &Memory)> {
         let gpus = self.gpus.iter();
         let gpus = gpus.map(|gpu| (gpu.label.clone(), &gpu.memory));
         let hosts = self.host_memory.iter().map(|host| {
@@ -32,7 +32,7 @@ impl Report {
     }
 
     /// The failure that is told of: the last on the GPU or CPU that had the latest.
-    fn last_failure(&self) -> Option<(String, &Failure)> {
+    pub(crate) fn last_failure(&self) -> Option<(String, &Failure)> {
         let last = (self.memories()).filter_map(|(name, it)| Some((name, it.failures.last()?)));
         last.max_by_key(|(_, failure)| failure.at_ns)
     }
