@@ -4,6 +4,8 @@ Each launch asks for as many bytes of LDS as its number, and prints that number 
 Python itself gives for it, innermost first.
 """
 
+from __future__ import annotations
+
 import asyncio
 import ctypes
 import json
@@ -11,7 +13,8 @@ import os
 import sys
 import threading
 import traceback
-from typing import Any, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 library, plugin = sys.argv[1:]
 hip = ctypes.CDLL(library)
@@ -20,7 +23,7 @@ assert hip.hipModuleLoad(ctypes.byref(module), os.environb[b"TEST_KERNELS"]) == 
 assert hip.hipModuleGetFunction(ctypes.byref(kernel), module, b"alpha") == 0
 ONE_ITEM = (kernel, 1, 1, 1, 1, 1, 1)
 LOCK = threading.Lock()
-STACKS: "list[list[str]]" = []
+STACKS: list[list[str]] = []
 
 
 def noted() -> int:
@@ -88,7 +91,7 @@ def lines() -> None:
     asyncio.run(coroutine())
     # Each of these code objects is freed before the next is made, often at the same address.
     for blank_lines in (0, 1, 2, 300, 70000):
-        exec(compile("\n" * blank_lines + "launch()", "<made>", "exec"))
+        exec(compile("\n" * blank_lines + "launch()", "<made>", "exec"))  # noqa: S102
     callback: Any = ctypes.CFUNCTYPE(None, ctypes.c_uint)(called_back)
     ctypes.CDLL(plugin).launch_from_plugin(callback)
     assert hip.hipDeviceSynchronize() == 0

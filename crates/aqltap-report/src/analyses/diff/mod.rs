@@ -147,7 +147,8 @@ fn warnings(runs: [&Run; 2], by_step: bool) -> Vec<String> {
     ];
     let own = all
         .into_iter()
-        .filter_map(|(is, text)| is.then(|| text.to_owned()));
+        .filter(|&(is, _)| is)
+        .map(|(_, text)| text.to_owned());
     let of_keys = BTreeSet::from_iter(runs.into_iter().flat_map(Run::warnings).cloned());
     own.chain(of_keys).collect()
 }

@@ -59,9 +59,10 @@ function showFilter() {
 /** Shows the durations of the chosen kernel, or of the first that passes the filter. */
 function drawHistogram() {
   const kernel = view.passes.indexOf(true);
-  const { name = "", bins = [], times = null } = data.kernels[kernel] || {};
+  const times = kernel in data.kernels && data.kernels[kernel].times;
   byId("figure").hidden = !times;
   if (!times) return;
+  const { name, bins } = data.kernels[kernel];
   const [min, max] = [times[2], times[5]];
   const [low, tallest] = [Math.max(min, 1), Math.max(...bins)];
   const edge = (/** @type {number} */ bin) => duration(low * (max / low) ** (bin / bins.length));
