@@ -119,9 +119,10 @@ hooks! {
     if always => {
         amd.hsa_amd_register_system_event_handler_fn => events::register_handler,
     }
-    /// These hooks learn each kernel's name and resources when it is loaded, and forget them when
-    /// it is unloaded.
+    /// These hooks time the loading of code, learn each kernel's name and resources, and forget them
+    /// when it is unloaded.
     if always => {
+        core.hsa_executable_load_agent_code_object_fn => code::load,
         core.hsa_executable_freeze_fn  => code::freeze,
         core.hsa_executable_destroy_fn => code::destroy,
     }

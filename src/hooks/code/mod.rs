@@ -11,7 +11,9 @@ use std::sync::Mutex;
 
 use aqltap_trace::make;
 use aqltap_trace::model::CodeLoad;
-use hsa_sys::{hsa_executable_t, hsa_status_t};
+use hsa_sys::{
+    hsa_agent_t, hsa_code_object_reader_t, hsa_executable_t, hsa_loaded_code_object_t, hsa_status_t,
+};
 
 use self::readers::Readers;
 use self::replace::Replacements;
@@ -53,6 +55,24 @@ fn timed(load: impl FnOnce() -> hsa_status_t) -> hsa_status_t {
         }));
     }
     status
+}
+
+/// The hook on loading a code object while no interceptor wants to see it.
+pub(super) unsafe extern "C-unwind" fn load(
+    executable: hsa_executable_t,
+    agent: hsa_agent_t,
+    reader: hsa_code_object_reader_t,
+    options: *const c_char,
+    loaded: *mut hsa_loaded_code_object_t,
+) -> hsa_status_t {
+    // SAFETY: this passes the program's call on unchanged.
+    timed(|| unsafe {
+        next!(
+            core.hsa_executable_load_agent_code_object_fn(
+                executable, agent, reader, options, loaded
+            )
+        )
+    })
 }
 
 fn unload(stack: &Stack, code: &CodeObject) {
