@@ -373,12 +373,12 @@ fn hosts_line_up_and_their_ids_stay_apart() {
             (
                 "duckdb",
                 "t_kernels/*/*.parquet",
-                "SELECT column_name FROM (DESCRIBE FROM read_parquet($1, hive_partitioning = 1))",
+                "SELECT column_name FROM (DESCRIBE FROM read_parquet($1, hive_partitioning = 1)) ORDER BY 1",
             ),
             (
                 "sqlite",
                 "t_results.db",
-                "SELECT name FROM pragma_table_info('kernels')",
+                "SELECT name FROM pragma_table_info('kernels') ORDER BY 1",
             ),
         ],
     );
