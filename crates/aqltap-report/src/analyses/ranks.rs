@@ -3,7 +3,7 @@
 //! A collective ends on all its ranks at about the same moment, so the rank on which it was shortest
 //! arrived last. Only durations are compared, and no two clocks have to agree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -13,12 +13,15 @@ use crate::gather::flow::{Cause, Collective, Role};
 use crate::gather::grids::Stage;
 use crate::summary::{Ending, Report};
 
+/// A rank is named with the latest one if it has this share of that one's lateness.
+const COMPARABLE: f64 = 0.7;
+
 /// How one rank arrived at the collectives that it shares with others, after the warm-up.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Arrivals {
     /// How many were matched.
     pub matched: u64,
-    /// At how many it arrived last.
+    /// At how many it arrived last, alone or not.
     pub last: u64,
     /// For how long it waited for the last rank, in all.
     pub waited_ns: u64,
@@ -53,7 +56,11 @@ pub(crate) struct Latest {
     pub rank: u32,
     /// The index of its lane.
     pub lane: usize,
-    pub arrivals: Arrivals,
+    /// The ranks that are about as late, itself included, each with the index of its process.
+    pub late_ranks: Vec<(u32, usize)>,
+    /// How many collectives those ranks were matched in, and at how many one of them arrived last.
+    pub matched: usize,
+    pub last: usize,
     /// Its lateness over all its collectives, matched or not.
     pub cost_ns: f64,
     pub certainty: f64,
@@ -67,6 +74,8 @@ struct Member<'a> {
     lane: usize,
     losses: &'a Losses<'a>,
     arrivals: Arrivals,
+    /// The number of each collective that it was matched in, and whether it arrived last.
+    meetings: Vec<(u32, bool)>,
 }
 
 /// Fills in how each of the report's ranks arrived at collectives, and returns the latest of them.
@@ -111,8 +120,9 @@ pub(crate) fn compare(
             group.push((index, calls.to_vec()));
         }
     }
+    let mut number = 0;
     for group in groups.values().filter(|group| group.len() > 1) {
-        match_calls(group, lacks_start, &mut members);
+        match_calls(group, lacks_start, &mut number, &mut members);
     }
     members.retain(|member| member.arrivals.matched > 0);
     for member in &members {
@@ -124,13 +134,22 @@ pub(crate) fn compare(
     let latest = members
         .iter()
         .max_by(|a, b| lateness(a).total_cmp(&lateness(b)))?;
+    let (late, others): (Vec<_>, Vec<_>) = members.iter().partition(|member| {
+        member.rank == latest.rank || lateness(member) > COMPARABLE * lateness(latest).abs()
+    });
+    let meetings = |only_last: bool| {
+        let all = late.iter().flat_map(|member| &member.meetings);
+        BTreeSet::from_iter(all.filter(|m| m.1 || !only_last).map(|m| m.0)).len()
+    };
     Some(Latest {
         rank: latest.rank,
         lane: latest.lane,
-        arrivals: latest.arrivals.clone(),
+        late_ranks: Vec::from_iter(late.iter().map(|m| (m.rank, m.losses.lane.process))),
+        matched: meetings(false),
+        last: meetings(true),
         cost_ns: lateness(latest) * scale(latest),
         certainty: latest.arrivals.certainty(),
-        extra: extra_time(latest, &members, words),
+        extra: extra_time(latest, &others, words),
     })
 }
 
@@ -153,13 +172,20 @@ fn members<'a>(report: &Report, lanes: &'a [Losses<'a>]) -> Vec<Member<'a>> {
         lane,
         losses: &lanes[lane],
         arrivals: Arrivals::default(),
+        meetings: Vec::new(),
     };
     chosen.into_iter().map(member).collect()
 }
 
 /// Compares the calls of one kernel on several ranks, each given with its index among `members`.
-/// With `from_end`, the last calls are those that are known to belong together.
-fn match_calls(group: &[(usize, Vec<Collective>)], from_end: bool, members: &mut [Member<'_>]) {
+/// With `from_end`, the last calls are those that are known to belong together. `number` counts
+/// the collectives that have been matched.
+fn match_calls(
+    group: &[(usize, Vec<Collective>)],
+    from_end: bool,
+    number: &mut u32,
+    members: &mut [Member<'_>],
+) {
     let count = group.iter().map(|(_, calls)| calls.len()).min();
     let count = count.unwrap_or(0);
     let mut times = Vec::new();
@@ -171,6 +197,7 @@ fn match_calls(group: &[(usize, Vec<Collective>)], from_end: bool, members: &mut
         {
             continue;
         }
+        *number += 1;
         times.clear();
         times.extend(group.iter().map(|(member, calls)| (nth(calls).ns, *member)));
         times.sort_unstable();
@@ -178,9 +205,11 @@ fn match_calls(group: &[(usize, Vec<Collective>)], from_end: bool, members: &mut
             let other = |n: usize| times[n + usize::from(n >= place)].0 as f64;
             let others = times.len() - 1;
             let late = (other((others - 1) / 2) + other(others / 2)) / 2.0 - ns as f64;
+            let is_last = ns == times[0].0;
+            members[member].meetings.push((*number, is_last));
             let arrivals = &mut members[member].arrivals;
             arrivals.matched += 1;
-            arrivals.last += u64::from(place == 0 && ns < times[1].0);
+            arrivals.last += u64::from(is_last);
             arrivals.waited_ns = arrivals.waited_ns.saturating_add(ns - times[0].0);
             arrivals.late_ns += late;
             let [sum, squares, count] = arrivals.by_kernel.entry(group[0].1[0].kernel).or_default();
@@ -201,7 +230,7 @@ fn scale(member: &Member<'_>) -> f64 {
 
 fn extra_time(
     latest: &Member<'_>,
-    members: &[Member<'_>],
+    others: &[&Member<'_>],
     words: &Words<'_>,
 ) -> Option<(Spent, f64)> {
     let spending = |member: &Member<'_>| {
@@ -220,8 +249,7 @@ fn extra_time(
         }
         spent
     };
-    let others = members.iter().filter(|other| other.rank != latest.rank);
-    let others: Vec<_> = others.map(spending).collect();
+    let others = Vec::from_iter(others.iter().map(|other| spending(other)));
     let beyond = |(spent, ns): (Spent, f64)| {
         let theirs = others.iter().map(|other| other.get(&spent).copied());
         let mut theirs: Vec<_> = theirs.map(Option::unwrap_or_default).collect();

@@ -101,6 +101,25 @@ fn a_straggler_with_a_slow_gpu_has_its_kernel_named() {
 }
 
 #[test]
+fn ranks_that_are_equally_late_are_named_together() {
+    for setting in settings() {
+        let report = job(setting, 4, |p, rank| {
+            p.decode(4, if rank >= 2 { 2 * MS } else { MS });
+        });
+        let words = ["Ranks 2 and 3 are the stragglers", "last at 29 of 29"];
+        let found = assert_leads(&report, Kind::Straggler, STEPS * 18 * MS, &words);
+        assert!(matches!(found.rank, Some(2 | 3)));
+        let last = report
+            .ranks
+            .iter()
+            .map(|r| r.collectives.as_ref().unwrap().last);
+        if setting.jitter == 0.0 {
+            assert_eq!(Vec::from_iter(last), [0, 0, 29, 29]);
+        }
+    }
+}
+
+#[test]
 fn a_fault_of_all_ranks_is_one_finding_with_the_cost_of_one() {
     let report = job(Setting::default(), 4, |p, _| {
         p.range("load data", |p| p.work(10 * MS));

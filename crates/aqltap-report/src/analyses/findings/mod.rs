@@ -86,7 +86,7 @@ pub struct Finding {
     /// The topic that its command shows.
     #[serde(skip)]
     pub(crate) topic: &'static str,
-    /// The rank that is the straggler.
+    /// The rank that is the straggler, or the latest of several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rank: Option<u32>,
 }
@@ -109,17 +109,21 @@ pub(crate) fn conclude(
     latest: Option<Latest>,
     words: &Words<'_>,
 ) {
-    let straggler = latest.and_then(|latest| straggler::find(&latest, &lanes[latest.lane]));
+    let straggler = latest
+        .as_ref()
+        .and_then(|latest| straggler::find(latest, &lanes[latest.lane]));
     let has_straggler = straggler.is_some();
-    let late_process = straggler.as_ref().map(|draft| draft.process);
+    let late_ranks = latest
+        .filter(|_| has_straggler)
+        .map_or(Vec::new(), |l| l.late_ranks);
     let most_ns = lanes.iter().map(|losses| losses.lane.kernel_ns).max();
     let is_main = |losses: &&Losses<'_>| {
         losses.lane.kernel_ns as f64 >= MAIN_SHARE * most_ns.unwrap_or(0) as f64
     };
-    // The straggler's own losses are what its finding is about.
+    // The stragglers' own losses are what their finding is about.
     let main = lanes.iter().filter(is_main);
     let main: Vec<_> = main
-        .filter(|l| Some(l.lane.process) != late_process)
+        .filter(|l| late_ranks.iter().all(|&(_, late)| late != l.lane.process))
         .collect();
 
     let (mut drafts, mut is_blind, mut doubt) = (Vec::new(), false, None);
