@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::words::{Words, quoted};
 use crate::gather::flow::{Cause, LaneTotals};
+pub use crate::gather::series::Series;
 use crate::gather::steps::{Phase, Rule, Step};
 use crate::summary::Sample;
-use crate::text::{duration, ns};
+use crate::text::ns;
 
 /// What showed where the steps begin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +61,14 @@ pub struct Steps {
     pub kernel_time: Sample,
     /// The sum of the times of all the process's kernels on this GPU, in a step or not.
     pub run_kernel_ns: u64,
+    /// The times of the steps, in their order.
+    #[serde(default)]
+    pub time_series: Series,
+    /// The times of their kernels, in the same order.
+    #[serde(default)]
+    pub kernel_time_series: Series,
+    /// If a kernel comes every few steps all through the run: in how many it does.
+    pub rounds: Option<u64>,
     /// The slowest steps, slowest first.
     pub slowest: Vec<SlowStep>,
 }
@@ -136,6 +145,9 @@ pub(crate) fn main(lanes: &[LaneTotals], words: &Words<'_>) -> Option<Steps> {
         dispatches: phase.dispatches as f64 / lengths.count() as f64,
         kernel_time: phase.kernel_time.sample(),
         run_kernel_ns: lane.kernel_ns,
+        time_series: phase.length_series.clone(),
+        kernel_time_series: phase.kernel_series.clone(),
+        rounds: phase.rounds,
         slowest: Vec::from_iter(slowest.map(|step| describe(lane, phase, step, words))),
     })
 }
@@ -167,7 +179,7 @@ pub(crate) fn is_slow_by_idling(phase: &Phase, step: &Step) -> bool {
 /// a step can also be slow because one of its kernels was overtaken by those of later steps.
 pub(crate) fn is_slow_by_kernels(phase: &Phase, step: &Step) -> bool {
     let extra = step.length().saturating_sub(phase.lengths.percentile(50));
-    step.kernel_ns as f64 - phase.kernel_time.sample().mean_ns >= extra as f64 / 3.0
+    step.kernel_ns as f64 - phase.usual_kernel_ns as f64 >= extra as f64 / 3.0
 }
 
 fn difference(phase: &Phase, step: &Step, words: &Words<'_>) -> Option<String> {
@@ -200,18 +212,16 @@ fn difference(phase: &Phase, step: &Step, words: &Words<'_>) -> Option<String> {
         return Some(busy);
     };
     let (name, calls) = (words.brief_kernel(kernel.kernel), kernel.here.count);
-    let (took, usual) = (ns(kernel.here.ns), duration(kernel.usual_ns));
-    let detail = match kernel.usual_calls {
-        ..0.5 => format!("it also ran {name}, for {took}"),
-        usual if calls as f64 > 1.25 * usual => {
-            format!("{name} ran {calls} times against the usual {usual:.0}")
+    let (took, usual) = (ns(kernel.here.ns), ns(kernel.usual.ns));
+    let detail = match kernel.usual.count {
+        0 => format!("it also ran {name}, for {took}"),
+        usual if 4 * calls > 5 * usual => {
+            format!("{name} ran {calls} times against the usual {usual}")
         }
         _ => format!("{name} took {took} against the usual {usual}"),
     };
-    Some(
-        match kernel.here.ns as f64 - kernel.usual_ns > extra as f64 / 2.0 {
-            true => detail,
-            false => format!("{busy}, and above all {detail}"),
-        },
-    )
+    Some(match kernel.extra_ns() > extra / 2 {
+        true => detail,
+        false => format!("{busy}, and above all {detail}"),
+    })
 }

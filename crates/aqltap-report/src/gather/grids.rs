@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::names::entry;
+use super::series::Series;
 
 /// The most grids that are told apart for one kernel, and for all together. A kernel's further
 /// grids count as one.
@@ -12,6 +13,8 @@ const MAX_PER_KERNEL: u32 = 64;
 const MAX_GRIDS: usize = 30_000;
 /// How many of each grid's longest calls are remembered.
 const LONGEST: usize = 8;
+/// The most stretches that the series of a grid has.
+const STRETCHES: usize = 32;
 
 /// The count, the sum and the spread of some durations.
 #[derive(Clone, Copy, Debug, Default)]
@@ -119,11 +122,21 @@ pub struct GridTotals {
     stages: [Moments; 3],
     /// The longest calls that were not cold, longest first. Places that are unused have no time.
     pub longest: [LongCall; LONGEST],
+    /// The steady calls in their order, or the loose ones if there are no steady ones.
+    pub series: Series,
 }
 
 impl GridTotals {
     #[inline]
     pub fn add(&mut self, stage: Stage, call: LongCall) {
+        match (stage, self.stages[Stage::Steady as usize].count) {
+            (Stage::Steady, 0) => {
+                self.series = Series::default();
+                self.series.add(call.ns, STRETCHES);
+            }
+            (Stage::Steady, _) | (Stage::Loose, 0) => self.series.add(call.ns, STRETCHES),
+            _ => {}
+        }
         self.stages[stage as usize].add(call.ns);
         if call.ns > self.longest[LONGEST - 1].ns && stage != Stage::Cold {
             self.longest[LONGEST - 1] = call;

@@ -178,6 +178,64 @@ fn the_step_is_neither_a_layer_nor_what_happens_every_few_steps() {
 }
 
 #[test]
+fn layers_whose_names_sound_like_steps_are_no_steps() {
+    for name in [
+        "decoder.layers.",
+        "batch_norm",
+        "layers.step",
+        "attention.decode",
+    ] {
+        let report = run(Setting::default(), |p| {
+            for _ in 0..30 {
+                p.range("forward", |p| {
+                    p.launch("embed", MS);
+                    for n in 0..12 {
+                        p.range(&format!("{name}{n}"), |p| p.launch("gemm", MS));
+                    }
+                    p.launch("head", 3 * MS);
+                });
+            }
+        });
+        assert!(report.findings.is_empty(), "{name}: {:?}", report.findings);
+        let steps = report.steps.unwrap();
+        assert_eq!(
+            (steps.count, steps.marker.as_deref()),
+            (30, Some("forward"))
+        );
+    }
+}
+
+#[test]
+fn tokens_inside_requests_are_steps() {
+    let report = run(Setting::default(), |p| {
+        for _ in 0..5 {
+            p.range("request", |p| {
+                (0..20).for_each(|_| p.range("decode", |p| p.decode(4, MS)));
+            });
+        }
+    });
+    assert_eq!(report.steps.unwrap().count, 100);
+}
+
+#[test]
+fn the_usual_time_of_a_kernel_leaves_out_every_slow_step() {
+    for count in [30, 3000] {
+        let report = run(Setting::default(), |p| {
+            for n in 0..count {
+                p.range("step", |p| {
+                    p.launch("attention", if n % 10 == 0 { 40 * MS } else { MS });
+                    p.launch("gemm", MS);
+                });
+            }
+        });
+        assert_eq!(
+            report.steps.unwrap().slowest[0].difference.as_deref(),
+            Some("attention took 40.00 ms against the usual 1.00 ms")
+        );
+    }
+}
+
+#[test]
 fn steps_inside_epochs_hold_the_kernels_of_other_threads() {
     let report = run(Setting::default(), |p| {
         for epoch in 0..4 {

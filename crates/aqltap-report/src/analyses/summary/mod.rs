@@ -237,6 +237,9 @@ pub struct Grid {
     pub steady: Sample,
     /// The longest call, apart from the kernel's first and the warm-up.
     pub max_ns: u64,
+    /// The steady calls in their order. If there are none, it has those that `max_ns` is about.
+    #[serde(default)]
+    pub series: crate::steps::Series,
 }
 
 impl Grid {

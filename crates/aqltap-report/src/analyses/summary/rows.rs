@@ -20,6 +20,7 @@ pub fn grids(grids: &Grids, names: &[usize]) -> Vec<Grid> {
             all: (totals.of(&[Stage::Cold, Stage::Loose, Stage::Steady])).sample(),
             steady: totals.of(&[Stage::Steady]).sample(),
             max_ns: totals.longest[0].ns,
+            series: totals.series.clone(),
         })
     };
     let mut rows: Vec<_> = grids.all.iter().filter_map(row).collect();

@@ -6,11 +6,10 @@ use aqltap_trace::model::Range;
 use rustc_hash::FxHashMap;
 
 use super::FEWEST_STEPS;
+use super::naming::{Claim, claim};
 use crate::gather::families::{Families, Label};
 use crate::gather::host::{Owner, owner};
 
-/// Words that people use in the names of steps.
-const STEP_WORDS: [&str; 6] = ["step", "iter", "batch", "decode", "token", "frame"];
 /// The most families that are followed, counting each once for each thread that uses it.
 const MAX_FOLLOWED: usize = 1 << 15;
 /// The most of them that are tried as steps.
@@ -21,8 +20,9 @@ const MAX_TRIED: usize = 32;
 pub struct Candidate {
     pub family: Label,
     pub owner: Owner,
-    /// Its name says that it is a step.
+    /// Its name is taken as proof that it is a step.
     pub is_named: bool,
+    claim: Claim,
     pub last_start: u64,
     last_end: u64,
     count: u64,
@@ -58,13 +58,22 @@ impl MarkCounter {
     pub fn finish(self, families: &Families) -> Marks {
         let mut all: Vec<_> = self.0.into_values().collect();
         all.retain_mut(|one| {
-            let name = families.name(one.family).unwrap_or_default().to_lowercase();
-            one.is_named = STEP_WORDS.iter().any(|word| name.contains(word));
+            let name = families.name(one.family).unwrap_or_default();
+            one.claim = claim(&name);
             one.count >= FEWEST_STEPS as u64
                 && one.overlaps <= one.count / 4
                 && one.family != Families::OTHERS
-                && (one.is_named || !name.contains("epoch"))
+                && (one.claim != Claim::Nothing || !name.to_lowercase().contains("epoch"))
         });
+        // A range such as `decode` may be a part of one around it. Then the kernels have to decide.
+        let outermost = all
+            .iter()
+            .max_by_key(|one| (one.open_ns, one.family))
+            .copied();
+        for one in &mut all {
+            let is_inside = outermost.is_some_and(|outer| 2 * outer.count <= one.count);
+            one.is_named = one.claim == Claim::Plain || one.claim == Claim::Likely && !is_inside;
+        }
         // A range such as `optimizer.step` vouches for any other that comes as often, since that
         // one may hold the whole step.
         let named = all.iter().filter(|one| one.is_named);
@@ -74,7 +83,14 @@ impl MarkCounter {
             }
         }
         // A range is open for longer than those inside it, so the outermost comes first.
-        all.sort_by_key(|one| (Reverse((one.is_named, one.open_ns)), one.family, one.owner));
+        all.sort_by_key(|one| {
+            let is_likely = !one.is_named && one.claim == Claim::Likely;
+            (
+                Reverse((one.is_named, is_likely, one.open_ns)),
+                one.family,
+                one.owner,
+            )
+        });
         all.truncate(MAX_TRIED);
         Marks(all)
     }

@@ -5,9 +5,11 @@
 //! training after it. The phase with the most kernel time is the one that is reported.
 
 mod marks;
+mod naming;
 mod phase;
 mod rule;
 mod sequence;
+mod usual;
 
 use super::flow::{Place, Run, Tally};
 use super::grids::Stage;

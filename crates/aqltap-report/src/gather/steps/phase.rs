@@ -3,11 +3,16 @@
 //! A step lasts from the end of the previous step's last kernel to the end of its own. So steps
 //! leave no time between them, and one includes the wait for its first kernel.
 
+use std::mem::take;
+
+use super::FEWEST_STEPS;
 use super::rule::{Begin, Cuts, Cutter};
+use super::usual::{Calls, UsualSteps};
 use crate::gather::durations::Durations;
 use crate::gather::flow::{Cause, Place, Run, Tally};
 use crate::gather::grids::Moments;
 use crate::gather::names::entry;
+use crate::gather::series::Series;
 use crate::gather::totals::Sum;
 
 /// How many of the slowest steps are remembered.
@@ -18,6 +23,8 @@ const ALL_SAMPLED: u64 = 1024;
 const SAMPLED: u64 = 31;
 /// A step at the beginning is warm-up while it takes this much longer than the median.
 const COLD: f64 = 1.5;
+/// The most stretches that the series of the steps have.
+const STRETCHES: usize = 256;
 
 /// One step.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,20 +51,29 @@ impl Step {
 /// One kernel's calls in the steady steps.
 #[derive(Clone, Copy, Default)]
 struct KernelInSteps {
-    all: Sum,
+    all_ns: u64,
+    /// In how many steps it ran, and the number of the first of them.
+    steps: u64,
+    first_step: u64,
     /// The number of the latest step that ran it, and its calls in that step.
     step: u64,
     in_step: Sum,
 }
 
-/// A kernel in the slowest step, beside what it does in another step on average.
+/// A kernel in the slowest step, beside what it does in a usual step.
 #[derive(Clone, Copy, Debug)]
 pub struct SlowKernel {
     /// The index of its name.
     pub kernel: u32,
     pub here: Sum,
-    pub usual_calls: f64,
-    pub usual_ns: f64,
+    pub usual: Sum,
+}
+
+impl SlowKernel {
+    /// How much longer than usual it took.
+    pub fn extra_ns(&self) -> u64 {
+        self.here.ns.saturating_sub(self.usual.ns)
+    }
 }
 
 /// The steps of one rule. All but `count` and the warm-up's figures are of the steady steps.
@@ -73,6 +89,12 @@ pub struct Phase {
     /// The idle times of the first steps, and of a sample of the others.
     pub idle: Durations,
     pub kernel_time: Moments,
+    pub length_series: Series,
+    pub kernel_series: Series,
+    /// The median time of a step's kernels, once the phase has ended.
+    pub usual_kernel_ns: u64,
+    /// How many rounds a loop around the steps has, if there is one, once the phase has ended.
+    pub rounds: Option<u64>,
     pub dispatches: u64,
     /// The slowest steps, slowest first.
     pub slowest: Vec<Step>,
@@ -84,7 +106,8 @@ pub struct Phase {
     open: Option<Step>,
     kernels: Vec<KernelInSteps>,
     /// The kernels of the slowest step.
-    in_slowest: Vec<(usize, Sum)>,
+    in_slowest: Calls,
+    usual: UsualSteps,
 }
 
 impl Phase {
@@ -118,6 +141,10 @@ impl Phase {
             idle_ns: 0,
             idle: Durations::default(),
             kernel_time: Moments::default(),
+            length_series: Series::default(),
+            kernel_series: Series::default(),
+            usual_kernel_ns: 0,
+            rounds: None,
             dispatches: 0,
             slowest: Vec::new(),
             slow_kernel: None,
@@ -126,6 +153,7 @@ impl Phase {
             open: None,
             kernels: Vec::new(),
             in_slowest: Vec::new(),
+            usual: UsualSteps::default(),
         }
     }
 
@@ -171,9 +199,13 @@ impl Phase {
             let kernel = entry(&mut self.kernels, run.kernel as usize);
             if kernel.step != step.number {
                 (kernel.step, kernel.in_step) = (step.number, Sum::default());
+                if kernel.steps == 0 {
+                    kernel.first_step = step.number;
+                }
+                kernel.steps += 1;
             }
             kernel.in_step.add(1, ns);
-            kernel.all.add(1, ns);
+            kernel.all_ns = kernel.all_ns.saturating_add(ns);
         }
     }
 
@@ -207,6 +239,9 @@ impl Phase {
             self.idle.add(step.idle_ns);
         }
         self.kernel_time.add(step.kernel_ns);
+        self.length_series.add(length, STRETCHES);
+        self.kernel_series.add(step.kernel_ns, STRETCHES);
+        self.usual.offer(|| calls_in(&self.kernels, step.number));
         self.dispatches += step.dispatches;
         if (self.slowest.get(SLOWEST - 1)).is_none_or(|fastest| length > fastest.length()) {
             self.remember(step);
@@ -225,25 +260,35 @@ impl Phase {
         self.slowest.insert(place, step);
         self.slowest.truncate(SLOWEST);
         if place == 0 {
-            let kernels = self.kernels.iter().enumerate();
-            let ran = kernels.filter(|(_, kernel)| kernel.step == step.number);
-            self.in_slowest = ran.map(|(index, kernel)| (index, kernel.in_step)).collect();
+            self.in_slowest = calls_in(&self.kernels, step.number);
         }
     }
 
     pub(super) fn finish(&mut self) {
         self.end_step();
-        let others = self.lengths.count().saturating_sub(1).max(1) as f64;
-        let kernels = std::mem::take(&mut self.kernels);
-        let compared = std::mem::take(&mut self.in_slowest).into_iter();
+        let (kernels, usual) = (take(&mut self.kernels), take(&mut self.usual));
+        self.usual_kernel_ns = usual.kernel_ns();
+        let compared = take(&mut self.in_slowest).into_iter();
         let compared = compared.map(|(index, here)| SlowKernel {
             kernel: index as u32,
             here,
-            usual_calls: (kernels[index].all.count - here.count) as f64 / others,
-            usual_ns: (kernels[index].all.ns - here.ns) as f64 / others,
+            usual: usual.of(index),
         });
-        let extra = |kernel: &SlowKernel| kernel.here.ns as f64 - kernel.usual_ns;
-        let slower = compared.filter(|kernel| extra(kernel) > 0.0);
-        self.slow_kernel = slower.max_by(|a, b| extra(a).total_cmp(&extra(b)));
+        let slower = compared.filter(|kernel| kernel.extra_ns() > 0);
+        self.slow_kernel = slower.max_by_key(SlowKernel::extra_ns);
+
+        let steady = self.lengths.count();
+        let outer = kernels.iter().filter(|kernel| {
+            (FEWEST_STEPS as u64..=steady.div_ceil(2)).contains(&kernel.steps)
+                && 4 * (kernel.step - kernel.first_step) >= 3 * steady
+        });
+        self.rounds = outer.max_by_key(|kernel| kernel.all_ns).map(|k| k.steps);
     }
+}
+
+/// The calls of the step with this number, which must be the latest.
+#[cold]
+fn calls_in(kernels: &[KernelInSteps], step: u64) -> Calls {
+    let ran = (0..).zip(kernels).filter(|(_, kernel)| kernel.step == step);
+    ran.map(|(index, kernel)| (index, kernel.in_step)).collect()
 }
