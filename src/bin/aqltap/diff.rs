@@ -110,7 +110,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     // The verdict comes before any error from printing. A closed pipe counts as success, and would
     // otherwise let a slower run pass.
     let status = match diff.verdict.outcome {
-        Outcome::Pass => return printed.map(|()| ExitCode::SUCCESS),
+        Outcome::Pass | Outcome::Inconclusive => return printed.map(|()| ExitCode::SUCCESS),
         Outcome::Fail => ExitCode::FAILURE,
         Outcome::Incomparable => INCOMPARABLE.into(),
     };

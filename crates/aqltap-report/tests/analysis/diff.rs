@@ -58,7 +58,10 @@ fn a_rise_counts_only_beyond_the_threshold_and_the_spread() {
     assert!(text.contains(" +20.0%") && text.contains("~+50.0%") && text.contains("gone"));
     assert!(!text.contains('\x1b'));
     let outcomes = [None, Some(19.0), Some(21.0)].map(|limit| with_limit(limit).verdict.outcome);
-    assert_eq!(outcomes, [Outcome::Pass, Outcome::Fail, Outcome::Pass]);
+    assert_eq!(
+        outcomes,
+        [Outcome::Pass, Outcome::Fail, Outcome::Inconclusive]
+    );
 }
 
 #[test]
@@ -163,7 +166,7 @@ fn a_range_that_got_slower_is_found_by_its_total_time() {
     assert_eq!(by_range(4).verdict.outcome, Outcome::Pass);
     let diff = by_range(8);
     assert!(
-        diff.verdict.outcome == Outcome::Fail && diff.verdict.reason.ends_with("% range optimizer")
+        diff.verdict.outcome == Outcome::Fail && diff.verdict.reason.contains("% range optimizer;")
     );
     let optimizer = diff
         .groups

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use super::estimate::{Estimate, Shift};
+use super::estimate::{Estimate, Shift, narrowed};
 use super::groups::Group;
 use super::run::Run;
 use crate::groups::Key;
@@ -26,7 +26,10 @@ pub(super) fn compare(runs: [&Run; 2], keys: &[Key], noise: f64, length: f64) ->
     }
     // For each group and run: its calls, and the estimates of its parts' total times.
     let mut groups = BTreeMap::<Texts, [(Sample, Vec<Estimate>); 2]>::new();
-    for (mut texts, sides) in parts {
+    for (mut texts, mut sides) in parts {
+        if let [[before], [after]] = sides.each_mut().map(Vec::as_mut_slice) {
+            *after = narrowed(*after, *before, noise);
+        }
         texts.retain(|name, _| keys.iter().any(|key| key.name() == *name));
         let group = groups.entry(texts).or_default();
         // What is called equally often in runs of different lengths is no part of their steps.

@@ -3,10 +3,14 @@
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use super::paired::{self, Paired};
+use crate::gather::series::Series;
 use crate::summary::Sample;
 
 /// The degrees of freedom of a spread that is known from many measurements.
 const WELL_KNOWN: f64 = 100.0;
+/// Chance alone seldom makes one run vary this many times as much as another.
+const WIDEST: f64 = 3.0;
 
 /// A time, and how uncertain it is.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +81,19 @@ impl Estimate {
     }
 }
 
+/// Returns the second run's sample with no more spread than the first run's can explain. The rest
+/// comes from calls that got slower, and must not excuse them.
+pub(super) fn narrowed(after: Sample, before: Sample, noise: f64) -> Sample {
+    let most = WIDEST * before.stddev_ns.max(noise * before.mean_ns);
+    match before.calls {
+        0..=3 => after,
+        _ => Sample {
+            stddev_ns: after.stddev_ns.min(most),
+            ..after
+        },
+    }
+}
+
 /// How a time changed from the first run to the second.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Shift {
@@ -87,6 +104,9 @@ pub struct Shift {
     /// The chance that noise alone gives a rise at least this large.
     #[serde(skip)]
     pub(super) chance: f64,
+    /// The same comparison, made stretch by stretch.
+    #[serde(skip)]
+    pub(super) paired: Option<Paired>,
 }
 
 impl Shift {
@@ -106,7 +126,22 @@ impl Shift {
             change_percent: difference.ns * percent,
             margin_percent: margin * percent,
             chance,
+            paired: None,
         }
+    }
+
+    /// Compares two means, and also their series stretch by stretch if that is possible.
+    pub(super) fn of_means([a, b]: [Sample; 2], series: Option<[&Series; 2]>, noise: f64) -> Self {
+        let mean = |sample| Estimate::of_mean(sample, noise);
+        let Some(paired) = series.and_then(paired::compare) else {
+            return Self::between(mean(a), mean(narrowed(b, a, noise)));
+        };
+        let mut shift = Self::between(mean(a), mean(b));
+        shift.paired = Some(paired);
+        if paired.is_whole {
+            shift.margin_percent = shift.margin_percent.min(paired.margin_percent);
+        }
+        shift
     }
 
     /// Whether the change is within its confidence interval.

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::estimate::{Estimate, Shift};
+use super::estimate::Shift;
+use super::pace::Pace;
 use super::run::Run;
+use crate::gather::series::Series;
 use crate::summary::Sample;
 
 /// The like calls of both runs.
@@ -27,8 +29,9 @@ pub struct Group {
 }
 
 /// One group's calls in one run.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Calls {
+    series: Series,
     pub all: Sample,
     pub steady: Sample,
 }
@@ -50,21 +53,35 @@ pub(super) fn pair(runs: [&Run; 2]) -> Vec<Pair> {
             let pair = pairs.entry((kernel.key(), grid.clone())).or_insert(Pair {
                 name: String::new(),
                 grid,
-                sides: [None; 2],
+                sides: [None, None],
             });
             (pair.name, pair.sides[side]) = (kernel.timed.name.clone(), Some(calls));
         };
         if has_grids {
             for grid in &run.grids {
-                let (all, steady) = (grid.all, grid.steady);
-                add(grid.kernel, grid.label(), Calls { all, steady });
+                let (all, steady, series) = (grid.all, grid.steady, grid.series.clone());
+                add(
+                    grid.kernel,
+                    grid.label(),
+                    Calls {
+                        series,
+                        all,
+                        steady,
+                    },
+                );
             }
             continue;
         }
         let kernels = run.kernels.iter().map(|kernel| kernel.timed.sample());
         for (index, all) in kernels.enumerate().filter(|(_, all)| all.calls > 0) {
-            let steady = Sample::default();
-            add(index, "any".to_owned(), Calls { all, steady });
+            add(
+                index,
+                "any".to_owned(),
+                Calls {
+                    all,
+                    ..Calls::default()
+                },
+            );
         }
     }
     // A kernel that ran untimed in one run is neither new nor gone.
@@ -77,7 +94,7 @@ pub(super) fn pair(runs: [&Run; 2]) -> Vec<Pair> {
 
 /// How much a call usually varies, as a share of its time: the median over all that have several.
 pub(super) fn noise(pairs: &[Pair]) -> f64 {
-    let calls = pairs.iter().flat_map(|pair| pair.sides).flatten();
+    let calls = pairs.iter().flat_map(|pair| &pair.sides).flatten();
     let samples = calls.map(|calls| {
         if calls.steady.calls > 1 {
             calls.steady
@@ -92,21 +109,29 @@ pub(super) fn noise(pairs: &[Pair]) -> f64 {
 }
 
 impl Pair {
-    /// Compares the mean time of a call. `length` is that of the second run, over that of the first.
-    pub(super) fn compare(self, noise: f64, length: f64) -> Group {
-        let is_steady = (self.sides.iter()).all(|side| side.is_some_and(|c| c.steady.calls > 0));
-        let chosen = |calls: Calls| if is_steady { calls.steady } else { calls.all };
-        let [before, after] = self.sides.map(|side| side.map(chosen));
-        let mean = |sample| Estimate::of_mean(sample, noise);
+    /// Its calls, if both runs have some.
+    pub(super) fn both(&self) -> Option<[&Calls; 2]> {
+        Some([self.sides[0].as_ref()?, self.sides[1].as_ref()?])
+    }
+
+    /// Compares the mean time of a call.
+    pub(super) fn compare(self, noise: f64, pace: Option<Pace<'_>>) -> Group {
+        let is_steady = (self.both()).is_some_and(|both| both.iter().all(|c| c.steady.calls > 0));
+        let chosen = |calls: &Calls| if is_steady { calls.steady } else { calls.all };
+        let shift = self
+            .both()
+            .map(|both| Shift::of_means(both.map(chosen), Some(both.map(|c| &c.series)), noise));
+        let [before, after] = self.sides.each_ref().map(|side| side.as_ref().map(chosen));
+        let growing = pace.filter(|pace| !pace.is_one_off(&self));
+        let added = growing.map_or(0.0, |pace| pace.added_steps() / pace.steady_steps(1));
         let [a, b] = self.sides.map(Option::unwrap_or_default);
-        let length = if b.steady.calls > 0 { length } else { 1.0 };
         Group {
             key: [("kernel", self.name), ("grid", self.grid)].into(),
             before,
             after,
-            shift: (before.zip(after)).map(|(a, b)| Shift::between(mean(a), mean(b))),
+            shift,
             before_ns: a.all.total_ns(),
-            after_ns: b.all.total_ns() / length,
+            after_ns: (b.all.total_ns() + added * b.steady.total_ns()).max(0.0),
         }
     }
 }

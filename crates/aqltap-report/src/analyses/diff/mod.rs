@@ -5,6 +5,8 @@ mod chosen;
 mod estimate;
 mod gate;
 mod groups;
+mod pace;
+mod paired;
 mod run;
 mod totals;
 
@@ -18,6 +20,7 @@ use estimate::Estimate;
 pub use estimate::Shift;
 pub use gate::{Outcome, Verdict};
 pub use groups::Group;
+use pace::Pace;
 pub use run::Run;
 pub use totals::Total;
 
@@ -93,12 +96,12 @@ pub fn compare_by(before: Run, after: Run, keys: &[Key], limit: Option<f64>) -> 
     let runs = [&before, &after];
     let pairs = groups::pair(runs);
     let noise = groups::noise(&pairs);
-    let steps = totals::common_steps(runs, &pairs);
-    let totals = totals::compare(runs, steps, &pairs, noise);
-    let steps = steps.map(|steps| steps.map(|steps| steps.count));
-    let length = steps.map_or(1.0, |[a, b]| b.max(1) as f64 / a.max(1) as f64);
+    let pace = Pace::find(runs, &pairs);
+    let totals = totals::compare(runs, pace, &pairs, noise);
+    let steps = pace.map(|pace| pace.counts());
+    let (length, step_size) = pace.map_or((1.0, 1.0), |pace| (pace.length(), pace.size));
     let mut groups = match keys {
-        [] => Vec::from_iter(pairs.into_iter().map(|pair| pair.compare(noise, length))),
+        [] => Vec::from_iter(pairs.into_iter().map(|pair| pair.compare(noise, pace))),
         _ => chosen::compare(runs, keys, noise, length),
     };
     let weight = |group: &Group| (group.after_ns - group.before_ns).abs();
@@ -117,7 +120,7 @@ pub fn compare_by(before: Run, after: Run, keys: &[Key], limit: Option<f64>) -> 
         warnings: warnings(runs, steps.is_some()),
         kernels: kernels([before, after]),
     };
-    diff.verdict = gate::judge(&diff, limit);
+    diff.verdict = gate::judge(&diff, limit, step_size);
     diff
 }
 

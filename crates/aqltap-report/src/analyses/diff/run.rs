@@ -12,6 +12,9 @@ use crate::groups::{Groups, Key, group};
 use crate::steps::Steps;
 use crate::summary::{Ending, Grid, Report, Sample, Timed};
 
+/// No series that aqltap writes has more sums. Comparing two takes the square of their length.
+const MOST_SUMS: usize = 1024;
+
 #[derive(Debug, Deserialize)]
 pub(super) struct Kernel {
     #[serde(flatten)]
@@ -94,6 +97,10 @@ impl Run {
             run.kernels.iter().all(adds_up),
             "a kernel has more untimed calls than calls"
         );
+        let of_steps = (run.steps.iter()).flat_map(|s| [&s.time_series, &s.kernel_time_series]);
+        let is_short = (of_steps.chain(run.grids.iter().map(|grid| &grid.series)))
+            .all(|series| series.sums_ns.len() <= MOST_SUMS);
+        ensure!(is_short, "one of its series is too long");
         Ok(run)
     }
 

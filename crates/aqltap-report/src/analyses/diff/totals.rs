@@ -4,8 +4,10 @@ use serde::Serialize;
 
 use super::estimate::{Estimate, Shift};
 use super::groups::Pair;
+use super::pace::Pace;
 use super::run::Run;
-use crate::steps::{FoundBy, Steps};
+use crate::steps::{Series, Steps};
+use crate::summary::Sample;
 
 /// One figure of each whole run.
 #[derive(Debug, Serialize)]
@@ -32,58 +34,95 @@ impl Total {
     }
 }
 
-/// Returns the steps of both runs, if both have steps and a step is the same thing in both.
-pub(super) fn common_steps<'a>(runs: [&'a Run; 2], pairs: &[Pair]) -> Option<[&'a Steps; 2]> {
-    let steps @ [a, b] = [runs[0].steps.as_ref()?, runs[1].steps.as_ref()?];
-    let is_marked = steps.iter().all(|steps| steps.found_by == FoundBy::Ranges);
-    // If the runs did mostly the same work, in very different numbers of steps, then an outer loop
-    // was found in one and an inner loop in the other.
-    let unchanged = pairs.iter().filter_map(|pair| match pair.sides {
-        [Some(a), Some(b)] if a.all.calls == b.all.calls => Some(a.steady.total_ns()),
-        _ => None,
-    });
-    let steady = pairs.iter().filter_map(|pair| pair.sides[0]);
-    let steady_ns: f64 = steady.map(|calls| calls.steady.total_ns()).sum();
-    let is_same_work = unchanged.sum::<f64>() > steady_ns / 2.0;
-    let is_confused = is_same_work && a.count.abs_diff(b.count) > 1;
-    (is_marked || !is_confused).then_some(steps)
+/// The kernel time of one run's steady steps, for each step.
+struct InStep {
+    /// The time on all GPUs that another step would add.
+    growing: Estimate,
+    /// The part of the mean step that is one-off work.
+    one_off_ns: f64,
+}
+
+impl InStep {
+    fn new(run: &Run, side: usize, pace: Pace<'_>, pairs: &[Pair], noise: f64) -> Self {
+        let steady_ns = |is_one_off: bool| {
+            let pairs = pairs.iter().filter(|p| pace.is_one_off(p) == is_one_off);
+            let calls = pairs.filter_map(|pair| pair.sides[side].as_ref());
+            calls.map(|calls| calls.steady.total_ns()).sum::<f64>() / pace.steady_steps(side)
+        };
+        // The steps are those of one process on one GPU, and the others are taken to keep pace. Calls
+        // may also be steady in another loop of the program, so neither figure alone can be trusted.
+        let own = pace.steps[side];
+        let all_gpus = (run.kernel_ns() as f64 / own.run_kernel_ns.max(1) as f64).max(1.0);
+        let step =
+            Estimate::of_mean(own.kernel_time, noise).times(all_gpus / [1.0, pace.size][side]);
+        let ns = step.ns.min(steady_ns(false));
+        Self {
+            growing: Estimate { ns, ..step },
+            one_off_ns: (step.ns - ns).min(steady_ns(true)) / all_gpus,
+        }
+    }
 }
 
 pub(super) fn compare(
     runs: [&Run; 2],
-    steps: Option<[&Steps; 2]>,
+    pace: Option<Pace<'_>>,
     pairs: &[Pair],
     noise: f64,
 ) -> Vec<Total> {
-    let kernel_time = |side: usize| {
-        let calls = pairs.iter().filter_map(|pair| pair.sides[side]);
-        let loose = calls.filter(|calls| steps.is_none() || calls.steady.calls == 0);
+    // The kernel time of a whole run, with the variance of the calls that are in no step.
+    let whole = |side: usize| {
+        let calls = pairs.iter().filter_map(|pair| pair.sides[side].as_ref());
+        let loose = calls.filter(|calls| pace.is_none() || calls.steady.calls == 0);
         let loose = loose.map(|c| Estimate::of_mean(c.all, noise).times(c.all.calls as f64));
-        let whole_ns = runs[side].kernel_ns() as f64;
-        let Some(steps) = steps else {
-            return Estimate {
-                ns: whole_ns,
-                ..Estimate::sum(loose)
-            };
-        };
-        // The steps are those of one process on one GPU, and the others are taken to keep pace.
-        let (own, count) = (steps[side], steps[0].count as f64);
-        let all_gpus = whole_ns / own.run_kernel_ns.max(1) as f64;
-        let step = Estimate::of_mean(own.kernel_time, noise).times(all_gpus);
         Estimate {
-            ns: whole_ns + (count - own.count as f64) * step.ns,
-            ..Estimate::sum(loose.chain([step.times(count)]))
+            ns: runs[side].kernel_ns() as f64,
+            ..Estimate::sum(loose)
         }
     };
-    let mut totals = vec![Total::new("kernel time", [0, 1].map(kernel_time))];
-    if let Some(steps) = steps {
-        let mean = |sample| Estimate::of_mean(sample, noise);
-        let median = |s: &Steps| Estimate::of_median([s.p25_ns, s.p50_ns, s.p75_ns], s.time.calls);
-        totals.extend([
-            Total::new("kernel time in a step", steps.map(|s| mean(s.kernel_time))),
-            Total::new("mean step time", steps.map(|steps| mean(steps.time))),
-            Total::new("median step time", steps.map(median)),
-        ]);
-    }
-    totals
+    let Some(pace) = pace else {
+        return vec![Total::new("kernel time", [0, 1].map(whole))];
+    };
+    let in_step = [0, 1].map(|side| InStep::new(runs[side], side, pace, pairs, noise));
+    let scales = [1.0, 1.0 / pace.size];
+    let scaled = |side: usize| {
+        let (whole, step) = (whole(side), in_step[side].growing);
+        Estimate {
+            ns: whole.ns + [0.0, pace.added_steps()][side] * step.ns,
+            ..Estimate::sum([whole, step.times(pace.steps[0].count as f64)])
+        }
+    };
+    let mean = |name, figure: fn(&Steps) -> (Sample, &Series)| {
+        let figures = pace.steps.map(figure);
+        let samples = [0, 1].map(|side| Sample {
+            calls: figures[side].0.calls,
+            mean_ns: figures[side].0.mean_ns * scales[side] - in_step[side].one_off_ns,
+            stddev_ns: figures[side].0.stddev_ns * scales[side],
+        });
+        let series = (pace.size == 1.0).then_some(figures.map(|(_, series)| series));
+        Total {
+            name,
+            before_ns: samples[0].mean_ns,
+            after_ns: samples[1].mean_ns,
+            shift: Shift::of_means(samples, series, noise),
+        }
+    };
+    let median = |side: usize| {
+        let s = pace.steps[side];
+        Estimate::of_median([s.p25_ns, s.p50_ns, s.p75_ns], s.time.calls).times(scales[side])
+    };
+
+    let mut all = Total::new("kernel time", [0, 1].map(scaled));
+    let step = mean("kernel time in a step", |s| {
+        (s.kernel_time, &s.kernel_time_series)
+    });
+    // The whole is no more uncertain than its steps and the calls outside them together.
+    let outside = Shift::between(whole(0), whole(1)).margin_percent;
+    let margin = &mut all.shift.margin_percent;
+    *margin = margin.min(outside.hypot(step.shift.margin_percent));
+    vec![
+        all,
+        step,
+        mean("mean step time", |s| (s.time, &s.time_series)),
+        Total::new("median step time", [0, 1].map(median)),
+    ]
 }

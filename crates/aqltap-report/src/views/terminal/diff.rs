@@ -11,6 +11,7 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let word = match self.outcome {
             Outcome::Pass => "pass",
+            Outcome::Inconclusive => "inconclusive",
             Outcome::Fail => "fail",
             Outcome::Incomparable => "fail: cannot compare",
         };
