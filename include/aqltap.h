@@ -17,7 +17,7 @@
  *
  * Times are nanoseconds of CLOCK_BOOTTIME. A packet's start and end are as its GPU reported them,
  * and that clock may be a little off the host's. Every `const char *` that aqltap gives out is valid
- * until exit. */
+ * until exit, unless its comment says otherwise. */
 #ifndef AQLTAP_H
 #define AQLTAP_H
 
@@ -32,7 +32,7 @@ extern "C" {
 #define AQLTAP_API __attribute__((visibility("default")))
 
 /* Rises whenever something is added. */
-#define AQLTAP_ABI_VERSION 1
+#define AQLTAP_ABI_VERSION 2
 
 /* The size of every AQL packet. */
 #define AQLTAP_PACKET_BYTES 64
@@ -51,6 +51,10 @@ typedef enum aqltap_status_t {
 
 /* A few words for a status, such as "configuration locked". */
 AQLTAP_API const char *aqltap_status_string(aqltap_status_t status);
+
+/* Why this thread's last call of a function from "Scheduling" to "Kernels of one's own" gave an error or
+ * an invalid argument. It is valid until the next such failure. */
+AQLTAP_API const char *aqltap_last_error(void);
 
 /* ---- The tool's entry point ---- */
 
@@ -81,6 +85,9 @@ typedef struct aqltap_queue_t {
   uint32_t gpu_index;
   /* The GPU's instruction set, such as "gfx90a". */
   char gpu_name[68];
+  /* The address of the hsa_queue_t that the program holds. */
+  uint64_t handle;
+  uint64_t gpu_compute_units;
 } aqltap_queue_t;
 
 typedef struct aqltap_kernel_t {
@@ -110,10 +117,13 @@ typedef struct aqltap_completion_t {
   /* NULL unless the packet was a dispatch that no interceptor skipped. */
   const aqltap_kernel_t *kernel;
   uint64_t submit_ns;
-  /* Both 0 if the GPU's stamps cannot be trusted, if the queue was destroyed first, or if too many
-   * packets were in flight to time it. In the last case the packet may not have run yet. */
+  /* Both 0 if the GPU's stamps cannot be trusted, if the queue was destroyed first, or if the packet
+   * may still run. */
   uint64_t start_ns;
   uint64_t end_ns;
+  /* Not 0 if this may have come before the packet has finished: too many were in flight to time it, or
+   * it has no barrier bit and a shared or hand-built signal. A timing packet after it tells its end. */
+  uint64_t may_still_run;
 } aqltap_completion_t;
 
 /* ---- Interceptors ---- */
@@ -125,11 +135,22 @@ typedef struct aqltap_completion_t {
  * their place. As under ROCr, a packet's completion signal is the callback's to complete if it
  * writes nothing that carries it; aqltap_write_skipped drops a packet safely.
  *
- * Calls for one queue come in order and never overlap. They run in the program's doorbell, so
- * be quick, and never wait for the GPU. */
+ * `count` is always 1. Calls for one queue come in order and never overlap. They run in the
+ * program's doorbell, so be quick. A callback may wait for what it has written, with HSA's functions
+ * for signals. That blocks the program's thread, which a stop does not. */
 typedef void (*aqltap_writer_t)(const void *packets, uint64_t count);
 typedef void (*aqltap_submit_callback_t)(const void *packets, uint64_t count, uint64_t index,
                                          void *data, aqltap_writer_t writer);
+
+/* What an interceptor has to ask for, because it costs time or memory. */
+enum {
+  /* For aqltap_buffer_at. The program then also waits to free a buffer that a stop is reading. */
+  AQLTAP_NEEDS_BUFFERS = 1,
+  /* For aqltap_kernel_code. A copy of each code object is kept while it is loaded. */
+  AQLTAP_NEEDS_CODE = 2,
+  /* For the stack in aqltap_origin_t. */
+  AQLTAP_NEEDS_STACKS = 4
+};
 
 /* Any callback may be NULL. */
 typedef struct aqltap_interceptor_t {
@@ -154,6 +175,13 @@ typedef struct aqltap_interceptor_t {
   /* A process that started the HSA runtime is exiting normally. The tool's C++ statics are still
    * alive, save those first constructed after aqltap_configure returned. */
   void (*on_exit)(void *data);
+  /* A mask of AQLTAP_NEEDS_*. */
+  uint64_t needs;
+  /* The runtime has stopped a queue for good, with this hsa_status_t. It runs on a thread of the
+   * runtime's, before the program's own handler, which usually aborts. */
+  void (*on_queue_error)(const aqltap_queue_t *queue, uint32_t status, void *data);
+  /* That many completions will never come, because on_completion was 65,536 behind. */
+  void (*on_completions_missed)(uint64_t count, void *data);
 } aqltap_interceptor_t;
 
 /* Adds an interceptor to every GPU queue. Call it from aqltap_configure; later, the configuration
@@ -201,6 +229,12 @@ typedef struct aqltap_gate_t aqltap_gate_t;
 /* A closed gate. It opens once, and for good. */
 AQLTAP_API aqltap_gate_t *aqltap_gate_create(void);
 
+/* The same, but it also opens by itself when `limit_ns` have passed. Use it wherever one queue is held
+ * for another's sake, since the program may have made that one wait for the held one. */
+AQLTAP_API aqltap_gate_t *aqltap_gate_create_with_deadline(uint64_t limit_ns);
+
+AQLTAP_API int aqltap_gate_is_open(const aqltap_gate_t *gate);
+
 /* Writes a barrier at which the GPU stops until `gate` is open. The program can go on
  * submitting. Any number of queues may wait at one gate. */
 AQLTAP_API aqltap_status_t aqltap_write_gate(const aqltap_gate_t *gate);
@@ -213,6 +247,173 @@ AQLTAP_API void aqltap_gate_destroy(aqltap_gate_t *gate);
 
 /* The time now. */
 AQLTAP_API uint64_t aqltap_now_ns(void);
+
+/* ---- Scheduling. Any thread may call these, with a `queue` that aqltap gave. ---- */
+
+/* A copy that stays valid until it is released, even after the queue is destroyed. */
+AQLTAP_API aqltap_queue_t *aqltap_queue_retain(const aqltap_queue_t *queue);
+AQLTAP_API void aqltap_queue_release(aqltap_queue_t *queue);
+
+enum { AQLTAP_PRIORITY_LOW = 0, AQLTAP_PRIORITY_NORMAL = 1, AQLTAP_PRIORITY_HIGH = 2 };
+
+/* The priority now. The program sets it only after on_queue_created. */
+AQLTAP_API uint32_t aqltap_queue_priority(const aqltap_queue_t *queue);
+AQLTAP_API aqltap_status_t aqltap_queue_set_priority(const aqltap_queue_t *queue, uint32_t priority);
+
+/* The compute units that the queue's kernels may use: bit n % 32 of word n / 32 stands for unit n. A new
+ * mask holds for the kernels that start from then on, within any limit on compute units. For a mask of
+ * one kernel's own, set it in a stop before that kernel. */
+AQLTAP_API aqltap_status_t aqltap_queue_compute_units(const aqltap_queue_t *queue, uint32_t *mask, size_t words);
+AQLTAP_API aqltap_status_t aqltap_queue_set_compute_units(const aqltap_queue_t *queue, const uint32_t *mask,
+                                                          size_t words);
+
+/* ---- Adding to the trace ---- */
+
+/* Inside a submit callback, these record a number with its packet, or mark the packet with one of the
+ * 16 labels that a process can have. The summary adds them up, and exports have each one. */
+AQLTAP_API aqltap_status_t aqltap_annotate(const char *key, int64_t value);
+AQLTAP_API aqltap_status_t aqltap_label(const char *text);
+
+/* Adds a line to the summary. */
+AQLTAP_API aqltap_status_t aqltap_note(const char *text);
+
+/* Adds to a named number in the summary, once the runtime has started. A process can have 128. */
+AQLTAP_API aqltap_status_t aqltap_count(const char *name, uint64_t amount);
+
+/* ---- Context ---- */
+
+enum {
+  /* A number, a struct or a handle. Pointers inside a struct are not marked. */
+  AQLTAP_PARAMETER_VALUE = 0,
+  AQLTAP_PARAMETER_POINTER = 1,
+  /* One that the compiler has added. Its name is its purpose, as in "hidden_block_count_x". */
+  AQLTAP_PARAMETER_HIDDEN = 2
+};
+
+typedef struct aqltap_parameter_t {
+  size_t size;
+  /* Either may be NULL. HIP's compiler usually leaves both out. */
+  const char *name;
+  const char *type_name;
+  /* Where its value lies in the block of arguments. */
+  uint32_t offset;
+  uint32_t bytes;
+  uint32_t kind;
+} aqltap_parameter_t;
+
+/* A kernel's `*count` parameters, valid until exit. It gives NULL if the kernel has no metadata, or
+ * was unloaded before the first call. Here and below, `kernel` is a pointer that aqltap gave. */
+AQLTAP_API const aqltap_parameter_t *const *aqltap_kernel_parameters(const aqltap_kernel_t *kernel,
+                                                                     size_t *count);
+
+/* Returns the size of the ELF file that a loaded kernel came from, or 0, and copies the file if it
+ * fits in `size`. */
+AQLTAP_API size_t aqltap_kernel_code(const aqltap_kernel_t *kernel, void *into, size_t size);
+
+/* Inside a submit callback, copies its dispatch's `kernarg_bytes` bytes of arguments, wherever they
+ * lie. It fails if `size` is less. */
+AQLTAP_API aqltap_status_t aqltap_current_arguments(void *into, size_t size);
+
+/* Where a packet comes from. An id of 0 means none. */
+typedef struct aqltap_origin_t {
+  size_t size;
+  uint32_t thread;
+  /* The trace's id for the HIP stream, if HIP's calls are traced. */
+  uint32_t stream;
+  /* The trace's id for the innermost roctx range, if markers are traced. */
+  uint64_t range;
+  /* The start of its text. NULL if there is no range, or the callback runs outside it. */
+  const char *range_text;
+  /* For aqltap_stack_format. Equal stacks have equal ids. */
+  uint32_t stack;
+} aqltap_origin_t;
+
+/* Inside a submit callback, its packet's origin; else NULL. All of it is valid during the callback. */
+AQLTAP_API const aqltap_origin_t *aqltap_current_origin(void);
+
+/* Prints a line for each frame outside ROCm, innermost first, as snprintf would, and returns the
+ * whole length. A frame of Python's is `FUNCTION (FILE:LINE)`, and a native one `PATH+0xOFFSET`. */
+AQLTAP_API size_t aqltap_stack_format(uint32_t stack, char *buffer, size_t size);
+
+/* Returns the size of the program's live buffer that holds `address`, or 0, and puts its first
+ * address in `*start`. A buffer is what the HSA runtime handed out; a __device__ variable is in none. */
+AQLTAP_API size_t aqltap_buffer_at(uint64_t address, uint64_t *start);
+
+/* ---- Stops ---- */
+
+/* A queue that stands still, with all its earlier packets done. It is valid during the callback. */
+typedef struct aqltap_stopped_t aqltap_stopped_t;
+
+/* It runs on one thread of aqltap's for all queues, so it must not wait for a packet of any. It is
+ * not called if the queue ends first or the interceptor is switched off. Exit waits while a stop ends
+ * every 5 seconds, and then says how many it dropped. */
+typedef void (*aqltap_stop_callback_t)(const aqltap_stopped_t *stopped, void *data);
+
+/* Inside a submit callback, which still writes its packet, these stop the queue and run `callback`:
+ * just ahead of the packet, or after it and all that is written or launched behind it so far. The
+ * program sees the packet finish only afterwards, and the times that it reads for it stay true.
+ *
+ * A callback that gives the packet a signal of its own, or waits, must ask for stops, launches, labels
+ * and annotations before it writes the packet. */
+AQLTAP_API aqltap_status_t aqltap_stop_before(aqltap_stop_callback_t callback, void *data);
+AQLTAP_API aqltap_status_t aqltap_stop_after(aqltap_stop_callback_t callback, void *data);
+
+/* Copies from `address`, as a kernel sees it, in a GPU's memory or the host's. It is an invalid
+ * argument if the bytes are not all in one piece of readable memory. */
+AQLTAP_API aqltap_status_t aqltap_stopped_read(const aqltap_stopped_t *stopped, uint64_t address,
+                                               void *into, size_t bytes);
+
+/* ---- Kernels of one's own ---- */
+
+/* Loads a whole ELF code object for the GPU `agent`, until the runtime shuts down. `*kernels` gets an
+ * array of its `*count` kernels, valid until exit. Interceptors are not told of it. */
+AQLTAP_API aqltap_status_t aqltap_load(uint64_t agent, const void *elf, size_t bytes,
+                                       const aqltap_kernel_t *const **kernels, size_t *count);
+
+typedef struct aqltap_memory_t aqltap_memory_t;
+
+/* Allocates a buffer in the memory of the GPU `agent`, and fills it. It gives NULL if that fails. */
+AQLTAP_API aqltap_memory_t *aqltap_memory_create(uint64_t agent, const void *contents, size_t bytes);
+
+/* Where a kernel finds its first byte. */
+AQLTAP_API uint64_t aqltap_memory_address(const aqltap_memory_t *memory);
+
+/* Copies all of it to the host, and fails if `size` is less. It does not wait for kernels. */
+AQLTAP_API aqltap_status_t aqltap_memory_read(const aqltap_memory_t *memory, void *into, size_t size);
+
+/* Frees it, once the launches that name it as `memory` are done. */
+AQLTAP_API void aqltap_memory_destroy(aqltap_memory_t *memory);
+
+/* A pointer to `memory` if that is not NULL, or else a copy of `bytes` at `value`. This struct has no
+ * size, and never grows. */
+typedef struct aqltap_argument_t {
+  const void *value;
+  size_t bytes;
+  const aqltap_memory_t *memory;
+} aqltap_argument_t;
+
+typedef struct aqltap_launch_t {
+  size_t size;
+  const aqltap_kernel_t *kernel;
+  const aqltap_argument_t *arguments;
+  size_t argument_count;
+  /* If not 0, the arguments of the submitted dispatch come ahead of those. */
+  uint32_t same_arguments;
+  /* In work-items. If it is all 0, this and the next two are the submitted dispatch's. */
+  uint32_t grid[3];
+  uint32_t workgroup[3];
+  uint32_t dynamic_lds_bytes;
+} aqltap_launch_t;
+
+enum { AQLTAP_BEFORE = 0, AQLTAP_INSTEAD = 1, AQLTAP_AFTER = 2 };
+
+/* Inside a submit callback, runs a kernel at that place beside the packet. The callback still writes
+ * the packet, but need not after AQLTAP_INSTEAD has succeeded. With AQLTAP_AFTER, the program sees
+ * its packet finish only afterwards.
+ *
+ * aqltap owns the block of arguments, fills in the hidden ones, and sets LDS and scratch memory. It
+ * refuses arguments that do not fit the parameters. The kernel must be loaded for the queue's GPU. */
+AQLTAP_API aqltap_status_t aqltap_launch(uint32_t place, const aqltap_launch_t *launch);
 
 /* ---- API tables ---- */
 

@@ -35,6 +35,8 @@ mod os;
 
 pub mod aql;
 
+mod link;
+
 mod options;
 
 pub mod trace;
@@ -53,6 +55,8 @@ mod queue;
 
 pub mod api;
 
+mod guest;
+
 mod hooks;
 
 #[cfg(feature = "built-in")]
@@ -60,22 +64,25 @@ mod stock;
 
 pub mod testing;
 
-pub use hsa::{CodeObject, Gpu, Kernel, Queue};
+pub use aqltap_metadata::{Parameter, ParameterKind};
+pub use hsa::{Buffer, CodeObject, Gpu, Kernel, Memory, Priority, Queue};
 /// The runtime's own types, for a tool that patches its tables.
 pub use hsa_sys;
 pub use intercept::{
     Allocation, Barrier, CannotDefer, CodeLoad, Completion, ComputeUnits, Gate, Interceptor,
-    MemoryQuery, Setup, Stack, Submission, Tracer,
+    Launch, MemoryQuery, Place, Setup, Stack, Stopped, Submission, Tracer,
 };
 pub use options::BackEnd;
 pub use os::now_ns;
+pub use stacks::CallStack;
 
 /// For [`export_tool!`], the command and aqltap's own tests. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::hooks::life::{on_attach, on_load, on_unload};
+    pub use crate::hooks::life::{on_attach, on_join, on_load, on_unload};
     pub use crate::hooks::register::on_tables_offered;
     pub use crate::hooks::table::declared_hooks;
+    pub use crate::link::{ENTRY as JOIN_ENTRY, GuestFn, HostFn};
     #[cfg(feature = "built-in")]
     pub use crate::stock::limits::{Membership, NEEDS_OWN_RING};
 

@@ -36,6 +36,8 @@ int main(int argc, char ** /*argv*/) {
       for (uint64_t i = 0; i < count; i += 2) {
         empty<<<1, 64>>>();
         empty<<<1, 64>>>();
+        // HIP keeps memory for each launch until it is waited for, which would hide aqltap's.
+        if (i % 1000 == 0) finish();
       }
       return finish();
     }

@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::{fmt, mem};
 
+pub(crate) use registration::deliver_from_host;
 pub use registration::{ApiTables, Libraries, at_table_registration};
 #[cfg(feature = "api-calls")]
 pub use {
@@ -23,6 +24,7 @@ pub use {
     calls::{Call, Phase, Selection, on_call},
 };
 
+use crate::link::{self, Ask};
 use crate::os::{Unpoison, panics};
 use crate::trace::warning;
 
@@ -40,6 +42,13 @@ impl fmt::Display for ConfigurationLocked {
 }
 
 impl std::error::Error for ConfigurationLocked {}
+
+/// Registers a callback with the library whose chain this one has joined.
+fn in_host(ask: Ask<'_>) -> Result<(), ConfigurationLocked> {
+    (link::ask(ask) == Some(1))
+        .then_some(())
+        .ok_or(ConfigurationLocked)
+}
 
 /// Whether the tool has been built, so that no more callbacks can be registered.
 ///

@@ -6,7 +6,8 @@ use std::ops::BitOr;
 use aqltap_shim::handover::library;
 use hsa_sys::HsaApiTable;
 
-use super::{ConfigurationLocked, PanicSwitch, Registry};
+use super::{ConfigurationLocked, PanicSwitch, Registry, in_host};
+use crate::link::{self, Ask, Handle};
 
 /// A set of libraries. The empty set stands for all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -114,11 +115,41 @@ pub fn at_table_registration(
     libraries: Libraries,
     callback: impl Fn(&ApiTables<'_>) + Send + Sync + 'static,
 ) -> Result<(), ConfigurationLocked> {
-    REGISTRATIONS.push(Registration {
+    let registration = Registration {
         libraries,
         callback: Box::new(callback),
         switch: PanicSwitch::default(),
-    })
+    };
+    match link::own_side() {
+        Some(own) => in_host(Ask::OnTables(own, link::lend(registration), libraries.0)),
+        None => REGISTRATIONS.push(registration),
+    }
+}
+
+impl Registration {
+    fn run(&self, tables: &ApiTables<'_>) {
+        (self.switch).run("a table-registration callback", || (self.callback)(tables));
+    }
+}
+
+/// Gives a library's tables to the callback that was registered with the host under `callback`.
+///
+/// # Safety
+/// [`at_table_registration`] made that handle.
+pub(crate) unsafe fn deliver_from_host(
+    callback: Handle,
+    library: u32,
+    version: u64,
+    instance: u64,
+    tables: &[*mut c_void],
+) {
+    // SAFETY: the caller promises the handle of a registration, which is never taken back.
+    unsafe { link::follow::<Registration>(callback) }.run(&ApiTables {
+        library: Libraries(library),
+        version,
+        instance,
+        tables,
+    });
 }
 
 /// Gives `tables` to each callback that was registered for their library. The preload library's
@@ -130,11 +161,7 @@ pub(super) fn deliver(tables: &ApiTables<'_>) {
             .iter()
             .filter(|r| r.libraries.includes(tables.library))
         {
-            registration
-                .switch
-                .run("a table-registration callback", || {
-                    (registration.callback)(tables)
-                });
+            registration.run(tables);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The macro that makes a library a tool.
 
-/// Makes this `cdylib` a tool for `HSA_TOOLS_LIB` or `LD_PRELOAD`. Use it once.
+/// Makes this `cdylib` a tool for `aqltap run --tool`, `HSA_TOOLS_LIB` or `LD_PRELOAD`. Use it once.
 ///
 /// List the interceptors, nearest the program first; or write `stack:` and an expression that
 /// gives a [`Stack`](crate::Stack). They are evaluated once, when the tool is first needed.
@@ -40,6 +40,13 @@ macro_rules! export_tool {
             #[unsafe(export_name = "aqltap_attach")]
             extern "C" fn aqltap_attach() {
                 $crate::internal::on_attach(aqltap_make_stack);
+            }
+
+            #[unsafe(export_name = "aqltap_join_1")]
+            extern "C" fn aqltap_join(
+                host: $crate::internal::HostFn,
+            ) -> ::core::option::Option<$crate::internal::GuestFn> {
+                $crate::internal::on_join(host, aqltap_make_stack)
             }
 
             // In a preloaded tool, this takes the place of rocprofiler-register's function.

@@ -6,6 +6,7 @@
 //! | When | Handler | What it does |
 //! |---|---|---|
 //! | the dynamic linker loads the library | `on_library_start` | asks to be loaded as a tool, if preloaded |
+//! | the stock library loads this one as a tool | [`on_join`] | builds the tool's interceptors for that library's chain; nothing below then applies |
 //! | a preload library has tables to offer | [`on_attach`] | builds the tool's interceptors |
 //! | the runtime offers its table to a profiler | [`start_before_on_load`] | builds them if need be, opens a session, installs the hooks |
 //! | the runtime loads its tools | [`on_load`] | does that unless it is done, and hands the table to the tool's callbacks |
@@ -25,18 +26,21 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use aqltap_trace::write::{LogMode, Recorder};
 use hsa_sys::hsa_status_t;
 
+use super::code::Code;
 use super::session::{CURRENT, DOORBELLS, KERNELS, PROXIES, SIGNALS, Session};
 use super::{copies, events, memory, neighbours, preload, register, table};
-use crate::api;
 use crate::faults::Faults;
+use crate::hsa::device::RealDevice;
 use crate::hsa::tables::{self, LiveTables, SUCCESS, Unusable, next};
 use crate::hsa::{Runtime, buffers};
 use crate::intercept::{Setup, Stack};
+use crate::link::{self, GuestFn, HostFn};
 use crate::options::{self, BackEnd};
 use crate::os::{PerProcess, linker, per_process, sanitizer, stderr};
 use crate::queue::{Context, Proxies};
 use crate::timing::Reaper;
 use crate::trace::{self, contain, warning, warning_once};
+use crate::{api, guest};
 
 /// The tool's interceptors. They are made once, and outlive each run of the runtime.
 static STACK: OnceLock<Stack> = OnceLock::new();
@@ -88,6 +92,18 @@ pub fn on_attach(make_stack: fn() -> Stack) {
     }
 }
 
+/// The body of the entry point by which this library becomes the guest of another. It gives `None` if
+/// the tool has begun to run by itself.
+pub fn on_join(host: HostFn, make_stack: fn() -> Stack) -> Option<GuestFn> {
+    api::routes::claim_start().then(|| {
+        link::join(host, guest::hear);
+        contain("loading the tool", || {
+            guest::offer(STACK.get_or_init(make_stack))
+        });
+        guest::hear as GuestFn
+    })
+}
+
 /// Installs the hooks while the runtime offers its table to a profiler, so that they lie below the
 /// profiler's.
 ///
@@ -130,7 +146,8 @@ pub unsafe fn on_load(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
 unsafe fn start(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
     /// Relaxed: the runtime starts on one thread at a time.
     static IS_FIRST_LOAD: AtomicBool = AtomicBool::new(true);
-    if Session::current().is_some() {
+    // The runtime may take any library that is loaded for a tool, a guest too.
+    if Session::current().is_some() || link::is_guest() {
         return false;
     }
     contain("loading the tool", || {
@@ -221,9 +238,9 @@ unsafe fn open_session(
         }
         recorder.on_inventory_due(buffers::take_inventory);
     }
-    setup.ledger = setup.memory || recorder.is_some();
+    setup.ledger |= setup.memory || recorder.is_some();
     setup.copies = setup.copies && recorder.is_some() && copies::switch_timing_on();
-    let reaper = Reaper::new(stack, &SIGNALS, recorder, setup.copies);
+    let reaper = Reaper::new(runtime, stack, &SIGNALS, recorder, setup.copies);
     if setup.copies
         && let Err(error) = reaper.start()
     {
@@ -246,7 +263,8 @@ unsafe fn open_session(
         faults: recorder.map(|recorder| Faults::new(recorder, reaper, &KERNELS)),
         hears_events: AtomicBool::new(false),
         proxies: Proxies::new(context, back_end, setup.compute_units),
-        code: Default::default(),
+        code: Code::new(setup.files),
+        device: RealDevice::attach(runtime, &KERNELS, setup.ledger),
         memory: memory::Memory::new(setup.memory),
         tables: live,
         hooks: table::select(&setup),
@@ -265,6 +283,7 @@ unsafe fn open_session(
 pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_status_t {
     if let Some(session) = Session::current() {
         contain("recording the last packets", || {
+            session.reaper.wait_for_stops(false);
             session.reaper.catch_up();
             session.proxies.destroy_idle_signals();
         });
@@ -297,6 +316,7 @@ pub unsafe fn on_unload() {
             session.code.clear(session.stack);
             memory::clear(session);
             unload_interceptors();
+            session.device.clear();
             session.runtime.end();
             session.tables.restore(&session.hooks, tables::saved());
             CURRENT.set(None);
@@ -378,11 +398,14 @@ const NEVER_LOADED: &str = "nothing was captured: the HSA runtime started but ne
     The program may have changed HSA_TOOLS_LIB, or HSA_TOOLS_ROCPROFILER_V1_TOOLS; both must reach \
     hsa_init as `aqltap run` sets them";
 
-/// Records what has finished, unless the runtime is down. The process id is checked because a child
-/// of `vfork` shares its parent's memory, and so sees its session.
+/// Waits for stops and records what has finished, unless the runtime is down. The process id is
+/// checked because a child of `vfork` shares its parent's memory, and so sees its session.
 fn catch_up() {
     if let Some(session) = Session::current().filter(|_| loaded_here()) {
-        session.runtime.while_running(|| session.reaper.catch_up());
+        session.runtime.while_running(|| {
+            session.reaper.wait_for_stops(true);
+            session.reaper.catch_up();
+        });
     }
 }
 

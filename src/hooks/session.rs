@@ -1,11 +1,13 @@
 //! The state of the process: what we keep for one run of the runtime, and the maps that outlive it.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::code::Code;
 use super::memory::Memory;
 use crate::faults::Faults;
 use crate::hsa::Runtime;
+use crate::hsa::device::RealDevice;
 use crate::hsa::kernels::KernelMap;
 use crate::hsa::tables::{LiveTables, Tables};
 use crate::intercept::Stack;
@@ -36,6 +38,7 @@ pub(super) struct Session {
     pub hears_events: AtomicBool,
     pub proxies: Proxies,
     pub code: Code,
+    pub device: Arc<RealDevice>,
     pub memory: Memory,
     pub tables: LiveTables,
     /// The hooks that we put in those tables.
@@ -49,6 +52,12 @@ impl Session {
     pub(super) fn current() -> Option<&'static Self> {
         CURRENT.get()
     }
+}
+
+/// The GPU whose `hsa_agent_t` is `agent`, while the runtime is running.
+#[cfg(feature = "built-in")]
+pub(crate) fn gpu(agent: u64) -> Option<crate::Gpu> {
+    Session::current()?.runtime.gpu(agent)
 }
 
 /// Runs `work` for a thread of an interceptor of ours, and returns its result. If it panics, every

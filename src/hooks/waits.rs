@@ -14,6 +14,7 @@ use hsa_sys::{
 use super::session::{SIGNALS, Session};
 use crate::aql::Signal;
 use crate::hsa::tables::{SUCCESS, next};
+use crate::intercept::early::{Look, before_looking};
 use crate::os::sanitizer;
 
 #[inline]
@@ -37,6 +38,7 @@ fn record_if_news(signal: hsa_signal_t, value: i64) {
 macro_rules! value_hooks {
     ($($load:ident $load_entry:ident, $wait:ident $wait_entry:ident;)+) => {$(
         pub(super) unsafe extern "C-unwind" fn $load(signal: hsa_signal_t) -> i64 {
+            before_looking(Look::At(signal.handle));
             // SAFETY: this passes the program's call on unchanged.
             let value = unsafe { next!(core.$load_entry(signal)) };
             record_if_news(signal, value);
@@ -46,6 +48,7 @@ macro_rules! value_hooks {
         pub(super) unsafe extern "C-unwind" fn $wait(
             signal: hsa_signal_t, condition: Condition, wanted: i64, timeout: u64, state: WaitState,
         ) -> i64 {
+            before_looking(if timeout == 0 { Look::At(signal.handle) } else { Look::Wait });
             // SAFETY: this passes the program's call on unchanged.
             let value = unsafe { next!(core.$wait_entry(signal, condition, wanted, timeout, state)) };
             // A wait without a time limit may have seen the value change and change back.
@@ -67,6 +70,7 @@ macro_rules! wait_hooks {
     )+)+};
     (@one $hook:ident $table:ident.$entry:ident ($($parameter:ident: $type:ty),+) -> $result:ty) => {
         pub(super) unsafe extern "C-unwind" fn $hook($($parameter: $type),+) -> $result {
+            before_looking(Look::Wait);
             // SAFETY: this passes the program's call on unchanged.
             let result = unsafe { next!($table.$entry($($parameter),+)) };
             record_finished();

@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_void};
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use aqltap_trace::make;
 use aqltap_trace::model;
@@ -12,6 +12,7 @@ use hsa_sys::{
 };
 
 use super::clock::Clock;
+use super::device::Device;
 use super::tables::{SUCCESS, next};
 use crate::trace::Counter;
 
@@ -45,31 +46,21 @@ impl Gpu {
         self.0.handle
     }
 
+    /// How many compute units it has.
+    pub fn compute_units(&self) -> u32 {
+        self.0.compute_units
+    }
+
     /// By how many nanoseconds this GPU's times are later than the host's, going by the packets that
     /// have been timed so far.
     pub(crate) fn clock_offset_ns(&self) -> i64 {
         self.0.clock.offset().estimate_ns()
     }
 
-    /// The GPU's stepping, where 0 is A0, if the runtime tells it.
-    pub(crate) fn asic_revision(&self) -> Option<u32> {
-        self.number(Info(AmdInfo::HSA_AMD_AGENT_INFO_ASIC_REVISION.0))
-    }
-
     /// The sizes, in packets, that the runtime allows for the GPU's queues.
     pub(crate) fn queue_sizes(&self) -> Option<RangeInclusive<u32>> {
-        let least = self.number(Info::HSA_AGENT_INFO_QUEUE_MIN_SIZE)?;
-        Some(least..=self.number(Info::HSA_AGENT_INFO_QUEUE_MAX_SIZE)?)
-    }
-
-    /// The value of an attribute that has 32 bits.
-    fn number(&self, what: Info) -> Option<u32> {
-        let mut number = 0u32;
-        // SAFETY: each caller names an attribute that the runtime writes as 32 bits.
-        let status = unsafe {
-            next!(core.hsa_agent_get_info_fn(self.agent(), what, (&raw mut number).cast()))
-        };
-        (status == SUCCESS).then_some(number)
+        let least = known_number(self.agent(), Info::HSA_AGENT_INFO_QUEUE_MIN_SIZE)?;
+        Some(least..=known_number(self.agent(), Info::HSA_AGENT_INFO_QUEUE_MAX_SIZE)?)
     }
 
     pub(crate) fn agent(&self) -> hsa_agent_t {
@@ -93,7 +84,10 @@ pub(crate) struct Agent {
     pub handle: u64,
     pub about: model::Agent,
     pub compute_units: u32,
+    /// Its stepping, where 0 is A0, if the runtime tells it.
+    pub asic_revision: Option<u32>,
     pub clock: Clock,
+    pub device: OnceLock<Arc<dyn Device>>,
 }
 
 /// A callback for the runtime's `iterate` functions, which pushes each item onto a vector.
@@ -131,7 +125,9 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
             handle: agent.handle,
             about,
             compute_units: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT.0),
+            asic_revision: known_number(agent, Info(AmdInfo::HSA_AMD_AGENT_INFO_ASIC_REVISION.0)),
             clock: Clock::default(),
+            device: OnceLock::new(),
         })
     };
     handles.into_iter().enumerate().map(describe).collect()
@@ -152,6 +148,15 @@ fn attribute(agent: hsa_agent_t, attribute: u32) -> [u8; ATTRIBUTE_BYTES] {
         next!(core.hsa_agent_get_info_fn(agent, Info(attribute), buffer.0.as_mut_ptr().cast()))
     };
     buffer.0
+}
+
+/// The value of an attribute that has 32 bits, if the runtime knows it.
+fn known_number(agent: hsa_agent_t, what: Info) -> Option<u32> {
+    let mut number = 0u32;
+    // SAFETY: each caller names an attribute that the runtime writes as 32 bits.
+    let status =
+        unsafe { next!(core.hsa_agent_get_info_fn(agent, what, (&raw mut number).cast())) };
+    (status == SUCCESS).then_some(number)
 }
 
 fn number(agent: hsa_agent_t, id: u32) -> u32 {

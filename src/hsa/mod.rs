@@ -4,14 +4,16 @@
 pub(crate) mod agents;
 pub(crate) mod buffers;
 mod clock;
+pub(crate) mod device;
 pub(crate) mod kernels;
 pub(crate) mod memory;
-mod queue;
+pub(crate) mod queue;
 mod runtime;
 pub(crate) mod signal;
 pub(crate) mod tables;
 
 pub use agents::Gpu;
+pub use device::{Buffer, Memory};
 pub use kernels::{CodeObject, Kernel};
-pub use queue::Queue;
+pub use queue::{Priority, Queue};
 pub(crate) use runtime::Runtime;

@@ -6,6 +6,7 @@ use std::mem::ManuallyDrop;
 use aqltap_trace::model::Flags;
 use aqltap_trace::write::Recorder;
 
+use super::early::{Outlet, Rest};
 use super::stack::Installed;
 use super::work::{Announcement, Item, Work};
 use super::{Interceptor, Stack, Submission};
@@ -73,6 +74,28 @@ fn retire(stage: Box<dyn Stage>) {
 pub(crate) trait Sink {
     /// Takes `work.item`, and its requests if it has any.
     fn take(&mut self, work: &mut Work);
+
+    /// Follows the last packet of a submission that an interceptor has changed.
+    fn finish(&mut self) {}
+
+    /// The way on to the GPU, if the sink has one.
+    fn outlet(&mut self) -> Option<&mut dyn Outlet> {
+        None
+    }
+}
+
+impl Sink for &mut dyn Sink {
+    fn take(&mut self, work: &mut Work) {
+        (**self).take(work);
+    }
+
+    fn finish(&mut self) {
+        (**self).finish();
+    }
+
+    fn outlet(&mut self) -> Option<&mut dyn Outlet> {
+        (**self).outlet()
+    }
 }
 
 /// One queue's interceptors.
@@ -115,9 +138,9 @@ impl Chain {
 
     /// Takes the packet at `index` in the program's queue through the interceptors. `sink` gets it
     /// and everything that they insert, in the order in which the GPU is to see them.
-    /// `origin` fills in where the packet came from.
+    /// `origin` fills in where the packet came from. With `EARLY`, interceptors can send packets early.
     #[inline(always)]
-    pub(crate) fn run(
+    pub(crate) fn run<const EARLY: bool>(
         &mut self,
         packet: &Packet,
         kernel: Option<&'static Kernel>,
@@ -130,10 +153,33 @@ impl Chain {
         origin(&mut work.origin);
         work.item.kernel = kernel;
         (work.item.packet, work.item.flags, work.item.id) = (*packet, Flags::empty(), 0);
-        match advance(&mut self.stages, work) {
+        match advance::<EARLY>(&mut self.stages, work, sink) {
             None => sink.take(work),
-            Some(left) => self.run_changed(left, sink),
+            Some(left) => self.run_changed::<EARLY>(left, sink),
         }
+    }
+
+    /// As [`Self::run`], for a packet that is partway through another library's chain. It was
+    /// `submitted` then, or just now.
+    pub(crate) fn resume(
+        &mut self,
+        (item, index, origin): (Item, u64, Origin),
+        (submitted, capturing): (Option<Nanos>, bool),
+        sink: &mut impl Sink,
+    ) {
+        let work = &mut self.work;
+        (work.item, work.index, work.origin) = (item, index, origin);
+        work.announced = submitted.map(|at| Announcement { at, capturing });
+        work.fix_capture(capturing);
+        match advance::<false>(&mut self.stages, work, sink) {
+            None => sink.take(work),
+            Some(left) => self.run_changed::<false>(left, sink),
+        }
+    }
+
+    /// Whether an interceptor may wait for packets that it has written.
+    pub(crate) fn may_wait(&self) -> bool {
+        self.stages.iter().any(|stage| stage.installed().may_wait)
     }
 
     /// The time and the state of capture now, to keep for packets that must wait in the program's ring.
@@ -151,30 +197,11 @@ impl Chain {
     }
 
     /// Goes on after a stage has edited the packet or inserted others, with `left` stages to go.
-    ///
-    /// Each packet passes all the remaining stages before the next one starts, so every stage and
-    /// the sink see them in the order in which they will run.
     #[inline(never)]
-    fn run_changed(&mut self, left: usize, sink: &mut impl Sink) {
-        let (work, count) = (&mut self.work, self.stages.len());
-        let mut stopped = Some(left);
-        loop {
-            match stopped {
-                None => sink.take(work),
-                Some(left) => {
-                    work.touched = false;
-                    let (before, after) = (work.before.drain(..), work.after.drain(..));
-                    let items = before.chain([work.item]).chain(after);
-                    self.waiting
-                        .extend(items.rev().map(|item| (item, count - left)));
-                }
-            }
-            let Some((item, stage)) = self.waiting.pop() else {
-                return;
-            };
-            work.item = item;
-            stopped = advance(&mut self.stages[stage..], work);
-        }
+    fn run_changed<const EARLY: bool>(&mut self, left: usize, sink: &mut impl Sink) {
+        self.work
+            .spread(&mut self.waiting, self.stages.len() - left);
+        run_waiting::<EARLY>(&mut self.stages, &mut self.work, &mut self.waiting, sink);
     }
 
     /// Tells each interceptor that the queue is gone.
@@ -195,12 +222,42 @@ impl Chain {
     }
 }
 
+/// Takes each packet in `waiting` through the stages that it has left.
+///
+/// Each passes them all before the next one starts, so every stage and the sink see the packets in
+/// the order in which they will run.
+pub(super) fn run_waiting<const EARLY: bool>(
+    stages: &mut [Box<dyn Stage>],
+    work: &mut Work,
+    waiting: &mut Vec<(Item, usize)>,
+    sink: &mut impl Sink,
+) {
+    while let Some((item, stage)) = waiting.pop() {
+        work.item = item;
+        match advance::<EARLY>(&mut stages[stage..], work, sink) {
+            None => sink.take(work),
+            Some(left) => work.spread(waiting, stages.len() - left),
+        }
+    }
+    sink.finish();
+}
+
 /// Runs `stages` in turn. Stops after one that edits or inserts, and says how many are left.
 #[inline(always)]
-fn advance(stages: &mut [Box<dyn Stage>], work: &mut Work) -> Option<usize> {
-    let mut stages = stages.iter_mut();
-    while let Some(stage) = stages.next() {
-        stage.packet(work);
+fn advance<const EARLY: bool>(
+    mut stages: &mut [Box<dyn Stage>],
+    work: &mut Work,
+    sink: &mut impl Sink,
+) -> Option<usize> {
+    while let Some(stage) = stages.split_off_first_mut() {
+        if EARLY {
+            let mut rest = Rest { stages, sink };
+            work.rest = (&raw mut rest).expose_provenance();
+            stage.packet(work);
+            work.rest = 0;
+        } else {
+            stage.packet(work);
+        }
         if work.touched {
             return Some(stages.len());
         }

@@ -26,7 +26,7 @@ impl CodeLoad<'_> {
 
     /// That GPU's stepping, where 0 is A0, if the runtime tells it.
     pub fn asic_revision(&self) -> Option<u32> {
-        self.gpu()?.asic_revision()
+        self.gpu()?.0.asic_revision
     }
 
     /// Loads `bytes` instead. They are kept until the executable is destroyed.

@@ -18,6 +18,9 @@ pub struct Completion {
     pub(crate) kernel: Option<&'static Kernel>,
     pub(crate) submitted: Nanos,
     pub(crate) times: Option<Span<Nanos>>,
+    pub(crate) may_still_run: bool,
+    /// By how much the GPU's times are later than the host's.
+    pub(crate) clock_offset_ns: i64,
 }
 
 impl Completion {
@@ -41,12 +44,15 @@ impl Completion {
         self.submitted.0
     }
 
+    /// Whether this completion may have come before the packet has finished. That is so if too many
+    /// packets were in flight to time it, and if it has no barrier bit and a signal that is shared or
+    /// that the program built by hand. A [timed barrier](crate::Barrier::timed) after it tells its end.
+    pub fn may_still_run(&self) -> bool {
+        self.may_still_run
+    }
+
     /// When the GPU started it. `None` if the GPU's stamps cannot be trusted, or if the queue was
-    /// destroyed first.
-    ///
-    /// It is also `None`, and the packet may not have finished yet, in two cases: too many packets
-    /// were in flight to time it; or it has no barrier bit, and a signal that is shared or that the
-    /// program built by hand. A [timed barrier](crate::Barrier::timed) after it tells its end.
+    /// destroyed first, or if the packet [may still run](Self::may_still_run).
     pub fn start_ns(&self) -> Option<u64> {
         self.times.map(|times| times.start.0)
     }
@@ -60,7 +66,7 @@ impl Completion {
     /// [`now_ns`](crate::now_ns). `None` whenever [`Self::start_ns`] is.
     pub fn on_host_clock(&self) -> Option<Range<u64>> {
         let Span { start, end } = self.times?;
-        let offset_ns = self.queue.gpu().clock_offset_ns();
+        let offset_ns = self.clock_offset_ns;
         Some(start.0.saturating_sub_signed(offset_ns)..end.0.saturating_sub_signed(offset_ns))
     }
 

@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use crate::aql::Signal;
 use crate::hsa::Runtime;
 use crate::hsa::signal::{self, SignalMemory};
-use crate::os::{Unpoison, Worker};
+use crate::link::Twin;
+use crate::os::{Unpoison, Worker, now_ns};
 use crate::trace::warning_once;
 
 /// Holds packets back until it is opened, which happens once and for good.
@@ -23,6 +25,7 @@ pub struct Gate(pub(super) Arc<Shared>);
 #[derive(Default)]
 pub(super) struct Shared {
     open: AtomicBool,
+    pub deadline_ns: Option<u64>,
     /// The state of the packets that wait at this gate. The reference is weak, so only those
     /// packets keep the state alive. A gate that a tool keeps for later therefore does not hold on
     /// to a signal, which the runtime may have taken back by then.
@@ -43,8 +46,12 @@ impl Shared {
     pub(super) fn is_open(&self) -> bool {
         // Acquire: pairs with the store in `open`, so that a thread which finds the gate open also
         // sees all that was done before it was opened.
-        self.open.load(Acquire)
+        self.open.load(Acquire) || has_passed(self.deadline_ns)
     }
+}
+
+fn has_passed(deadline_ns: Option<u64>) -> bool {
+    deadline_ns.is_some_and(|at_ns| at_ns <= now_ns())
 }
 
 impl Drop for Shared {
@@ -59,12 +66,29 @@ impl Gate {
         Self::default()
     }
 
+    /// A closed gate that opens by itself when `limit` has passed from now.
+    ///
+    /// Use it wherever one queue is held for another's sake. The program may have made that other
+    /// queue wait for the held one, and without a deadline both would then wait for ever.
+    pub fn with_deadline(limit: Duration) -> Self {
+        let limit_ns = limit.as_nanos().try_into().unwrap_or(u64::MAX);
+        Self::until(Some(now_ns().saturating_add(limit_ns)))
+    }
+
+    pub(crate) fn until(deadline_ns: Option<u64>) -> Self {
+        Self(Arc::new(Shared {
+            open: AtomicBool::new(false),
+            deadline_ns,
+            wait: Mutex::default(),
+        }))
+    }
+
     /// Lets everything behind the gate go on.
     pub fn open(&self) {
         self.0.open();
     }
 
-    /// Whether it has been opened.
+    /// Whether it has been opened, or its deadline has passed.
     pub fn is_open(&self) -> bool {
         self.0.is_open()
     }
@@ -78,6 +102,8 @@ impl Gate {
         shared.upgrade().unwrap_or_else(|| {
             let wait = Arc::new(GateWait {
                 open: self.is_open().into(),
+                deadline_ns: self.0.deadline_ns,
+                has_waiter: AtomicBool::new(false),
                 waiters: Mutex::default(),
             });
             *shared = Arc::downgrade(&wait);
@@ -100,6 +126,8 @@ impl fmt::Debug for Gate {
 /// If they did, a gate that the tool has forgotten would never open.
 pub(crate) struct GateWait {
     open: AtomicBool,
+    deadline_ns: Option<u64>,
+    has_waiter: AtomicBool,
     waiters: Mutex<Waiters>,
 }
 
@@ -110,19 +138,44 @@ struct Waiters {
     on_gpu: Option<(&'static Runtime, Signal)>,
     /// The thread that sends on the packets which are kept on the host.
     on_host: Option<&'static Worker>,
+    /// In a tool that has joined another library's chain: that library's gate, which opens when this
+    /// is dropped. The packets wait there, so the state keeps itself alive until it opens.
+    twin: Option<(Arc<Twin>, Arc<GateWait>)>,
 }
 
 impl GateWait {
     pub(crate) fn is_open(&self) -> bool {
         // Acquire: pairs with the store in `open`, so that the thread which sends held packets on
         // sees all that the tool did before it opened the gate.
-        self.open.load(Acquire)
+        self.open.load(Acquire) || has_passed(self.deadline_ns)
     }
 
-    fn open(&self) {
-        let waiters = self.waiters.lock().unpoison();
+    pub(crate) fn deadline_ns(&self) -> Option<u64> {
+        self.deadline_ns
+    }
+
+    /// Whether this has not been called before.
+    pub(crate) fn is_first_waiter(&self) -> bool {
+        // Relaxed: the swap only has to pick one caller.
+        !self.has_waiter.swap(true, Relaxed)
+    }
+
+    /// The gate that stands for this one in the chain that the tool has joined.
+    pub(crate) fn twin(self: &Arc<Self>) -> Arc<Twin> {
+        let mut waiters = self.waiters.lock().unpoison();
+        if self.is_open() {
+            return Arc::new(Twin::new(Some(0)));
+        }
+        let new = || (Arc::new(Twin::new(self.deadline_ns)), self.clone());
+        waiters.twin.get_or_insert_with(new).0.clone()
+    }
+
+    pub(crate) fn open(&self) {
+        let mut waiters = self.waiters.lock().unpoison();
         // Release: pairs with the load in `is_open`.
         self.open.store(true, Release);
+        // The caller has a reference of its own, so this does not drop the state.
+        waiters.twin = None;
         if let Some((runtime, signal)) = waiters.on_gpu {
             // SAFETY: the gate's signal is destroyed only when this `GateWait` is dropped or the
             // runtime shuts down. We have a reference to the first, and `while_running` holds off

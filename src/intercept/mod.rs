@@ -1,14 +1,19 @@
 //! The `Interceptor` trait with the types that its methods take, and the chain that takes each
 //! packet through a tool's interceptors.
 
+mod arguments;
 mod barrier;
 pub(crate) mod chain;
 mod code_load;
 mod completion;
 mod compute_units;
+mod context;
+pub(crate) mod early;
 pub(crate) mod gate;
+mod launch;
 mod memory;
 pub(crate) mod stack;
+pub(crate) mod stop;
 mod submission;
 mod tracer;
 pub(crate) mod work;
@@ -19,8 +24,10 @@ pub use code_load::CodeLoad;
 pub use completion::Completion;
 pub use compute_units::ComputeUnits;
 pub use gate::Gate;
+pub use launch::{Launch, Place};
 pub use memory::{Allocation, MemoryQuery};
 pub use stack::Stack;
+pub use stop::Stopped;
 pub(crate) use submission::Side;
 pub use submission::{CannotDefer, Submission};
 pub use tracer::Tracer;
@@ -57,15 +64,24 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// own, which no packet waits for.
     fn on_completion(&self, completion: &Completion) {}
 
+    /// That many completions will never come, because [`Self::on_completion`] was 65,536 behind. This
+    /// runs on the same thread.
+    fn on_completions_missed(&self, count: u64) {}
+
     /// A queue was created. No packet has been submitted to it yet.
     fn on_queue_created(&self, queue: &Queue, state: &mut State) {}
 
     /// A queue was destroyed, or the runtime shut down. A queue still alive at exit gets no call.
     fn on_queue_destroyed(&self, queue: &Queue, state: &mut State) {}
 
+    /// The runtime has stopped a queue for good, as for a malformed packet. `status` is an
+    /// `hsa_status_t`. This runs on a thread of the runtime's, before the program's own handler, which
+    /// usually aborts.
+    fn on_queue_error(&self, queue: &Queue, status: u32) {}
+
     /// A code object is about to be loaded, and can still be replaced. This is called only if an
-    /// interceptor has asked with [`Setup::intercept_code`]. It runs on the loading thread, once for
-    /// each GPU.
+    /// interceptor has asked with [`Setup::intercept_code`] or [`Setup::keep_code`]. It runs on the
+    /// loading thread, once for each GPU.
     fn on_code_loading(&self, code: &mut CodeLoad<'_>) {}
 
     /// An executable, of one or more code objects, was loaded. None of its kernels has been dispatched yet.
@@ -98,7 +114,8 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// that is left keeps alive a program which ends with its last thread.
     fn on_unload(&self) {}
 
-    /// The process is exiting normally. Completions of what has finished have been delivered.
+    /// The process is exiting normally. Stops have run, and completions of what has finished have been
+    /// delivered.
     fn on_exit(&self) {}
 }
 
@@ -107,8 +124,10 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
 #[non_exhaustive]
 pub struct Setup {
     pub(crate) code: bool,
+    /// Whether to keep a copy of each code object, which needs `code`.
+    pub(crate) files: bool,
     pub(crate) memory: bool,
-    /// Whether to keep the memory ledger, which `memory` and an open trace both need.
+    /// Whether to keep the memory ledger, which `memory` and an open trace need too.
     pub(crate) ledger: bool,
     pub(crate) compute_units: bool,
     /// Whether to trace asynchronous memory copies. Only the stock tool asks for that.
@@ -118,15 +137,55 @@ pub struct Setup {
 impl Setup {
     pub(crate) const NOTHING: Self = Self {
         code: false,
+        files: false,
         memory: false,
         ledger: false,
         compute_units: false,
         copies: false,
     };
 
+    fn switches(&mut self) -> [&mut bool; 5] {
+        let Self {
+            code,
+            files,
+            memory,
+            ledger,
+            compute_units,
+            ..
+        } = self;
+        [code, files, memory, ledger, compute_units]
+    }
+
+    /// What has been asked for, as it crosses the link to another library.
+    pub(crate) fn bits(&mut self) -> u64 {
+        let switches = self.switches().into_iter().zip(0..);
+        switches.map(|(is_on, bit)| u64::from(*is_on) << bit).sum()
+    }
+
+    pub(crate) fn add_bits(&mut self, bits: u64) {
+        (self.switches().into_iter().zip(0..))
+            .for_each(|(is_on, bit)| *is_on |= bits >> bit & 1 != 0);
+    }
+
     /// Has [`Interceptor::on_code_loading`] called. Without this, the loader is left alone.
     pub fn intercept_code(&mut self) {
         self.code = true;
+    }
+
+    /// Keeps a copy of each code object while it is loaded, for [`Kernel::code`](crate::Kernel::code).
+    pub fn keep_code(&mut self) {
+        (self.code, self.files) = (true, true);
+    }
+
+    /// Follows the program's buffers, for [`Gpu::buffer_at`](crate::Gpu::buffer_at). The program then
+    /// also waits to free one that a stop is reading.
+    pub fn track_buffers(&mut self) {
+        self.ledger = true;
+    }
+
+    /// Walks the call stack of each launch, for [`Submission::stack`].
+    pub fn record_stacks(&mut self) {
+        crate::stacks::keep();
     }
 
     /// Has [`Interceptor::on_allocating`] and its companions called.
@@ -139,7 +198,7 @@ impl Setup {
         self.compute_units = true;
     }
 
-    /// Opens this library's [trace](crate::trace) in `AQLTAP_OUTPUT`, for [`Submission::record`] to write to.
+    /// Opens the [trace](crate::trace) in `AQLTAP_OUTPUT`, for [`Submission::record`] to write to.
     /// If that fails, the user is told and nothing is recorded.
     pub fn open_trace(&mut self) {
         crate::trace::open();

@@ -12,7 +12,7 @@ use super::gate::{self, GateWait};
 use super::{
     Allocation, CodeLoad, Completion, ComputeUnits, Gate, Interceptor, MemoryQuery, Setup,
 };
-use crate::hsa::CodeObject;
+use crate::hsa::{CodeObject, Queue};
 use crate::os::{Unpoison, panics};
 use crate::trace::warning;
 
@@ -42,7 +42,17 @@ impl Stack {
         name: &str,
         interceptor: impl Interceptor<State>,
     ) -> Self {
-        self.0.push(Installed::new(name, interceptor));
+        self.0.push(Installed::new(name, interceptor, false));
+        self
+    }
+
+    /// Adds an interceptor that may [send packets early](super::early), and wait for them.
+    pub(crate) fn with_waiting<State: Default + Send + 'static>(
+        mut self,
+        name: &str,
+        interceptor: impl Interceptor<State>,
+    ) -> Self {
+        self.0.push(Installed::new(name, interceptor, true));
         self
     }
 
@@ -83,6 +93,15 @@ impl Stack {
             .filter_map(|installed| Some(installed.failure.get()?.as_str()))
     }
 
+    /// Opens each gate that has a deadline, and that a packet has been put behind.
+    pub(crate) fn pass_deadlines(&self) {
+        for installed in &self.0 {
+            let gates = installed.gates.lock().unpoison().clone();
+            let gates = gates.iter().filter_map(Weak::upgrade);
+            (gates.filter(|gate| gate.deadline_ns.is_some())).for_each(|gate| gate.open());
+        }
+    }
+
     /// The first interceptor in the stack whose type is `I`.
     pub(crate) fn find<I: Any>(&self) -> Option<&'static I> {
         self.0
@@ -101,7 +120,8 @@ impl fmt::Debug for Stack {
 
 /// One interceptor of a stack, with what it takes to switch the interceptor off if it panics.
 pub(crate) struct Installed {
-    name: String,
+    pub name: String,
+    pub(super) may_wait: bool,
     pub(super) interceptor: Box<dyn Events>,
     /// Whether the interceptor has been switched off. Relaxed accesses are enough: a thread that
     /// sees the change late only calls the interceptor once more.
@@ -120,9 +140,11 @@ impl Installed {
     fn new<State: Default + Send + 'static>(
         name: &str,
         interceptor: impl Interceptor<State>,
+        may_wait: bool,
     ) -> &'static Self {
         Box::leak(Box::new(Self {
             name: name.into(),
+            may_wait,
             interceptor: Box::new(Typed(interceptor, PhantomData)),
             off: AtomicBool::new(false),
             failure: OnceLock::new(),
@@ -178,7 +200,7 @@ impl Installed {
 
     /// Notes that the interceptor is putting a packet behind `gate`, so that the gate is opened if
     /// the interceptor is switched off. Returns the state that the waiting packet must keep.
-    pub(super) fn track_gate(&self, gate: &Gate) -> Arc<GateWait> {
+    pub(crate) fn track_gate(&self, gate: &Gate) -> Arc<GateWait> {
         let mut gates = self.gates.lock().unpoison();
         // `stop` sets the flag and then empties the list of gates under the lock that we
         // hold. So either it finds this gate in the list and opens it, or we see the flag and open
@@ -225,6 +247,14 @@ impl<State: 'static, I: Interceptor<State>> Interceptor for Typed<I, State> {
 
     fn on_completion(&self, completion: &Completion) {
         self.0.on_completion(completion);
+    }
+
+    fn on_completions_missed(&self, count: u64) {
+        self.0.on_completions_missed(count);
+    }
+
+    fn on_queue_error(&self, queue: &Queue, status: u32) {
+        self.0.on_queue_error(queue, status);
     }
 
     fn on_code_loading(&self, code: &mut CodeLoad) {

@@ -8,7 +8,7 @@ use aqltap_trace::model::Flags;
 use super::stack::Installed;
 use super::work::{Item, Request, Work};
 use super::{Barrier, Gate};
-use crate::aql::{Packet, Scope, View};
+use crate::aql::{Packet, Scope, View, at};
 use crate::hsa::{Kernel, Queue};
 use crate::options::BackEnd;
 use crate::os::now_ns;
@@ -61,9 +61,9 @@ use crate::trace::Label;
 /// }
 /// ```
 pub struct Submission<'a, State = ()> {
-    pub(super) work: &'a mut Work,
-    pub(super) installed: &'static Installed,
-    pub(super) state: &'a mut State,
+    pub(crate) work: &'a mut Work,
+    pub(crate) installed: &'static Installed,
+    pub(crate) state: &'a mut State,
 }
 
 /// Whether an inserted packet goes ahead of the submitted packet or behind it.
@@ -122,15 +122,9 @@ impl<State> Submission<'_, State> {
         self.work.is_captured()
     }
 
-    /// The [id](crate::api) of the call that launched it, or 0 unless this tool watches that call.
+    /// The [id](crate::api) of the call that launched it, or 0 unless that is traced or watched.
     pub fn correlation(&self) -> u64 {
         self.work.origin.correlation
-    }
-
-    /// The id of the innermost roctx range around the packet's launch, or 0 if there is none. Only
-    /// the stock tool follows ranges, so other tools always get 0.
-    pub(crate) fn range(&self) -> u64 {
-        self.work.origin.range
     }
 
     /// Whether an earlier interceptor inserted it.
@@ -149,7 +143,7 @@ impl<State> Submission<'_, State> {
 impl<State> Submission<'_, State> {
     /// Gives access to the packet for a change, after saving the state to go back to should the
     /// interceptor panic.
-    fn edit(&mut self) -> &mut Item {
+    pub(crate) fn edit(&mut self) -> &mut Item {
         self.work.touch();
         &mut self.work.item
     }
@@ -171,6 +165,8 @@ impl<State> Submission<'_, State> {
 
     /// Drops the packet's work. What is left is a barrier with the same barrier bit, fences and
     /// dependencies, which completes the packet's signal; so a barrier stays as it is.
+    ///
+    /// The program is not told, and goes on to read memory that the kernel never wrote.
     pub fn skip(&mut self) {
         let item = self.edit();
         item.packet = item.packet.without_work();
@@ -198,7 +194,13 @@ impl<State> Submission<'_, State> {
 
     /// Inserts `item` on one side of the packet. It is timed if it has a `tag`, and `wait` is its
     /// request to wait at a gate, if it has one.
-    fn place(&mut self, side: Side, mut item: Item, tag: Option<u64>, wait: Option<Request>) {
+    pub(super) fn place(
+        &mut self,
+        side: Side,
+        mut item: Item,
+        tag: Option<u64>,
+        wait: Option<Request>,
+    ) {
         let time = tag.map(|tag| Request::Time(self.installed, tag));
         for request in [time, wait].into_iter().flatten() {
             item.flags |= Flags::REQUESTED;
@@ -218,7 +220,15 @@ impl<State> Submission<'_, State> {
     /// memory at that grid size. Unless the new packet completes the old one's signal, the
     /// program may wait for ever.
     pub unsafe fn replace(&mut self, packet: Packet) {
-        let kernel = self.work.kernel_of(&packet);
+        let (kernel, old) = (self.work.kernel_of(&packet), self.work.item);
+        let body = at::SETUP..at::COMPLETION_SIGNAL;
+        if kernel.and(old.kernel).is_some()
+            && !old.flags.intersects(Flags::INJECTED | Flags::REPLACED)
+            && packet.as_bytes()[body.clone()] != old.packet.as_bytes()[body]
+        {
+            self.edit().flags |= Flags::REPLACED;
+            self.work.replaced = old.kernel;
+        }
         let item = self.edit();
         item.packet = packet;
         if kernel.is_some() {
@@ -263,7 +273,7 @@ impl<State> Submission<'_, State> {
 /// Timing, holding and tracing.
 impl<State> Submission<'_, State> {
     /// Asks for something to be done for the packet once it has left the chain.
-    fn request(&mut self, request: Request) {
+    pub(crate) fn request(&mut self, request: Request) {
         let item = self.edit();
         item.flags |= Flags::REQUESTED;
         let id = item.id;
@@ -308,6 +318,12 @@ impl<State> Submission<'_, State> {
     #[inline]
     pub fn leave_out(&mut self) {
         self.work.item.flags |= Flags::COUNTED;
+    }
+
+    /// Records a number with the packet, if that is in the [trace](crate::trace). The summary adds up
+    /// each `key` for each kernel, and exports have every value.
+    pub fn annotate(&mut self, key: &str, value: i64) {
+        self.request(Request::Annotate(key.into(), value));
     }
 
     /// Marks the packet in the trace.

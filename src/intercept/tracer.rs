@@ -3,8 +3,8 @@
 use super::{Interceptor, Setup, Submission};
 use crate::aql::View;
 
-/// Times every dispatch and barrier, and writes them to this library's [trace](crate::trace).
-/// Leave it out of a tool for `aqltap run --tool`, where aqltap's own tracer runs too.
+/// Times every dispatch and barrier, and writes them to the [trace](crate::trace). Under
+/// `aqltap run --tool` that is the launcher's, which then has each once, whatever its filters say.
 ///
 /// It sees what interceptors ahead of it have inserted, and not what those behind it insert.
 #[derive(Debug, Default)]

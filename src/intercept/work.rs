@@ -6,11 +6,13 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use aqltap_trace::model::Flags;
 use aqltap_trace::write::Recorder;
 
+use super::Side;
 use super::gate::GateWait;
 use super::stack::Installed;
+use super::stop::Job;
 use crate::aql::Packet;
 use crate::hsa::kernels::KernelMap;
-use crate::hsa::{Kernel, Queue};
+use crate::hsa::{Kernel, Memory, Queue};
 use crate::os::Nanos;
 use crate::trace::Origin;
 
@@ -41,6 +43,14 @@ pub(crate) enum Request {
     Wait(Arc<GateWait>),
     /// Keep the packet on the host until this gate opens.
     Defer(Arc<GateWait>),
+    /// Stop the queue on this side of the packet, and run this job.
+    Stop(Side, Job),
+    /// Keep this memory until the packet is done.
+    Keep(Vec<Memory>),
+    /// Complete the packet's signal only after all that is inserted behind it.
+    SignalLast,
+    /// Record this key and value with the packet.
+    Annotate(Box<str>, i64),
 }
 
 /// When a doorbell announced packets that then had to wait in the program's ring, and whether
@@ -80,6 +90,13 @@ pub(crate) struct Work {
     /// Each request, with the id of the item that it is for.
     pub requests: Vec<(u32, Request)>,
     last_id: u32,
+    /// The kernel that the program asked for, while its packet has the flag `REPLACED`.
+    pub replaced: Option<&'static Kernel>,
+    /// The address of the [`Rest`](super::early::Rest) of the chain while an interceptor that may wait
+    /// is running, and otherwise 0.
+    pub(super) rest: usize,
+    /// Whether that interceptor has passed `item` on already.
+    pub(super) is_gone: bool,
 }
 
 impl Work {
@@ -110,6 +127,9 @@ impl Work {
             after: Vec::new(),
             requests: Vec::new(),
             last_id: 0,
+            replaced: None,
+            rest: 0,
+            is_gone: false,
         }
     }
 
@@ -128,11 +148,34 @@ impl Work {
     /// Has the next packets count as submitted at `announced`, or with `None` as they come.
     pub(super) fn backdate(&mut self, announced: Option<Announcement>) {
         self.announced = announced;
-        self.packets_switch = match announced {
-            Some(announced) if announced.capturing => &ALWAYS_ON,
-            Some(_) => &ALWAYS_OFF,
-            None => self.switch,
-        };
+        match announced {
+            Some(announced) => self.fix_capture(announced.capturing),
+            None => self.packets_switch = self.switch,
+        }
+    }
+
+    pub(super) fn fix_capture(&mut self, is_on: bool) {
+        self.packets_switch = if is_on { &ALWAYS_ON } else { &ALWAYS_OFF };
+    }
+
+    /// Puts what an interceptor has left on `waiting`, with the packet that goes first at the end.
+    /// `stage` is the number of the next stage for each.
+    pub(super) fn spread(&mut self, waiting: &mut Vec<(Item, usize)>, stage: usize) {
+        self.touched = false;
+        let own = (!std::mem::take(&mut self.is_gone)).then_some(self.item);
+        let items = self.before.drain(..).chain(own).chain(self.after.drain(..));
+        waiting.extend(items.rev().map(|item| (item, stage)));
+    }
+
+    /// The packet as it is, and as it came to the running interceptor, while later ones use the rest.
+    pub(super) fn save(&self) -> [Item; 2] {
+        [self.item, self.untouched.0]
+    }
+
+    /// Goes on with the interceptor for which [`Self::save`] was called.
+    pub(super) fn restore(&mut self, [item, untouched]: [Item; 2], is_gone: bool) {
+        (self.item, self.untouched) = (item, (untouched, self.requests.len()));
+        (self.touched, self.is_gone) = (true, is_gone);
     }
 
     /// Call this before any change. At an interceptor's first, it saves the state to go back to.
@@ -150,7 +193,7 @@ impl Work {
             self.requests.truncate(self.untouched.1);
             self.before.clear();
             self.after.clear();
-            self.touched = false;
+            self.touched = self.is_gone;
         }
     }
 
@@ -161,7 +204,7 @@ impl Work {
     }
 
     /// A new item, for a packet that an interceptor made.
-    pub(super) fn injected(&mut self, packet: Packet) -> Item {
+    pub(crate) fn injected(&mut self, packet: Packet) -> Item {
         self.touch();
         self.last_id = self.last_id.checked_add(1).unwrap_or(1);
         Item {

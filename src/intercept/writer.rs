@@ -92,6 +92,12 @@ impl Writer {
         self.packets.len()
     }
 
+    /// Whether a packet that has not been sent completes `signal`.
+    pub(crate) fn completes(&self, signal: u64) -> bool {
+        let mut unsent = self.packets[self.sent..].iter();
+        unsent.any(|packet| packet.completion_signal() == Some(signal))
+    }
+
     /// Takes back all that was written or deferred since [`Self::len`] gave `length`.
     pub(crate) fn rewind(&mut self, length: usize) {
         self.packets.truncate(length);

@@ -53,12 +53,17 @@ impl Worker {
         self.alarm.wake();
     }
 
-    /// Tells the thread to end after its current round of work, and waits until it has.
-    pub(crate) fn stop(&self) {
+    /// Tells the thread to end after its current round of work.
+    pub(crate) fn ask_to_stop(&self) {
         // Relaxed: the wake-up that follows is a release, which pairs with the acquire at the end
         // of the thread's sleep. So the thread sees the flag before it begins another round.
         self.stopping.store(true, Relaxed);
         self.wake();
+    }
+
+    /// As [`Self::ask_to_stop`], and waits until the thread has ended.
+    pub(crate) fn stop(&self) {
+        self.ask_to_stop();
         let thread = self.thread.lock().unpoison().take();
         if let Some(thread) = thread {
             thread.join();

@@ -13,15 +13,17 @@ const AMD_TABLE_OF_7_0: u32 = 608;
 /// The major version of the runtime's table of AMD extension functions, in ROCm 5.
 const AMD_MAJOR_OF_ROCM_5: u32 = 1;
 
+pub(super) fn is_rocm_5(below: &Tables) -> bool {
+    below.amd.version.major_id == AMD_MAJOR_OF_ROCM_5
+}
+
 /// Whether a sanitizer would end the program if we created a soft queue, as our own ring does.
 ///
 /// In older releases, `hsa_soft_queue_create` gives `aligned_alloc` a size that is not a multiple
 /// of the alignment, which a sanitizer treats as fatal. That was fixed during ROCm 6.4, so we count
 /// every release before 7.0 as affected.
 pub(super) fn sanitizer_refuses_soft_queues(below: &Tables) -> bool {
-    let version = below.amd.version;
-    sanitizer::is_present()
-        && (version.major_id == AMD_MAJOR_OF_ROCM_5 || version.minor_id < AMD_TABLE_OF_7_0)
+    sanitizer::is_present() && (is_rocm_5(below) || below.amd.version.minor_id < AMD_TABLE_OF_7_0)
 }
 
 /// Chooses the back end for ordinary queues, given the one that the user `asked` for.
@@ -54,7 +56,7 @@ pub(super) fn choose(asked: BackEnd, below: &Tables) -> BackEnd {
 
 /// Describes, for a warning, the known flaw in this release's intercept queue, if it has one.
 fn intercept_queues_flaw(below: &Tables) -> Option<&'static str> {
-    if below.amd.version.major_id == AMD_MAJOR_OF_ROCM_5 {
+    if is_rocm_5(below) {
         Some("ROCm 5's intercept queue aborts or hangs when the GPU falls a whole ring behind")
     } else if below.amd.version.minor_id > AMD_TABLE_OF_7_0 {
         Some(

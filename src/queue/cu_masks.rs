@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use hsa_sys::{HSA_STATUS_CU_MASK_REDUCED, hsa_queue_t};
 
 use crate::hsa::Gpu;
+use crate::hsa::queue::usable_units;
 use crate::hsa::tables::{SUCCESS, next};
 use crate::intercept::{ComputeUnits, Stack};
 use crate::os::Unpoison;
@@ -52,12 +53,16 @@ impl CuMasks {
         self.0.lock().unpoison().insert(real.addr(), mask);
     }
 
+    /// The compute units that the queue `real` is restricted to, if it is.
+    pub(super) fn allowed(&self, real: *const hsa_queue_t) -> Option<Vec<u32>> {
+        self.0.lock().unpoison().get(&real.addr()).cloned()
+    }
+
     /// The mask to set when the program asks for `theirs` on the queue `real`, or `None` if that queue
     /// is not restricted. An empty mask stands for all units, as it does for the runtime.
     pub(crate) fn narrow(&self, real: *const hsa_queue_t, theirs: &[u32]) -> Option<Vec<u32>> {
-        let ours = self.0.lock().unpoison().get(&real.addr())?.clone();
-        let common = intersection(&ours, theirs);
-        if !is_empty(&common) {
+        let ours = self.allowed(real)?;
+        if let Ok(common) = usable_units(theirs, &ours) {
             return Some(common);
         }
         if !theirs.is_empty() {
@@ -90,13 +95,6 @@ fn choose(stack: &Stack, gpu: &Gpu) -> Option<Vec<u32>> {
     }
     let word = |units: &[bool]| (units.iter().rev()).fold(0, |word, &on| word << 1 | u32::from(on));
     Some(allowed.chunks(UNITS_IN_A_WORD as usize).map(word).collect())
-}
-
-/// The mask of the compute units that are in both masks. If the program's mask, `theirs`, is
-/// shorter than ours, it allows none of the units beyond its end.
-fn intersection(ours: &[u32], theirs: &[u32]) -> Vec<u32> {
-    let theirs = theirs.iter().chain(std::iter::repeat(&0));
-    ours.iter().zip(theirs).map(|(a, b)| a & b).collect()
 }
 
 fn is_empty(mask: &[u32]) -> bool {

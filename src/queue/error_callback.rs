@@ -1,8 +1,7 @@
-//! Recording a real queue's errors, and passing them on to whatever would get them without us.
+//! Recording a real queue's errors, telling the interceptors, and passing them on to whatever would get them without us.
 
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::sync::OnceLock;
 use std::{env, ptr};
 
 use aqltap_trace::model::FaultKind;
@@ -10,8 +9,9 @@ use hsa_sys::newer::QueueErrorCallback;
 use hsa_sys::{hsa_queue_t, hsa_status_t};
 
 use crate::faults::{Faults, Heard};
-use crate::hsa::Gpu;
 use crate::hsa::tables::{self, next};
+use crate::hsa::{Gpu, Queue};
+use crate::intercept::Stack;
 
 type Callback = unsafe extern "C-unwind" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void);
 
@@ -21,10 +21,9 @@ type Callback = unsafe extern "C-unwind" fn(hsa_status_t, *mut hsa_queue_t, *mut
 pub(crate) struct ErrorCallback {
     callback: Callback,
     data: *mut c_void,
-    /// The handle that the program holds for the queue. It is null until the queue has a proxy.
-    handle: AtomicPtr<hsa_queue_t>,
-    /// The queue's id in the trace, or 0. Relaxed: it is published with the handle.
-    id: AtomicU32,
+    /// The queue, once it has a proxy, with the handle that the program holds.
+    proxy: OnceLock<(Queue, usize)>,
+    stack: &'static Stack,
     gpu: Gpu,
     /// `None` if the process has no trace.
     faults: Option<&'static Faults>,
@@ -35,21 +34,22 @@ impl ErrorCallback {
     /// real queue, and the callback and data to create that queue with.
     ///
     /// If the program gave no callback, the wrapper stands in for the runtime's default one. Where it
-    /// cannot, or has nothing to record, there is no wrapper and no callback either.
+    /// cannot, there is no wrapper and no callback either.
     pub(crate) fn new(
         callback: QueueErrorCallback,
         data: *mut c_void,
         gpu: &Gpu,
+        stack: &'static Stack,
         faults: Option<&'static Faults>,
     ) -> (Option<Box<Self>>, QueueErrorCallback, *mut c_void) {
-        let Some(callback) = callback.or_else(|| faults.and_then(|_| runtimes_default())) else {
+        let Some(callback) = callback.or_else(runtimes_default) else {
             return (None, None, data);
         };
         let wrapper = Box::new(Self {
             callback,
             data,
-            handle: AtomicPtr::default(),
-            id: AtomicU32::default(),
+            proxy: OnceLock::new(),
+            stack,
             gpu: gpu.clone(),
             faults,
         });
@@ -57,13 +57,9 @@ impl ErrorCallback {
         (Some(wrapper), Some(pass_on), address)
     }
 
-    /// From now on, errors are reported to the program as coming from the queue `handle`, and are
-    /// recorded for the queue with this `id`.
-    pub(crate) fn report_as(&self, handle: *mut hsa_queue_t, id: u32) {
-        self.id.store(id, Relaxed);
-        // Release: pairs with the load in `pass_on`, on the thread where the runtime reports an
-        // error.
-        self.handle.store(handle, Release);
+    /// From now on, errors are those of `queue`, which the program knows as `handle`.
+    pub(crate) fn report_as(&self, handle: *mut hsa_queue_t, queue: &Queue) {
+        _ = self.proxy.set((queue.clone(), handle.expose_provenance()));
     }
 }
 
@@ -74,19 +70,20 @@ unsafe extern "C-unwind" fn pass_on(
 ) {
     // SAFETY: the runtime passes the address of the boxed wrapper, which outlives the real queue.
     let wrapper: &ErrorCallback = unsafe { &*wrapper.cast() };
-    // Acquire: pairs with the store in `report_as`, so that the program's callback finds the queue
-    // behind the handle fully set up.
-    let handle = wrapper.handle.load(Acquire);
+    let proxy = wrapper.proxy.get();
     if let Some(faults) = wrapper.faults {
         faults.record(Heard {
             kind: FaultKind::Queue,
             code: status.0,
             gpu: wrapper.gpu.clone(),
-            queue: wrapper.id.load(Relaxed),
+            queue: proxy.map_or(0, |(queue, _)| queue.id()),
             address: 0,
         });
     }
-    let source = if handle.is_null() { source } else { handle };
+    let source = proxy.map_or(source, |(queue, handle)| {
+        (wrapper.stack).each(|interceptor| interceptor.on_queue_error(queue, status.0));
+        ptr::with_exposed_provenance_mut(*handle)
+    });
     // SAFETY: the program's callback is called with the data that the program gave for it.
     unsafe { (wrapper.callback)(status, source, wrapper.data) }
 }

@@ -4,14 +4,15 @@ use std::mem;
 
 use super::SubmitCallback;
 use crate::aql::Packet;
+use crate::intercept::early::Outlet;
 use crate::intercept::work::Announcement;
 use crate::intercept::{Stack, Writer};
 use crate::os::panics;
 
 /// A submit callback that passes packets through unchanged once the callback in it has panicked.
 ///
-/// Nothing has reached the GPU when a callback panics, so what it wrote for the packet can be taken
-/// back. Its own state may be anything, so it is never called again, nor dropped.
+/// Unless a tool has sent packets early, nothing has reached the GPU when a callback panics, so what it
+/// wrote for the packet can be taken back. Its own state may be anything, so it is never called again, nor dropped.
 pub(crate) struct Guarded<C> {
     callback: C,
     has_failed: bool,
@@ -42,23 +43,55 @@ impl<C> Guarded<C> {
         }
         Some(self.callback)
     }
+
+    #[inline(always)]
+    fn guard<O: Outlet>(
+        &mut self,
+        packet: &Packet,
+        outlet: &mut O,
+        submit: impl FnOnce(&mut C, &mut O),
+    ) {
+        if !self.has_failed {
+            let before = outlet.writer().len();
+            let outcome = panics::catch_quickly(
+                #[inline(always)]
+                || submit(&mut self.callback, outlet),
+            );
+            let Err(failure) = outcome else { return };
+            self.has_failed = true;
+            self.stack.give_up("submitting a packet", &failure);
+            if outlet.has_sent() {
+                return;
+            }
+            outlet.writer().rewind(before);
+        }
+        outlet.writer().write(packet);
+    }
 }
 
 impl<C: SubmitCallback> SubmitCallback for Guarded<C> {
     #[inline(always)]
     fn submit(&mut self, packet: &Packet, index: u64, writer: &mut Writer) {
-        if !self.has_failed {
-            let before = writer.len();
-            let outcome = panics::catch_quickly(
-                #[inline(always)]
-                || self.callback.submit(packet, index, writer),
-            );
-            let Err(failure) = outcome else { return };
-            self.has_failed = true;
-            writer.rewind(before);
-            self.stack.give_up("submitting a packet", &failure);
-        }
-        writer.write(packet);
+        self.guard(
+            packet,
+            writer,
+            #[inline(always)]
+            |callback, writer| callback.submit(packet, index, writer),
+        );
+    }
+
+    fn may_wait(&self) -> bool {
+        self.callback.may_wait()
+    }
+
+    #[inline(always)]
+    fn submit_to(&mut self, packet: &Packet, index: u64, outlet: &mut impl Outlet) {
+        self.guard(
+            packet,
+            outlet,
+            #[inline(always)]
+            |callback, outlet| callback.submit_to(packet, index, outlet),
+        );
     }
 
     fn announcement(&self) -> Announcement {

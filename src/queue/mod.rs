@@ -4,6 +4,7 @@
 //! that the program submits to a [`SubmitCallback`], and puts what that writes on the real queue.
 
 mod back_end;
+mod control;
 mod cu_masks;
 mod error_callback;
 mod guarded;
@@ -20,6 +21,7 @@ pub(crate) use proxy::{Proxy, ProxyMap};
 
 use crate::aql::Packet;
 use crate::intercept::Writer;
+use crate::intercept::early::Outlet;
 use crate::intercept::work::Announcement;
 use crate::os::Nanos;
 
@@ -27,6 +29,16 @@ use crate::os::Nanos;
 pub(crate) trait SubmitCallback: Send {
     /// Takes the packet at `index` in the program's queue, and writes none, one or many in its place.
     fn submit(&mut self, packet: &Packet, index: u64, writer: &mut Writer);
+
+    /// Whether it may wait for packets that it has written, and so needs [`Self::submit_to`].
+    fn may_wait(&self) -> bool {
+        false
+    }
+
+    /// As [`Self::submit`], with the means to send packets on before it returns.
+    fn submit_to(&mut self, packet: &Packet, index: u64, outlet: &mut impl Outlet) {
+        self.submit(packet, index, outlet.writer());
+    }
 
     /// What to remember of a doorbell that has just rung for packets which must wait their turn.
     fn announcement(&self) -> Announcement {

@@ -8,6 +8,7 @@ use super::origins::Origins;
 use crate::aql::Packet;
 use crate::intercept::Writer;
 use crate::intercept::chain::{Chain, Sink};
+use crate::intercept::early::Outlet;
 use crate::intercept::work::{Announcement, Work};
 use crate::stacks::graphs;
 use crate::timing::Timer;
@@ -28,15 +29,13 @@ impl Pipeline {
         self.timer.close(stopped);
         self.chain.close();
     }
-}
 
-impl SubmitCallback for Pipeline {
     #[inline(always)]
-    fn submit(&mut self, packet: &Packet, index: u64, writer: &mut Writer) {
+    fn take<const EARLY: bool>(&mut self, packet: &Packet, index: u64, outlet: &mut impl Outlet) {
         let kernel = self.chain.kernel_of(packet);
         if kernel.is_none() && packet.is_marker() {
             // A marker is a note from another tool to the runtime, and no work for the GPU.
-            writer.write(packet);
+            outlet.writer().write(packet);
         } else {
             let queue = Arc::as_ptr(&self.origins).addr();
             let stack = |origin: &_| {
@@ -45,14 +44,25 @@ impl SubmitCallback for Pipeline {
             };
             let origin = |into: &mut _| self.origins.read(index, into, stack);
             let timer = &mut self.timer;
-            (self.chain).run(
-                packet,
-                kernel,
-                index,
-                origin,
-                &mut ToTimer { timer, writer },
-            );
+            let sink = &mut ToTimer { timer, outlet };
+            (self.chain).run::<EARLY>(packet, kernel, index, origin, sink);
         }
+    }
+}
+
+impl SubmitCallback for Pipeline {
+    #[inline(always)]
+    fn submit(&mut self, packet: &Packet, index: u64, writer: &mut Writer) {
+        self.take::<false>(packet, index, writer);
+    }
+
+    fn may_wait(&self) -> bool {
+        self.chain.may_wait()
+    }
+
+    #[inline(always)]
+    fn submit_to(&mut self, packet: &Packet, index: u64, outlet: &mut impl Outlet) {
+        self.take::<true>(packet, index, outlet);
     }
 
     fn announcement(&self) -> Announcement {
@@ -65,14 +75,22 @@ impl SubmitCallback for Pipeline {
 }
 
 /// Hands each packet that leaves the chain to the timer, which writes it.
-struct ToTimer<'a> {
+struct ToTimer<'a, O> {
     timer: &'a mut Timer,
-    writer: &'a mut Writer,
+    outlet: &'a mut O,
 }
 
-impl Sink for ToTimer<'_> {
+impl<O: Outlet> Sink for ToTimer<'_, O> {
     #[inline(always)]
     fn take(&mut self, work: &mut Work) {
-        self.timer.send(work, self.writer);
+        self.timer.send(work, self.outlet.writer());
+    }
+
+    fn finish(&mut self) {
+        self.timer.complete_held_signals(self.outlet.writer());
+    }
+
+    fn outlet(&mut self) -> Option<&mut dyn Outlet> {
+        Some(self.outlet)
     }
 }

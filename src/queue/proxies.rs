@@ -10,6 +10,7 @@ use aqltap_trace::write::Recorder;
 use aqltap_trace::{make, model};
 use hsa_sys::{hsa_queue_t, hsa_queue_type_t, hsa_status_t};
 
+use super::control::RealControl;
 use super::cu_masks::CuMasks;
 use super::guarded::Guarded;
 use super::origins::Origins;
@@ -18,6 +19,7 @@ use super::pipeline::Pipeline;
 use super::proxy::Intake;
 use super::{ErrorCallback, Proxy, ProxyMap, back_end, rocr};
 use crate::hsa::kernels::KernelMap;
+use crate::hsa::queue::{QueueInfo, all_units};
 use crate::hsa::tables::{self, SUCCESS, check, next};
 use crate::hsa::{Gpu, Queue, Runtime};
 use crate::intercept::Stack;
@@ -126,7 +128,7 @@ impl Proxies {
         if let Some(open) = self.open.lock().unpoison().get_mut(&base_address.addr()) {
             open.later_handles.push(new.real.expose_provenance());
             if let Some(errors) = new.errors {
-                Box::leak(errors).report_as(open.proxy.handle, open.proxy.id);
+                Box::leak(errors).report_as(open.proxy.handle, &open.proxy.queue);
             }
             return open.proxy.handle;
         }
@@ -146,10 +148,20 @@ impl Proxies {
                 return new.real;
             }
         };
-        // Relaxed: the counter only has to give each queue a different id.
-        let queue = Queue::new(NEXT_ID.fetch_add(1, Relaxed), new.gpu, size, new.back_end);
+        let allowed = (self.cu_masks.as_ref()).and_then(|masks| masks.allowed(new.real));
+        let allowed = allowed.unwrap_or_else(|| all_units(new.gpu.compute_units()));
+        let control = Arc::new(RealControl::new(new.real, allowed));
+        let queue = Queue::new(QueueInfo {
+            // Relaxed: the counter only has to give each queue a different id.
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            handle: handle.addr() as u64,
+            gpu: new.gpu,
+            size,
+            back_end: new.back_end,
+            control: control.clone(),
+        });
         if let Some(errors) = &new.errors {
-            errors.report_as(handle, queue.id());
+            errors.report_as(handle, &queue);
         }
         self.describe(
             &queue,
@@ -160,7 +172,8 @@ impl Proxies {
             handle,
             real: new.real,
             origins,
-            id: queue.id(),
+            queue: queue.clone(),
+            control,
             intake,
             shared: new.shared,
             errors: new.errors,
@@ -275,7 +288,8 @@ impl Proxies {
     ) -> hsa_status_t {
         let proxy = open.proxy;
         self.context.by_handle.set(proxy.handle, None);
-        let (id, pipeline) = (proxy.id, proxy.connect(None));
+        let (id, pipeline) = (proxy.queue.id(), proxy.connect(None));
+        proxy.control.close();
         let status = release(proxy.real);
         proxy.close(pipeline, status == SUCCESS);
         if let Some(recorder) = self.context.recorder {
@@ -289,7 +303,7 @@ impl Proxies {
         self.own_rings.stop_polling();
         let open = mem::take(&mut *self.open.lock().unpoison());
         let mut proxies: Vec<_> = open.into_values().collect();
-        proxies.sort_by_key(|open| open.proxy.id);
+        proxies.sort_by_key(|open| open.proxy.queue.id());
         for open in proxies {
             // No real queue is given back here, so each proxy ends as it does when that fails.
             self.close(open, |_| hsa_status_t::HSA_STATUS_ERROR);

@@ -7,10 +7,12 @@ use std::{mem, ptr};
 
 use hsa_sys::hsa_queue_t;
 
+use super::control::RealControl;
 use super::origins::Origins;
 use super::own::OwnRing;
 use super::pipeline::GuardedPipeline;
 use super::{ErrorCallback, rocr};
+use crate::hsa::Queue;
 use crate::os::HandleMap;
 
 /// The back end of a proxy, which hands the program's packets to its pipeline.
@@ -25,7 +27,8 @@ pub(crate) struct Proxy {
     /// The queue that calls to the runtime must name. On the runtime's back end it is `handle`.
     pub real: *mut hsa_queue_t,
     pub(super) origins: Arc<Origins>,
-    pub(super) id: u32,
+    pub(super) queue: Queue,
+    pub control: Arc<RealControl>,
     pub(super) intake: Intake,
     /// Whether the runtime hands the real queue to other callers too, and counts its users.
     pub(super) shared: bool,

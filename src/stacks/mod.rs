@@ -4,6 +4,7 @@
 //! Nothing here reads a symbol: the launcher or a reader does that.
 
 mod binaries;
+mod call_stack;
 mod forks;
 pub(crate) mod graphs;
 mod python;
@@ -11,15 +12,35 @@ mod table;
 mod unwind;
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::link::{self, Ask};
 use crate::os::keeping_errno;
 use crate::trace::{self, Origin};
+pub use call_stack::CallStack;
 use table::Table;
 
 /// Gives a stack to all that is recorded from now on.
 pub(crate) fn start() {
-    forks::hear_of_forks();
+    if !Origin::has_stacks() {
+        forks::hear_of_forks();
+    }
     Origin::record_stacks();
+}
+
+/// Whether a tool has asked for stacks. Relaxed: it is set before any hook is installed.
+static ARE_KEPT: AtomicBool = AtomicBool::new(false);
+
+/// Has stacks recorded and kept in memory for tools, with or without a trace.
+pub(crate) fn keep() {
+    ARE_KEPT.store(true, Relaxed);
+    if link::ask(Ask::KeepStacks).is_none() {
+        start();
+    }
+}
+
+fn are_kept() -> bool {
+    ARE_KEPT.load(Relaxed)
 }
 
 /// The id of the calling thread's stack. It is 0 if stacks are off, or this one could not be kept.
@@ -38,7 +59,7 @@ pub(crate) fn here() -> u32 {
 #[inline]
 pub(crate) fn origin() -> Origin {
     let mut origin = Origin::current();
-    if Origin::has_stacks() && origin.stack == 0 && trace::is_capturing() {
+    if Origin::has_stacks() && origin.stack == 0 && (trace::is_capturing() || are_kept()) {
         origin.stack = walk();
     }
     origin

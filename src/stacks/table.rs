@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{OnceLock, RwLock};
 
-use aqltap_trace::model::{Binary, Place, Source, Stack};
+use aqltap_trace::model::{self, Binary, Place, Source, Stack, Stacks};
 use aqltap_trace::slot::Slot;
 use aqltap_trace::write::Recorder;
 use foldhash::{fast, quality};
@@ -42,7 +42,7 @@ enum Frame<'a> {
 }
 
 pub(super) struct Table {
-    recorder: &'static Recorder,
+    recorder: Option<&'static Recorder>,
     known: RwLock<Known>,
     /// Counts the stacks that there was no room for.
     unkept: OnceLock<Counter>,
@@ -65,16 +65,19 @@ struct Sources {
     binaries: HashMap<(PathBuf, Vec<u8>), (u32, Binary), fast::FixedState>,
     functions: HashMap<Source, u32, fast::FixedState>,
     last_id: u32,
+    /// The sources and the stacks, if a tool has asked for those.
+    kept: Stacks,
 }
 
 impl Table {
-    /// The calling process's table, once its trace is open.
+    /// The calling process's table, once its trace is open or a tool has asked for stacks.
     #[inline]
     pub(super) fn of_this_process() -> Option<&'static Self> {
         static TABLE: ProcessRef<Table> = ProcessRef::none();
         static MAKING: PerProcess<()> = PerProcess::new();
         TABLE.get().or_else(|| {
-            let (recorder, _making) = (trace::recorder()?, MAKING.lock());
+            let recorder = trace::recorder();
+            let _making = (recorder.is_some() || super::are_kept()).then(|| MAKING.lock())?;
             if TABLE.get().is_none() {
                 TABLE.set(Some(sanitizer::ignoring_leaks(|| {
                     Box::leak(Box::new(Self {
@@ -178,9 +181,17 @@ impl Table {
         if let Stack::Frames(places) = &stack {
             known.frames += places.len();
         }
-        self.recorder.stack(id, &stack);
+        self.recorder.inspect(|to| to.stack(id, &stack));
+        if super::are_kept() {
+            known.sources.kept.add_stack(id, stack);
+        }
         known.ids.insert(hash, id);
         id
+    }
+
+    /// The frames of a stack that is kept for tools, without symbols.
+    pub(super) fn frames(&self, id: u32) -> Vec<model::Frame> {
+        self.known.read().unpoison().sources.kept.frames(id)
     }
 
     /// Counts a stack that there is no room for. Returns the id 0.
@@ -208,7 +219,7 @@ impl Known {
     }
 
     /// What there is to know of `at`, where the calling thread has a frame.
-    fn learn_address(&mut self, at: usize, recorder: &Recorder) -> Address {
+    fn learn_address(&mut self, at: usize, recorder: Option<&Recorder>) -> Address {
         let python = self.python().map(Python::evaluator);
         *self.addresses.entry(at).or_insert_with(|| {
             let Some(loaded) = self.binaries.at(at) else {
@@ -232,7 +243,7 @@ impl Known {
 }
 
 impl Sources {
-    fn id_of_binary(&mut self, loaded: &Loaded, recorder: &Recorder) -> u32 {
+    fn id_of_binary(&mut self, loaded: &Loaded, recorder: Option<&Recorder>) -> u32 {
         let key = (loaded.name.clone(), loaded.build_id.clone());
         let known = self.binaries.get(&key);
         if let Some((id, _)) = known.filter(|_| !loaded.build_id.is_empty()) {
@@ -247,15 +258,22 @@ impl Sources {
             return *id;
         }
         self.last_id += 1;
-        recorder.source(self.last_id, &Source::Binary(binary.clone()), file.as_ref());
+        let source = Source::Binary(binary.clone());
+        recorder.inspect(|to| to.source(self.last_id, &source, file.as_ref()));
+        if super::are_kept() {
+            self.kept.add_source(self.last_id, source);
+        }
         self.binaries.insert(key, (self.last_id, binary));
         self.last_id
     }
 
-    fn id_of_function(&mut self, function: Source, recorder: &Recorder) -> u32 {
+    fn id_of_function(&mut self, function: Source, recorder: Option<&Recorder>) -> u32 {
         *(self.functions.entry(function)).or_insert_with_key(|function| {
             self.last_id += 1;
-            recorder.source(self.last_id, function, None);
+            recorder.inspect(|to| to.source(self.last_id, function, None));
+            if super::are_kept() {
+                self.kept.add_source(self.last_id, function.clone());
+            }
             self.last_id
         })
     }

@@ -15,6 +15,7 @@ mod per_kernel;
 mod rules;
 mod selection;
 mod stacks;
+mod tools;
 
 use aqltap_trace::model::Note;
 
@@ -51,7 +52,7 @@ fn stack() -> Stack {
     let copies = system || runtime || is_on(options::MEMORY_COPY_TRACE);
     life::also_at_exit(calls::warn_of_unseen_calls);
 
-    let mut stack = c_abi::with_c_tools(Stack::new());
+    let mut stack = tools::with_tools(Stack::new());
     if let Some(rules) = Rules::from_environment() {
         stack = stack.with_named("of the rules", rules);
     }

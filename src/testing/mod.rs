@@ -32,6 +32,7 @@
 //! With the `end-to-end` feature, `EndToEnd` runs the built tool in a real program on the software
 //! GPU.
 
+mod device;
 #[cfg(feature = "end-to-end")]
 mod end_to_end;
 mod kernels;
@@ -40,10 +41,14 @@ pub mod packets;
 mod properties;
 mod queue;
 #[cfg(all(test, not(loom)))]
+mod stop_tests;
+#[cfg(all(test, not(loom)))]
 mod tests;
 
+use std::collections::HashMap;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 /// The types of [`Outcome::gpu_logs`].
 #[cfg(feature = "end-to-end")]
@@ -56,12 +61,14 @@ pub use queue::{FakeQueue, Sent};
 use crate::hsa::{CodeObject, Kernel, Queue};
 use crate::intercept::{Interceptor, Stack};
 use crate::options::BackEnd;
+use crate::os::Unpoison;
+use device::FakeDevice;
 
 /// Stands in for the runtime, the program and the GPU.
 ///
 /// A panic in an interceptor fails the test, unless [`Self::allowing_panics`] was called.
 /// What belongs to a real runtime is not called: `on_load`, `on_unload`, and the methods that need
-/// a [`Setup`](crate::Setup).
+/// a [`Setup`](crate::Setup). Buffers and code are always known, and packets have no stacks.
 #[derive(Debug)]
 pub struct Rig {
     stack: Stack,
@@ -69,6 +76,9 @@ pub struct Rig {
     /// The id of the rig's next queue. Relaxed accesses are enough, because the counter only has to
     /// give each queue a different id.
     next_queue: AtomicU32,
+    device: Arc<FakeDevice>,
+    /// How many of the program's packets have yet to complete each signal, by signal and queue.
+    unfinished: Mutex<HashMap<(u64, u32), u64>>,
 }
 
 impl Rig {
@@ -84,6 +94,8 @@ impl Rig {
             stack,
             panics_allowed: false,
             next_queue: AtomicU32::new(1),
+            device: Arc::default(),
+            unfinished: Mutex::default(),
         }
     }
 
@@ -122,15 +134,7 @@ impl Rig {
         &self,
         kernels: impl IntoIterator<Item = impl Into<FakeKernel>>,
     ) -> CodeObject {
-        let kernels = kernels
-            .into_iter()
-            .map(|kernel| kernel.into().register())
-            .collect();
-        let code = CodeObject {
-            handle: kernels::fresh_address(),
-            kernels,
-        };
-        kernels::LOADED.add(&code);
+        let code = kernels::load(kernels.into_iter().map(Into::into));
         self.stack
             .each(|interceptor| interceptor.on_code_loaded(&code));
         self.check();
@@ -146,6 +150,43 @@ impl Rig {
         self.check();
     }
 
+    /// Has [`Gpu::load`](crate::Gpu::load) find these kernels in `file`. It refuses any other file.
+    pub fn offer_code(
+        &self,
+        file: &[u8],
+        kernels: impl IntoIterator<Item = impl Into<FakeKernel>>,
+    ) {
+        let kernels = kernels.into_iter().map(Into::into).collect();
+        (self.device.files.lock().unpoison()).insert(file.into(), kernels);
+    }
+
+    /// Makes a buffer of the program's, for data or for a dispatch's arguments, and gives its address.
+    pub fn allocate(&self, contents: &[u8]) -> u64 {
+        self.device.add(contents, true)
+    }
+
+    /// Reads memory of the program's or of a tool's.
+    ///
+    /// # Panics
+    /// If no one buffer holds the bytes.
+    #[track_caller]
+    pub fn read(&self, address: u64, bytes: usize) -> Vec<u8> {
+        let mut copy = Vec::new();
+        let read = self.device.with(address, bytes, |part| copy = part.into());
+        read.expect("the rig has that memory");
+        copy
+    }
+
+    /// Writes memory of the program's or of a tool's, as in [`FakeQueue::step_with`].
+    ///
+    /// # Panics
+    /// If no one buffer holds the bytes.
+    #[track_caller]
+    pub fn write(&self, address: u64, contents: &[u8]) {
+        let write = |part: &mut [u8]| part.copy_from_slice(contents);
+        (self.device.with(address, contents.len(), write)).expect("the rig has that memory");
+    }
+
     /// Creates a queue on GPU 0, with the default back end.
     #[track_caller]
     pub fn queue(&self) -> FakeQueue<'_> {
@@ -155,12 +196,17 @@ impl Rig {
     /// Creates a queue of 1,024 packets on the GPU with this index, which is a `gfx90a`.
     #[track_caller]
     pub fn queue_on(&self, gpu: u32, back_end: BackEnd) -> FakeQueue<'_> {
-        let queue = FakeQueue::new(
-            self,
-            Queue::fake(self.next_queue.fetch_add(1, Relaxed), gpu, back_end),
-        );
+        let queue = Queue::fake(self.next_queue.fetch_add(1, Relaxed), gpu, back_end);
+        _ = queue.gpu().0.device.set(self.device.clone());
+        let queue = FakeQueue::new(self, queue);
         self.check();
         queue
+    }
+
+    /// Opens each [gate with a deadline](crate::Gate::with_deadline) that a packet has been put behind, as
+    /// if its time had passed.
+    pub fn pass_deadlines(&self) {
+        self.stack.pass_deadlines();
     }
 
     /// Tells the interceptors that the process is exiting.

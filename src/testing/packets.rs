@@ -85,6 +85,11 @@ impl Builder {
         self.with(at::COMPLETION_SIGNAL, handle.to_le_bytes())
     }
 
+    /// Sets the address of a dispatch's arguments, which [`Rig::allocate`](super::Rig::allocate) gives.
+    pub fn arguments(self, address: u64) -> Self {
+        self.with(at::KERNARG, address.to_le_bytes())
+    }
+
     /// Clears its barrier bit.
     pub fn unordered(self) -> Self {
         self.header(self.0.header().with_barrier(false))

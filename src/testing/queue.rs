@@ -7,12 +7,12 @@ use std::time::Duration;
 use aqltap_trace::model::Flags;
 
 use super::{Rig, kernels};
-use crate::aql::Packet;
+use crate::aql::{Packet, View};
 use crate::hsa::{Kernel, Queue};
-use crate::intercept::Completion;
 use crate::intercept::chain::{Chain, Sink};
 use crate::intercept::work::{Item, Request, Work};
-use crate::os::{Nanos, Span};
+use crate::intercept::{Completion, Side};
+use crate::os::{Nanos, Span, Unpoison};
 use crate::trace::{Label, Origin};
 
 /// How long each kernel takes, until the test sets another time.
@@ -66,6 +66,15 @@ impl Sent {
         self.requests.iter().filter_map(tag).collect()
     }
 
+    /// The keys and values that it is annotated with.
+    pub fn annotations(&self) -> Vec<(&str, i64)> {
+        let requests = self.requests.iter();
+        Vec::from_iter(requests.filter_map(|request| match request {
+            Request::Annotate(key, value) => Some((&**key, *value)),
+            _ => None,
+        }))
+    }
+
     /// Whether it waits for a gate that is closed.
     pub fn is_held(&self) -> bool {
         let closed = |request: &Request| matches!(request, Request::Wait(wait) | Request::Defer(wait) if !wait.is_open());
@@ -77,6 +86,29 @@ impl Sent {
         self.requests.iter().any(closed)
     }
 
+    /// Runs the jobs of its stop on one side.
+    fn stop(&mut self, queue: &Queue, is_after: bool) {
+        let is_due = |request: &mut Request| matches!(request, Request::Stop(side, _) if matches!(side, Side::After) == is_after);
+        for request in self.requests.extract_if(.., is_due) {
+            if let Request::Stop(_, job) = request {
+                job.run(queue.gpu());
+            }
+        }
+    }
+
+    /// Whether it is a barrier that waits for signals, of which `is_pending` says that they have not
+    /// fired.
+    fn waits(&self, is_pending: impl Fn(u64) -> bool) -> bool {
+        match self.packet().view() {
+            View::BarrierAnd(barrier) => barrier.dependencies().any(is_pending),
+            View::BarrierOr(barrier) => {
+                barrier.dependencies().next().is_some() && barrier.dependencies().all(is_pending)
+            }
+            View::BarrierValue(barrier) => barrier.signal().is_some_and(is_pending),
+            _ => false,
+        }
+    }
+
     fn complete(&self, queue: &Queue, times: Option<Span<Nanos>>) {
         for request in &self.requests {
             if let &Request::Time(installed, tag) = request {
@@ -86,6 +118,8 @@ impl Sent {
                     kernel: self.kernel(),
                     submitted: self.submitted,
                     times,
+                    may_still_run: false,
+                    clock_offset_ns: 0,
                 };
                 installed.call(|interceptor| interceptor.on_completion(&completion));
             }
@@ -139,6 +173,8 @@ pub struct FakeQueue<'a> {
     free_at: Nanos,
     /// How often the GPU has completed each signal, by the signal's handle.
     completions: HashMap<u64, u64>,
+    /// The signals that are completed after the last packet of the submission that is running.
+    held_signals: Vec<u64>,
 }
 
 impl<'a> FakeQueue<'a> {
@@ -153,6 +189,7 @@ impl<'a> FakeQueue<'a> {
             kernel_time: Some(DEFAULT_KERNEL_TIME),
             free_at: Nanos(0),
             completions: HashMap::new(),
+            held_signals: Vec::new(),
         }
     }
 
@@ -178,7 +215,11 @@ impl<'a> FakeQueue<'a> {
     pub fn submit(&mut self, packet: impl Into<Packet>) -> &[Sent] {
         self.drain();
         let before = self.pending.len();
-        self.unseen.push_back(packet.into());
+        let packet: &Packet = self.unseen.push_back_mut(packet.into());
+        if let Some(signal) = packet.completion_signal() {
+            let mut unfinished = self.rig.unfinished.lock().unpoison();
+            *unfinished.entry((signal, self.queue.id())).or_default() += 1;
+        }
         self.drain();
         &self.pending.make_contiguous()[before..]
     }
@@ -199,7 +240,7 @@ impl<'a> FakeQueue<'a> {
             (self.unseen).pop_front_if(|_| is_free(&self.pending, self.next_index))
         {
             let kernel = self.chain.kernel_of(&packet);
-            self.chain.run(
+            self.chain.run::<false>(
                 &packet,
                 kernel,
                 self.next_index,
@@ -217,14 +258,26 @@ impl<'a> FakeQueue<'a> {
         self.kernel_time = time;
     }
 
-    /// Runs the next packet and delivers its completions, unless a closed gate holds it. The
-    /// program's signals never hold a barrier.
+    /// Runs the next packet with its stops, and delivers its completions, unless it is held. A closed
+    /// gate holds it, and a barrier waits for a signal that a packet of another queue has yet to
+    /// complete. So a deadlock leaves packets [pending](Self::pending).
     ///
     /// It starts when the last one ended, or when it is reached if the GPU had stopped.
     #[track_caller]
     pub fn step(&mut self) -> Option<Sent> {
+        self.step_with(|_| {})
+    }
+
+    /// As [`Self::step`], where `effect` stands for what the packet does, such as [`Rig::write`].
+    #[track_caller]
+    pub fn step_with(&mut self, effect: impl FnOnce(&Sent)) -> Option<Sent> {
         self.drain();
-        let Some(sent) = self.pending.pop_front_if(|sent| !sent.is_held()) else {
+        let is_pending = |signal| {
+            let unfinished = self.rig.unfinished.lock().unpoison();
+            (unfinished.keys()).any(|&(theirs, queue)| theirs == signal && queue != self.queue.id())
+        };
+        let is_free = |sent: &mut Sent| !sent.is_held() && !sent.waits(is_pending);
+        let Some(mut sent) = self.pending.pop_front_if(is_free) else {
             self.free_at = self.free_at.max(Nanos::now());
             return None;
         };
@@ -234,9 +287,10 @@ impl<'a> FakeQueue<'a> {
             .filter(|_| sent.kernel().is_some())
             .unwrap_or_default();
         self.free_at = start + time;
-        if let Some(signal) = sent.packet().completion_signal() {
-            *self.completions.entry(signal).or_default() += 1;
-        }
+        sent.stop(&self.queue, false);
+        effect(&sent);
+        sent.stop(&self.queue, true);
+        self.complete_signals(&sent);
         sent.complete(
             &self.queue,
             self.kernel_time.map(|_| Span {
@@ -248,7 +302,26 @@ impl<'a> FakeQueue<'a> {
         Some(sent)
     }
 
-    /// Runs packets back to back until none is left or a closed gate holds the next, and gives them.
+    /// Completes the signal of a packet that has run, or those that were waiting for it to.
+    fn complete_signals(&mut self, sent: &Sent) {
+        let mut due = Vec::from_iter(sent.packet().completion_signal());
+        if (sent.requests.iter()).any(|request| matches!(request, Request::SignalLast)) {
+            self.held_signals.append(&mut due);
+        }
+        if (self.pending.front()).is_none_or(|next| next.index != sent.index) {
+            due.append(&mut self.held_signals);
+        }
+        let mut unfinished = self.rig.unfinished.lock().unpoison();
+        for signal in due {
+            *self.completions.entry(signal).or_default() += 1;
+            let key = (signal, self.queue.id());
+            if let Some(left @ 2..) = unfinished.remove(&key) {
+                unfinished.insert(key, left - 1);
+            }
+        }
+    }
+
+    /// Runs packets back to back until none is left or the next is held, and gives them.
     #[track_caller]
     pub fn run(&mut self) -> Vec<Sent> {
         self.free_at = self.free_at.max(Nanos::now());
@@ -267,6 +340,13 @@ impl<'a> FakeQueue<'a> {
     /// How often the GPU has completed this signal.
     pub fn completions_of(&self, signal: u64) -> u64 {
         self.completions.get(&signal).copied().unwrap_or(0)
+    }
+
+    /// Tells the interceptors that the runtime has stopped the queue with this `hsa_status_t`.
+    #[track_caller]
+    pub fn fail(&self, status: u32) {
+        (self.rig.stack).each(|interceptor| interceptor.on_queue_error(&self.queue, status));
+        self.rig.check();
     }
 
     /// Destroys the queue. Timed packets that have not run get completions with no times.

@@ -1,15 +1,15 @@
 //! Telling interceptors that a packet is done, on a thread that no packet waits for.
 
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{mem, ptr};
 
 use crossbeam_queue::ArrayQueue;
 
-use crate::hsa::{Kernel, Queue};
+use super::patience::{Backlog, PATIENCE};
+use crate::hsa::{Kernel, Memory, Queue};
 use crate::intercept::gate::GateWait;
 use crate::intercept::stack::Installed;
 use crate::intercept::{Completion, Stack};
@@ -26,6 +26,8 @@ pub(super) enum Waiter {
     },
     /// A gate whose signal the packet depends on. The signal must last until the packet is done.
     Gate(Arc<GateWait>),
+    /// Memory of a tool's that the packet uses.
+    Memory(Vec<Memory>),
 }
 
 /// Everything that waits for packets of one queue, in the order of the packets' sequence numbers.
@@ -49,6 +51,14 @@ impl Waiters {
 
     pub(super) fn is_empty(&self) -> bool {
         self.0.lock().unpoison().is_empty()
+    }
+
+    /// Whether an interceptor waits for the times of one of the oldest packets.
+    pub(super) fn has_interceptor(&self) -> bool {
+        const OLDEST: usize = 64;
+        let waiters = self.0.lock().unpoison();
+        let mut oldest = waiters.iter().take(OLDEST);
+        oldest.any(|(_, waiter)| matches!(waiter, Waiter::Interceptor { .. }))
     }
 
     /// Removes the waiters of the packet with this sequence number, and tells them how it ended.
@@ -77,12 +87,15 @@ impl Waiters {
                         kernel,
                         submitted: verdict.submitted,
                         times: verdict.times,
+                        may_still_run: verdict.may_still_run,
+                        clock_offset_ns: queue.gpu().clock_offset_ns(),
                     };
                     completions.post(installed, completion);
                 }
                 // Dropping the last wait destroys the gate's signal, which the GPU may still read.
                 Waiter::Gate(wait) if verdict.may_still_run => mem::forget(wait),
-                Waiter::Gate(_) => {}
+                Waiter::Memory(memory) if verdict.may_still_run => mem::forget(memory),
+                Waiter::Gate(_) | Waiter::Memory(_) => {}
             }
         }
     }
@@ -90,18 +103,20 @@ impl Waiters {
 
 /// How many completions may wait for one interceptor. It misses any further ones.
 const MOST_WAITING: usize = 1 << 16;
-/// How long an exit waits while no `on_completion` returns.
-const PATIENCE: Duration = Duration::from_millis(500);
+
+struct Inbox {
+    waiting: ArrayQueue<Completion>,
+    /// How many there was no room for, since the interceptor was last told. Relaxed: it guards no data.
+    missed: AtomicU64,
+}
 
 /// The completions that have yet to be delivered, and the thread that delivers them.
 pub(super) struct Completions {
     /// Each interceptor has a queue of its own, so that a slow one cannot make another miss a
     /// completion. The queue and the thread are made only when a first completion needs them.
-    queues: Vec<(&'static Installed, OnceLock<ArrayQueue<Completion>>)>,
+    queues: Vec<(&'static Installed, OnceLock<Inbox>)>,
     worker: Worker,
-    /// How many completions have been queued. Relaxed: the queue itself publishes each one.
-    posted: AtomicU64,
-    delivered: AtomicU64,
+    backlog: Backlog,
 }
 
 impl Completions {
@@ -110,8 +125,7 @@ impl Completions {
         Box::leak(Box::new(Self {
             queues: stack.0.iter().map(no_queue_yet).collect(),
             worker: Worker::default(),
-            posted: AtomicU64::new(0),
-            delivered: AtomicU64::new(0),
+            backlog: Backlog::default(),
         }))
     }
 
@@ -123,43 +137,50 @@ impl Completions {
             if let Err(error) = self.worker.start(c"aqltap-callback", || self.deliver()) {
                 warning_once!("interceptors get no completions: cannot start a thread: {error}");
             }
-            ArrayQueue::new(MOST_WAITING)
+            Inbox {
+                waiting: ArrayQueue::new(MOST_WAITING),
+                missed: AtomicU64::new(0),
+            }
         });
-        match queue.push(completion) {
-            Ok(()) => _ = self.posted.fetch_add(1, Relaxed),
-            Err(_) => warning_once!(
-                "an interceptor's on_completion is more than {MOST_WAITING} packets behind, so it misses some"
-            ),
+        match queue.waiting.push(completion) {
+            Ok(()) => self.backlog.add(),
+            Err(_) => {
+                queue.missed.fetch_add(1, Relaxed);
+                warning_once!(
+                    "an interceptor's on_completion is more than {MOST_WAITING} packets behind, so it misses some"
+                );
+            }
         }
         self.worker.wake();
     }
 
     /// Gives each interceptor one completion in turn, until none is left. Returns how long to sleep.
     fn deliver(&self) -> Duration {
-        let deliver_one = |(installed, queue): &(&Installed, OnceLock<ArrayQueue<_>>)| {
-            let completion = queue.get()?.pop()?;
+        let deliver_one = |(installed, queue): &(&Installed, OnceLock<Inbox>)| {
+            let queue = queue.get()?;
+            if let missed @ 1.. = queue.missed.swap(0, Relaxed) {
+                installed.call(|interceptor| interceptor.on_completions_missed(missed));
+            }
+            let completion = queue.waiting.pop()?;
             installed.call(|interceptor| interceptor.on_completion(&completion));
-            // Release: pairs with the load in `wait`, so that `on_exit` sees what the callback did.
-            Some(self.delivered.fetch_add(1, Release))
+            self.backlog.end();
+            Some(())
         };
+        self.backlog.serve();
         while self.queues.iter().filter_map(deliver_one).count() > 0 {}
         Duration::MAX
     }
 
-    /// Waits until as many completions have been delivered as were queued by now. Returns `false`
-    /// if an interceptor seems to be stuck in its callback.
+    /// Waits until as many completions have been delivered as were queued by now. Returns `false`,
+    /// and tells the user, if an interceptor seems to be stuck in its callback.
     pub(super) fn wait(&self) -> bool {
-        let wanted = self.posted.load(Relaxed);
-        let mut progress = (0, Instant::now());
-        loop {
-            // Acquire: pairs with the addition in `deliver`.
-            match self.delivered.load(Acquire) {
-                delivered if delivered >= wanted => return true,
-                delivered if delivered > progress.0 => progress = (delivered, Instant::now()),
-                _ if progress.1.elapsed() > PATIENCE => return false,
-                _ => std::thread::sleep(Duration::from_micros(200)),
-            }
+        let left = self.backlog.wait();
+        if left > 0 {
+            warning_once!(
+                "{left} completions may never be delivered: an on_completion exited, or has not returned for {PATIENCE:?}"
+            );
         }
+        left == 0
     }
 
     /// Delivers what is queued and ends the thread, unless that is stuck in an interceptor's code.

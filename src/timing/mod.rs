@@ -20,13 +20,16 @@ mod borrow;
 mod completions;
 mod convert;
 pub(crate) mod copies;
+mod gates;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod patience;
 mod queue_tickets;
 mod reaper;
 mod running;
 mod sharers;
 pub(crate) mod signals;
+mod stops;
 mod ticket;
 mod timer;
 

@@ -14,13 +14,16 @@ use aqltap_trace::write::Recorder;
 use super::completions::{Completions, Verdict};
 use super::convert::Converter;
 use super::copies::Copies;
+use super::gates::Gates;
 use super::queue_tickets::{Demand, QueueTickets, ROUNDS_PER_LAP, Search, TicketService};
 use super::running::Running;
 use super::signals::{KnownSignal, SignalMap};
+use super::stops::Stops;
 use super::ticket::{BLOCK, Progress, SpareTickets, Ticket};
 use crate::aql::Signal;
-use crate::hsa::Queue;
+use crate::hsa::{Queue, Runtime};
 use crate::intercept::Stack;
+use crate::intercept::gate::GateWait;
 use crate::os::reentry::{holding_locks, unless_holding_locks};
 use crate::os::threads::without_signals;
 use crate::os::{Nanos, Span, Unpoison, Worker, panics};
@@ -31,6 +34,9 @@ use crate::trace::slots;
 const USUAL_SLEEP: Duration = Duration::from_micros(800);
 /// The sleep between polls while an interceptor is waiting for completions.
 const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
+/// The longest sleep while a gate is closed and an interceptor waits for a completion, which may be
+/// what opens it.
+const GATED_SLEEP: Duration = Duration::from_micros(200);
 /// The sleep between polls when packets have been in flight for a long time and none has finished.
 const LONGEST_SLEEP: Duration = Duration::from_millis(25);
 /// With nothing in flight for this long, the thread stops polling. The next packet then pays for a
@@ -46,6 +52,8 @@ pub(crate) struct Reaper {
     pub(super) recorder: Option<&'static Recorder>,
     pub(super) signals: &'static SignalMap,
     pub(super) completions: &'static Completions,
+    pub(super) stops: &'static Stops,
+    gates: Gates,
     /// `None` unless copies are traced.
     pub copies: Option<Copies>,
     /// Whether the thread has stopped polling, and must be woken for the next packet.
@@ -68,6 +76,7 @@ pub(crate) struct Reaper {
 impl Reaper {
     /// A reaper whose thread has not been started. It times `copies` only if there is a trace.
     pub(crate) fn new(
+        runtime: &'static Runtime,
         stack: &'static Stack,
         signals: &'static SignalMap,
         recorder: Option<&'static Recorder>,
@@ -79,6 +88,8 @@ impl Reaper {
             recorder,
             signals,
             completions: Completions::new(stack),
+            stops: Stops::new(runtime),
+            gates: Gates::default(),
             copies: copies.map(|recorder| Copies::new(recorder, signals)),
             parked: AtomicBool::new(false),
             asked: AtomicU64::new(0),
@@ -114,7 +125,11 @@ impl Reaper {
             let (mut finished, mut busy) = (false, false);
             // How soon the next round must come, for the busiest queue not to run out of tickets.
             let mut in_time = Duration::MAX;
+            let (is_gated, mut for_gates) = self.gates.poll();
             for queue in queues.drain(..) {
+                if is_gated && queue.waiters.has_interceptor() {
+                    for_gates = for_gates.min(GATED_SLEEP);
+                }
                 if !queue.waiters.is_empty() {
                     last_waiter = Some(now);
                 }
@@ -143,7 +158,7 @@ impl Reaper {
             let awaited = last_waiter.is_some_and(|last| now - last < PARK_AFTER);
             let shortest = if awaited { SHORTEST_SLEEP } else { USUAL_SLEEP };
             let sleep = self.choose_sleep(now - last_change, busy, shortest);
-            sleep.min(in_time.max(SHORTEST_SLEEP))
+            sleep.min(in_time.max(SHORTEST_SLEEP)).min(for_gates)
         };
         self.worker.start(c"aqltap-reaper", move || {
             let mut sleep = Duration::MAX;
@@ -181,6 +196,13 @@ impl Reaper {
     pub(crate) fn unpark(&self) {
         if self.parked.load(Relaxed) {
             self.parked.store(false, Relaxed);
+            self.worker.wake();
+        }
+    }
+
+    /// Notes that a packet waits at a gate.
+    pub(super) fn watch(&self, wait: &Arc<GateWait>) {
+        if holding_locks(|| self.gates.add(wait)) {
             self.worker.wake();
         }
     }
@@ -331,8 +353,19 @@ impl Reaper {
         self.completions.wait();
     }
 
+    /// Waits for the tools' stops, which does wait for the GPU. If they make no headway, it goes on
+    /// without them; and if the process `is_exiting`, it drops them.
+    pub(crate) fn wait_for_stops(&self, is_exiting: bool) {
+        if is_exiting {
+            self.stops.finish();
+        } else {
+            self.stops.wait();
+        }
+    }
+
     /// Ends the threads and destroys our signals. Every queue has been removed by now.
     pub(crate) fn stop(&self) {
+        self.stops.stop();
         self.worker.stop();
         if let Some(copies) = &self.copies {
             copies.catch_up();
@@ -402,7 +435,7 @@ impl TicketService for Reaper {
                 // The waiter may ask for the offset at once, and it must allow for this packet.
                 narrowed = gpu.0.clock.narrow(offset).or(narrowed);
                 let trusted = times.filter(|_| !flags.intersects(Flags::SUSPECT));
-                self.tell_waiters(queue, slot, trusted, false);
+                self.tell_waiters(queue, slot, trusted, flags.contains(Flags::SHARED));
             }
         }
         drop(records);

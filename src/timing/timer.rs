@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use aqltap_trace::model::Flags;
+use aqltap_trace::make;
+use aqltap_trace::model::{Annotation, Flags};
 use aqltap_trace::slot::{Slot, state, word};
 use aqltap_trace::write::Recorder;
 
@@ -11,10 +12,11 @@ use super::completions::{Verdict, Waiter};
 use super::queue_tickets::QueueTickets;
 use super::signals::KnownSignal;
 use super::ticket::Ticket;
-use crate::aql::{Header, Kind, Packet, Signal};
+use crate::aql::{Header, Kind, Packet, Signal, at};
 use crate::hsa::{Kernel, Queue, Runtime};
-use crate::intercept::Writer;
+use crate::intercept::stop::Job;
 use crate::intercept::work::{Request, Work};
+use crate::intercept::{Side, Writer};
 use crate::os::clock::FastClock;
 use crate::os::reentry::holding_locks;
 use crate::os::sync::atomic::Ordering::Relaxed;
@@ -34,6 +36,21 @@ pub(crate) struct Timer {
     clock: FastClock,
     /// `None` if the process has no trace.
     trace: Option<(&'static Recorder, QueueTally)>,
+    /// The program's signals that are to be completed after the current submission's last packet.
+    held: Vec<Signal>,
+}
+
+/// What interceptors want done behind a packet.
+#[derive(Default)]
+struct Sequel {
+    /// What runs in a stop there.
+    jobs: Vec<Job>,
+    /// Whether a barrier of ours is to complete the packet's signal.
+    holds_signal: bool,
+    /// Whether that barrier comes after the whole submission.
+    signals_last: bool,
+    /// The keys and values to record with the packet.
+    annotations: Vec<(Box<str>, i64)>,
 }
 
 impl Timer {
@@ -53,6 +70,7 @@ impl Timer {
             next: 0,
             clock: FastClock::new(),
             trace: (reaper.recorder).map(|recorder| (recorder, QueueTally::new(recorder))),
+            held: Vec::new(),
         }
     }
 
@@ -69,7 +87,7 @@ impl Timer {
             && work.announced.is_none()
             && self.next < self.free.len()
         {
-            self.send_timed(work, &item.packet, true, None, writer);
+            self.send_timed(work, &item.packet, true, None, false, writer);
             if let Some((_, tally)) = &mut self.trace {
                 tally.count(ONLY_TRACED, true);
             }
@@ -82,10 +100,78 @@ impl Timer {
     #[inline(never)]
     fn send_any(&mut self, work: &mut Work, writer: &mut Writer) {
         if work.item.flags.contains(Flags::REQUESTED) {
-            self.serve_requests(work, writer);
+            self.send_requested(work, writer);
+        } else {
+            self.send_packet(work, false, writer);
         }
+    }
+
+    /// Writes a packet for which interceptors have asked something, with all that this takes.
+    #[cold]
+    #[inline(never)]
+    fn send_requested(&mut self, work: &mut Work, writer: &mut Writer) {
+        let sequel = self.serve_requests(work, writer);
+        let Some(sequel) = sequel else {
+            return self.send_packet(work, false, writer);
+        };
+        let held = work.item.packet.signal().filter(|_| sequel.holds_signal);
+        if held.is_some() {
+            // The packet is timed, because the program may ask its signal for the times.
+            work.item.flags |= Flags::AWAITED;
+        }
+        let sequence = self.filler.sequence;
+        self.send_packet(work, held.is_some(), writer);
+        if self.filler.sequence != sequence {
+            self.annotate(work, sequence, sequel.annotations);
+        }
+        self.reaper.stops.write(&work.queue, sequel.jobs, writer);
+        match held {
+            Some(signal) if sequel.signals_last => self.held.push(signal),
+            Some(signal) => writer.write_follower(&completing(signal, true)),
+            None => {}
+        }
+    }
+
+    /// Records the annotations of the packet that has just been written as number `sequence`.
+    fn annotate(&self, work: &Work, sequence: u64, annotations: Vec<(Box<str>, i64)>) {
+        let is_recorded = work.item.flags.contains(Flags::RECORDED);
+        let Some((recorder, _)) = self.trace.as_ref().filter(|_| is_recorded) else {
+            return;
+        };
+        let dispatch = (work.item.running_kernel()).map(|_| self.filler.last_dispatch_id());
+        for (key, value) in annotations {
+            recorder.annotation(&make!(Annotation {
+                queue: work.queue.id(),
+                sequence,
+                dispatch: dispatch.unwrap_or(0),
+                kernel: work.item.kernel.map_or(0, Kernel::id),
+                at_ns: Nanos::now().0,
+                key: key.into(),
+                value,
+            }));
+        }
+    }
+
+    /// Writes the barriers for the signals that were held back until the end of a submission.
+    #[inline]
+    pub(crate) fn complete_held_signals(&mut self, writer: &mut Writer) {
+        while let Some(signal) = self.held.pop() {
+            writer.write_follower(&completing(signal, true));
+        }
+    }
+
+    /// Writes the packet in `work` alone. If it `holds_signal`, the caller completes that.
+    #[inline(always)]
+    fn send_packet(&mut self, work: &mut Work, holds_signal: bool, writer: &mut Writer) {
         if self.trace.is_none() {
             work.item.flags -= Flags::RECORDED;
+        }
+        if work
+            .item
+            .flags
+            .intersects(Flags::INJECTED | Flags::REPLACED)
+        {
+            credit_the_tool(work);
         }
         let item = &work.item;
         let timed = item.flags.intersects(Flags::RECORDED | Flags::AWAITED) && self.has_ticket();
@@ -101,6 +187,7 @@ impl Timer {
                 &item.packet.as_ordinary(),
                 numbered,
                 submitted,
+                holds_signal,
                 writer,
             );
             if numbered && item.flags.contains(Flags::DEFERRED) {
@@ -110,22 +197,52 @@ impl Timer {
             if let Some(signal) = item.packet.signal() {
                 self.reaper.signals.before_reuse(signal);
             }
-            writer.write(&item.packet);
+            let packet = writer.write(&item.packet);
+            if holds_signal {
+                packet.put(at::COMPLETION_SIGNAL, [0; 8]);
+            }
         }
         if let (Some((_, tally)), Some(_)) = (&mut self.trace, item.kernel) {
             tally.count(item.flags, timed);
         }
     }
 
-    /// Sets up the gates and the completions that interceptors asked for the packet in `work`.
-    #[cold]
-    fn serve_requests(&mut self, work: &mut Work, writer: &mut Writer) {
+    /// Sets up the gates, the completions and the stop that interceptors asked for ahead of the packet
+    /// in `work`, and returns what they want behind it.
+    #[inline(always)]
+    fn serve_requests(&mut self, work: &mut Work, writer: &mut Writer) -> Option<Sequel> {
         let mut item = work.item;
+        let (mut ahead, mut sequel) = (Vec::new(), None::<Sequel>);
         for request in work.take_requests() {
             let waiter = match request {
                 Request::Defer(wait) => {
+                    self.reaper.watch(&wait);
                     writer.defer(wait);
                     continue;
+                }
+                Request::Annotate(key, value) => {
+                    (sequel.get_or_insert_default().annotations).push((key, value));
+                    continue;
+                }
+                Request::Stop(Side::Before, job) => {
+                    ahead.push(job);
+                    continue;
+                }
+                Request::Stop(Side::After, job) => {
+                    let sequel = sequel.get_or_insert_default();
+                    sequel.jobs.push(job);
+                    sequel.holds_signal = true;
+                    continue;
+                }
+                Request::SignalLast => {
+                    let sequel = sequel.get_or_insert_default();
+                    (sequel.holds_signal, sequel.signals_last) = (true, true);
+                    continue;
+                }
+                Request::Keep(memory) => {
+                    // Only a signal of our own shows for certain that such a packet is done.
+                    sequel.get_or_insert_default().holds_signal |= may_overlap(&item.packet);
+                    Waiter::Memory(memory)
                 }
                 Request::Time(installed, tag) => Waiter::Interceptor {
                     installed,
@@ -141,6 +258,7 @@ impl Timer {
                         continue;
                     };
                     item.packet.put(place, signal.handle().to_le_bytes());
+                    self.reaper.watch(&wait);
                     Waiter::Gate(wait)
                 }
             };
@@ -148,6 +266,10 @@ impl Timer {
             item.flags |= Flags::AWAITED;
         }
         work.item = item;
+        if !ahead.is_empty() {
+            self.reaper.stops.write(&work.queue, ahead, writer);
+        }
+        sequel
     }
 
     #[inline(always)]
@@ -185,7 +307,8 @@ impl Timer {
     /// Writes the packet in `work` with the next ticket, and returns the ticket's slot.
     ///
     /// The slot describes the packet as `described`, and gets a dispatch id if it is `numbered`. The
-    /// packet counts as submitted now, unless `submitted` gives an earlier time.
+    /// packet counts as submitted now, unless `submitted` gives an earlier time. If it `holds_signal`,
+    /// the caller completes that.
     #[inline(always)]
     fn send_timed(
         &mut self,
@@ -193,6 +316,7 @@ impl Timer {
         described: &Packet,
         numbered: bool,
         submitted: Option<Nanos>,
+        holds_signal: bool,
         writer: &mut Writer,
     ) -> &'static Slot {
         let ticket = self.free[self.next];
@@ -215,7 +339,10 @@ impl Timer {
         let packet = writer.write(&work.item.packet);
         if let Some(theirs) = work.item.packet.signal() {
             let known = self.reaper.signals.entry(theirs);
-            if !known.lend(theirs, slot, flags, || may_overlap(packet))
+            if holds_signal {
+                self.reaper.signals.before_reuse(theirs);
+                take_signal(packet, known, [theirs, ours], slot, flags);
+            } else if !known.lend(theirs, slot, flags, || may_overlap(packet))
                 && let Some(barrier) = forward(packet, known, [theirs, ours], slot, flags)
             {
                 writer.write_follower(&barrier);
@@ -236,7 +363,18 @@ impl Timer {
 
     /// Stops timing the queue. `stopped` says that the GPU will touch none of its packets again.
     pub(crate) fn close(self, stopped: bool) {
+        self.reaper.stops.close(&self.tickets.queue, stopped);
         holding_locks(|| self.reaper.remove_queue(&self.tickets, stopped));
+    }
+}
+
+/// Has the trace name the kernel of a dispatch that a tool has made or changed apart from the program's.
+#[cold]
+fn credit_the_tool(work: &mut Work) {
+    let item = &mut work.item;
+    if let Some(kernel) = (item.running_kernel()).filter(|_| item.flags.contains(Flags::RECORDED)) {
+        let replaced = work.replaced.filter(|_| item.id == 0);
+        item.kernel = Some(kernel.as_run_by_a_tool(replaced));
     }
 }
 
@@ -255,21 +393,39 @@ fn forward(
     known: &KnownSignal,
     [theirs, ours]: [Signal; 2],
     slot: &Slot,
-    mut flags: Flags,
+    flags: Flags,
 ) -> Option<Packet> {
     let has_barrier_bit = packet.header().barrier();
     if may_overlap(packet) {
         known.leave_alone(theirs, slot, flags);
         return None;
     }
+    take_signal(packet, known, [theirs, ours], slot, flags);
+    // No packet starts until a barrier ahead of it is done, so after one, ours needs no barrier bit
+    // of its own.
+    Some(completing(theirs, has_barrier_bit))
+}
+
+/// Gives a packet our signal in place of the program's, and publishes its slot.
+fn take_signal(
+    packet: &mut Packet,
+    known: &KnownSignal,
+    [theirs, ours]: [Signal; 2],
+    slot: &Slot,
+    mut flags: Flags,
+) {
     flags.set(Flags::SERIALIZED, !packet.is_barrier());
     packet.set_signal(ours);
     known.forward(theirs, slot, flags);
-    // No packet starts until a barrier ahead of it is done, so after one, ours needs no barrier bit
-    // of its own. It has no fences, because the packet ahead of it keeps its own. It does not name
-    // that packet's signal as a dependency: the reaper may reset the signal before the GPU looks,
-    // and the barrier would then wait for ever.
+}
+
+/// A barrier that completes the program's signal in place of an earlier packet.
+///
+/// It has no fences, because that packet keeps its own. It does not name that packet's new signal as
+/// a dependency: the reaper may reset the signal before the GPU looks, and the barrier would then wait
+/// for ever.
+fn completing(signal: Signal, has_barrier_bit: bool) -> Packet {
     let mut barrier = Packet::barrier(Header::new(Kind::BARRIER_AND).with_barrier(has_barrier_bit));
-    barrier.set_signal(theirs);
-    Some(barrier)
+    barrier.set_signal(signal);
+    barrier
 }

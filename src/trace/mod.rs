@@ -1,7 +1,5 @@
-//! This tool library's trace, which [`Setup::open_trace`](crate::Setup::open_trace) opens.
-//!
-//! Each library has its own. Under `aqltap run`, a tool in Rust cannot add to aqltap's; and without
-//! a trace, what is here does nothing.
+//! The trace. Under `aqltap run --tool` it is the launcher's. A tool that runs by itself has the one that
+//! [`Setup::open_trace`](crate::Setup::open_trace) opens; without that, what is here does nothing.
 
 mod diagnostics;
 mod ledger;
@@ -23,6 +21,7 @@ pub use opening::note;
 pub(crate) use opening::{open, standing_note};
 pub(crate) use origin::Origin;
 
+use crate::link::{self, Ask};
 use crate::os::{AtomicRef, PerProcess, ProcessRef, per_process};
 
 /// The writer of this process's trace, once the trace is open. A forked child has none at first.
@@ -51,11 +50,15 @@ fn publish(recorder: &'static Recorder) {
 /// Whether a trace is open and capture is on.
 #[inline]
 pub fn is_capturing() -> bool {
-    recorder().is_some_and(Recorder::capturing)
+    match recorder() {
+        Some(recorder) => recorder.capturing(),
+        None => link::ask(Ask::IsCapturing) == Some(1),
+    }
 }
 
 /// Switches capture on or off, as `aqltap start` and `aqltap stop` do.
 pub fn set_capturing(on: bool) {
+    link::ask(Ask::SetCapturing(on));
     if let Some(recorder) = recorder() {
         recorder.set_capturing(on);
     }
@@ -64,8 +67,10 @@ pub fn set_capturing(on: bool) {
 /// Adds a [`note`], and says it on stderr. While the runtime runs, another thread does the writing,
 /// so a blocked stderr holds up no packet.
 pub fn warn(text: &str) {
-    note(text);
-    warnings::show(text, true);
+    if link::ask(Ask::Warn(text.into())).is_none() {
+        note(text);
+        warnings::show(text, true);
+    }
 }
 
 /// A named number that the trace keeps and its summary shows. It starts at 0. In a forked child,
@@ -82,13 +87,16 @@ impl Counter {
     /// The counter with this name. It belongs to the agent whose logical node number is `node`, or
     /// with `None` to the whole process.
     pub(crate) fn of_node(name: &str, node: Option<u32>) -> Self {
+        let hosts = link::ask(Ask::Counter(name.into(), node.unwrap_or(u32::MAX)));
+        // SAFETY: the host has answered with the address of a counter, which is never freed.
+        let hosts = (hosts.filter(|&it| it != 0)).map(|it| unsafe { link::follow(it as usize) });
         Self {
-            value: recorder().map(|recorder| recorder.counter(name, node)),
+            value: hosts.or_else(|| recorder().map(|recorder| recorder.counter(name, node))),
             generation: per_process::generation(),
         }
     }
 
-    fn own_value(self) -> Option<&'static AtomicU64> {
+    pub(crate) fn own_value(self) -> Option<&'static AtomicU64> {
         (self.value).filter(|_| per_process::is_current(self.generation))
     }
 
@@ -114,6 +122,9 @@ pub struct Label(Flags);
 impl Label {
     /// The label with this text. A process has 16; further ones draw a warning and mark nothing.
     pub fn new(text: &str) -> Self {
+        if let Some(flag) = link::ask(Ask::Label(text.into())) {
+            return Self(Flags::from_bits_retain(flag as u32));
+        }
         let _labelling = LABELLING.lock();
         for (number, label) in (0..).zip(&LABELS) {
             let known = label.get().unwrap_or_else(|| {

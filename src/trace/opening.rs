@@ -7,6 +7,7 @@ use aqltap_trace::model::Note;
 use aqltap_trace::write::{LogMode, Options, Recorder};
 
 use super::{is_on, publish, recorder, setting, warning, warnings};
+use crate::link::{self, Ask};
 use crate::options;
 use crate::os::PerProcess;
 use crate::os::threads::uncancelled;
@@ -27,7 +28,7 @@ pub(crate) fn standing_note(note: Note) {
 pub(crate) fn open() {
     static OPENING: PerProcess<()> = PerProcess::new();
     let _opening = OPENING.lock();
-    if recorder().is_some() {
+    if recorder().is_some() || link::ask(Ask::OpenTrace).is_some() {
         return;
     }
     let mut settings = Options::default();
@@ -59,6 +60,9 @@ pub(crate) fn open() {
 
 /// Adds a line to the trace's summary, even before the trace is open.
 pub fn note(text: &str) {
+    if link::ask(Ask::Note(text.into())).is_some() {
+        return;
+    }
     // Take the lock on the early notes before checking whether the trace is open. Otherwise `open`
     // could empty the list between our check and our push, and this note would never reach the
     // trace.

@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use aqltap_trace::model::Holder;
 
+use super::Origin;
+use crate::link::{self, Ask};
+
 /// How many bytes of texts a thread keeps. When they do not fit, it forgets the outermost half.
 const ROOM: usize = 2048;
 
@@ -60,6 +63,14 @@ pub(crate) fn pop() {
 pub(crate) fn innermost() -> Arc<[u8]> {
     let text = with_texts(|texts| Some(texts.bytes[texts.innermost()?].into()));
     text.flatten().unwrap_or_default()
+}
+
+/// The text of the range with this id. Only a thread that is just inside that range has it.
+pub(crate) fn of(range: u64) -> Option<Vec<u8>> {
+    let is_inside = range != 0 && Origin::current().range == range;
+    let mut text = is_inside.then(|| innermost().to_vec());
+    link::ask_to_look(Ask::RangeText(range), |hosts| text = Some(hosts.to_vec()));
+    text
 }
 
 #[cfg(test)]

@@ -89,6 +89,11 @@ impl SlotFiller {
         (slot.context).store(Slot::range_and_stack(origin.range, origin.stack), Relaxed);
     }
 
+    /// The id of the last dispatch that was numbered.
+    pub(crate) fn last_dispatch_id(&self) -> u64 {
+        self.dispatch_ids.start - 1
+    }
+
     /// Each queue takes 1,024 ids at a time from the process's counter, so that queues on different
     /// threads do not fight over its cache line at every dispatch.
     #[inline(always)]

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up. The command, in `bin`, is a crate of its own above all of them.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 16] = [
     "os",
     "aql",
+    "link",
     "options",
     "trace",
     "stacks",
@@ -19,6 +20,7 @@ const LAYERS: [&str; 14] = [
     "faults",
     "queue",
     "api",
+    "guest",
     "hooks",
     "stock",
     "testing",

@@ -12,7 +12,8 @@ pub struct Parameter {
     pub bytes: u32,
     /// What sort of value it takes.
     pub kind: ParameterKind,
-    /// Its name in the source. HIP's compiler usually leaves it out.
+    /// Its name in the source, which HIP's compiler usually leaves out. A hidden one is named after
+    /// its purpose, as in `hidden_block_count_x`.
     pub name: Option<String>,
     /// Its type in the source. HIP's compiler usually leaves it out.
     pub type_name: Option<String>,
@@ -88,7 +89,10 @@ fn parameter(reader: &mut Reader<'_>) -> Option<Parameter> {
             b".value_kind" => {
                 parameter.kind = match reader.string()? {
                     b"global_buffer" => ParameterKind::Pointer,
-                    kind if kind.starts_with(b"hidden_") => ParameterKind::Hidden,
+                    kind if kind.starts_with(b"hidden_") => {
+                        parameter.name = text(kind);
+                        ParameterKind::Hidden
+                    }
                     _ => ParameterKind::Value,
                 }
             }

@@ -15,9 +15,14 @@ const TEST: &str = "tests/tools/counter_end_to_end.rs";
 /// outside crate, so that aqltap and its dependencies are compiled once for all of them.
 const TOOLS: &[&str] = &[
     "examples/barriers.rs",
+    "examples/capture.rs",
+    "examples/nan_check.rs",
+    "examples/priority.rs",
+    "examples/swap.rs",
     "examples/table_hook.rs",
     "examples/timer.rs",
     "tests/tools/exerciser.rs",
+    "tests/tools/steering.rs",
     "benches/programs/forwarders.rs",
 ];
 
@@ -44,6 +49,7 @@ impl OutsideCrate {
     fn manifest() -> String {
         let (root, path) = (repository(), |file| repository().join(file));
         let api_tool = path("tests/tools/api_tool.rs");
+        let trace = path("crates/aqltap-trace");
         let mut text = format!(
             r#"[package]
 name = "counter"
@@ -56,6 +62,7 @@ aqltap = {{ path = {root:?}, default-features = false }}
 
 [dev-dependencies]
 aqltap = {{ path = {root:?}, default-features = false, features = ["end-to-end"] }}
+aqltap-trace = {{ path = {trace:?} }}
 
 [features]
 api-calls = ["aqltap/api-calls"]
@@ -88,6 +95,13 @@ path = {:?}
             );
         }
         text
+    }
+
+    /// Gives the crate the test `name`, with this source.
+    pub fn add_test(&self, name: &str, source: &str) {
+        let folder = self.folder.join("tests");
+        fs::create_dir_all(&folder).expect("the target folder is writable");
+        fs::write(folder.join(format!("{name}.rs")), source).expect("the folder is writable");
     }
 
     /// Runs `cargo ARGS` in the crate with these environment variables, and returns its standard

@@ -6,7 +6,8 @@ use aqltap_apis::snapshot::{self, Printed};
 use aqltap_apis::{Arguments, Domain, Function};
 
 use super::{peek, wrappers};
-use crate::api::{ConfigurationLocked, PanicSwitch, Registry};
+use crate::api::{ConfigurationLocked, PanicSwitch, Registry, in_host};
+use crate::link::{self, Ask, Calls, Handle};
 
 /// The functions that a callback is for. A [`Domain`] and a [`Function`] both convert to one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +88,7 @@ impl Call {
     }
 
     /// The call's id, which is the same on entry and exit. The call's packets [carry
-    /// it](crate::Submission::correlation). Each tool library numbers calls for itself.
+    /// it](crate::Submission::correlation). A tool that runs by itself has its own numbers.
     pub fn correlation(&self) -> u64 {
         self.correlation
     }
@@ -117,6 +118,32 @@ impl Call {
         // SAFETY: `result` points to the value that this very function has returned.
         self.result
             .map(|result| unsafe { self.function.result_bits(result) })
+    }
+
+    /// A call that the host has seen, unless this library does not know its function.
+    pub(crate) fn in_host(
+        function: u32,
+        thread: u32,
+        correlation: u64,
+        arguments: *const u8,
+        result: Option<*const u8>,
+    ) -> Option<Self> {
+        Some(Self {
+            function: Function::with_id(function)?,
+            correlation,
+            thread,
+            arguments,
+            result,
+        })
+    }
+
+    /// Gives it to the callback that was registered with the host under `callback`.
+    ///
+    /// # Safety
+    /// [`on_call`] made that handle.
+    pub(crate) unsafe fn tell(&self, callback: Handle) {
+        // SAFETY: the caller promises the handle of a subscriber, which is never taken back.
+        unsafe { link::follow::<Subscriber>(callback) }.tell(self);
     }
 
     /// Appends a copy of the call's arguments to `bytes`, together with the strings and the outputs
@@ -192,11 +219,21 @@ pub fn on_call(
     selection: impl Into<Selection>,
     callback: impl Fn(&Call) + Send + Sync + 'static,
 ) -> Result<(), ConfigurationLocked> {
-    SUBSCRIBERS.push(Subscriber {
+    let subscriber = Subscriber {
         selection: selection.into(),
         callback: Box::new(callback),
         switch: PanicSwitch::default(),
-    })?;
+    };
+    if let Some(own) = link::own_side() {
+        peek::prepare();
+        let calls = match subscriber.selection {
+            Selection::All => Calls::All,
+            Selection::Domain(domain) => Calls::Domain(domain as u32),
+            Selection::Id(id) => Calls::Function(id),
+        };
+        return in_host(Ask::OnCalls(own, link::lend(subscriber), calls));
+    }
+    SUBSCRIBERS.push(subscriber)?;
     wrappers::enable();
     Ok(())
 }

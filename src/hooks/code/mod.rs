@@ -19,7 +19,7 @@ use self::readers::Readers;
 use self::replace::Replacements;
 use super::session::{KERNELS, Session};
 use crate::hsa::CodeObject;
-use crate::hsa::kernels::kernels_of;
+use crate::hsa::kernels::{Files, kernels_of, last_loaded};
 use crate::hsa::tables::{SUCCESS, next};
 use crate::intercept::Stack;
 use crate::os::{Unpoison, now_ns};
@@ -32,9 +32,34 @@ pub(super) struct Code {
     loaded: Mutex<HashMap<u64, CodeObject>>,
     readers: Readers,
     replacements: Replacements,
+    /// The files of the executables that are not frozen yet, if a tool has asked for those.
+    files: Option<Mutex<HashMap<u64, Files>>>,
 }
 
 impl Code {
+    pub(super) fn new(keeps_files: bool) -> Self {
+        Self {
+            files: keeps_files.then(Mutex::default),
+            ..Self::default()
+        }
+    }
+
+    /// Keeps a copy of the `file` that has just been loaded into `executable`, if that is wanted.
+    fn keep_file(&self, executable: hsa_executable_t, file: &[u8]) {
+        if let Some(files) = &self.files
+            && let Some(object) = last_loaded(executable)
+        {
+            let (copy, mut files) = (file.into(), files.lock().unpoison());
+            (files.entry(executable.handle).or_default()).insert(object, copy);
+        }
+    }
+
+    fn take_files(&self, executable: hsa_executable_t) -> Files {
+        let take =
+            |files: &Mutex<HashMap<_, _>>| files.lock().unpoison().remove(&executable.handle);
+        self.files.as_ref().and_then(take).unwrap_or_default()
+    }
+
     /// Tells the interceptors that all code is being unloaded, as the runtime shuts down.
     pub(super) fn clear(&self, stack: &Stack) {
         let loaded = mem::take(&mut *self.loaded.lock().unpoison());
@@ -87,9 +112,10 @@ pub(super) unsafe extern "C-unwind" fn freeze(
     // SAFETY: this passes the program's call on unchanged.
     let status = timed(|| unsafe { next!(core.hsa_executable_freeze_fn(executable, options)) });
     if let (SUCCESS, Some(session)) = (status, Session::current()) {
+        let files = session.code.take_files(executable);
         let code = CodeObject {
             handle: executable.handle,
-            kernels: kernels_of(executable, session.runtime).collect(),
+            kernels: kernels_of(executable, session.runtime, &files).collect(),
         };
         KERNELS.add(&code);
         tracing::debug!(kernels = code.kernels.len(), "code loaded");
@@ -123,5 +149,6 @@ pub(super) unsafe extern "C-unwind" fn destroy(executable: hsa_executable_t) -> 
     if let Some(code) = code {
         unload(session.stack, &code);
     }
+    session.code.take_files(executable);
     session.code.replacements.free_after(executable, destroy)
 }

@@ -96,6 +96,14 @@ fn load(
         fallback: true,
         failed: false,
     };
+    let keep = |status, file: &[u8]| {
+        if status == SUCCESS {
+            session.code.keep_file(executable, file);
+        }
+        status
+    };
+    let original = code.original;
+    let load_original = || keep(load_original(), original);
     session
         .stack
         .each(|interceptor| interceptor.on_code_loading(&mut code));
@@ -116,7 +124,7 @@ fn load(
         ))
     };
     if status == SUCCESS {
-        status = super::timed(|| load_reader(reader));
+        status = keep(super::timed(|| load_reader(reader)), &bytes);
         // We keep the replacement even if the load failed, because the runtime may have stored a
         // pointer to its bytes before it gave up.
         let replacement = Replacement {

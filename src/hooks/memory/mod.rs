@@ -101,10 +101,16 @@ pub(crate) fn failed_above_the_runtime(bytes: usize) {
 /// they are free if it works. Returns its status and the buffers that are gone.
 fn free_all(names: &[Name], release: impl FnOnce() -> hsa_status_t) -> (hsa_status_t, Vec<Entry>) {
     let call = MemoryCall::starting();
+    let mut is_being_read = false;
     let keys = buffers::with(|ledger| {
         let begin = |&name| ledger.begin_free(name, &call);
-        Vec::from_iter(names.iter().filter_map(begin))
+        let keys = Vec::from_iter(names.iter().filter_map(begin));
+        is_being_read = ledger.is_reading_what_leaves();
+        keys
     });
+    if is_being_read {
+        buffers::wait_for_readers();
+    }
     let status = release();
     let gone = keys.filter(|keys| !keys.is_empty()).and_then(|keys| {
         buffers::with(|ledger| {

@@ -57,7 +57,13 @@ impl Creation {
         callback: QueueErrorCallback,
         data: *mut c_void,
     ) -> (Option<Box<ErrorCallback>>, QueueErrorCallback, *mut c_void) {
-        ErrorCallback::new(callback, data, &self.gpu, self.session.faults)
+        ErrorCallback::new(
+            callback,
+            data,
+            &self.gpu,
+            self.session.stack,
+            self.session.faults,
+        )
     }
 
     /// Puts a proxy in front of the new queue `real`, and returns the handle to give the program.
@@ -236,6 +242,7 @@ pub(crate) unsafe extern "C-unwind" fn amd_queue_create(
                 let size =
                     (made.size_bytes > asked.size_bytes).then_some(asked.size_bytes / PACKET_BYTES);
                 asked.queue = creation.finish(made.queue, size, shared, BackEnd::OwnRing, errors);
+                redirect::note_priority(asked.queue, asked.priority);
                 // Opening the proxy may have replaced the descriptor's mask of compute units with
                 // the interceptors' mask. We set the program's again, which narrows it to theirs.
                 if creation.session.proxies.cu_masks.is_some() && !asked.cu_mask.is_null() {
@@ -271,6 +278,7 @@ pub(crate) unsafe extern "C-unwind" fn counted_acquire(
         let status = acquire(callback, data);
         if status == SUCCESS {
             *queue = creation.finish(*queue, None, true, BackEnd::OwnRing, errors);
+            redirect::note_priority(*queue, priority);
         }
         status
     }

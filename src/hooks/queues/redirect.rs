@@ -36,7 +36,24 @@ pub(crate) unsafe extern "C-unwind" fn set_priority(
 ) -> hsa_status_t {
     // SAFETY: this passes the program's call on with the real queue in place of the proxy. The
     // program is using the queue, so it is not destroying it.
-    unsafe { next!(amd.hsa_amd_queue_set_priority_fn(real(queue), priority)) }
+    unsafe {
+        let status = next!(amd.hsa_amd_queue_set_priority_fn(real(queue), priority));
+        if status == SUCCESS {
+            note_priority(queue, priority);
+        }
+        status
+    }
+}
+
+/// Notes the priority that the runtime has given `queue`, if that is a proxy.
+///
+/// # Safety
+/// No other thread destroys `queue` during this call.
+pub(super) unsafe fn note_priority(queue: *const hsa_queue_t, priority: hsa_amd_queue_priority_t) {
+    // SAFETY: the caller promises that the queue is not being destroyed, so its proxy stays alive.
+    if let Some(proxy) = unsafe { PROXIES.get(queue) } {
+        proxy.control.note_priority(priority);
+    }
 }
 
 /// If interceptors have restricted the queue's compute units, the program's mask is narrowed to

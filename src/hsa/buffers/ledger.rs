@@ -82,6 +82,8 @@ pub(crate) struct Ledger {
     /// The keys of the managed buffers, by their numbers.
     managed: BTreeMap<u64, Key>,
     last_number: u64,
+    /// An address in each buffer that a tool is reading now.
+    pub(super) pinned: Vec<u64>,
 }
 
 impl Ledger {
@@ -116,6 +118,32 @@ impl Ledger {
     pub(crate) fn find(&self, (family, id): Name) -> Option<(Key, &Entry)> {
         let found = self.live.range(keys(family, id..=id)).next_back();
         found.map(|(&key, entry)| (key, entry))
+    }
+
+    /// The live buffer that holds `address`. Memory that is only registered or managed loses to any
+    /// other kind.
+    pub(crate) fn holding(&self, address: u64) -> Option<Buffer> {
+        use Family::{Interop, Ipc, Locked, Managed, Mapping, Pool, Registered};
+        let families = [Pool, Mapping, Ipc, Interop, Locked, Registered, Managed];
+        families.into_iter().find_map(|family| {
+            // Pinned buffers may overlap, and are not named by the address that a kernel uses.
+            let (last, tries) = match family {
+                Locked | Registered => (u64::MAX, usize::MAX),
+                _ => (address, 1),
+            };
+            let nearest = self.live.range(keys(family, 0..=last)).rev().take(tries);
+            (nearest.map(|(_, entry)| entry.buffer)).find(|buffer| buffer.holds(address))
+        })
+    }
+
+    /// Whether the runtime is freeing a buffer that holds `address`.
+    pub(super) fn is_leaving(&self, address: u64) -> bool {
+        (self.leaving.values()).any(|leaving| leaving.entry.buffer.holds(address))
+    }
+
+    /// Whether a tool is reading a buffer that is about to be freed.
+    pub(crate) fn is_reading_what_leaves(&self) -> bool {
+        self.pinned.iter().any(|&address| self.is_leaving(address))
     }
 
     /// Whether one managed buffer holds all of `buffer`.

@@ -87,6 +87,49 @@ pub(crate) fn near(address: u64) -> Option<(Buffer, Arc<[u8]>)> {
     with_patience(|ledger| ledger.near(address)).flatten()
 }
 
+/// Keeps the program from freeing a buffer while a GPU copies it for a tool, which would fault.
+pub(crate) struct Pinned {
+    address: u64,
+    /// `None` if the ledger has no buffer there.
+    pub buffer: Option<Buffer>,
+}
+
+impl Pinned {
+    /// Pins whatever holds `address`, unless that is being freed.
+    pub(crate) fn at(address: u64) -> Option<Self> {
+        let pin = |ledger: &mut Ledger| {
+            let buffer = ledger.holding(address);
+            (buffer.is_some() || !ledger.is_leaving(address)).then(|| {
+                ledger.pinned.push(address);
+                Self { address, buffer }
+            })
+        };
+        with(pin).flatten()
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        with(|ledger| {
+            let place = ledger.pinned.iter().position(|&it| it == self.address);
+            place.map(|place| ledger.pinned.swap_remove(place))
+        });
+    }
+}
+
+/// Waits until no tool reads a buffer that is about to be freed. It gives up after a minute, since the
+/// caller may be a signal handler that has interrupted the reader.
+#[cold]
+pub(crate) fn wait_for_readers() {
+    const PATIENCE: Duration = Duration::from_secs(60);
+    const PAUSE: Duration = Duration::from_micros(100);
+    let began = Instant::now();
+    while with(|ledger| ledger.is_reading_what_leaves()) == Some(true) && began.elapsed() < PATIENCE
+    {
+        uncancelled(|| thread::sleep(PAUSE));
+    }
+}
+
 /// The bytes of a GPU's memory that the process holds, with those that it is being given now.
 pub(crate) fn in_use(gpu: &Gpu) -> u64 {
     with(|ledger| ledger.accounts.in_use(gpu.0.about.logical_node)).unwrap_or(0)

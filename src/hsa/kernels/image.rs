@@ -1,9 +1,10 @@
 //! The loader's copy of a code object in host memory, where a kernel's metadata can be read when it
 //! is first wanted. Libraries load thousands of kernels, so none is read in advance.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ops::Range;
-use std::sync::RwLock;
+use std::sync::{Arc, Mutex, RwLock};
 use std::{ptr, slice};
 
 use hsa_sys::{
@@ -16,12 +17,17 @@ use crate::hsa::agents::collect;
 use crate::hsa::tables::check;
 use crate::os::Unpoison;
 
+/// The files of an executable's code objects, by the handles that those have once they are loaded.
+pub(crate) type Files = HashMap<u64, Arc<[u8]>>;
+
 /// One loaded code object. Like its kernels, this is never freed.
 pub(crate) struct Image {
     /// The addresses at which the GPU sees it.
     pub addresses: Range<u64>,
     /// `None` once it has been unloaded.
     bytes: RwLock<Option<&'static [u8]>>,
+    /// The file that it was loaded from, if a tool has asked for that, until it is unloaded.
+    pub file: Mutex<Option<Arc<[u8]>>>,
 }
 
 impl std::fmt::Debug for Image {
@@ -31,29 +37,23 @@ impl std::fmt::Debug for Image {
 }
 
 impl Image {
-    /// The code objects of a frozen executable. Each must be [withdrawn](Self::withdraw) before the
-    /// executable is destroyed, or never be read.
-    pub(super) fn all_of(executable: hsa_executable_t, loader: &LoaderTable) -> Vec<&'static Self> {
-        unsafe extern "C-unwind" fn visit(
-            _: hsa_executable_t,
-            object: hsa_loaded_code_object_t,
-            list: *mut c_void,
-        ) -> hsa_status_t {
-            // SAFETY: the runtime passes on the pointer that `all_of` gave it, which is to a vector
-            // of code objects.
-            unsafe { collect(object, list) }
-        }
-        let mut objects = Vec::<hsa_loaded_code_object_t>::new();
-        if let Some(iterate) = loader.hsa_ven_amd_loader_executable_iterate_loaded_code_objects {
-            // SAFETY: `visit` expects a pointer to a vector of code objects, and this one outlives
-            // the call.
-            unsafe { iterate(executable, Some(visit), (&raw mut objects).cast()) };
-        }
-        let images = objects.into_iter().filter_map(|it| Self::of(it, loader));
+    /// The code objects of a frozen executable, each with its entry in `files`. Each must be
+    /// [withdrawn](Self::withdraw) before the executable is destroyed, or never be read.
+    pub(super) fn all_of(
+        executable: hsa_executable_t,
+        loader: &LoaderTable,
+        files: &Files,
+    ) -> Vec<&'static Self> {
+        let objects = objects_of(executable, loader).into_iter();
+        let images = objects.filter_map(|it| Self::of(it, loader, files.get(&it.handle).cloned()));
         images.map(|image| &*Box::leak(Box::new(image))).collect()
     }
 
-    fn of(object: hsa_loaded_code_object_t, loader: &LoaderTable) -> Option<Self> {
+    fn of(
+        object: hsa_loaded_code_object_t,
+        loader: &LoaderTable,
+        file: Option<Arc<[u8]>>,
+    ) -> Option<Self> {
         let get_info = loader.hsa_ven_amd_loader_loaded_code_object_get_info?;
         let number = |attribute| {
             let mut value = 0u64;
@@ -74,18 +74,30 @@ impl Image {
         Some(Self {
             addresses: base..base + size,
             bytes: RwLock::new(Some(bytes)),
+            file: Mutex::new(file),
         })
     }
 
+    /// An image that is only a file, for the test kit.
+    pub(super) fn fake(file: Option<Arc<[u8]>>) -> &'static Self {
+        Box::leak(Box::new(Self {
+            addresses: 0..0,
+            bytes: RwLock::default(),
+            file: Mutex::new(file),
+        }))
+    }
+
     /// Calls `look` with the code object's bytes, unless it has been unloaded.
-    pub(super) fn read<T>(&self, look: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
-        let bytes = self.bytes.read().unpoison();
-        look((*bytes)?)
+    pub(super) fn read(&self, look: impl FnOnce(&[u8])) {
+        if let Some(bytes) = *self.bytes.read().unpoison() {
+            look(bytes);
+        }
     }
 
     /// Waits for those who are reading the code object, and lets nobody read it afterwards.
     pub(super) fn withdraw(&self) {
         *self.bytes.write().unpoison() = None;
+        *self.file.lock().unpoison() = None;
     }
 }
 
@@ -97,4 +109,27 @@ pub(super) fn host_address(loader: &LoaderTable, address: u64) -> Option<*const 
     // SAFETY: the loader only looks the address up, and `host` takes the result.
     check(unsafe { query(ptr::without_provenance(address as usize), &mut host) }).ok()?;
     (!host.is_null()).then_some(host.cast())
+}
+
+/// The code objects of an executable, in the order in which they were loaded.
+pub(super) fn objects_of(
+    executable: hsa_executable_t,
+    loader: &LoaderTable,
+) -> Vec<hsa_loaded_code_object_t> {
+    unsafe extern "C-unwind" fn visit(
+        _: hsa_executable_t,
+        object: hsa_loaded_code_object_t,
+        list: *mut c_void,
+    ) -> hsa_status_t {
+        // SAFETY: the runtime passes on the pointer that `objects_of` gave it, which is to a vector
+        // of code objects.
+        unsafe { collect(object, list) }
+    }
+    let mut objects = Vec::<hsa_loaded_code_object_t>::new();
+    if let Some(iterate) = loader.hsa_ven_amd_loader_executable_iterate_loaded_code_objects {
+        // SAFETY: `visit` expects a pointer to a vector of code objects, and this one outlives the
+        // call.
+        unsafe { iterate(executable, Some(visit), (&raw mut objects).cast()) };
+    }
+    objects
 }

@@ -1,17 +1,20 @@
 //! Kernels and executables, as interceptors see them.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, OnceLock};
 
 use aqltap_metadata::Parameter;
-use aqltap_trace::model;
+use aqltap_trace::make;
+use aqltap_trace::model::{self, ToolUse};
 use aqltap_trace::write::Recorder;
 
 use super::image::Image;
-use crate::os::foreign;
+use crate::link::{self, Ask, Handle};
+use crate::os::{PerProcess, Unpoison, foreign};
 
 /// A kernel, as it was when it was loaded. It stays valid after it is unloaded.
 #[derive(Debug)]
@@ -19,9 +22,17 @@ pub struct Kernel {
     about: model::Kernel,
     /// Whether the kernel's definition has been written to the trace.
     defined: AtomicBool,
-    /// The code object that holds it, if we know that.
-    image: Option<&'static Image>,
+    code: Code,
     parameters: OnceLock<Option<Vec<Parameter>>>,
+}
+
+/// Where a kernel's code can be had.
+#[derive(Debug)]
+enum Code {
+    Unknown,
+    In(&'static Image),
+    /// From the library whose chain this one has joined, which has this handle for the kernel.
+    Host(Handle),
 }
 
 impl Kernel {
@@ -39,12 +50,51 @@ impl Kernel {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         // Relaxed: the counter only has to give each kernel a different id.
         about.id = NEXT_ID.fetch_add(1, Relaxed);
+        Self::leaked(about, image.map_or(Code::Unknown, Code::In))
+    }
+
+    fn leaked(about: model::Kernel, code: Code) -> &'static Self {
         Box::leak(Box::new(Self {
             about,
             defined: AtomicBool::new(false),
-            image,
+            code,
             parameters: OnceLock::new(),
         }))
+    }
+
+    /// A guest's value for the host's kernel with this description and handle.
+    pub(crate) fn of_host(about: model::Kernel, handle: Handle) -> &'static Self {
+        Self::leaked(about, Code::Host(handle))
+    }
+
+    /// The kernel under which the trace has this one's dispatches when a tool has injected them, or
+    /// has put them in place of those of `replaced`.
+    pub(crate) fn as_run_by_a_tool(&self, replaced: Option<&Self>) -> &'static Self {
+        static KNOWN: PerProcess<BTreeMap<(u32, Option<u32>), &Kernel>> = PerProcess::new();
+        let new = || {
+            let tool_use = Some(match replaced {
+                None => ToolUse::Injected,
+                Some(theirs) if theirs.id() == self.id() => ToolUse::Changed,
+                Some(theirs) => ToolUse::InPlaceOf(theirs.about.name.clone()),
+            });
+            Self::register(make!(model::Kernel {
+                tool_use,
+                ..self.about.clone()
+            }))
+        };
+        let key = (self.id(), replaced.map(Self::id));
+        KNOWN.lock().entry(key).or_insert_with(new)
+    }
+
+    /// Does what [`Self::register`] does, for a kernel of the test kit's.
+    pub(crate) fn fake(
+        about: model::Kernel,
+        parameters: Vec<Parameter>,
+        code: Option<Arc<[u8]>>,
+    ) -> &'static Self {
+        let kernel = Self::register_in(about, Some(Image::fake(code)));
+        _ = kernel.parameters.set(Some(parameters));
+        kernel
     }
 
     /// A small number, from 1, that no other kernel of this process has had or will have.
@@ -111,10 +161,38 @@ impl Kernel {
 
     /// Its parameters, hidden ones included. The first call reads its code object's metadata, and
     /// gives `None` if there is none or the code has been unloaded.
-    pub(crate) fn parameters(&self) -> Option<&[Parameter]> {
-        let find = |image: &[u8]| aqltap_metadata::parameters(image, &self.about.name);
-        let parameters = self.parameters.get_or_init(|| self.image?.read(find));
+    pub fn parameters(&self) -> Option<&[Parameter]> {
+        let parameters = self.parameters.get_or_init(|| {
+            let mut found = None;
+            self.read_image(&mut |image| {
+                found = aqltap_metadata::parameters(image, &self.about.name)
+            });
+            found
+        });
         parameters.as_deref()
+    }
+
+    /// Gives `look` its code object as that is loaded, unless it is unknown or gone.
+    pub(crate) fn read_image(&self, look: &mut dyn FnMut(&[u8])) {
+        match self.code {
+            Code::Unknown => {}
+            Code::In(image) => image.read(look),
+            Code::Host(handle) => link::ask_to_look(Ask::KernelImage(handle), look),
+        }
+    }
+
+    /// The ELF file that it was loaded from, until that is unloaded. For the program's kernels, this
+    /// needs [`Setup::keep_code`](crate::Setup::keep_code).
+    pub fn code(&self) -> Option<Arc<[u8]>> {
+        let mut file = None;
+        match self.code {
+            Code::Unknown => {}
+            Code::In(image) => file = image.file.lock().unpoison().clone(),
+            Code::Host(it) => {
+                link::ask_to_look(Ask::KernelFile(it), |bytes| file = Some(bytes.into()))
+            }
+        }
+        file
     }
 
     /// Copies a `part` of the arguments that a dispatch of it has at `block`. The result is `None`
@@ -127,7 +205,9 @@ impl Kernel {
 
     /// Says that its code is about to be destroyed.
     pub(super) fn unloaded(&self) {
-        self.image.inspect(|image| image.withdraw());
+        if let Code::In(image) = self.code {
+            image.withdraw();
+        }
     }
 
     /// Whether the trace has the kernel's definition.
@@ -150,7 +230,7 @@ impl Kernel {
 }
 
 /// The code that one `hsa_executable_t` holds.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct CodeObject {
     pub(crate) handle: u64,
     pub(crate) kernels: Vec<&'static Kernel>,

@@ -7,8 +7,9 @@ mod symbols;
 
 use aqltap_trace::{make, model};
 
+pub(crate) use image::Files;
 pub use kernel::{CodeObject, Kernel};
-pub(crate) use symbols::kernels_of;
+pub(crate) use symbols::{kernels_of, last_loaded};
 
 use crate::os::{AtomicRef, HandleMap};
 
@@ -38,6 +39,12 @@ impl KernelMap {
         let name = format!("<unknown kernel at {address:#x}>").into_bytes();
         let kernel = Kernel::register(make!(model::Kernel { name, address }));
         self.0.entry(address).get_or_set(kernel)
+    }
+
+    /// Whether `kernel` is still loaded.
+    pub(crate) fn has(&self, kernel: &Kernel) -> bool {
+        let known = self.0.get(kernel.address()).and_then(AtomicRef::get);
+        known.is_some_and(|known| known.id() == kernel.id())
     }
 
     /// The loaded kernel that has this id. It searches all of them.

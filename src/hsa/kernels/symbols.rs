@@ -8,7 +8,7 @@ use hsa_sys::{
     hsa_extension_t, hsa_status_t, hsa_symbol_kind_t, hsa_ven_amd_loader_1_01_pfn_t as LoaderTable,
 };
 
-use super::image::{Image, host_address};
+use super::image::{Files, Image, host_address, objects_of};
 use super::{Kernel, descriptor};
 use crate::hsa::Runtime;
 use crate::hsa::agents::collect;
@@ -19,10 +19,31 @@ const LOADER_MAJOR_VERSION: u16 = 1;
 /// A kernel's symbol names its descriptor, and is the kernel's name with this ending.
 const DESCRIPTOR_SUFFIX: &[u8] = b".kd";
 
+fn loader() -> LoaderTable {
+    let mut loader = LoaderTable::default();
+    let extension = hsa_extension_t::HSA_EXTENSION_AMD_LOADER.0 as u16;
+    // SAFETY: the runtime writes no more of the loader's table than the size that we pass with it.
+    unsafe {
+        next!(core.hsa_system_get_major_extension_table_fn(
+            extension,
+            LOADER_MAJOR_VERSION,
+            size_of_val(&loader),
+            (&raw mut loader).cast()
+        ))
+    };
+    loader
+}
+
+/// The handle of the code object that was last loaded into `executable`.
+pub(crate) fn last_loaded(executable: hsa_executable_t) -> Option<u64> {
+    Some(objects_of(executable, &loader()).last()?.handle)
+}
+
 /// Registers each kernel of `executable`, which must have been frozen.
 pub(crate) fn kernels_of(
     executable: hsa_executable_t,
     runtime: &Runtime,
+    files: &Files,
 ) -> impl Iterator<Item = &'static Kernel> {
     unsafe extern "C-unwind" fn visit(
         _: hsa_executable_t,
@@ -34,24 +55,16 @@ pub(crate) fn kernels_of(
         unsafe { collect(symbol, list) }
     }
     let mut symbols = Vec::<hsa_executable_symbol_t>::new();
-    let mut loader = LoaderTable::default();
-    let extension = hsa_extension_t::HSA_EXTENSION_AMD_LOADER.0 as u16;
-    // SAFETY: `visit` expects a pointer to a vector of symbols, and this one outlives the call. The
-    // runtime writes no more of the loader's table than the size that we pass with it.
+    // SAFETY: `visit` expects a pointer to a vector of symbols, and this one outlives the call.
     unsafe {
         next!(core.hsa_executable_iterate_symbols_fn(
             executable,
             Some(visit),
             (&raw mut symbols).cast()
-        ));
-        next!(core.hsa_system_get_major_extension_table_fn(
-            extension,
-            LOADER_MAJOR_VERSION,
-            size_of_val(&loader),
-            (&raw mut loader).cast()
-        ));
-    }
-    let images = Image::all_of(executable, &loader);
+        ))
+    };
+    let loader = loader();
+    let images = Image::all_of(executable, &loader, files);
     symbols.into_iter().filter_map(move |symbol| {
         let about = describe(symbol, &loader, runtime)?;
         let image = (images.iter()).find(|image| image.addresses.contains(&about.address));

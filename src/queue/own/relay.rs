@@ -1,6 +1,6 @@
 //! Moves packets from the program's ring, through the submit callback, to the real ring.
 //!
-//! The relay never waits. The real ring may be full because the GPU is stopped at a barrier that
+//! The relay itself never waits. The real ring may be full because the GPU is stopped at a barrier that
 //! only the ringing thread will release, so waiting for room could hang the program. Instead, what
 //! does not fit stays in the writer as a backlog, and later packets stay in the program's ring. The
 //! program then waits for room in its own ring, just as it would without us.
@@ -16,6 +16,7 @@ use std::sync::Arc;
 use super::program::ProgramRing;
 use super::ring::{RealRing, RealWriter};
 use crate::intercept::Writer;
+use crate::intercept::early::Outlet;
 use crate::intercept::work::Announcement;
 use crate::queue::SubmitCallback;
 
@@ -36,6 +37,8 @@ pub(crate) struct Relay<R, C> {
     rung: u64,
     /// Whether the last call left a backlog, or announced packets that it could not take.
     behind: bool,
+    /// Whether the callback needs an [`Outlet`].
+    may_wait: bool,
     /// The doorbells of the packets that had to wait, oldest first. Each is for the packets below
     /// the index that is kept with it.
     announcements: VecDeque<(u64, Announcement)>,
@@ -52,6 +55,7 @@ impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
             read: 0,
             rung: 0,
             behind: false,
+            may_wait: callback.may_wait(),
             announcements: VecDeque::new(),
             callback,
             backlog,
@@ -82,13 +86,22 @@ impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
         self.rung = self.rung.max(rung);
         if self.behind {
             self.catch_up();
-        } else if !self.drain(|_, _| {}) {
+        } else if self.may_wait {
+            self.serve_with_outlet();
+        } else if !self.drain::<false>(|_, _| {}) {
             self.fall_behind();
         }
         if self.behind {
             Left::Work
         } else {
             Left::Nothing
+        }
+    }
+
+    #[inline(never)]
+    fn serve_with_outlet(&mut self) {
+        if !self.drain::<true>(|_, _| {}) {
+            self.fall_behind();
         }
     }
 
@@ -111,7 +124,7 @@ impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
             return;
         }
         let mut announcements = std::mem::take(&mut self.announcements);
-        self.behind = !self.drain(|callback, index| {
+        self.behind = !self.drain::<true>(|callback, index| {
             callback.backdate(announcements.front().map(|first| first.1));
             announcements.pop_front_if(|first| first.0 == index + 1);
         });
@@ -120,12 +133,13 @@ impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
     }
 
     /// Passes on every announced packet, or returns `false` where it has to stop. `before` is called
-    /// with the index of each packet that is about to be submitted.
+    /// with the index of each packet that is about to be submitted. With `EARLY`, the callback gets an
+    /// [`Outlet`].
     #[inline(always)]
-    fn drain(&mut self, mut before: impl FnMut(&mut C, u64)) -> bool {
+    fn drain<const EARLY: bool>(&mut self, mut before: impl FnMut(&mut C, u64)) -> bool {
         while self.read < self.rung {
             self.real.skip_others();
-            let all_ready = self.take_batch(&mut before);
+            let all_ready = self.take_batch::<EARLY>(&mut before);
             self.backlog.flush(
                 #[inline(always)]
                 |packets| self.real.submit(packets),
@@ -140,7 +154,7 @@ impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
     /// Gives the callback announced packets, in place, until the writer is full or none is left.
     /// Returns `false` if it met a packet that its producer is still writing.
     #[inline(always)]
-    fn take_batch(&mut self, before: &mut impl FnMut(&mut C, u64)) -> bool {
+    fn take_batch<const EARLY: bool>(&mut self, before: &mut impl FnMut(&mut C, u64)) -> bool {
         loop {
             // SAFETY: `&mut self` makes us the ring's one relay, and we are done with the packet
             // before we note it as passed on.
@@ -148,7 +162,24 @@ impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
                 return false;
             };
             before(&mut self.callback, self.read);
-            (self.callback).submit(packet.borrow(), self.read, &mut self.backlog);
+            if EARLY {
+                let (packet, index) = (*packet.borrow(), self.read);
+                let mut outlet = EarlyOutlet {
+                    program: &self.program,
+                    index,
+                    backlog: &mut self.backlog,
+                    real: &mut self.real,
+                    has_sent: false,
+                };
+                self.callback.submit_to(&packet, index, &mut outlet);
+                if outlet.has_sent {
+                    self.backlog.end_of_submission();
+                    self.read += 1;
+                    return true;
+                }
+            } else {
+                (self.callback).submit(packet.borrow(), self.read, &mut self.backlog);
+            }
             let end = self.real.position() + self.backlog.end_of_submission();
             self.program.passed_on(self.read, end);
             self.read += 1;
@@ -156,5 +187,35 @@ impl<R: RealRing, C: SubmitCallback> Relay<R, C> {
                 return true;
             }
         }
+    }
+}
+
+/// The way to the real ring while the callback has the program's packet at `index`.
+struct EarlyOutlet<'a, R> {
+    program: &'a ProgramRing<R>,
+    index: u64,
+    backlog: &'a mut Writer,
+    real: &'a mut RealWriter<R>,
+    has_sent: bool,
+}
+
+impl<R: RealRing> Outlet for EarlyOutlet<'_, R> {
+    #[inline(always)]
+    fn writer(&mut self) -> &mut Writer {
+        self.backlog
+    }
+
+    fn send(&mut self) -> bool {
+        // The callback has a copy of the packet, so its entry can go back with what is sent now.
+        if !std::mem::replace(&mut self.has_sent, true) {
+            let end = self.real.position() + self.backlog.end_of_submission();
+            self.program.passed_on(self.index, end);
+        }
+        self.backlog.flush(|packets| self.real.submit(packets));
+        !self.backlog.is_empty()
+    }
+
+    fn has_sent(&self) -> bool {
+        self.has_sent
     }
 }

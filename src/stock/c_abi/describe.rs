@@ -19,6 +19,10 @@ pub(super) struct CQueue {
     agent: u64,
     gpu_index: u32,
     gpu_name: [u8; 68],
+    handle: u64,
+    gpu_compute_units: u64,
+    /// This is ours, and lies beyond `size`.
+    pub queue: Queue,
 }
 
 impl CQueue {
@@ -32,12 +36,15 @@ impl CQueue {
             .zip(gpu.name().bytes().take(LONGEST_GPU_NAME))
             .for_each(|(to, from)| *to = from);
         Self {
-            size: size_of::<Self>(),
+            size: std::mem::offset_of!(Self, queue),
             id: queue.id(),
             packets: queue.size(),
             agent: gpu.handle(),
             gpu_index: gpu.index(),
             gpu_name,
+            handle: queue.handle(),
+            gpu_compute_units: gpu.compute_units().into(),
+            queue: queue.clone(),
         }
     }
 }
@@ -57,16 +64,18 @@ pub(super) struct CKernel {
     accum_vgprs: u32,
     sgprs: u32,
     wave_size: u32,
+    /// This is ours, and lies beyond `size`.
+    pub kernel: &'static Kernel,
 }
 
 impl CKernel {
     /// The description of `kernel`. It is made once and never freed, because the header promises
     /// tools that it stays valid until exit.
-    pub(super) fn of(kernel: &Kernel) -> &'static Self {
+    pub(super) fn of(kernel: &'static Kernel) -> &'static Self {
         static DESCRIBED: PerKernel<&CKernel> = PerKernel::new();
         DESCRIBED.get(kernel, || {
             Box::leak(Box::new(Self {
-                size: size_of::<Self>(),
+                size: std::mem::offset_of!(Self, kernel),
                 name: leaked_c_string(kernel.name_bytes()),
                 demangled_name: leaked_c_string(kernel.demangled_name().as_bytes()),
                 kernel_object: kernel.address(),
@@ -78,14 +87,15 @@ impl CKernel {
                 accum_vgprs: kernel.accum_vgprs(),
                 sgprs: kernel.sgprs(),
                 wave_size: kernel.wave_size(),
+                kernel,
             }))
         })
     }
 }
 
-/// Copies a kernel's name into a C string that is never freed. A name with a NUL in it would come
-/// out empty, but no symbol has one.
-fn leaked_c_string(text: &[u8]) -> &'static c_char {
+/// Copies a name into a C string that is never freed. A name with a NUL in it would come out empty,
+/// but no symbol has one.
+pub(super) fn leaked_c_string(text: &[u8]) -> &'static c_char {
     // SAFETY: the string is never freed, and even an empty one has a first byte, its terminating
     // NUL.
     unsafe { &*CString::new(text).unwrap_or_default().into_raw() }
@@ -101,6 +111,7 @@ pub(super) struct CCompletion<'a> {
     submit_ns: u64,
     start_ns: u64,
     end_ns: u64,
+    may_still_run: u64,
 }
 
 impl<'a> CCompletion<'a> {
@@ -113,6 +124,7 @@ impl<'a> CCompletion<'a> {
             submit_ns: completion.submit_ns(),
             start_ns: completion.start_ns().unwrap_or(0),
             end_ns: completion.end_ns().unwrap_or(0),
+            may_still_run: completion.may_still_run().into(),
         }
     }
 }

@@ -8,8 +8,9 @@ use std::{ptr, slice};
 use super::describe::{Bytes, CCompletion, CKernel, CQueue};
 use super::writer::{self, QueueState, WriterFn};
 use super::{Guard, Status, load};
+use crate::intercept::early::BEFORE_LOOKING;
 use crate::trace::warning;
-use crate::{CodeObject, Completion, Interceptor, Queue, Submission};
+use crate::{CodeObject, Completion, Interceptor, Queue, Setup, Stack, Submission};
 
 /// A pointer of a tool's own, which we never follow and only pass back to the tool's callbacks.
 pub(crate) type Data = *mut c_void;
@@ -31,10 +32,18 @@ struct Callbacks {
     on_code_loaded: Option<CodeCallback>,
     on_code_unloaded: Option<CodeCallback>,
     on_exit: Option<unsafe extern "C-unwind" fn(Data)>,
+    needs: u64,
+    on_queue_error: Option<unsafe extern "C-unwind" fn(&CQueue, u32, Data)>,
+    on_completions_missed: Option<unsafe extern "C-unwind" fn(u64, Data)>,
 }
 
+// The bits of `needs`.
+const NEEDS_BUFFERS: u64 = 1;
+const NEEDS_CODE: u64 = 2;
+const NEEDS_STACKS: u64 = 4;
+
 impl Callbacks {
-    // SAFETY: the struct holds only an integer, raw pointers and optional functions, and all zeros
+    // SAFETY: the struct holds only integers, raw pointers and optional functions, and all zeros
     // is a valid value of each.
     const NONE: Self = unsafe { mem::zeroed() };
     /// No version of the header will make the struct larger than this. A larger `size` therefore
@@ -65,7 +74,8 @@ impl Callbacks {
         // SAFETY: `known` is no longer than our struct. Its length is a multiple of the size of a
         // field, so each field is either copied whole or stays null.
         unsafe { ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut ours).cast(), known.len()) };
-        if newer.iter().any(|&byte| byte != 0) {
+        let unknown_needs = ours.needs & !(NEEDS_BUFFERS | NEEDS_CODE | NEEDS_STACKS);
+        if unknown_needs != 0 || newer.iter().any(|&byte| byte != 0) {
             return Err("it sets a field that needs a newer aqltap".into());
         }
         Ok(ours)
@@ -96,6 +106,15 @@ impl CInterceptor {
         Self { callbacks, guard }
     }
 
+    /// Adds it to `stack`, under the name that messages call it by.
+    pub(super) fn add_to(self, stack: Stack, name: &str) -> Stack {
+        if self.callbacks.on_submit.is_none() {
+            return stack.with_named(name, self);
+        }
+        BEFORE_LOOKING.get_or_init(|| writer::before_looking);
+        stack.with_waiting(name, self)
+    }
+
     /// Passes a code object and its kernels to `callback`, which is the tool's `on_code_loaded` or
     /// `on_code_unloaded`.
     fn tell_of(&self, code: &CodeObject, callback: Option<CodeCallback>) {
@@ -115,6 +134,15 @@ impl CInterceptor {
 }
 
 impl Interceptor<QueueState> for CInterceptor {
+    fn on_load(&self, setup: &mut Setup) {
+        if self.callbacks.needs & NEEDS_BUFFERS != 0 {
+            setup.track_buffers();
+        }
+        if self.callbacks.needs & NEEDS_CODE != 0 {
+            setup.keep_code();
+        }
+    }
+
     #[inline]
     fn on_packet(&self, packet: &mut Submission<'_, QueueState>) {
         let Some(callback) = self.callbacks.on_submit else {
@@ -136,7 +164,7 @@ impl Interceptor<QueueState> for CInterceptor {
 
     fn on_queue_created(&self, queue: &Queue, state: &mut QueueState) {
         let (queue, data) = (state.queue.insert(CQueue::of(queue)), self.callbacks.data);
-        state.data = data;
+        (state.data, state.guard) = (data, self.guard);
         if let Some(callback) = self.callbacks.on_queue_created {
             // SAFETY: the tool gave us this callback and its data, and `queue` outlives the call.
             (self.guard).call(|| state.data = unsafe { callback(queue, data) });
@@ -164,6 +192,21 @@ impl Interceptor<QueueState> for CInterceptor {
             .call(|| unsafe { callback(&completion, self.callbacks.data) });
     }
 
+    fn on_completions_missed(&self, count: u64) {
+        if let Some(callback) = self.callbacks.on_completions_missed {
+            // SAFETY: the tool gave us this callback and its data.
+            (self.guard).call(|| unsafe { callback(count, self.callbacks.data) });
+        }
+    }
+
+    fn on_queue_error(&self, queue: &Queue, status: u32) {
+        if let Some(callback) = self.callbacks.on_queue_error {
+            let queue = CQueue::of(queue);
+            // SAFETY: the tool gave us this callback and its data, and `queue` outlives the call.
+            (self.guard).call(|| unsafe { callback(&queue, status, self.callbacks.data) });
+        }
+    }
+
     fn on_code_loaded(&self, code: &CodeObject) {
         self.tell_of(code, self.callbacks.on_code_loaded);
     }
@@ -184,7 +227,13 @@ impl Interceptor<QueueState> for CInterceptor {
 /// Adds an interceptor for the tool whose `aqltap_configure` is running on this thread. At any
 /// other time, the status says that the configuration is locked.
 fn add(name: Option<String>, interceptor: CInterceptor) -> Status {
-    let added = load::with_configuring(|tool| tool.add(name, interceptor));
+    let added = load::with_configuring(|tool| {
+        // This cannot wait for `on_load`: the HIP call that starts the runtime has a stack too.
+        if interceptor.callbacks.needs & NEEDS_STACKS != 0 {
+            crate::stacks::keep();
+        }
+        tool.add(name, interceptor);
+    });
     added.map_or(Status::CONFIGURATION_LOCKED, |()| Status::SUCCESS)
 }
 

@@ -1,17 +1,15 @@
-//! Loading the C tools that `AQLTAP_TOOLS` lists, and calling the `aqltap_configure` of each.
+//! Calling a C tool's `aqltap_configure`.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
 use super::interceptor::CInterceptor;
 use super::tables::CRegistration;
 use super::{ABI_VERSION, Guard, Status, aqltap_status_string};
+use crate::Stack;
 use crate::os::{linker, panics};
-use crate::trace::{self, warning};
-use crate::{Stack, options};
 
 /// What a tool's `aqltap_configure` is told about this library: the header's `aqltap_host_t`.
 #[repr(C)]
@@ -56,62 +54,9 @@ pub(super) fn with_configuring<R>(work: impl FnOnce(&mut Configuring) -> R) -> O
     unsafe { CONFIGURING.get().as_mut() }.map(work)
 }
 
-/// Adds the interceptors of each tool in `AQLTAP_TOOLS`. One that fails is left out, with a warning.
-pub(crate) fn with_c_tools(mut stack: Stack) -> Stack {
-    let list = trace::setting(options::TOOLS).unwrap_or_default();
-    let mut opened = Vec::new();
-    for path in list
-        .as_bytes()
-        .split(|&byte| byte == b':')
-        .filter(|path| !path.is_empty())
-    {
-        let shown = String::from_utf8_lossy(path);
-        let added = open(path).and_then(|library| {
-            if opened.contains(&library) {
-                return Ok(Vec::new());
-            }
-            opened.push(library);
-            configure(library, &shown)
-        });
-        match added {
-            Ok(added) => {
-                for (name, interceptor) in added {
-                    stack = stack.with_named(&name, interceptor);
-                }
-            }
-            Err(why) => warning!("the tool {shown} is left out: {why}"),
-        }
-    }
-    stack
-}
-
-/// Loads a tool's library, which is never unloaded.
-///
-/// A tool links against nothing, so the dynamic linker must find our functions for it in the global
-/// scope. The runtime loads us outside that scope, so we first reopen our own library into it.
-fn open(path: &[u8]) -> Result<*mut c_void, String> {
-    let path = CString::new(path).map_err(|error| error.to_string())?;
-    if let Some(own) = linker::own_file() {
-        linker::reopen(own, libc::RTLD_GLOBAL);
-    }
-    // SAFETY: the path is terminated, and the user has asked for this library to be run. After a
-    // failure, `dlerror` gives a terminated description of it.
-    unsafe {
-        // `RTLD_NOW` resolves every symbol here. If the tool needs a function that this version of
-        // aqltap lacks, the user then gets a message now, and not a crash at the first call.
-        let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NODELETE);
-        if library.is_null() {
-            return Err(CStr::from_ptr(libc::dlerror())
-                .to_string_lossy()
-                .into_owned());
-        }
-        Ok(library)
-    }
-}
-
-/// Calls the `aqltap_configure` of a loaded tool. Returns the interceptors that the tool added,
-/// each with its name, or the reason why the tool must be left out.
-fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, CInterceptor)>, String> {
+/// Calls the `aqltap_configure` of a loaded tool. It adds the tool's interceptors to `stack`, or
+/// returns the reason why the tool must be left out.
+pub(crate) fn configure(library: *mut c_void, path: &str, stack: &mut Stack) -> Result<(), String> {
     // SAFETY: the library is open, and the header gives both functions these types.
     let (entry, guard) = unsafe {
         (
@@ -120,7 +65,7 @@ fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, CIntercept
         )
     };
     let entry = entry.ok_or(
-        "it exports no aqltap_configure. A tool built with export_tool! belongs in HSA_TOOLS_LIB",
+        "it exports no aqltap_configure. A tool in Rust that was built with another release of aqltap belongs in HSA_TOOLS_LIB",
     )?;
     let version = concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast();
     let host = Host {
@@ -157,5 +102,8 @@ fn configure(library: *mut c_void, path: &str) -> Result<Vec<(String, CIntercept
         registration.register();
     }
     tool.accepted.get_or_init(|| ());
-    Ok(tool.added)
+    for (name, interceptor) in tool.added {
+        *stack = interceptor.add_to(std::mem::take(stack), &name);
+    }
+    Ok(())
 }

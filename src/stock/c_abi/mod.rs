@@ -4,22 +4,26 @@
 //! built on this crate.
 
 mod calls;
+mod context;
 pub(crate) mod describe;
 mod gates;
 mod guard;
 pub(crate) mod interceptor;
-mod load;
+mod launches;
+pub(super) mod load;
+mod queues;
+mod records;
+mod stops;
 mod tables;
 pub(crate) mod writer;
 
 use std::ffi::{c_char, c_int};
 
 pub(crate) use guard::Guard;
-pub(crate) use load::with_c_tools;
 
 /// The version of the C ABI that this library provides. It must equal the header's
 /// `AQLTAP_ABI_VERSION`.
-const ABI_VERSION: u32 = 1;
+const ABI_VERSION: u32 = 2;
 
 /// The header's `aqltap_status_t`. It is an integer and not an enum, because a tool may hand us any
 /// value.

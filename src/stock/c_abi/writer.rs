@@ -4,17 +4,22 @@
 //! given. So we collect what the callback writes, and then make the edits that amount to the same.
 //! The written packet that is most like the original replaces it, and so keeps its flags and whatever
 //! earlier interceptors asked for it. The others are inserted before and after.
+//!
+//! That happens when the callback returns, or sooner if it is about to wait for what it has written.
 
 use std::cell::Cell;
+use std::ffi::CString;
 use std::{mem, ptr, slice};
 
-use super::Status;
+use super::context::{COrigin, invalid, status_of};
 use super::describe::{Bytes, CQueue};
 use super::interceptor::Data;
+use super::{Guard, Status};
 use crate::aql::{Kind, Packet, at};
 use crate::intercept::Side;
+use crate::intercept::early::Look;
 use crate::trace::warning_once;
-use crate::{Barrier, Gate, Submission};
+use crate::{BackEnd, Barrier, Gate, Submission};
 
 /// The header's `aqltap_writer_t`.
 pub(crate) type WriterFn = unsafe extern "C" fn(*const Bytes, u64);
@@ -27,14 +32,19 @@ enum Written {
     Skipped(Packet),
     /// A timing packet, or the barrier of a gate.
     Barrier(Barrier),
+    /// A stop or a launch, and whether it takes the packet's place.
+    Afterwards(Edit, bool),
 }
+
+/// A change to the packet that is made once the written packets are in place.
+type Edit = Box<dyn FnOnce(&mut Current<'_>)>;
 
 impl Written {
     /// The packet that the callback passed, which is none for a barrier that aqltap makes.
     fn packet(&self) -> Option<&Packet> {
         match self {
             Self::Packet(packet, _) | Self::Skipped(packet) => Some(packet),
-            Self::Barrier(_) => None,
+            Self::Barrier(_) | Self::Afterwards(..) => None,
         }
     }
 }
@@ -45,11 +55,15 @@ pub(crate) struct QueueState {
     pub(super) queue: Option<CQueue>,
     /// What the submit callback gets as its `data`.
     pub(super) data: Data,
+    pub(super) guard: Guard,
+    /// The last origin that the tool asked for, with its packet's index and the text of its range.
+    pub(super) origin: Option<(u64, COrigin, Option<CString>)>,
     /// What the callback that is running has written so far.
     written: Vec<Written>,
 }
 
 // SAFETY: we only pass `data` back to the tool, and the header tells tools which threads call them.
+// `written` is empty between callbacks, and `origin` points only to its own text.
 unsafe impl Send for QueueState {}
 
 type Current<'a> = Submission<'a, QueueState>;
@@ -80,34 +94,82 @@ pub(super) unsafe fn collect(packet: &mut Current<'_>, callback: impl FnOnce(Wri
     let restore = Restore(CURRENT.replace(ptr::from_mut(packet).cast()));
     callback(write_packets);
     drop(restore);
-    let mut written = mem::take(&mut packet.state().written);
-    if !matches!(&written[..], [Written::Packet(only, None)] if only == packet.packet()) {
+    let Current { work, state, .. } = packet;
+    if let [Written::Packet(only, None)] = &state.written[..]
+        && *only == work.item.packet
+        && !work.touched
+    {
+        // SAFETY: the one element needs no dropping.
+        unsafe { state.written.set_len(0) };
+    } else {
         // SAFETY: the caller promises that the written packets are fit for the GPU.
-        unsafe { rewrite(packet, &mut written) };
+        unsafe { rewrite(packet, true) };
     }
-    written.clear();
-    packet.state().written = written;
 }
 
-/// Edits `packet`, and inserts beside it, so that the GPU gets what is in `written`.
+/// Sends on what the callback that this thread is in has written, if `look` may be for that.
+pub(super) fn before_looking(look: Look) {
+    with_current(|current| {
+        let is_wanted = match look {
+            Look::Wait => true,
+            Look::At(signal) => {
+                let mut written = current.state().written.iter().filter_map(Written::packet);
+                written.any(|it| it.completion_signal() == Some(signal))
+                    || current.holds_back(signal)
+            }
+        };
+        if is_wanted {
+            send_early(current, look == Look::Wait);
+        }
+    });
+}
+
+#[cold]
+fn send_early(current: &mut Current<'_>, blocks: bool) {
+    if !current.can_send_early() {
+        return;
+    }
+    // Later interceptors may look at signals too, which must not bring them back here.
+    let _restore = Restore(CURRENT.replace(ptr::null_mut()));
+    if !current.state().written.is_empty() {
+        // SAFETY: whoever runs the callback has promised that what it writes is fit for the GPU.
+        let has_packet = unsafe { rewrite(current, false) };
+        current.pass_on(has_packet);
+    }
+    current.send(blocks);
+}
+
+/// Edits `packet`, and inserts beside it, so that the GPU gets what the callback has written. Unless
+/// that `is_all`, the packet itself may be yet to come. Returns whether it has been written.
 ///
 /// # Safety
 /// The written packets are fit to be given to the GPU.
 #[inline(never)]
-unsafe fn rewrite(packet: &mut Current<'_>, written: &mut Vec<Written>) {
-    let given = *packet.packet();
+unsafe fn rewrite(packet: &mut Current<'_>, is_all: bool) -> bool {
+    let (given, is_gone) = (*packet.packet(), packet.is_gone());
+    let mut written = mem::take(&mut packet.state().written);
+    let is_replaced = |one: &Written| matches!(one, Written::Afterwards(_, true));
+    if written.iter().any(is_replaced) && written.iter().all(|one| likeness(&given, one) == 0) {
+        written.insert(0, Written::Packet(given, None));
+    }
+    let mut edits = Vec::new();
     let ranked = written.iter().map(|one| likeness(&given, one)).enumerate();
     // Among equally good candidates this picks the first, because `max_by_key` picks the last.
     let best = ranked.rev().max_by_key(|&(_, rank)| rank);
-    let replacement = best.filter(|&(_, rank)| rank > 0).map(|(place, _)| place);
-    if let Some(signal) = given.completion_signal() {
-        warn_of_misuse(signal, written);
+    let least = if is_all { 1 } else { SURE };
+    let replacement = best.filter(|&(_, rank)| rank >= least && !is_gone);
+    let replacement = replacement.map(|(place, _)| place);
+    if is_all && !is_gone {
+        if let Some(signal) = given.completion_signal() {
+            warn_of_misuse(signal, &written);
+        }
+        if replacement.is_none() {
+            leave_stand_in(packet);
+        }
     }
-    if replacement.is_none() {
-        leave_stand_in(packet);
-    }
+    let has_packet = is_all || is_gone || replacement.is_some();
     for (place, written) in written.drain(..).enumerate() {
-        let side = if replacement.is_some_and(|replacement| place < replacement) {
+        let side = if !has_packet || replacement.is_some_and(|replacement| place < replacement) {
             Side::Before
         } else {
             Side::After
@@ -116,6 +178,7 @@ unsafe fn rewrite(packet: &mut Current<'_>, written: &mut Vec<Written>) {
         unsafe {
             match written {
                 Written::Barrier(barrier) => packet.insert(side, barrier),
+                Written::Afterwards(edit, replaces) => edits.push((edit, replaces)),
                 Written::Packet(new, tag) if replacement == Some(place) => {
                     packet.replace(new);
                     if let Some(tag) = tag {
@@ -131,7 +194,18 @@ unsafe fn rewrite(packet: &mut Current<'_>, written: &mut Vec<Written>) {
             }
         }
     }
+    for (edit, replaces) in edits {
+        match has_packet {
+            true => edit(packet),
+            false => written.push(Written::Afterwards(edit, replaces)),
+        }
+    }
+    packet.state().written = written;
+    has_packet
 }
+
+/// The least likeness at which a packet is taken for the given one, while a better one may yet come.
+const SURE: u8 = 3;
 
 /// How surely `written` is the packet that the callback was `given`. 0 says that it is not.
 fn likeness(given: &Packet, written: &Written) -> u8 {
@@ -143,11 +217,12 @@ fn likeness(given: &Packet, written: &Written) -> u8 {
         new.completion_signal().is_some() && new.completion_signal() == given.completion_signal();
     let kernels = given.as_dispatch().zip(new.as_dispatch());
     let body = 2..at::COMPLETION_SIGNAL;
-    match kernels.map(|(old, new)| old.kernel_object() == new.kernel_object()) {
-        _ if new == given => 5,
-        _ if same_kind && new.as_bytes()[body.clone()] == given.as_bytes()[body] => 4,
-        Some(true) => 3,
-        Some(false) => 2,
+    match kernels {
+        _ if new == given => 6,
+        _ if same_kind && new.as_bytes()[body.clone()] == given.as_bytes()[body] => 5,
+        Some((old, new)) if old.kernel_object() == new.kernel_object() => 4,
+        Some((old, new)) if old.grid() == new.grid() => SURE,
+        Some(_) => 2,
         None => same_signal.into(),
     }
 }
@@ -180,7 +255,7 @@ fn leave_stand_in(packet: &mut Current<'_>) {
 /// Gives `work` the packet whose submit callback this thread is in, if it is in one. `work` must not
 /// call the tool.
 #[inline(always)]
-fn with_current<R>(work: impl FnOnce(&mut Current<'_>) -> R) -> Option<R> {
+pub(super) fn with_current<R>(work: impl FnOnce(&mut Current<'_>) -> R) -> Option<R> {
     // SAFETY: the pointer is set only while `collect` runs the callback, and leaves the packet alone.
     unsafe { CURRENT.get().as_mut() }.map(work)
 }
@@ -202,13 +277,24 @@ unsafe extern "C" fn write_packets(packets: *const Bytes, count: u64) {
     }
     let taken = with_current(|current| {
         // SAFETY: the caller promises `count` packets.
-        for bytes in unsafe { slice::from_raw_parts(packets, count as usize) } {
+        let (all, mut has_own_signal) = (
+            unsafe { slice::from_raw_parts(packets, count as usize) },
+            false,
+        );
+        for bytes in all {
             match runnable(bytes) {
-                Some(packet) => current.state().written.push(Written::Packet(packet, None)),
+                Some(packet) => {
+                    has_own_signal |=
+                        packet.completion_signal() != current.packet().completion_signal();
+                    current.state().written.push(Written::Packet(packet, None));
+                }
                 None => warning_once!(
                     "a submit callback wrote an INVALID packet or an intercept marker, which is left out"
                 ),
             }
+        }
+        if has_own_signal {
+            send_if_watched(current);
         }
     });
     if taken.is_none() {
@@ -218,12 +304,39 @@ unsafe extern "C" fn write_packets(packets: *const Bytes, count: u64) {
     }
 }
 
+/// Sends on what has been written if the callback has put a signal of its own in the given packet, which
+/// it may watch without a call to HSA. The runtime's queue is left to send everything in one go.
+#[cold]
+fn send_if_watched(current: &mut Current<'_>) {
+    let given = *current.packet();
+    let is_watched = |one: &Written| {
+        let signal = one.packet().and_then(Packet::completion_signal);
+        likeness(&given, one) >= SURE && signal.is_some() && signal != given.completion_signal()
+    };
+    if current.queue().back_end() == BackEnd::OwnRing
+        && current.state().written.iter().any(is_watched)
+    {
+        send_early(current, false);
+    }
+}
+
 fn write(written: Option<Written>) -> Status {
     let Some(written) = written else {
         return Status::INVALID_ARGUMENT;
     };
     let taken = with_current(|current| current.state().written.push(written));
     taken.map_or(Status::NOT_IN_CALLBACK, |()| Status::SUCCESS)
+}
+
+/// Has `edit` made to the current packet once the callback has returned. If it `replaces` the packet,
+/// the callback need not write that.
+pub(super) fn afterwards(replaces: bool, edit: impl FnOnce(&mut Current<'_>) + 'static) -> Status {
+    if with_current(|current| current.is_gone()) == Some(true) {
+        return status_of(Err(invalid(
+            "the packet has been sent; ask before writing it",
+        )));
+    }
+    write(Some(Written::Afterwards(Box::new(edit), replaces)))
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]

@@ -94,7 +94,7 @@ impl Interceptor<Sampler> for FilteredTracer {
 
     #[inline]
     fn on_packet(&self, packet: &mut Submission<'_, Sampler>) {
-        let chosen = (!self.by_range || ranges::selects(packet.range(), || packet.submit_ns()))
+        let chosen = (!self.by_range || ranges::selects(packet.range_id(), || packet.submit_ns()))
             && packet.kernel().is_none_or(|kernel| {
                 self.wants(kernel) && self.one_in.is_none_or(|n| packet.state().one_in(n))
             });

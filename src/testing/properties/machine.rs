@@ -86,7 +86,7 @@ impl SubmitCallback for Callback {
         self.next_index += 1;
         let kernel = self.chain.kernel_of(packet);
         self.chain
-            .run(packet, kernel, index, |_| {}, &mut (writer, &self.asked));
+            .run::<false>(packet, kernel, index, |_| {}, &mut (writer, &self.asked));
     }
 }
 
@@ -226,6 +226,7 @@ impl<'a> Machine<'a> {
                     assert!(wait.is_open(), "a deferred packet reached the GPU");
                     ran.gates += 1;
                 }
+                _ => unreachable!("no script stops or launches"),
             }
         }
         asked.pop_front();

@@ -7,7 +7,7 @@ use std::process::Command;
 use aqltap_testbed::{Program, Rocm, repository};
 
 use super::*;
-use crate::support::{assert_trace_equals_gpu_log, each_setup, run_on_each_setup};
+use crate::support::{assert_trace_equals_gpu_log, each_setup, json, run_on_each_setup};
 
 #[test]
 fn a_counter_of_twenty_safe_lines_counts_right_everywhere() {
@@ -62,7 +62,7 @@ fn a_tool_exports_the_runtimes_entry_points_and_none_of_the_c_abi() {
         .unwrap();
     assert_eq!(
         String::from_utf8_lossy(&listing.stdout),
-        "HSA_AMD_TOOL_PRIORITY\nOnLoad\nOnUnload\naqltap_attach\n\
+        "HSA_AMD_TOOL_PRIORITY\nOnLoad\nOnUnload\naqltap_attach\naqltap_join_1\n\
          rocprofiler_register_library_api_table\n"
     );
 }
@@ -81,9 +81,40 @@ fn an_outside_crate_can_test_itself_on_the_software_gpu() {
 }
 
 #[test]
-fn the_manual_shows_the_counter_as_it_is() {
-    let manual = fs::read_to_string(repository().join("docs/writing-a-tool.md")).unwrap();
+fn the_manuals_code_compiles_and_passes_its_tests() {
+    let manual = include_str!("../../../docs/writing-a-tool.md");
     assert!(manual.contains(include_str!("../../../examples/counter.rs")));
+    let code = |language| -> String {
+        let blocks = manual.split("```").skip(1).step_by(2);
+        blocks.filter_map(|it| it.strip_prefix(language)).collect()
+    };
+    let outcome = scenario("signal_each").launched(&[]).success();
+    let report = json(&["report"], &outcome.trace_dir());
+    let reading = format!(
+        "#[test] fn reads() {{ assert_eq!(kernel_times(Path::new({:?})).unwrap()[\"spin_ns\"], {}); }}",
+        outcome.trace_dir(),
+        report["kernels"][0]["total_ns"]
+    );
+    outside().add_test("manual", &(code("rust\n") + &reading));
+    let variables = [
+        ("AQLTAP_COMMAND", Path::new(BED.aqltap)),
+        ("LD_LIBRARY_PATH", &Rocm::installed()[0].lib_dir),
+    ];
+    let tests = outside().cargo(&["test", "--test=manual"], &variables);
+    assert!(tests.contains("4 passed"), "{tests}");
+
+    let [source, tool] = ["tool.c", "tool.so"].map(|name| outcome.trace_dir().join(name));
+    fs::write(&source, code("c\n")).unwrap();
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-o"]).args([&tool, &source]);
+    assert!(
+        cc.arg("-I")
+            .arg(repository().join("include"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_trace_equals_gpu_log(&joined(scenario("signal_each"), tool).success());
 }
 
 #[test]

@@ -2,17 +2,20 @@
 
 mod c_abi;
 mod examples;
+mod joined;
 mod rules;
 mod rust_api;
+mod scheduling;
+mod stops;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use aqltap_softgpu::log::{Kind, Packet};
-use aqltap_testbed::{Outcome, OutsideCrate, Run};
+use aqltap_testbed::{Backend, Outcome, OutsideCrate, Program, Rocm, Run};
 
-use crate::support::BED;
+use crate::support::{BED, each_setup};
 
 fn outside() -> OutsideCrate {
     OutsideCrate::new(env!("CARGO_TARGET_TMPDIR"), false)
@@ -27,6 +30,36 @@ pub fn rust_tool(name: &'static str) -> PathBuf {
         .entry(name)
         .or_insert_with(|| outside().build(name))
         .clone()
+}
+
+/// Has a tool, in Rust or in C, join the chain of the stock library.
+fn joined(run: Run, tool: impl AsRef<Path>) -> Run {
+    (run.traced(Backend::OwnRing)).env("AQLTAP_TOOLS", tool.as_ref())
+}
+
+/// Runs the steering tool in each way: in Rust by itself, in Rust as a guest, and in C.
+fn steered(run: Run, what: &str) -> [Run; 3] {
+    let (run, in_rust) = (run.env("EXERCISE", what), rust_tool("steering"));
+    [
+        (run.clone().traced(Backend::OwnRing)).env("HSA_TOOLS_LIB", &in_rust),
+        joined(run.clone(), in_rust),
+        joined(run, Program::new("stops/steering.cpp").library()),
+    ]
+}
+
+/// Calls `test` with a function that puts a run on each set-up, once with device memory that the host
+/// can read, and once with memory that it cannot.
+fn everywhere(test: impl Fn(&dyn Fn(Run) -> Run, &Rocm)) {
+    each_setup(|rocm, backend| {
+        for large_bar in ["1", "0"] {
+            println!("with LARGE_BAR={large_bar}");
+            let place = |run: Run| {
+                let run = run.on(rocm).backend(backend);
+                run.env("AQLTAP_SOFTGPU_LARGE_BAR", large_bar)
+            };
+            test(&place, rocm);
+        }
+    });
 }
 
 fn scenario(name: &str) -> Run {

@@ -14,22 +14,32 @@ fn exercise(name: &str, what: &str) -> Run {
         .env("EXERCISE", what)
 }
 
+/// The exercise by itself, and as a guest of the stock library.
+fn both_ways(name: &str, what: &str) -> [Run; 2] {
+    let guest = joined(scenario(name), rust_tool("exerciser"));
+    [exercise(name, what), guest.env("EXERCISE", what)]
+}
+
 #[test]
 fn queues_and_code_are_announced_and_each_queue_has_its_own_state() {
-    run_on_each_setup(exercise("two_gpus", "events").gpus(2), |outcome| {
-        let events = outcome.values::<String>("event");
-        assert_eq!(events[0], "load");
-        assert_eq!(events[1..], EVENTS_OF_TWO_GPUS);
-    });
+    for run in both_ways("two_gpus", "events") {
+        run_on_each_setup(run.gpus(2), |outcome| {
+            let events = outcome.values::<String>("event");
+            assert_eq!(events[0], "load");
+            assert_eq!(events[1..], EVENTS_OF_TWO_GPUS);
+        });
+    }
 }
 
 #[test]
 fn an_interceptor_outlives_restarts_of_the_runtime() {
-    let outcome = exercise("restart", "events").success();
-    assert_eq!(outcome.values::<u32>("unloaded"), [1; 3]);
-    let events = outcome.values::<String>("event");
-    let count = |text| events.iter().filter(|event| event.contains(text)).count();
-    assert_eq!(["load", "gone after 10", "exit"].map(count), [3, 3, 1]);
+    for run in both_ways("restart", "events") {
+        let outcome = run.success();
+        assert_eq!(outcome.values::<u32>("unloaded"), [1; 3]);
+        let events = outcome.values::<String>("event");
+        let count = |text| events.iter().filter(|event| event.contains(text)).count();
+        assert_eq!(["load", "gone after 10", "exit"].map(count), [3, 3, 1]);
+    }
 }
 
 #[test]
@@ -127,11 +137,13 @@ fn deferring_adds_no_packet_and_needs_the_own_ring() {
 
 #[test]
 fn a_completion_can_release_the_next_packet() {
-    let outcome = exercise("signal_each", "pace").success();
-    assert_eq!(
-        (dispatches(&outcome).len(), said(&outcome, "aqltap:")),
-        (50, vec![])
-    );
+    for run in both_ways("signal_each", "pace") {
+        let outcome = run.success();
+        assert_eq!(
+            (dispatches(&outcome).len(), said(&outcome, "aqltap:")),
+            (50, vec![])
+        );
+    }
 }
 
 #[test]
@@ -157,11 +169,12 @@ fn raw_packets_go_where_they_are_put_and_the_tracer_sees_them() {
 /// of its kernels and the value of every signal.
 fn run_under_a_random_chain(name: &str, rocm: &Rocm, backend: Backend) {
     let seed = format!("{name} {rocm} {backend:?}");
-    let run = exercise(name, &format!("random:{seed}"));
-    let outcome = run.on(rocm).backend(backend).success();
-    let asked = outcome.values::<u64>("asked");
-    assert_eq!(asked.len(), 4, "an interceptor was switched off");
-    assert_eq!(asked, outcome.values::<u64>("told"));
+    for run in both_ways(name, &format!("random:{seed}")) {
+        let outcome = run.on(rocm).backend(backend).success();
+        let asked = outcome.values::<u64>("asked");
+        assert_eq!(asked.len(), 4, "an interceptor was switched off");
+        assert_eq!(asked, outcome.values::<u64>("told"));
+    }
 }
 
 #[test]
@@ -189,44 +202,47 @@ fn programs_that_fill_a_ring_see_no_difference_under_random_chains(rocm: &Rocm, 
 
 #[test]
 fn a_panic_is_reported_once_and_the_packet_goes_on_once_as_it_came() {
-    let run = exercise("no_signals", "panic:on_packet").env("RUST_BACKTRACE", "1");
-    run_on_each_setup(run, |outcome| {
-        let [message] = said(&outcome, "switched off")[..] else {
-            panic!("not one message")
-        };
-        assert!(
-            message.contains("exerciser::Panics panicked (in on_packet)"),
-            "{message}"
-        );
-        // Rust's own report says where in the tool's source the panic was.
-        assert!(
-            matches!(said(&outcome, "panicked at")[..], [line] if line.contains("exerciser.rs:"))
-        );
-        // The one extra barrier is where the interceptor held a packet behind a gate before it
-        // panicked. The interceptor never opens that gate, so aqltap must have opened it.
-        assert_eq!(
-            outline(&outcome),
-            rounds("store_order alpha beta").replacen("beta", "| beta", 1)
-        );
-        assert!(!outcome.stdout.contains("called_again"));
-        assert_timed_as(&timed(&outcome), &dispatches(&outcome));
-    });
+    for run in both_ways("no_signals", "panic:on_packet") {
+        run_on_each_setup(run.env("RUST_BACKTRACE", "1"), |outcome| {
+            let [message] = said(&outcome, "switched off")[..] else {
+                panic!("not one message")
+            };
+            assert!(
+                message.contains("exerciser::Panics panicked (in on_packet)"),
+                "{message}"
+            );
+            // Rust's own report says where in the tool's source the panic was.
+            assert!(
+                matches!(said(&outcome, "panicked at")[..], [line] if line.contains("exerciser.rs:"))
+            );
+            // The one extra barrier is where the interceptor held a packet behind a gate before it
+            // panicked. The interceptor never opens that gate, so aqltap must have opened it.
+            assert_eq!(
+                outline(&outcome),
+                rounds("store_order alpha beta").replacen("beta", "| beta", 1)
+            );
+            assert!(!outcome.stdout.contains("called_again"));
+            assert_timed_as(&timed(&outcome), &dispatches(&outcome));
+        });
+    }
 }
 
 #[test]
 fn a_panic_anywhere_else_is_reported_once_and_spares_the_program() {
     let places = "stack on_load on_completion on_queue_created on_queue_destroyed drop on_code_loaded on_code_unloaded on_exit";
     for place in places.split(' ') {
-        let outcome = exercise("no_signals", &format!("panic:{place}")).success();
-        let ours = said(&outcome, "aqltap: ");
-        assert!(
-            matches!(ours[..], [line] if line.contains(&format!("{place})"))),
-            "{ours:?}"
-        );
-        assert_eq!(dispatches(&outcome).len(), 300);
-        assert_eq!(
-            timed(&outcome).len(),
-            if place == "stack" { 0 } else { 300 }
-        );
+        for run in both_ways("no_signals", &format!("panic:{place}")) {
+            let outcome = run.success();
+            let ours = said(&outcome, "aqltap: ");
+            assert!(
+                matches!(ours[..], [line] if line.contains(&format!("{place})"))),
+                "{ours:?}"
+            );
+            assert_eq!(dispatches(&outcome).len(), 300);
+            assert_eq!(
+                timed(&outcome).len(),
+                if place == "stack" { 0 } else { 300 }
+            );
+        }
     }
 }

@@ -21,4 +21,5 @@ pub mod started;
 pub mod steps;
 pub mod survey;
 pub mod timeline;
+pub mod tools;
 pub mod totals;

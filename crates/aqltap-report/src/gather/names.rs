@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use aqltap_trace::model::{Call, Definitions, Direction, Dispatch};
+use aqltap_trace::model::{Call, Definitions, Direction, Dispatch, Flags, ToolUse};
 use aqltap_trace::names::{decode, demangle};
 use rustc_hash::FxHashMap;
 
@@ -21,6 +21,22 @@ pub struct Naming {
 }
 
 impl Naming {
+    pub(crate) fn of_symbol(self, symbol: &[u8]) -> String {
+        self.shown(&decode(symbol), &demangle(symbol)).to_owned()
+    }
+
+    /// What follows the name of a kernel that a tool ran, to keep it apart from the program's.
+    pub(crate) fn of_use(self, tool_use: &Option<ToolUse>) -> String {
+        match tool_use {
+            None => String::new(),
+            Some(ToolUse::Injected) => " [injected by a tool]".into(),
+            Some(ToolUse::InPlaceOf(theirs)) => {
+                format!(" [in place of {}]", self.of_symbol(theirs))
+            }
+            Some(_) => " [changed by a tool]".into(),
+        }
+    }
+
     /// What to show for a kernel with this symbol.
     pub(crate) fn shown<'a>(self, symbol: &'a str, demangled: &'a str) -> &'a str {
         match self {
@@ -49,7 +65,7 @@ pub struct Name {
 pub struct KernelNames {
     naming: Naming,
     all: Vec<Name>,
-    by_symbol: HashMap<Vec<u8>, usize>,
+    by_symbol: HashMap<(Vec<u8>, Option<ToolUse>), usize>,
     by_range: FxHashMap<usize, usize>,
     /// The index of each kernel's name, by the kernel's id in the process that is being read.
     by_kernel: FxHashMap<u32, usize>,
@@ -74,6 +90,7 @@ impl KernelNames {
     #[inline]
     pub fn of(&mut self, definitions: &Definitions, ranges: &RangeNames, d: &Dispatch) -> &Name {
         if self.naming.after_range
+            && !d.flags.intersects(Flags::INJECTED | Flags::REPLACED)
             && let Some((range, text)) = ranges.of_launch(d)
         {
             let add = || push(&mut self.all, text.to_owned(), None);
@@ -95,14 +112,14 @@ impl KernelNames {
 
     #[cold]
     fn learn(&mut self, definitions: &Definitions, kernel: u32) -> usize {
-        let symbol = match definitions.kernels.get(&kernel) {
-            Some(known) => known.name.clone(),
-            None => unknown_kernel(kernel).into_bytes(),
+        let key = match definitions.kernels.get(&kernel) {
+            Some(known) => (known.name.clone(), known.tool_use.clone()),
+            None => (unknown_kernel(kernel).into_bytes(), None),
         };
-        let index = *self.by_symbol.entry(symbol).or_insert_with_key(|symbol| {
-            let mangled = decode(symbol).into_owned();
-            let shown = self.naming.shown(&mangled, &demangle(symbol)).to_owned();
-            push(&mut self.all, shown, Some(mangled))
+        let known = self.by_symbol.entry(key);
+        let index = *known.or_insert_with_key(|(symbol, tool_use)| {
+            let shown = self.naming.of_symbol(symbol) + &self.naming.of_use(tool_use);
+            push(&mut self.all, shown, Some(decode(symbol).into_owned()))
         });
         self.by_kernel.insert(kernel, index);
         index

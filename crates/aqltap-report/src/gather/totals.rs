@@ -13,6 +13,7 @@ use super::memory::ProcessMemory;
 use super::names::{KernelNames, api_name, entry};
 use super::range_totals::RangeTotals;
 use super::survey::Survey;
+use super::tools::ToolTotals;
 
 /// How many things were counted, and the sum of their durations.
 #[derive(Clone, Copy, Debug, Default)]
@@ -71,6 +72,7 @@ pub struct Totals {
     /// The durations and the total bytes of the memory copies in each direction.
     pub copies: BTreeMap<Direction, (Durations, u64)>,
     pub ranges: RangeTotals,
+    pub tools: ToolTotals,
     pub serialized: u64,
     pub untimed: u64,
     pub suspect_times: u64,
@@ -165,6 +167,7 @@ impl Visitor for Totals {
         self.count_labels(d.flags);
         self.serialized += u64::from(d.flags.contains(Flags::SERIALIZED));
         let name = self.names.of(definitions, &self.ranges.names, d).index;
+        self.tools.dispatch(d, name);
         if let Some(&place) = self.current.queues.get(&d.queue) {
             let agent = &mut self.current.agents[place];
             agent.dispatches += 1;
@@ -186,8 +189,13 @@ impl Visitor for Totals {
         self.current.kernel_ns = self.current.kernel_ns.saturating_add(ns);
     }
 
-    fn barrier(&mut self, _: &Definitions, barrier: &Barrier) {
+    fn barrier(&mut self, definitions: &Definitions, barrier: &Barrier) {
         self.count_labels(barrier.flags);
+        self.tools.barrier(definitions, &mut self.names, barrier);
+    }
+
+    fn annotation(&mut self, definitions: &Definitions, annotation: &model::Annotation) {
+        (self.tools).annotation(definitions, &mut self.names, annotation);
     }
 
     fn call(&mut self, definitions: &Definitions, call: &Call<'_>) {

@@ -24,10 +24,12 @@ pub enum Model {
     PokeWord,
     StoreOrder,
     StoreSignal,
+    FillWords,
+    CopyWords,
     Blit(Blit),
 }
 
-const NAMED_MODELS: [(&str, Model); 7] = [
+const NAMED_MODELS: [(&str, Model); 9] = [
     ("spin_ns", Model::SpinNs),
     ("wait_word", Model::WaitWord),
     ("add_word", Model::AddWord),
@@ -35,6 +37,8 @@ const NAMED_MODELS: [(&str, Model); 7] = [
     ("poke_word", Model::PokeWord),
     ("store_order", Model::StoreOrder),
     ("store_signal", Model::StoreSignal),
+    ("fill_words", Model::FillWords),
+    ("copy_words", Model::CopyWords),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -273,6 +273,25 @@ impl Work {
                     ..plain
                 }
             }
+            Model::FillWords | Model::CopyWords => {
+                let to = Strided::contiguous(view.read64(arguments)?);
+                let extent = [4 * u64::from(packet.grid()[0]), 1, 1];
+                let effect = if kernel.model == Model::FillWords {
+                    let pattern = view.read32(arguments + 8)?.to_le_bytes().into();
+                    Effect::Fill {
+                        to,
+                        extent,
+                        pattern,
+                    }
+                } else {
+                    let from = Strided::contiguous(view.read64(arguments + 8)?);
+                    Effect::Copy { from, to, extent }
+                };
+                Self {
+                    effect: Some(Box::new(effect)),
+                    ..plain
+                }
+            }
             Model::Blit(blit) => blit.decode(view, arguments)?,
         })
     }

@@ -10,6 +10,7 @@ use super::stacks::{self, StackDefinition, StackPart};
 use super::stream;
 use crate::model::{
     Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Kernel, Note, Packet, Queue,
+    ToolUse,
 };
 use crate::model::{Arguments, Fault};
 use std::collections::BTreeMap;
@@ -34,6 +35,16 @@ const NAMESAKE: u8 = 11;
 const CODE_LOAD: u8 = 27;
 const FAULT: u8 = 22;
 const ARGUMENTS: u8 = 23;
+
+/// The name of a kernel that a tool has replaced is cut at this many bytes.
+const MAX_REPLACED_NAME: usize = 4096;
+
+fn room_for_use(kernel: &Kernel) -> usize {
+    match &kernel.tool_use {
+        Some(ToolUse::InPlaceOf(name)) => 2 * MAX_UINT + name.len().min(MAX_REPLACED_NAME),
+        other => usize::from(other.is_some()) * MAX_UINT,
+    }
+}
 
 pub enum Definition<'a> {
     Agent(&'a Agent),
@@ -93,11 +104,9 @@ impl Record for Definition<'_> {
                 let properties: usize = a.properties.iter().map(|p| p.0.len() + 2 * MAX_UINT).sum();
                 a.name.len() + a.product.len() + a.vendor.len() + a.uuid.len() + properties
             }
-            Self::Queue(_) | Self::QueueDestroyed { .. } | Self::Clock(..) | Self::Namesake(..) => {
-                0
-            }
-            Self::CodeLoad(_) => 0,
-            Self::Kernel(kernel) => kernel.name.len().min(MAX_NAME),
+            Self::Queue(_) | Self::QueueDestroyed { .. } | Self::Clock(..) | Self::CodeLoad(_) => 0,
+            Self::Kernel(kernel) => kernel.name.len().min(MAX_NAME) + room_for_use(kernel),
+            Self::Namesake(kernel, _) => room_for_use(kernel),
             Self::Fault(it) => fault::room_for_fault(it),
             Self::Arguments(it) => fault::room_for_arguments(it),
             Self::Api(api) => api.name.len(),
@@ -156,6 +165,15 @@ impl Record for Definition<'_> {
                     k.wave_size,
                 ];
                 sizes.into_iter().for_each(|value| out.uint(value));
+                match &k.tool_use {
+                    None => {}
+                    Some(ToolUse::Injected) => out.uint(1u8),
+                    Some(ToolUse::Changed) => out.uint(2u8),
+                    Some(ToolUse::InPlaceOf(name)) => {
+                        out.uint(3u8);
+                        out.string(cut(name, MAX_REPLACED_NAME));
+                    }
+                }
             }
             Self::Fault(it) => fault::encode_fault(it, out),
             Self::Arguments(it) => fault::encode_arguments(it, out),
@@ -310,6 +328,12 @@ pub fn apply(
                 accum_vgprs: i.u32(),
                 sgprs: i.u32(),
                 wave_size: i.u32(),
+                tool_use: match (!i.is_empty()).then(|| i.uint()) {
+                    Some(1) => Some(ToolUse::Injected),
+                    Some(2) => Some(ToolUse::Changed),
+                    Some(3) => Some(ToolUse::InPlaceOf(i.string().to_vec())),
+                    _ => None,
+                },
             };
             into.kernels.insert(kernel.id, i.checked(kernel)?);
         }

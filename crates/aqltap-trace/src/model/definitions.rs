@@ -123,6 +123,20 @@ pub struct Kernel {
     pub sgprs: u32,
     /// Work-items in a wavefront.
     pub wave_size: u32,
+    /// How a tool ran it, unless its dispatches are the program's own. A kernel has an id for each use.
+    pub tool_use: Option<ToolUse>,
+}
+
+/// How a tool came to run a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ToolUse {
+    /// Beside the program's packets.
+    Injected,
+    /// As the program asked, but with another grid or other arguments.
+    Changed,
+    /// In place of the program's kernel with this mangled symbol.
+    InPlaceOf(Vec<u8>),
 }
 
 /// A call in which the runtime loaded code, or made it ready to run.

@@ -33,6 +33,8 @@ bitflags::bitflags! {
         const AWAITED = 1 << 11;
         /// Its borrowed signal may have any value, so only new stamps show that the packet is done.
         const ANY_VALUE = 1 << 12;
+        /// An interceptor changed the kernel, the grid or the arguments of this dispatch of the program's.
+        const REPLACED = 1 << 13;
         /// The packet is moving from its slot into a record. At most one slot has this at a time.
         const LEAVING = 1 << 15;
         /// The bits of all [labels](Self::label).

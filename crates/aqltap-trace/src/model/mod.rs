@@ -13,14 +13,16 @@ mod stacks;
 mod summary;
 
 pub use clock::ClockOffset;
-pub use definitions::{Agent, Api, CodeLoad, Definitions, Domain, Kernel, Note, Process, Queue};
+pub use definitions::{
+    Agent, Api, CodeLoad, Definitions, Domain, Kernel, Note, Process, Queue, ToolUse,
+};
 pub use faults::{Argument, Arguments, Fault, FaultKind, Pointee};
 pub use flags::Flags;
 pub use memory::{
     Amount, Buffer, BufferKind, Holder, InventoryLine, MemoryAction, MemoryEvent, MemoryTotals,
 };
 pub use records::{
-    Barrier, BarrierKind, Call, Direction, Dispatch, Mark, MemoryCopy, Packet, Range,
+    Annotation, Barrier, BarrierKind, Call, Direction, Dispatch, Mark, MemoryCopy, Packet, Range,
 };
 pub(crate) use stacks::Symbol;
 pub use stacks::{Binary, Caller, Frame, Owner, Place, Source, Stack, Stacks};

@@ -260,6 +260,26 @@ pub struct Call<'a> {
     pub args: &'a [u8],
 }
 
+/// A number that a tool recorded with a packet.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Annotation {
+    /// The id of the packet's queue.
+    pub queue: u32,
+    /// The packet's sequence number in that queue.
+    pub sequence: u64,
+    /// The id of the dispatch, or 0 for any other packet.
+    pub dispatch: u64,
+    /// The id of the packet's kernel, or 0.
+    pub kernel: u32,
+    /// When the packet passed the tool.
+    pub at_ns: u64,
+    /// What the number stands for.
+    pub key: String,
+    /// The number.
+    pub value: i64,
+}
+
 /// An instant that the program named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

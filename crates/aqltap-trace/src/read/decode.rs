@@ -242,6 +242,10 @@ impl Decoder {
         visitor: &mut V,
     ) -> Option<()> {
         self.streams[stream::MARKERS].each(chunk, |kind, body, state, new| {
+            if kind == event::ANNOTATION && new {
+                visitor.annotation(definitions, &event::decode_annotation(body)?);
+                return Some(());
+            }
             if !event::is_marker_kind(kind) {
                 return Some(());
             }

@@ -1,12 +1,13 @@
 //! How records reach the reader's caller.
 
 use crate::model::{
-    Barrier, Call, Definitions, Dispatch, InventoryLine, Mark, MemoryCopy, MemoryEvent, Range,
+    Annotation, Barrier, Call, Definitions, Dispatch, InventoryLine, Mark, MemoryCopy, MemoryEvent,
+    Range,
 };
 
 bitflags::bitflags! {
     /// The kinds of record that a [`Visitor`] wants. The others are not even read from the disk,
-    /// except for marks, ranges and copies, which are always read.
+    /// except for marks, ranges, annotations and copies, which are always read.
     #[derive(Clone, Copy, Debug)]
     pub struct Wants: u8 {
         /// Dispatches.
@@ -48,6 +49,8 @@ pub trait Visitor {
     fn inventory(&mut self, definitions: &Definitions, line: &InventoryLine) {}
     /// A mark was made.
     fn mark(&mut self, definitions: &Definitions, mark: &Mark) {}
+    /// A tool has annotated a packet, whose own record may come before or after.
+    fn annotation(&mut self, definitions: &Definitions, annotation: &Annotation) {}
     /// A range has opened. Its end is 0.
     fn range_opened(&mut self, definitions: &Definitions, range: &Range) {}
     /// A range has closed.
@@ -85,6 +88,8 @@ pub struct Records {
     pub marks: Vec<Mark>,
     /// The closed ranges.
     pub ranges: Vec<Range>,
+    /// The annotations.
+    pub annotations: Vec<Annotation>,
 }
 
 impl Visitor for Records {
@@ -106,6 +111,9 @@ impl Visitor for Records {
     }
     fn mark(&mut self, _: &Definitions, mark: &Mark) {
         self.marks.push(mark.clone());
+    }
+    fn annotation(&mut self, _: &Definitions, annotation: &Annotation) {
+        self.annotations.push(annotation.clone());
     }
     fn range(&mut self, _: &Definitions, range: &Range) {
         self.ranges.push(range.clone());

@@ -28,8 +28,8 @@ use crate::format::record::put;
 use crate::format::stacks::StackDefinition;
 use crate::launcher;
 use crate::model::{
-    Agent, Api, Call, ClockOffset, CodeLoad, Counter, Kernel, Mark, MemoryCopy, Queue, Range,
-    Source, Stack,
+    Agent, Annotation, Api, Call, ClockOffset, CodeLoad, Counter, Kernel, Mark, MemoryCopy, Queue,
+    Range, Source, Stack,
 };
 use crate::model::{Arguments, Fault};
 use crate::os::Unpoison;
@@ -280,6 +280,14 @@ impl Recorder {
     /// Records a mark.
     pub fn mark(&self, mark: &Mark<impl AsRef<[u8]>>) {
         self.marker(Marker::Mark(mark));
+    }
+
+    /// Records a tool's annotation of a packet.
+    pub fn annotation(&self, annotation: &Annotation) {
+        if self.control.is_real() {
+            let (writer, previous) = &mut *self.markers.lock().unpoison();
+            put(writer, previous, annotation);
+        }
     }
 
     /// Records that a range has opened, before anything refers to it. Its end is ignored.

@@ -26,7 +26,7 @@ pub struct Tools {
 
 /// Which library loads a tool that the user names with `--tool`.
 enum Loader {
-    /// aqltap's tool library loads the tool, and calls its `aqltap_configure`.
+    /// aqltap's tool library loads the tool, and adds its interceptors to its own chain.
     Aqltap,
     /// The HSA runtime loads the tool, and calls its `OnLoad`.
     Runtime,
@@ -69,9 +69,14 @@ fn loader_of(library: &Path) -> Result<Loader> {
         elf.dynamic_symbols()
             .any(|symbol| !symbol.is_undefined() && symbol.name() == Ok(name))
     };
-    if exports("aqltap_configure") {
+    if exports("aqltap_configure") || exports(aqltap::internal::JOIN_ENTRY.to_str()?) {
         Ok(Loader::Aqltap)
     } else if exports("OnLoad") {
+        if exports("aqltap_attach") {
+            eprintln!(
+                "aqltap: {library:?} was built with another release of aqltap, so it runs in a chain of its own, and the trace takes what it does for the program's"
+            );
+        }
         Ok(Loader::Runtime)
     } else {
         bail!(

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::findings::Finding;
 use crate::gather::durations::Durations;
 pub use crate::gather::grids::Sample;
+pub use crate::gather::tools::Action;
 use crate::idle::{Idle, LargeGap};
 use crate::memory::{HostMemory, Memory};
 use crate::ranks::Arrivals;
@@ -67,7 +68,11 @@ pub struct Report {
     pub ranges: Vec<Range>,
     /// The same, with the ranges that differ only in their numbers as one, such as `step #`.
     pub range_groups: Vec<RangeGroup>,
-    /// How many packets each rule touched, by the rule's label.
+    /// The packets that tools and rules injected, replaced or skipped, by action and kernel.
+    pub tool_actions: Vec<ToolAction>,
+    /// The numbers that tools recorded with packets, by kernel and key.
+    pub annotations: Vec<Annotations>,
+    /// How many packets have each label of a rule's or a tool's.
     pub labels: BTreeMap<String, u64>,
     /// Why no dispatch was recorded, if none was and kernel tracing was on.
     pub empty_because: Option<String>,
@@ -376,6 +381,31 @@ pub struct Counter {
     /// The GPU that it is about, among those that the process saw.
     pub gpu_index: Option<u32>,
     pub value: u64,
+}
+
+/// The packets of one kernel that tools did one thing to.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct ToolAction {
+    pub action: Action,
+    /// It is `None` for barriers.
+    pub kernel: Option<String>,
+    pub packets: u64,
+    /// The time that they took on the GPU. Skipped ones take none.
+    pub total_ns: u64,
+}
+
+/// The values that tools recorded under one key, with the packets of one kernel.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Annotations {
+    pub key: String,
+    /// It is `None` for barriers.
+    pub kernel: Option<String>,
+    pub count: u64,
+    pub min: i64,
+    pub mean: f64,
+    pub max: i64,
 }
 
 /// The copies in one direction.

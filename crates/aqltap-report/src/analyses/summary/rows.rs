@@ -1,13 +1,14 @@
-//! Makes the summary's rows for grids, marker ranges and ranks.
+//! Makes the summary's rows for grids, marker ranges, ranks and tools.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::{Grid, Range, RangeGroup, Rank, Report};
+use super::{Action, Annotations, Grid, Range, RangeGroup, Rank, Report, ToolAction};
 use crate::gather::grids::{GridTotals, Grids, Stage};
 use crate::gather::range_totals::{RangeSums, RangeTotals};
+use crate::gather::totals::Totals;
 
 /// `names` has the index of the name of each of the report's kernels.
 pub fn grids(grids: &Grids, names: &[usize]) -> Vec<Grid> {
@@ -71,4 +72,30 @@ pub fn ranks(report: &Report) -> Vec<Rank> {
         }
     }
     ranks.into_values().collect()
+}
+
+pub fn tools(totals: &Totals) -> (Vec<ToolAction>, Vec<Annotations>) {
+    let (mut actions, mut annotations) = (Vec::new(), Vec::new());
+    for ((action, name, key), figures) in &totals.tools.0 {
+        let kernel = name.map(|name| totals.names.all()[name].shown.clone());
+        let (min, max) = figures.extremes.unwrap_or_default();
+        match *action {
+            Action::Annotated => annotations.push(Annotations {
+                key: key.clone(),
+                kernel,
+                count: figures.count,
+                min,
+                mean: figures.sum as f64 / figures.count as f64,
+                max,
+            }),
+            action => actions.push(ToolAction {
+                action,
+                kernel,
+                packets: figures.count,
+                total_ns: figures.sum.try_into().unwrap_or(u64::MAX),
+            }),
+        }
+    }
+    actions.sort_by_key(|it| (it.action, Reverse((it.total_ns, it.packets))));
+    (actions, annotations)
 }

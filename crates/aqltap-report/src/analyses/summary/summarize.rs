@@ -148,6 +148,7 @@ impl<'a> Summarizer<'a> {
         report.grids = rows::grids(&self.totals.flow.grids, &names);
         (report.ranges, report.range_groups) = rows::ranges(&self.totals.ranges);
         report.ranks = rows::ranks(&report);
+        (report.tool_actions, report.annotations) = rows::tools(&self.totals);
         report.serialized = self.totals.serialized;
         report.untimed = self.totals.untimed;
         report.suspect_times = self.totals.suspect_times;

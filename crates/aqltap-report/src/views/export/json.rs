@@ -16,6 +16,7 @@ use super::csv::{AGENT_NUMBERS, agent_number};
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessStart, RecordGroup, Region,
 };
+use super::tools::{self, ToolRow};
 use crate::files::{FileWriter, Spool};
 use crate::gather::machines::Device;
 use crate::gather::names::{Naming, direction_name, truncate};
@@ -80,6 +81,7 @@ pub struct Json {
     records: BTreeMap<RecordGroup, Array>,
     symbols: Array,
     marker_texts: Array,
+    tool_actions: Array,
     operations: [FxHashMap<String, usize>; KINDS.len()],
     /// The texts of the marker ranges that kernels are named after, by the number that their
     /// dispatches have as `correlation_id.external`.
@@ -108,6 +110,7 @@ impl Json {
                 .collect::<Result<_>>()?,
             symbols: array()?,
             marker_texts: array()?,
+            tool_actions: array()?,
             operations: Default::default(),
             renames: BTreeMap::new(),
             first: None,
@@ -167,7 +170,8 @@ impl Exporter for Json {
         for kernel in definitions.kernels.values() {
             let (symbol, full) = (decode(&kernel.name), demangle(&kernel.name));
             let bare = truncate(&full, &symbol);
-            let formatted = self.naming.shown(&symbol, &full);
+            let formatted = self.naming.shown(&symbol, &full).to_owned()
+                + &self.naming.of_use(&kernel.tool_use);
             self.symbols.push(&json!({
                 "kernel_id": kernel.id.wrapping_add(source.kernel_base),
                 "kernel_name": symbol, "formatted_kernel_name": formatted,
@@ -277,6 +281,14 @@ impl Exporter for Json {
         Ok(to_writer(self.record(RecordGroup::Allocation)?, &record)?)
     }
 
+    fn tool_action(&mut self, row: &ToolRow<'_>) -> Result<()> {
+        let texts = tools::TEXTS.into_iter().zip(row.texts().map(Value::from));
+        let numbers = tools::NUMBERS
+            .into_iter()
+            .zip(row.numbers().map(Value::from));
+        self.tool_actions.push(&texts.chain(numbers).collect())
+    }
+
     fn finish(self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()> {
         let mut file = self.file;
         file.write_all(b"]")?;
@@ -284,6 +296,7 @@ impl Exporter for Json {
             array.write(&format!(",\n\"{}\":", group.stem()), &mut file)?;
         }
         self.symbols.write("},\n\"kernel_symbols\":", &mut file)?;
+        (self.tool_actions).write(",\n\"tool_actions\":", &mut file)?;
         self.marker_texts
             .write(",\n\"strings\":{\"marker_api\":", &mut file)?;
 

@@ -19,6 +19,7 @@ mod rocprof;
 mod sites;
 mod stats;
 mod timeline;
+mod tools;
 mod tracks;
 
 use std::path::{Path, PathBuf};
@@ -162,7 +163,11 @@ pub fn export(traces: &[Trace], options: &Options, progress: OnProgress<'_>) -> 
             Format::Folded => Box::new(folded::Folded::new(out)?),
         })
     };
-    let exporters = formats.into_iter().map(open).collect::<Result<_>>()?;
+    let has_csv = formats.contains(&Format::Csv) || formats.contains(&Format::Rocprof);
+    let mut exporters: Vec<_> = formats.into_iter().map(open).collect::<Result<_>>()?;
+    if has_csv {
+        exporters.push(Box::new(tools::ToolCsv::new(out)));
+    }
     let mut exported = pass::run(traces, options, exporters, &mut *progress)?;
     let bytes = traces.iter().map(Trace::size).sum();
     exported.files = pending.commit_if(|| progress(bytes, bytes))?;

@@ -1,5 +1,5 @@
 //! Writes the `kernels` view as Parquet, with a folder named `rank=N` for each rank, which is how
-//! Hive lays out partitions. The stacks that it names go into one file beside those folders.
+//! Hive lays out partitions. The stacks that it names, and what tools did, go into files beside those folders.
 
 use std::fs;
 use std::io::Write;
@@ -18,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::OutputFiles;
 use super::columns::{NUMBERS, TEXTS, TIMES, numbers, texts};
 use super::records::{ExportTotals, ExportedDispatch, Exporter, ProcessStart};
-use super::sites::Site;
+use super::tools::{self, ToolRow};
 use crate::files::FileWriter;
 
 /// How many dispatches go into one row group of a Parquet file. Only one group is held in memory at
@@ -29,7 +29,13 @@ const MAX_TEXT_BYTES: usize = 32 << 20;
 /// An estimate of the bytes that remembering a text takes, beyond the text itself.
 const TEXT_OVERHEAD: usize = 64;
 const FILE: &str = "kernels.parquet";
-const STACKS_FILE: &str = "call_stacks.parquet";
+/// The name, the integer columns and the text columns of each file beside the kernels' folders.
+const STACKS: (&str, &[&str], &[&str]) = (
+    "call_stacks",
+    &["id"],
+    &["caller", "call_stack", "replay_stack"],
+);
+const TOOL_ACTIONS: (&str, &[&str], &[&str]) = ("tool_actions", &tools::NUMBERS, &tools::TEXTS);
 /// The columns whose values rise steadily and hardly repeat. They are stored as differences, which
 /// is smaller than Parquet's default of a dictionary.
 const RISING: [&str; 5] = ["start", "end", "submit", "dispatch_id", "stack_id"];
@@ -50,45 +56,51 @@ pub struct Parquet<'a> {
     /// current process. Rows clone these, and so share the bytes instead of copying them.
     known: FxHashMap<(usize, usize, u64), ([ByteArray; TEXTS.len()], ByteArray)>,
     known_bytes: usize,
-    stacks: Option<StacksFile>,
+    stacks: Option<SideFile>,
+    /// The ids of the stacks that are in that file.
+    written_stacks: FxHashSet<u64>,
+    tool_actions: Option<SideFile>,
 }
 
-/// The file with a row for each stack.
-struct StacksFile {
+/// A file beside the kernels' folders. Its integer columns come first, and then its texts.
+struct SideFile {
     file: SerializedFileWriter<FileWriter>,
-    written: FxHashSet<u64>,
-    ids: Vec<i64>,
-    texts: [Vec<ByteArray>; 3],
+    numbers: Vec<Vec<i64>>,
+    texts: Vec<Vec<ByteArray>>,
     bytes: usize,
 }
 
-impl StacksFile {
-    fn create(out: OutputFiles<'_>) -> Result<Self> {
-        let texts = ["caller", "call_stack", "replay_stack"];
-        let texts = texts.map(|name| format!("required binary {name} (STRING);"));
-        let schema = format!(
-            "message call_stacks {{ required int64 id; {} }}",
-            texts.concat()
-        );
+impl SideFile {
+    /// The file in `place`, which is first created if that is empty.
+    fn in_place<'a>(
+        place: &'a mut Option<Self>,
+        out: OutputFiles<'_>,
+        (name, numbers, texts): (&str, &[&str], &[&str]),
+    ) -> Result<&'a mut Self> {
+        if let Some(file) = place {
+            return Ok(file);
+        }
+        let integers = numbers.iter().map(|name| format!("required int64 {name};"));
+        let strings = texts
+            .iter()
+            .map(|name| format!("required binary {name} (STRING);"));
+        let columns = String::from_iter(integers.chain(strings));
+        let schema = parse_message_type(&format!("message {name} {{ {columns} }}"))?;
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
-        let file = out.pending.create(&out.options.path(STACKS_FILE))?;
-        let (schema, properties) = (parse_message_type(&schema)?, properties.build());
-        Ok(Self {
-            file: SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?,
-            written: FxHashSet::default(),
-            ids: Vec::new(),
-            texts: Default::default(),
+        let file = (out.pending).create(&out.options.path(&format!("{name}.parquet")))?;
+        Ok(place.insert(Self {
+            file: SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties.build()))?,
+            numbers: vec![Vec::new(); numbers.len()],
+            texts: vec![Vec::new(); texts.len()],
             bytes: 0,
-        })
+        }))
     }
 
-    fn add(&mut self, site: &Site) -> Result<()> {
-        if self.written.insert(site.id) {
-            self.ids.push(site.id as i64);
-            for (column, text) in self.texts.iter_mut().zip(site.texts()) {
-                self.bytes += text.len() + TEXT_OVERHEAD;
-                column.push(text.into_bytes().into());
-            }
+    fn add(&mut self, numbers: &[i64], texts: &[impl AsRef<str>]) -> Result<()> {
+        (self.numbers.iter_mut().zip(numbers)).for_each(|(column, &number)| column.push(number));
+        for (column, text) in self.texts.iter_mut().zip(texts) {
+            self.bytes += text.as_ref().len() + TEXT_OVERHEAD;
+            column.push(text.as_ref().into());
         }
         if self.bytes > MAX_TEXT_BYTES {
             self.write_group()?;
@@ -99,7 +111,7 @@ impl StacksFile {
     fn write_group(&mut self) -> Result<()> {
         if std::mem::take(&mut self.bytes) > 0 {
             let mut group = self.file.next_row_group()?;
-            write_columns::<Int64Type>(&mut group, slice::from_mut(&mut self.ids), None)?;
+            write_columns::<Int64Type>(&mut group, &mut self.numbers, None)?;
             write_columns::<ByteArrayType>(&mut group, &mut self.texts, None)?;
             group.close()?;
         }
@@ -115,7 +127,9 @@ impl<'a> Parquet<'a> {
                 out.pending.replaces(old.path().join(FILE));
             }
         }
-        out.pending.replaces(out.options.path(STACKS_FILE));
+        for (name, ..) in [STACKS, TOOL_ACTIONS] {
+            (out.pending).replaces(out.options.path(&format!("{name}.parquet")));
+        }
         Self {
             out,
             folder,
@@ -128,6 +142,8 @@ impl<'a> Parquet<'a> {
             callers: Vec::new(),
             stack_ids: Vec::new(),
             stacks: None,
+            written_stacks: FxHashSet::default(),
+            tool_actions: None,
         }
     }
 
@@ -213,11 +229,9 @@ impl Exporter for Parquet<'_> {
     }
 
     fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
-        if let Some(site) = row.site {
-            match &mut self.stacks {
-                Some(stacks) => stacks.add(site)?,
-                none => none.insert(StacksFile::create(self.out)?).add(site)?,
-            }
+        if let Some(site) = row.site.filter(|site| self.written_stacks.insert(site.id)) {
+            let stacks = SideFile::in_place(&mut self.stacks, self.out, STACKS)?;
+            stacks.add(&[site.id as i64], &site.texts())?;
         }
         let (stack, caller) = row.site.map_or((0, ""), |site| (site.id, &site.caller));
         let key = (
@@ -246,10 +260,18 @@ impl Exporter for Parquet<'_> {
         Ok(())
     }
 
+    fn tool_action(&mut self, row: &ToolRow<'_>) -> Result<()> {
+        let file = SideFile::in_place(&mut self.tool_actions, self.out, TOOL_ACTIONS)?;
+        file.add(&row.numbers(), &row.texts())
+    }
+
     fn finish(mut self: Box<Self>, _: &ExportTotals<'_>) -> Result<()> {
-        if let Some(mut stacks) = self.stacks.take() {
-            stacks.write_group()?;
-            stacks.file.into_inner()?.flush()?;
+        for mut side in [self.stacks.take(), self.tool_actions.take()]
+            .into_iter()
+            .flatten()
+        {
+            side.write_group()?;
+            side.file.into_inner()?.flush()?;
         }
         self.close()
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use aqltap_trace::make;
+use aqltap_trace::model::{Annotation, Flags, MemoryCopy, MemoryEvent, Range, Summary, ToolUse};
 use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, InventoryLine, Kernel, Mark};
-use aqltap_trace::model::{MemoryCopy, MemoryEvent, Range, Summary};
 use aqltap_trace::names::decode;
 use aqltap_trace::read::{Trace, Visitor};
 use rustc_hash::FxHashMap;
@@ -20,10 +20,13 @@ use super::records::{
 };
 use super::sites::Sites;
 use super::stats::Stats;
+use super::timeline::extent;
+use super::tools::ToolRow;
 use super::{Exported, OnProgress, Options, TimeBound};
 use crate::gather::machines::{Clocks, Devices, describe};
-use crate::gather::names::{KernelNames, api_name, direction_name};
+use crate::gather::names::{KernelNames, Naming, api_name, direction_name};
 use crate::gather::ranges::RangeNames;
+use crate::gather::tools::{Action, NO_KERNEL};
 use crate::text::{count, losses};
 
 pub fn run<'a>(
@@ -52,6 +55,7 @@ pub fn run<'a>(
         bytes: (0, traces.iter().map(Trace::size).sum()),
         clock: ExportClock { shift: 0, window },
         ids: Ids::default(),
+        naming: options.naming,
         names: KernelNames::new(options.naming),
         ranges: RangeNames::default(),
         sites: Sites::default(),
@@ -85,6 +89,10 @@ pub fn run<'a>(
     Ok(pass.exported)
 }
 
+/// The flags of which any says that a tool or a rule has done something to a packet.
+const BY_TOOLS: Flags =
+    (Flags::INJECTED.union(Flags::REPLACED)).union(Flags::DROPPED.union(Flags::LABELS));
+
 struct Exporters<'a> {
     exporters: Vec<Box<dyn Exporter + 'a>>,
     /// The first error that any exporter returned. Nothing more is written after it, and the
@@ -104,6 +112,20 @@ impl Exporters<'_> {
         }
     }
 
+    /// Writes a row for each thing that a packet's `flags` say was done to it. `row` has the rest.
+    #[cold]
+    fn tool_actions(&mut self, definitions: &Definitions, flags: Flags, row: ToolRow<'_>) {
+        let done = Action::of(flags).map(|action| ToolRow { action, ..row });
+        let labelled = flags.labels().map(|label| ToolRow {
+            action: Action::Labelled,
+            detail: definitions.labels.get(&label).map_or("", String::as_str),
+            ..row
+        });
+        for row in done.into_iter().chain(labelled) {
+            self.each(|exporter| exporter.tool_action(&row));
+        }
+    }
+
     fn check(&mut self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }
@@ -116,6 +138,7 @@ struct ExportPass<'a, 'p> {
     bytes: (u64, u64),
     clock: ExportClock,
     ids: Ids,
+    naming: Naming,
     names: KernelNames,
     ranges: RangeNames,
     sites: Sites,
@@ -227,6 +250,14 @@ impl ExportPass<'_, '_> {
     }
 }
 
+/// The name of the kernel with this id, which is 0 for a barrier.
+fn name_of<'a>(names: &'a mut KernelNames, definitions: &Definitions, kernel: u32) -> &'a str {
+    match kernel {
+        0 => NO_KERNEL,
+        _ => &names.of_kernel(definitions, kernel).shown,
+    }
+}
+
 impl Visitor for ExportPass<'_, '_> {
     fn begin(&mut self, definitions: &Definitions) {
         self.ids.next_process();
@@ -285,6 +316,26 @@ impl Visitor for ExportPass<'_, '_> {
             let ns = d.has_times().then(|| d.duration_ns());
             self.stats.add_kernel(row.name.index, ns);
         }
+        if d.flags.intersects(BY_TOOLS) {
+            let replaced = match &row.kernel.tool_use {
+                Some(ToolUse::InPlaceOf(theirs)) => self.naming.of_symbol(theirs),
+                _ => String::new(),
+            };
+            let (start_ns, end_ns) = extent(d.submit_ns, d.start_ns, d.end_ns);
+            let row = ToolRow {
+                action: Action::Injected,
+                name: &row.name.shown,
+                detail: &replaced,
+                value: 0,
+                device: row.device,
+                queue: d.queue,
+                sequence: d.sequence,
+                dispatch: d.id,
+                start_ns,
+                end_ns,
+            };
+            self.exporters.tool_actions(definitions, d.flags, row);
+        }
     }
 
     fn barrier(&mut self, definitions: &Definitions, original: &Barrier) {
@@ -295,8 +346,46 @@ impl Visitor for ExportPass<'_, '_> {
         if self.clock.shift_and_test(times, original.end_ns != 0) {
             let queue = definitions.queues.get(&original.queue);
             let device = queue.and_then(|queue| self.agents.get(&queue.agent));
-            self.exporters
-                .each(|exporter| exporter.barrier(&b, device.unwrap_or(&self.unknown_agent)));
+            let device = device.unwrap_or(&self.unknown_agent);
+            (self.exporters).each(|exporter| exporter.barrier(&b, device));
+            if b.flags.intersects(BY_TOOLS) {
+                let (start_ns, end_ns) = extent(b.submit_ns, b.start_ns, b.end_ns);
+                let row = ToolRow {
+                    action: Action::Injected,
+                    name: name_of(&mut self.names, definitions, b.kernel),
+                    detail: "",
+                    value: 0,
+                    device,
+                    queue: b.queue,
+                    sequence: b.sequence,
+                    dispatch: 0,
+                    start_ns,
+                    end_ns,
+                };
+                self.exporters.tool_actions(definitions, b.flags, row);
+            }
+        }
+    }
+
+    fn annotation(&mut self, definitions: &Definitions, it: &Annotation) {
+        let (mut queue, mut dispatch, at_ns) = (it.queue, it.dispatch, self.clock.common(it.at_ns));
+        self.ids.queue.renumber_u32(&mut queue);
+        self.ids.dispatch.renumber(&mut dispatch);
+        let device = (definitions.queues.get(&it.queue)).and_then(|it| self.agents.get(&it.agent));
+        let row = ToolRow {
+            action: Action::Annotated,
+            name: name_of(&mut self.names, definitions, it.kernel),
+            detail: &it.key,
+            value: it.value,
+            device: device.unwrap_or(&self.unknown_agent),
+            queue,
+            sequence: it.sequence,
+            dispatch,
+            start_ns: at_ns,
+            end_ns: at_ns,
+        };
+        if self.clock.window.contains(&at_ns) {
+            self.exporters.each(|exporter| exporter.tool_action(&row));
         }
     }
 

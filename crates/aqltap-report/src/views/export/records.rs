@@ -9,6 +9,7 @@ use aqltap_trace::model::{Kernel, MemoryCopy, Process};
 
 use super::allocations::ExportedAllocation;
 use super::sites::Site;
+use super::tools::ToolRow;
 use crate::gather::durations::Durations;
 use crate::gather::machines::Device;
 use crate::gather::names::Name;
@@ -31,6 +32,9 @@ pub trait Exporter {
         Ok(())
     }
     fn allocation(&mut self, row: &ExportedAllocation<'_>) -> Result<()> {
+        Ok(())
+    }
+    fn tool_action(&mut self, row: &ToolRow<'_>) -> Result<()> {
         Ok(())
     }
     /// The process holds this many bytes of a device's memory from `at_ns` on.

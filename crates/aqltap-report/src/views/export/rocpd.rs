@@ -13,6 +13,7 @@ use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessStart, Region,
 };
 use super::sites::Site;
+use super::tools::ToolRow;
 use crate::gather::names::{direction_name, entry};
 
 /// How many dispatches one `INSERT` statement adds. Running a statement has a fixed cost, which
@@ -193,6 +194,14 @@ impl Exporter for Rocpd {
                 agent.map(|agent| agent.gpu_index.map_or("CPU", |_| "GPU")),
                 row.correlation as i64,
             ],
+        )
+    }
+
+    fn tool_action(&mut self, row: &ToolRow<'_>) -> Result<()> {
+        let ([action, name, detail], [a, b, c, d, e, f]) = (row.texts(), row.numbers());
+        self.execute(
+            "INSERT INTO tool_actions VALUES (?,?,?,?,?,?,?,?,?,?)",
+            params![self.process, action, name, detail, a, b, c, d, e, f],
         )
     }
 

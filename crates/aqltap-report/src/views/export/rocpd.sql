@@ -33,6 +33,10 @@ CREATE TABLE memory_allocation (
     "end" INTEGER, address INTEGER, size INTEGER, agent_abs_index INTEGER, agent_type TEXT,
     stack_id INTEGER
 );
+CREATE TABLE tool_actions (
+    process_id INTEGER, action TEXT, name TEXT, detail TEXT, value INTEGER, queue_id INTEGER,
+    sequence INTEGER, dispatch_id INTEGER, start INTEGER, "end" INTEGER
+);
 
 CREATE VIEW kernels AS
 SELECT n.name, n.mangled_name, coalesce(r.name, '') AS region, p.hostname, {numbers}, p.rank,

@@ -12,6 +12,7 @@ use super::records::{
     RecordGroup, Region, RegionKind,
 };
 use super::sites::Site;
+use super::tools::ToolRow;
 use super::tracks::TrackChooser;
 use crate::gather::machines::describe;
 use crate::gather::names::direction_name;
@@ -84,6 +85,7 @@ pub trait TimelineFormat {
 enum TrackGroup {
     Kernels { gpu: u32, queue: u32 },
     Barriers { gpu: u32, queue: u32 },
+    Tools { gpu: u32, queue: u32 },
     Copies { gpu: u32 },
     Thread(u32),
     Ranges(u32),
@@ -95,6 +97,7 @@ impl TrackGroup {
         match self {
             Self::Kernels { gpu, queue } => format!("GPU {gpu} queue {queue}"),
             Self::Barriers { gpu, queue } => format!("GPU {gpu} queue {queue} barriers"),
+            Self::Tools { gpu, queue } => format!("GPU {gpu} queue {queue} tools"),
             Self::Copies { gpu } => format!("GPU {gpu} copies"),
             Self::Thread(thread) => format!("thread {thread}"),
             Self::Ranges(thread) => format!("thread {thread} ranges"),
@@ -224,7 +227,7 @@ impl<C: TimelineFormat> TimelineExporter<C> {
 
 /// Returns the start and end at which to draw a packet or copy. One without times is drawn at its
 /// submission, and one that ends before it starts is given no length.
-fn extent(submit_ns: u64, start_ns: u64, end_ns: u64) -> (u64, u64) {
+pub fn extent(submit_ns: u64, start_ns: u64, end_ns: u64) -> (u64, u64) {
     match start_ns {
         0 => (submit_ns, submit_ns),
         _ => (start_ns, end_ns.max(start_ns)),
@@ -390,6 +393,26 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             details: &details[..details.len() - usize::from(!copy.suspect)],
             arrow,
             site: row.site,
+        })
+    }
+
+    fn tool_action(&mut self, row: &ToolRow<'_>) -> Result<()> {
+        let (gpu, queue) = (gpu(row.device), row.queue);
+        let track = self.track(TrackGroup::Tools { gpu, queue }, |_| 0)?;
+        self.format.slice(&Slice {
+            track,
+            category: "tool",
+            name: row.action.name(),
+            start_ns: row.start_ns,
+            end_ns: None,
+            details: &[
+                ("kernel", Value::Text(row.name.into())),
+                ("detail", Value::Text(row.detail.into())),
+                ("value", Value::Text(row.value.to_string())),
+                ("dispatch_id", Value::Number(row.dispatch)),
+            ],
+            arrow: Arrow::None,
+            site: None,
         })
     }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::embed::{sentence, text};
 use super::places::{MAX_GAPS, Place};
 use crate::gather::machines::{describe, rank_or_pid};
+use crate::gather::tools::NO_KERNEL;
 use crate::gather::totals::Sum;
 use crate::idle::{Idle, Share};
 use crate::memory::Holding;
@@ -50,6 +51,7 @@ pub fn all(report: &Report, by_range: &BTreeMap<String, BTreeMap<u32, Sum>>) -> 
     all.extend(calls_and_copies(report));
     all.extend(memory(report));
     all.extend(ranks(report));
+    all.extend(tools(report));
     (all, is_cut)
 }
 
@@ -315,6 +317,50 @@ fn ranks(report: &Report) -> [Value; 2] {
             "Processes",
             "dispatches:calls, kernel time:kernelNs, process:text",
             processes,
+        ),
+    ]
+}
+
+fn tools(report: &Report) -> [Value; 3] {
+    let name = |kernel: &Option<String>| text(kernel.as_deref().unwrap_or(NO_KERNEL));
+    let actions = (report.tool_actions.iter()).map(|it| {
+        cells(json!([
+            it.packets,
+            it.total_ns,
+            it.action,
+            name(&it.kernel)
+        ]))
+    });
+    let annotations = report.annotations.iter().map(|it| {
+        cells(json!([
+            it.count,
+            it.min,
+            it.mean,
+            it.max,
+            text(&it.key),
+            name(&it.kernel)
+        ]))
+    });
+    let labels =
+        (report.labels.iter()).map(|(label, packets)| cells(json!([packets, text(label)])));
+    [
+        table(
+            ("tools", "actions"),
+            "",
+            "packets:count, time:ns, action:word, kernel:text",
+            actions,
+        ),
+        table(
+            ("tools", "annotations"),
+            "Annotations",
+            "count:count, min:count, mean:count, max:count, key:text, kernel:text",
+            annotations,
+        ),
+        table(
+            ("tools", "labels"),
+            "Labels",
+            "packets:count, label:text",
+            labels,
         ),
     ]
 }

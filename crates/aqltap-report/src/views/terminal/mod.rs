@@ -10,6 +10,7 @@ mod memory;
 mod sections;
 mod summary;
 mod table;
+mod tools;
 
 pub use live::FrameLine;
 pub use sections::Section;

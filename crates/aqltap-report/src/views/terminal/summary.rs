@@ -337,7 +337,8 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
         let report = self.report;
         let labels = report.labels.iter();
         let labels = labels.map(|(label, packets)| vec![packets.to_string(), label.clone()]);
-        self.table("Rules", &["packets", "rule"], labels)?;
+        self.table("Rules and labels", &["packets", "label"], labels)?;
+        self.tools()?;
 
         let (mut counters, mut in_flight) = (Vec::new(), Vec::new());
         for process in &report.processes {

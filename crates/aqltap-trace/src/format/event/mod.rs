@@ -1,12 +1,14 @@
 //! The records of barriers, calls, copies and markers. Each sort of record is a fixed list of
 //! numbers, of which only those that differ from the chunk's previous record are stored.
 
+mod annotation;
 mod call;
 mod copy;
 mod marker;
 mod memory;
 mod packet;
 
+pub use annotation::{ANNOTATION, decode_annotation};
 pub use call::{PreviousCall, decode_call};
 pub use copy::{CopyEvent, PreviousCopy, decode_copy};
 pub use marker::{BorrowedMarker, Marker, PreviousMarker, decode_marker, is_marker_kind};

@@ -243,7 +243,8 @@ impl Stacks {
         }
     }
 
-    pub(crate) fn add_source(&mut self, id: u32, source: Source) {
+    /// Defines the source that has this id.
+    pub fn add_source(&mut self, id: u32, source: Source) {
         if let Source::Binary(binary) = &source
             && owner::is_python(&binary.path)
         {
@@ -253,7 +254,8 @@ impl Stacks {
         self.sources.insert(id, source);
     }
 
-    pub(crate) fn add_stack(&mut self, id: u32, stack: Stack) {
+    /// Defines the stack that has this id.
+    pub fn add_stack(&mut self, id: u32, stack: Stack) {
         if let Stack::Frames(places) = &stack {
             self.unresolved.extend(places);
         }

@@ -1,0 +1,62 @@
+//! The C ABI's functions for adding to the trace.
+
+use std::ffi::{CStr, c_char};
+use std::io;
+
+use super::context::{invalid, status_of};
+use super::{Status, writer};
+use crate::trace::{self, Counter, Label};
+
+/// Gives `work` a copy of a tool's text.
+///
+/// # Safety
+/// `text` is null, or a terminated string.
+unsafe fn with_text(text: *const c_char, work: impl FnOnce(String) -> Status) -> Status {
+    if text.is_null() {
+        return status_of(io::Result::Err(invalid("the text is NULL")));
+    }
+    // SAFETY: the caller promises a terminated string.
+    work(unsafe { CStr::from_ptr(text) }.to_string_lossy().into())
+}
+
+/// # Safety
+/// `key` is null, or a terminated string.
+#[cfg_attr(payload, unsafe(no_mangle))]
+unsafe extern "C" fn aqltap_annotate(key: *const c_char, value: i64) -> Status {
+    let annotate = |key: String| writer::afterwards(false, move |it| it.annotate(&key, value));
+    // SAFETY: the caller vouches for the text.
+    unsafe { with_text(key, annotate) }
+}
+
+/// # Safety
+/// `text` is null, or a terminated string.
+#[cfg_attr(payload, unsafe(no_mangle))]
+unsafe extern "C" fn aqltap_label(text: *const c_char) -> Status {
+    let label = |text: String| writer::afterwards(false, move |it| it.label(Label::new(&text)));
+    // SAFETY: the caller vouches for the text.
+    unsafe { with_text(text, label) }
+}
+
+/// # Safety
+/// `text` is null, or a terminated string.
+#[cfg_attr(payload, unsafe(no_mangle))]
+unsafe extern "C" fn aqltap_note(text: *const c_char) -> Status {
+    let note = |text: String| {
+        trace::note(&text);
+        Status::SUCCESS
+    };
+    // SAFETY: the caller vouches for the text.
+    unsafe { with_text(text, note) }
+}
+
+/// # Safety
+/// `name` is null, or a terminated string.
+#[cfg_attr(payload, unsafe(no_mangle))]
+unsafe extern "C" fn aqltap_count(name: *const c_char, amount: u64) -> Status {
+    let count = |name: String| {
+        Counter::new(&name, None).add(amount);
+        Status::SUCCESS
+    };
+    // SAFETY: the caller vouches for the text.
+    unsafe { with_text(name, count) }
+}
