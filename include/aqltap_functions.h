@@ -659,6 +659,86 @@ enum {
   AQLTAP_ID_hipGraphInstantiateWithParams = 645,
   AQLTAP_ID_hipGraphNodeSetEnabled = 646,
   AQLTAP_ID_hipStreamBeginCaptureToGraph = 647,
+  AQLTAP_ID_hipArray3DGetDescriptor = 648,
+  AQLTAP_ID_hipArrayGetDescriptor = 649,
+  AQLTAP_ID_hipArrayGetInfo = 650,
+  AQLTAP_ID_hipDeviceGetGraphMemAttribute = 651,
+  AQLTAP_ID_hipDeviceGetTexture1DLinearMaxWidth = 652,
+  AQLTAP_ID_hipDeviceGraphMemTrim = 653,
+  AQLTAP_ID_hipDeviceSetGraphMemAttribute = 654,
+  AQLTAP_ID_hipDeviceSetLimit = 655,
+  AQLTAP_ID_hipDrvGetErrorName = 656,
+  AQLTAP_ID_hipDrvGetErrorString = 657,
+  AQLTAP_ID_hipDrvGraphAddMemFreeNode = 658,
+  AQLTAP_ID_hipDrvGraphAddMemcpyNode = 659,
+  AQLTAP_ID_hipDrvGraphAddMemsetNode = 660,
+  AQLTAP_ID_hipDrvGraphExecMemcpyNodeSetParams = 661,
+  AQLTAP_ID_hipDrvGraphExecMemsetNodeSetParams = 662,
+  AQLTAP_ID_hipDrvGraphMemcpyNodeGetParams = 663,
+  AQLTAP_ID_hipDrvGraphMemcpyNodeSetParams = 664,
+  AQLTAP_ID_hipExtGetLastError = 665,
+  AQLTAP_ID_hipExtHostAlloc = 666,
+  AQLTAP_ID_hipExternalMemoryGetMappedMipmappedArray = 667,
+  AQLTAP_ID_hipGetDriverEntryPoint = 668,
+  AQLTAP_ID_hipGetDriverEntryPoint_spt = 669,
+  AQLTAP_ID_hipGetFuncBySymbol = 670,
+  AQLTAP_ID_hipGetProcAddress = 671,
+  AQLTAP_ID_hipGraphAddBatchMemOpNode = 672,
+  AQLTAP_ID_hipGraphAddExternalSemaphoresSignalNode = 673,
+  AQLTAP_ID_hipGraphAddExternalSemaphoresWaitNode = 674,
+  AQLTAP_ID_hipGraphAddMemAllocNode = 675,
+  AQLTAP_ID_hipGraphAddMemFreeNode = 676,
+  AQLTAP_ID_hipGraphBatchMemOpNodeGetParams = 677,
+  AQLTAP_ID_hipGraphBatchMemOpNodeSetParams = 678,
+  AQLTAP_ID_hipGraphDebugDotPrint = 679,
+  AQLTAP_ID_hipGraphExecBatchMemOpNodeSetParams = 680,
+  AQLTAP_ID_hipGraphExecExternalSemaphoresSignalNodeSetParams = 681,
+  AQLTAP_ID_hipGraphExecExternalSemaphoresWaitNodeSetParams = 682,
+  AQLTAP_ID_hipGraphExecGetFlags = 683,
+  AQLTAP_ID_hipGraphExecNodeSetParams = 684,
+  AQLTAP_ID_hipGraphExternalSemaphoresSignalNodeGetParams = 685,
+  AQLTAP_ID_hipGraphExternalSemaphoresSignalNodeSetParams = 686,
+  AQLTAP_ID_hipGraphExternalSemaphoresWaitNodeGetParams = 687,
+  AQLTAP_ID_hipGraphExternalSemaphoresWaitNodeSetParams = 688,
+  AQLTAP_ID_hipGraphKernelNodeCopyAttributes = 689,
+  AQLTAP_ID_hipGraphMemAllocNodeGetParams = 690,
+  AQLTAP_ID_hipGraphMemFreeNodeGetParams = 691,
+  AQLTAP_ID_hipGraphNodeGetEnabled = 692,
+  AQLTAP_ID_hipGraphNodeSetParams = 693,
+  AQLTAP_ID_hipGraphReleaseUserObject = 694,
+  AQLTAP_ID_hipGraphRetainUserObject = 695,
+  AQLTAP_ID_hipKernelGetLibrary = 696,
+  AQLTAP_ID_hipKernelGetName = 697,
+  AQLTAP_ID_hipLibraryEnumerateKernels = 698,
+  AQLTAP_ID_hipLibraryGetKernel = 699,
+  AQLTAP_ID_hipLibraryGetKernelCount = 700,
+  AQLTAP_ID_hipLibraryLoadData = 701,
+  AQLTAP_ID_hipLibraryLoadFromFile = 702,
+  AQLTAP_ID_hipLibraryUnload = 703,
+  AQLTAP_ID_hipLinkAddData = 704,
+  AQLTAP_ID_hipLinkAddFile = 705,
+  AQLTAP_ID_hipLinkComplete = 706,
+  AQLTAP_ID_hipLinkCreate = 707,
+  AQLTAP_ID_hipLinkDestroy = 708,
+  AQLTAP_ID_hipMemAdvise_v2 = 709,
+  AQLTAP_ID_hipMemGetHandleForAddressRange = 710,
+  AQLTAP_ID_hipMemPrefetchAsync_v2 = 711,
+  AQLTAP_ID_hipModuleGetFunctionCount = 712,
+  AQLTAP_ID_hipModuleLoadFatBinary = 713,
+  AQLTAP_ID_hipOccupancyAvailableDynamicSMemPerBlock = 714,
+  AQLTAP_ID_hipPointerSetAttribute = 715,
+  AQLTAP_ID_hipSetValidDevices = 716,
+  AQLTAP_ID_hipStreamBatchMemOp = 717,
+  AQLTAP_ID_hipStreamCopyAttributes = 718,
+  AQLTAP_ID_hipStreamGetAttribute = 719,
+  AQLTAP_ID_hipStreamGetDevice = 720,
+  AQLTAP_ID_hipStreamGetId = 721,
+  AQLTAP_ID_hipStreamSetAttribute = 722,
+  AQLTAP_ID_hipTexRefGetArray = 723,
+  AQLTAP_ID_hipTexRefGetBorderColor = 724,
+  AQLTAP_ID_hipUserObjectCreate = 725,
+  AQLTAP_ID_hipUserObjectRelease = 726,
+  AQLTAP_ID_hipUserObjectRetain = 727,
 };
 
 struct aqltap_dim3 { uint32_t x; uint32_t y; uint32_t z; };
@@ -666,6 +746,7 @@ struct aqltap_hipChannelFormatDesc { int32_t x; int32_t y; int32_t z; int32_t w;
 struct aqltap_hipExtent { size_t width; size_t height; size_t depth; };
 struct aqltap_hipIpcEventHandle_st { uint64_t reserved0; uint64_t reserved1; uint64_t reserved2; uint64_t reserved3; uint64_t reserved4; uint64_t reserved5; uint64_t reserved6; uint64_t reserved7; };
 struct aqltap_hipIpcMemHandle_st { uint64_t reserved0; uint64_t reserved1; uint64_t reserved2; uint64_t reserved3; uint64_t reserved4; uint64_t reserved5; uint64_t reserved6; uint64_t reserved7; };
+struct aqltap_hipMemLocation { uint32_t /* hipMemLocationType */ type; int32_t id; };
 struct aqltap_hipPitchedPtr { void* ptr; size_t pitch; size_t xsize; size_t ysize; };
 struct aqltap_hsa_agent_s { uint64_t handle; };
 struct aqltap_hsa_amd_memory_pool_s { uint64_t handle; };
@@ -1323,6 +1404,85 @@ typedef struct { void** pGraphNode; void* graph; void* const* pDependencies; siz
 typedef struct { void** pGraphExec; void* graph; void* instantiateParams; } aqltap_hipGraphInstantiateWithParams_args;
 typedef struct { void* hGraphExec; void* hNode; uint32_t isEnabled; } aqltap_hipGraphNodeSetEnabled_args;
 typedef struct { void* stream; void* graph; void* const* dependencies; void const* dependencyData; size_t numDependencies; uint32_t /* hipStreamCaptureMode */ mode; } aqltap_hipStreamBeginCaptureToGraph_args;
+typedef struct { void* pArrayDescriptor; void* array; } aqltap_hipArray3DGetDescriptor_args;
+typedef struct { void* pArrayDescriptor; void* array; } aqltap_hipArrayGetDescriptor_args;
+typedef struct { void* desc; void* extent; uint32_t* flags; void* array; } aqltap_hipArrayGetInfo_args;
+typedef struct { int32_t device; uint32_t /* hipGraphMemAttributeType */ attr; void* value; } aqltap_hipDeviceGetGraphMemAttribute_args;
+typedef struct { size_t* max_width; void const* desc; int32_t device; } aqltap_hipDeviceGetTexture1DLinearMaxWidth_args;
+typedef struct { int32_t device; } aqltap_hipDeviceGraphMemTrim_args;
+typedef struct { int32_t device; uint32_t /* hipGraphMemAttributeType */ attr; void* value; } aqltap_hipDeviceSetGraphMemAttribute_args;
+typedef struct { uint32_t /* hipLimit_t */ limit; size_t value; } aqltap_hipDeviceSetLimit_args;
+typedef struct { uint32_t /* hipError_t */ hipError; char const** errorString; } aqltap_hipDrvGetErrorName_args;
+typedef struct { uint32_t /* hipError_t */ hipError; char const** errorString; } aqltap_hipDrvGetErrorString_args;
+typedef struct { void** phGraphNode; void* hGraph; void* const* dependencies; size_t numDependencies; void* dptr; } aqltap_hipDrvGraphAddMemFreeNode_args;
+typedef struct { void** phGraphNode; void* hGraph; void* const* dependencies; size_t numDependencies; void const* copyParams; void* ctx; } aqltap_hipDrvGraphAddMemcpyNode_args;
+typedef struct { void** phGraphNode; void* hGraph; void* const* dependencies; size_t numDependencies; void const* memsetParams; void* ctx; } aqltap_hipDrvGraphAddMemsetNode_args;
+typedef struct { void* hGraphExec; void* hNode; void const* copyParams; void* ctx; } aqltap_hipDrvGraphExecMemcpyNodeSetParams_args;
+typedef struct { void* hGraphExec; void* hNode; void const* memsetParams; void* ctx; } aqltap_hipDrvGraphExecMemsetNodeSetParams_args;
+typedef struct { void* hNode; void* nodeParams; } aqltap_hipDrvGraphMemcpyNodeGetParams_args;
+typedef struct { void* hNode; void const* nodeParams; } aqltap_hipDrvGraphMemcpyNodeSetParams_args;
+typedef struct { void** ptr; size_t size; uint32_t flags; } aqltap_hipExtHostAlloc_args;
+typedef struct { void** mipmap; void* extMem; void const* mipmapDesc; } aqltap_hipExternalMemoryGetMappedMipmappedArray_args;
+typedef struct { char const* symbol; void** funcPtr; uint64_t flags; uint32_t /* hipDriverEntryPointQueryResult */* driverStatus; } aqltap_hipGetDriverEntryPoint_args;
+typedef struct { char const* symbol; void** funcPtr; uint64_t flags; uint32_t /* hipDriverEntryPointQueryResult */* status; } aqltap_hipGetDriverEntryPoint_spt_args;
+typedef struct { void** functionPtr; void const* symbolPtr; } aqltap_hipGetFuncBySymbol_args;
+typedef struct { char const* symbol; void** pfn; int32_t hipVersion; uint64_t flags; uint32_t /* hipDriverProcAddressQueryResult */* symbolStatus; } aqltap_hipGetProcAddress_args;
+typedef struct { void** phGraphNode; void* hGraph; void* const* dependencies; size_t numDependencies; void const* nodeParams; } aqltap_hipGraphAddBatchMemOpNode_args;
+typedef struct { void** pGraphNode; void* graph; void* const* pDependencies; size_t numDependencies; void const* nodeParams; } aqltap_hipGraphAddExternalSemaphoresSignalNode_args;
+typedef struct { void** pGraphNode; void* graph; void* const* pDependencies; size_t numDependencies; void const* nodeParams; } aqltap_hipGraphAddExternalSemaphoresWaitNode_args;
+typedef struct { void** pGraphNode; void* graph; void* const* pDependencies; size_t numDependencies; void* pNodeParams; } aqltap_hipGraphAddMemAllocNode_args;
+typedef struct { void** pGraphNode; void* graph; void* const* pDependencies; size_t numDependencies; void* dev_ptr; } aqltap_hipGraphAddMemFreeNode_args;
+typedef struct { void* hNode; void* nodeParams_out; } aqltap_hipGraphBatchMemOpNodeGetParams_args;
+typedef struct { void* hNode; void* nodeParams; } aqltap_hipGraphBatchMemOpNodeSetParams_args;
+typedef struct { void* graph; char const* path; uint32_t flags; } aqltap_hipGraphDebugDotPrint_args;
+typedef struct { void* hGraphExec; void* hNode; void const* nodeParams; } aqltap_hipGraphExecBatchMemOpNodeSetParams_args;
+typedef struct { void* hGraphExec; void* hNode; void const* nodeParams; } aqltap_hipGraphExecExternalSemaphoresSignalNodeSetParams_args;
+typedef struct { void* hGraphExec; void* hNode; void const* nodeParams; } aqltap_hipGraphExecExternalSemaphoresWaitNodeSetParams_args;
+typedef struct { void* graphExec; uint64_t* flags; } aqltap_hipGraphExecGetFlags_args;
+typedef struct { void* graphExec; void* node; void* nodeParams; } aqltap_hipGraphExecNodeSetParams_args;
+typedef struct { void* hNode; void* params_out; } aqltap_hipGraphExternalSemaphoresSignalNodeGetParams_args;
+typedef struct { void* hNode; void const* nodeParams; } aqltap_hipGraphExternalSemaphoresSignalNodeSetParams_args;
+typedef struct { void* hNode; void* params_out; } aqltap_hipGraphExternalSemaphoresWaitNodeGetParams_args;
+typedef struct { void* hNode; void const* nodeParams; } aqltap_hipGraphExternalSemaphoresWaitNodeSetParams_args;
+typedef struct { void* hSrc; void* hDst; } aqltap_hipGraphKernelNodeCopyAttributes_args;
+typedef struct { void* node; void* pNodeParams; } aqltap_hipGraphMemAllocNodeGetParams_args;
+typedef struct { void* node; void* dev_ptr; } aqltap_hipGraphMemFreeNodeGetParams_args;
+typedef struct { void* hGraphExec; void* hNode; uint32_t* isEnabled; } aqltap_hipGraphNodeGetEnabled_args;
+typedef struct { void* node; void* nodeParams; } aqltap_hipGraphNodeSetParams_args;
+typedef struct { void* graph; void* object; uint32_t count; } aqltap_hipGraphReleaseUserObject_args;
+typedef struct { void* graph; void* object; uint32_t count; uint32_t flags; } aqltap_hipGraphRetainUserObject_args;
+typedef struct { void** library; void* kernel; } aqltap_hipKernelGetLibrary_args;
+typedef struct { char const** name; void* kernel; } aqltap_hipKernelGetName_args;
+typedef struct { void** kernels; uint32_t numKernels; void* library; } aqltap_hipLibraryEnumerateKernels_args;
+typedef struct { void** pKernel; void* library; char const* name; } aqltap_hipLibraryGetKernel_args;
+typedef struct { uint32_t* count; void* library; } aqltap_hipLibraryGetKernelCount_args;
+typedef struct { void** library; void const* code; uint32_t /* hipJitOption */* jitOptions; void** jitOptionsValues; uint32_t numJitOptions; uint32_t /* hipLibraryOption_e */* libraryOptions; void** libraryOptionValues; uint32_t numLibraryOptions; } aqltap_hipLibraryLoadData_args;
+typedef struct { void** library; char const* fileName; uint32_t /* hipJitOption */* jitOptions; void** jitOptionsValues; uint32_t numJitOptions; uint32_t /* hipLibraryOption_e */* libraryOptions; void** libraryOptionValues; uint32_t numLibraryOptions; } aqltap_hipLibraryLoadFromFile_args;
+typedef struct { void* library; } aqltap_hipLibraryUnload_args;
+typedef struct { void* state; uint32_t /* hipJitInputType */ type; void* data; size_t size; char const* name; uint32_t numOptions; uint32_t /* hipJitOption */* options; void** optionValues; } aqltap_hipLinkAddData_args;
+typedef struct { void* state; uint32_t /* hipJitInputType */ type; char const* path; uint32_t numOptions; uint32_t /* hipJitOption */* options; void** optionValues; } aqltap_hipLinkAddFile_args;
+typedef struct { void* state; void** hipBinOut; size_t* sizeOut; } aqltap_hipLinkComplete_args;
+typedef struct { uint32_t numOptions; uint32_t /* hipJitOption */* options; void** optionValues; void** stateOut; } aqltap_hipLinkCreate_args;
+typedef struct { void* state; } aqltap_hipLinkDestroy_args;
+typedef struct { void const* dev_ptr; size_t count; uint32_t /* hipMemoryAdvise */ advice; struct aqltap_hipMemLocation location; } aqltap_hipMemAdvise_v2_args;
+typedef struct { void* handle; void* dptr; size_t size; uint32_t /* hipMemRangeHandleType */ handleType; uint64_t flags; } aqltap_hipMemGetHandleForAddressRange_args;
+typedef struct { void const* dev_ptr; size_t count; struct aqltap_hipMemLocation location; uint32_t flags; void* stream; } aqltap_hipMemPrefetchAsync_v2_args;
+typedef struct { uint32_t* count; void* mod; } aqltap_hipModuleGetFunctionCount_args;
+typedef struct { void** module; void const* fatbin; } aqltap_hipModuleLoadFatBinary_args;
+typedef struct { size_t* dynamicSmemSize; void const* f; int32_t numBlocks; int32_t blockSize; } aqltap_hipOccupancyAvailableDynamicSMemPerBlock_args;
+typedef struct { void const* value; uint32_t /* hipPointer_attribute */ attribute; void* ptr; } aqltap_hipPointerSetAttribute_args;
+typedef struct { int32_t* device_arr; int32_t len; } aqltap_hipSetValidDevices_args;
+typedef struct { void* stream; uint32_t count; void* paramArray; uint32_t flags; } aqltap_hipStreamBatchMemOp_args;
+typedef struct { void* dst; void* src; } aqltap_hipStreamCopyAttributes_args;
+typedef struct { void* stream; uint32_t /* hipLaunchAttributeID */ attr; void* value_out; } aqltap_hipStreamGetAttribute_args;
+typedef struct { void* stream; int32_t* device; } aqltap_hipStreamGetDevice_args;
+typedef struct { void* stream; uint64_t* streamId; } aqltap_hipStreamGetId_args;
+typedef struct { void* stream; uint32_t /* hipLaunchAttributeID */ attr; void const* value; } aqltap_hipStreamSetAttribute_args;
+typedef struct { void** pArray; void const* texRef; } aqltap_hipTexRefGetArray_args;
+typedef struct { float* pBorderColor; void const* texRef; } aqltap_hipTexRefGetBorderColor_args;
+typedef struct { void** object_out; void* ptr; void* destroy; uint32_t initialRefcount; uint32_t flags; } aqltap_hipUserObjectCreate_args;
+typedef struct { void* object; uint32_t count; } aqltap_hipUserObjectRelease_args;
+typedef struct { void* object; uint32_t count; } aqltap_hipUserObjectRetain_args;
 /* NOLINTEND */
 
 #endif

@@ -54,6 +54,35 @@ pub fn calls(bench: &Bench) {
     check_memory(bench);
 }
 
+/// Measures what a launch pays for its stream's id. The launch is one that HIP refuses at once, since the
+/// noise in a real one is many times that cost. The real one is shown beside it.
+pub fn streams(bench: &Bench) {
+    let count = bench.sized(200_000).to_string();
+    let run = |flags| {
+        workload("streams.hip")
+            .env("LOAD_COUNT", &count)
+            .launched(flags)
+            .success()
+    };
+    let pairs = Vec::from_iter((0..bench.rounds).map(|_| [run(&[]), run(&["-f", "folded"])]));
+    let added = |key| {
+        Vec::from_iter(
+            pairs
+                .iter()
+                .map(|[plain, ids]| cost(ids, key)[0] - cost(plain, key)[0]),
+        )
+    };
+    println!(
+        "  added to a launch that runs: {} ns",
+        spread(&added("launch"))
+    );
+    println!(
+        "  added to a launch that is refused: {} ns",
+        spread(&added("refused"))
+    );
+    bench.target("ns added to the call", median(&added("refused")), 20.0);
+}
+
 fn check_times(bench: &Bench) {
     let count = bench.sized(500_000);
     let setups = [UNTRACED, KERNELS_ONLY, HIP, HSA, HIP_WITH_ARGS, MARKERS];

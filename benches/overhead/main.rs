@@ -61,6 +61,8 @@ enum Section {
     GpuTime,
     /// Time and memory of report and each export, on 1 and 10 million dispatches
     Exports,
+    /// CPU time that a stream's id adds to a HIP launch
+    Streams,
     /// CPU time added to an API call, and memory over 10 million calls
     Calls,
     /// CPU time, memory and disk that --stacks adds
@@ -92,6 +94,7 @@ impl Section {
             Self::Limits => limits::unreached(bench),
             Self::GpuTime => limits::busy_shares(bench),
             Self::Exports => exports::exports(bench),
+            Self::Streams => calls::streams(bench),
             Self::Calls => calls::calls(bench),
             Self::Stacks => stacks::stacks(bench),
             Self::Watching => watching::watching(bench),

@@ -154,6 +154,7 @@ unsafe fn start(table: *mut c_void, make_stack: fn() -> Stack) -> bool {
         LOADED_IN.store(process::id(), Relaxed);
         api::routes::claim_start();
         stay_loaded();
+        aqltap_trace::names::prepare_in_program();
         let Some(stack) = build_tool(make_stack) else {
             return warning!(
                 "this process was forked while its parent was loading aqltap, so it runs untraced"

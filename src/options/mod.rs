@@ -89,6 +89,7 @@ mod stock {
         RUNTIME_TRACE: bool = "AQLTAP_RUNTIME_TRACE", switch;
         SYS_TRACE: bool = "AQLTAP_SYS_TRACE", switch;
         ARGS: bool = "AQLTAP_ARGS", switch;
+        STREAMS: bool = "AQLTAP_STREAMS", switch;
         STACKS: bool = "AQLTAP_STACKS", switch;
 
         KERNEL_INCLUDE_REGEX: Pattern = "AQLTAP_KERNEL_INCLUDE_REGEX", parsed;

@@ -28,7 +28,7 @@ use crate::options::BackEnd;
 use crate::os::reentry::unless_holding_locks;
 use crate::os::{Unpoison, now_ns};
 use crate::timing::{Reaper, Timer};
-use crate::trace::{warning, warning_once};
+use crate::trace::{Origin, warning, warning_once};
 
 /// What proxies need from the rest of the library.
 pub(crate) struct Context {
@@ -238,6 +238,7 @@ impl Proxies {
                 cooperative,
                 runtime_back_end: queue.back_end() == BackEnd::Runtime,
                 created_ns: now_ns(),
+                hip: Origin::of_hip(),
             }));
         }
     }

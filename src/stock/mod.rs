@@ -44,7 +44,10 @@ fn stack() -> Stack {
         let started = |tables: &api::ApiTables<'_>| calls::library_started(tables.library());
         _ = api::at_table_registration(api::Libraries::ALL, started);
     }
-    // HIP's calls reach us only in these cases.
+    if stacks || is_on(options::STREAMS) {
+        api::calls::wrappers::follow_streams();
+    }
+    // HIP's allocations reach us only in these cases.
     if stacks || system || runtime || is_on(options::HIP_TRACE) || is_on(options::HIP_RUNTIME_TRACE)
     {
         calls::refusals::watch();

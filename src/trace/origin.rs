@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::os::per_process;
+use aqltap_trace::model::Hip;
+
+use crate::os::{linker, per_process};
 
 /// Where a packet or a copy comes from. An id of 0 means that there is no such thing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +21,10 @@ pub(crate) struct Origin {
 /// Whether call stacks are recorded. Accesses are relaxed: it is set while the tool is built, and so
 /// before any hook is installed.
 static HAS_STACKS: AtomicBool = AtomicBool::new(false);
+
+/// Whether HIP's launches are given their streams. Relaxed: it is set by HIP's first call, and read by the
+/// calls that make queues.
+static HAS_STREAMS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     // The calling thread's origin. It has a constant start and no destructor, so that hooks can
@@ -37,6 +43,19 @@ impl Origin {
     pub(crate) fn record_stacks() {
         HAS_STACKS.store(true, Relaxed);
         BARE_THREAD.set(None);
+    }
+
+    /// Notes that HIP's launches are given their streams.
+    pub(crate) fn record_streams() {
+        HAS_STREAMS.store(true, Relaxed);
+    }
+
+    /// Whether the process has HIP, and whether origins have its streams.
+    pub(crate) fn of_hip() -> Hip {
+        match HAS_STREAMS.load(Relaxed) {
+            true => Hip::Followed,
+            false => linker::loaded_library("libamdhip64").map_or(Hip::Absent, |_| Hip::Unseen),
+        }
     }
 
     #[inline]

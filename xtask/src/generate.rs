@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use aqltap_testbed::{Rocm, repository};
 
 use crate::packages::Purpose;
-use crate::setup;
 use crate::shell::{Execute, cargo, select};
+use crate::{later, setup};
 
 /// A function that rewrites one group of generated files or, if `check` is set, fails if one of
 /// them is out of date.
@@ -20,9 +20,17 @@ const GENERATORS: &[(&str, Generator)] = &[
     ("demo-kernels", demo_kernels::generate),
 ];
 
-pub fn run(check: bool, names: &[String]) -> Result<()> {
+const GENERATOR: &str = "run --quiet --locked --package aqltap-generate --";
+
+pub fn run(check: bool, newest_hip: bool, names: &[String]) -> Result<()> {
     let generators = select(GENERATORS, names)?;
     setup::ensure(Purpose::Generate)?;
+    if newest_hip {
+        cargo(GENERATOR)
+            .arg(later::newest()?.prefix)
+            .arg("--newest-hip")
+            .execute()?;
+    }
     for (name, generator) in generators {
         generator(check).context(*name)?;
     }
@@ -33,7 +41,7 @@ pub fn run(check: bool, names: &[String]) -> Result<()> {
 /// that xtask does not depend on bindgen.
 fn bindings(check: bool) -> Result<()> {
     let rocm = Rocm::from_conda().context("the headers of ROCm 6.3.3 are missing")?;
-    cargo("run --quiet --locked --package aqltap-generate --")
+    cargo(GENERATOR)
         .arg(rocm.prefix)
         .args(check.then_some("--check"))
         .execute()

@@ -4,7 +4,6 @@
 //! apt works in a private state folder, so the machine's packages and lists are not touched.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
@@ -21,6 +20,8 @@ const RUNTIME_PACKAGE: &str = "libhsa-runtime64-1";
 /// The start of the name of Debian's HIP package. The name ends in the library's soname number,
 /// which changes with the release.
 const HIP_PACKAGE: &str = "libamdhip64-";
+/// It also has the link `libamdhip64.so`, which HIP programs are linked against.
+const HEADERS_PACKAGE: &str = "libamdhip64-dev";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 /// Runs the end-to-end tests on each later release, and says which of them failed.
@@ -41,6 +42,12 @@ pub fn test(filters: &[String]) -> Result<()> {
     }
     ensure!(failed.is_empty(), "{}", failed.join("\n"));
     Ok(())
+}
+
+/// The newest release, with HIP's headers.
+pub fn newest() -> Result<Rocm> {
+    let [.., suites] = RELEASES;
+    ensure(suites)
 }
 
 /// Returns the ROCm release from these Debian suites, after downloading and unpacking it if it is
@@ -125,6 +132,17 @@ fn unpack(suites: &[&str], root: &Path) -> Result<()> {
         .args(["--target-release", suites[0], RUNTIME_PACKAGE])
         .arg(format!("{HIP_PACKAGE}{soname}"))
         .execute()?;
+    // The package of headers is fetched without the compilers that it depends on.
+    apt("apt-get")
+        .args([
+            "download",
+            "-qq",
+            "--target-release",
+            suites[0],
+            HEADERS_PACKAGE,
+        ])
+        .current_dir(&archives)
+        .execute()?;
 
     let mut version = String::new();
     for entry in fs::read_dir(&archives)? {
@@ -145,10 +163,6 @@ fn unpack(suites: &[&str], root: &Path) -> Result<()> {
         !version.is_empty(),
         "apt did not download {RUNTIME_PACKAGE}"
     );
-    // HIP programs are linked against the unversioned name `libamdhip64.so`. That link belongs to
-    // Debian's development package, which is not downloaded, so it is made here.
-    let link = tree.join("usr/lib/x86_64-linux-gnu/libamdhip64.so");
-    symlink(format!("libamdhip64.so.{soname}"), link)?;
     fs::write(tree.join("version"), version)?;
     fs::rename(tree, root)?;
     Ok(fs::remove_dir_all(work)?)

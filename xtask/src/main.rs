@@ -39,6 +39,9 @@ enum Task {
         /// Fail if a file is out of date, and change none
         #[arg(long)]
         check: bool,
+        /// First read again what the newest HIP headers add, from Debian experimental
+        #[arg(long, conflicts_with = "check")]
+        newest_hip: bool,
         names: Vec<String>,
     },
     /// Measure the cost of tracing; --help lists the sections
@@ -114,7 +117,11 @@ fn main() {
             filters,
         } => test(all_releases, &filters),
         Task::Lint { names } => lint::run(&names),
-        Task::Generate { check, names } => generate::run(check, &names),
+        Task::Generate {
+            check,
+            newest_hip,
+            names,
+        } => generate::run(check, newest_hip, &names),
         Task::Bench(PassedOn { args }) => bench(&args),
         Task::InstallCheck => install_check::run(),
         Task::Package { debug, check } => package::run(debug, check),

@@ -53,6 +53,7 @@ pub const PACKAGES: &[(Registry, &str, &[Purpose])] = &[
     (Apt,       "llvm-22",               &[Test, Bench]),
     (Apt,       "clang-tools-22",        &[Test]),
     (Apt,       "librocrand1",           &[Test, Bench]),
+    (Apt,       "librocsparse0",         &[Test]),
     (Apt,       "gcc-12-offload-amdgcn", &[Test]),
     (Apt,       "libclang-22-dev",       &[Generate]),
     (Apt,       "valgrind",              &[Test, Bench, LintC]),

@@ -130,6 +130,12 @@ impl Function {
         (self.table, self.slot.into())
     }
 
+    /// Whether a `hipStream_t` is among its parameters.
+    #[doc(hidden)]
+    pub fn takes_stream(&self) -> bool {
+        self.stream.is_some()
+    }
+
     /// The `hipStream_t` among a call's arguments, if the function takes one.
     ///
     /// # Safety

@@ -1,5 +1,6 @@
-// Functions that the packaged headers of HIP 5.2 lack: what the compiler calls, the launches and
-// copies of later releases, and roctx. A function that a later release only renamed (X_spt, XR0600)
+// Functions that the installed headers of HIP 5.2 lack: what the compiler calls, roctx, and later ones
+// that the newest headers lack or whose parameters tools know by these names and types.
+// A function that a later release only renamed (X_spt, XR0600)
 // takes the signature of X, and needs no line here. Structs behind pointers are never read.
 #pragma once
 
@@ -35,6 +36,7 @@ hipError_t hipGraphInstantiateWithParams(hipGraphExec_t *pGraphExec, hipGraph_t 
 hipError_t hipGraphNodeSetEnabled(hipGraphExec_t hGraphExec, hipGraphNode_t hNode, unsigned isEnabled);
 hipError_t hipStreamBeginCaptureToGraph(hipStream_t stream, hipGraph_t graph, const hipGraphNode_t *dependencies,
                                         const void *dependencyData, size_t numDependencies, hipStreamCaptureMode mode);
+hipError_t hipExtHostAlloc(void **ptr, size_t size, unsigned flags);
 hipError_t hipEventRecordWithFlags(hipEvent_t event, hipStream_t stream, unsigned flags);
 
 hipError_t hipMemcpyAtoA(void *dstArray, size_t dstOffset, void *srcArray, size_t srcOffset, size_t ByteCount);

@@ -35,12 +35,18 @@ fn hsa_flags(prefix: &Path) -> [String; 2] {
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let (prefix, check) = match arguments.as_slice() {
         [prefix] => (Path::new(prefix), false),
         [prefix, flag] if flag == "--check" => (Path::new(prefix), true),
-        _ => bail!("usage: aqltap-generate ROCM_6_3_3_PREFIX [--check]"),
+        [prefix, flag] if flag == "--newest-hip" => {
+            let file = apis::newest::read(&root, Path::new(prefix))?;
+            return Ok(fs::write(root.join(file.path), file.text)?);
+        }
+        _ => {
+            bail!("usage: aqltap-generate ROCM_6_3_3_PREFIX [--check], or HIP_PREFIX --newest-hip")
+        }
     };
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut files = apis::generate(&root, prefix)?;
     files.push(hsa_sys::generate(&root, prefix)?);
     for file in files {

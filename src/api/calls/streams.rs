@@ -7,6 +7,11 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use aqltap_apis::{Arguments, Domain, Function, args};
+use aqltap_trace::model::Hip;
+
+use super::Call;
+use super::peek::peek;
 use crate::os::HandleMap;
 
 /// The handle `hipStreamLegacy`, which always names the default stream.
@@ -46,6 +51,41 @@ pub(super) fn id(handle: u64, per_thread: bool) -> u32 {
             }
             id.load(Relaxed)
         }
+    }
+}
+
+/// Whether calls of a function have to be seen, for kernels and copies to have their streams.
+pub(super) fn submits(function: &Function) -> bool {
+    const WORK: [&str; 3] = ["Launch", "Memcpy", "Memset"];
+    let does_work = WORK.iter().any(|word| function.name().contains(word));
+    function.domain() == Domain::HipRuntime && (does_work || function.takes_stream())
+}
+
+/// Whether the function with this id launches on a stream that is not among its arguments.
+pub(super) fn is_hidden(function: u32) -> bool {
+    [
+        args::hipLaunchKernelExC::ID,
+        args::hipDrvLaunchKernelEx::ID,
+        args::hipLaunchByPtr::ID,
+        args::hipLaunchCooperativeKernelMultiDevice::ID,
+        args::hipExtLaunchMultiKernelMultiDevice::ID,
+        args::hipModuleLaunchCooperativeKernelMultiDevice::ID,
+    ]
+    .contains(&function)
+}
+
+/// The number of the stream of such a function's call, if it is in a configuration that the call points to.
+#[cold]
+pub(super) fn hidden_id(call: &Call) -> u32 {
+    /// Where the stream lies in both `hipLaunchConfig_t` and `HIP_LAUNCH_CONFIG`.
+    const STREAM_AT: u64 = 32;
+    let config = (call.args::<args::hipLaunchKernelExC>().map(|it| it.config)).or(call
+        .args::<args::hipDrvLaunchKernelEx>()
+        .map(|it| it.config));
+    let mut handle = [0; 8];
+    match config.map(|config| peek((config as u64).wrapping_add(STREAM_AT), &mut handle, false)) {
+        Some(8) => id(u64::from_le_bytes(handle), false),
+        _ => Hip::UNKNOWN_STREAM,
     }
 }
 

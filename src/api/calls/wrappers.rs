@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 
 use aqltap_apis::wrap::{self, Invoke};
 use aqltap_apis::{Arguments, Domain, Function, args};
@@ -54,6 +54,16 @@ pub(crate) fn take_stacks_with(taker: &'static dyn StackTaker) {
     enable();
 }
 
+/// Whether what HIP's calls submit is to have their streams and ids, even if nothing else is wanted of
+/// them. Relaxed: it is set while the tool is built.
+static WANTS_STREAMS: AtomicBool = AtomicBool::new(false);
+
+/// Has kernels and copies given their streams. This must come while the tool is being built.
+pub(crate) fn follow_streams() {
+    WANTS_STREAMS.store(true, Relaxed);
+    enable();
+}
+
 bitflags::bitflags! {
     /// What has to be done for each call of a function.
     #[derive(Clone, Copy)]
@@ -66,6 +76,8 @@ bitflags::bitflags! {
         const PER_THREAD = 4;
         /// The call is given a stack.
         const STACK = 8;
+        /// The function has no argument for the stream that it launches on.
+        const HIDDEN_STREAM = 16;
     }
 }
 
@@ -116,7 +128,9 @@ pub(crate) fn needs(function: &Function) -> Needs {
 fn install(tables: &ApiTables<'_>) {
     for (function, wrapped) in Function::all().iter().zip(&WRAPPED) {
         let mut needs = needs(function);
-        let Some(next) = tables.get(function).filter(|_| !needs.is_empty()) else {
+        let is_wanted =
+            !needs.is_empty() || WANTS_STREAMS.load(Relaxed) && streams::submits(function);
+        let Some(next) = tables.get(function).filter(|_| is_wanted) else {
             continue;
         };
         // SAFETY: `around` is the only function that this library ever gives to the wrappers, and
@@ -130,6 +144,10 @@ fn install(tables: &ApiTables<'_>) {
             tables.library() == Libraries::HSA || [0, next].contains(&wrapped.next.load(Relaxed));
         if is_free && next != wrapper {
             needs.set(Needs::PER_THREAD, function.name().ends_with("_spt"));
+            needs.set(Needs::HIDDEN_STREAM, streams::is_hidden(function.id()));
+            if function.id() == args::hipLaunchKernel::ID {
+                Origin::record_streams();
+            }
             wrapped.needs.store(needs.bits(), Relaxed);
             // Release: pairs with the load of `next` in `around`, and publishes `needs` to it.
             wrapped.next.store(next, Release);
@@ -240,7 +258,10 @@ unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke)
     // Only a call that the program itself makes becomes the origin of packets. So a kernel is
     // linked to the program's HIP call, and not to the HSA calls that HIP makes to launch it.
     if caller == Caller::Program {
-        let stream = streams::id(stream, needs.contains(Needs::PER_THREAD));
+        let stream = match needs.contains(Needs::HIDDEN_STREAM) {
+            true => streams::hidden_id(&call),
+            false => streams::id(stream, needs.contains(Needs::PER_THREAD)),
+        };
         Origin {
             correlation,
             stream,

@@ -24,6 +24,7 @@ pub struct Kernel {
     defined: AtomicBool,
     code: Code,
     parameters: OnceLock<Option<Vec<Parameter>>>,
+    demangled: OnceLock<String>,
 }
 
 /// Where a kernel's code can be had.
@@ -57,6 +58,7 @@ impl Kernel {
         Box::leak(Box::new(Self {
             about,
             defined: AtomicBool::new(false),
+            demangled: OnceLock::new(),
             code,
             parameters: OnceLock::new(),
         }))
@@ -109,9 +111,12 @@ impl Kernel {
         String::from_utf8_lossy(&self.about.name)
     }
 
-    /// Its name as reports show it, such as `gemm<float>(float*)`. Keep the result: it is slow.
+    /// Its name as reports show it, such as `gemm<float>(float*)`. The first call is slow.
     pub fn demangled_name(&self) -> String {
-        aqltap_trace::names::demangle(&self.about.name)
+        (self
+            .demangled
+            .get_or_init(|| aqltap_trace::names::demangle(&self.about.name)))
+        .clone()
     }
 
     /// Its symbol's name as bytes, for the rare one that is not UTF-8.

@@ -256,9 +256,13 @@ fn apis_gives_a_reason_for_each_function_that_is_not_traced(rocm: &Rocm) {
         !listing.contains("    hipMalloc") && !listing.contains("newer than"),
         "{listing}"
     );
-    assert_eq!(
-        listing.contains("    hipGetProcAddress\n"),
-        rocm.major() >= 6
+    let for_applications = ["    hipGet", "    hipGraph", "    hipStream", "    hipMem"];
+    let untraced = listing
+        .lines()
+        .filter(|line| for_applications.iter().any(|it| line.starts_with(it)));
+    assert!(
+        untraced.eq(listing.lines().filter(|&it| it == "    hipGetCmdName")),
+        "{listing}"
     );
 }
 

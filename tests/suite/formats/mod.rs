@@ -4,6 +4,8 @@ mod exports;
 mod filters;
 mod flags;
 mod launcher;
+mod names;
 pub mod readers;
+mod streams;
 mod summary;
 pub mod synthetic;

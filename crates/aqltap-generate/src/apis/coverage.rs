@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSymbol, SymbolKind};
 
-use super::parse::{Declaration, Headers};
+use super::parse::Headers;
 use super::{Apis, rust};
 use crate::GeneratedFile;
 
@@ -51,14 +51,6 @@ fn unexplained(what: &str, gaps: &BTreeSet<&str>, patterns: &[&str]) -> Vec<Stri
         .filter(|pattern| !gaps.iter().any(|name| matches(pattern, name)));
     let open = open.map(|name| format!("{name} {what}, and no reason is stated"));
     open.chain(stale.map(|name| format!("a reason says that {name} {what}, which is not so")))
-        .collect()
-}
-
-fn abi(declaration: &Declaration) -> Vec<String> {
-    let parameters = declaration.parameters.iter().map(|parameter| &parameter.1);
-    parameters
-        .chain([&declaration.result])
-        .map(|ty| ty.abi())
         .collect()
 }
 
@@ -120,7 +112,7 @@ pub(super) fn check(
             .filter(|old| old.signature != ours.signature)
         {
             differing.insert(name.as_str());
-            if abi(old) != abi(ours) {
+            if old.abi() != ours.abi() {
                 faults.push(format!(
                     "one wrapper cannot serve {name}: {} and {}",
                     old.signature, ours.signature

@@ -3,6 +3,7 @@
 
 mod c;
 mod coverage;
+pub mod newest;
 mod parse;
 mod rust;
 mod shims;
@@ -102,6 +103,12 @@ fn extend_ids<'a>(given: &'a str, names: impl Iterator<Item = &'a str>) -> Vec<&
     ids
 }
 
+/// What the installed HIP headers and `declared.hpp` declare.
+fn installed_hip(index: &Index<'_>, root: &Path) -> Result<Headers> {
+    let declared = root.join(INPUTS).join("declared.hpp");
+    Headers::parse(index, &declared, &["-D__HIP_PLATFORM_AMD__".into()])
+}
+
 /// Generates the API files from two releases of ROCm: the newer under `prefix`, and the older under
 /// `/usr`.
 pub fn generate(root: &Path, prefix: &Path) -> Result<Vec<GeneratedFile>> {
@@ -109,8 +116,8 @@ pub fn generate(root: &Path, prefix: &Path) -> Result<Vec<GeneratedFile>> {
     let index = Index::new(&clang, false, false);
     let hsa = |prefix: &Path| Headers::parse(&index, &root.join("wrapper.h"), &hsa_flags(prefix));
     let (mut headers, older) = (hsa(prefix)?, hsa(Path::new("/usr"))?);
-    let declared = root.join(INPUTS).join("declared.hpp");
-    let hip = Headers::parse(&index, &declared, &["-D__HIP_PLATFORM_AMD__".into()])?;
+    let mut hip = installed_hip(&index, root)?;
+    newest::add(root, &mut hip)?;
 
     let mut tables = Tables::new();
     for (ours, theirs) in [("HsaCore", "CoreApiTable"), ("HsaAmd", "AmdExtTable")] {

@@ -6,9 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use clang::diagnostic::Severity;
 use clang::{Entity, EntityKind, Index, Type, TypeKind};
+use serde::{Deserialize, Serialize};
 
 /// A C type, described only as far as is needed to pass a value of it on and to print it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Ty {
     Void,
     Bool,
@@ -47,12 +48,21 @@ impl Ty {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Declaration {
     pub parameters: Vec<(String, Ty)>,
     pub result: Ty,
     /// The function's type with every typedef resolved.
+    #[serde(skip)]
     pub signature: String,
+}
+
+impl Declaration {
+    /// How its arguments and its result are passed.
+    pub fn abi(&self) -> Vec<String> {
+        let parameters = self.parameters.iter().map(|parameter| &parameter.1);
+        parameters.chain([&self.result]).map(Ty::abi).collect()
+    }
 }
 
 /// What one set of headers declares.

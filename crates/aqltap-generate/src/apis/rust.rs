@@ -12,8 +12,11 @@ const NOT_OUTPUTS: &[&str] = &[
     // The call only reads through these pointers.
     "agents", "args", "attributes", "conds", "data_sizes", "dependencies", "extra", "kernelParams",
     "modules", "optionValues", "options", "params", "resources", "signals", "values",
+    "device_arr", "jitOptions", "jitOptionsValues", "libraryOptions", "libraryOptionValues",
     "hipDrvPointerGetAttributes.data", "hipMemRangeGetAttributes.data",
     "hipTexRefSetBorderColor.pBorderColor", "hsa_amd_enable_logging.flags",
+    // The call writes through this pointer only if the library has kernels.
+    "hipLibraryEnumerateKernels.kernels",
     // The call writes through these pointers only if it fails.
     "failIdx", "hipGraphExecUpdate.hErrorNode_out",
     "hipGraphInstantiate.pErrorNode", "hipGraphInstantiate.pLogBuffer",

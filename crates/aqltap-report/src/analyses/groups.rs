@@ -89,7 +89,7 @@ pub fn group(set: &TraceSet, keys: &[Key], naming: Naming) -> Groups {
             ));
         }
     }
-    for (key, flag) in [(Key::Caller, "--stacks"), (Key::Stream, "--hip-trace")] {
+    for (key, flag) in [(Key::Caller, "--stacks"), (Key::Stream, "--kernel-trace")] {
         let lacks = |group: &Group| {
             group
                 .key

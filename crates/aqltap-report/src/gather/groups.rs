@@ -227,7 +227,11 @@ impl Visitor for Grouper {
                     values.range = own.or_else(|| self.started_at(d.submit_ns));
                 }
                 Key::Caller => values.stack = d.stack,
-                Key::Stream => values.stream = Some(d.stream).filter(|_| d.correlation != 0),
+                Key::Stream => {
+                    values.stream = definitions
+                        .stream(d.correlation, d.stream)
+                        .filter(|_| d.correlation != 0)
+                }
                 Key::Gpu => values.queue = d.queue,
                 Key::Rank => {}
             }

@@ -9,8 +9,8 @@ use super::record::{self, Record};
 use super::stacks::{self, StackDefinition, StackPart};
 use super::stream;
 use crate::model::{
-    Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Kernel, Note, Packet, Queue,
-    ToolUse,
+    Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Hip, Kernel, Note, Packet,
+    Queue, ToolUse,
 };
 use crate::model::{Arguments, Fault};
 use std::collections::BTreeMap;
@@ -143,6 +143,9 @@ impl Record for Definition<'_> {
                 out.uint(q.cooperative);
                 out.uint(q.runtime_back_end);
                 out.uint(q.created_ns);
+                if q.hip != Hip::Absent {
+                    out.uint(q.hip as u8);
+                }
             }
             Self::QueueDestroyed { id, at_ns } => {
                 out.uint(id);
@@ -306,8 +309,15 @@ pub fn apply(
                 cooperative: i.bool(),
                 runtime_back_end: i.bool(),
                 created_ns: i.uint(),
+                hip: match (!i.is_empty()).then(|| i.uint()) {
+                    None | Some(0) => Hip::Absent,
+                    Some(2) => Hip::Followed,
+                    Some(_) => Hip::Unseen,
+                },
             };
-            into.queues.insert(queue.id, i.checked(queue)?);
+            let queue = i.checked(queue)?;
+            into.hip = into.hip.max(queue.hip);
+            into.queues.insert(queue.id, queue);
         }
         QUEUE_DESTROYED => {
             let (id, at_ns) = (i.u32(), i.uint());

@@ -97,6 +97,8 @@ pub struct Queue {
     pub runtime_back_end: bool,
     /// When it was created.
     pub created_ns: u64,
+    /// What was known of HIP at that time.
+    pub hip: Hip,
 }
 
 /// A kernel that was dispatched at least once.
@@ -246,9 +248,40 @@ pub struct Definitions {
     pub notes: Vec<Note>,
     /// The call stacks that records name.
     pub stacks: Stacks,
+    /// Whether the process used HIP, and whether its streams were recorded.
+    pub hip: Hip,
+}
+
+/// What a trace knows of HIP in its process.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Hip {
+    /// Nothing says that HIP was loaded.
+    #[default]
+    Absent,
+    /// HIP was loaded, and its calls were not followed.
+    Unseen,
+    /// HIP's calls were followed, so what they submitted has its stream.
+    Followed,
+}
+
+impl Hip {
+    /// The stream of what a call submits if its arguments name none that can be recorded.
+    pub const UNKNOWN_STREAM: u32 = u32::MAX;
 }
 
 impl Definitions {
+    /// The stream of a dispatch or a copy that has these two ids, unless that was not recorded. In a
+    /// process without HIP it is 0.
+    pub fn stream(&self, correlation: u64, stream: u32) -> Option<u32> {
+        let is_known = match self.hip {
+            Hip::Absent => true,
+            Hip::Unseen => false,
+            Hip::Followed => correlation != 0,
+        };
+        (is_known && stream != Hip::UNKNOWN_STREAM).then_some(stream)
+    }
+
     /// The agent that a queue belongs to.
     pub fn agent_of_queue(&self, queue: u32) -> Option<&Agent> {
         self.agents.get(&self.queues.get(&queue)?.agent)

@@ -173,6 +173,9 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
 
     let naming = options.names.naming();
     let plan = (options.files).plan(&options.output_directory, naming, &options.tracing);
+    if plan.is_some() {
+        tracing::record_streams(&mut environment)?;
+    }
     let shared_name = plan.as_ref().and_then(|plan| plan.name(&keys));
     let job = shared_name.and_then(ranks::job);
     let job_lock = job.as_ref().map(|job| JobLock::join(&folder, job));

@@ -13,7 +13,7 @@ use crate::{embedded, rocm};
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to trace")]
 pub struct Tracing {
-    /// Kernel dispatches. On unless given as --kernel-trace=no
+    /// Kernel dispatches. On unless given as --kernel-trace=no; given, it adds their HIP streams
     #[arg(long, env = options::KERNEL_TRACE.name, value_name = "BOOL", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = options::truth)]
@@ -154,6 +154,13 @@ impl OptionGroup for Tracing {
         }
         Ok(())
     }
+}
+
+/// Has kernels and copies given the streams and the ids of the HIP calls that submit them.
+pub fn record_streams(environment: &mut Environment) -> Result<()> {
+    environment.switch(options::STREAMS.name, true);
+    environment.preload(&embedded::HIP.unpack()?);
+    Ok(())
 }
 
 /// Switches the tracing of roctx marks and ranges on. If the machine has no roctx library, aqltap's
