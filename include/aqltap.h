@@ -137,7 +137,7 @@ typedef struct aqltap_completion_t {
  *
  * `count` is always 1. Calls for one queue come in order and never overlap. They run in the
  * program's doorbell, so be quick. A callback may wait for what it has written, with HSA's functions
- * for signals. That blocks the program's thread, which a stop does not. */
+ * that load or wait for signals. That blocks the program's thread, which a stop does not. */
 typedef void (*aqltap_writer_t)(const void *packets, uint64_t count);
 typedef void (*aqltap_submit_callback_t)(const void *packets, uint64_t count, uint64_t index,
                                          void *data, aqltap_writer_t writer);
@@ -351,7 +351,7 @@ typedef void (*aqltap_stop_callback_t)(const aqltap_stopped_t *stopped, void *da
 
 /* Inside a submit callback, which still writes its packet, these stop the queue and run `callback`:
  * just ahead of the packet, or after it and all that is written or launched behind it so far. The
- * program sees the packet finish only afterwards, and the times that it reads for it stay true.
+ * program sees the packet finish only afterwards, and the times that it reads from its signal stay true.
  *
  * A callback that gives the packet a signal of its own, or waits, must ask for stops, launches, labels
  * and annotations before it writes the packet. */

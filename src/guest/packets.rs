@@ -109,7 +109,7 @@ fn put(submission: Handle, place: Put, work: &mut Work) {
                 wishes.push(Wish::Stop(link::lend(job), matches!(side, Side::After)));
             }
             Request::Keep(kept) => memory.extend(kept),
-            Request::SignalLast => wishes.push(Wish::SignalLast),
+            Request::SignalLast(signal) => wishes.push(Wish::SignalLast(signal)),
             Request::Annotate(key, value) => annotations.push((key, value)),
         }
     }

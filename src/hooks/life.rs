@@ -284,7 +284,6 @@ unsafe fn open_session(
 pub(super) unsafe extern "C-unwind" fn shut_down() -> hsa_status_t {
     if let Some(session) = Session::current() {
         contain("recording the last packets", || {
-            session.reaper.wait_for_stops(false);
             session.reaper.catch_up();
             session.proxies.destroy_idle_signals();
         });
@@ -404,7 +403,7 @@ const NEVER_LOADED: &str = "nothing was captured: the HSA runtime started but ne
 fn catch_up() {
     if let Some(session) = Session::current().filter(|_| loaded_here()) {
         session.runtime.while_running(|| {
-            session.reaper.wait_for_stops(true);
+            session.reaper.finish_stops();
             session.reaper.catch_up();
         });
     }

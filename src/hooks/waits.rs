@@ -34,6 +34,20 @@ fn record_if_news(signal: hsa_signal_t, value: i64) {
     }
 }
 
+/// # Safety
+/// The signal exists.
+#[cold]
+unsafe fn is_met(signal: hsa_signal_t, condition: Condition, wanted: i64) -> bool {
+    // SAFETY: the caller promises a signal.
+    let value = unsafe { next!(core.hsa_signal_load_relaxed_fn(signal)) };
+    match condition {
+        Condition::HSA_SIGNAL_CONDITION_EQ => value == wanted,
+        Condition::HSA_SIGNAL_CONDITION_NE => value != wanted,
+        Condition::HSA_SIGNAL_CONDITION_LT => value < wanted,
+        _ => value >= wanted,
+    }
+}
+
 /// Defines the hooks on loading one signal and on waiting for one, for each memory ordering.
 macro_rules! value_hooks {
     ($($load:ident $load_entry:ident, $wait:ident $wait_entry:ident;)+) => {$(
@@ -48,7 +62,9 @@ macro_rules! value_hooks {
         pub(super) unsafe extern "C-unwind" fn $wait(
             signal: hsa_signal_t, condition: Condition, wanted: i64, timeout: u64, state: WaitState,
         ) -> i64 {
-            before_looking(if timeout == 0 { Look::At(signal.handle) } else { Look::Wait });
+            // SAFETY: the program is about to wait for this signal.
+            let is_over = || timeout != u64::MAX || unsafe { is_met(signal, condition, wanted) };
+            before_looking(if timeout == 0 { Look::At(signal.handle) } else { Look::Wait(&is_over) });
             // SAFETY: this passes the program's call on unchanged.
             let value = unsafe { next!(core.$wait_entry(signal, condition, wanted, timeout, state)) };
             // A wait without a time limit may have seen the value change and change back.
@@ -70,7 +86,7 @@ macro_rules! wait_hooks {
     )+)+};
     (@one $hook:ident $table:ident.$entry:ident ($($parameter:ident: $type:ty),+) -> $result:ty) => {
         pub(super) unsafe extern "C-unwind" fn $hook($($parameter: $type),+) -> $result {
-            before_looking(Look::Wait);
+            before_looking(Look::Wait(&|| false));
             // SAFETY: this passes the program's call on unchanged.
             let result = unsafe { next!($table.$entry($($parameter),+)) };
             record_finished();

@@ -9,19 +9,19 @@ use super::work::Work;
 use super::{Submission, Writer};
 
 /// What the hooks call before a thread looks at a signal, if a tool has such a handler.
-pub(crate) static BEFORE_LOOKING: OnceLock<fn(Look)> = OnceLock::new();
+pub(crate) static BEFORE_LOOKING: OnceLock<fn(Look<'_>)> = OnceLock::new();
 
 /// How a thread is about to look at signals.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Look {
+#[derive(Clone, Copy)]
+pub(crate) enum Look<'a> {
     /// It reads the one with this handle, and goes on.
     At(u64),
-    /// It blocks until some change.
-    Wait,
+    /// It blocks. The function says whether the wait would end without any more packets being sent.
+    Wait(&'a dyn Fn() -> bool),
 }
 
 #[inline]
-pub(crate) fn before_looking(look: Look) {
+pub(crate) fn before_looking(look: Look<'_>) {
     if let Some(tell) = BEFORE_LOOKING.get() {
         tell(look);
     }
@@ -101,12 +101,12 @@ impl<State> Submission<'_, State> {
         });
     }
 
-    /// Sends what has left the chain to the GPU. If the caller `blocks`, this waits for room and for
-    /// gates on the host.
-    pub(crate) fn send(&mut self, blocks: bool) {
+    /// Sends what has left the chain to the GPU. This waits for room and for gates on the host, until
+    /// the caller's own wait `is_over`: the caller may be the one who has to let the GPU go on.
+    pub(crate) fn send(&mut self, is_over: &dyn Fn() -> bool) {
         const PAUSE: std::time::Duration = std::time::Duration::from_micros(50);
         self.with_rest(|rest, _| {
-            while rest.sink.outlet().is_some_and(|outlet| outlet.send()) && blocks {
+            while rest.sink.outlet().is_some_and(|outlet| outlet.send()) && !is_over() {
                 std::thread::sleep(PAUSE);
             }
         });

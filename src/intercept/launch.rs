@@ -109,7 +109,7 @@ impl<State> Submission<'_, State> {
     /// dispatch has. It works out the hidden arguments, or takes them from that dispatch.
     ///
     /// # Errors
-    /// If the arguments do not fit the parameters in number or size, if the kernel is not loaded, or
+    /// If the arguments do not fit the parameters in number or size, if the LDS does not fit, if the kernel is not loaded, or
     /// if it needs something that the submitted packet lacks, such as HIP's buffer for `printf`. A
     /// clustered dispatch is refused. The packet is then as it was.
     ///
@@ -142,6 +142,12 @@ impl<State> Submission<'_, State> {
             Some(size) => checked(size)?,
             None => self.size()?,
         };
+        let lds = kernel.static_lds_bytes().saturating_add(size.dynamic_lds);
+        if let Some(most) = lds_of(self.queue().gpu().name()).filter(|&most| lds > most) {
+            return Err(refusal(format!(
+                "the launch needs {lds} bytes of LDS, and the GPU has {most}"
+            )));
+        }
         let given = match self.given() {
             Err(error) if copies_arguments => return Err(error),
             given => given.ok(),
@@ -194,7 +200,7 @@ impl<State> Submission<'_, State> {
             }
             Place::After => {
                 self.widen_fences(Scope::None, Scope::Agent);
-                self.request(Request::SignalLast);
+                self.signal_last();
                 Side::After
             }
         };
@@ -220,6 +226,18 @@ impl<State> Submission<'_, State> {
             parameters: parameters_of(self.dispatched()?)?,
             block: self.arguments()?,
         })
+    }
+}
+
+/// The most LDS that a workgroup can have on a GPU with this instruction set, if that is known.
+fn lds_of(gpu: &str) -> Option<u32> {
+    const WITH_64_KIB: [&str; 6] = ["gfx8", "gfx90", "gfx94", "gfx10", "gfx11", "gfx120"];
+    match gpu {
+        "gfx950" => Some(160 << 10),
+        _ => WITH_64_KIB
+            .iter()
+            .any(|it| gpu.starts_with(it))
+            .then_some(64 << 10),
     }
 }
 

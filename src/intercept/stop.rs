@@ -21,7 +21,8 @@ impl Stopped {
     /// Other queues run on, and may be changing that memory.
     ///
     /// # Errors
-    /// If the bytes are not all in one piece of readable memory. No address can crash this.
+    /// If the bytes are not all in one piece of readable memory. No address can crash this. If the
+    /// program may be freeing it, ask for [`Setup::track_buffers`](crate::Setup::track_buffers), which makes that wait.
     pub fn read(&self, address: u64, bytes: usize) -> io::Result<Vec<u8>> {
         self.gpu.read(address, bytes)
     }
@@ -68,7 +69,7 @@ impl<State> Submission<'_, State> {
 
     /// Stops the queue once this packet is done, and whatever this call has put behind it so far, and
     /// runs `work`. The program sees the packet finish only when that has returned, and the times
-    /// that it reads for the packet stay true.
+    /// that it reads from the packet's signal stay true. Events around the packet include the stop.
     ///
     /// No thread of the program's waits. `work` runs on one thread for all queues, so it must not
     /// wait for a packet of any. Kernels of one queue that wait for each other hang at a stop between
@@ -80,9 +81,16 @@ impl<State> Submission<'_, State> {
             Some(last) => {
                 last.flags |= Flags::REQUESTED;
                 self.work.requests.push((last.id, stop));
-                self.request(Request::SignalLast);
+                self.signal_last();
             }
         }
+    }
+
+    /// Has the packet's signal completed only after all that is inserted behind it.
+    pub(super) fn signal_last(&mut self) {
+        self.request(Request::SignalLast(
+            self.packet().completion_signal().unwrap_or(0),
+        ));
     }
 
     pub(crate) fn job(&self, work: Work) -> Job {

@@ -48,7 +48,7 @@ pub(crate) enum Request {
     /// Keep this memory until the packet is done.
     Keep(Vec<Memory>),
     /// Complete the packet's signal only after all that is inserted behind it.
-    SignalLast,
+    SignalLast(u64),
     /// Record this key and value with the packet.
     Annotate(Box<str>, i64),
 }

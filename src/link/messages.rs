@@ -92,7 +92,7 @@ pub enum Wish<'a> {
     Stop(Handle, bool),
     /// The address of memory that the guest has allocated.
     Keep(u64),
-    SignalLast,
+    SignalLast(u64),
     Annotate(Bytes<'a>, i64),
 }
 

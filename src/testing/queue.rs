@@ -305,7 +305,7 @@ impl<'a> FakeQueue<'a> {
     /// Completes the signal of a packet that has run, or those that were waiting for it to.
     fn complete_signals(&mut self, sent: &Sent) {
         let mut due = Vec::from_iter(sent.packet().completion_signal());
-        if (sent.requests.iter()).any(|request| matches!(request, Request::SignalLast)) {
+        if (sent.requests.iter()).any(|request| matches!(request, Request::SignalLast(_))) {
             self.held_signals.append(&mut due);
         }
         if (self.pending.front()).is_none_or(|next| next.index != sent.index) {

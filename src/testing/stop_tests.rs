@@ -104,6 +104,10 @@ fn a_launch_that_cannot_work_is_refused_and_changes_nothing() {
             (ours.clone(), "own takes 1 arguments, and was given 0"),
             (ours.argument(&[0]), "has 4 bytes, and not 1"),
             (whole.clone().size([1; 3], [0; 3], 0), "a workgroup from 1"),
+            (
+                whole.clone().size([1; 3], [1; 3], 65_537),
+                "65537 bytes of LDS",
+            ),
             (whole, "needs hidden_heap_v1"),
         ] {
             let error = launch(packet, Place::Instead, ours).unwrap_err();

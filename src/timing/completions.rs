@@ -1,10 +1,11 @@
 //! Telling interceptors that a packet is done, on a thread that no packet waits for.
 
 use std::collections::VecDeque;
+use std::mem::{self, ManuallyDrop};
+use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
-use std::{mem, ptr};
 
 use crossbeam_queue::ArrayQueue;
 
@@ -32,7 +33,11 @@ pub(super) enum Waiter {
 
 /// Everything that waits for packets of one queue, in the order of the packets' sequence numbers.
 #[derive(Default)]
-pub(super) struct Waiters(Mutex<VecDeque<(u64, Waiter)>>);
+pub(super) struct Waiters {
+    list: Mutex<VecDeque<(u64, Waiter)>>,
+    /// The memory of packets that we gave up on. It is never dropped here, as the GPU may still use it.
+    orphans: Mutex<ManuallyDrop<Vec<Memory>>>,
+}
 
 /// What the waiters of a packet are told when we stop following it.
 #[derive(Clone, Copy)]
@@ -46,17 +51,22 @@ pub(super) struct Verdict {
 
 impl Waiters {
     pub(super) fn add(&self, sequence: u64, waiter: Waiter) {
-        self.0.lock().unpoison().push_back((sequence, waiter));
+        self.list.lock().unpoison().push_back((sequence, waiter));
+    }
+
+    /// Takes the memory of the packets that we gave up on. The caller keeps it until they are done.
+    pub(super) fn take_orphans(&self) -> Vec<Memory> {
+        mem::take(&mut **self.orphans.lock().unpoison())
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.lock().unpoison().is_empty()
+        self.list.lock().unpoison().is_empty()
     }
 
     /// Whether an interceptor waits for the times of one of the oldest packets.
     pub(super) fn has_interceptor(&self) -> bool {
         const OLDEST: usize = 64;
-        let waiters = self.0.lock().unpoison();
+        let waiters = self.list.lock().unpoison();
         let mut oldest = waiters.iter().take(OLDEST);
         oldest.any(|(_, waiter)| matches!(waiter, Waiter::Interceptor { .. }))
     }
@@ -70,7 +80,7 @@ impl Waiters {
         completions: &'static Completions,
     ) {
         let take = || {
-            let mut waiters = self.0.lock().unpoison();
+            let mut waiters = self.list.lock().unpoison();
             let place = waiters.partition_point(|&(earlier, _)| earlier < sequence);
             (waiters.get(place)?.0 == sequence).then(|| waiters.remove(place))?
         };
@@ -94,7 +104,9 @@ impl Waiters {
                 }
                 // Dropping the last wait destroys the gate's signal, which the GPU may still read.
                 Waiter::Gate(wait) if verdict.may_still_run => mem::forget(wait),
-                Waiter::Memory(memory) if verdict.may_still_run => mem::forget(memory),
+                Waiter::Memory(memory) if verdict.may_still_run => {
+                    self.orphans.lock().unpoison().extend(memory)
+                }
                 Waiter::Gate(_) | Waiter::Memory(_) => {}
             }
         }

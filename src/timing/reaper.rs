@@ -353,14 +353,9 @@ impl Reaper {
         self.completions.wait();
     }
 
-    /// Waits for the tools' stops, which does wait for the GPU. If they make no headway, it goes on
-    /// without them; and if the process `is_exiting`, it drops them.
-    pub(crate) fn wait_for_stops(&self, is_exiting: bool) {
-        if is_exiting {
-            self.stops.finish();
-        } else {
-            self.stops.wait();
-        }
+    /// Waits for the tools' stops, which does wait for the GPU. If they make no headway, it drops them.
+    pub(crate) fn finish_stops(&self) {
+        self.stops.finish();
     }
 
     /// Ends the threads and destroys our signals. Every queue has been removed by now.

@@ -220,13 +220,8 @@ impl Stops {
         }
     }
 
-    /// Waits for the stops that have been made so far, unless they make no headway.
-    pub(super) fn wait(&self) {
-        self.backlog.wait();
-    }
-
-    /// As [`Self::wait`], but then lets every queue go on, so that exit handlers cannot hang behind a
-    /// stop, and tells the user. Returns whether all stops have ended.
+    /// Waits for the stops that have been made so far. If they make no headway, it lets every queue go on,
+    /// so that exit handlers cannot hang behind a stop, and tells the user. Returns whether all have ended.
     pub(super) fn finish(&self) -> bool {
         let left = self.backlog.wait();
         if left > 0 && !self.is_over.swap(true, Relaxed) {

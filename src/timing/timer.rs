@@ -38,6 +38,10 @@ pub(crate) struct Timer {
     trace: Option<(&'static Recorder, QueueTally)>,
     /// The program's signals that are to be completed after the current submission's last packet.
     held: Vec<Signal>,
+    /// The signal that is to be held so, whichever of the submission's packets has it.
+    to_hold: Option<Signal>,
+    /// Whether a tool has launched a kernel on the queue.
+    has_launched: bool,
 }
 
 /// What interceptors want done behind a packet.
@@ -71,6 +75,8 @@ impl Timer {
             clock: FastClock::new(),
             trace: (reaper.recorder).map(|recorder| (recorder, QueueTally::new(recorder))),
             held: Vec::new(),
+            to_hold: None,
+            has_launched: false,
         }
     }
 
@@ -99,7 +105,8 @@ impl Timer {
     /// Does the work of [`Self::send`] for a packet of any kind, with any flags.
     #[inline(never)]
     fn send_any(&mut self, work: &mut Work, writer: &mut Writer) {
-        if work.item.flags.contains(Flags::REQUESTED) {
+        if work.item.flags.contains(Flags::REQUESTED) || self.has_launched || self.to_hold.is_some()
+        {
             self.send_requested(work, writer);
         } else {
             self.send_packet(work, false, writer);
@@ -110,7 +117,18 @@ impl Timer {
     #[cold]
     #[inline(never)]
     fn send_requested(&mut self, work: &mut Work, writer: &mut Writer) {
-        let sequel = self.serve_requests(work, writer);
+        let mut sequel = self.serve_requests(work, writer);
+        if self.has_launched && work.item.packet.header().barrier() {
+            self.adopt_orphans(work);
+        }
+        if self
+            .to_hold
+            .take_if(|it| work.item.packet.signal() == Some(*it))
+            .is_some()
+        {
+            let sequel = sequel.get_or_insert_default();
+            (sequel.holds_signal, sequel.signals_last) = (true, true);
+        }
         let Some(sequel) = sequel else {
             return self.send_packet(work, false, writer);
         };
@@ -129,6 +147,16 @@ impl Timer {
             Some(signal) if sequel.signals_last => self.held.push(signal),
             Some(signal) => writer.write_follower(&completing(signal, true)),
             None => {}
+        }
+    }
+
+    /// Has the memory of launches whose ends we could not see kept until the packet in `work` is done. That
+    /// has the barrier bit, so they are done by then too.
+    fn adopt_orphans(&mut self, work: &mut Work) {
+        let orphans = holding_locks(|| self.tickets.waiters.take_orphans());
+        if !orphans.is_empty() {
+            (self.tickets.waiters).add(self.filler.sequence, Waiter::Memory(orphans));
+            work.item.flags |= Flags::AWAITED;
         }
     }
 
@@ -155,6 +183,7 @@ impl Timer {
     /// Writes the barriers for the signals that were held back until the end of a submission.
     #[inline]
     pub(crate) fn complete_held_signals(&mut self, writer: &mut Writer) {
+        self.to_hold = None;
         while let Some(signal) = self.held.pop() {
             writer.write_follower(&completing(signal, true));
         }
@@ -234,14 +263,12 @@ impl Timer {
                     sequel.holds_signal = true;
                     continue;
                 }
-                Request::SignalLast => {
-                    let sequel = sequel.get_or_insert_default();
-                    (sequel.holds_signal, sequel.signals_last) = (true, true);
+                Request::SignalLast(signal) => {
+                    self.to_hold = Signal::new(signal).or(self.to_hold);
                     continue;
                 }
                 Request::Keep(memory) => {
-                    // Only a signal of our own shows for certain that such a packet is done.
-                    sequel.get_or_insert_default().holds_signal |= may_overlap(&item.packet);
+                    self.has_launched = true;
                     Waiter::Memory(memory)
                 }
                 Request::Time(installed, tag) => Waiter::Interceptor {
@@ -365,6 +392,9 @@ impl Timer {
     pub(crate) fn close(self, stopped: bool) {
         self.reaper.stops.close(&self.tickets.queue, stopped);
         holding_locks(|| self.reaper.remove_queue(&self.tickets, stopped));
+        if stopped {
+            drop(self.tickets.waiters.take_orphans());
+        }
     }
 }
 

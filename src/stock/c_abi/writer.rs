@@ -108,24 +108,22 @@ pub(super) unsafe fn collect(packet: &mut Current<'_>, callback: impl FnOnce(Wri
 }
 
 /// Sends on what the callback that this thread is in has written, if `look` may be for that.
-pub(super) fn before_looking(look: Look) {
-    with_current(|current| {
-        let is_wanted = match look {
-            Look::Wait => true,
-            Look::At(signal) => {
-                let mut written = current.state().written.iter().filter_map(Written::packet);
-                written.any(|it| it.completion_signal() == Some(signal))
-                    || current.holds_back(signal)
+pub(super) fn before_looking(look: Look<'_>) {
+    with_current(|current| match look {
+        Look::Wait(is_over) => send_early(current, is_over),
+        Look::At(signal) => {
+            let mut written = current.state().written.iter().filter_map(Written::packet);
+            if written.any(|it| it.completion_signal() == Some(signal))
+                || current.holds_back(signal)
+            {
+                send_early(current, &|| true);
             }
-        };
-        if is_wanted {
-            send_early(current, look == Look::Wait);
         }
     });
 }
 
 #[cold]
-fn send_early(current: &mut Current<'_>, blocks: bool) {
+fn send_early(current: &mut Current<'_>, is_over: &dyn Fn() -> bool) {
     if !current.can_send_early() {
         return;
     }
@@ -136,7 +134,7 @@ fn send_early(current: &mut Current<'_>, blocks: bool) {
         let has_packet = unsafe { rewrite(current, false) };
         current.pass_on(has_packet);
     }
-    current.send(blocks);
+    current.send(is_over);
 }
 
 /// Edits `packet`, and inserts beside it, so that the GPU gets what the callback has written. Unless
@@ -149,7 +147,10 @@ unsafe fn rewrite(packet: &mut Current<'_>, is_all: bool) -> bool {
     let (given, is_gone) = (*packet.packet(), packet.is_gone());
     let mut written = mem::take(&mut packet.state().written);
     let is_replaced = |one: &Written| matches!(one, Written::Afterwards(_, true));
-    if written.iter().any(is_replaced) && written.iter().all(|one| likeness(&given, one) == 0) {
+    if is_all
+        && written.iter().any(is_replaced)
+        && written.iter().all(|one| likeness(&given, one) == 0)
+    {
         written.insert(0, Written::Packet(given, None));
     }
     let mut edits = Vec::new();
@@ -206,6 +207,8 @@ unsafe fn rewrite(packet: &mut Current<'_>, is_all: bool) -> bool {
 
 /// The least likeness at which a packet is taken for the given one, while a better one may yet come.
 const SURE: u8 = 3;
+/// The likeness of a packet that differs from the given one only in its header and its signal.
+const SAME_WORK: u8 = 5;
 
 /// How surely `written` is the packet that the callback was `given`. 0 says that it is not.
 fn likeness(given: &Packet, written: &Written) -> u8 {
@@ -219,7 +222,7 @@ fn likeness(given: &Packet, written: &Written) -> u8 {
     let body = 2..at::COMPLETION_SIGNAL;
     match kernels {
         _ if new == given => 6,
-        _ if same_kind && new.as_bytes()[body.clone()] == given.as_bytes()[body] => 5,
+        _ if same_kind && new.as_bytes()[body.clone()] == given.as_bytes()[body] => SAME_WORK,
         Some((old, new)) if old.kernel_object() == new.kernel_object() => 4,
         Some((old, new)) if old.grid() == new.grid() => SURE,
         Some(_) => 2,
@@ -311,12 +314,14 @@ fn send_if_watched(current: &mut Current<'_>) {
     let given = *current.packet();
     let is_watched = |one: &Written| {
         let signal = one.packet().and_then(Packet::completion_signal);
-        likeness(&given, one) >= SURE && signal.is_some() && signal != given.completion_signal()
+        likeness(&given, one) >= SAME_WORK
+            && signal.is_some()
+            && signal != given.completion_signal()
     };
     if current.queue().back_end() == BackEnd::OwnRing
         && current.state().written.iter().any(is_watched)
     {
-        send_early(current, false);
+        send_early(current, &|| true);
     }
 }
 

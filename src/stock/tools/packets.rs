@@ -84,7 +84,7 @@ unsafe fn request(submission: &mut Submission<'_, State>, wish: &Wish<'_>) -> Op
         Wish::Keep(address) => {
             Request::Keep(vec![answers::memory_at(submission.queue().gpu(), address)?])
         }
-        Wish::SignalLast => Request::SignalLast,
+        Wish::SignalLast(signal) => Request::SignalLast(signal),
         Wish::Annotate(key, value) => Request::Annotate(key.text().into(), value),
     })
 }

@@ -67,8 +67,56 @@ void refused() {
   _exit(0);
 }
 
+// Adds 1 to a word, and reports the word as the kernel is seen to end. The arguments that follow the
+// kernel's own add 0.
+void adds() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  uint32_t *word = gpu.allocate();
+  const hsa_signal_t done = make_signal();
+  const Packet packet = gpu.call("add_word", word, 1).signal(done);
+  gpu.call("add_word", word, 0);
+  queue.submit(packet);
+  await([&] { return value_of(done) <= 0; });
+  report("word", load(word));
+  queue.finish();
+  report("word", load(word));
+  CHECK_EQ(value_of(done), 0);
+}
+
+// Runs two kernels that wait for each other: with a signal each, and then with one for both.
+void meet() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  const hsa_signal_t shared = make_signal(2);
+  for (const auto &[a, b] : {std::pair(make_signal(), make_signal()), std::pair(shared, shared)}) {
+    const Packet packet = gpu.call("meet_word", gpu.allocate(), 2).unordered();
+    queue.submit({packet.signal(a), packet.signal(b)});
+    wait(a);
+    wait(b);
+  }
+  queue.finish();
+}
+
+// Submits many kernels behind a barrier of its own, and starts and ends a second use of the runtime.
+void held() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue(4096);
+  uint32_t *word = gpu.allocate();
+  const hsa_signal_t gate = queue.hold();
+  queue.submit(std::vector<Packet>(number(0, 1), gpu.call("add_word", word, 1)));
+  { const Runtime nested; }
+  hsa_signal_store_screlease(gate, 0);
+  queue.finish();
+  report("word", load(word));
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
-  return run_scenario(argc, argv, {SCENARIO(urgent), SCENARIO(inversion), SCENARIO(pair), SCENARIO(refused)});
+  return run_scenario(argc, argv, {SCENARIO(urgent), SCENARIO(inversion), SCENARIO(pair), SCENARIO(refused),
+                                   SCENARIO(adds), SCENARIO(meet), SCENARIO(held)});
 }

@@ -1,9 +1,10 @@
 //! Tests of tools that schedule queues, or wait for what they have written.
 
 use aqltap_testbed::Program;
+use aqltap_trace::model::Flags;
 
 use super::*;
-use crate::support::{assert_trace_equals_gpu_log, run_on_each_setup};
+use crate::support::{Traced, assert_trace_equals_gpu_log, run_on_each_setup};
 
 fn queues(scenario: &str) -> Run {
     BED.run("stops/queues.cpp").arg(scenario)
@@ -93,4 +94,51 @@ fn a_handler_that_waits_for_its_packet_works_as_on_rocrs_queue() {
     }
     let run = joined(scenario("signal_each"), &tool).env("WAIT", "memory");
     assert_eq!(run.success().values::<u64>("done").len(), 50);
+}
+
+fn chained(run: Run, chain: &str) -> Run {
+    joined(run, Program::new("stops/chained.cpp").library()).env("CHAIN", chain)
+}
+
+#[test]
+fn the_programs_signal_is_completed_once_and_last() {
+    for (chain, word) in [
+        ("instead_then_wait", 1),
+        ("after", 2),
+        ("after move_signal", 2),
+    ] {
+        run_on_each_setup(
+            chained(queues("adds"), chain).kernel_ns(20_000_000),
+            |outcome| {
+                assert_eq!(outcome.values::<u32>("word"), [word; 2], "{chain}");
+            },
+        );
+    }
+}
+
+#[test]
+fn kernels_that_are_launched_instead_still_overlap() {
+    run_on_each_setup(chained(queues("meet"), "instead"), |outcome| {
+        assert_eq!(outline(&outcome), "meet_word ".repeat(4) + "|");
+    });
+}
+
+#[test]
+fn a_kernel_that_is_written_ahead_is_not_taken_for_the_programs() {
+    run_on_each_setup(chained(queues("adds"), "prologue"), |outcome| {
+        let trace = Traced::of(&outcome);
+        let injected = trace
+            .dispatches()
+            .iter()
+            .map(|it| it.flags.contains(Flags::INJECTED));
+        assert_eq!(Vec::from_iter(injected), [true, false]);
+    });
+}
+
+#[test]
+fn a_program_that_holds_its_own_queue_gets_to_release_it() {
+    for (chain, count) in [("pad_then_wait", 4000), ("stop", 300)] {
+        let outcome = chained(queues("held").arg(count.to_string()), chain).success();
+        assert_eq!(outcome.value::<u32>("word"), count);
+    }
 }

@@ -49,8 +49,8 @@ pub struct Round {
     /// The time at which the packet processor last read the real clock.
     pub now: Nanos,
     pub progressed: bool,
-    /// Whether a doorbell rang or a queue became empty, so that the host is likely to submit more
-    /// packets soon.
+    /// Whether a doorbell rang, a queue became empty or a barrier was released, so that the host is likely
+    /// to do more soon.
     pub expects_host: bool,
     /// The earliest time at which a packet is due to start or to end.
     pub next_due: Nanos,

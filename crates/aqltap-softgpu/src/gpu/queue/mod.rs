@@ -309,6 +309,7 @@ impl Queue {
         shared.round.progressed = true;
         shared.round.expects_host |=
             self.timeline.is_idle() && self.doorbell.rung_at(self.ring.read()).is_none();
+        shared.round.expects_host |= running.packet.dependencies().next().is_some();
         let stamps = self.timeline.stamps(&running);
         let handle = running.packet.completion_signal();
         let signal = (handle != 0)
