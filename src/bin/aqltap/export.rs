@@ -46,10 +46,14 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = time_bound)]
     to: Option<TimeBound>,
 
-    /// How CSV files number agents
+    /// How CSV files and timelines number agents
     #[arg(short = 'A', long, value_name = "HOW", default_value = "relative")]
     #[arg(value_parser = agent_index())]
     agent_index: AgentIndex,
+
+    /// Give timelines a track for each queue, and not for each HIP stream
+    #[arg(long)]
+    group_by_queue: bool,
 
     #[command(flatten)]
     names: NameOptions,
@@ -116,6 +120,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         agent_index: args.agent_index,
         stats: true,
         allocations: true,
+        group_by_queue: args.group_by_queue,
         from: args.from,
         to: args.to,
     };

@@ -92,6 +92,11 @@ impl Durations {
         self.total.try_into().unwrap_or(u64::MAX)
     }
 
+    /// The sum of the squares of the durations.
+    pub fn squares(&self) -> u128 {
+        self.squares
+    }
+
     /// The shortest duration, or 0 if there is none.
     pub fn min(&self) -> u64 {
         self.min

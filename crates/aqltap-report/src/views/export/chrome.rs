@@ -7,7 +7,8 @@ use anyhow::Result;
 use serde_json::{json, to_writer};
 
 use super::OutputFiles;
-use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track, Value};
+use super::details::Value;
+use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track};
 use crate::files::FileWriter;
 
 pub struct Chrome {
@@ -15,12 +16,37 @@ pub struct Chrome {
     /// The bytes to write before the next event: a newline before the first, and a comma and a
     /// newline before the rest.
     separator: &'static [u8],
+    /// The details of the slice that is being written.
+    args: Vec<u8>,
 }
 
 /// Formats nanoseconds as microseconds with three decimals. It avoids floating point, which would
 /// lose digits of a large timestamp.
 fn micros(ns: u64) -> impl fmt::Display {
     fmt::from_fn(move |f| write!(f, "{}.{:03}", ns / 1000, ns % 1000))
+}
+
+/// Adds a key and its value to the members of an object, unless the value is absent.
+fn put_member(members: &mut Vec<u8>, key: &str, value: Value<'_>) -> Result<()> {
+    if matches!(value, Value::Absent) {
+        return Ok(());
+    }
+    if !members.is_empty() {
+        members.push(b',');
+    }
+    members.push(b'"');
+    members.extend_from_slice(key.as_bytes());
+    members.extend_from_slice(b"\":");
+    match value {
+        Value::Number(_) => value.append_to(members),
+        Value::Text(text) => to_writer(members, text)?,
+        _ => {
+            members.push(b'"');
+            value.append_to(members);
+            members.push(b'"');
+        }
+    }
+    Ok(())
 }
 
 impl Chrome {
@@ -30,6 +56,7 @@ impl Chrome {
         Ok(Self {
             file,
             separator: b"\n",
+            args: Vec::new(),
         })
     }
 
@@ -57,6 +84,9 @@ impl Chrome {
 }
 
 impl TimelineFormat for Chrome {
+    /// As in PyTorch's traces.
+    const KERNEL_CATEGORY: &'static str = "kernel";
+
     fn process(&mut self, pid: u32, name: &str) -> Result<()> {
         self.name("process_name", Track { pid, tid: pid }, name)
     }
@@ -83,23 +113,19 @@ impl TimelineFormat for Chrome {
             r#""cat":"{category}","pid":{pid},"tid":{tid},"ts":{ts},"name":"#
         )?;
         to_writer(&mut *file, slice.name)?;
-        file.write_all(br#","args":{"#)?;
-        for (index, (key, value)) in slice.details.iter().enumerate() {
-            write!(file, r#"{}"{key}":"#, if index == 0 { "" } else { "," })?;
-            match value {
-                Value::Number(number) => to_writer(&mut *file, number),
-                Value::Text(text) => to_writer(&mut *file, text),
-            }?;
+        self.args.clear();
+        for &(key, value) in slice.details {
+            put_member(&mut self.args, key, value)?;
         }
         // This format would repeat a whole stack in every event, so it gets only the callers.
         let replay = slice.site.and_then(|site| site.replay.as_deref());
         for (key, site) in [("caller", slice.site), ("replayed_at", replay)] {
-            if let Some(site) = site {
-                write!(file, r#","{key}":"#)?;
-                to_writer(&mut *file, &site.caller)?;
-            }
+            let caller = site.map_or(Value::Absent, |site| Value::Text(&site.caller));
+            put_member(&mut self.args, key, caller)?;
         }
-        file.write_all(b"}}")?;
+        for piece in [&br#","args":{"#[..], &self.args, b"}}"] {
+            self.file.write_all(piece)?;
+        }
         match slice.arrow {
             Arrow::None => Ok(()),
             Arrow::From(id) => self.flow('s', track, start_ns, id),

@@ -1,12 +1,11 @@
-//! The columns of the `kernels` view, which SQLite and Parquet share.
+//! The columns of Parquet's table of kernels, which the `kernels` view of SQLite has too.
 
 use super::records::ExportedDispatch;
 
 /// An integer column: its name, and the function that gets its value from a dispatch.
 pub type Number = (&'static str, fn(&ExportedDispatch<'_>) -> i64);
 
-/// The integer columns of the `kernels` view. `rank` is not among them, because Parquet has the
-/// rank in the folder's name.
+/// The integer columns. `rank` is not among them, because it is in the folder's name.
 #[rustfmt::skip]
 pub const NUMBERS: &[Number] = &[
     ("start",            |row| row.dispatch.start_ns as i64),
@@ -19,7 +18,7 @@ pub const NUMBERS: &[Number] = &[
     ("agent_type_index", |row| row.device.agent.gpu_index.unwrap_or(0).into()),
     ("agent_id",         |row| row.device.id.into()),
     ("queue_id",         |row| row.dispatch.queue.into()),
-    ("stream_id",        |row| row.dispatch.stream.into()),
+    ("stream_id",        |row| row.stream.unwrap_or(0).into()),
     ("dispatch_id",      |row| row.dispatch.id as i64),
     ("kernel_id",        |row| row.dispatch.kernel.into()),
     ("stack_id",         |row| row.dispatch.correlation as i64),
@@ -39,16 +38,17 @@ pub const NUMBERS: &[Number] = &[
     ("suspect",          |row| row.dispatch.suspect().into()),
 ];
 
-/// How many of the first [`NUMBERS`] are the kernel's times. They are null for an untimed dispatch,
-/// so that a query counts it and leaves it out of every sum and mean.
-pub const TIMES: usize = 3;
-
-/// Returns a dispatch's values for the columns in [`NUMBERS`].
-pub fn numbers(row: &ExportedDispatch<'_>) -> impl Iterator<Item = Option<i64>> {
-    let nulls = if row.dispatch.untimed() { TIMES } else { 0 };
-    let columns = NUMBERS.iter().enumerate();
-    columns.map(move |(place, (_, value))| (place >= nulls).then(|| value(row)))
+/// The function that says whether a dispatch has a value in a column, if the column can be null.
+/// An untimed dispatch has no times, so that a query counts it and leaves it out of every sum.
+pub fn presence(column: &str) -> Option<Presence> {
+    match column {
+        "start" | "end" | "duration" => Some(|row| !row.dispatch.untimed()),
+        "stream_id" => Some(|row| row.stream.is_some()),
+        _ => None,
+    }
 }
+
+pub type Presence = fn(&ExportedDispatch<'_>) -> bool;
 
 /// The text columns, in the order of [`texts`].
 pub const TEXTS: [&str; 4] = ["name", "mangled_name", "region", "hostname"];

@@ -5,12 +5,13 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::OutputFiles;
+use super::agents::{AGENT_NUMBERS, agent_number, type_name};
 use super::allocations::ExportedAllocation;
 use super::csv_line::CsvLine;
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, RecordGroup, Region, Stat,
 };
-use super::{AgentIndex, OutputFiles};
 use crate::files::FileWriter;
 use crate::gather::machines::Device;
 use crate::gather::names::direction_name;
@@ -28,38 +29,6 @@ const ALLOCATION: &str = "Kind,Operation,Agent_Id,Allocation_Size,Address,Correl
 /// rocprofv3 rounds a kernel's LDS up to a multiple of this many bytes.
 const LDS_BLOCK: u64 = 512;
 const STATS: &str = "Name,Calls,TotalDurationNs,AverageNs,Percentage,MinNs,MaxNs,StdDev";
-/// The numeric columns of `agent_info.csv`. In lower case, they are the names of the driver's
-/// topology properties.
-pub const AGENT_NUMBERS: &str = "Cpu_Cores_Count,Simd_Count,Cpu_Core_Id_Base,Simd_Id_Base,\
-    Max_Waves_Per_Simd,Lds_Size_In_Kb,Gds_Size_In_Kb,Num_Gws,Wave_Front_Size,Num_Xcc,Cu_Count,\
-    Array_Count,Num_Shader_Banks,Simd_Arrays_Per_Engine,Cu_Per_Simd_Array,Simd_Per_Cu,\
-    Max_Slots_Scratch_Cu,Gfx_Target_Version,Vendor_Id,Device_Id,Location_Id,Domain,\
-    Drm_Render_Minor,Num_Sdma_Engines,Num_Sdma_Xgmi_Engines,Num_Sdma_Queues_Per_Engine,\
-    Num_Cp_Queues,Max_Engine_Clk_Ccompute,Max_Engine_Clk_Fcompute,Sdma_Fw_Version,Fw_Version,\
-    Capability,Cu_Per_Engine,Max_Waves_Per_Cu,Family_Id,Workgroup_Max_Size,Grid_Max_Size,\
-    Local_Mem_Size,Hive_Id,Gpu_Id,Workgroup_Max_Dim_X,Workgroup_Max_Dim_Y,Workgroup_Max_Dim_Z,\
-    Grid_Max_Dim_X,Grid_Max_Dim_Y,Grid_Max_Dim_Z";
-
-/// Returns a device's value for one of the columns in [`AGENT_NUMBERS`]. A value that the driver
-/// does not report is computed from others if possible, and is otherwise 0.
-pub fn agent_number(device: &Device, column: &str) -> u64 {
-    let name = column.to_ascii_lowercase();
-    let of = |name| agent_number(device, name);
-    let ratio = |a, b| u64::checked_div(of(a), of(b)).unwrap_or(0);
-    device
-        .agent
-        .property(&name)
-        .unwrap_or_else(|| match &*name {
-            "cu_count" => ratio("simd_count", "simd_per_cu"),
-            "num_shader_banks" => ratio("array_count", "simd_arrays_per_engine"),
-            "cu_per_engine" => ratio("cu_count", "num_shader_banks"),
-            "max_waves_per_cu" => of("max_waves_per_simd").saturating_mul(of("simd_per_cu")),
-            "num_xcc" => device.agent.gpu_index.is_some().into(),
-            "location_id" => device.agent.pci_bdf.into(),
-            "domain" => device.agent.pci_domain.into(),
-            _ => 0,
-        })
-}
 
 pub struct Csv<'a> {
     out: OutputFiles<'a>,
@@ -76,13 +45,8 @@ impl<'a> Csv<'a> {
     }
 
     fn agent(&mut self, device: &ProcessAgent) -> &mut CsvLine {
-        let (word, number) = match (self.out.options.agent_index, device.agent.gpu_index) {
-            (AgentIndex::Absolute, _) => ("Agent ", device.agent.node),
-            (AgentIndex::Relative, _) => ("Agent ", device.id),
-            (AgentIndex::TypeRelative, Some(index)) => ("GPU ", index),
-            (AgentIndex::TypeRelative, None) => ("CPU ", device.agent.logical_node),
-        };
-        self.line.joined(word, itoa::Buffer::new().format(number))
+        let (word, number) = self.out.options.agent_index.label(device);
+        self.line.label(word, number)
     }
 
     /// Writes the current line to a group's trace file, which is first created with `header` if it
@@ -131,7 +95,7 @@ impl<'a> Csv<'a> {
             let agent = &device.agent;
             self.line
                 .numbers([agent.node, device.id])
-                .text(agent.gpu_index.map_or("CPU", |_| "GPU"))
+                .text(type_name(agent))
                 .numbers(
                     AGENT_NUMBERS
                         .split(',')
@@ -160,7 +124,9 @@ impl Exporter for Csv<'_> {
         let (d, kernel) = (&row.dispatch, row.kernel);
         self.line.text("KERNEL_DISPATCH");
         self.agent(row.device)
-            .numbers([d.queue, d.stream, d.thread])
+            .numbers([d.queue])
+            .optional(row.stream)
+            .numbers([d.thread])
             .numbers([d.id, d.kernel.into()])
             .text(&row.name.shown)
             .numbers([d.correlation, d.start_ns, d.end_ns])
@@ -185,7 +151,7 @@ impl Exporter for Csv<'_> {
         self.line
             .text("MEMORY_COPY")
             .text(direction_name(copy.direction));
-        self.line.numbers([copy.stream]);
+        self.line.optional(row.stream);
         self.agent(row.source);
         self.agent(row.destination);
         self.line

@@ -52,6 +52,22 @@ impl CsvLine {
         self
     }
 
+    /// Adds a number, or an empty cell if it is not known.
+    pub fn optional(&mut self, number: Option<u32>) -> &mut Self {
+        match number {
+            Some(number) => self.numbers([number]),
+            None => self.bare(""),
+        }
+    }
+
+    /// Adds a cell such as `"Agent 1"`. The word is not escaped.
+    pub fn label(&mut self, word: &'static str, number: u32) -> &mut Self {
+        for piece in ["\"", word, " ", itoa::Buffer::new().format(number), "\","] {
+            self.0.extend_from_slice(piece.as_bytes());
+        }
+        self
+    }
+
     /// Writes a line of column names. `names` holds them all, separated by commas.
     pub fn header(&mut self, names: &str, file: &mut FileWriter) -> io::Result<()> {
         for name in names.split(',') {

@@ -5,7 +5,7 @@
 /// which means that there is no id, stays zero.
 #[derive(Default)]
 pub struct Numbering {
-    pub base: u64,
+    base: u64,
     highest: u64,
 }
 
@@ -27,13 +27,19 @@ impl Numbering {
 #[derive(Default)]
 pub struct Ids {
     pub queue: Numbering,
-    pub stream: Numbering,
+    stream: Numbering,
     pub kernel: Numbering,
     pub dispatch: Numbering,
     pub correlation: Numbering,
 }
 
 impl Ids {
+    /// Renumbers a stream, if it is known.
+    pub fn stream(&mut self, mut stream: Option<u32>) -> Option<u32> {
+        self.stream.renumber_u32(stream.as_mut()?);
+        stream
+    }
+
     pub fn next_process(&mut self) {
         for numbering in [
             &mut self.queue,

@@ -1,15 +1,18 @@
 //! Writes traces in other tools' formats. One pass over the traces serves all the formats that were
 //! asked for.
 
+mod agents;
 mod allocations;
 mod chrome;
 mod clock;
 mod columns;
 mod csv;
 mod csv_line;
+mod details;
 mod folded;
 mod ids;
 mod json;
+mod operations;
 mod parquet;
 mod pass;
 mod pftrace;
@@ -18,6 +21,7 @@ mod rocpd;
 mod rocprof;
 mod sites;
 mod stats;
+mod symbols;
 mod timeline;
 mod tools;
 mod tracks;
@@ -45,7 +49,7 @@ pub enum Format {
     Pftrace,
     /// Chrome's Trace Event JSON.
     Chrome,
-    /// SQLite, with rocpd's views.
+    /// AMD's rocpd database, in SQLite.
     Rocpd,
     /// Parquet, partitioned by rank.
     Parquet,
@@ -76,7 +80,7 @@ pub enum TimeBound {
     Timestamp(u64),
 }
 
-/// How rocprofv3's CSV files name an agent.
+/// How CSV files and timelines name an agent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum AgentIndex {
     /// `Agent N`, by the driver's node id.
@@ -105,6 +109,8 @@ pub struct Options {
     pub stats: bool,
     /// Write the allocations and frees too. Timelines show the memory held either way.
     pub allocations: bool,
+    /// Give timelines a track for each queue, and not for each HIP stream.
+    pub group_by_queue: bool,
     /// Leave out what ended before this.
     pub from: Option<TimeBound>,
     /// Leave out what started after this.
@@ -112,10 +118,13 @@ pub struct Options {
 }
 
 impl Options {
+    fn prefix(&self) -> &Path {
+        self.prefix.as_deref().unwrap_or(Path::new("aqltap"))
+    }
+
     /// Returns the path of an output file, which is `FOLDER/PREFIX_name`.
     fn path(&self, name: &str) -> PathBuf {
-        let prefix = self.prefix.as_deref().unwrap_or(Path::new("aqltap"));
-        let mut path = self.folder.join(prefix).into_os_string();
+        let mut path = self.folder.join(self.prefix()).into_os_string();
         path.push("_");
         path.push(name);
         path.into()
@@ -156,8 +165,10 @@ pub fn export(traces: &[Trace], options: &Options, progress: OnProgress<'_>) -> 
             Format::Csv => Box::new(csv::Csv::new(out)),
             Format::Json => Box::new(json::Json::new(out)?),
             Format::Rocprof => Box::new(rocprof::Rocprof::new(out)?),
-            Format::Pftrace => Box::new(TimelineExporter::new(pftrace::Pftrace::new(out)?)),
-            Format::Chrome => Box::new(TimelineExporter::new(chrome::Chrome::new(out)?)),
+            Format::Pftrace => {
+                Box::new(TimelineExporter::new(pftrace::Pftrace::new(out)?, options))
+            }
+            Format::Chrome => Box::new(TimelineExporter::new(chrome::Chrome::new(out)?, options)),
             Format::Rocpd => Box::new(rocpd::Rocpd::new(out)?),
             Format::Parquet => Box::new(parquet::Parquet::new(out)),
             Format::Folded => Box::new(folded::Folded::new(out)?),

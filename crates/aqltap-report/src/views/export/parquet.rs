@@ -16,7 +16,7 @@ use parquet::schema::parser::parse_message_type;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::OutputFiles;
-use super::columns::{NUMBERS, TEXTS, TIMES, numbers, texts};
+use super::columns::{NUMBERS, Presence, TEXTS, presence, texts};
 use super::records::{ExportTotals, ExportedDispatch, Exporter, ProcessStart};
 use super::tools::{self, ToolRow};
 use crate::files::FileWriter;
@@ -47,8 +47,9 @@ pub struct Parquet<'a> {
     texts: [Vec<ByteArray>; TEXTS.len()],
     /// The values of each integer column, without the nulls.
     numbers: Vec<Vec<i64>>,
-    /// For each row, 1 if it has times and 0 if they are null. Parquet calls these definition levels.
-    timed: Vec<i16>,
+    /// For each integer column that can be null, 1 for each row that has a value and 0 for each
+    /// that has none. Parquet calls these definition levels.
+    levels: Vec<Option<(Presence, Vec<i16>)>>,
     /// The columns `caller` and `call_stack_id`, which come last.
     callers: Vec<ByteArray>,
     stack_ids: Vec<i64>,
@@ -136,7 +137,11 @@ impl<'a> Parquet<'a> {
             open: None,
             texts: Default::default(),
             numbers: vec![Vec::new(); NUMBERS.len()],
-            timed: Vec::new(),
+            levels: Vec::from_iter(
+                NUMBERS
+                    .iter()
+                    .map(|(name, _)| Some((presence(name)?, Vec::new()))),
+            ),
             known: FxHashMap::default(),
             known_bytes: 0,
             callers: Vec::new(),
@@ -149,13 +154,9 @@ impl<'a> Parquet<'a> {
 
     fn open(&mut self, rank: u32) -> Result<()> {
         let texts = TEXTS.map(|name| format!("required binary {name} (STRING);"));
-        let numbers = NUMBERS.iter().enumerate().map(|(place, (name, _))| {
-            let presence = if place < TIMES {
-                "optional"
-            } else {
-                "required"
-            };
-            format!("{presence} int64 {name};")
+        let numbers = NUMBERS.iter().map(|(name, _)| match presence(name) {
+            Some(_) => format!("optional int64 {name};"),
+            None => format!("required int64 {name};"),
         });
         let last = "required binary caller (STRING); required int64 call_stack_id;".to_owned();
         let columns: String = texts.into_iter().chain(numbers).chain([last]).collect();
@@ -175,17 +176,17 @@ impl<'a> Parquet<'a> {
     }
 
     fn write_group(&mut self) -> Result<()> {
-        let Some((_, file)) = self.open.as_mut().filter(|_| !self.timed.is_empty()) else {
+        let Some((_, file)) = self.open.as_mut().filter(|_| !self.stack_ids.is_empty()) else {
             return Ok(());
         };
         let mut group = file.next_row_group()?;
         write_columns::<ByteArrayType>(&mut group, &mut self.texts, None)?;
-        let (times, others) = self.numbers.split_at_mut(TIMES);
-        write_columns::<Int64Type>(&mut group, times, Some(&self.timed))?;
-        write_columns::<Int64Type>(&mut group, others, None)?;
+        for (column, levels) in self.numbers.iter_mut().zip(&mut self.levels) {
+            let levels = levels.as_mut().map(|(_, levels)| std::mem::take(levels));
+            write_columns::<Int64Type>(&mut group, slice::from_mut(column), levels.as_deref())?;
+        }
         write_columns::<ByteArrayType>(&mut group, slice::from_mut(&mut self.callers), None)?;
         write_columns::<Int64Type>(&mut group, slice::from_mut(&mut self.stack_ids), None)?;
-        self.timed.clear();
         group.close()?;
         self.known.clear();
         self.known_bytes = 0;
@@ -250,11 +251,18 @@ impl Exporter for Parquet<'_> {
         for (column, text) in self.texts.iter_mut().zip(known) {
             column.push(text.clone());
         }
-        for (column, value) in self.numbers.iter_mut().zip(numbers(row)) {
-            column.extend(value);
+        let columns = self.numbers.iter_mut().zip(&mut self.levels);
+        for ((column, levels), (_, value)) in columns.zip(NUMBERS) {
+            if let Some((has_value, levels)) = levels {
+                let is_present = has_value(row);
+                levels.push(is_present.into());
+                if !is_present {
+                    continue;
+                }
+            }
+            column.push(value(row));
         }
-        self.timed.push((!row.dispatch.untimed()).into());
-        if self.timed.len() == GROUP || self.known_bytes > MAX_TEXT_BYTES {
+        if self.stack_ids.len() == GROUP || self.known_bytes > MAX_TEXT_BYTES {
             self.write_group()?;
         }
         Ok(())

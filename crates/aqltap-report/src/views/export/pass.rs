@@ -223,6 +223,8 @@ impl ExportPass<'_, '_> {
                 }),
             );
         }
+        let end_ns = self.clock.common(summary.as_of_ns);
+        self.exporters.each(|exporter| exporter.end_process(end_ns));
         let mut lacks: Vec<_> = summary.damage.iter().map(ToString::to_string).collect();
         if summary.was_cut_short() {
             lacks.push("the run was cut short".to_owned());
@@ -277,7 +279,7 @@ impl Visitor for ExportPass<'_, '_> {
         let source = ProcessStart {
             definitions,
             start_ns: self.clock.common(definitions.process.start_ns),
-            kernel_base: self.ids.kernel.base as u32,
+            agents: &self.agents,
         };
         self.exporters.each(|exporter| exporter.begin(&source));
     }
@@ -285,7 +287,7 @@ impl Visitor for ExportPass<'_, '_> {
     fn dispatch(&mut self, definitions: &Definitions, original: &Dispatch) {
         let mut d = *original;
         self.ids.queue.renumber_u32(&mut d.queue);
-        self.ids.stream.renumber_u32(&mut d.stream);
+        let stream = self.ids.stream(definitions.stream(d.correlation, d.stream));
         self.ids.kernel.renumber_u32(&mut d.kernel);
         self.ids.dispatch.renumber(&mut d.id);
         self.ids.correlation.renumber(&mut d.correlation);
@@ -302,6 +304,7 @@ impl Visitor for ExportPass<'_, '_> {
         let row = ExportedDispatch {
             process: &definitions.process,
             dispatch: d,
+            stream,
             name: self.names.of(definitions, &self.ranges, original),
             kernel: definitions
                 .kernels
@@ -408,7 +411,8 @@ impl Visitor for ExportPass<'_, '_> {
 
     fn copy(&mut self, definitions: &Definitions, original: &MemoryCopy) {
         let mut copy = *original;
-        self.ids.stream.renumber_u32(&mut copy.stream);
+        let stream = definitions.stream(copy.correlation, copy.stream);
+        let stream = self.ids.stream(stream);
         self.ids.correlation.renumber(&mut copy.correlation);
         let times = [&mut copy.submit_ns, &mut copy.start_ns, &mut copy.end_ns];
         if !self.clock.shift_and_test(times, !original.suspect) {
@@ -419,6 +423,7 @@ impl Visitor for ExportPass<'_, '_> {
         let site = self.sites.of(&definitions.stacks, copy.stack);
         let row = ExportedCopy {
             copy,
+            stream,
             source,
             destination,
             site: site.as_deref(),

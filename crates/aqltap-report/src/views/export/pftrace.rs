@@ -7,8 +7,9 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::OutputFiles;
+use super::details::Value;
 use super::sites::Site;
-use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track, Value};
+use super::timeline::{Arrow, Counter, Slice, TimelineFormat, Track};
 use crate::files::FileWriter;
 
 /// The messages and fields of Perfetto's protobuf schema that we write.
@@ -23,6 +24,15 @@ mod proto {
     pub const COUNTER: i32 = 4;
     pub const UNIT_BYTES: i32 = 3;
 
+    /// The tag of an event's annotation, and the tags of the fields in that. A kernel has many
+    /// annotations, so they are encoded directly, without a message for each.
+    pub const ANNOTATION: u64 = 4 << 3 | HAS_LENGTH;
+    pub const NAME_IID: u64 = 1 << 3;
+    pub const UINT_VALUE: u64 = 3 << 3;
+    pub const STRING_VALUE: u64 = 6 << 3 | HAS_LENGTH;
+    pub const STRING_VALUE_IID: u64 = 17 << 3;
+    const HAS_LENGTH: u64 = 2;
+
     #[derive(Message)]
     pub struct Trace {
         #[prost(message, required, tag = "1")]
@@ -35,8 +45,9 @@ mod proto {
         pub timestamp: Option<u64>,
         #[prost(uint32, tag = "10")]
         pub trusted_packet_sequence_id: u32,
-        #[prost(message, optional, tag = "11")]
-        pub track_event: Option<TrackEvent>,
+        /// An encoded [`TrackEvent`], with its annotations.
+        #[prost(bytes = "vec", tag = "11")]
+        pub track_event: Vec<u8>,
         #[prost(message, optional, tag = "12")]
         pub interned_data: Option<InternedData>,
         #[prost(uint32, tag = "13")]
@@ -49,8 +60,6 @@ mod proto {
     pub struct TrackEvent {
         #[prost(uint64, optional, tag = "3")]
         pub category_iid: Option<u64>,
-        #[prost(message, repeated, tag = "4")]
-        pub debug_annotations: Vec<DebugAnnotation>,
         #[prost(int32, tag = "9")]
         pub kind: i32,
         #[prost(uint64, optional, tag = "10")]
@@ -63,18 +72,6 @@ mod proto {
         pub flow_id: Option<u64>,
         #[prost(fixed64, optional, tag = "48")]
         pub terminating_flow_id: Option<u64>,
-    }
-
-    #[derive(Message)]
-    pub struct DebugAnnotation {
-        #[prost(uint64, tag = "1")]
-        pub name_iid: u64,
-        #[prost(uint64, optional, tag = "3")]
-        pub uint_value: Option<u64>,
-        #[prost(string, optional, tag = "6")]
-        pub string_value: Option<String>,
-        #[prost(uint64, optional, tag = "17")]
-        pub string_value_iid: Option<u64>,
     }
 
     #[derive(Message)]
@@ -169,6 +166,10 @@ impl Interner {
 pub struct Pftrace {
     file: FileWriter,
     buffer: Vec<u8>,
+    /// The encoded event of the next packet, if it has one.
+    event: Vec<u8>,
+    /// Holds the text of one annotation at a time.
+    text: Vec<u8>,
     categories: Interner,
     names: Interner,
     keys: Interner,
@@ -183,6 +184,30 @@ fn process_uuid(pid: u32) -> u64 {
     u64::from(pid) << 32
 }
 
+/// Appends a number in protobuf's encoding, which has seven bits in each byte.
+fn put_varint(bytes: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+fn varint_len(number: u64) -> usize {
+    (number | 1).ilog2() as usize / 7 + 1
+}
+
+/// Appends an annotation with this key and one more field, which is `tag`, `number` and `text`. A
+/// field of text has its length as the number, and any other has no text.
+fn put_annotation(event: &mut Vec<u8>, key: u64, tag: u64, number: u64, text: &[u8]) {
+    let fields = [proto::NAME_IID, key, tag, number];
+    let length = fields.map(varint_len).iter().sum::<usize>() + text.len();
+    put_varint(event, proto::ANNOTATION);
+    put_varint(event, length as u64);
+    fields.into_iter().for_each(|part| put_varint(event, part));
+    event.extend_from_slice(text);
+}
+
 impl Pftrace {
     pub fn new(out: OutputFiles<'_>) -> Result<Self> {
         let file = out.pending.create(&out.options.path("results.pftrace"))?;
@@ -190,6 +215,8 @@ impl Pftrace {
         let mut pftrace = Self {
             file,
             buffer,
+            event: Vec::new(),
+            text: Vec::new(),
             categories,
             names,
             keys,
@@ -202,8 +229,12 @@ impl Pftrace {
 
     fn write(&mut self, mut packet: proto::TracePacket) -> Result<()> {
         packet.trusted_packet_sequence_id = 1;
+        packet.track_event = std::mem::take(&mut self.event);
+        let trace = proto::Trace { packet };
         self.buffer.clear();
-        proto::Trace { packet }.encode(&mut self.buffer)?;
+        trace.encode(&mut self.buffer)?;
+        self.event = trace.packet.track_event;
+        self.event.clear();
         Ok(self.file.write_all(&self.buffer)?)
     }
 
@@ -216,22 +247,38 @@ impl Pftrace {
         })
     }
 
-    /// The annotations that give a site's caller and frames under these keys. Each text is written once.
-    fn annotate(
-        &mut self,
-        keys: [&str; 2],
-        site: &Site,
-        new: &mut proto::InternedData,
-    ) -> [proto::DebugAnnotation; 2] {
+    /// Gives the next event a site's caller and frames under these keys. Each text is written once.
+    fn annotate_site(&mut self, keys: [&str; 2], site: &Site, new: &mut proto::InternedData) {
         let values = *self.sites.entry(site.id).or_insert_with(|| {
             let new = &mut new.debug_annotation_string_values;
             [&site.caller, &site.stack()].map(|text| self.values.id(text, new))
         });
-        [0, 1].map(|which| proto::DebugAnnotation {
-            name_iid: self.keys.id(keys[which], &mut new.debug_annotation_names),
-            string_value_iid: Some(values[which]),
-            ..Default::default()
-        })
+        for (key, value) in keys.into_iter().zip(values) {
+            let key = self.keys.id(key, &mut new.debug_annotation_names);
+            put_annotation(&mut self.event, key, proto::STRING_VALUE_IID, value, &[]);
+        }
+    }
+
+    /// Gives the next event a detail, unless its value is absent.
+    fn annotate(&mut self, key: &str, value: Value<'_>, new: &mut proto::InternedData) {
+        if matches!(value, Value::Absent) {
+            return;
+        }
+        let key = self.keys.id(key, &mut new.debug_annotation_names);
+        if let Value::Number(number) = value {
+            put_annotation(&mut self.event, key, proto::UINT_VALUE, number, &[]);
+        } else {
+            self.text.clear();
+            value.append_to(&mut self.text);
+            let length = self.text.len() as u64;
+            put_annotation(
+                &mut self.event,
+                key,
+                proto::STRING_VALUE,
+                length,
+                &self.text,
+            );
+        }
     }
 
     fn describe(&mut self, track: proto::TrackDescriptor) -> Result<()> {
@@ -243,6 +290,9 @@ impl Pftrace {
 }
 
 impl TimelineFormat for Pftrace {
+    /// As in rocprofv3's traces.
+    const KERNEL_CATEGORY: &'static str = "kernel_dispatch";
+
     fn process(&mut self, pid: u32, name: &str) -> Result<()> {
         let process_name = name.to_owned();
         self.describe(proto::TrackDescriptor {
@@ -276,33 +326,17 @@ impl TimelineFormat for Pftrace {
             self.forget()?;
         }
         let mut new = proto::InternedData::default();
-        let annotations = slice.details.iter().map(|(key, value)| {
-            let (uint_value, string_value) = match value {
-                Value::Number(number) => (Some(*number), None),
-                Value::Text(text) => (None, Some(text.clone())),
-            };
-            let name_iid = self.keys.id(key, &mut new.debug_annotation_names);
-            proto::DebugAnnotation {
-                name_iid,
-                uint_value,
-                string_value,
-                string_value_iid: None,
-            }
-        });
-        let mut annotations = Vec::from_iter(annotations);
+        for &(key, value) in slice.details {
+            self.annotate(key, value, &mut new);
+        }
         if let Some(site) = slice.site {
-            annotations.extend(self.annotate(["caller", "stack"], site, &mut new));
+            self.annotate_site(["caller", "stack"], site, &mut new);
             if let Some(replay) = &site.replay {
-                annotations.extend(self.annotate(
-                    ["replayed_at", "replay_stack"],
-                    replay,
-                    &mut new,
-                ));
+                self.annotate_site(["replayed_at", "replay_stack"], replay, &mut new);
             }
         }
         let track_uuid = slice.track.tid.into();
         let mut event = proto::TrackEvent {
-            debug_annotations: annotations,
             category_iid: Some(
                 self.categories
                     .id(slice.category, &mut new.event_categories),
@@ -317,9 +351,9 @@ impl TimelineFormat for Pftrace {
             Arrow::From(id) => event.flow_id = Some(id),
             Arrow::To(id) => event.terminating_flow_id = Some(id),
         }
+        event.encode(&mut self.event)?;
         self.write(proto::TracePacket {
             timestamp: Some(slice.start_ns),
-            track_event: Some(event),
             interned_data: (new.encoded_len() > 0).then_some(new),
             sequence_flags: proto::NEEDS_STATE,
             ..Default::default()
@@ -327,13 +361,14 @@ impl TimelineFormat for Pftrace {
         if slice.end_ns.is_none() {
             return Ok(());
         }
+        let event = proto::TrackEvent {
+            kind: proto::END,
+            track_uuid,
+            ..Default::default()
+        };
+        event.encode(&mut self.event)?;
         self.write(proto::TracePacket {
             timestamp: slice.end_ns,
-            track_event: Some(proto::TrackEvent {
-                kind: proto::END,
-                track_uuid,
-                ..Default::default()
-            }),
             ..Default::default()
         })
     }
@@ -350,14 +385,15 @@ impl TimelineFormat for Pftrace {
                 ..Default::default()
             })?;
         }
+        let event = proto::TrackEvent {
+            kind: proto::COUNTER,
+            track_uuid,
+            counter_value: Some(value as i64),
+            ..Default::default()
+        };
+        event.encode(&mut self.event)?;
         self.write(proto::TracePacket {
             timestamp: Some(at_ns),
-            track_event: Some(proto::TrackEvent {
-                kind: proto::COUNTER,
-                track_uuid,
-                counter_value: Some(value as i64),
-                ..Default::default()
-            }),
             ..Default::default()
         })
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use aqltap_trace::model::{Agent, Barrier, Definitions, Dispatch, Domain};
 use aqltap_trace::model::{Kernel, MemoryCopy, Process};
+use rustc_hash::FxHashMap;
 
 use super::allocations::ExportedAllocation;
 use super::sites::Site;
@@ -41,6 +42,10 @@ pub trait Exporter {
     fn memory_held(&mut self, device: &ProcessAgent, at_ns: u64, bytes: u64) -> Result<()> {
         Ok(())
     }
+    /// The process has no more records. It is known to have been alive until `end_ns`.
+    fn end_process(&mut self, end_ns: u64) -> Result<()> {
+        Ok(())
+    }
     fn finish(self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()>;
 }
 
@@ -51,9 +56,8 @@ pub struct ProcessStart<'a> {
     pub definitions: &'a Definitions,
     /// When the process's trace began, on the common clock.
     pub start_ns: u64,
-    /// The number to add to a kernel id in `definitions` to get the id that exported dispatches
-    /// have.
-    pub kernel_base: u32,
+    /// Each agent in `definitions`, by logical node.
+    pub agents: &'a FxHashMap<u32, ProcessAgent>,
 }
 
 /// An agent as one process saw it.
@@ -67,6 +71,8 @@ pub struct ProcessAgent {
 pub struct ExportedDispatch<'a> {
     pub process: &'a Process,
     pub dispatch: Dispatch,
+    /// Its renumbered stream, unless that was not recorded. Use it in place of the record's own.
+    pub stream: Option<u32>,
     pub name: &'a Name,
     pub kernel: &'a Kernel,
     pub device: &'a ProcessAgent,
@@ -78,6 +84,8 @@ pub struct ExportedDispatch<'a> {
 
 pub struct ExportedCopy<'a> {
     pub copy: MemoryCopy,
+    /// Its renumbered stream, unless that was not recorded. Use it in place of the record's own.
+    pub stream: Option<u32>,
     pub source: &'a ProcessAgent,
     pub destination: &'a ProcessAgent,
     pub site: Option<&'a Site>,

@@ -4,9 +4,11 @@
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
-use aqltap_trace::model::{Barrier, BarrierKind, Domain};
+use aqltap_trace::model::{Barrier, BarrierKind, Domain, Hip};
 use rustc_hash::FxHashMap;
 
+use super::details::{self, Detail, Value};
+use super::operations::Operations;
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, ProcessStart,
     RecordGroup, Region, RegionKind,
@@ -14,6 +16,7 @@ use super::records::{
 use super::sites::Site;
 use super::tools::ToolRow;
 use super::tracks::TrackChooser;
+use super::{AgentIndex, Options};
 use crate::gather::machines::describe;
 use crate::gather::names::direction_name;
 
@@ -36,11 +39,6 @@ impl Track {
     }
 }
 
-pub enum Value {
-    Number(u64),
-    Text(String),
-}
-
 /// Says whether an arrow starts or ends at a slice, and gives the arrow's id. Arrows lead from a
 /// launch on the host to its work on the GPU.
 #[derive(Clone, Copy)]
@@ -57,7 +55,7 @@ pub struct Slice<'a> {
     pub start_ns: u64,
     /// When the slice ends, or `None` if it marks an instant.
     pub end_ns: Option<u64>,
-    pub details: &'a [(&'static str, Value)],
+    pub details: &'a [Detail<'a>],
     pub arrow: Arrow,
     /// Where its work was launched.
     pub site: Option<&'a Site>,
@@ -71,6 +69,9 @@ pub struct Counter {
 
 /// Writes the processes, tracks and slices of a timeline in one viewer's file format.
 pub trait TimelineFormat {
+    /// The category by which the format's readers find kernels.
+    const KERNEL_CATEGORY: &'static str;
+
     fn process(&mut self, pid: u32, name: &str) -> Result<()>;
     fn track(&mut self, track: Track, name: &str) -> Result<()>;
     fn slice(&mut self, slice: &Slice<'_>) -> Result<()>;
@@ -84,6 +85,8 @@ pub trait TimelineFormat {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum TrackGroup {
     Kernels { gpu: u32, queue: u32 },
+    StreamKernels { gpu: u32, stream: u32 },
+    StreamCopies { gpu: u32, stream: u32 },
     Barriers { gpu: u32, queue: u32 },
     Tools { gpu: u32, queue: u32 },
     Copies { gpu: u32 },
@@ -96,6 +99,8 @@ impl TrackGroup {
     fn name(self) -> String {
         match self {
             Self::Kernels { gpu, queue } => format!("GPU {gpu} queue {queue}"),
+            Self::StreamKernels { gpu, stream } => format!("GPU {gpu} stream {stream}"),
+            Self::StreamCopies { gpu, stream } => format!("GPU {gpu} stream {stream} copies"),
             Self::Barriers { gpu, queue } => format!("GPU {gpu} queue {queue} barriers"),
             Self::Tools { gpu, queue } => format!("GPU {gpu} queue {queue} tools"),
             Self::Copies { gpu } => format!("GPU {gpu} copies"),
@@ -108,6 +113,9 @@ impl TrackGroup {
 
 pub struct TimelineExporter<C> {
     format: C,
+    agent_index: AgentIndex,
+    group_by_queue: bool,
+    operations: Operations,
     /// The process and thread ids that the export has used so far. Processes on two hosts may have
     /// the same id, and viewers would merge them, so the second gets a made-up id.
     pids: HashSet<u32>,
@@ -117,6 +125,8 @@ pub struct TimelineExporter<C> {
     pid: u32,
     /// Whether the process recorded the HIP calls that launch kernels.
     has_launch_calls: bool,
+    /// Whether the process's work goes on the tracks of its streams, where those are known.
+    by_stream: bool,
     groups: FxHashMap<TrackGroup, (TrackChooser, Vec<Track>)>,
     /// For each thread id, the API calls whose arrow already leads to a kernel.
     used_arrows: FxHashMap<u32, UsedArrows>,
@@ -147,20 +157,20 @@ fn gpu(device: &ProcessAgent) -> u32 {
     device.agent.gpu_index.unwrap_or(0)
 }
 
-fn triple<T: std::fmt::Display>([x, y, z]: [T; 3]) -> Value {
-    Value::Text(format!("{x}x{y}x{z}"))
-}
-
 impl<C: TimelineFormat> TimelineExporter<C> {
-    pub fn new(format: C) -> Self {
+    pub fn new(format: C, options: &Options) -> Self {
         Self {
             format,
+            agent_index: options.agent_index,
+            group_by_queue: options.group_by_queue,
+            operations: Operations::new(),
             pids: HashSet::new(),
             tids: HashSet::new(),
             last_made_up: FIRST_MADE_UP_ID,
             arrows: 0,
             pid: 0,
             has_launch_calls: false,
+            by_stream: false,
             groups: FxHashMap::default(),
             used_arrows: FxHashMap::default(),
             counters: FxHashMap::default(),
@@ -243,6 +253,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
         self.has_launch_calls = apis
             .keys()
             .any(|&(domain, _)| domain == Domain::HIP_RUNTIME);
+        self.by_stream = !self.group_by_queue && source.definitions.hip != Hip::Absent;
         self.pid = process.pid;
         if !(1..FIRST_MADE_UP_ID).contains(&self.pid) || !self.pids.insert(self.pid) {
             self.last_made_up += 1;
@@ -261,32 +272,21 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
         let (d, gpu) = (&row.dispatch, gpu(row.device));
         let (start_ns, end_ns) = extent(d.submit_ns, d.start_ns, d.end_ns);
         let arrow = self.launch(d.thread, d.submit_ns, d.correlation)?;
-        let queue = TrackGroup::Kernels {
-            gpu,
-            queue: d.queue,
+        let group = match row.stream.filter(|_| self.by_stream) {
+            Some(stream) => TrackGroup::StreamKernels { gpu, stream },
+            None => TrackGroup::Kernels {
+                gpu,
+                queue: d.queue,
+            },
         };
-        let track = self.track(queue, |chooser| chooser.beside(start_ns, end_ns))?;
-        let details = [
-            ("dispatch_id", Value::Number(d.id)),
-            ("correlation", Value::Number(d.correlation)),
-            ("device", Value::Number(gpu.into())),
-            ("stream", Value::Number(d.stream.into())),
-            ("grid", triple(d.grid)),
-            ("workgroup", triple(d.workgroup)),
-            ("lds", Value::Number(d.lds.into())),
-            ("scratch", Value::Number(d.scratch.into())),
-            (
-                if d.untimed() { "untimed" } else { "suspect" },
-                Value::Number(1),
-            ),
-        ];
+        let track = self.track(group, |chooser| chooser.beside(start_ns, end_ns))?;
         self.format.slice(&Slice {
             track,
-            category: "kernel",
+            category: C::KERNEL_CATEGORY,
             name: &row.name.shown,
             start_ns,
             end_ns: Some(end_ns),
-            details: &details[..details.len() - usize::from(d.has_times())],
+            details: &details::of_kernel(row, (start_ns, end_ns), self.agent_index),
             arrow,
             site: row.site,
         })
@@ -326,8 +326,8 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             start_ns,
             end_ns: timed.then_some(end_ns),
             details: &[
-                ("waits_on", Value::Text(waits.join(" "))),
-                ("signal", Value::Text(format!("{:#x}", barrier.signal))),
+                ("waits_on", Value::Text(&waits.join(" "))),
+                ("signal", Value::Text(&format!("{:#x}", barrier.signal))),
             ],
             arrow: Arrow::None,
             site: None,
@@ -358,7 +358,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             name: row.name,
             start_ns,
             end_ns: (row.kind != RegionKind::Mark).then_some(end_ns),
-            details: &[("correlation", Value::Number(correlation))],
+            details: &details::of_region(row, self.operations.of_region(row)),
             arrow: if may_launch {
                 Arrow::From(correlation << 1)
             } else {
@@ -375,22 +375,18 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
         // also have launched a kernel, which needs the call's one arrow.
         let arrow = self.launch(copy.thread, copy.submit_ns, 0)?;
         let gpu = row.destination.agent.gpu_index.unwrap_or(gpu(row.source));
-        let track = self.track(TrackGroup::Copies { gpu }, |chooser| {
-            chooser.beside(start_ns, end_ns)
-        })?;
-        let details = [
-            ("bytes", Value::Number(copy.bytes)),
-            ("correlation", Value::Number(copy.correlation)),
-            ("stream", Value::Number(copy.stream.into())),
-            ("suspect", Value::Number(1)),
-        ];
+        let group = match row.stream.filter(|_| self.by_stream) {
+            Some(stream) => TrackGroup::StreamCopies { gpu, stream },
+            None => TrackGroup::Copies { gpu },
+        };
+        let track = self.track(group, |chooser| chooser.beside(start_ns, end_ns))?;
         self.format.slice(&Slice {
             track,
             category: "memory_copy",
             name: direction_name(copy.direction),
             start_ns,
             end_ns: Some(end_ns),
-            details: &details[..details.len() - usize::from(!copy.suspect)],
+            details: &details::of_copy(row, (start_ns, end_ns), self.agent_index),
             arrow,
             site: row.site,
         })
@@ -406,9 +402,9 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             start_ns: row.start_ns,
             end_ns: None,
             details: &[
-                ("kernel", Value::Text(row.name.into())),
-                ("detail", Value::Text(row.detail.into())),
-                ("value", Value::Text(row.value.to_string())),
+                ("kernel", Value::Text(row.name)),
+                ("detail", Value::Text(row.detail)),
+                ("value", Value::Text(&row.value.to_string())),
                 ("dispatch_id", Value::Number(row.dispatch)),
             ],
             arrow: Arrow::None,
