@@ -33,7 +33,7 @@ fn every_format_holds_what_the_gpu_ran() {
     assert!(ran.len() >= 25);
 
     let arrows = "SELECT count(*) AS n FROM flow JOIN slice s ON s.id = slice_in \
-        WHERE s.category = 'kernel'";
+        WHERE s.category GLOB 'kernel*'";
     let (formats, more) = kernels(
         &outcome.trace_dir(),
         &[
@@ -355,7 +355,7 @@ fn hosts_line_up_and_their_ids_stay_apart() {
     }
     export(folder.path(), &["-f", ALL_FORMATS]);
     let processes = "SELECT count(DISTINCT upid) AS n FROM slice \
-        JOIN process_track t ON t.id = track_id WHERE category = 'kernel'";
+        JOIN process_track t ON t.id = track_id WHERE category GLOB 'kernel*'";
     let (formats, more) = kernels(
         folder.path(),
         &[
@@ -391,7 +391,9 @@ fn hosts_line_up_and_their_ids_stay_apart() {
     }
     assert_eq!(more[0], json!([["Agent 1", 1, 1, 1], ["Agent 3", 2, 2, 2]]));
     assert_eq!(more[1..3], [json!([[0, "a"], [1, "b"]]), json!([[2]])]);
-    assert_eq!(more[3], more[4]);
+    let [in_parquet, in_sqlite] = [3, 4].map(|n| more[n].as_array().unwrap());
+    assert_eq!(in_parquet.len(), 35);
+    assert!(in_parquet.iter().all(|column| in_sqlite.contains(column)));
 
     export(&folder.path().join("a-10.aqltap"), &["-f", "parquet"]);
     assert!(
@@ -457,7 +459,8 @@ fn an_untimed_dispatch_is_exported_as_a_call_that_changes_no_time() {
 
     let figures = "SELECT count(*), avg(duration), min(start), max(suspect) FROM";
     let [sqlite, parquet] = ["kernels", "read_parquet($1)"].map(|from| format!("{figures} {from}"));
-    let slices = "SELECT count(*), sum(dur) / 2.0, min(ts), 0 FROM slice WHERE category = 'kernel'";
+    let slices =
+        "SELECT count(*), sum(dur) / 2.0, min(ts), 0 FROM slice WHERE category GLOB 'kernel*'";
     let top = "SELECT name, total_calls, average FROM top";
     let stats = "SELECT Name, Calls, AverageNs FROM read_csv($1)";
     let answers = query(

@@ -3,9 +3,13 @@
 mod exports;
 mod filters;
 mod flags;
+mod hip_job;
+mod json;
 mod launcher;
 mod names;
 pub mod readers;
+mod rocpd;
 mod streams;
 mod summary;
 pub mod synthetic;
+mod timelines;

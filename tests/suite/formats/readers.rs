@@ -40,7 +40,7 @@ const JSON_KERNELS: &str = r#"
     symbols AS (SELECT unnest(t.kernel_symbols) AS s FROM tool)
     SELECT s.formatted_kernel_name, d.start_timestamp, d.end_timestamp - d.start_timestamp
     FROM dispatches JOIN symbols ON s.kernel_id = d.dispatch_info.kernel_id"#;
-const SLICES: &str = "SELECT name, ts, dur FROM slice WHERE category = 'kernel'";
+const SLICES: &str = "SELECT name, ts, dur FROM slice WHERE category GLOB 'kernel*'";
 
 /// For each export format, the query that returns every kernel's name, start time and duration. The
 /// files must have been exported with `-o t`.

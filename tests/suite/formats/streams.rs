@@ -58,7 +58,7 @@ fn a_stream_that_was_not_recorded_is_not_taken_for_the_default_one() {
 
 #[test]
 fn exports_have_the_streams_that_are_known() {
-    let tracks = "SELECT count(DISTINCT track_id) FROM slice WHERE category = 'kernel'";
+    let tracks = "SELECT count(DISTINCT track_id) FROM slice WHERE category GLOB 'kernel*'";
     let cells = "SELECT count(Stream_Id), count(DISTINCT Stream_Id) FROM read_csv($1)";
     let options = ["-o", "t", "-f", "csv,pftrace"];
     let ask = |outcome: Outcome| {
