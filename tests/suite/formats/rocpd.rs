@@ -28,7 +28,7 @@ const TABLES: [(&str, u32); 20] = [
     ("info_thread", 10),
     ("kernel_dispatch", 23),
     ("memory_allocate", 16),
-    ("memory_copy", 19),
+    ("memory_copy", 18),
     ("metadata", 3),
     ("pmc_event", 6),
     ("region", 10),
