@@ -59,8 +59,8 @@ pub fn of_copy(direction: Direction) -> usize {
 pub struct Operations {
     /// For each kind, the names by number. A function that we do not trace has an empty name.
     names: [Vec<String>; KINDS.len()],
-    /// The kind and the operation of each function.
-    functions: FxHashMap<String, (usize, usize)>,
+    /// The kind and the operation of each function that has a place in a table.
+    functions: FxHashMap<&'static str, (usize, usize)>,
 }
 
 impl Operations {
@@ -85,7 +85,7 @@ impl Operations {
                 Table::HipOther => continue,
             };
             *entry(&mut names[kind], slot) = function.name().to_owned();
-            functions.insert(function.name().to_owned(), (kind, slot));
+            functions.insert(function.name(), (kind, slot));
         }
         Self { names, functions }
     }
@@ -101,10 +101,13 @@ impl Operations {
                 RegionKind::Call(Domain::HIP_COMPILER) => HIP_COMPILER,
                 _ => MARKER_CONTROL,
             };
-            let numbers = (kind, self.names[kind].len());
-            self.names[kind].push(function.to_owned());
-            self.functions.insert(function.to_owned(), numbers);
-            numbers
+            let names = &mut self.names[kind];
+            let known = names.iter().rposition(|name| name == function);
+            let operation = known.unwrap_or_else(|| {
+                names.push(function.to_owned());
+                names.len() - 1
+            });
+            (kind, operation)
         })
     }
 

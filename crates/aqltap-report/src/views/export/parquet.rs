@@ -1,4 +1,4 @@
-//! Writes the `kernels` view as Parquet, with a folder named `rank=N` for each rank, which is how
+//! Writes the kernels as Parquet, with a folder named `rank=N` for each rank, which is how
 //! Hive lays out partitions. The stacks that it names, and what tools did, go into files beside those folders.
 
 use std::fs;

@@ -1,6 +1,5 @@
 //! How rocprofv3's formats describe a kernel's symbol and its code object.
 
-use aqltap_trace::model::Kernel;
 use aqltap_trace::names::{decode, demangle};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -45,7 +44,7 @@ struct Handle {
 impl Symbol {
     /// Describes the kernel that a dispatch ran.
     pub fn of(row: &ExportedDispatch<'_>, naming: Naming, id: u32, code_object: u32) -> Self {
-        let kernel: &Kernel = row.kernel;
+        let kernel = row.kernel;
         // A damaged trace may lack the kernel, and the dispatch then has a made-up symbol.
         let name = match &row.name.symbol {
             Some(symbol) if kernel.name.is_empty() => symbol.as_bytes(),

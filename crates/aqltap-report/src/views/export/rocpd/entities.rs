@@ -87,8 +87,6 @@ impl Entities {
                 self.pid, p.pid, p.ppid, rank, p.host, command, start, unix_ns
             ],
         )?;
-        // AMD's converters count on a row for the main thread, even if it has no record.
-        self.thread(db, p.pid)?;
         for node in source.definitions.agents.keys() {
             self.agent(db, &source.agents[node])?;
         }
