@@ -1,6 +1,7 @@
 //! A linked AMDGPU code object: its target, functions and kernel descriptors.
 
 mod read;
+mod unnamed;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use crate::elf::{Elf, LE};
-use crate::isa::{Instruction, S_NOP};
+use crate::isa::Instruction;
 use crate::{Error, Result, Target};
 
 /// The section in which a patched file records its rules.
@@ -27,6 +28,8 @@ pub struct CodeObject<'a> {
     pub(crate) elf: Elf<'a>,
     target: Target,
     functions: Vec<Function>,
+    /// The parts of the executable sections that no symbol covers, by address.
+    unnamed: Vec<Range<u64>>,
     /// The address just past the end of the code object's last loadable segment.
     pub(crate) end: u64,
 }
@@ -46,6 +49,8 @@ pub struct Function {
     pub(crate) descriptors: Vec<Descriptor>,
     /// The offset of the function's first instruction in the file.
     pub(crate) offset: usize,
+    /// The address just past the end of the function's section.
+    section_end: u64,
     /// Whether the function's symbol gives no size, so that the function is taken to run up to the
     /// next one.
     pub(crate) open_ended: bool,
@@ -114,10 +119,12 @@ impl<'a> CodeObject<'a> {
         let target = read::identify(&elf)?;
         let end = read::check_addresses(&elf)?;
         let functions = read::functions(&elf)?;
+        let unnamed = unnamed::find(&elf, target.family, &functions)?;
         Ok(Self {
             elf,
             target,
             functions,
+            unnamed,
             end,
         })
     }
@@ -178,10 +185,9 @@ impl<'a> CodeObject<'a> {
             address = instruction.end();
             instructions.push(instruction);
         }
-        let padding = [0, S_NOP, self.target.family.padding()];
         while function.open_ended
             && instructions
-                .pop_if(|last| padding.contains(&last.word))
+                .pop_if(|last| self.target.family.is_padding(last.word))
                 .is_some()
         {}
         Ok(instructions)
@@ -190,6 +196,29 @@ impl<'a> CodeObject<'a> {
     pub(crate) fn code(&self, function: &Function) -> &'a [u8] {
         let rest = self.elf.bytes.get(function.offset..).unwrap_or_default();
         rest.get(..function.size as usize).unwrap_or_default()
+    }
+
+    /// The address of the first bytes that may be code, but belong to no function.
+    pub(crate) fn first_unnamed_code(&self) -> Option<u64> {
+        self.unnamed.first().map(|code| code.start)
+    }
+
+    /// The address of the code that runs when execution passes the end of `function`, and any
+    /// padding. A kernel after a function with a size does not count: compilers leave out the last
+    /// instruction where they know that it is never reached.
+    pub(crate) fn code_after(&self, function: &Function) -> Option<u64> {
+        let end = function.range().end;
+        let next = self.functions.partition_point(|f| f.address < end);
+        let next = self.functions.get(next);
+        let unnamed = self.unnamed.partition_point(|code| code.start < end);
+        let unnamed = self.unnamed.get(unnamed).map(|code| code.start);
+        let code = match (unnamed, next) {
+            (Some(code), _) if next.is_none_or(|next| code < next.address) => code,
+            (_, Some(next)) if function.open_ended || !next.is_kernel() => next.address,
+            _ => return None,
+        };
+        // The next section counts only if it follows directly.
+        (code <= function.section_end).then_some(code)
     }
 
     /// The index of the function that holds `address`.

@@ -83,7 +83,7 @@ fn is_loaded(section: &Section) -> bool {
         && section.sh_size.get(LE) != 0
 }
 
-fn is_code(section: &Section) -> bool {
+pub(super) fn is_code(section: &Section) -> bool {
     is_loaded(section) && section.sh_flags.get(LE).0 & elf::SHF_EXECINSTR.0 != 0
 }
 
@@ -96,11 +96,15 @@ fn locate(section: &Section, address: u64, size: u64) -> Option<(usize, u64)> {
         .then(|| ((section.sh_offset.get(LE) + start) as usize, room))
 }
 
-pub(super) fn functions(elf: &Elf) -> Result<Vec<Function>> {
+pub(super) fn symbol_table<'a>(elf: &Elf<'a>) -> Result<&'a Section> {
     let table = elf
         .find(elf::SHT_SYMTAB)
         .or_else(|| elf.find(elf::SHT_DYNSYM));
-    let table = elf.section(table.ok_or_else(|| Error::corrupt("there is no symbol table"))?)?;
+    elf.section(table.ok_or_else(|| Error::corrupt("there is no symbol table"))?)
+}
+
+pub(super) fn functions(elf: &Elf) -> Result<Vec<Function>> {
+    let table = symbol_table(elf)?;
     let strings = Strings::new(elf.data(elf.section(table.sh_link.get(LE) as usize)?));
     let code: Vec<_> = elf
         .sections
@@ -126,6 +130,7 @@ pub(super) fn functions(elf: &Elf) -> Result<Vec<Function>> {
             aliases: Vec::new(),
             descriptors: Vec::new(),
             offset,
+            section_end: address + room,
             open_ended: true,
             overlaps: false,
         });

@@ -1,9 +1,11 @@
 //! As much of the instruction sets as patching needs: lengths, classes and control flow.
 
+mod operands;
 mod scalar;
 mod vector;
 
-pub(crate) use scalar::{Flow, is_add_nc_u64, is_add_u32, is_addc_u32, is_pc_filler};
+pub(crate) use operands::{Arithmetic, ZERO, constant};
+pub(crate) use scalar::Flow;
 
 /// A family of GPU processors that encode instructions alike. The oldest comes first, so that
 /// families can be compared by age.
@@ -96,6 +98,16 @@ impl Instruction {
             || (self.class == Class::Branch && matches!(self.flow, Flow::Next | Flow::AddPc))
     }
 
+    /// Whether this is a call or a trap. A compiled function ends with one that does not come back.
+    pub(crate) fn may_not_return(&self, family: Family) -> bool {
+        self.flow == Flow::Call || self.word >> 16 == family.trap()[0] >> 16
+    }
+
+    /// How many instructions the clause holds, if this is `s_clause`.
+    pub(crate) fn clause_length(&self) -> usize {
+        1 + (self.word & 63) as usize
+    }
+
     /// Whether this is `v_wmma_i32_16x16x64_iu8` or `v_swmmac_i32_16x16x128_iu8` of gfx1250.
     pub(crate) fn is_integer_wmma(&self, family: Family) -> bool {
         family == Family::Gfx125 && matches!(self.word >> 16, 0xcc72 | 0xcc7b)
@@ -105,7 +117,7 @@ impl Instruction {
 pub(crate) const S_NOP: u32 = 0xbf80_0000;
 pub(crate) const V_NOP: u32 = 0x7e00_0000;
 /// The value of a source operand which says that a 32-bit literal follows the instruction.
-const LITERAL: u32 = 255;
+pub(crate) const LITERAL: u32 = 255;
 /// The value of a source operand which says, on gfx125x, that a 64-bit literal follows the
 /// instruction.
 const LITERAL64: u32 = 254;
@@ -189,6 +201,11 @@ impl Family {
             // This is `s_wait_idle`, which from gfx12 on waits for every counter.
             Self::Gfx12 | Self::Gfx125 => &[0xbf8a_0000],
         }
+    }
+
+    /// Whether `word` is one with which assemblers and linkers fill the room between functions.
+    pub(crate) fn is_padding(self, word: u32) -> bool {
+        [0, S_NOP, self.padding()].contains(&word)
     }
 
     /// The instruction with which compilers pad after the last function: `s_code_end`, or `s_nop`

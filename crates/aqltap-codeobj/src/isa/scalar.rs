@@ -1,6 +1,6 @@
 //! Decodes the scalar ALU instructions, which include all branches and calls.
 
-use super::{Class, Family, Instruction, LITERAL, LITERAL64, S_NOP, literal_size};
+use super::{Class, Family, literal_size};
 
 /// How an instruction depends on its own address or on its neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,9 +20,9 @@ pub(crate) enum Flow {
     Clause,
 }
 
-const SOP1: u32 = 0x17d;
-const SOPC: u32 = 0x17e;
-const SOPP: u32 = 0x17f;
+pub(super) const SOP1: u32 = 0x17d;
+pub(super) const SOPC: u32 = 0x17e;
+pub(super) const SOPP: u32 = 0x17f;
 
 pub(super) fn decode(family: Family, word: u32) -> (u8, Class, Flow) {
     let sources = [word & 0xff, word >> 8 & 0xff];
@@ -107,38 +107,5 @@ fn sopk(family: Family, opcode: u32) -> (u8, Class, Flow) {
         | (Gfx11, 0x14 | 0x16 | 0x17)
         | (Gfx12 | Gfx125, 0x14) => (4, Class::Branch, Flow::Relative),
         _ => (4, Class::Salu, Flow::Next),
-    }
-}
-
-/// Whether `instruction` is the SOP2 `opcode` that adds `literal` to `register` in place.
-fn adds_literal(instruction: &Instruction, opcode: u32, register: u32, literal: u32) -> bool {
-    let head = 0x8000_0000 | opcode << 23 | register << 16;
-    [literal << 8 | register, register << 8 | literal].contains(&(instruction.word ^ head))
-}
-
-pub(crate) fn is_add_u32(instruction: &Instruction, register: u32) -> bool {
-    adds_literal(instruction, 0, register, LITERAL)
-}
-
-pub(crate) fn is_addc_u32(instruction: &Instruction, register: u32) -> bool {
-    adds_literal(instruction, 4, register, LITERAL)
-}
-
-pub(crate) fn is_add_nc_u64(family: Family, instruction: &Instruction, register: u32) -> bool {
-    family == Family::Gfx125 && adds_literal(instruction, 0x53, register, LITERAL64)
-}
-
-/// Whether `instruction` is one that compilers put between an `s_getpc_b64` into the register pair
-/// at `register` and the additions to that pair. No such instruction changes the address in the
-/// pair.
-pub(crate) fn is_pc_filler(family: Family, instruction: &Instruction, register: u32) -> bool {
-    const S_DELAY_ALU: u32 = 0xbf87;
-    const S_WAIT_ALU: u32 = 0xbf88;
-    let high = register + 1;
-    let sign_extend_high = SOP1 << 23 | high << 16 | 0x0f << 8 | high;
-    match instruction.word >> 16 {
-        opcode if opcode == S_NOP >> 16 => true,
-        S_DELAY_ALU | S_WAIT_ALU => family >= Family::Gfx11,
-        _ => family >= Family::Gfx12 && instruction.word == sign_extend_high,
     }
 }

@@ -7,6 +7,9 @@ use crate::isa::{Family, Flow, S_NOP};
 use crate::rules::Side;
 use crate::{CodeObject, Result};
 
+const OUT_OF_REACH: &str =
+    "with the insertions, a branch here would pass its reach of 128 KiB; select fewer with --sites";
+
 /// The bytes of the appended code segment, which are written by their load address.
 struct NewCode {
     start: u64,
@@ -115,6 +118,7 @@ fn relocate(
     placed: &Placed,
     segment: &mut NewCode,
 ) -> Result<()> {
+    let family = object.target().family;
     let (function, instructions) = (placed.edit.function, &placed.edit.instructions);
     for (branch, slot) in instructions
         .iter()
@@ -128,10 +132,18 @@ fn relocate(
                 format!("the function must be copied, but this branch leaves it for {old:#x}"),
             ));
         };
-        let offset = Family::branch_offset(slot.address, placed.slots[target].start).ok_or_else(|| {
-            function.refuse(branch.address, "with the insertions, this branch would pass its reach of 128 KiB; select fewer with --sites")
-        })?;
+        let hop = placed
+            .islands
+            .first_hop(&placed.slots, slot.instruction, target);
+        let offset = Family::branch_offset(slot.address, hop)
+            .ok_or_else(|| function.refuse(branch.address, OUT_OF_REACH))?;
         segment.put(slot.address, &offset.to_le_bytes());
+    }
+    for (place, from, to) in placed.islands.branches(&placed.slots) {
+        let word = family
+            .s_branch(from, to)
+            .ok_or_else(|| function.refuse(instructions[place].address, OUT_OF_REACH))?;
+        segment.put(from, &word.to_le_bytes());
     }
     for reference in references::find(object, function, instructions) {
         let reference = reference.map_err(|address| {
@@ -142,11 +154,13 @@ fn relocate(
         })?;
         let anchor = &instructions[reference.anchor];
         let base = placed.slots[reference.anchor].address + u64::from(anchor.size);
-        let stored = layout.destination(reference.target).is_some_and(|target| {
-            reference.store(target.wrapping_sub(base), |index, offset, word| {
-                segment.put(placed.slots[index].address + offset, &word.to_le_bytes());
-            })
-        });
+        let stored = layout
+            .target_of(family, &reference, instructions)
+            .is_some_and(|target| {
+                reference.store(target.wrapping_sub(base), |index, offset, word| {
+                    segment.put(placed.slots[index].address + offset, &word.to_le_bytes());
+                })
+            });
         if !stored {
             let reason = format!(
                 "its reference to {:#x} cannot be carried into the copy",
@@ -170,7 +184,7 @@ fn broken_clauses<'a>(placed: &'a Placed) -> impl Iterator<Item = usize> + 'a {
         .enumerate()
         .filter(|(_, i)| i.flow == Flow::Clause);
     clauses.filter_map(|(index, clause)| {
-        let last = index + 1 + (clause.word & 63) as usize;
+        let last = index + clause.clause_length();
         let next = insertions.get(insertions.partition_point(|i| i.instruction < index))?;
         (next.instruction <= last).then_some(index)
     })

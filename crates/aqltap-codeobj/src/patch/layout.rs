@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use super::references::Reference;
+use super::relays::Islands;
 use super::select::{Edit, Insertion};
 use super::{Moved, Route, Site};
-use crate::isa::{Family, Flow};
+use crate::isa::{Family, Flow, Instruction};
 use crate::rules::{Placement, Side};
 use crate::{CodeObject, Error, Function, Result};
 
@@ -34,6 +36,7 @@ pub(super) struct Placed<'a> {
     /// The new place of each instruction that moves. With trampolines only the patched instructions
     /// move, and in a copy all do.
     pub slots: Vec<Slot>,
+    pub islands: Islands,
 }
 
 /// The new place of one original instruction, together with the instructions that are inserted
@@ -74,6 +77,7 @@ impl<'a> Layout<'a> {
                         route: Route::Trampoline,
                         range,
                         slots,
+                        islands: Islands::default(),
                     });
                 }
                 Some(Err(refusal)) if placement == Placement::Trampoline => return Err(refusal),
@@ -83,7 +87,13 @@ impl<'a> Layout<'a> {
         let mut prefetched = 0;
         for edit in copies {
             let entry = end.next_multiple_of(FUNCTION_ALIGNMENT);
-            let slots = copy(family, &edit, entry)?;
+            check_end(object, &edit)?;
+            let mut slots = copy(family, &edit, entry)?;
+            // On gfx101x a new branch can itself be a hazard.
+            let islands = match family {
+                Family::Gfx101 => Islands::default(),
+                _ => Islands::insert(&edit, &mut slots),
+            };
             end = slots.last().map_or(entry, |slot| slot.end);
             if family >= Family::Gfx11 {
                 prefetched = edit
@@ -97,6 +107,7 @@ impl<'a> Layout<'a> {
                 route: Route::Copy,
                 range: entry..end,
                 slots,
+                islands,
             });
         }
         if end - start > MAX_NEW_CODE {
@@ -129,6 +140,19 @@ impl<'a> Layout<'a> {
             Some(copy) => Some(copy.slots[copy.edit.index_of(address)?].start),
             None => Some(address),
         }
+    }
+
+    /// The address that `reference`, which is among `instructions`, must have after patching.
+    /// Returns `None` also if the code adds to an address in a copy, where distances have changed.
+    pub fn target_of(
+        &self,
+        family: Family,
+        reference: &Reference,
+        instructions: &[Instruction],
+    ) -> Option<u64> {
+        let is_copied = self.copy_holding(reference.target).is_some();
+        self.destination(reference.target)
+            .filter(|_| !(is_copied && reference.is_indexed(family, instructions)))
     }
 
     pub fn is_copied(&self, function: &Function) -> bool {
@@ -262,16 +286,21 @@ fn trampolines(family: Family, edit: &Edit, mut start: u64) -> Result<Vec<Slot>>
     Ok(slots)
 }
 
-fn copy(family: Family, edit: &Edit, entry: u64) -> Result<Vec<Slot>> {
-    if let Some(last) = edit
-        .instructions
-        .last()
-        .filter(|last| edit.function.open_ended && !last.ends_flow(family))
-    {
-        let reason =
-            "the function must be copied, but has no size and runs on into what follows it";
-        return Err(edit.function.refuse(last.address, reason));
+/// Refuses to copy a function whose execution runs on into the code that follows it.
+fn check_end(object: &CodeObject, edit: &Edit) -> Result<()> {
+    let (family, function) = (object.target().family, edit.function);
+    let Some(last) = edit.instructions.last().filter(|i| !i.ends_flow(family)) else {
+        return Ok(());
+    };
+    let is_needed = |next| object.function_at(next).is_none() || !last.may_not_return(family);
+    if function.open_ended || object.code_after(function).is_some_and(is_needed) {
+        let reason = "the function must be copied, but runs on into what follows it";
+        return Err(function.refuse(last.address, reason));
     }
+    Ok(())
+}
+
+fn copy(family: Family, edit: &Edit, entry: u64) -> Result<Vec<Slot>> {
     let mut slots = Vec::<Slot>::with_capacity(edit.instructions.len());
     for index in 0..edit.instructions.len() {
         let (first, start) = slots

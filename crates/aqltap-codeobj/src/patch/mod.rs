@@ -2,10 +2,13 @@
 //! code, write that code, and append it to the ELF file.
 
 mod emit;
+mod exits;
 mod grow;
 mod layout;
+mod reach;
 mod redirect;
 mod references;
+mod relays;
 mod select;
 
 use std::borrow::Cow;
@@ -114,13 +117,13 @@ pub fn patch<'a>(input: &'a [u8], rules: &Rules) -> Result<Patched<'a>> {
         None => {}
     }
 
-    let edits = select::edits(&object, rules, &mut patched.candidates)?;
+    let (edits, in_scope) = select::edits(&object, rules, &mut patched.candidates)?;
     if edits.is_empty() {
         return Ok(patched);
     }
     let layout = layout::Layout::plan(&object, edits, rules.placement)?;
     let mut file = object.elf.bytes.to_vec();
-    patched.warnings = redirect::redirect(&object, &layout, &mut file)?;
+    patched.warnings = redirect::redirect(&object, &layout, &in_scope, &mut file)?;
     let code = emit::code(&object, &layout, &mut file)?;
     patched.bytes = Cow::Owned(grow::append(&object, &layout, file, &code, &words)?);
     (patched.sites, patched.moved) = layout.report();

@@ -19,19 +19,21 @@ const R_AMDGPU_RELATIVE64: u32 = 13;
 
 /// Redirects everything outside the copies that points at a copied function to that function's
 /// copy, so that the function still has only one address. Returns a warning for each caller that
-/// could not be fully redirected.
+/// could not be fully redirected. `in_scope` says for each function whether a rule applies to it.
 pub(super) fn redirect(
     object: &CodeObject,
     layout: &Layout,
+    in_scope: &[bool],
     file: &mut [u8],
 ) -> Result<Vec<String>> {
     relocations(object, layout, file)?;
-    let mut callable = false;
+    let (mut copied, mut callable) = (false, false);
     for function in object
         .functions()
         .iter()
         .filter(|function| layout.is_copied(function))
     {
+        copied = true;
         callable |= !function.is_kernel();
         let entry = layout
             .destination(function.address)
@@ -45,12 +47,13 @@ pub(super) fn redirect(
             );
         }
     }
-    // No code calls a kernel, so the functions that were not copied are searched for calls only if
-    // a device function was copied.
-    let callers = object
-        .functions()
-        .iter()
-        .filter(|function| callable && !layout.is_copied(function));
+    // Compiled code never enters a kernel, but assembly can. So if only kernels were copied, just
+    // the functions that the rules apply to are searched.
+    let callers = (object.functions().iter().zip(in_scope))
+        .filter(|&(function, &in_scope)| {
+            (callable || (copied && in_scope)) && !layout.is_copied(function)
+        })
+        .map(|(function, _)| function);
     let missed =
         callers.filter_map(|caller| Some((caller, calls(object, layout, caller, file).err()?)));
     Ok(missed
@@ -72,11 +75,21 @@ fn calls(
     file: &mut [u8],
 ) -> Result<(), u64> {
     let instructions = object.instructions(caller).map_err(|_| caller.address)?;
-    let mut outcome = Ok(());
+    let family = object.target().family;
+    let runs_into_copy = |last: &&Instruction| {
+        let next = object.code_after(caller);
+        !last.ends_flow(family)
+            && !last.may_not_return(family)
+            && next.is_some_and(|next| layout.copy_holding(next).is_some())
+    };
+    let last = instructions.last().filter(runs_into_copy);
+    let mut outcome = last.map_or(Ok(()), |last| Err(last.address));
     for reference in references::find(object, caller, &instructions) {
         outcome = outcome.and(reference.and_then(|reference| {
             let anchor = &instructions[reference.anchor];
-            let target = layout.destination(reference.target).ok_or(anchor.address)?;
+            let target = layout
+                .target_of(family, &reference, &instructions)
+                .ok_or(anchor.address)?;
             let stored =
                 reference.store(target.wrapping_sub(anchor.end()), |index, offset, word| {
                     put(
@@ -94,7 +107,7 @@ fn calls(
     for branch in instructions.iter().filter(leaves) {
         let target = layout.destination(branch.branch_target());
         let offset = target.and_then(|target| isa::Family::branch_offset(branch.address, target));
-        match offset.filter(|&offset| !object.target().family.forbids_branch_offset(offset)) {
+        match offset.filter(|&offset| !family.forbids_branch_offset(offset)) {
             Some(offset) => put(
                 file,
                 caller.offset_of(branch.address),

@@ -2,8 +2,8 @@
 
 use regex_lite::Regex;
 
-use super::references::{self, Reference};
-use crate::isa::{Family, Flow, Instruction, S_NOP, V_NOP};
+use super::reach::{self, Reach};
+use crate::isa::{Family, Instruction, S_NOP, V_NOP};
 use crate::rules::{Action, MEMORY, Side, Where};
 use crate::{CodeObject, Error, Function, Result, Rules};
 
@@ -42,23 +42,27 @@ impl Insertion {
     }
 }
 
-/// The functions into which the rules insert something, in the order of their addresses. It also
-/// counts in `candidates` how many sites each rule has before `--sites` narrows them.
+/// The functions into which the rules insert something, in the order of their addresses, and for
+/// each function of the code object, whether any rule applies to it. It also counts in `candidates`
+/// how many sites each rule has before `--sites` narrows them.
 pub(super) fn edits<'a>(
     object: &'a CodeObject,
     rules: &Rules,
     candidates: &mut [u64],
-) -> Result<Vec<Edit<'a>>> {
+) -> Result<(Vec<Edit<'a>>, Vec<bool>)> {
     let family = object.target().family;
-    let scopes: Vec<_> = rules
+    let scopes = rules
         .list
         .iter()
         .map(|rule| scope(object, rule.action, rule.kernel.as_ref()))
+        .collect::<Result<Vec<_>>>()?;
+    let in_scope: Vec<_> = (0..object.functions().len())
+        .map(|index| scopes.iter().any(|scope| scope[index]))
         .collect();
     let mut edits = Vec::new();
     let mut total = 0;
     for (index, function) in object.functions().iter().enumerate() {
-        if !scopes.iter().any(|scope| scope[index]) {
+        if !in_scope[index] {
             continue;
         }
         let instructions = object.instructions(function)?;
@@ -101,28 +105,33 @@ pub(super) fn edits<'a>(
             });
         }
     }
-    Ok(edits)
+    Ok((edits, in_scope))
 }
 
 /// For each function of the code object, whether a rule with this action and `--kernel` pattern
 /// applies to it.
-fn scope(object: &CodeObject, action: Action, pattern: Option<&Regex>) -> Vec<bool> {
+fn scope(object: &CodeObject, action: Action, pattern: Option<&Regex>) -> Result<Vec<bool>> {
     let named = |function: &Function| {
         let mut names = std::iter::once(&function.name).chain(&function.aliases);
         pattern.is_none_or(|pattern| names.any(|name| pattern.is_match(name)))
     };
     let select =
         |wanted: &dyn Fn(&Function) -> bool| object.functions().iter().map(wanted).collect();
-    match action {
+    let all_reached = || {
+        let Reach { functions, refusal } = reach::from(object, select(&named));
+        refusal.map_or(Ok(functions), Err)
+    };
+    Ok(match action {
         Action::WmmaHazard if object.target().family != Family::Gfx125 => select(&|_| false),
-        Action::WmmaHazard | Action::WaitAfterMemory => with_callees(object, select(&named)),
+        Action::WmmaHazard | Action::WaitAfterMemory => all_reached()?,
         Action::Nops { at, .. } | Action::Trap(at) => match at {
             Where::Entry => select(&|f| f.is_kernel() && named(f)),
             Where::Offset(offset) => {
                 select(&|f| offset < f.size && (f.is_kernel() || pattern.is_some()) && named(f))
             }
             Where::Address(address) => {
-                let reached = with_callees(object, select(&named));
+                // The rule has one site, so code that cannot be read hides none from it.
+                let reached = reach::from(object, select(&named)).functions;
                 object
                     .functions()
                     .iter()
@@ -130,41 +139,9 @@ fn scope(object: &CodeObject, action: Action, pattern: Option<&Regex>) -> Vec<bo
                     .map(|(f, reached)| reached && f.range().contains(&address))
                     .collect()
             }
-            Where::Group(_) => with_callees(object, select(&named)),
+            Where::Group(_) => all_reached()?,
         },
-    }
-}
-
-/// Adds the functions that the selected ones call by address, or take the address of.
-fn with_callees(object: &CodeObject, mut selected: Vec<bool>) -> Vec<bool> {
-    if !selected.contains(&false) {
-        return selected;
-    }
-    let mut unvisited: Vec<_> = (0..selected.len())
-        .filter(|&index| selected[index])
-        .collect();
-    while let Some(index) = unvisited.pop() {
-        let function = &object.functions()[index];
-        // A function that cannot be decoded is taken to call nothing. The error is reported later,
-        // when the function is searched for sites.
-        let instructions = object.instructions(function).unwrap_or_default();
-        let far = references::find(object, function, &instructions)
-            .flatten()
-            .map(|Reference { target, .. }| target);
-        let near = instructions
-            .iter()
-            .filter(|i| i.flow == Flow::Relative)
-            .map(Instruction::branch_target);
-        for callee in far
-            .chain(near)
-            .filter_map(|target| object.function_at(target))
-        {
-            if !std::mem::replace(&mut selected[callee], true) {
-                unvisited.push(callee);
-            }
-        }
-    }
-    selected
+    })
 }
 
 /// The indices of the instructions that are sites of `action`.

@@ -40,6 +40,8 @@ struct Checker<'a> {
     /// The old and the new address of each function met so far.
     entries: HashMap<u64, u64>,
     unwalked: Vec<u64>,
+    /// The target of each branch that only passes a stretched branch on, by its address.
+    relays: HashMap<u64, u64>,
     /// The patched file's memory image, in which each change is undone once it has been explained.
     /// At the end it must match the original image.
     restored: Vec<u8>,
@@ -56,6 +58,7 @@ pub fn check(old: &Listing, new: &Listing, expect: Expect) -> Result<usize, Stri
         expect,
         entries: HashMap::new(),
         unwalked: Vec::new(),
+        relays: HashMap::new(),
         restored,
         sites: 0,
     };
@@ -143,6 +146,29 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    /// Moves the cursor past an island of relays, if one is there: a branch over other branches.
+    fn skip_island(&mut self, cursor: &mut u64) -> Result<(), String> {
+        let first = self.new.from(*cursor).first();
+        let Some(over) = first.filter(|line| line.mnemonic() == "s_branch") else {
+            return Ok(());
+        };
+        *cursor = over.end();
+        while Some(*cursor) != over.branch_target() {
+            let relay = self.take(cursor)?;
+            let target = relay.branch_target();
+            let target = target.filter(|_| relay.mnemonic() == "s_branch");
+            let target = target.ok_or(format!("no relay at {:#x}", relay.address))?;
+            self.relays.insert(relay.address, target);
+        }
+        Ok(())
+    }
+
+    /// Where a branch to `target` ends up, after any relays.
+    fn through_relays(&self, target: u64) -> u64 {
+        let hops = std::iter::successors(Some(target), |hop| self.relays.get(hop).copied());
+        hops.take(self.relays.len() + 1).last().unwrap()
+    }
+
     fn walk(&mut self, function: u64) -> Result<(), String> {
         let (body, name) = (self.old.body(function), &self.old.functions[&function].0);
         let around: Vec<_> = body.iter().map(|line| (self.expect)(name, line)).collect();
@@ -157,6 +183,9 @@ impl<'a> Checker<'a> {
         // land, and the instruction that it became.
         let (mut labels, mut twins) = (Vec::new(), Vec::new());
         for (index, (line, inserted)) in body.iter().zip(&around).enumerate() {
+            if cursor > old_end && line.branch_target().is_none() {
+                self.skip_island(&mut cursor)?;
+            }
             labels.push(cursor);
             let detour = (cursor < old_end && gains(inserted))
                 .then(|| self.new.from(cursor).first())
@@ -197,13 +226,25 @@ impl<'a> Checker<'a> {
             }
         }
 
+        let is_far_jump = |index: usize| {
+            matches!(body[index].mnemonic(), "s_getpc_b64" | "s_get_pc_i64")
+                && body.get(index + 1).and_then(Line::distance).is_some()
+        };
         let mut relative = Vec::new();
         for (index, (line, twin)) in body.iter().zip(&twins).enumerate() {
             let mnemonic = line.mnemonic();
             let target = match line.branch_target() {
                 Some(target) => {
                     relative.push(index);
-                    Some(("branch", target, twin.branch_target().unwrap_or(0)))
+                    let new = self.through_relays(twin.branch_target().unwrap_or(0));
+                    Some(("branch", target, new))
+                }
+                None if is_far_jump(index) => {
+                    let sum = |anchor: &Line, add: &Line| {
+                        anchor.end().wrapping_add(add.distance().map_or(0, |d| d.1))
+                    };
+                    let (old, new) = (sum(line, &body[index + 1]), sum(twin, twins[index + 1]));
+                    Some(("reference", old, new))
                 }
                 None if matches!(mnemonic, "s_getpc_b64" | "s_get_pc_i64" | "s_add_pc_i64") => {
                     let adds = (index..body.len()).filter(|&i| body[i].text.starts_with("s_add"));
@@ -242,6 +283,8 @@ impl<'a> Checker<'a> {
                     } else {
                         &line.text
                     }
+            } else if index > 0 && is_far_jump(index - 1) {
+                twin.distance().map(|d| d.0) == line.distance().map(|d| d.0)
             } else if relative.iter().rev().take(2).any(|&i| i == index) {
                 twin.mnemonic() == mnemonic && twin.split_constant().0 == line.split_constant().0
             } else {

@@ -1,5 +1,5 @@
 //! Runs one work-item of a kernel from `llvm-objdump` text. It knows the integer instructions
-//! that `compute.hip` compiles to, and stops at any other.
+//! of the fixtures, and stops at any other.
 
 use std::collections::HashMap;
 
@@ -52,7 +52,7 @@ pub fn run<'a>(listing: &'a Listing, kernel: &str, n: u32) -> (Outcome, Vec<&'a 
     let mut executed = Vec::new();
     let mut pc = Some(listing.entry(descriptor));
     while let Some(address) = pc {
-        assert!(executed.len() < 100_000, "the kernel does not end");
+        assert!(executed.len() < 1_000_000, "the kernel does not end");
         let line = listing
             .from(address)
             .first()
@@ -159,6 +159,14 @@ impl Machine {
                     self.scc = sum >> 32 != 0;
                     self.set(operands[0], sum);
                 }
+                "s_sub_u32" | "s_sub_co_u32" | "s_subb_u32" | "s_sub_co_ci_u32" => {
+                    let borrow = self.scc && matches!(&*name, "s_subb_u32" | "s_sub_co_ci_u32");
+                    let difference = word(1).wrapping_sub(word(2) + u64::from(borrow));
+                    self.scc = difference >> 32 != 0;
+                    self.set(operands[0], difference);
+                }
+                "s_abs_i32" => self.set(operands[0], (word(1) as i32).unsigned_abs().into()),
+                "s_cmp_ge_i32" => self.scc = word(0) as i32 >= word(1) as i32,
                 "s_add_i32" | "s_add_co_i32" | "s_add_nc_u64" | "v_add_u32" | "v_add_nc_u32" => {
                     self.set(operands[0], wide(1).wrapping_add(wide(2)))
                 }

@@ -193,6 +193,19 @@ impl Line {
         (head, number(constant))
     }
 
+    /// If this is the `s_add_i32` of two numbers with which Tensile's kernels get the distance of a
+    /// jump, returns its text up to those numbers, and their sum.
+    pub fn distance(&self) -> Option<(&str, u64)> {
+        let [head, first, second] = self.text.split(", ").collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let is_sum = matches!(self.mnemonic(), "s_add_i32" | "s_add_co_i32");
+        (is_sum && !first.starts_with('s')).then(|| {
+            let sum = number(first).wrapping_add(number(second));
+            (head, i64::from(sum as i32) as u64)
+        })
+    }
+
     pub fn end(&self) -> u64 {
         self.address + self.size
     }

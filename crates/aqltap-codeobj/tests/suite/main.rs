@@ -8,7 +8,9 @@ mod interpreter;
 mod lengths;
 mod listing;
 mod llvm;
+mod long_jumps;
 mod patching;
+mod reach;
 mod refusals;
 mod rules;
 

@@ -66,9 +66,19 @@ fn a_function_that_cannot_move_is_refused_only_when_it_must() {
             "s_getpc_b64 s[2:3]\ns_add_u32 s4, s4, 0x1234\ns_addc_u32 s5, s5, 0x1234",
             "unknown way",
         ),
-        ("s_cbranch_scc0 100", "leaves it"),
+        (
+            "s_getpc_b64 s[2:3]\ns_add_i32 s3, 0x1234, 4\ns_add_u32 s2, s2, s3\ns_addc_u32 s3, s3, 0",
+            "unknown way",
+        ),
+        (
+            "s_getpc_b64 s[2:3]\ns_add_i32 s4, 0x1234, 4\ns_add_u32 s2, s2, s5\ns_addc_u32 s3, s3, 0",
+            "unknown way",
+        ),
+        ("s_cbranch_scc0 helper", "leaves it"),
     ] {
-        let input = kernel("gfx90a", &format!("{STORE}\n{body}\ns_endpgm"));
+        let source = llvm::kernel_source("gfx90a", &format!("{STORE}\n{body}\ns_endpgm"), "")
+            + ".text\n.type helper,@function\nhelper:\ns_endpgm\n";
+        let input = llvm::link("gfx90a", &source, "");
         assert_eq!(
             try_patch(&input, "--wait-after-memory")
                 .unwrap()
@@ -81,9 +91,9 @@ fn a_function_that_cannot_move_is_refused_only_when_it_must() {
 }
 
 #[test]
-fn a_branch_that_insertions_would_stretch_too_far_is_refused() {
+fn on_gfx101x_a_branch_that_insertions_would_stretch_too_far_is_refused() {
     let input = kernel(
-        "gfx90a",
+        "gfx1010",
         &format!("s_cbranch_scc0 .Lout\n.rept 40\n{STORE}\n.endr\n.Lout:\ns_endpgm"),
     );
     assert_refused(&input, "--nops 1024 --after vmem", 0, "--sites");
