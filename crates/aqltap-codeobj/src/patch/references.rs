@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::isa::{self, Arithmetic, Family, Flow, Instruction, LITERAL, ZERO};
+use crate::isa::{self, Arithmetic, Class, Family, Flow, Instruction, LITERAL, ZERO};
 use crate::{CodeObject, Function, Result};
 
 /// The distances that a sequence with one 32-bit literal can cover.
@@ -98,7 +98,7 @@ impl Reference {
         anchor.flow == Flow::GetPc
             && rest
                 .find(|i| {
-                    i.class == isa::Class::Branch
+                    i.class == Class::Branch
                         || i.flow == Flow::GetPc
                         || i.may_write(family, register)
                 })

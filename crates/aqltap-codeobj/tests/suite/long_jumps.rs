@@ -88,7 +88,7 @@ fn an_address_whose_upper_half_is_an_inline_constant_survives_a_copy() {
 
 #[test]
 fn branches_that_insertions_stretch_past_their_reach_are_relayed() {
-    // The loop is 320 KiB long once patched. A branch skips it, one leaves it early, one repeats it.
+    // The patched loop is 320 KiB long. One branch skips it, one leaves it and one repeats it.
     let body = "s_load_dwordx2 s[8:9], s[0:1], 0\ns_load_dword s10, s[0:1], 8\n\
                 v_mov_b32 v0, 0\nv_mov_b32 v1, 0\ns_cmp_eq_u32 s10, 0\ns_cbranch_scc1 2f\n\
                 1:\ns_cmp_eq_u32 s10, 5\ns_cbranch_scc1 3f\n\

@@ -1,5 +1,6 @@
 //! A patch covers all the code that a kernel can reach, or it is refused.
 
+use crate::listing::Listing;
 use crate::llvm::{self, TARGETS, compute};
 use crate::try_patch;
 
@@ -92,6 +93,21 @@ fn code_at_a_plain_label_is_refused_and_the_same_code_in_a_function_is_patched()
                 "{body}"
             );
         }
+    }
+}
+
+#[test]
+fn a_compiled_callee_whose_symbol_was_stripped_is_refused() {
+    for target in TARGETS {
+        let input = llvm::product(
+            "llvm-objcopy-22 --strip-symbol=_Z3mixj in out",
+            &compute(target),
+        );
+        let error = try_patch(&input, "--wait-after-memory").unwrap_err();
+        assert!(
+            error.to_string().contains("no function symbol covers"),
+            "{target}: {error}"
+        );
     }
 }
 
@@ -198,7 +214,7 @@ fn a_kernel_that_jumps_into_a_copied_kernel_lands_in_the_copy() {
         .replace("k:", "j:");
     let input = object(&format!("callee:\n{LOAD}\ns_endpgm"), &second);
     let result = try_patch(&input, "--wait-after-memory --placement copy").unwrap();
-    let listing = crate::listing::Listing::of(&result.bytes);
+    let listing = Listing::of(&result.bytes);
     assert_eq!(
         listing.body(listing.symbols["j"])[0].branch_target(),
         Some(result.sites[1].new_address)
