@@ -94,6 +94,8 @@ mod stock {
 
         KERNEL_INCLUDE_REGEX: Pattern = "AQLTAP_KERNEL_INCLUDE_REGEX", parsed;
         KERNEL_EXCLUDE_REGEX: Pattern = "AQLTAP_KERNEL_EXCLUDE_REGEX", parsed;
+        KERNEL_ITERATION_RANGE: Numbers = "AQLTAP_KERNEL_ITERATION_RANGE", parsed;
+        SELECTED_REGIONS_REF_COUNT: bool = "AQLTAP_SELECTED_REGIONS_REF_COUNT", switch;
         RANGE: Pattern = "AQLTAP_RANGE", parsed;
         SAMPLE: NonZeroU64 = "AQLTAP_SAMPLE", |value| {
             parsed(value).map_err(|_| "expected a whole number from 1".into())

@@ -4,7 +4,7 @@ mod call;
 mod entries;
 mod mapped;
 pub(crate) mod peek;
-mod streams;
+pub(crate) mod streams;
 pub(crate) mod wrappers;
 
 pub use call::{Call, Phase, Selection, on_call};

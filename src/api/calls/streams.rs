@@ -32,7 +32,7 @@ thread_local! {
 /// The number of the stream that `handle` names. A null handle names the default stream, unless
 /// `per_thread` is set, as it is for HIP's `_spt` functions. It then names the thread's own stream.
 #[inline]
-pub(super) fn id(handle: u64, per_thread: bool) -> u32 {
+pub(crate) fn id(handle: u64, per_thread: bool) -> u32 {
     match handle {
         0 if !per_thread => 0,
         LEGACY => 0,

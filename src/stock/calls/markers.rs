@@ -14,11 +14,11 @@ use aqltap_trace::make;
 use aqltap_trace::model::{Mark, Range};
 use aqltap_trace::write::Recorder;
 
-use super::now;
+use super::{given_names, now};
 use crate::api::Call;
 use crate::api::calls::peek;
 use crate::os::{Nanos, PerProcess, per_process};
-use crate::stock::selection::ranges;
+use crate::stock::selection::{ranges, regions};
 use crate::trace::{Origin, range_text, warning_once};
 
 /// The most bytes of a mark's or a range's message that are recorded. A longer message is cut.
@@ -226,15 +226,16 @@ pub(super) fn handle(
             }));
         }
     } else {
+        given_names::record(recorder, call);
         let id = call.function().id();
         if id == args::roctxProfilerResume::ID {
-            recorder.set_capturing(true);
+            regions::request(true, || recorder.set_capturing(true));
         }
         if recorder.capturing() {
             record();
         }
         if id == args::roctxProfilerPause::ID {
-            recorder.set_capturing(false);
+            regions::request(false, || recorder.set_capturing(false));
         }
     }
 }

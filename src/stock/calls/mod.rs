@@ -1,5 +1,6 @@
 //! Putting API calls and roctx ranges in the trace.
 
+mod given_names;
 mod markers;
 pub(super) mod refusals;
 

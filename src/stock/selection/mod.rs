@@ -2,11 +2,13 @@
 
 pub(crate) mod periods;
 pub(crate) mod ranges;
+pub(crate) mod regions;
 
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::options::{self, KernelNames, Pattern};
+use crate::options::{self, KernelNames, Numbers, Pattern};
 use crate::stock::per_kernel::PerKernel;
 use crate::{Interceptor, Kernel, Queue, Setup, Submission, Tracer, trace};
 
@@ -21,6 +23,10 @@ pub(crate) struct FilteredTracer {
     exclude: Option<Pattern>,
     /// For each kernel, whether its name passes both the `include` and the `exclude` pattern.
     wanted: PerKernel<bool>,
+    /// Which of each kernel's dispatches are recorded, counting from 1, if not all are.
+    iterations: Option<Numbers>,
+    /// How often each kernel has been dispatched. It is counted only for `iterations`.
+    dispatched: PerKernel<AtomicU64>,
     /// Whether only the packets that are launched inside a selected roctx range are recorded.
     by_range: bool,
     /// If dispatches are sampled, the N of "one in N".
@@ -54,14 +60,27 @@ impl FilteredTracer {
             include: trace::setting(options::KERNEL_INCLUDE_REGEX),
             exclude: trace::setting(options::KERNEL_EXCLUDE_REGEX),
             wanted: PerKernel::new(),
+            iterations: trace::setting(options::KERNEL_ITERATION_RANGE),
+            dispatched: PerKernel::new(),
             by_range: ranges::pattern().is_some(),
             one_in: one_in.filter(|&n| n > NonZeroU64::MIN),
         };
-        (tracer.by_name() || tracer.by_range || tracer.one_in.is_some()).then_some(tracer)
+        let by_count = tracer.iterations.is_some() || tracer.one_in.is_some();
+        (tracer.by_name() || tracer.by_range || by_count).then_some(tracer)
     }
 
     fn by_name(&self) -> bool {
         self.include.is_some() || self.exclude.is_some()
+    }
+
+    /// Counts a dispatch of `kernel`, and returns whether its number is among those to record.
+    #[inline]
+    fn wants_iteration(&self, kernel: &Kernel) -> bool {
+        self.iterations.as_ref().is_none_or(|wanted| {
+            // Relaxed: the count publishes no other data, so it pairs with nothing.
+            let before = (self.dispatched.get(kernel, AtomicU64::default)).fetch_add(1, Relaxed);
+            wanted.contains(before + 1)
+        })
     }
 
     #[inline]
@@ -94,7 +113,8 @@ impl Interceptor<Sampler> for FilteredTracer {
 
     #[inline]
     fn on_packet(&self, packet: &mut Submission<'_, Sampler>) {
-        let chosen = (!self.by_range || ranges::selects(packet.range_id(), || packet.submit_ns()))
+        let chosen = packet.kernel().is_none_or(|it| self.wants_iteration(it))
+            && (!self.by_range || ranges::selects(packet.range_id(), || packet.submit_ns()))
             && packet.kernel().is_none_or(|kernel| {
                 self.wants(kernel) && self.one_in.is_none_or(|n| packet.state().one_in(n))
             });

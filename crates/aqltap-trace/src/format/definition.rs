@@ -9,7 +9,7 @@ use super::record::{self, Record};
 use super::stacks::{self, StackDefinition, StackPart};
 use super::stream;
 use crate::model::{
-    Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Hip, Kernel, Note, Packet,
+    Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Hip, Kernel, Named, Note, Packet,
     Queue, ToolUse,
 };
 use crate::model::{Arguments, Fault};
@@ -33,6 +33,7 @@ const ABANDONED: u8 = 9;
 const CLOCK: u8 = 10;
 const NAMESAKE: u8 = 11;
 const CODE_LOAD: u8 = 27;
+const GIVEN_NAME: u8 = 28;
 const FAULT: u8 = 22;
 const ARGUMENTS: u8 = 23;
 
@@ -61,6 +62,7 @@ pub enum Definition<'a> {
     Api(&'a Api),
     Label(u32, &'a str),
     Note(&'a str),
+    GivenName(Named, &'a [u8]),
     /// Gives a name to the counter whose value is at `index` in each checkpoint's list of counters.
     Counter {
         index: u32,
@@ -90,6 +92,7 @@ impl Record for Definition<'_> {
             Self::Api(_) => API,
             Self::Label(..) => LABEL,
             Self::Note(_) => NOTE,
+            Self::GivenName(..) => GIVEN_NAME,
             Self::Counter { .. } => COUNTER,
             Self::Abandoned(_) => ABANDONED,
             Self::Clock(..) => CLOCK,
@@ -113,6 +116,7 @@ impl Record for Definition<'_> {
             Self::Label(_, text) | Self::Note(text) | Self::Counter { name: text, .. } => {
                 text.len().min(MAX_NAME)
             }
+            Self::GivenName(_, name) => name.len().min(MAX_NAME),
             Self::Abandoned(packet) => packet.max_len(),
             Self::Stack(part) => part.max_len(),
         };
@@ -190,6 +194,16 @@ impl Record for Definition<'_> {
                 out.string(cut(text.as_bytes(), MAX_NAME));
             }
             Self::Note(text) => out.string(cut(text.as_bytes(), MAX_NAME)),
+            Self::GivenName(named, name) => {
+                let (what, id) = match named {
+                    Named::Thread(id) => (1u8, id),
+                    Named::Stream(id) => (2, id),
+                    Named::Gpu(id) => (3, id),
+                };
+                out.uint(what);
+                out.uint(id);
+                out.string(cut(name, MAX_NAME));
+            }
             Self::Counter { index, name, agent } => {
                 out.uint(index);
                 out.string(cut(name.as_bytes(), MAX_NAME));
@@ -226,7 +240,7 @@ pub enum Subject {
     Fault(Vec<StackPart>),
     /// The arguments of a dispatch, and the stacks of the buffers that they name.
     Arguments(Vec<StackPart>),
-    /// A note or an abandoned packet, of which a process may have any number.
+    /// A note, a given name or an abandoned packet, of which a process may have any number.
     Remark,
     /// An agent, a clock, or the name of a function, a label or a counter.
     Process,
@@ -244,7 +258,7 @@ impl Subject {
             ARGUMENTS => Self::Arguments(fault::decode_stacks(&mut start)),
             QUEUE => Self::Queue(start.u32()),
             QUEUE_DESTROYED => Self::DestroyedQueue(start.u32()),
-            NOTE | ABANDONED => Self::Remark,
+            NOTE | GIVEN_NAME | ABANDONED => Self::Remark,
             _ => StackPart::of(kind, start)
                 .map_or(Self::Process, |(part, uses)| Self::Stack(part, uses)),
         }
@@ -360,6 +374,16 @@ pub fn apply(
         NOTE => {
             let text = i.text();
             into.notes.push(Note::from_stored(i.checked(text)?));
+        }
+        GIVEN_NAME => {
+            let (what, id, name) = (i.uint(), i.u32(), i.text());
+            let named = match i.checked(what)? {
+                1 => Named::Thread(id),
+                2 => Named::Stream(id),
+                3 => Named::Gpu(id),
+                _ => return Some(()),
+            };
+            into.names.insert(named, name);
         }
         COUNTER => {
             let (index, counter) = (

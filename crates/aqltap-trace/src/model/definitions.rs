@@ -153,6 +153,18 @@ pub struct CodeLoad {
     pub end_ns: u64,
 }
 
+/// Something that a program has given a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Named {
+    /// The thread with this id.
+    Thread(u32),
+    /// The HIP stream with this number.
+    Stream(u32),
+    /// The GPU with this [`Agent::gpu_index`].
+    Gpu(u32),
+}
+
 /// A family of API functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Domain(pub u8);
@@ -244,6 +256,8 @@ pub struct Definitions {
     pub apis: BTreeMap<(Domain, u32), String>,
     /// The text of each label; see [`Flags::label`](super::Flags::label).
     pub labels: BTreeMap<u32, String>,
+    /// The latest name that the program gave each thing through roctx.
+    pub names: BTreeMap<Named, String>,
     /// What the writer wants the user to know, in order.
     pub notes: Vec<Note>,
     /// The call stacks that records name.

@@ -14,7 +14,7 @@ mod summary;
 
 pub use clock::ClockOffset;
 pub use definitions::{
-    Agent, Api, CodeLoad, Definitions, Domain, Hip, Kernel, Note, Process, Queue, ToolUse,
+    Agent, Api, CodeLoad, Definitions, Domain, Hip, Kernel, Named, Note, Process, Queue, ToolUse,
 };
 pub use faults::{Argument, Arguments, Fault, FaultKind, Pointee};
 pub use flags::Flags;

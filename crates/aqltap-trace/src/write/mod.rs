@@ -28,8 +28,8 @@ use crate::format::record::put;
 use crate::format::stacks::StackDefinition;
 use crate::launcher;
 use crate::model::{
-    Agent, Annotation, Api, Call, ClockOffset, CodeLoad, Counter, Kernel, Mark, MemoryCopy, Queue,
-    Range, Source, Stack,
+    Agent, Annotation, Api, Call, ClockOffset, CodeLoad, Counter, Kernel, Mark, MemoryCopy, Named,
+    Queue, Range, Source, Stack,
 };
 use crate::model::{Arguments, Fault};
 use crate::os::Unpoison;
@@ -250,6 +250,11 @@ impl Recorder {
     /// Defines a call stack, before a record names it.
     pub fn stack(&self, id: u32, stack: &Stack) {
         self.define(&Definition::Stack(StackDefinition::Stack(id, stack)));
+    }
+
+    /// Records a name that the program has given. It replaces an earlier one.
+    pub fn name(&self, named: Named, name: &[u8]) {
+        self.define(&Definition::GivenName(named, name));
     }
 
     /// Adds a note, which the summary shows.
