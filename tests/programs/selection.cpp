@@ -54,6 +54,39 @@ void up_front() {
   queue.finish();
 }
 
+// Opens two regions, closes three and opens one, with a dispatch before and after each call. Each
+// dispatch has its number as its grid. A region opens with a resume if the argument is 1, and else
+// with a pause.
+void nested_regions() {
+  const Runtime runtime;
+  const Gpu gpu;
+  const Queue queue = gpu.queue();
+  uint32_t grid = 0;
+  queue.run(gpu.call("alpha").grid(++grid));
+  for (const bool opens : {true, true, false, false, false, true}) {
+    call_by_name(opens == (number(0, 0) == 1) ? "roctxProfilerResume" : "roctxProfilerPause", uint64_t{0});
+    queue.run(gpu.call("alpha").grid(++grid));
+  }
+}
+
+// Names its thread twice, a stream, the first GPU and HIP's first device, and passes some bad
+// pointers. It then resumes capture, and dispatches a kernel.
+void names() {
+  const Runtime runtime;
+  const Gpu gpu;
+  void *const bad = reinterpret_cast<void *>(8);
+  CHECK_EQ(call_by_name("roctxNameOsThread", "main"), 0);
+  CHECK_EQ(call_by_name("roctxNameOsThread", "loader"), 0);
+  CHECK_EQ(call_by_name("roctxNameOsThread", bad), 0);
+  CHECK_EQ(call_by_name("roctxNameHipStream", "side", &gpu), 0);
+  CHECK_EQ(call_by_name("roctxNameHsaAgent", "left", &gpu.agent), 0);
+  CHECK_EQ(call_by_name("roctxNameHsaAgent", "nowhere", bad), 0);
+  CHECK_EQ(call_by_name("roctxNameHipDevice", "right", 0), 0);
+  CHECK_EQ(call_by_name("roctxNameHipDevice", "nowhere", -1), 0);
+  call_by_name("roctxProfilerResume", uint64_t{0});
+  gpu.queue().run(gpu.call("alpha"));
+}
+
 void many() {
   const Runtime runtime;
   const Gpu gpu;
@@ -116,5 +149,5 @@ void forked() {
 int main(int argc, char **argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(phases), SCENARIO(up_front), SCENARIO(many), SCENARIO(steady), SCENARIO(restart),
-                       SCENARIO(forked)});
+                       SCENARIO(forked), SCENARIO(nested_regions), SCENARIO(names)});
 }

@@ -159,7 +159,7 @@ fn wait_for<T: Send + 'static>(
 
 impl PendingFiles {
     /// Returns an empty set that creates any missing folders for its files.
-    pub(crate) fn making_folders() -> Self {
+    pub fn making_folders() -> Self {
         Self {
             makes_folders: true,
             ..Self::default()

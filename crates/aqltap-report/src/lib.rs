@@ -18,5 +18,5 @@ mod views;
 
 pub use analyses::{diff, explain, findings, groups, idle, live, memory, ranks, steps, summary};
 pub use gather::names::Naming;
-pub use views::terminal::{FrameLine, Section};
+pub use views::terminal::{FrameLine, SUMMARY_DOMAINS, Section, SummaryStyle};
 pub use views::{export, html};

@@ -131,9 +131,14 @@ fn say(line: impl std::fmt::Display) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
+/// The words that this command was started with, as `grammar` takes them.
+fn command_line(grammar: &clap::Command) -> Vec<std::ffi::OsString> {
+    switches::join_values(grammar, std::env::args_os().collect())
+}
+
 fn main() -> ExitCode {
     let grammar = grammar();
-    let words = switches::join_values(&grammar, std::env::args_os().collect());
+    let words = command_line(&grammar);
     let cli = Cli::from_arg_matches(&grammar.get_matches_from(words));
     let cli = cli.unwrap_or_else(|error| error.exit());
     cli.command.main().unwrap_or_else(|error| {

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use aqltap_report::groups::{self, Key};
 use aqltap_report::summary::summarize;
-use aqltap_report::text::Layout;
-use aqltap_report::{Section, html};
+use aqltap_report::text::{Layout, TimeUnit};
+use aqltap_report::{Section, SummaryStyle, html};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::print::PrintOptions;
@@ -39,8 +39,22 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "top"])]
     html: Option<PathBuf>,
 
+    /// The unit of the times in the summary's tables [default: what suits each]
+    #[arg(short = 'u', long, value_name = "UNIT", value_parser = time_unit())]
+    #[arg(conflicts_with_all = ["json", "html", "show", "by"])]
+    summary_units: Option<TimeUnit>,
+
     #[command(flatten)]
     names: NameOptions,
+}
+
+pub fn time_unit() -> impl TypedValueParser<Value = TimeUnit> {
+    PossibleValuesParser::new(["sec", "msec", "usec", "nsec"]).map(|name| match &*name {
+        "sec" => TimeUnit::Second,
+        "msec" => TimeUnit::Millisecond,
+        "usec" => TimeUnit::Microsecond,
+        _ => TimeUnit::Nanosecond,
+    })
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
@@ -61,6 +75,10 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
         anyhow::bail!("{}", report.unreadable.join("\n  "));
     }
     let printing = &args.printing;
+    let style = SummaryStyle {
+        unit: args.summary_units.unwrap_or_default(),
+        groups: Vec::new(),
+    };
     match &args.html {
         Some(file) => {
             html::write(file, &set, &report, naming)?;
@@ -70,7 +88,9 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
             Some(topic) => {
                 printing.print(&report, |layout| report.display_section(topic, layout))?
             }
-            None => printing.print_briefly(Layout::SUMMARY_ROWS, &report, |l| report.display(l))?,
+            None => printing.print_briefly(Layout::SUMMARY_ROWS, &report, |l| {
+                report.display_as(l, &style)
+            })?,
         },
     }
     Ok(ExitCode::SUCCESS)

@@ -1,5 +1,6 @@
 //! Makes every switch accept a value, as rocprofv3's do: `--stats`, `--stats=no`, `AQLTAP_STATS=1`.
 
+use std::any::TypeId;
 use std::env;
 use std::ffi::{OsStr, OsString};
 
@@ -13,13 +14,18 @@ const FALLBACKS: &[(&str, &str)] = &[
     (options::OUTPUT.name, "ROCPROF_OUTPUT_PATH"),
     ("AQLTAP_OUTPUT_FILE", "ROCPROF_OUTPUT_FILE_NAME"),
     ("AQLTAP_OUTPUT_FORMAT", "ROCPROF_OUTPUT_FORMAT"),
+    ("AQLTAP_PRELOAD", "ROCPROF_PRELOAD"),
     (options::MEMORY_LIMIT.name, options::HAMI_MEMORY_LIMIT.name),
 ];
 
-/// Lets each switch that has an environment variable take a yes-or-no value, and makes clap treat
-/// an empty variable as unset.
+/// Lets each switch that has an environment variable take a yes-or-no value, makes that value
+/// optional for any option that takes one, and makes clap treat an empty variable as unset.
 pub fn accept_values(command: Command) -> Command {
     command.mut_args(|mut arg| {
+        let takes_truth = arg.get_value_parser().type_id() == TypeId::of::<bool>();
+        if takes_truth && matches!(arg.get_action(), ArgAction::Set) {
+            arg = take_value(arg);
+        }
         let Some(variable) = arg.get_env() else {
             return arg;
         };
@@ -33,7 +39,9 @@ pub fn accept_values(command: Command) -> Command {
             }
         }
         if matches!(arg.get_action(), ArgAction::SetTrue) {
-            arg = take_value(arg);
+            arg = take_value(arg)
+                .default_value("false")
+                .hide_default_value(true);
         }
         arg.hide_env_values(true)
     })
@@ -46,9 +54,7 @@ fn take_value(switch: Arg) -> Arg {
         .value_name("BOOL")
         .num_args(0..=1)
         .require_equals(true)
-        .default_value("false")
         .default_missing_value("true")
-        .hide_default_value(true)
 }
 
 /// Turns `--stats no … --` into `--stats=no … --`, so that `no` is not taken for the program.

@@ -74,6 +74,30 @@ fn ranges_and_regions_select_what_is_launched_in_them() {
 }
 
 #[test]
+fn counted_regions_switch_only_at_the_outermost_pair() {
+    let widths = |argument, options: &[&str]| {
+        let run = BED.run("selection.cpp").args(["nested_regions", argument]);
+        balanced(&run.launched(options).success()).widths()
+    };
+    let (regions, counted) = ("--selected-regions", "--selected-regions-ref-count");
+    assert_eq!(widths("1", &[regions]), [2, 3, 7]);
+    assert_eq!(widths("1", &[regions, counted]), [2, 3, 4, 7]);
+    assert_eq!(widths("0", &[counted]), [1, 5, 6]);
+}
+
+#[test]
+fn iterations_are_counted_for_each_kernel() {
+    let run = BED.run("streams.hip");
+    let outcome = run
+        .launched(&["--kernel-iteration-range", "[2, [4-9]]"])
+        .success();
+    let traced = balanced(&outcome);
+    let grids = |name| Vec::from_iter(traced.named(name).iter().map(|it| it.grid[0]));
+    assert_eq!(grids("scaleIf"), [2, 4, 5].map(|blocks| blocks * 256));
+    assert_eq!(grids("scaleIi"), [2, 4, 5].map(|blocks| blocks * 32));
+}
+
+#[test]
 fn what_waits_behind_a_limit_is_selected_and_dated_as_it_was_submitted() {
     for (option, argument) in [("--range=middle", "0"), ("--selected-regions", "1")] {
         let run = BED.run("selection.cpp").args(["up_front", argument]);

@@ -10,13 +10,13 @@ use serde_json::json;
 use super::synthetic::{columns, report};
 use crate::support::BED;
 
-fn ten_kernels() -> Run {
+pub fn ten_kernels() -> Run {
     BED.run("dispatch.cpp")
         .arg("shut_down")
         .env_remove("AQLTAP_OUTPUT")
 }
 
-fn exports_in(folder: &Path) -> Vec<String> {
+pub fn exports_in(folder: &Path) -> Vec<String> {
     let names = fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().file_name());
@@ -26,7 +26,7 @@ fn exports_in(folder: &Path) -> Vec<String> {
     names
 }
 
-fn rows(file: &Path) -> usize {
+pub fn rows(file: &Path) -> usize {
     fs::read_to_string(file).unwrap().lines().count() - 1
 }
 

@@ -53,6 +53,39 @@ pub(crate) fn ns(ns: u64) -> String {
     duration(ns as f64)
 }
 
+/// The unit in which a table shows its times.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TimeUnit {
+    /// The one that suits each time.
+    #[default]
+    Fitting,
+    /// Seconds.
+    Second,
+    /// Milliseconds.
+    Millisecond,
+    /// Microseconds.
+    Microsecond,
+    /// Nanoseconds.
+    Nanosecond,
+}
+
+impl TimeUnit {
+    /// Formats nanoseconds in this unit. A fixed unit has the digits to show a single nanosecond.
+    pub(crate) fn duration(self, ns: f64) -> String {
+        match self {
+            Self::Fitting => duration(ns),
+            Self::Second => format!("{:.9} s", ns / 1e9),
+            Self::Millisecond => format!("{:.6} ms", ns / 1e6),
+            Self::Microsecond => format!("{:.3} µs", ns / 1e3),
+            Self::Nanosecond => format!("{ns:.0} ns"),
+        }
+    }
+
+    pub(crate) fn ns(self, ns: u64) -> String {
+        self.duration(ns as f64)
+    }
+}
+
 /// Bytes in the unit that suits them: `512 B`, `4.00 KiB`, `1.50 GiB`.
 pub fn bytes(bytes: u64) -> String {
     let (mut size, mut units) = (

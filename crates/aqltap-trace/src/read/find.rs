@@ -45,6 +45,14 @@ impl TraceSet {
         set
     }
 
+    /// The set of these traces.
+    pub fn of(traces: Vec<Trace>) -> Self {
+        let unreadable = Vec::new();
+        let mut set = Self { traces, unreadable };
+        set.sort();
+        set
+    }
+
     fn sort(&mut self) {
         self.traces
             .sort_by(|a, b| (b.size, &a.path).cmp(&(a.size, &b.path)));

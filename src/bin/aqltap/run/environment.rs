@@ -84,6 +84,19 @@ impl Environment {
         tools_lib::split(&self.get(options::TOOLS_LIB.name).unwrap_or_default())
     }
 
+    /// Adds a folder to the end of `LD_LIBRARY_PATH`.
+    pub fn search_last(&mut self, folder: &Path) {
+        let mut search = self.get("LD_LIBRARY_PATH").unwrap_or_default();
+        search.push(if search.is_empty() { "" } else { ":" });
+        search.push(folder);
+        self.set("LD_LIBRARY_PATH", search);
+    }
+
+    /// The variables that have been given a value.
+    pub fn settings(&self) -> impl Iterator<Item = (&'static str, &OsStr)> {
+        (self.0.iter()).filter_map(|(&name, value)| Some((name, value.as_deref()?)))
+    }
+
     /// Applies the collected changes to the environment that `command` will start with.
     pub fn apply(&self, command: &mut Command) {
         for (name, value) in &self.0 {

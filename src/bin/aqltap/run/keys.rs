@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, mem};
 
-use aqltap_trace::job;
+use aqltap_trace::job::Place;
 use aqltap_trace::model::Process;
 use nix::unistd::{gethostname, getpgrp, getsid};
 
@@ -21,6 +21,7 @@ enum Value {
 pub struct Keys {
     host: String,
     rank: Option<u32>,
+    size: Option<u32>,
     command: Vec<String>,
     /// The process's id and its parent's id, or `None` before the program has started.
     pids: Option<(u32, u32)>,
@@ -29,7 +30,7 @@ pub struct Keys {
 
 impl Keys {
     /// The values of the `%key%` patterns for a program that is about to start.
-    pub fn new(command: &Command) -> Self {
+    pub fn new(command: &Command, place: Option<&Place>) -> Self {
         let words = [command.get_program()]
             .into_iter()
             .chain(command.get_args());
@@ -43,7 +44,8 @@ impl Keys {
         };
         Self {
             host: gethostname().unwrap_or_default().to_string_lossy().into(),
-            rank: job::rank(),
+            rank: place.map(|place| place.rank),
+            size: place.and_then(|place| place.size),
             command,
             pids: None,
             launched,
@@ -55,9 +57,20 @@ impl Keys {
         Self {
             host: process.host.clone(),
             rank: process.rank.or(self.rank),
+            size: self.size,
             command: process.command.clone(),
             pids: Some((process.pid, process.ppid)),
             launched: self.launched,
+        }
+    }
+
+    /// The values that this command has in common with any other, whatever its rank.
+    pub fn without_rank(&self) -> Self {
+        Self {
+            host: self.host.clone(),
+            rank: None,
+            command: self.command.clone(),
+            ..*self
         }
     }
 
@@ -82,7 +95,7 @@ impl Keys {
             "psize" => siblings().to_string(),
             "hostname" | "h" => self.host.clone(),
             "rank" | "r" => self.rank.unwrap_or(0).to_string(),
-            "size" | "s" => job::size().unwrap_or(1).to_string(),
+            "size" | "s" => self.size.unwrap_or(1).to_string(),
             "job" | "j" => {
                 (env::var("SLURM_JOB_ID").ok().filter(|id| !id.is_empty())).unwrap_or("0".into())
             }
@@ -114,9 +127,11 @@ impl Keys {
             let length = text.iter().position(|&byte| byte == end)?;
             String::from_utf8(text[..length].to_vec()).ok()
         };
-        if let Some(rest) = text.strip_prefix(b"$ENV{") {
-            let name = until(rest, b'}')?;
-            return Some((name.len() + "$ENV{}".len(), variable(&name)));
+        for opening in ["$ENV{", "%q{"] {
+            if let Some(rest) = text.strip_prefix(opening.as_bytes()) {
+                let name = until(rest, b'}')?;
+                return Some((opening.len() + name.len() + 1, variable(&name)));
+            }
         }
         let rest = text.strip_prefix(b"%")?;
         let long = until(rest, b'%').and_then(|key| Some((key.len() + 2, self.value(&key)?)));
@@ -148,6 +163,13 @@ impl Keys {
     }
 }
 
+/// The longest leading part of the path `pattern` that has no `%key%`, and so is the same for all
+/// ranks.
+pub fn fixed_part(pattern: &Path) -> &Path {
+    let is_fixed = |part: &&Path| !part.to_string_lossy().contains(['%', '$']);
+    pattern.ancestors().find(is_fixed).unwrap_or(Path::new(""))
+}
+
 fn variable(name: &str) -> Value {
     Value::Known(env::var_os(name).unwrap_or_default())
 }
@@ -168,7 +190,7 @@ mod tests {
             host: "n7".into(),
             rank: Some(3),
             pids,
-            ..Keys::new(Command::new("/opt/app").args(["a/b", "%pid%"]))
+            ..Keys::new(Command::new("/opt/app").args(["a/b", "%pid%"]), None)
         }
     }
 
@@ -179,6 +201,7 @@ mod tests {
             ("%h-%p.%r", "n7-42.3"),
             ("%tag% %args% %arg1%%arg9%", "app a_b_%pid% a_b"),
             ("%env{CARGO_PKG_NAME}%$ENV{CARGO_PKG_NAME}", "aqltapaqltap"),
+            ("r%q{CARGO_PKG_NAME}", "raqltap"),
             ("100% %x% $ENV{ é%", "100% %x% $ENV{ é%"),
         ] {
             let found = keys(Some((42, 41))).expand(pattern.as_ref());

@@ -1,10 +1,15 @@
 //! `aqltap run`: starts a program under the tool library, and summarises what it did.
 
+mod amount;
 mod child;
 mod environment;
 mod files;
+mod given;
+mod input;
 mod keys;
 mod limits;
+mod loading;
+mod locks;
 mod outcome;
 mod patching;
 mod platforms;
@@ -13,19 +18,21 @@ mod recording;
 mod refused;
 mod rules;
 mod selection;
+mod sharing;
+mod summary;
 mod tools;
 mod tracing;
 mod watching;
 
 use std::ffi::OsString;
-use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, ExitCode};
-use std::time::SystemTime;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, SystemTime};
 use std::{fs, path};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use aqltap_report::summary::summarize;
 use aqltap_trace::fold;
 use aqltap_trace::launcher::{Keeper, Shortfall};
@@ -37,10 +44,16 @@ pub use environment::Environment;
 use crate::options;
 use crate::traces::NameOptions;
 use crate::{embedded, say};
+use files::Plan;
 use keys::Keys;
-use ranks::JobLock;
+use locks::Member;
+use sharing::{Exporting, RunId, digest};
 
 const DEFAULT_FOLDER: &str = "aqltap-out";
+
+/// How long `--process-sync` keeps a rank whose program has failed. The others may be waiting for
+/// that program, and are stopped only once their launcher hears of the failure.
+const PATIENCE_AFTER_FAILURE: Duration = Duration::from_secs(10);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,10 +63,19 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
+#[command(version, disable_version_flag = true)]
 pub struct Args {
     /// The program and its arguments
-    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "CMD", trailing_var_arg = true)]
+    #[arg(required_unless_present_any = refused::names().chain(["input", "echo"]))]
     command: Vec<OsString>,
+
+    /// Take options from a YAML or JSON file of rocprofv3's, and run CMD once for each of its jobs
+    #[arg(short = 'i', long, env = "AQLTAP_INPUT", value_name = "FILE")]
+    input: Option<PathBuf>,
+
+    #[arg(short = 'v', long, action = clap::ArgAction::Version, hide = true)]
+    version: (),
 
     #[command(flatten)]
     options: Options,
@@ -73,17 +95,14 @@ pub trait OptionGroup {
 /// Everything about a run but its program.
 #[derive(clap::Args)]
 pub struct Options {
+    // This comes first, because each later field takes its values away as it is parsed.
+    #[command(flatten)]
+    given: given::Given,
+
     /// The folder for the trace and any exports; %rank% and other keys are replaced
     #[arg(short = 'd', long, env = options::OUTPUT.name, value_name = "DIR")]
     #[arg(default_value = DEFAULT_FOLDER)]
     pub output_directory: PathBuf,
-
-    /// Print the summary on stderr. With `no`, it is printed only if something is missing
-    #[arg(short = 'S', long, env = "AQLTAP_SUMMARY", value_name = "BOOL")]
-    #[arg(action = clap::ArgAction::Set, value_parser = options::truth)]
-    #[arg(num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "yes", default_missing_value = "yes")]
-    summary: bool,
 
     #[command(flatten)]
     tracing: tracing::Tracing,
@@ -113,6 +132,15 @@ pub struct Options {
     files: files::Files,
 
     #[command(flatten)]
+    summary: summary::Summary,
+
+    #[command(flatten)]
+    ranks: ranks::Ranks,
+
+    #[command(flatten)]
+    loading: loading::Loading,
+
+    #[command(flatten)]
     names: NameOptions,
 
     #[command(flatten)]
@@ -122,7 +150,8 @@ pub struct Options {
 impl Options {
     fn groups(&self) -> Vec<&dyn OptionGroup> {
         vec![
-            &self.refused,
+            &self.loading,
+            &self.ranks,
             &self.tracing,
             &self.recording,
             &self.selection,
@@ -145,13 +174,42 @@ impl OptionGroup for NameOptions {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let mut command = Command::new(&args.command[0]);
-    command.args(&args.command[1..]);
-    trace(&args.options, command)
+    args.options.refused.check()?;
+    let mut jobs = match &args.input {
+        Some(file) => input::jobs(file, &args.options.given)?,
+        None => vec![args],
+    };
+    let (several, mut status) = (jobs.len() > 1, ExitCode::SUCCESS);
+    for (
+        n,
+        Args {
+            command: words,
+            options,
+            ..
+        },
+    ) in (1..).zip(&mut jobs)
+    {
+        if several {
+            options.output_directory.push(format!("pass_{n}"));
+        }
+        ensure!(
+            !words.is_empty() || options.loading.echo,
+            "there is no program to run\n  Name it after `--`, as in `aqltap run -- ./app`."
+        );
+        let mut command = Command::new(words.first().cloned().unwrap_or_default());
+        command.args(words.iter().skip(1));
+        let ended = trace(options, command)?;
+        if ended != ExitCode::SUCCESS {
+            status = ended;
+        }
+    }
+    Ok(status)
 }
 
-/// Runs `command` traced, prints the summary, and ends as the command did.
-pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
+/// The variables for the traced program, but for those that name the run and its folder.
+fn environment(options: &Options) -> Result<Environment> {
+    options.refused.check()?;
+    options.summary.check()?;
     let mut environment = Environment::default();
     for group in options.groups() {
         group.configure(&mut environment)?;
@@ -163,43 +221,70 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     environment.preload(&tool);
     options.tools.load(&mut environment)?;
     environment.switch(options::LOAD_OLD_TOOLS.name, true);
+    // A run that the program starts has its own options, and is not to repeat this file's jobs.
+    environment.switch("AQLTAP_INPUT", false);
+    Ok(environment)
+}
 
-    let keys = Keys::new(&command);
+/// Runs `command` traced, prints the summary, and ends as the command did.
+pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
+    let mut environment = environment(options)?;
+    let place = options.ranks.place();
+    let is_selected = options.ranks.selects(place.as_ref())?;
+    if !is_selected {
+        tracing::record_nothing(&mut environment);
+    }
+    if options.loading.echo {
+        options.loading.describe(&options.given, &environment);
+        writeln!(io::stdout(), "command: {command:?}")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let keys = Keys::new(&command, place.as_ref());
     let folder = match keys.known_part(&options.output_directory) {
         none if none.as_os_str().is_empty() => DEFAULT_FOLDER.into(),
         folder => folder,
     };
-    environment.set(options::OUTPUT.name, prepare_folder(&folder)?);
+    let (absolute, began) = prepare_folder(&folder)?;
+    environment.set(options::OUTPUT.name, absolute);
 
-    let naming = options.names.naming();
-    let plan = (options.files).plan(&options.output_directory, naming, &options.tracing);
-    if plan.is_some() {
-        tracing::record_streams(&mut environment)?;
-    }
-    let shared_name = plan.as_ref().and_then(|plan| plan.name(&keys));
-    let job = shared_name.and_then(ranks::job);
-    let job_lock = job.as_ref().map(|job| JobLock::join(&folder, job));
-    // Every traced process writes the run's id into its trace. The id starts with that of any
-    // enclosing `aqltap run`, followed by that of the parallel job, so that the enclosing run and
-    // the job can each find their traces by a prefix.
     let outer = environment.get("AQLTAP_RUN_ID").unwrap_or_default();
-    let job_prefix = format!("{}{}", outer.to_string_lossy(), job.unwrap_or_default());
-    let own = RandomState::new().hash_one((process::id(), SystemTime::now()));
-    let id = format!("{job_prefix}{own:016x}");
-    environment.set("AQLTAP_RUN_ID", &id);
+    let launch = (outer.to_string_lossy(), ranks::launch(place.as_ref()));
+    let plan = Plan::of(options).filter(|_| is_selected);
+    // The ranks whose files have the same name form a job, whose last rank to end exports for all.
+    let name = (plan.as_ref())
+        .and_then(|plan| plan.name(&keys))
+        .filter(|_| place.is_some());
+    let job = name.map(|name| digest((&launch, files::full_path(&name))));
+    let in_job = job
+        .as_ref()
+        .map(|job| Member::join(&folder, &format!("job-{job}")));
+    let in_launch = options.ranks.process_sync.then(|| {
+        let common = keys::fixed_part(&options.output_directory);
+        Member::join(common, &format!("sync-{}", digest(&launch)))
+    });
+    let exporting = plan.as_ref().map(|plan| Exporting {
+        pattern: plan.pattern(&keys),
+        job,
+        began,
+    });
+    let run_id = RunId::new(&launch.0, exporting);
+    let (id, naming) = (&run_id.text, options.names.naming());
+    environment.set("AQLTAP_RUN_ID", id);
 
+    options.loading.describe(&options.given, &environment);
     environment.apply(&mut command);
-    let keeper = Keeper::start(&id).inspect_err(|error| {
+    let keeper = Keeper::start(id).inspect_err(|error| {
         say(format_args!(
             "warning: cannot listen for the program's processes, so one that leaves no trace will go unnoticed: {error}"
         ));
     });
     let started = |pid| keeper.iter().for_each(|it| it.program_has_started(pid));
     let run = || child::run(&mut command, started);
-    let status = (options.watching).during(&folder, &id, naming, run)?;
+    let status = (options.watching).during(&folder, id, naming, run)?;
     let shortfalls = keeper.map_or_else(|_| Vec::new(), |keeper| keeper.finish(status));
 
-    let ours = outcome::of_run(&TraceSet::directly_in(&folder).traces, &id);
+    let ours = outcome::of_run(&TraceSet::directly_in(&folder).traces, id);
     for error in ours
         .traces
         .iter()
@@ -208,29 +293,30 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         say(format_args!("warning: {error}"));
     }
     fold::sweep();
-    let mut failed = if ours.traces.is_empty() && shortfalls.is_empty() {
+    let mut failed = if !is_selected {
+        false
+    } else if ours.traces.is_empty() && shortfalls.is_empty() {
         outcome::no_trace(&environment, &folder, options.tracing.records_anything())
     } else {
         // A run that has lost its whole folder fails even without `--strict`.
         conclude(options, &ours, shortfalls, &folder) || !folder.is_dir()
     };
     if let Some(plan) = plan
-        && let Err(error) = match job_lock {
-            None => plan.export(&ours.traces, &keys),
-            Some(job_lock) => {
-                let whole_job =
-                    || outcome::of_job(&TraceSet::directly_in(&folder).traces, &job_prefix, &id);
-                let export = || plan.export(&whole_job(), &keys);
-                job_lock.if_last(export).unwrap_or(Ok(()))
-            }
-        }
+        && let Some(_last) =
+            in_job.map_or(Some(None), |it| it.leave(Some(Duration::ZERO)).map(Some))
+        && let Err(error) = plan.export(&folder, &run_id, &keys)
     {
+        let again = match plan.formats() {
+            none if none.is_empty() => format!("report {}", folder.display()),
+            formats => format!("export {} -f {formats}", folder.display()),
+        };
         say(format_args!(
-            "error: {error:#}\n  The trace is whole; `aqltap export {} -f {}` tries again.",
-            folder.display(),
-            plan.formats()
+            "error: {error:#}\n  The trace is whole; `aqltap {again}` tries again."
         ));
         failed = true;
+    }
+    if let Some(in_launch) = in_launch {
+        in_launch.leave((!status.success()).then_some(PATIENCE_AFTER_FAILURE));
     }
     if failed && status.success() {
         return Ok(ExitCode::FAILURE);
@@ -248,9 +334,7 @@ fn conclude(
 ) -> bool {
     let mut report = summarize(traces, options.names.naming());
     report.include(shortfalls);
-    if options.summary || report.empty_because.is_some() || report.lost_anything() {
-        outcome::summary(&report, folder);
-    }
+    options.summary.print(&report, folder);
     if report.processes.iter().any(|it| !it.faults.is_empty()) {
         outcome::faults(traces, options.names.naming());
     }
@@ -262,8 +346,9 @@ fn conclude(
 }
 
 /// Creates the output folder and checks that a file can be made in it, so that a long job does not
-/// run only to lose its trace. Returns the folder's absolute path.
-fn prepare_folder(folder: &Path) -> Result<PathBuf> {
+/// run only to lose its trace. Returns the folder's absolute path, and the time by the clock
+/// that dates its files.
+fn prepare_folder(folder: &Path) -> Result<(PathBuf, SystemTime)> {
     let absolute = path::absolute(folder).context("cannot tell where the output folder is")?;
     // The folder is never writable by all users, whatever the umask, so that strangers cannot
     // replace a trace.
@@ -271,12 +356,13 @@ fn prepare_folder(folder: &Path) -> Result<PathBuf> {
         .recursive(true)
         .mode(0o775)
         .create(&absolute);
-    made.and_then(|()| tempfile::tempfile_in(&absolute))
+    let now = made
+        .and_then(|()| tempfile::tempfile_in(&absolute)?.metadata()?.modified())
         .map_err(|cause| {
             anyhow!(
                 "cannot write to the output folder {}: {cause}\n  Choose another with `-d DIR`.",
                 folder.display()
             )
         })?;
-    Ok(absolute)
+    Ok((absolute, now))
 }

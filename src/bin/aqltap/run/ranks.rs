@@ -1,84 +1,95 @@
-//! Lets the launchers of one parallel job write a single set of files: the last to end does it.
-//!
-//! Each rank's `aqltap run` holds a shared lock on one file in the trace folder while its program
-//! runs. A rank that can afterwards lock the file exclusively is the last. The kernel releases the
-//! lock of a rank that is killed.
+//! Options for a run that is one rank of a parallel job.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
 use std::{env, os};
 
-/// For each kind of job launcher, such as MPI or Slurm, the environment variables whose values all
-/// ranks of one launch share, and that differ from one launch to the next.
-const LAUNCH: &[&[&str]] = &[
-    &["PMIX_NAMESPACE"],
-    &["OMPI_MCA_ess_base_jobid"],
-    &["SLURM_JOB_ID", "SLURM_STEP_ID"],
-    &["PMI_KVSNAME"],
-    &["PALS_APID"],
-    &["FLUX_JOB_ID"],
+use anyhow::{Result, ensure};
+use aqltap_trace::job::{self, Place};
+
+use super::{Environment, OptionGroup};
+use crate::options::Numbers;
+use crate::say;
+
+/// The environment variables whose values all ranks of one launch share, and that differ from one
+/// launch to the next. Some rows name the variable with the rank that belongs to them.
+const LAUNCH: &[(Option<&str>, &[&str])] = &[
+    (None, &["PMIX_NAMESPACE"]),
+    (None, &["OMPI_MCA_ess_base_jobid"]),
+    (Some("SLURM_PROCID"), &["SLURM_JOB_ID", "SLURM_STEP_ID"]),
+    (Some("PMI_RANK"), &["PMI_KVSNAME"]),
+    (Some("PALS_RANKID"), &["PALS_APID"]),
+    (Some("FLUX_TASK_RANK"), &["FLUX_JOB_ID"]),
+    (None, &["PBS_JOBID"]),
 ];
 
-/// An id that is the same for all ranks of this parallel job that export files under `name`.
-/// Returns `None` if this process is not a rank of a parallel job.
-pub fn job(name: impl Hash) -> Option<String> {
-    aqltap_trace::job::rank()?;
-    let values = |names: &&[&str]| names.iter().map(env::var_os).collect::<Option<Vec<_>>>();
-    let mut hash = DefaultHasher::new();
-    name.hash(&mut hash);
-    match LAUNCH.iter().find_map(values) {
-        Some(values) => values.hash(&mut hash),
-        None => os::unix::process::parent_id().hash(&mut hash),
-    }
-    Some(format!("{:016x}", hash.finish()))
+#[derive(clap::Args)]
+#[command(next_help_heading = "Ranks")]
+pub struct Ranks {
+    /// Trace only if this command's rank is one of these, as in 0-3,8
+    #[arg(long, env = "AQLTAP_PROFILE_MPI_RANKS", value_name = "RANKS")]
+    profile_mpi_ranks: Option<Numbers>,
+
+    /// The variable that holds the rank [default: that of the nearest known launcher]
+    #[arg(long, env = job::RANK_VARIABLE, value_name = "NAME")]
+    mpi_world_rank_variable: Option<String>,
+
+    /// The variable that holds the number of ranks
+    #[arg(long, env = "AQLTAP_MPI_WORLD_SIZE_VARIABLE", value_name = "NAME")]
+    #[arg(requires = "mpi_world_rank_variable")]
+    mpi_world_size_variable: Option<String>,
+
+    /// End only when every rank has written its files, for jobs that die with their first rank
+    #[arg(long, env = "AQLTAP_PROCESS_SYNC")]
+    pub process_sync: bool,
 }
 
-/// One rank's shared lock on its job's lock file, which shows the other ranks that it still runs.
-pub struct JobLock {
-    /// The locked file, or `None` if the file system has no locks. Without locks every rank takes
-    /// itself for the last one, and exports.
-    lock: Option<File>,
-    path: PathBuf,
+impl OptionGroup for Ranks {
+    fn configure(&self, environment: &mut Environment) -> Result<()> {
+        environment.option(job::RANK_VARIABLE, self.mpi_world_rank_variable.as_ref());
+        Ok(())
+    }
 }
 
-impl JobLock {
-    /// Takes a shared lock on the job's lock file, before this rank's program starts.
-    pub fn join(folder: &Path, job: &str) -> Self {
-        let path = folder.join(format!(".job-{job}.lock"));
-        let mut options = OpenOptions::new();
-        options.read(true).append(true).create(true);
-        let file = options.custom_flags(libc::O_NOFOLLOW).open(&path).ok();
-        let lock = file.filter(|file| file.lock_shared().is_ok());
-        Self { lock, path }
-    }
-
-    /// Releases this rank's lock, and calls `work` if no other rank still holds one.
-    pub fn if_last<T>(self, work: impl FnOnce() -> T) -> Option<T> {
-        if let Some(lock) = &self.lock {
-            let _ = lock.unlock();
-            if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-                return None;
-            }
+impl Ranks {
+    /// This command's own place in a parallel job.
+    pub fn place(&self) -> Option<Place> {
+        match &self.mpi_world_rank_variable {
+            Some(rank) => Place::in_variables(rank, self.mpi_world_size_variable.as_deref()),
+            None => Place::detect(),
         }
-        let result = work();
-        let _ = fs::remove_file(&self.path);
-        Some(result)
+    }
+
+    /// Whether a command with this place is to trace its program.
+    pub fn selects(&self, place: Option<&Place>) -> Result<bool> {
+        let Some(ranks) = &self.profile_mpi_ranks else {
+            return Ok(true);
+        };
+        let Some(place) = place else {
+            say(
+                "warning: this command has no rank, so --profile-mpi-ranks leaves nothing out\n  \
+                 Put `aqltap run` inside the launcher, right before the program.",
+            );
+            return Ok(true);
+        };
+        if let Some(size) = place.size {
+            ensure!(
+                ranks.last() < size.into(),
+                "--profile-mpi-ranks names rank {}, but the job's last is {}",
+                ranks.last(),
+                size - 1
+            );
+        }
+        Ok(ranks.contains(place.rank.into()))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_last_rank_to_end_does_the_work() {
-        let folder = tempfile::tempdir().unwrap();
-        let [first, killed, last] = [(); 3].map(|()| JobLock::join(folder.path(), "job"));
-        assert_eq!(first.if_last(|| 1), None);
-        drop(killed);
-        assert_eq!(last.if_last(|| 3), Some(3));
-        assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+/// A text that is the same for all ranks of this launch. Where no launcher names the launch, the
+/// ranks are taken to be the children of one process.
+pub fn launch(place: Option<&Place>) -> String {
+    let own = |(rank, _): &&(Option<&str>, _)| place.is_some_and(|it| *rank == Some(&it.variable));
+    let values =
+        |(_, names): &(_, &[&str])| names.iter().map(env::var_os).collect::<Option<Vec<_>>>();
+    match LAUNCH.iter().filter(own).chain(LAUNCH).find_map(values) {
+        Some(values) => format!("{values:?}"),
+        None => os::unix::process::parent_id().to_string(),
     }
 }

@@ -3,6 +3,7 @@
 mod conclusions;
 mod diff;
 mod dispatch;
+mod domains;
 mod explain;
 mod groups;
 mod live;
@@ -12,5 +13,7 @@ mod summary;
 mod table;
 mod tools;
 
+pub use domains::SUMMARY_DOMAINS;
 pub use live::FrameLine;
 pub use sections::Section;
+pub use summary::SummaryStyle;

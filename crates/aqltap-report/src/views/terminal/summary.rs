@@ -7,7 +7,17 @@ use super::table::Table;
 use crate::gather::machines::describe;
 use crate::idle::IdleCause;
 use crate::summary::{Ending, Process, Report, Timed};
-use crate::text::{Layout, count, duration, losses, ns, printable, shorten, shorten_apart};
+use crate::text::{Layout, TimeUnit, count, losses, ns, printable, shorten, shorten_apart};
+
+/// What a user may choose about the summary, beside its size.
+#[derive(Clone, Debug, Default)]
+pub struct SummaryStyle {
+    /// The unit of the times in its tables of kernels, copies, calls, ranges, GPUs, gaps and
+    /// processes.
+    pub unit: TimeUnit,
+    /// Sets of [`SUMMARY_DOMAINS`](super::SUMMARY_DOMAINS), each of which gets a table of its own.
+    pub groups: Vec<Vec<&'static str>>,
+}
 
 impl Report {
     pub(crate) fn headline(&self) -> String {
@@ -81,13 +91,20 @@ impl Report {
 
     /// The summary as text for people. Control characters from the traces are escaped.
     pub fn display(&self, layout: Layout) -> impl fmt::Display {
+        fmt::from_fn(move |f| write!(f, "{}", self.display_as(layout, &SummaryStyle::default())))
+    }
+
+    /// The summary as [`Self::display`] gives it, in another style.
+    pub fn display_as(&self, layout: Layout, style: &SummaryStyle) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             self.write_failed_allocation(f, layout)?;
             let mut writer = SummaryWriter::new(self, layout, f);
+            writer.unit = style.unit;
             writer.heading()?;
             writer.findings()?;
             writer.steps()?;
             writer.times()?;
+            (style.groups.iter()).try_for_each(|group| writer.domains(group))?;
             writer.gpus()?;
             writer.gaps(GAPS)?;
             self.write_memory(writer.f, layout)?;
@@ -103,15 +120,17 @@ impl Report {
 pub(super) struct SummaryWriter<'a, 'f> {
     pub report: &'a Report,
     pub layout: Layout,
+    pub unit: TimeUnit,
     pub f: &'a mut Formatter<'f>,
 }
 
 const TIMED: [&str; 7] = ["calls", "total", "mean", "p50", "p99", "max", "share"];
 
-fn timed(row: &Timed) -> Vec<String> {
+fn timed(row: &Timed, unit: TimeUnit) -> Vec<String> {
+    let ns = |ns| unit.ns(ns);
     let figures = [
         ns(row.total_ns),
-        duration(row.mean_ns),
+        unit.duration(row.mean_ns),
         ns(row.p50_ns),
         ns(row.p99_ns),
         ns(row.max_ns),
@@ -130,7 +149,18 @@ fn timed(row: &Timed) -> Vec<String> {
 
 impl<'a, 'f> SummaryWriter<'a, 'f> {
     pub fn new(report: &'a Report, layout: Layout, f: &'a mut Formatter<'f>) -> Self {
-        Self { report, layout, f }
+        Self {
+            report,
+            layout,
+            unit: TimeUnit::Fitting,
+            f,
+        }
+    }
+
+    /// A function that formats nanoseconds in the summary's unit.
+    fn in_unit(&self) -> impl Fn(u64) -> String + Copy + use<> {
+        let unit = self.unit;
+        move |ns| unit.ns(ns)
     }
 
     /// Writes a table with as many of `rows` as the layout allows. If there are no rows, it writes
@@ -170,15 +200,18 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
     }
 
     fn times(&mut self) -> fmt::Result {
-        let report = self.report;
+        let (report, unit, ns) = (self.report, self.unit, self.in_unit());
         let heading = |last| [&TIMED[..], &[last]].concat();
-        let kernels = report.kernels.iter().map(|kernel| timed(&kernel.timed));
+        let kernels = report
+            .kernels
+            .iter()
+            .map(|kernel| timed(&kernel.timed, unit));
         self.table("Kernels", &heading("kernel"), kernels)?;
         self.copies()?;
         self.table(
             "Host calls",
             &heading("function"),
-            report.apis.iter().map(timed),
+            report.apis.iter().map(|api| timed(api, unit)),
         )?;
         let ranges = report.range_groups.iter().map(|group| {
             let range = &group.totals;
@@ -204,8 +237,9 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
     }
 
     pub fn copies(&mut self) -> fmt::Result {
+        let unit = self.unit;
         let copies = self.report.copies.iter().map(|copies| {
-            let mut row = timed(&copies.timed);
+            let mut row = timed(&copies.timed, unit);
             row.insert(TIMED.len(), copies.bytes.to_string());
             row
         });
@@ -213,6 +247,7 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
     }
 
     pub fn gpus(&mut self) -> fmt::Result {
+        let ns = self.in_unit();
         let gpus = self.report.gpus.iter().map(|gpu| {
             let busy = [ns(gpu.busy_ns), format!("{:.1}%", gpu.busy_percent)];
             let name = format!("{}: {} at {}", gpu.label, gpu.name, gpu.pci);
@@ -227,7 +262,7 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
 
     /// Writes the largest gaps, up to `most` of them.
     pub fn gaps(&mut self, most: usize) -> fmt::Result {
-        let report = self.report;
+        let (report, ns) = (self.report, self.in_unit());
         let gaps = Vec::from_iter(report.largest_gaps().take(most.min(self.layout.rows)));
         let widest = if self.layout.width == usize::MAX {
             usize::MAX
@@ -282,7 +317,7 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
     }
 
     pub fn processes(&mut self) -> fmt::Result {
-        let report = self.report;
+        let (report, ns) = (self.report, self.in_unit());
         if report.processes.len() < 2 {
             return Ok(());
         }
