@@ -3,6 +3,7 @@
 mod exports;
 mod filters;
 mod flags;
+mod given_names;
 mod hip_job;
 mod input_files;
 mod json;

@@ -1,10 +1,10 @@
 //! Decides which track each record is drawn on and which arrows connect them, for the formats that
 //! timeline viewers read.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
-use aqltap_trace::model::{Barrier, BarrierKind, Domain, Hip};
+use aqltap_trace::model::{Barrier, BarrierKind, Domain, Hip, Named};
 use rustc_hash::FxHashMap;
 
 use super::details::{self, Detail, Value};
@@ -96,6 +96,18 @@ enum TrackGroup {
 }
 
 impl TrackGroup {
+    /// The thread or the GPU whose name, if the program gave it one, follows the group's own.
+    fn owner(self) -> Option<Named> {
+        match self {
+            Self::Kernels { gpu, .. }
+            | Self::Barriers { gpu, .. }
+            | Self::Tools { gpu, .. }
+            | Self::Copies { gpu } => Some(Named::Gpu(gpu)),
+            Self::Thread(thread) | Self::Ranges(thread) => Some(Named::Thread(thread)),
+            Self::DetachedRanges => None,
+        }
+    }
+
     fn name(self) -> String {
         match self {
             Self::Kernels { gpu, queue } => format!("GPU {gpu} queue {queue}"),
@@ -127,6 +139,8 @@ pub struct TimelineExporter<C> {
     has_launch_calls: bool,
     /// Whether the process's work goes on the tracks of its streams, where those are known.
     by_stream: bool,
+    /// The names that the process gave through roctx.
+    given_names: BTreeMap<Named, String>,
     groups: FxHashMap<TrackGroup, (TrackChooser, Vec<Track>)>,
     /// For each thread id, the API calls whose arrow already leads to a kernel.
     used_arrows: FxHashMap<u32, UsedArrows>,
@@ -171,6 +185,7 @@ impl<C: TimelineFormat> TimelineExporter<C> {
             pid: 0,
             has_launch_calls: false,
             by_stream: false,
+            given_names: BTreeMap::new(),
             groups: FxHashMap::default(),
             used_arrows: FxHashMap::default(),
             counters: FxHashMap::default(),
@@ -195,7 +210,9 @@ impl<C: TimelineFormat> TimelineExporter<C> {
                 }
             };
             let track = Track { pid: self.pid, tid };
-            self.format.track(track, &group.name())?;
+            let given = group.owner().and_then(|it| self.given_names.get(&it));
+            let given = given.map(|name| format!(" ({name})")).unwrap_or_default();
+            self.format.track(track, &(group.name() + &given))?;
             tracks.push(track);
         }
         Ok(tracks[index])
@@ -247,6 +264,7 @@ pub fn extent(submit_ns: u64, start_ns: u64, end_ns: u64) -> (u64, u64) {
 impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
     fn begin(&mut self, source: &ProcessStart<'_>) -> Result<()> {
         let (process, apis) = (&source.definitions.process, &source.definitions.apis);
+        self.given_names.clone_from(&source.definitions.names);
         self.groups.clear();
         self.counters.clear();
         self.used_arrows.clear();
