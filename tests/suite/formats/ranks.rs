@@ -119,6 +119,26 @@ fn runs_at_one_time_keep_each_others_rows_whatever_their_ranks() {
 }
 
 #[test]
+fn a_long_run_with_other_files_does_not_tie_a_run_to_the_one_before() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, options) = (folder.path(), ["-o", "%rank%"]);
+    let long = steady(folder, &[("RANK", "1")], &options);
+    for _ in 0..2 {
+        into(folder, ten_kernels(), &options).success();
+        assert_eq!(rows(&folder.join("0_kernel_trace.csv")), 10);
+        // Every trace of the long run is now newer than the start of the next short one.
+        for entry in fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()) {
+            let trace = aqltap_trace::read::Trace::open(&entry);
+            if trace.is_ok_and(|it| it.process().command.iter().any(|word| word == "steady")) {
+                let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+                fs::File::open(entry).unwrap().set_modified(later).unwrap();
+            }
+        }
+    }
+    end(long);
+}
+
+#[test]
 fn only_the_chosen_ranks_are_traced() {
     let folder = tempfile::tempdir().unwrap();
     let rank = |rank: &str, chosen: &str| {

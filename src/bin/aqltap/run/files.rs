@@ -148,15 +148,15 @@ impl Plan {
         let locks = BTreeSet::from_iter(locks);
         let _held = Vec::from_iter(locks.iter().map(|lock| Exclusive::take(folder, lock)));
 
-        let (company, foreign) = (company(), keys.without_rank());
-        let mut job = self.by_name(company.job, keys);
-        let mut others = self.by_name(company.others, &foreign);
-        let earlier = self.by_name(company.earlier, &foreign);
+        let all = company();
+        let mut job = self.by_name(all.job, keys);
+        let mut rest = self.by_name([all.others, all.earlier].concat(), &keys.without_rank());
         for name in names {
-            let mut traces = job.remove(&name).unwrap_or_default();
-            let others = others.remove(&name).unwrap_or_default();
-            let shared_with = others.len() as u64;
-            traces.extend(others);
+            // Only the runs that have this name decide what its files hold.
+            let alike = [&mut job, &mut rest].map(|it| it.remove(&name).unwrap_or_default());
+            let alike = id.company(&alike.concat());
+            let shared_with = alike.others.len() as u64;
+            let traces = [alike.job, alike.others].concat();
             let set = TraceSet::of(traces);
             if !holds_kib(&set.traces, self.least_kib) {
                 say(format_args!(
@@ -172,7 +172,7 @@ impl Plan {
                     count(shared_with, "other process")
                 ));
             }
-            if earlier.contains_key(&name) {
+            if !alike.earlier.is_empty() {
                 say(
                     "note: an earlier run had files of this name. Its traces are still in the folder",
                 );

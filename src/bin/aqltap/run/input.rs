@@ -54,6 +54,7 @@ fn read(path: &Path, run: &Command) -> Result<Vec<Value>> {
         budget: serde_saphyr::budget! { max_depth: MAX_DEPTH },
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
+        allow_numeric_underscores: false,
         with_snippet: false,
     };
     let document: Value =

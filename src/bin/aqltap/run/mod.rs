@@ -302,9 +302,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         conclude(options, &ours, shortfalls, &folder) || !folder.is_dir()
     };
     if let Some(plan) = plan
-        && let Some(_last) =
-            in_job.map_or(Some(None), |it| it.leave(Some(Duration::ZERO)).map(Some))
-        && let Err(error) = plan.export(&folder, &run_id, &keys)
+        && let Err(error) = export_if_last(&plan, in_job, &folder, &run_id, &keys)
     {
         let again = match plan.formats() {
             none if none.is_empty() => format!("report {}", folder.display()),
@@ -322,6 +320,21 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     Ok(child::end_like(status))
+}
+
+/// Exports the files, unless another rank of this run's job still runs, and so will do it for all.
+fn export_if_last(
+    plan: &Plan,
+    in_job: Option<Member>,
+    folder: &Path,
+    id: &RunId,
+    keys: &Keys,
+) -> Result<()> {
+    match in_job.map(|member| member.leave(Some(Duration::ZERO))) {
+        Some(None) => Ok(()),
+        // The last rank holds the job's lock until the files are written.
+        _lock => plan.export(folder, id, keys),
+    }
 }
 
 /// Prints the summary if the user wants it, or if the trace is empty or lost records. Returns

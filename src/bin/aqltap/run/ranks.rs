@@ -18,7 +18,6 @@ const LAUNCH: &[(Option<&str>, &[&str])] = &[
     (Some("PMI_RANK"), &["PMI_KVSNAME"]),
     (Some("PALS_RANKID"), &["PALS_APID"]),
     (Some("FLUX_TASK_RANK"), &["FLUX_JOB_ID"]),
-    (None, &["PBS_JOBID"]),
 ];
 
 #[derive(clap::Args)]
