@@ -64,7 +64,7 @@ macro_rules! value_hooks {
         ) -> i64 {
             // SAFETY: the program is about to wait for this signal.
             let is_over = || timeout != u64::MAX || unsafe { is_met(signal, condition, wanted) };
-            before_looking(if timeout == 0 { Look::At(signal.handle) } else { Look::Wait(&is_over) });
+            before_looking(if timeout == 0 { Look::At(signal.handle) } else { Look::Wait(Some(signal.handle), &is_over) });
             // SAFETY: this passes the program's call on unchanged.
             let value = unsafe { next!(core.$wait_entry(signal, condition, wanted, timeout, state)) };
             // A wait without a time limit may have seen the value change and change back.
@@ -86,7 +86,7 @@ macro_rules! wait_hooks {
     )+)+};
     (@one $hook:ident $table:ident.$entry:ident ($($parameter:ident: $type:ty),+) -> $result:ty) => {
         pub(super) unsafe extern "C-unwind" fn $hook($($parameter: $type),+) -> $result {
-            before_looking(Look::Wait(&|| false));
+            before_looking(Look::Wait(None, &|| false));
             // SAFETY: this passes the program's call on unchanged.
             let result = unsafe { next!($table.$entry($($parameter),+)) };
             record_finished();

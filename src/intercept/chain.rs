@@ -75,8 +75,8 @@ pub(crate) trait Sink {
     /// Takes `work.item`, and its requests if it has any.
     fn take(&mut self, work: &mut Work);
 
-    /// Follows the last packet of a submission that an interceptor has changed.
-    fn finish(&mut self) {}
+    /// Completes the signals that are held back until the end of a submission: all, or `only` one.
+    fn release(&mut self, _only: Option<u64>) {}
 
     /// The way on to the GPU, if the sink has one.
     fn outlet(&mut self) -> Option<&mut dyn Outlet> {
@@ -89,8 +89,8 @@ impl Sink for &mut dyn Sink {
         (**self).take(work);
     }
 
-    fn finish(&mut self) {
-        (**self).finish();
+    fn release(&mut self, only: Option<u64>) {
+        (**self).release(only);
     }
 
     fn outlet(&mut self) -> Option<&mut dyn Outlet> {
@@ -202,6 +202,7 @@ impl Chain {
         self.work
             .spread(&mut self.waiting, self.stages.len() - left);
         run_waiting::<EARLY>(&mut self.stages, &mut self.work, &mut self.waiting, sink);
+        sink.release(None);
     }
 
     /// Tells each interceptor that the queue is gone.
@@ -239,7 +240,6 @@ pub(super) fn run_waiting<const EARLY: bool>(
             Some(left) => work.spread(waiting, stages.len() - left),
         }
     }
-    sink.finish();
 }
 
 /// Runs `stages` in turn. Stops after one that edits or inserts, and says how many are left.

@@ -16,8 +16,9 @@ pub(crate) static BEFORE_LOOKING: OnceLock<fn(Look<'_>)> = OnceLock::new();
 pub(crate) enum Look<'a> {
     /// It reads the one with this handle, and goes on.
     At(u64),
-    /// It blocks. The function says whether the wait would end without any more packets being sent.
-    Wait(&'a dyn Fn() -> bool),
+    /// It blocks for this one, or for several. The function says whether the wait would end without any
+    /// more packets being sent.
+    Wait(Option<u64>, &'a dyn Fn() -> bool),
 }
 
 #[inline]
@@ -78,6 +79,11 @@ impl<State> Submission<'_, State> {
     /// Whether the packet itself has been passed on.
     pub(crate) fn is_gone(&self) -> bool {
         self.work.is_gone
+    }
+
+    /// Stops holding back `only` a signal, or all, for the packets that are inserted later.
+    pub(crate) fn release(&mut self, only: Option<u64>) {
+        self.with_rest(|rest, _| rest.sink.release(only));
     }
 
     /// Whether a packet that has left the chain, but not the host, completes `signal`.

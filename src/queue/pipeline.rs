@@ -86,8 +86,8 @@ impl<O: Outlet> Sink for ToTimer<'_, O> {
         self.timer.send(work, self.outlet.writer());
     }
 
-    fn finish(&mut self) {
-        self.timer.complete_held_signals(self.outlet.writer());
+    fn release(&mut self, only: Option<u64>) {
+        self.timer.complete_held_signals(only, self.outlet.writer());
     }
 
     fn outlet(&mut self) -> Option<&mut dyn Outlet> {

@@ -180,11 +180,13 @@ impl Timer {
         }
     }
 
-    /// Writes the barriers for the signals that were held back until the end of a submission.
+    /// Writes the barriers for the signals that were held back until the end of a submission, or
+    /// `only` for one that a tool waits for.
     #[inline]
-    pub(crate) fn complete_held_signals(&mut self, writer: &mut Writer) {
-        self.to_hold = None;
-        while let Some(signal) = self.held.pop() {
+    pub(crate) fn complete_held_signals(&mut self, only: Option<u64>, writer: &mut Writer) {
+        let is_due = |signal: &mut Signal| only.is_none_or(|only| only == signal.handle());
+        self.to_hold.take_if(is_due);
+        for signal in self.held.extract_if(.., is_due) {
             writer.write_follower(&completing(signal, true));
         }
     }

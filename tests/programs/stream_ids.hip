@@ -20,6 +20,7 @@ namespace {
 void eight() {
   std::array<hipStream_t, 8> streams{};
   for (hipStream_t &stream : streams) HIP(hipStreamCreate(&stream));
+  if (dlsym(RTLD_DEFAULT, "roctxNameHipStream") != nullptr) call_by_name("roctxNameHipStream", "side", streams[0]);
   for (unsigned i = 0; i < 2 * streams.size(); ++i) tile<16><<<i % 8 + 1, 1, 0, streams.at(i % 8)>>>();
   HIP(hipDeviceSynchronize());
 }

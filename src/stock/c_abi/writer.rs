@@ -110,20 +110,21 @@ pub(super) unsafe fn collect(packet: &mut Current<'_>, callback: impl FnOnce(Wri
 /// Sends on what the callback that this thread is in has written, if `look` may be for that.
 pub(super) fn before_looking(look: Look<'_>) {
     with_current(|current| match look {
-        Look::Wait(is_over) => send_early(current, is_over),
+        Look::Wait(signal, is_over) => send_early(current, signal, is_over),
         Look::At(signal) => {
             let mut written = current.state().written.iter().filter_map(Written::packet);
             if written.any(|it| it.completion_signal() == Some(signal))
                 || current.holds_back(signal)
             {
-                send_early(current, &|| true);
+                send_early(current, Some(signal), &|| true);
             }
         }
     });
 }
 
+/// Sends on what has been written, for a callback that waits for the `awaited` signal or for several.
 #[cold]
-fn send_early(current: &mut Current<'_>, is_over: &dyn Fn() -> bool) {
+fn send_early(current: &mut Current<'_>, awaited: Option<u64>, is_over: &dyn Fn() -> bool) {
     if !current.can_send_early() {
         return;
     }
@@ -134,6 +135,7 @@ fn send_early(current: &mut Current<'_>, is_over: &dyn Fn() -> bool) {
         let has_packet = unsafe { rewrite(current, false) };
         current.pass_on(has_packet);
     }
+    current.release(awaited);
     current.send(is_over);
 }
 
@@ -321,7 +323,8 @@ fn send_if_watched(current: &mut Current<'_>) {
     if current.queue().back_end() == BackEnd::OwnRing
         && current.state().written.iter().any(is_watched)
     {
-        send_early(current, &|| true);
+        // No signal has the handle 0, so none that is held back is released.
+        send_early(current, Some(0), &|| true);
     }
 }
 

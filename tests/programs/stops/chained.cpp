@@ -46,6 +46,13 @@ void on_submit(const void *packet, uint64_t, uint64_t, void *data, aqltap_writer
     copy.kernarg_address = static_cast<char *>(copy.kernarg_address) + 16;
     writer(&copy, 1);
   }
+  if (what == "wait") {
+    writer(packet, 1);
+    if (copy.completion_signal.handle == 0) return;
+    core.hsa_signal_wait_scacquire_fn(copy.completion_signal, HSA_SIGNAL_CONDITION_EQ, 0, UINT64_MAX,
+                                      HSA_WAIT_STATE_BLOCKED);
+    return;
+  }
   if (what == "move_signal") {
     hsa_barrier_and_packet_t barrier{};
     barrier.header = HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER;

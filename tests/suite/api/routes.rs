@@ -123,12 +123,13 @@ fn a_domain_that_is_off_preloads_nothing() {
             .output()
             .stdout
     };
-    let plain = preloaded(&["--hsa-trace", "--memory-copy-trace"]);
+    let plain = preloaded(&[]);
     assert!(
         plain.contains("libaqltap.so") && !plain.contains("shim"),
         "{plain}"
     );
-    let hip = preloaded(&["--hip-trace"]);
+    // Either flag asks for an export, which has the streams of HIP's calls.
+    let hip = preloaded(&["--hip-trace", "--hsa-trace"]);
     assert!(
         hip.contains("shim_hip") && !hip.contains("roctx") && !hip.contains("register"),
         "{hip}"

@@ -28,3 +28,13 @@ fn the_latest_names_are_in_the_trace_though_capture_was_off() {
         timeline.contains(&format!("thread {thread} (loader)")) && timeline.contains(" (left)")
     );
 }
+
+#[test]
+fn a_streams_track_has_its_name() {
+    let run = BED.run("stream_ids.hip").arg("eight");
+    let outcome = run
+        .launched(&["--marker-trace", "-f", "chrome", "-o", "x"])
+        .success();
+    let timeline = std::fs::read_to_string(outcome.trace_dir().join("x_chrome.json")).unwrap();
+    assert!(timeline.contains("stream 1 (side)") && !timeline.contains("stream 2 ("));
+}

@@ -71,9 +71,9 @@ fn the_header_declares_what_the_library_exports() {
     let mut declared: Vec<_> = declarations.map(name).collect();
     // The header declares `aqltap_configure`, which a tool defines and the library does not export.
     // The library exports `aqltap_attach`, which is only for aqltap's preload libraries and is not
-    // in the header.
+    // in the header, and the entry point of a tool in Rust.
     declared.retain(|name| name != "aqltap_configure");
-    declared.push("aqltap_attach".into());
+    declared.extend(["aqltap_attach", "aqltap_join_1"].map(String::from));
     declared.sort();
     assert_eq!(declared, exports);
 }

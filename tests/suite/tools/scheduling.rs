@@ -104,6 +104,7 @@ fn chained(run: Run, chain: &str) -> Run {
 fn the_programs_signal_is_completed_once_and_last() {
     for (chain, word) in [
         ("instead_then_wait", 1),
+        ("wait", 1),
         ("after", 2),
         ("after move_signal", 2),
     ] {
@@ -141,4 +142,10 @@ fn a_program_that_holds_its_own_queue_gets_to_release_it() {
         let outcome = chained(queues("held").arg(count.to_string()), chain).success();
         assert_eq!(outcome.value::<u32>("word"), count);
     }
+}
+
+#[test]
+fn a_handler_may_wait_for_a_signal_that_an_earlier_tool_holds_back() {
+    let outcome = chained(queues("adds"), "after wait").success();
+    assert_eq!(outcome.values::<u32>("word")[1], 2);
 }

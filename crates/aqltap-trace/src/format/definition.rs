@@ -9,8 +9,8 @@ use super::record::{self, Record};
 use super::stacks::{self, StackDefinition, StackPart};
 use super::stream;
 use crate::model::{
-    Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Hip, Kernel, Named, Note, Packet,
-    Queue, ToolUse,
+    Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Hip, Kernel, Named, Note,
+    Packet, Queue, ToolUse,
 };
 use crate::model::{Arguments, Fault};
 use std::collections::BTreeMap;

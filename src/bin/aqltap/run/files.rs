@@ -96,6 +96,7 @@ impl Plan {
                 naming: options.names.naming(),
                 agent_index: files.agent_index,
                 stats: files.stats,
+                group_by_queue: files.group_by_queue,
                 allocations: tracing.wants_allocations(),
                 ..export::Options::default()
             },

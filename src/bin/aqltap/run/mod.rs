@@ -251,6 +251,9 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     let outer = environment.get("AQLTAP_RUN_ID").unwrap_or_default();
     let launch = (outer.to_string_lossy(), ranks::launch(place.as_ref()));
     let plan = Plan::of(options).filter(|_| is_selected);
+    if plan.is_some() {
+        tracing::record_streams(&mut environment)?;
+    }
     // The ranks whose files have the same name form a job, whose last rank to end exports for all.
     let name = (plan.as_ref())
         .and_then(|plan| plan.name(&keys))

@@ -85,8 +85,9 @@ pub trait TimelineFormat {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum TrackGroup {
     Kernels { gpu: u32, queue: u32 },
-    StreamKernels { gpu: u32, stream: u32 },
-    StreamCopies { gpu: u32, stream: u32 },
+    // A stream has the export's id for it, and its process's `own`.
+    StreamKernels { gpu: u32, stream: u32, own: u32 },
+    StreamCopies { gpu: u32, stream: u32, own: u32 },
     Barriers { gpu: u32, queue: u32 },
     Tools { gpu: u32, queue: u32 },
     Copies { gpu: u32 },
@@ -96,7 +97,7 @@ enum TrackGroup {
 }
 
 impl TrackGroup {
-    /// The thread or the GPU whose name, if the program gave it one, follows the group's own.
+    /// The thread, stream or GPU whose name, if the program gave it one, follows the group's own.
     fn owner(self) -> Option<Named> {
         match self {
             Self::Kernels { gpu, .. }
@@ -104,6 +105,9 @@ impl TrackGroup {
             | Self::Tools { gpu, .. }
             | Self::Copies { gpu } => Some(Named::Gpu(gpu)),
             Self::Thread(thread) | Self::Ranges(thread) => Some(Named::Thread(thread)),
+            Self::StreamKernels { own, .. } | Self::StreamCopies { own, .. } => {
+                Some(Named::Stream(own))
+            }
             Self::DetachedRanges => None,
         }
     }
@@ -111,8 +115,8 @@ impl TrackGroup {
     fn name(self) -> String {
         match self {
             Self::Kernels { gpu, queue } => format!("GPU {gpu} queue {queue}"),
-            Self::StreamKernels { gpu, stream } => format!("GPU {gpu} stream {stream}"),
-            Self::StreamCopies { gpu, stream } => format!("GPU {gpu} stream {stream} copies"),
+            Self::StreamKernels { gpu, stream, .. } => format!("GPU {gpu} stream {stream}"),
+            Self::StreamCopies { gpu, stream, .. } => format!("GPU {gpu} stream {stream} copies"),
             Self::Barriers { gpu, queue } => format!("GPU {gpu} queue {queue} barriers"),
             Self::Tools { gpu, queue } => format!("GPU {gpu} queue {queue} tools"),
             Self::Copies { gpu } => format!("GPU {gpu} copies"),
@@ -291,7 +295,11 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
         let (start_ns, end_ns) = extent(d.submit_ns, d.start_ns, d.end_ns);
         let arrow = self.launch(d.thread, d.submit_ns, d.correlation)?;
         let group = match row.stream.filter(|_| self.by_stream) {
-            Some(stream) => TrackGroup::StreamKernels { gpu, stream },
+            Some(stream) => TrackGroup::StreamKernels {
+                gpu,
+                stream,
+                own: d.stream,
+            },
             None => TrackGroup::Kernels {
                 gpu,
                 queue: d.queue,
@@ -394,7 +402,11 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
         let arrow = self.launch(copy.thread, copy.submit_ns, 0)?;
         let gpu = row.destination.agent.gpu_index.unwrap_or(gpu(row.source));
         let group = match row.stream.filter(|_| self.by_stream) {
-            Some(stream) => TrackGroup::StreamCopies { gpu, stream },
+            Some(stream) => TrackGroup::StreamCopies {
+                gpu,
+                stream,
+                own: copy.stream,
+            },
             None => TrackGroup::Copies { gpu },
         };
         let track = self.track(group, |chooser| chooser.beside(start_ns, end_ns))?;
