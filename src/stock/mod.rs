@@ -40,11 +40,18 @@ fn stack() -> Stack {
     }
     let (system, runtime) = (is_on(options::SYS_TRACE), is_on(options::RUNTIME_TRACE));
     let (calls, stacks) = (CallTracer::start(system, runtime), stacks::start());
-    if calls || stacks {
+    let streams = stacks || is_on(options::STREAMS);
+    if calls || streams {
+        // For streams alone, a process that has loaded HIP and never starts it gets no trace.
+        let libraries = if calls || stacks {
+            api::Libraries::ALL
+        } else {
+            api::Libraries::HSA
+        };
         let started = |tables: &api::ApiTables<'_>| calls::library_started(tables.library());
-        _ = api::at_table_registration(api::Libraries::ALL, started);
+        _ = api::at_table_registration(libraries, started);
     }
-    if stacks || is_on(options::STREAMS) {
+    if streams {
         api::calls::wrappers::follow_streams();
     }
     // HIP's allocations reach us only in these cases.

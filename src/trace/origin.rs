@@ -50,9 +50,14 @@ impl Origin {
         HAS_STREAMS.store(true, Relaxed);
     }
 
+    #[inline]
+    pub(crate) fn has_streams() -> bool {
+        HAS_STREAMS.load(Relaxed)
+    }
+
     /// Whether the process has HIP, and whether origins have its streams.
     pub(crate) fn of_hip() -> Hip {
-        match HAS_STREAMS.load(Relaxed) {
+        match Self::has_streams() {
             true => Hip::Followed,
             false => linker::loaded_library("libamdhip64").map_or(Hip::Absent, |_| Hip::Unseen),
         }

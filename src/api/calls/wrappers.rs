@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 
 use aqltap_apis::wrap::{self, Invoke};
 use aqltap_apis::{Arguments, Domain, Function, args};
+use aqltap_trace::model::Hip;
 
 use super::call::{Call, SUBSCRIBERS};
 use super::streams;
@@ -260,6 +261,7 @@ unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke)
     if caller == Caller::Program {
         let stream = match needs.contains(Needs::HIDDEN_STREAM) {
             true => streams::hidden_id(&call),
+            false if !is_hip && Origin::has_streams() => Hip::UNKNOWN_STREAM,
             false => streams::id(stream, needs.contains(Needs::PER_THREAD)),
         };
         Origin {

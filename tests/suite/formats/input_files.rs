@@ -131,3 +131,42 @@ fn a_bad_file_stops_the_run_before_any_job() {
         run.refused(cause);
     }
 }
+
+fn run_jobs(jobs: &str, script: &str) -> aqltap_testbed::Outcome {
+    let file = tempfile::Builder::new().suffix(".yaml").tempfile().unwrap();
+    std::fs::write(&file, format!("jobs: {jobs}")).unwrap();
+    let run = BED.aqltap(["run", "-i"]).arg(file.path());
+    run.args(["--", "sh", "-c", script]).output()
+}
+
+#[test]
+fn a_name_that_looks_like_a_number_stays_as_it_was_typed() {
+    for name in ["1.10", "1e3", "0x10"] {
+        let outcome = run_jobs(
+            &format!("[{{output_directory: {name}}}]"),
+            "echo $AQLTAP_OUTPUT",
+        );
+        assert!(
+            outcome.stdout.ends_with(&format!("/{name}\n")),
+            "{}",
+            outcome.stdout
+        );
+    }
+}
+
+#[test]
+fn no_job_starts_if_one_is_wrong_or_after_a_request_to_end() {
+    for wrong in [
+        "{rccl_trace: true, kernel_trace: false}",
+        "{output_file: /x}",
+    ] {
+        let outcome = run_jobs(&format!("[{{}}, {wrong}]"), "echo started");
+        assert!(
+            outcome.stdout.is_empty() && outcome.stderr.contains("job 2"),
+            "{}",
+            outcome.stderr
+        );
+    }
+    let outcome = run_jobs("[{}, {}]", "echo started; kill -TERM $PPID");
+    assert_eq!(outcome.stdout, "started\n");
+}

@@ -33,7 +33,7 @@ const REFUSED_SWITCHES: &str = "
     --hip-event-trace --kfd-trace --kfd-page-migration-trace --kfd-page-mapping-trace
     --kfd-queue-trace --kfd-dropped-events-trace --scratch-memory-trace --kokkos-trace
     --rocdecode-trace --rocjpeg-trace --rocshmem-trace --hipfile-trace --ompt-trace --pytorch-trace
-    --hsa-image-trace --hsa-finalizer-trace --kernel-replay-beta-enabled --list-avail --att
+    --hsa-image-trace --hsa-finalizer-trace --kernel-replay-beta-enabled --list-avail --list-metrics --att
     --advanced-thread-trace --att-no-intercept --att-perfcounter-target-only --att-serialize-all
     --att-no-detail --spm-beta-enabled --suppress-marker-preload --doctor";
 

@@ -177,3 +177,24 @@ fn with_process_sync_no_rank_ends_before_all_files_are_written() {
     });
     assert!(slow.wait().status.success());
 }
+
+#[test]
+fn ranks_that_run_in_turn_share_a_file_with_their_own_job_alone() {
+    for (rank, size) in [
+        ("PBS_VNODENUM", "PBS_NP"),
+        ("MPI_RANK", "MPI_SIZE"),
+        ("RANK", "WORLD_SIZE"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        for count in [3, 2] {
+            for n in 0..count {
+                let run = ten_kernels()
+                    .env(rank, n.to_string())
+                    .env(size, count.to_string());
+                // Each rank gets a parent of its own.
+                into(folder.path(), run.under(["timeout", "60"]), &["-o", "o"]).success();
+            }
+            assert_eq!(rows(&folder.path().join("o_kernel_trace.csv")), 10 * count);
+        }
+    }
+}

@@ -87,3 +87,27 @@ fn exports_have_the_streams_that_are_known() {
         .success();
     assert_eq!(ask(plain), [json!([[0, 0]]), json!([[4]])]);
 }
+
+#[test]
+fn a_call_to_hsa_gives_a_kernel_of_hips_no_stream() {
+    let run = BED
+        .run("stream_ids.hip")
+        .arg("eight")
+        .env("AMD_DIRECT_DISPATCH", "0");
+    let outcome = run.launched(&["--hsa-trace"]).success();
+    assert!(
+        streams(&Traced::of(&outcome))
+            .iter()
+            .all(|it| it.1.is_none())
+    );
+}
+
+#[test]
+fn streams_can_be_switched_off_with_the_library_that_they_need() {
+    let run = BED
+        .run("printenv")
+        .arg("LD_PRELOAD")
+        .env("AQLTAP_STREAMS", "0");
+    let preloaded = run.launched(&["--kernel-trace"]).output().stdout.clone();
+    assert!(preloaded.contains("libaqltap.so") && !preloaded.contains("shim"));
+}

@@ -376,7 +376,11 @@ pub fn apply(
             into.notes.push(Note::from_stored(i.checked(text)?));
         }
         GIVEN_NAME => {
-            let (what, id, name) = (i.uint(), i.u32(), i.text());
+            let (what, id, name) = (
+                i.uint(),
+                i.u32(),
+                crate::names::decode(i.string()).into_owned(),
+            );
             let named = match i.checked(what)? {
                 1 => Named::Thread(id),
                 2 => Named::Stream(id),

@@ -6,6 +6,7 @@ mod demangle;
 use std::borrow::Cow;
 use std::fmt::Write;
 
+#[cfg(feature = "symbols")]
 pub(crate) use demangle::function;
 pub use demangle::{demangle, prepare_in_program};
 

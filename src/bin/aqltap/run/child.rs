@@ -96,6 +96,19 @@ fn watched_signals() -> SigSet {
     watched
 }
 
+/// Relaxed: only the main thread uses it.
+static WAS_ASKED_TO_END: AtomicBool = AtomicBool::new(false);
+
+/// Whether a signal that asks a process to end has come while a program ran.
+pub fn was_asked_to_end() -> bool {
+    WAS_ASKED_TO_END.load(Ordering::Relaxed)
+}
+
+fn note(info: &siginfo) {
+    let asks = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+    WAS_ASKED_TO_END.fetch_or(asks.contains(&(info.ssi_signo as c_int)), Ordering::Relaxed);
+}
+
 /// Runs `command` to its end, and meanwhile passes on the signals that this process gets. Every
 /// other thread must block all signals, so that none is delivered there instead. `on_start` gets
 /// the program's pid.
@@ -142,7 +155,7 @@ pub fn run(command: &mut Command, on_start: impl FnOnce(u32)) -> anyhow::Result<
     };
     // Signals that are still pending were meant for the program, which has ended, so they are
     // discarded. A signal that comes later is meant for the command, and takes its usual effect.
-    pending.for_each(drop);
+    pending.for_each(|signal| note(&signal));
     inherited_mask.thread_set_mask()?;
     Ok(status)
 }
@@ -164,6 +177,7 @@ fn reap(program: u32) -> nix::Result<Option<ExitStatus>> {
 
 /// Sends the program a signal that the command got, unless the program has got it too.
 fn pass_on(info: &siginfo, child: Pid) -> nix::Result<()> {
+    note(info);
     let signal = info.ssi_signo as c_int;
     let same_group = getpgid(Some(child)) == Ok(getpgrp());
     let leads_session = getsid(None) == Ok(getpid());

@@ -32,7 +32,7 @@ pub struct Files {
     /// What the exported files' names start with; %pid%, %rank% and other keys are replaced
     /// [default: %hostname%/%pid%]
     #[arg(short = 'o', long, env = "AQLTAP_OUTPUT_FILE", value_name = "PREFIX")]
-    output_file: Option<PathBuf>,
+    pub output_file: Option<PathBuf>,
 
     /// Write the *_stats.csv files too
     #[arg(long, env = "AQLTAP_STATS")]

@@ -10,6 +10,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use aqltap_report::text::printable;
 use clap::{Arg, ArgAction, Command, FromArgMatches};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Args;
@@ -50,15 +51,17 @@ fn read(path: &Path, run: &Command) -> Result<Vec<Value>> {
     );
     // JSON is a part of YAML, so one parser reads both. Words such as `no` stay text, because they
     // may be a file's name, and a switch understands them anyway.
-    let options = serde_saphyr::options! {
-        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH },
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-        allow_numeric_underscores: false,
-        with_snippet: false,
+    let options = || {
+        serde_saphyr::options! {
+            budget: serde_saphyr::budget! { max_depth: MAX_DEPTH },
+            strict_booleans: true,
+            leading_zero_numbers_as_strings: true,
+            allow_numeric_underscores: false,
+            with_snippet: false,
+        }
     };
     let document: Value =
-        serde_saphyr::from_reader_with_options(&bytes[..], options).map_err(|error| {
+        serde_saphyr::from_reader_with_options(&bytes[..], options()).map_err(|error| {
             anyhow!(
                 "it is not valid YAML or JSON: {}",
                 printable(&error.to_string())
@@ -73,7 +76,45 @@ fn read(path: &Path, run: &Command) -> Result<Vec<Value>> {
     }
     ensure!(!jobs.is_empty(), "its list of jobs is empty");
     ensure!(jobs.len() <= MAX_JOBS, "it has more than {MAX_JOBS} jobs");
-    Ok(jobs.clone())
+    let mut jobs = jobs.clone();
+    // This fails only for a job of the wrong shape, which is refused later.
+    if let Ok(typed) = serde_saphyr::from_reader_with_options::<_, Typed>(&bytes[..], options()) {
+        (jobs.iter_mut().zip(typed.jobs)).for_each(|(job, names)| names.restore(job));
+    }
+    Ok(jobs)
+}
+
+/// The file again, with its files' names as they were typed. As a number, `1.10` would become `1.1`.
+#[derive(Deserialize)]
+struct Typed {
+    jobs: Vec<Names>,
+}
+
+#[derive(Deserialize)]
+struct Names {
+    #[serde(alias = "output-file")]
+    output_file: Option<String>,
+    #[serde(alias = "output-directory")]
+    output_directory: Option<String>,
+    #[serde(alias = "summary-output-file")]
+    summary_output_file: Option<String>,
+}
+
+impl Names {
+    fn restore(mut self, job: &mut Value) {
+        let entries = job.as_object_mut().into_iter().flatten();
+        for (key, value) in entries.filter(|(_, value)| value.is_number()) {
+            let typed = match &*key.replace('-', "_") {
+                "output_file" => self.output_file.take(),
+                "output_directory" => self.output_directory.take(),
+                "summary_output_file" => self.summary_output_file.take(),
+                _ => None,
+            };
+            if let Some(text) = typed {
+                *value = text.into();
+            }
+        }
+    }
 }
 
 /// The option that a key stands for, and its long name.

@@ -179,31 +179,37 @@ pub fn main(args: Args) -> Result<ExitCode> {
         Some(file) => input::jobs(file, &args.options.given)?,
         None => vec![args],
     };
-    let (several, mut status) = (jobs.len() > 1, ExitCode::SUCCESS);
-    for (
-        n,
-        Args {
-            command: words,
-            options,
-            ..
-        },
-    ) in (1..).zip(&mut jobs)
-    {
-        if several {
-            options.output_directory.push(format!("pass_{n}"));
-        }
+    let several = jobs.len() > 1;
+    for (n, job) in (1..).zip(&mut jobs) {
         ensure!(
-            !words.is_empty() || options.loading.echo,
+            !job.command.is_empty() || job.options.loading.echo,
             "there is no program to run\n  Name it after `--`, as in `aqltap run -- ./app`."
         );
-        let mut command = Command::new(words.first().cloned().unwrap_or_default());
-        command.args(words.iter().skip(1));
-        let ended = trace(options, command)?;
+        if several {
+            check_pass(&job.options).with_context(|| format!("job {n}"))?;
+            job.options.output_directory.push(format!("pass_{n}"));
+        }
+    }
+    let mut status = ExitCode::SUCCESS;
+    for job in jobs.iter().take_while(|_| !child::was_asked_to_end()) {
+        let mut command = Command::new(job.command.first().cloned().unwrap_or_default());
+        command.args(job.command.iter().skip(1));
+        let ended = trace(&job.options, command)?;
         if ended != ExitCode::SUCCESS {
             status = ended;
         }
     }
     Ok(status)
+}
+
+/// Checks one of several jobs, before the first of them runs.
+fn check_pass(options: &Options) -> Result<()> {
+    environment(options)?;
+    ensure!(
+        !(options.files.output_file.as_deref()).is_some_and(Path::is_absolute),
+        "each job would replace the files of the last\n  Give the folder with -d, and only the name with -o."
+    );
+    Ok(())
 }
 
 /// The variables for the traced program, but for those that name the run and its folder.
@@ -304,6 +310,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         // A run that has lost its whole folder fails even without `--strict`.
         conclude(options, &ours, shortfalls, &folder) || !folder.is_dir()
     };
+    sharing::mark_the_end(&ours.traces);
     if let Some(plan) = plan
         && let Err(error) = export_if_last(&plan, in_job, &folder, &run_id, &keys)
     {

@@ -1,6 +1,6 @@
 //! Options for a run that is one rank of a parallel job.
 
-use std::{env, os};
+use std::env;
 
 use anyhow::{Result, ensure};
 use aqltap_trace::job::{self, Place};
@@ -18,6 +18,9 @@ const LAUNCH: &[(Option<&str>, &[&str])] = &[
     (Some("PMI_RANK"), &["PMI_KVSNAME"]),
     (Some("PALS_RANKID"), &["PALS_APID"]),
     (Some("FLUX_TASK_RANK"), &["FLUX_JOB_ID"]),
+    (Some("PBS_VNODENUM"), &["PBS_JOBID"]),
+    (Some("PBS_NODENUM"), &["PBS_JOBID"]),
+    (Some("RANK"), &["TORCHELASTIC_RUN_ID"]),
 ];
 
 #[derive(clap::Args)]
@@ -81,14 +84,12 @@ impl Ranks {
     }
 }
 
-/// A text that is the same for all ranks of this launch. Where no launcher names the launch, the
-/// ranks are taken to be the children of one process.
+/// A text that is the same for all ranks of this launch. Where no launcher names the launch, all
+/// ranks of the same kind and number are taken for its own, so that none replaces another's rows.
 pub fn launch(place: Option<&Place>) -> String {
     let own = |(rank, _): &&(Option<&str>, _)| place.is_some_and(|it| *rank == Some(&it.variable));
     let values =
         |(_, names): &(_, &[&str])| names.iter().map(env::var_os).collect::<Option<Vec<_>>>();
-    match LAUNCH.iter().filter(own).chain(LAUNCH).find_map(values) {
-        Some(values) => format!("{values:?}"),
-        None => os::unix::process::parent_id().to_string(),
-    }
+    let name = LAUNCH.iter().filter(own).chain(LAUNCH).find_map(values);
+    format!("{:?}", (name, place.map(|it| (&it.variable, it.size))))
 }

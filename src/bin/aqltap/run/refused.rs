@@ -24,7 +24,7 @@ const REFUSED: &[Feature] = &[
     Feature {
         reason: "hardware counters, which aqltap does not read",
         advice: USE_ROCPROFV3,
-        switches: &["list-avail", "kernel-replay-beta-enabled", "spm-beta-enabled"],
+        switches: &["list-avail", "list-metrics", "kernel-replay-beta-enabled", "spm-beta-enabled"],
         others: &[
             "pmc", "pmc-groups", "pmc-group-interval", "extra-counters", "replay-mode", "spm",
             "spm-sample-interval", "spm-sample-interval-unit",

@@ -10,6 +10,9 @@ use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use aqltap_trace::read::Trace;
+use nix::fcntl::AT_FDCWD;
+use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::time::TimeSpec;
 
 /// How many hexadecimal digits a [`digest`] has, and how many any other part of an id has.
 const DIGEST_DIGITS: usize = 8;
@@ -26,6 +29,14 @@ fn unix_ns(time: SystemTime) -> u64 {
     time.duration_since(UNIX_EPOCH)
         .unwrap_or_default()
         .as_nanos() as u64
+}
+
+/// Dates a run's traces now, as its command ends, which may be long after its last traced process.
+pub fn mark_the_end(traces: &[Trace]) {
+    let (now, follow) = (&TimeSpec::UTIME_NOW, UtimensatFlags::FollowSymlink);
+    for trace in traces {
+        _ = utimensat(AT_FDCWD, trace.path(), now, now, follow);
+    }
 }
 
 /// The id that every process of a run writes into its trace.
@@ -54,7 +65,7 @@ pub struct Exporting {
 struct Run<'a> {
     job: &'a str,
     began_ns: u64,
-    /// When the last of its traces was written.
+    /// The latest date of its traces.
     ended_ns: u64,
     /// The hosts and ranks of its processes.
     places: BTreeSet<(&'a str, Option<u32>)>,

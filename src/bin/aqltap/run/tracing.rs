@@ -172,8 +172,15 @@ impl OptionGroup for Tracing {
     }
 }
 
-/// Has kernels and copies given the streams and the ids of the HIP calls that submit them.
+/// Has kernels and copies given the streams and the ids of the HIP calls that submit them, unless the
+/// user has switched that off.
 pub fn record_streams(environment: &mut Environment) -> Result<()> {
+    let setting = environment
+        .get(options::STREAMS.name)
+        .filter(|it| !it.is_empty());
+    if setting.is_some_and(|it| options::truth(&it.to_string_lossy()).is_ok_and(|is_on| !is_on)) {
+        return Ok(());
+    }
     environment.switch(options::STREAMS.name, true);
     environment.preload(&embedded::HIP.unpack()?);
     Ok(())
