@@ -46,7 +46,7 @@ pub fn count(bench: &Bench) {
 }
 
 /// Fails CI if a dispatch takes more instructions than it does today. The limits are the current
-/// counts plus about 5%, which allows for another compiler or machine.
+/// counts plus 3 to 5%, which allows for another compiler or machine.
 pub fn guard(bench: &Bench) {
     check_targets(bench, [1.13, 1.28]);
 }
