@@ -63,12 +63,14 @@ impl Waiters {
         self.list.lock().unpoison().is_empty()
     }
 
-    /// Whether an interceptor waits for the times of one of the oldest packets.
-    pub(super) fn has_interceptor(&self) -> bool {
+    /// An interceptor that waits for the times of one of the oldest packets.
+    pub(super) fn interceptor(&self) -> Option<&'static Installed> {
         const OLDEST: usize = 64;
         let waiters = self.list.lock().unpoison();
-        let mut oldest = waiters.iter().take(OLDEST);
-        oldest.any(|(_, waiter)| matches!(waiter, Waiter::Interceptor { .. }))
+        (waiters.iter().take(OLDEST)).find_map(|(_, waiter)| match waiter {
+            Waiter::Interceptor { installed, .. } => Some(*installed),
+            _ => None,
+        })
     }
 
     /// Removes the waiters of the packet with this sequence number, and tells them how it ended.
@@ -116,7 +118,7 @@ impl Waiters {
 /// How many completions may wait for one interceptor. It misses any further ones.
 const MOST_WAITING: usize = 1 << 16;
 
-struct Inbox {
+pub(super) struct Inbox {
     waiting: ArrayQueue<Completion>,
     /// How many there was no room for, since the interceptor was last told. Relaxed: it guards no data.
     missed: AtomicU64,
@@ -141,11 +143,13 @@ impl Completions {
         }))
     }
 
-    fn post(&'static self, installed: &Installed, completion: Completion) {
-        let Some((_, queue)) = self.queues.iter().find(|entry| ptr::eq(entry.0, installed)) else {
-            return;
-        };
-        let queue = queue.get_or_init(|| {
+    /// An interceptor's inbox. The first call makes it and starts the thread, which takes milliseconds.
+    pub(super) fn inbox(&'static self, installed: &Installed) -> Option<&'static Inbox> {
+        let (_, queue) = self
+            .queues
+            .iter()
+            .find(|entry| ptr::eq(entry.0, installed))?;
+        Some(queue.get_or_init(|| {
             if let Err(error) = self.worker.start(c"aqltap-callback", || self.deliver()) {
                 warning_once!("interceptors get no completions: cannot start a thread: {error}");
             }
@@ -153,7 +157,13 @@ impl Completions {
                 waiting: ArrayQueue::new(MOST_WAITING),
                 missed: AtomicU64::new(0),
             }
-        });
+        }))
+    }
+
+    fn post(&'static self, installed: &Installed, completion: Completion) {
+        let Some(queue) = self.inbox(installed) else {
+            return;
+        };
         match queue.waiting.push(completion) {
             Ok(()) => self.backlog.add(),
             Err(_) => {

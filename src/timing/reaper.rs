@@ -127,7 +127,9 @@ impl Reaper {
             let mut in_time = Duration::MAX;
             let (is_gated, mut for_gates) = self.gates.poll();
             for queue in queues.drain(..) {
-                if is_gated && queue.waiters.has_interceptor() {
+                if is_gated && let Some(installed) = queue.waiters.interceptor() {
+                    // The completion may open the gate, so its way is readied now.
+                    self.completions.inbox(installed);
                     for_gates = for_gates.min(GATED_SLEEP);
                 }
                 if !queue.waiters.is_empty() {

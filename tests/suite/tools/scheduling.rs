@@ -41,11 +41,17 @@ fn priority_lets_a_low_queue_go_that_a_high_one_waits_for() {
 #[test]
 fn a_tool_sees_and_sets_a_queues_priority_and_compute_units() {
     for run in steered(queues("pair"), "schedule") {
-        run_on_each_setup(run, |outcome| {
+        each_setup(|rocm, backend| {
+            let outcome = run.clone().on(rocm).backend(backend).success();
             let handle: u64 = outcome.value("handle");
             assert_eq!(outcome.value::<u64>("seen_handle"), handle);
             assert_eq!(outcome.values::<u32>("priority"), [0, 2]);
-            assert_eq!(outcome.value::<u64>("mask"), 0xf);
+            // ROCr 7.2 applies a mask, but does not give it back.
+            let mask: u64 = outcome.value("mask");
+            assert!(
+                mask == 0xf || matches!(rocm.version, [7, 2, _]),
+                "{mask:#x}"
+            );
             let (start_ns, _) = start_and_end(&outcome, "beta")[0];
             assert!(start_ns >= outcome.value::<u64>("held") + 29_000_000);
 

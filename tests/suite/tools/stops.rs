@@ -60,7 +60,13 @@ fn nan_check_names_the_first_kernel_to_leave_a_nan_and_its_line() {
             joined(run.clone(), rust_tool("nan_check")),
             with_c_tool(run.clone(), "examples/nan_check.c"),
         ] {
-            let outcome = place(run).success();
+            // A program that is started through a dynamic loader has that loader's path in its frames.
+            let rocm = if rocm.loader.is_some() {
+                &Rocm::installed()[0]
+            } else {
+                rocm
+            };
+            let outcome = place(run).on(rocm).success();
             let [line] = said(&outcome, "nan_check:")[..] else {
                 panic!("{}", outcome.stderr)
             };
@@ -110,6 +116,13 @@ fn segments(packet: &Packet) -> [u32; 2] {
     [packet.private_segment_size, packet.group_segment_size]
 }
 
+/// The dispatches but for those with which HIP 7 copies memory.
+fn not_hips(outcome: &Outcome) -> Vec<Packet> {
+    let all = dispatches(outcome).into_iter();
+    all.filter(|it| !it.name.starts_with("__amd_rocclr"))
+        .collect()
+}
+
 fn swapping(code: PathBuf, data: &Path) -> Run {
     let run = BED.run(words()).arg("idle").tool(rust_tool("swap"));
     let run = run.env("SWAP_KERNEL", "untouched").env("SWAP_CODE", code);
@@ -123,7 +136,7 @@ fn swap_runs_another_kernel_with_one_more_argument() {
     everywhere(|place, _| {
         let outcome = place(swapping(own_code("gfx90a"), data.path())).success();
         assert_eq!(outcome.values::<u32>("word"), [9; 3], "{}", outcome.stderr);
-        let ran = dispatches(&outcome);
+        let ran = not_hips(&outcome);
         assert_eq!(ran.len(), 3);
         for packet in ran {
             let [scratch, lds] = segments(&packet);
@@ -144,7 +157,7 @@ fn a_c_tool_launches_before_instead_and_after() {
         for (key, word) in [("read", 5), ("copied", 6), ("word", 6)] {
             assert_eq!(outcome.values::<u32>(key), [word; 3], "{key}");
         }
-        let lds = Vec::from_iter(dispatches(&outcome).iter().map(|it| segments(it)[1]));
+        let lds = Vec::from_iter(not_hips(&outcome).iter().map(|it| segments(it)[1]));
         assert_eq!(lds, [1152, 1152, 1024].repeat(3));
     });
 }
