@@ -33,17 +33,12 @@ pub struct StartedRanges {
 impl StartedRanges {
     /// Adds a started range that has opened, or that has closed if it has an end.
     pub fn range(&mut self, range: &Range, name: usize, label: Label) {
-        let span = |end| Span {
-            start: range.start_ns,
-            end,
-            name: name as u32,
-            tag: label.0,
-        };
+        let span = Span::of_range(range, name, label);
         if range.end_ns != 0 {
             self.open.remove(&range.id);
-            self.closed.push(span(range.end_ns));
+            self.closed.push(span);
         } else if self.open.len() < MAX_RANGES {
-            self.open.insert(range.id, span(Span::OPEN));
+            self.open.insert(range.id, span);
         }
         if self.closed.len() >= MAX_RANGES {
             let (_, middle, _) =

@@ -169,18 +169,13 @@ impl HostLog {
     /// Adds a range that has opened, or that has closed if it has an end.
     pub fn range(&mut self, range: &model::Range, name: usize, label: Label) {
         self.evidence.ranges = true;
-        let span = |end| Span {
-            start: range.start_ns,
-            end,
-            name: name as u32,
-            tag: label.0,
-        };
+        let span = Span::of_range(range, name, label);
         if range.end_ns != 0 {
             self.open.remove(&range.id);
             self.count += 1;
-            self.ranges_mut(owner(range)).spans.push(span(range.end_ns));
+            self.ranges_mut(owner(range)).spans.push(span);
         } else if self.open.len() < MAX_OPEN {
-            (self.open).insert(range.id, (owner(range), span(Span::OPEN)));
+            (self.open).insert(range.id, (owner(range), span));
         }
     }
 

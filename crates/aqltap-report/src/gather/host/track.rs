@@ -4,6 +4,10 @@ use std::cell::Cell;
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use aqltap_trace::model;
+
+use crate::gather::families::Label;
+
 use rustc_hash::FxHashMap;
 
 /// How many pieces a look-up tries in turn, before it searches them all.
@@ -23,6 +27,19 @@ pub struct Span {
 
 impl Span {
     pub const OPEN: u64 = u64::MAX;
+
+    pub fn of_range(range: &model::Range, name: usize, label: Label) -> Self {
+        Self {
+            start: range.start_ns,
+            end: if range.end_ns == 0 {
+                Self::OPEN
+            } else {
+                range.end_ns
+            },
+            name: name as u32,
+            tag: label.0,
+        }
+    }
 
     pub fn length(&self) -> u64 {
         self.end.saturating_sub(self.start)
