@@ -7,11 +7,12 @@
 use crate::format::checkpoint::Checkpoint;
 use crate::format::chunk::ChunkBuilder;
 use crate::format::definition::Definition;
-use crate::format::file::{FreeSpace, Position, TraceFile};
-use crate::format::{PerStream, record, stream};
-use crate::model::{DamageKind, Ending};
+use crate::format::file::TraceFile;
+use crate::format::{record, stream};
+use crate::model::Ending;
 use crate::os::{clock, host, threads};
-use crate::read::file::{FileEntry, FileReader};
+use crate::read::file::FileReader;
+use crate::read::resume::find_end;
 use crate::read::{
     Error, ErrorKind, TraceSet, apparent_ending, is_alive, open_segment, segment_path,
 };
@@ -228,51 +229,4 @@ pub(crate) fn complete(
     }
     file.checkpoint(&mut last, from_segment.is_some())?;
     Ok(failure)
-}
-
-/// Finds the position at which the dead process stopped writing its file, and for each stream the
-/// number of the record after the last one in the file.
-fn find_end(reader: &mut FileReader) -> io::Result<(Position, PerStream)> {
-    let mut position = Position {
-        len: reader.len.max(reader.layout.data),
-        kept: reader.kept_definitions()?,
-        ..Position::default()
-    };
-    let mut written = [0; stream::COUNT];
-    for cell in reader.cells()? {
-        let mut offset = cell.start;
-        loop {
-            match reader.find(&cell, offset)? {
-                FileEntry::Chunk(header) => {
-                    position.next_serial = position.next_serial.max(header.serial + 1);
-                    if let Some(written) = written.get_mut(header.span.stream) {
-                        *written = header.span.end().max(*written);
-                    }
-                    offset += header.size();
-                }
-                FileEntry::Damage(damage) if damage.kind == DamageKind::Truncated => {
-                    // The process died while it was writing this chunk. The chunk is still in the
-                    // segment, so the torn part is cut off and the chunk is written again.
-                    position.len = offset;
-                    break;
-                }
-                FileEntry::Damage(damage) => offset += damage.bytes,
-                FileEntry::End => break,
-            }
-        }
-        if let Some(cell_layout) = reader.layout.cell_layout {
-            let room = FreeSpace {
-                at: offset,
-                end: cell.start + cell_layout.cell_size,
-            };
-            position.cells += 1;
-            if cell.holds_definitions() {
-                position.definitions = room;
-            } else {
-                position.reusable.push_back(cell.index);
-                position.records = room;
-            }
-        }
-    }
-    Ok((position, written))
 }

@@ -6,7 +6,8 @@
 //! - [`fold`] completes the files of processes that died, from what they left in shared memory.
 //! - [`launcher`] does that for all processes of a run as they end, and notes how they ended.
 //! - [`account`] adds up who holds the memory, for the writer and for readers.
-//! - [`build`] makes traces from plain data, for tests and benchmarks.
+//! - [`totals`] adds up the dispatches, for the writer and for readers.
+//! - [`build`] makes traces from plain data, and snapshots of other traces.
 
 // Without symbols there is no launcher, and what only that uses is left over.
 #![cfg_attr(not(feature = "symbols"), allow(dead_code))]
@@ -25,4 +26,5 @@ mod segment;
 pub mod slot;
 #[cfg(feature = "symbols")]
 mod symbols;
+pub mod totals;
 pub mod write;

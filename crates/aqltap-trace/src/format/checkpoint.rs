@@ -27,6 +27,7 @@ fn encode_ending(ending: Ending) -> u64 {
         Ending::Replaced => [4, 0],
         Ending::Terminated => [5, 0],
         Ending::Killed(signal) => [6, signal],
+        Ending::Snapshot => [7, 0],
     };
     u16::from_le_bytes(bytes).into()
 }
@@ -39,6 +40,7 @@ fn decode_ending(number: u64) -> Ending {
         Ok([4, 0]) => Ending::Replaced,
         Ok([5, 0]) => Ending::Terminated,
         Ok([6, signal]) => Ending::Killed(signal),
+        Ok([7, 0]) => Ending::Snapshot,
         _ => Ending::CutShort,
     }
 }

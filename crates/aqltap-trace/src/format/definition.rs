@@ -34,17 +34,45 @@ const CLOCK: u8 = 10;
 const NAMESAKE: u8 = 11;
 const CODE_LOAD: u8 = 27;
 const GIVEN_NAME: u8 = 28;
+const LONGEST: u8 = 29;
 const FAULT: u8 = 22;
 const ARGUMENTS: u8 = 23;
 
 /// The name of a kernel that a tool has replaced is cut at this many bytes.
 const MAX_REPLACED_NAME: usize = 4096;
 
-fn room_for_use(kernel: &Kernel) -> usize {
-    match &kernel.tool_use {
+pub(super) fn room_for_use(tool_use: &Option<ToolUse>) -> usize {
+    match tool_use {
         Some(ToolUse::InPlaceOf(name)) => 2 * MAX_UINT + name.len().min(MAX_REPLACED_NAME),
         other => usize::from(other.is_some()) * MAX_UINT,
     }
+}
+
+pub(super) fn encode_use(tool_use: &Option<ToolUse>, out: &mut ByteWriter<'_>) {
+    match tool_use {
+        None => out.uint(0u8),
+        Some(ToolUse::Injected) => out.uint(1u8),
+        Some(ToolUse::Changed) => out.uint(2u8),
+        Some(ToolUse::InPlaceOf(name)) => {
+            out.uint(3u8);
+            out.string(cut(name, MAX_REPLACED_NAME));
+        }
+    }
+}
+
+pub(super) fn decode_use(input: &mut ByteReader<'_>) -> Option<ToolUse> {
+    match input.uint() {
+        1 => Some(ToolUse::Injected),
+        2 => Some(ToolUse::Changed),
+        3 => Some(ToolUse::InPlaceOf(input.string().to_vec())),
+        _ => None,
+    }
+}
+
+/// Whether a snapshot takes over a definition of this kind as it stands. The others depend on the
+/// checkpoint, or on the snapshot's window.
+pub fn is_timeless(kind: u8) -> bool {
+    !matches!(kind, COUNTER | ABANDONED | CODE_LOAD | FAULT | LONGEST)
 }
 
 pub enum Definition<'a> {
@@ -75,6 +103,10 @@ pub enum Definition<'a> {
     Clock(u32, ClockOffset),
     CodeLoad(CodeLoad),
     Stack(StackDefinition<'a>),
+    /// No dispatch, barrier, copy or call has lasted longer than this many nanoseconds.
+    Longest(u64),
+    /// The kind and the body of a definition from another trace.
+    Encoded(u8, &'a [u8]),
 }
 
 impl Record for Definition<'_> {
@@ -98,6 +130,8 @@ impl Record for Definition<'_> {
             Self::Clock(..) => CLOCK,
             Self::CodeLoad(_) => CODE_LOAD,
             Self::Stack(part) => part.kind(),
+            Self::Longest(_) => LONGEST,
+            Self::Encoded(kind, _) => *kind,
         }
     }
 
@@ -108,8 +142,10 @@ impl Record for Definition<'_> {
                 a.name.len() + a.product.len() + a.vendor.len() + a.uuid.len() + properties
             }
             Self::Queue(_) | Self::QueueDestroyed { .. } | Self::Clock(..) | Self::CodeLoad(_) => 0,
-            Self::Kernel(kernel) => kernel.name.len().min(MAX_NAME) + room_for_use(kernel),
-            Self::Namesake(kernel, _) => room_for_use(kernel),
+            Self::Kernel(kernel) => {
+                kernel.name.len().min(MAX_NAME) + room_for_use(&kernel.tool_use)
+            }
+            Self::Namesake(kernel, _) => room_for_use(&kernel.tool_use),
             Self::Fault(it) => fault::room_for_fault(it),
             Self::Arguments(it) => fault::room_for_arguments(it),
             Self::Api(api) => api.name.len(),
@@ -119,6 +155,8 @@ impl Record for Definition<'_> {
             Self::GivenName(_, name) => name.len().min(MAX_NAME),
             Self::Abandoned(packet) => packet.max_len(),
             Self::Stack(part) => part.max_len(),
+            Self::Longest(_) => 0,
+            Self::Encoded(_, body) => body.len(),
         };
         MAX_FIELDS * MAX_UINT + variable
     }
@@ -172,14 +210,8 @@ impl Record for Definition<'_> {
                     k.wave_size,
                 ];
                 sizes.into_iter().for_each(|value| out.uint(value));
-                match &k.tool_use {
-                    None => {}
-                    Some(ToolUse::Injected) => out.uint(1u8),
-                    Some(ToolUse::Changed) => out.uint(2u8),
-                    Some(ToolUse::InPlaceOf(name)) => {
-                        out.uint(3u8);
-                        out.string(cut(name, MAX_REPLACED_NAME));
-                    }
+                if k.tool_use.is_some() {
+                    encode_use(&k.tool_use, out);
                 }
             }
             Self::Fault(it) => fault::encode_fault(it, out),
@@ -211,6 +243,8 @@ impl Record for Definition<'_> {
             }
             Self::Abandoned(packet) => packet.encode(&mut PreviousPacket::default(), out),
             Self::Stack(ref part) => part.encode(out),
+            Self::Longest(ns) => out.uint(ns),
+            Self::Encoded(_, body) => out.raw(body),
             Self::CodeLoad(load) => {
                 out.uint(load.thread);
                 out.uint(load.start_ns);
@@ -287,6 +321,8 @@ pub struct OtherDefinitions {
     /// here.
     pub counters: BTreeMap<u32, Counter>,
     pub abandoned: Vec<Packet>,
+    /// A bound on the duration of every record, if the trace gives one.
+    pub longest_ns: Option<u64>,
 }
 
 /// Decodes one definition and adds it to `into` or `extras`. A kind that this version does not know
@@ -352,12 +388,7 @@ pub fn apply(
                 accum_vgprs: i.u32(),
                 sgprs: i.u32(),
                 wave_size: i.u32(),
-                tool_use: match (!i.is_empty()).then(|| i.uint()) {
-                    Some(1) => Some(ToolUse::Injected),
-                    Some(2) => Some(ToolUse::Changed),
-                    Some(3) => Some(ToolUse::InPlaceOf(i.string().to_vec())),
-                    _ => None,
-                },
+                tool_use: (!i.is_empty()).then(|| decode_use(i)).flatten(),
             };
             into.kernels.insert(kernel.id, i.checked(kernel)?);
         }
@@ -412,6 +443,7 @@ pub fn apply(
             };
             into.code_loads.push(i.checked(load)?);
         }
+        LONGEST => extras.longest_ns = extras.longest_ns.max(Some(i.uint())),
         CLOCK => {
             let agent = i.u32();
             let offset = ClockOffset {

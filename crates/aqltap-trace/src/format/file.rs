@@ -9,6 +9,7 @@ use super::chunk::{self, ChunkBuilder, ChunkHeader, RecordSpan};
 use super::event::PreviousPacket;
 use super::header::{CellLayout, FileHeader, FileLayout};
 use super::kept::{Copies, KeptDefinitions};
+use super::waypoint::{WaypointMaker, WaypointRecord, each_dispatch};
 use super::{definition, record, stream};
 use std::collections::VecDeque;
 use std::fs::File;
@@ -71,6 +72,7 @@ pub struct Position {
     pub definitions: FreeSpace,
     pub records: FreeSpace,
     pub kept: KeptDefinitions,
+    pub waypoints: WaypointMaker,
 }
 
 pub struct TraceFile<D> {
@@ -89,6 +91,7 @@ impl<D: Disk> TraceFile<D> {
             Position {
                 len: layout.data,
                 kept: KeptDefinitions::new(layout.room_for_definitions()),
+                waypoints: WaypointMaker::new(&layout, Default::default()),
                 ..Position::default()
             },
         )
@@ -103,8 +106,64 @@ impl<D: Disk> TraceFile<D> {
         }
     }
 
-    /// Writes a chunk. If that fails, the file is still valid and merely lacks the chunk.
+    /// Writes a chunk, and divides one of dispatches that is too large for the file's cells. If that
+    /// fails, the file is still valid and merely lacks records.
     pub fn append(&mut self, span: RecordSpan, body: &[u8]) -> io::Result<()> {
+        if span.stream != stream::DISPATCHES || body.len() <= self.layout.capacity() {
+            return self.append_whole(span, body);
+        }
+        let mut chunks = ChunkBuilder::new(span.stream, self.layout.capacity());
+        let mut state = Box::default();
+        each_dispatch(span, body, 0..u64::MAX, |it| {
+            record::put(&mut chunks, &mut *state, it)
+        });
+        chunks.seal();
+        chunks.sealed.iter().try_for_each(|chunk| {
+            let first = span.first + chunk.span.first;
+            self.append_whole(
+                RecordSpan {
+                    first,
+                    ..chunk.span
+                },
+                &chunk.body,
+            )
+        })
+    }
+
+    fn append_whole(&mut self, span: RecordSpan, body: &[u8]) -> io::Result<()> {
+        self.put(span, body)?;
+        let Position {
+            waypoints, kept, ..
+        } = &mut self.position;
+        waypoints.take(span, body, kept);
+        // A waypoint that cannot be written stays due.
+        if waypoints.is_due() && self.put_waypoint().is_ok() {
+            self.position.waypoints.written();
+        }
+        Ok(())
+    }
+
+    fn put_waypoint(&mut self) -> io::Result<()> {
+        let maker = &self.position.waypoints;
+        let mut chunks = ChunkBuilder::new(stream::WAYPOINTS, self.layout.capacity());
+        let waypoint = WaypointRecord(&maker.waypoint, &maker.adder.totals);
+        record::put(&mut chunks, &mut (), &waypoint);
+        chunks.seal();
+        // Its pieces are numbered from a serial, so that they follow those of no other waypoint.
+        let serial = self.position.next_serial;
+        chunks.sealed.iter().try_for_each(|chunk| {
+            let first = serial + chunk.span.first;
+            self.put(
+                RecordSpan {
+                    first,
+                    ..chunk.span
+                },
+                &chunk.body,
+            )
+        })
+    }
+
+    fn put(&mut self, span: RecordSpan, body: &[u8]) -> io::Result<()> {
         let Some(cell_layout) = self.layout.cell_layout else {
             return self.put_at_end(span, body);
         };
@@ -256,6 +315,7 @@ impl<D: Disk> TraceFile<D> {
             position.kept.add_cell(cell);
         } else {
             position.reusable.push_back(cell);
+            position.waypoints.cell_begun();
         }
         Ok(room)
     }

@@ -25,6 +25,9 @@ const MIN_CELL: u64 = 2 << 10;
 const CELLS: u64 = 32;
 /// Definitions leave this many cells for the other records.
 const MIN_RECORD_CELLS: u64 = 8;
+/// The most bytes of a waypoint's kernels, and of its open ranges or copies, however large the file.
+const MOST_TOTALS: u64 = 4 << 20;
+const MOST_OPEN: u64 = 128 << 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct FileHeader {
@@ -81,6 +84,22 @@ impl FileLayout {
         })
     }
 
+    /// How many bytes the kernels' totals may take.
+    pub fn room_for_totals(&self) -> usize {
+        (self.cell_layout).map_or(usize::MAX, |all| all.cell_size.min(MOST_TOTALS) as usize)
+    }
+
+    /// How many bytes a waypoint's open ranges may take, and its open copies.
+    pub fn room_for_open(&self) -> usize {
+        (self.cell_layout).map_or(MOST_OPEN, |all| (all.cell_size / 4).min(MOST_OPEN)) as usize
+    }
+
+    /// Whether a file of this length has begun its last cell, and so may have overwritten others.
+    pub fn is_full(&self, len: u64) -> bool {
+        let last = |all: CellLayout| all.cells.saturating_sub(1) * all.cell_size;
+        (self.cell_layout).is_some_and(|all| len.saturating_sub(self.data) > last(all))
+    }
+
     pub fn checkpoint(&self, number: u64) -> u64 {
         self.checkpoints + number % 2 * checkpoint::SIZE as u64
     }
@@ -130,6 +149,7 @@ impl FileHeader {
         let text_len: usize = texts
             .into_iter()
             .chain(&p.command)
+            .chain(&p.snapshot_reason)
             .map(|text| text.len() + MAX_UINT)
             .sum();
         let body = ByteWriter::collect(
@@ -150,6 +170,7 @@ impl FileHeader {
                 texts.into_iter().for_each(|text| out.string(text));
                 out.uint(p.command.len() as u64);
                 p.command.iter().for_each(|word| out.string(word));
+                p.snapshot_reason.iter().for_each(|text| out.string(text));
             },
         );
         let numbers = [VERSION, body.len() as u32, chunk::checksum(0, &body)].map(u32::to_le_bytes);
@@ -181,6 +202,7 @@ impl FileHeader {
                 run: i.text(),
                 writer: i.text(),
                 command: i.list(ByteReader::text),
+                snapshot_reason: (!i.is_empty()).then(|| i.text()),
             },
         };
         i.checked(header)

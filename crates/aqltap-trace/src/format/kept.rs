@@ -7,14 +7,15 @@
 
 use super::bytes::{ByteReader, ByteWriter, MAX_UINT};
 use super::chunk::RecordSpan;
-use super::definition::Subject;
+use super::definition::{self, OtherDefinitions, Subject};
 use super::event::{
     MemoryRecord, PreviousCall, PreviousCopy, PreviousMemory, PreviousPacket, decode_call,
     decode_copy, decode_memory, decode_packet,
 };
 use super::stacks::StackPart;
 use super::{dispatch, record, stream};
-use crate::model::Packet;
+use crate::model::{Definitions, Packet};
+use crate::totals::{KernelKey, Lookup};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// How many steps of references are followed from an entry: from a replay to its stacks, and from
@@ -395,5 +396,36 @@ impl KeptDefinitions {
             self.ranking.remove(&(entry.need, entry.tick));
             self.reserved -= entry.reserved;
         }
+    }
+}
+
+impl KeptDefinitions {
+    /// Decodes a kernel or a queue, with the kernel that holds its name.
+    fn look_up(&self, key: Key) -> Option<Definitions> {
+        let entry = self.entries.get(&key)?;
+        let used = entry.uses.iter().filter_map(|key| self.entries.get(key));
+        let (mut all, mut extras) = (Definitions::default(), OtherDefinitions::default());
+        let mut apply =
+            |kind, body: ByteReader<'_>| definition::apply(kind, body, &mut all, &mut extras);
+        let mut parts = record::PartJoiner::default();
+        for piece in used.chain([entry]).flat_map(|entry| &entry.pieces) {
+            let (kind, mut body) = record::next(&mut ByteReader::new(&piece.copy))?;
+            let number = body.uint();
+            match record::is_part(kind) {
+                true => parts.add(number, body, &mut apply),
+                false => apply(kind, body),
+            };
+        }
+        Some(all)
+    }
+}
+
+impl Lookup for KeptDefinitions {
+    fn kernel_key(&self, kernel: u32) -> Option<KernelKey> {
+        self.look_up(Key::Kernel(kernel))?.kernel_key(kernel)
+    }
+
+    fn agent(&self, queue: u32) -> Option<u32> {
+        self.look_up(Key::Queue(queue))?.agent(queue)
     }
 }

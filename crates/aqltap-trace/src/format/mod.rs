@@ -13,6 +13,8 @@ pub mod header;
 pub mod kept;
 pub mod record;
 pub mod stacks;
+mod totals;
+pub mod waypoint;
 
 /// The numbers of the streams. A stream is a sequence of records of one sort, which are numbered
 /// from 0. Records that were lost keep their numbers, so readers can count them.
@@ -32,9 +34,15 @@ pub mod stream {
     pub const MEMORY: usize = 7;
     /// The streams of API calls. There are many, so that many threads can record calls at once.
     pub const CALLS: std::ops::Range<usize> = 32..64;
-    /// How many streams this version knows. A reader skips the chunks of streams with this number
-    /// or a higher one.
+    /// How many streams a checkpoint counts.
     pub const COUNT: usize = 64;
+    /// Holds the [waypoints](super::waypoint). A reader skips the streams above it.
+    pub const WAYPOINTS: usize = 64;
+
+    /// Whether a stream's records are counted, and a gap in their numbers means that some are missing.
+    pub fn is_numbered(stream: usize) -> bool {
+        stream < COUNT && !matches!(stream, IN_FLIGHT | DEFINITION_COPIES)
+    }
 
     pub fn holds_definitions(stream: usize) -> bool {
         matches!(stream, DEFINITIONS | DEFINITION_COPIES)

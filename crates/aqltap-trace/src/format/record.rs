@@ -1,6 +1,7 @@
 //! How records are framed within a chunk, and split when one is too large for a chunk.
 
 use super::bytes::{ByteReader, ByteWriter, MAX_UINT, SPARE};
+use super::chunk::RecordSpan;
 
 /// The kind number of each stream's commonest record. A short record of this kind needs only one
 /// byte for both its kind and its length.
@@ -124,6 +125,14 @@ pub fn next<'a>(input: &mut ByteReader<'a>) -> Option<(u8, ByteReader<'a>)> {
     };
     let body = input.take(len);
     input.checked((kind, body))
+}
+
+/// The number, the kind and the body of each record of a chunk, up to any that is malformed.
+#[inline]
+pub fn each(span: RecordSpan, body: &[u8]) -> impl Iterator<Item = (u64, u8, ByteReader<'_>)> {
+    let mut input = ByteReader::new(body);
+    (span.first..span.end())
+        .map_while(move |number| next(&mut input).map(|(kind, body)| (number, kind, body)))
 }
 
 /// Joins the pieces of one stream's records that were too large for a chunk.

@@ -31,6 +31,8 @@ pub struct Process {
     pub modelled_times: bool,
     /// The version of aqltap that wrote the trace.
     pub writer: String,
+    /// If the trace is a snapshot of a part of another, why it was taken.
+    pub snapshot_reason: Option<String>,
 }
 
 impl Process {
@@ -130,7 +132,7 @@ pub struct Kernel {
 }
 
 /// How a tool came to run a kernel.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum ToolUse {
     /// Beside the program's packets.

@@ -217,6 +217,16 @@ impl Packet {
         }
     }
 
+    /// Its start and its end. If it has no times to use, both are its submission.
+    #[inline]
+    pub(crate) fn span(&self) -> (u64, u64) {
+        match self {
+            Self::Dispatch(d) if d.has_times() && d.end_ns != 0 => (d.start_ns, d.end_ns),
+            Self::Barrier(b) if b.has_times() && b.end_ns != 0 => (b.start_ns, b.end_ns),
+            _ => (self.submit_ns(), self.submit_ns()),
+        }
+    }
+
     /// The id of its call stack, or 0.
     pub fn stack(&self) -> u32 {
         match self {
@@ -296,6 +306,18 @@ pub struct Mark<Text = Vec<u8>> {
     pub text: Text,
 }
 
+impl Mark<&[u8]> {
+    pub(crate) fn owned(&self) -> Mark {
+        Mark {
+            thread: self.thread,
+            correlation: self.correlation,
+            range: self.range,
+            at_ns: self.at_ns,
+            text: self.text.to_vec(),
+        }
+    }
+}
+
 /// A span of time that the program named.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -316,6 +338,21 @@ pub struct Range<Text = Vec<u8>> {
     pub end_ns: u64,
     /// The range's text. It may be invalid UTF-8.
     pub text: Text,
+}
+
+impl Range<&[u8]> {
+    pub(crate) fn owned(&self) -> Range {
+        Range {
+            id: self.id,
+            parent: self.parent,
+            thread: self.thread,
+            correlation: self.correlation,
+            detached: self.detached,
+            start_ns: self.start_ns,
+            end_ns: self.end_ns,
+            text: self.text.to_vec(),
+        }
+    }
 }
 
 /// Which way a copy goes.
@@ -382,4 +419,14 @@ pub struct MemoryCopy {
     pub end_ns: u64,
     /// Its times cannot be trusted.
     pub suspect: bool,
+}
+
+impl MemoryCopy {
+    /// Its start and its end. If it has no times to use, both are its submission.
+    pub(crate) fn span(&self) -> (u64, u64) {
+        match self.suspect || self.end_ns == 0 {
+            true => (self.submit_ns, self.submit_ns),
+            false => (self.start_ns, self.end_ns),
+        }
+    }
 }

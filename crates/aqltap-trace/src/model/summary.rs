@@ -18,9 +18,16 @@ pub struct Ledger {
     pub in_flight: u64,
     /// Dispatches that went untimed, or whose records were dropped, overwritten or damaged.
     pub lost: u64,
+    /// The part of `lost` that made way for newer records under a size limit.
+    pub overwritten: u64,
 }
 
 impl Ledger {
+    /// The dispatches that were lost, and not merely overwritten.
+    pub fn really_lost(&self) -> u64 {
+        self.lost.saturating_sub(self.overwritten)
+    }
+
     /// Whether every dispatch seen is accounted for once.
     pub fn balances(&self) -> bool {
         let parts = [self.recorded, self.filtered, self.in_flight, self.lost];
@@ -35,16 +42,14 @@ impl std::ops::AddAssign for Ledger {
         self.filtered = self.filtered.saturating_add(other.filtered);
         self.in_flight = self.in_flight.saturating_add(other.in_flight);
         self.lost = self.lost.saturating_add(other.lost);
+        self.overwritten = self.overwritten.saturating_add(other.overwritten);
     }
 }
 
-/// Losses in more detail than the [`Ledger`] gives.
+/// Counts of missing records, of the kinds that the [`Ledger`] does not cover.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Losses {
-    /// How many of the dispatches in [`Ledger::lost`] were overwritten by newer ones under a size
-    /// limit.
-    pub overwritten: u64,
     /// Barrier records.
     pub barriers: u64,
     /// API call records.
@@ -55,7 +60,7 @@ pub struct Losses {
     pub copies: u64,
     /// Allocations, frees and lines of inventories.
     pub memory: u64,
-    /// Definitions, which only damage, a failing disk or a size limit can cost.
+    /// Definitions.
     pub definitions: u64,
 }
 
@@ -63,7 +68,6 @@ impl Losses {
     /// The lost records that are no dispatches, each count with the name of its kind.
     pub fn by_kind(&self) -> [(&'static str, u64); 6] {
         let Self {
-            overwritten: _,
             barriers,
             calls,
             markers,
@@ -103,6 +107,8 @@ pub enum Ending {
     Terminated,
     /// It was killed by this signal.
     Killed(u8),
+    /// It was running when this snapshot of its trace was taken.
+    Snapshot,
 }
 
 /// Work that was not seen to finish.
@@ -181,8 +187,14 @@ pub struct Summary {
     pub definitions: Definitions,
     /// What became of every dispatch.
     pub ledger: Ledger,
-    /// What else is missing.
+    /// What else was lost.
     pub losses: Losses,
+    /// What else made way for newer records under a size limit.
+    pub overwritten: Losses,
+    /// If dispatches have been overwritten, when the oldest one that is left ended.
+    pub kept_from_ns: Option<u64>,
+    /// The span of time that was read, if that was not the whole trace.
+    pub window: Option<std::ops::RangeInclusive<u64>>,
     /// What had not finished.
     pub in_flight: InFlight,
     /// The process's counters, in the order of their creation.
@@ -216,13 +228,17 @@ impl Summary {
         match self.ending {
             Ending::Killed(_) => true,
             Ending::CutShort | Ending::Terminated => had_work,
-            Ending::Running | Ending::Exited | Ending::Left(_) | Ending::Replaced => false,
+            _ => false,
         }
     }
 
     /// Whether the process may have made records after its last checkpoint that are neither here
     /// nor counted as lost. That takes an end with no warning, and no live segment to read.
     pub fn lacks_its_end(&self) -> bool {
-        !self.exact && !matches!(self.ending, Ending::Running | Ending::Exited)
+        !self.exact
+            && !matches!(
+                self.ending,
+                Ending::Running | Ending::Exited | Ending::Snapshot
+            )
     }
 }

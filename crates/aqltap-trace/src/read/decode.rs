@@ -1,6 +1,7 @@
 //! Decodes chunks and passes their records to a visitor. Each record is passed once, even if it is
 //! in both the segment and the file, and records in missing chunks are counted.
 
+use super::counting::Counting;
 use super::definitions::DefinitionReader;
 use super::{Visitor, Wants};
 use crate::format::bytes::ByteReader;
@@ -8,6 +9,7 @@ use crate::format::chunk::RecordSpan;
 use crate::format::definition::OtherDefinitions;
 use crate::format::event::{self, Marker, MemoryRecord};
 use crate::format::record::{self, MAIN, PartJoiner};
+use crate::format::waypoint::{Waypoint, each_dispatch};
 use crate::format::{PerStream, dispatch, stream};
 use crate::model::{Definitions, MemoryCopy, Packet, Range};
 use std::collections::{BTreeMap, HashSet};
@@ -27,6 +29,8 @@ pub struct StreamProgress {
     /// How many records were missing before the first one that was read. Under a size limit, those
     /// are the ones that were overwritten.
     pub missing_at_start: u64,
+    /// The numbers of the missing records, apart from those that a waypoint has accounted for.
+    pub gaps: Vec<std::ops::Range<u64>>,
     parts: PartJoiner,
 }
 
@@ -36,6 +40,9 @@ impl StreamProgress {
         if from < to {
             if self.read == 0 {
                 self.missing_at_start = from;
+            }
+            if from > self.next {
+                self.gaps.push(self.next..from);
             }
             self.read += to - from;
             self.next = to;
@@ -82,13 +89,19 @@ pub struct Decoder {
     /// For each stream, the number of the first record that the current checkpoint does not count.
     /// Such records are left for a later poll.
     pub limits: PerStream,
-    definitions: DefinitionReader,
+    pub definitions: DefinitionReader,
+    /// The totals, if the reader wants them.
+    pub counting: Option<Counting>,
+    /// When the first dispatch that was read ended, if some before it are missing.
+    pub kept_from_ns: Option<u64>,
     pub extras: OtherDefinitions,
     pub open_ranges: BTreeMap<u64, Range>,
     open_text: usize,
     /// How many open ranges were forgotten to stay within the limits on memory.
     pub forgotten_ranges: u64,
     pub open_copies: BTreeMap<u64, MemoryCopy>,
+    /// The number of the record of a copy before which `open_copies` was last put right.
+    copies_known_from: u64,
     /// Set only when the file may hold records that are newer than its last checkpoint, as after a
     /// kill. It holds that checkpoint's counts of records, and the queue and sequence of each
     /// packet that the checkpoint lists as in flight and that no later record has shown to have
@@ -102,11 +115,14 @@ impl Decoder {
             streams: std::array::from_fn(|_| StreamProgress::default()),
             limits: [0; stream::COUNT],
             definitions: DefinitionReader::default(),
+            counting: None,
+            kept_from_ns: None,
             extras: OtherDefinitions::default(),
             open_ranges: BTreeMap::new(),
             open_text: 0,
             forgotten_ranges: 0,
             open_copies: BTreeMap::new(),
+            copies_known_from: 0,
             unfinished: None,
         }
     }
@@ -130,8 +146,85 @@ impl Decoder {
                 .is_some_and(|&limit| span.end() > limit)
     }
 
-    /// Whether a chunk with unread records must be decoded. If not, it is enough to count them.
+    /// Whether a chunk with unread records must be given to [`Self::take`]. If not, it is enough to
+    /// [skip](Self::skip) it.
     pub fn needs(&self, span: RecordSpan, wants: Wants) -> bool {
+        let is_counted = self.counting.as_ref().is_some_and(|it| it.needs(span));
+        is_counted || self.is_oldest_kept(span) || self.is_visited(span, wants)
+    }
+
+    fn is_oldest_kept(&self, span: RecordSpan) -> bool {
+        span.stream == stream::DISPATCHES && span.first > 0 && self.streams[span.stream].read == 0
+    }
+
+    /// Takes in a chunk of anything but definitions. Returns `None` if it is malformed.
+    pub fn take<V: Visitor + ?Sized>(
+        &mut self,
+        span: RecordSpan,
+        body: &[u8],
+        definitions: &Definitions,
+        visitor: &mut V,
+    ) -> Option<()> {
+        if self.is_oldest_kept(span) {
+            each_dispatch(span, body, span.first..span.first + 1, |oldest| {
+                self.kept_from_ns = Some(Packet::Dispatch(*oldest).span().1);
+            });
+        }
+        if let Some(counting) = self.counting.as_mut().filter(|it| it.needs(span)) {
+            counting.take(span, body, self.limits[span.stream], definitions);
+        }
+        if self.is_visited(span, visitor.wants()) {
+            return self.records(span, body, definitions, visitor);
+        }
+        self.skip(span);
+        Some(())
+    }
+
+    /// Takes a waypoint's word for which ranges were opened before the marker with this number, and
+    /// are still open.
+    pub fn reopen_ranges<V: Visitor + ?Sized>(
+        &mut self,
+        (waypoint, number): (Waypoint, u64),
+        definitions: &Definitions,
+        visitor: &mut V,
+    ) {
+        let mut open = Vec::from_iter(waypoint.ranges.into_values().filter(|it| it.0 < number));
+        open.sort_by_key(|(number, _)| *number);
+        let known = std::mem::take(&mut self.open_ranges);
+        self.open_text = 0;
+        for (_, range) in open {
+            if !known.contains_key(&range.id) {
+                visitor.range_opened(definitions, &range);
+            }
+            self.open_text += range.text.len();
+            self.open_ranges.insert(range.id, range);
+        }
+    }
+
+    /// Closes a range, unless it is not open.
+    pub fn close_range<V: Visitor + ?Sized>(
+        &mut self,
+        (id, end_ns): (u64, u64),
+        definitions: &Definitions,
+        visitor: &mut V,
+    ) {
+        if let Some(range) = self.open_ranges.remove(&id) {
+            self.open_text -= range.text.len();
+            visitor.range(definitions, &Range { end_ns, ..range });
+        }
+    }
+
+    /// Does for copies what [`Self::reopen_ranges`] does. With no waypoint, we cannot say that any is still in flight, since the
+    /// missing records may be their completions.
+    pub fn reopen_copies(&mut self, waypoint: Option<Waypoint>, number: u64) {
+        let open = waypoint.into_iter().flat_map(|it| it.copies.into_values());
+        let earlier = open.filter(|it| it.0 < number);
+        self.open_copies = earlier.map(|(_, copy)| (copy.id, copy)).collect();
+        self.copies_known_from = number;
+    }
+
+    /// Whether the visitor, or the list of packets in flight, needs a chunk's records.
+    fn is_visited(&self, span: RecordSpan, wants: Wants) -> bool {
         let late = || {
             self.unfinished.as_ref().is_some_and(|(counts, listed)| {
                 !listed.is_empty() && span.end() > counts[span.stream]
@@ -168,8 +261,8 @@ impl Decoder {
         self.definitions.apply(into, &mut self.extras, progress);
     }
 
-    /// Decodes a chunk of anything but definitions, and passes its unread records to the visitor.
-    pub fn records<V: Visitor + ?Sized>(
+    /// Decodes a chunk, and passes its unread records to the visitor.
+    fn records<V: Visitor + ?Sized>(
         &mut self,
         span: RecordSpan,
         body: &[u8],
@@ -251,8 +344,9 @@ impl Decoder {
             }
             match event::decode_marker(kind, body, state)? {
                 _ if !new => {}
-                Marker::Mark(mark) => visitor.mark(definitions, &mark),
+                Marker::Mark(mark) => visitor.mark(definitions, &mark.owned()),
                 Marker::Opened(range) => {
+                    let range = range.owned();
                     visitor.range_opened(definitions, &range);
                     self.open_text += range.text.len();
                     self.open_text -= self
@@ -282,7 +376,7 @@ impl Decoder {
         visitor: &mut V,
     ) -> Option<()> {
         let progress = &mut self.streams[stream::COPIES];
-        if chunk.0.first > progress.next {
+        if chunk.0.first > progress.next.max(self.copies_known_from) {
             // Some records of copies are missing before this chunk. They may include the
             // completions of the copies that we remember as unfinished, so we can no longer say
             // that those are in flight.

@@ -1,15 +1,12 @@
 //! Reads definitions. Under a size limit they may come out of order, more than once, or not at all.
 
 use super::decode::StreamProgress;
-use super::file::{Cell, FileEntry, FileReader};
 use crate::format::bytes::ByteReader;
 use crate::format::chunk::RecordSpan;
 use crate::format::definition::{self, OtherDefinitions, Subject};
-use crate::format::kept::KeptDefinitions;
 use crate::format::record::{self, PartJoiner};
 use crate::model::Definitions;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 
 /// The most bytes of names that a reader copies from one kernel to others. Without a limit, a small
 /// file could ask for any amount of memory.
@@ -22,6 +19,8 @@ pub struct DefinitionReader {
     /// The kind and the body of each record that has not been applied, by its number.
     waiting: BTreeMap<u64, (u8, Vec<u8>)>,
     shared_names: usize,
+    /// If this is set, the kind and the body of each record that is applied are added to it.
+    pub encoded: Option<Vec<(u8, Vec<u8>)>>,
 }
 
 impl DefinitionReader {
@@ -55,7 +54,11 @@ impl DefinitionReader {
                 let total = self.shared_names + into.kernels.get(&other)?.name.len();
                 self.shared_names = Some(total).filter(|&total| total <= MAX_SHARED_NAMES)?;
             }
-            definition::apply(kind, body, into, extras)
+            definition::apply(kind, body.clone(), into, extras)?;
+            if let Some(encoded) = &mut self.encoded {
+                encoded.push((kind, body.rest().to_vec()));
+            }
+            Some(())
         };
         let (mut parts, mut first_part, mut applied) = (PartJoiner::default(), 0, Vec::new());
         for (&number, (kind, body)) in &self.waiting {
@@ -76,53 +79,5 @@ impl DefinitionReader {
         }
         progress.next = self.seen.last().map_or(0, |last| last + 1);
         progress.read = (self.seen.len() - self.waiting.len()) as u64;
-    }
-}
-
-impl FileReader {
-    /// Finds out which definitions a file with a size limit holds and uses, to go on writing it.
-    pub fn kept_definitions(&mut self) -> io::Result<KeptDefinitions> {
-        let mut kept = KeptDefinitions::new(self.layout.room_for_definitions());
-        if self.layout.cell_layout.is_none() {
-            return Ok(kept);
-        }
-        let (of_definitions, of_records): (Vec<_>, Vec<_>) =
-            (self.cells()?.into_iter()).partition(|cell| cell.holds_definitions());
-        let mut records = BTreeMap::new();
-        for cell in &of_definitions {
-            kept.add_cell(cell.index);
-            self.each_chunk(cell, |span, body| {
-                definition::each_in(span, body, |number, kind, body| {
-                    records.insert(number, (kind, body.to_vec(), cell.index));
-                });
-            })?;
-        }
-        for (number, (kind, body, cell)) in records {
-            kept.add(number, kind, &body, cell);
-        }
-        for cell in &of_records {
-            self.each_chunk(cell, |span, body| kept.use_chunk(span.stream, body))?;
-        }
-        Ok(kept)
-    }
-
-    fn each_chunk(
-        &mut self,
-        cell: &Cell,
-        mut visit: impl FnMut(RecordSpan, &[u8]),
-    ) -> io::Result<()> {
-        let mut offset = cell.start;
-        loop {
-            offset += match self.find(cell, offset)? {
-                FileEntry::Chunk(header) => {
-                    if let Some(body) = self.body(offset, &header)? {
-                        visit(header.span, body);
-                    }
-                    header.size()
-                }
-                FileEntry::Damage(damage) => damage.bytes,
-                FileEntry::End => return Ok(()),
-            };
-        }
     }
 }

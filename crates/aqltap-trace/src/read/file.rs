@@ -8,7 +8,7 @@ use crate::format::header::{self, FileHeader, FileLayout};
 use crate::format::stream;
 use crate::model::{Damage, DamageKind};
 use crate::os::host;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{File, Metadata, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
@@ -319,6 +319,8 @@ pub struct ChunkCursor {
     /// For each cell's index, the serial of the cell's first chunk and the offset to go on from. If
     /// that serial changes, the cell has been overwritten and is read from its start.
     positions: BTreeMap<u64, (Option<u64>, u64)>,
+    /// For the serial of a chunk that is to be passed over, the offset to go on from.
+    pub jumps: HashMap<u64, u64>,
 }
 
 impl ChunkCursor {
@@ -345,7 +347,14 @@ impl ChunkCursor {
             let mut offset = place.1;
             loop {
                 let (found, size) = match reader.find(&cell, offset)? {
-                    FileEntry::Chunk(header) => (Ok(header), header.size()),
+                    FileEntry::Chunk(header) => match self.jumps.get(&header.serial) {
+                        Some(&to) if to > offset => {
+                            place.1 = if place.1 == offset { to } else { place.1 };
+                            offset = to;
+                            continue;
+                        }
+                        _ => (Ok(header), header.size()),
+                    },
                     FileEntry::Damage(damage) => (Err(damage), damage.bytes),
                     FileEntry::End => break,
                 };

@@ -7,6 +7,10 @@ use std::fs;
 use std::path::Path;
 
 const EXTENSION: &str = "aqltap";
+/// The folder for snapshots, within that of the traces.
+pub const SNAPSHOTS: &str = "snapshots";
+/// The file that marks such a folder, and that is locked while a snapshot is begun.
+pub const SNAPSHOTS_LOCK: &str = ".aqltap-snapshots";
 
 /// The traces found under some paths.
 #[derive(Debug, Default)]
@@ -19,8 +23,8 @@ pub struct TraceSet {
 }
 
 impl TraceSet {
-    /// Opens each path that is a file, and every `*.aqltap` below each that is a folder. Links to
-    /// folders are not followed below the paths themselves. Of copies of a trace, the largest counts.
+    /// Opens each path that is a file, and every `*.aqltap` below each that is a folder. Below
+    /// the paths themselves, links to folders are not followed, and [`SNAPSHOTS`] are left out. Of copies of a trace, the largest counts.
     ///
     /// It fails if a path itself is missing, unreadable or no trace.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, Error> {
@@ -115,7 +119,9 @@ impl TraceSet {
             for entry in entries {
                 let path = entry.path();
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    folders.extend(in_depth.then_some(path));
+                    let is_snapshots =
+                        path.ends_with(SNAPSHOTS) && path.join(SNAPSHOTS_LOCK).exists();
+                    folders.extend((in_depth && !is_snapshots).then_some(path));
                 } else if path
                     .extension()
                     .is_some_and(|extension| extension == EXTENSION)

@@ -5,28 +5,33 @@
 //! so in this order none can be missed in both. One that is found in both is recognised by its
 //! number.
 
+use super::counting::Counting;
 use super::decode::Decoder;
 use super::file::{ChunkCursor, FileReader};
+use super::summarize::{Turnover, summarize};
+use super::waypoints::Waypoints;
+use super::window::{Filter, Part, Passed, Window};
 use super::{Error, ErrorKind, Visitor, apparent_ending, is_alive, open_segment, writer_liveness};
 use crate::format::bytes::ByteReader;
 use crate::format::checkpoint::{Checkpoint, decode_packets};
-use crate::format::chunk::{Chunk, ChunkHeader};
-use crate::format::stream;
-use crate::model::{
-    Counter, Damage, DamageKind, Ending, InFlight, Ledger, Losses, MemoryTotals, Packet, Stacks,
-    Summary,
-};
+use crate::format::chunk::{Chunk, ChunkHeader, RecordSpan};
+use crate::format::{PerStream, stream};
+use crate::model::{Damage, DamageKind, Ending, Packet, Stacks, Summary};
 use crate::os::clock;
 use crate::os::host::Liveness;
 use crate::segment::reader::SegmentReader;
+use crate::totals::Totals;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const MAX_DAMAGE: usize = 100;
 /// If we cannot check a process directly, as on another host, we take it for dead once its last
 /// checkpoint is this old.
 const SILENCE_NS: u64 = 30_000_000_000;
+/// How often the totals are counted afresh if the writer keeps overwriting them as they are read.
+const MOST_RECOUNTS: usize = 16;
 
 /// Reads a growing trace a little at a time.
 #[derive(Debug)]
@@ -42,6 +47,12 @@ pub struct Follower {
     overflow: (u64, BTreeMap<u64, Vec<Packet>>),
     /// The number of the checkpoint that `Decoder::unfinished` was made from.
     listed_from: Option<u64>,
+    waypoints: Waypoints,
+    /// For each stream, the number of the first record that is never to be read.
+    end: PerStream,
+    window: Option<(Arc<Window>, Passed)>,
+    has_polled: bool,
+    wants_symbols: bool,
     summary: Summary,
 }
 
@@ -56,6 +67,8 @@ struct PollInput {
     /// From this offset on, the file may be in the middle of a write, or may end in a torn chunk
     /// that the segment still has. Bytes that look damaged there are not reported.
     being_written_from: u64,
+    /// For each stream, the lowest number at which a chunk with unread records begins.
+    first_unread: PerStream,
 }
 
 impl PollInput {
@@ -100,8 +113,47 @@ impl Follower {
             decoder: Decoder::new(),
             overflow: Default::default(),
             listed_from: None,
+            waypoints: Waypoints::default(),
+            end: [u64::MAX; stream::COUNT],
+            window: None,
+            has_polled: false,
+            wants_symbols: true,
             summary,
         })
+    }
+
+    /// Has a follower that has not been polled pass over all records but these.
+    pub(super) fn only(mut self, part: &Part) -> Self {
+        for (progress, &start) in self.decoder.streams.iter_mut().zip(&part.start) {
+            (progress.next, progress.read) = (start, start);
+        }
+        self.definitions_cursor.jumps.clone_from(&part.jumps);
+        self.records_cursor.jumps.clone_from(&part.jumps);
+        (self.end, self.waypoints) = (part.end, part.waypoints.clone());
+        self
+    }
+
+    pub(super) fn within(self, window: &Arc<Window>) -> Self {
+        Self {
+            window: Some((window.clone(), Passed::default())),
+            ..self.only(&window.part)
+        }
+    }
+
+    /// The bound that the trace gives on the durations of its records.
+    pub(super) fn into_longest_ns(mut self) -> Result<Option<u64>, Error> {
+        (self.catch_up_with_definitions()).map_err(|kind| Error::new(&self.path, kind))?;
+        Ok(self.decoder.extras.longest_ns)
+    }
+
+    /// The kinds and bodies of the definitions that later polls read are kept here.
+    pub(crate) fn encoded_definitions(&mut self) -> &mut Vec<(u8, Vec<u8>)> {
+        self.decoder.definitions.encoded.get_or_insert_default()
+    }
+
+    /// Sets whether polls look up the symbols of stacks, as they do at first. That can take seconds.
+    pub fn look_up_symbols(&mut self, on: bool) {
+        self.wants_symbols = on;
     }
 
     pub(super) fn into_summary(self) -> Summary {
@@ -124,6 +176,41 @@ impl Follower {
         }
     }
 
+    /// As [`Self::poll`], and also returns the totals since the process began, overwritten dispatches
+    /// included. In a window they are those of the window. Use it from the first poll on.
+    pub fn poll_totals<V: Visitor + ?Sized>(
+        &mut self,
+        visitor: &mut V,
+    ) -> Result<(&Totals, &Summary), Error> {
+        let room = self.reader.layout.room_for_totals();
+        let window = self.window.as_ref().map(|(window, _)| window.span.clone());
+        let start = || Counting::new(room, window.clone());
+        self.decoder.counting.get_or_insert_with(start);
+        self.poll(visitor)?;
+        let mut was_overtaken = self.was_overtaken();
+        for _ in 0..MOST_RECOUNTS {
+            if !was_overtaken {
+                break;
+            }
+            let mut fresh = Self::open(&self.path)?;
+            (fresh.decoder.counting, fresh.wants_symbols) = (Some(start()), false);
+            fresh.poll(&mut ())?;
+            was_overtaken = fresh.was_overtaken();
+            self.decoder.counting = fresh.decoder.counting;
+        }
+        let counting = self.decoder.counting.get_or_insert_with(start);
+        Ok((&counting.adder.totals, &self.summary))
+    }
+
+    fn was_overtaken(&self) -> bool {
+        let both = self
+            .decoder
+            .counting
+            .as_ref()
+            .zip(self.waypoints.newest.as_ref());
+        both.is_some_and(|(counting, newest)| counting.was_overtaken_by(&newest.0))
+    }
+
     /// Takes a checkpoint, and reads the definitions up to it.
     fn catch_up_with_definitions(&mut self) -> Result<PollInput, ErrorKind> {
         // Only corruption is permanent. A file that was cut short or had no checkpoint at the last
@@ -131,18 +218,17 @@ impl Follower {
         self.summary
             .damage
             .retain(|damage| damage.kind == DamageKind::Corrupt);
-        let input = self.gather_input()?;
+        let mut input = self.gather_input()?;
         self.reader.refresh()?;
-        self.decoder.limits = if input.outdated {
-            [u64::MAX; stream::COUNT]
-        } else {
-            input.checkpoint.counts
-        };
-        self.read_definitions(&input)?;
+        self.decoder.limits = std::array::from_fn(|stream| match input.outdated {
+            true => self.end[stream],
+            false => self.end[stream].min(input.checkpoint.counts[stream]),
+        });
+        self.read_definitions(&mut input)?;
         if self.summary.max_size.is_some() && input.being_written_from == 0 {
             // The writer may meanwhile have moved definitions to a cell that we had passed.
             self.reader.refresh()?;
-            self.read_definitions(&input)?;
+            self.read_definitions(&mut input)?;
         }
         self.decoder
             .apply_definitions(&mut self.summary.definitions);
@@ -152,7 +238,9 @@ impl Follower {
     fn try_poll<V: Visitor + ?Sized>(&mut self, visitor: &mut V) -> Result<(), ErrorKind> {
         let mut input = self.catch_up_with_definitions()?;
         #[cfg(feature = "symbols")]
-        crate::symbols::resolve(&mut self.summary.definitions.stacks, &Default::default());
+        if self.wants_symbols {
+            crate::symbols::resolve(&mut self.summary.definitions.stacks, &Default::default());
+        }
         let checkpoint = &mut input.checkpoint;
         if self.overflow.0 == checkpoint.number {
             checkpoint
@@ -168,8 +256,32 @@ impl Follower {
                 )
             });
         }
-        visitor.begin(&self.summary.definitions);
-        self.read_records(&input, visitor)?;
+        if let (Some(counting), Some(newest)) = (&mut self.decoder.counting, &self.waypoints.newest)
+        {
+            counting.catch_up(newest);
+        }
+        match self.window.take() {
+            Some((window, mut passed)) => {
+                window.narrow_definitions(&mut self.summary.definitions);
+                let filter: &mut dyn Visitor = &mut Filter {
+                    window: &window,
+                    passed: &mut passed,
+                    visitor,
+                };
+                let read = self.read_records(&input, filter);
+                for &closing in &window.closings {
+                    (self.decoder).close_range(closing, &self.summary.definitions, filter);
+                }
+                self.window = Some((window, passed));
+                read?;
+            }
+            None => self.read_records(&input, visitor)?,
+        }
+        if self.summary.max_size.is_some() && self.lacks_the_newest(&input.checkpoint) {
+            // They may have been overwritten while we read. A newer waypoint then counts them.
+            self.reader.refresh()?;
+            self.read_definitions(&mut input)?;
+        }
         if self.reader.len < input.checkpoint.file_len.max(self.reader.layout.data) {
             let bytes = input.checkpoint.file_len.saturating_sub(self.reader.len);
             input.damaged(
@@ -181,8 +293,62 @@ impl Follower {
                 },
             );
         }
-        self.summarize(input.checkpoint);
+        let newest = self.waypoints.newest.as_ref().map(|newest| &newest.0);
+        let turnover = self.summary.max_size.map(|_| Turnover {
+            is_full: self.reader.layout.is_full(self.reader.len),
+            is_damaged: !self.summary.damage.is_empty(),
+            newest,
+        });
+        summarize(&mut self.summary, input.checkpoint, &self.decoder, turnover);
+        for (progress, next) in self
+            .decoder
+            .streams
+            .iter_mut()
+            .zip(newest.iter().flat_map(|it| it.next))
+        {
+            progress.gaps.retain(|gap| gap.end > next);
+        }
+        if let Some((window, passed)) = &self.window {
+            window.narrow(passed, &mut self.summary);
+        }
         Ok(())
+    }
+
+    /// Whether records are missing that came after the newest waypoint.
+    fn lacks_the_newest(&self, checkpoint: &Checkpoint) -> bool {
+        self.decoder
+            .streams
+            .iter()
+            .enumerate()
+            .any(|(stream, progress)| {
+                let counted = self.waypoints.newest.as_ref().map(|it| it.0.next[stream]);
+                progress.missing_from(counted.unwrap_or(0), checkpoint.counts[stream]) > 0
+            })
+    }
+
+    /// Asks a waypoint which ranges and copies are open, if the records that say so are missing or
+    /// have been passed over.
+    fn reopen<V: Visitor + ?Sized>(&mut self, input: &PollInput, visitor: &mut V) {
+        let is_first = !std::mem::replace(&mut self.has_polled, true);
+        for stream in [stream::MARKERS, stream::COPIES] {
+            let next = self.decoder.streams[stream].next;
+            let count = input.checkpoint.counts[stream].min(self.end[stream]);
+            let number = input.first_unread[stream].min(count).max(next);
+            if number == if is_first { 0 } else { next } {
+                continue;
+            }
+            let (_, waypoint) =
+                (self.waypoints).around(&mut self.reader, |it| it.next[stream] < number);
+            if stream == stream::COPIES {
+                self.decoder.reopen_copies(waypoint, number);
+            } else if let Some(waypoint) = waypoint {
+                (self.decoder).reopen_ranges(
+                    (waypoint, number),
+                    &self.summary.definitions,
+                    visitor,
+                );
+            }
+        }
     }
 
     fn gather_input(&mut self) -> io::Result<PollInput> {
@@ -242,16 +408,25 @@ impl Follower {
             chunks,
             outdated,
             being_written_from,
+            first_unread: [u64::MAX; stream::COUNT],
         })
     }
 
-    fn read_definitions(&mut self, input: &PollInput) -> Result<(), ErrorKind> {
+    /// Reads the definitions and the lists of packets in flight, and notes where the other chunks begin.
+    fn read_definitions(&mut self, input: &mut PollInput) -> Result<(), ErrorKind> {
         let Self {
             decoder,
             overflow,
             summary,
+            waypoints,
             ..
         } = self;
+        let mut first_unread = input.first_unread;
+        let mut note = |decoder: &Decoder, span: RecordSpan| {
+            if decoder.has_unread(span) {
+                first_unread[span.stream] = first_unread[span.stream].min(span.first);
+            }
+        };
         self.definitions_cursor
             .resume(&mut self.reader, |reader, offset, found| {
                 let header = match found {
@@ -276,7 +451,11 @@ impl Follower {
                         .and_then(|body| decode_packets(ByteReader::new(body), packets))
                         .map(|()| true)
                 } else {
-                    Some(true)
+                    if span.stream == stream::WAYPOINTS && summary.max_size.is_some() {
+                        waypoints.note(offset, header);
+                    }
+                    note(decoder, span);
+                    Some(!decoder.has_later(span))
                 };
                 Ok(is_done.unwrap_or_else(|| {
                     input.damaged(&mut summary.damage, corrupt(offset, &header))
@@ -291,6 +470,14 @@ impl Follower {
             // unread, and so is counted as lost.
             let _ = decoder.collect_definitions(chunk.span, &chunk.body);
         }
+        input
+            .chunks
+            .iter()
+            .for_each(|chunk| note(decoder, chunk.span));
+        input.first_unread = first_unread;
+        if summary.max_size.is_some() {
+            waypoints.read_newest(&mut self.reader);
+        }
         Ok(())
     }
 
@@ -299,6 +486,8 @@ impl Follower {
         input: &PollInput,
         visitor: &mut V,
     ) -> Result<(), ErrorKind> {
+        visitor.begin(&self.summary.definitions);
+        self.reopen(input, visitor);
         let Self {
             decoder, summary, ..
         } = self;
@@ -322,7 +511,7 @@ impl Follower {
                         decoder.skip(span);
                     } else if reader
                         .body(offset, &header)?
-                        .and_then(|body| decoder.records(span, body, &summary.definitions, visitor))
+                        .and_then(|body| decoder.take(span, body, &summary.definitions, visitor))
                         .is_none()
                     {
                         return Ok(input.damaged(&mut summary.damage, corrupt(offset, &header)));
@@ -337,125 +526,11 @@ impl Follower {
             if decoder.needs(*span, wants) {
                 // A malformed record in the segment is not reported as damage to the file. It stays
                 // unread, and so is counted as lost.
-                let _ = decoder.records(*span, body, &summary.definitions, visitor);
+                let _ = decoder.take(*span, body, &summary.definitions, visitor);
             } else {
                 decoder.skip(*span);
             }
         }
         Ok(())
-    }
-
-    fn summarize(&mut self, checkpoint: Checkpoint) {
-        let Self {
-            decoder, summary, ..
-        } = self;
-        let missing = |stream: usize| {
-            checkpoint.counts[stream].max(decoder.streams[stream].next)
-                - decoder.streams[stream].read
-        };
-        let dispatches = &decoder.streams[stream::DISPATCHES];
-        // Each dispatch that was recorded after the checkpoint was either in flight at the
-        // checkpoint or submitted after it. We take as many as we can from those in flight, and add
-        // the rest to those seen.
-        let later = dispatches
-            .next
-            .saturating_sub(checkpoint.counts[stream::DISPATCHES]);
-        let landed = later.min(checkpoint.in_flight);
-        summary.ledger = Ledger {
-            seen: checkpoint.seen.saturating_add(later - landed),
-            recorded: dispatches.read,
-            filtered: checkpoint.filtered,
-            in_flight: checkpoint.in_flight - landed,
-            lost: checkpoint
-                .untimed
-                .saturating_add(missing(stream::DISPATCHES)),
-        };
-        summary.losses = Losses {
-            overwritten: match (summary.max_size, dispatches.read) {
-                (None, _) => 0,
-                (Some(_), 0) => missing(stream::DISPATCHES),
-                (Some(_), _) => dispatches.missing_at_start,
-            },
-            barriers: missing(stream::BARRIERS),
-            calls: stream::CALLS.map(missing).fold(0, u64::saturating_add),
-            markers: missing(stream::MARKERS).saturating_add(decoder.forgotten_ranges),
-            copies: missing(stream::COPIES),
-            memory: missing(stream::MEMORY),
-            definitions: missing(stream::DEFINITIONS),
-        };
-        let counter = |(&index, counter): (&u32, &Counter)| Counter {
-            value: checkpoint
-                .counters
-                .get(index as usize)
-                .copied()
-                .unwrap_or(0),
-            ..counter.clone()
-        };
-        summary.counters = decoder.extras.counters.iter().map(counter).collect();
-        let is_time = |counter: &mut Counter| counter.name == Counter::LAST_UNTIMED_END;
-        let time = summary.counters.extract_if(.., is_time).last();
-        summary.last_untimed_end_ns = time.map_or(0, |time| time.value);
-        summary.memory = take_memory_totals(&mut summary.counters);
-        (summary.ending, summary.capturing, summary.as_of_ns) =
-            (checkpoint.ending, checkpoint.capturing, checkpoint.at_ns);
-        summary.exact = checkpoint.exact && later == 0;
-        summary.in_flight = in_flight(checkpoint, decoder);
-    }
-}
-
-/// Takes the counters that hold the agents' memory totals out of `counters`.
-fn take_memory_totals(counters: &mut Vec<Counter>) -> BTreeMap<u32, MemoryTotals> {
-    let mut all = BTreeMap::<u32, MemoryTotals>::new();
-    counters.retain(|counter| {
-        match (&*counter.name, counter.agent) {
-            (MemoryTotals::PEAK, Some(agent)) => all.entry(agent).or_default().peak = counter.value,
-            (MemoryTotals::FAILURES, Some(agent)) => {
-                all.entry(agent).or_default().failures = counter.value;
-            }
-            _ => return true,
-        }
-        false
-    });
-    all
-}
-
-fn in_flight(checkpoint: Checkpoint, decoder: &Decoder) -> InFlight {
-    let Checkpoint {
-        mut packets,
-        mut depths,
-        ..
-    } = checkpoint;
-    if let Some((_, unfinished)) = &decoder.unfinished {
-        for finished in packets.extract_if(.., |packet| !unfinished.contains(&packet.place())) {
-            depths
-                .entry(finished.place().0)
-                .and_modify(|depth| *depth = depth.saturating_sub(1));
-        }
-    }
-    packets.sort_unstable_by_key(Packet::place);
-    let in_slots = packets.len();
-    for abandoned in &decoder.extras.abandoned {
-        if packets[..in_slots]
-            .binary_search_by_key(&abandoned.place(), Packet::place)
-            .is_err()
-        {
-            let depth = depths.entry(abandoned.place().0).or_default();
-            *depth = depth.saturating_add(1);
-            packets.push(*abandoned);
-        }
-    }
-    packets.sort_by_key(Packet::place);
-    // A checkpoint has room for the depths of only a limited number of queues. For any other queue,
-    // the number of its listed packets is the best that we know.
-    for queue in packets.chunk_by(|a, b| a.place().0 == b.place().0) {
-        let depth = depths.entry(queue[0].place().0).or_default();
-        *depth = (queue.len() as u64).max(*depth);
-    }
-    depths.retain(|_, depth| *depth > 0);
-    InFlight {
-        packets,
-        depths,
-        copies: decoder.open_copies.values().copied().collect(),
-        ranges: decoder.open_ranges.values().cloned().collect(),
     }
 }

@@ -19,26 +19,35 @@
 //! # Ok::<(), aqltap_trace::read::Error>(())
 //! ```
 
+mod counting;
 mod decode;
 mod definitions;
 mod error;
 pub(crate) mod file;
 mod find;
 mod follow;
+pub(crate) mod resume;
+mod summarize;
 mod visitor;
+mod waypoints;
+mod window;
 
 pub use error::{Error, ErrorKind};
-pub use find::TraceSet;
+pub use find::{SNAPSHOTS, SNAPSHOTS_LOCK, TraceSet};
 pub use follow::Follower;
 pub use visitor::{Records, Visitor, Wants};
+pub use window::{Index, Narrowed};
 
 use crate::format::header::FileHeader;
 use crate::model::{Ending, Process, Summary};
 use crate::os::fate::{self, Fate};
 use crate::os::host::{self, Liveness};
 use crate::segment::{self, reader::SegmentReader};
+use crate::totals::Totals;
 use file::FileReader;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// One process's trace. It holds no open file.
@@ -47,6 +56,18 @@ pub struct Trace {
     path: PathBuf,
     header: FileHeader,
     size: u64,
+    window: Option<Arc<window::Window>>,
+    /// Where it stands among the traces that it was found with, if a window has left some out.
+    pub placement: Option<Placement>,
+}
+
+/// Where a trace stands on the clock that all hosts of its job share.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    /// What to add to its times.
+    pub shift_ns: u64,
+    /// When the job's first trace began.
+    pub first_start_ns: u64,
 }
 
 impl Trace {
@@ -58,6 +79,8 @@ impl Trace {
             path: path.to_owned(),
             header: reader.header,
             size: reader.len,
+            window: None,
+            placement: None,
         })
     }
 
@@ -74,6 +97,28 @@ impl Trace {
     /// The file's size when it was opened.
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// The size limit that it is recorded under.
+    pub fn max_size(&self) -> Option<u64> {
+        self.header.max_size
+    }
+
+    /// Lists its chunks, which is the first step to reading a [window](Index::window) of it.
+    pub fn index(&self) -> Result<Index<'_>, Error> {
+        Index::of(self).map_err(|kind| Error::new(&self.path, kind))
+    }
+
+    /// The span of time to which all reading is confined.
+    pub fn window(&self) -> Option<&RangeInclusive<u64>> {
+        self.window.as_ref().map(|window| &window.span)
+    }
+
+    /// Adds up the dispatches since the process began, overwritten ones included.
+    pub fn totals(&self) -> Result<Totals, Error> {
+        let mut follower = self.follow()?;
+        follower.look_up_symbols(false);
+        Ok(follower.poll_totals(&mut ())?.0.clone())
     }
 
     /// Gives the visitor every record up to now. Damage is no error: the summary lists it.
@@ -98,7 +143,11 @@ impl Trace {
 
     /// Starts to follow the trace from its beginning.
     pub fn follow(&self) -> Result<Follower, Error> {
-        Follower::open(&self.path)
+        let follower = Follower::open(&self.path)?;
+        Ok(match &self.window {
+            Some(window) => follower.within(window),
+            None => follower,
+        })
     }
 
     /// Switches capture in the running process, and returns what it was. Only its owner can.
@@ -122,6 +171,11 @@ impl Trace {
             }
             _ => Err(fail(ErrorKind::NotRunning)),
         }
+    }
+
+    /// Whether the process runs, or ran, on this host since it last booted.
+    pub fn is_from_this_host(&self) -> bool {
+        self.process().boot_id == host::boot_id()
     }
 }
 

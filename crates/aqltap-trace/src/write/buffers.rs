@@ -7,7 +7,7 @@
 //! memory.
 
 use crate::format::record::ChunkSink;
-use crate::format::stream;
+use crate::format::{chunk, stream};
 use crate::os::Unpoison;
 use crate::os::threads::Alarm;
 use crate::segment::ChunkBuffer;
@@ -55,8 +55,8 @@ struct BufferLists {
 /// The buffers of all streams, which are allocated from the live segment as they are needed.
 pub struct BufferPool {
     pub segment: SegmentWriter,
-    /// How many bytes of a buffer may be filled. Under a size limit, chunks are smaller than
-    /// buffers.
+    /// How many bytes of a buffer may be filled. Under a small size limit, chunks are smaller than
+    /// buffers. Dispatches still fill theirs, so that as many can wait, and are divided in the file.
     capacity: usize,
     /// When the buffers run out, a stream overwrites its oldest unwritten records instead of
     /// dropping its new ones. A trace with a size limit wants that, since it is meant to hold the
@@ -191,6 +191,7 @@ impl BufferPool {
 pub struct StreamWriter {
     pool: &'static BufferPool,
     stream: usize,
+    capacity: usize,
     buffer: Option<&'static ChunkBuffer>,
     len: usize,
     in_buffer: u32,
@@ -204,6 +205,10 @@ impl StreamWriter {
         Self {
             pool,
             stream,
+            capacity: match stream {
+                stream::DISPATCHES => chunk::CAPACITY,
+                _ => pool.capacity,
+            },
             buffer: None,
             len: 0,
             in_buffer: 0,
@@ -254,7 +259,7 @@ impl StreamWriter {
 impl ChunkSink for StreamWriter {
     #[inline(always)]
     fn capacity(&self) -> usize {
-        self.pool.capacity
+        self.capacity
     }
 
     #[inline(always)]
@@ -266,7 +271,7 @@ impl ChunkSink for StreamWriter {
         };
         // SAFETY: this writer alone fills the buffer, and has published only its first `self.len`
         // bytes. `self.len` is at most `capacity`, because every record was encoded into a slice
-        // that ended there, and `FileLayout::capacity` is never more than a buffer holds.
+        // that ended there, and neither `FileLayout::capacity` nor `CAPACITY` is more than a buffer holds.
         Some((
             unsafe { buffer.unpublished(self.len, capacity) },
             self.len == 0,

@@ -48,6 +48,9 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+/// The first bound on durations that a trace gives.
+const LEAST_BOUND_NS: u64 = 100_000_000;
+
 /// The blocks of slots, the blocks of tallies and the named counters that the recorder has handed
 /// out.
 #[derive(Default)]
@@ -77,6 +80,8 @@ pub struct Recorder {
     memory: MemoryStream,
     allocations: Mutex<Allocations>,
     flushes: Flushes,
+    /// The bound on the durations of its records that the trace has given so far.
+    longest_ns: AtomicU64,
 }
 
 impl Recorder {
@@ -278,6 +283,7 @@ impl Recorder {
     #[inline]
     pub fn call(&self, call: &Call<'_>) {
         if self.control.is_real() {
+            self.lasted(call.start_ns, call.end_ns);
             self.calls.record(call);
         }
     }
@@ -316,10 +322,29 @@ impl Recorder {
     /// Records a copy that has finished. Readers then no longer list the copy with this id as in
     /// flight.
     pub fn copy_finished(&self, copy: &MemoryCopy) {
+        self.lasted(copy.start_ns, copy.end_ns);
         self.copy(CopyEvent {
             copy: *copy,
             finished: true,
         });
+    }
+
+    /// Keeps the trace's bound on durations true. A reader of a window goes by it to know how far
+    /// past the window's end it must look.
+    #[inline(always)]
+    fn lasted(&self, start_ns: u64, end_ns: u64) {
+        // Relaxed: the bound publishes no other data. A stale one only has it defined again.
+        if end_ns.saturating_sub(start_ns) > self.longest_ns.load(Relaxed) {
+            self.raise_longest(end_ns - start_ns);
+        }
+    }
+
+    #[cold]
+    fn raise_longest(&self, ns: u64) {
+        let bound = ns.saturating_mul(2).max(LEAST_BOUND_NS);
+        self.define(&Definition::Longest(bound));
+        // Relaxed: as in `lasted`.
+        self.longest_ns.fetch_max(bound, Relaxed);
     }
 
     /// Writes all records and a checkpoint to the file, but waits at most two seconds for the disk.

@@ -67,6 +67,7 @@ impl PacketWriter<'_> {
         let Some(packets) = self.packets.as_deref_mut() else {
             return;
         };
+        self.recorder.lasted(start_ns, end_ns);
         if scan::is_dispatch(slot) {
             let to = pack(packets.dispatches.count(), stream::DISPATCHES);
             move_to_record(self.recorder, slot, to, || {

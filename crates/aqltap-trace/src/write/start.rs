@@ -148,6 +148,7 @@ impl Recorder {
             memory: MemoryStream::new(pool, header.max_size),
             allocations: Mutex::default(),
             flushes: Flushes::default(),
+            longest_ns: Default::default(),
         }));
         let writer = LogWriter::new(recorder, TraceFile::new(file, layout), first);
         recorder.flushes.install(writer);
@@ -191,5 +192,6 @@ fn this_process(modelled_times: bool) -> Process {
         start_unix_ns: clock::unix_ns(),
         modelled_times,
         writer: env!("CARGO_PKG_VERSION").to_owned(),
+        snapshot_reason: None,
     }
 }

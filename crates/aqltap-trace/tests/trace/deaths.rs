@@ -79,6 +79,7 @@ fn check_remains(child: &Child, case: u64) {
     assert_eq!(summary.in_flight.packets, rest, "case {case}");
     assert_eq!(summary.definitions.kernels[&1].name, b"first");
 
+    let totals = trace.totals().unwrap();
     assert!(child.has_segment());
     assert!(fold(child.dir.path()).is_empty());
     assert!(!child.has_segment());
@@ -93,8 +94,19 @@ fn check_remains(child: &Child, case: u64) {
             folded_records.dispatches.len() >= records.dispatches.len().min(10_000),
             "case {case}"
         );
-        (folded.ledger.recorded, folded.ledger.lost, folded.losses) =
-            (recorded, lost, summary.losses);
+        assert_eq!(
+            folded.ledger.really_lost(),
+            summary.ledger.really_lost(),
+            "case {case}"
+        );
+        assert_eq!(trace.totals().unwrap(), totals, "case {case}");
+        assert_eq!(
+            totals.kernels[0].calls + totals.other.calls,
+            lost + recorded - summary.ledger.really_lost()
+        );
+        (folded.ledger.recorded, folded.ledger.lost) = (recorded, lost);
+        (folded.ledger.overwritten, folded.kept_from_ns) =
+            (summary.ledger.overwritten, summary.kept_from_ns);
     } else {
         assert!(folded_records == records, "case {case}");
     }

@@ -115,11 +115,14 @@ fn a_flight_recorder_keeps_the_newest_records_even_on_a_blocked_disk() {
         );
         assert_eq!(
             summary.ledger,
-            ledger([100_000, kept, 0, 0, 100_000 - kept])
+            make!(Ledger {
+                overwritten: 100_000 - kept,
+                ..ledger([100_000, kept, 0, 0, 100_000 - kept])
+            })
         );
         assert_eq!(
             (
-                summary.losses.overwritten,
+                summary.ledger.overwritten,
                 summary.definitions.kernels.len()
             ),
             (100_000 - kept, 20)

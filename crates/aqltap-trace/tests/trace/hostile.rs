@@ -3,6 +3,7 @@
 use crate::data::*;
 use crate::sample;
 use aqltap_trace::build::Builder;
+use aqltap_trace::make;
 use aqltap_trace::model::*;
 use aqltap_trace::read::{Error, ErrorKind, Records, Trace};
 use std::fs;
@@ -33,6 +34,12 @@ fn chunks(bytes: &[u8]) -> Vec<usize> {
     let next =
         |&at: &usize| Some(at + 40 + u32_at(bytes, at + 8) as usize).filter(|&at| at < bytes.len());
     std::iter::successors(Some(20 + u32_at(bytes, 12) as usize + 8192), next).collect()
+}
+
+fn chunks_of_dispatches(bytes: &[u8]) -> Vec<usize> {
+    let mut all = chunks(bytes);
+    all.retain(|at| u32_at(bytes, at + 4) == 4);
+    all
 }
 
 /// Returns the seed of a file's checksums, which is the low 32 bits of the first number in its
@@ -74,7 +81,7 @@ fn check_survivors(records: &Records, summary: &Summary) {
 #[test]
 fn a_truncated_file_gives_its_whole_chunks_and_counts_the_rest() {
     let bytes = steady_file();
-    let starts = chunks(&bytes);
+    let starts = chunks_of_dispatches(&bytes);
     for (whole, &start) in starts.iter().enumerate() {
         for len in [start, start + 1, start + 40, start + 500] {
             let (records, summary) = load(&bytes[..len]).unwrap();
@@ -110,7 +117,7 @@ fn a_truncated_file_gives_its_whole_chunks_and_counts_the_rest() {
 fn a_flipped_bit_costs_its_chunk_and_no_other() {
     let bytes = steady_file();
     let mut random = Random(3);
-    for at in chunks(&bytes) {
+    for at in chunks_of_dispatches(&bytes) {
         let (len, count) = (u32_at(&bytes, at + 8), u32_at(&bytes, at + 12));
         for offset in [0, 9, random.below(40), 40 + random.below(len.into())] {
             let mut bytes = bytes.clone();
@@ -232,6 +239,55 @@ fn no_change_to_a_file_makes_the_reader_panic_or_miscount() {
                 assert_eq!(summary.ledger.recorded, records.dispatches.len() as u64)
             }
             Err(error) => assert!(matches!(error.kind, ErrorKind::BadHeader), "{error}"),
+        }
+    }
+}
+
+#[test]
+fn no_change_to_a_waypoint_or_to_a_time_makes_totals_or_windows_panic() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut builder = Builder::with_limit(file.path(), &Process::default(), Some(1)).unwrap();
+    let mut random = Random(11);
+    builder.queue(&make!(Queue { id: 1 }));
+    builder.kernel(&kernel(1, "k"));
+    for id in 1..3000 {
+        let times = random.dispatch();
+        builder.dispatch(&make!(Dispatch {
+            submit_ns: times.submit_ns,
+            start_ns: times.start_ns,
+            end_ns: times.end_ns,
+            ..nth(id)
+        }));
+        builder.range(&make!(Range {
+            id,
+            start_ns: random.any(),
+            end_ns: random.any()
+        }));
+    }
+    builder.finish(Ending::Exited, 1).unwrap();
+    let original = fs::read(file.path()).unwrap();
+    let is_waypoint = |&at: &usize| original[at..].starts_with(b"\xa9CHK\x40\0\0\0");
+    let waypoints = Vec::from_iter((0..original.len()).filter(is_waypoint));
+    assert!(waypoints.len() > 3);
+    for _ in 0..40 {
+        let mut bytes = original.clone();
+        for &at in &waypoints {
+            let len = u32_at(&bytes, at + 8) as usize;
+            bytes[at + 40 + random.below(len as u64) as usize] = random.any() as u8;
+            reseal(&mut bytes, at, len);
+        }
+        fs::write(file.path(), bytes).unwrap();
+        let trace = Trace::open(file.path()).unwrap();
+        let window = trace
+            .index()
+            .unwrap()
+            .window(random.any()..=random.any())
+            .unwrap();
+        for trace in [&trace, &window.trace] {
+            trace.totals().unwrap();
+            let (records, summary) = trace.load().unwrap();
+            assert_eq!(summary.ledger.recorded, records.dispatches.len() as u64);
+            assert!(summary.ledger.balances() && summary.ledger.overwritten <= summary.ledger.lost);
         }
     }
 }

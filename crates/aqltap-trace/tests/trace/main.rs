@@ -11,3 +11,5 @@ mod live;
 mod round_trip;
 mod sample;
 mod size_limit;
+mod turnover;
+mod windows;

@@ -51,6 +51,7 @@ fn load(trace: &Trace, limit: u64) -> (Vec<Dispatch>, Summary) {
         "{:?}",
         summary.damage
     );
+    assert_eq!(summary.losses, Losses::default());
     assert_eq!(summary.definitions.notes[0].as_str(), "an early note");
     assert!(summary.definitions.agent_of_queue(1).is_some());
     (records.dispatches, summary)
@@ -82,7 +83,7 @@ fn a_code_object_that_is_loaded_again_and_again_keeps_every_name() {
     tracer.recorder.flush(true);
     let (dispatches, summary) = load(&tracer.trace(), LIMIT);
     assert_eq!(named(&dispatches, &summary, expected), 300);
-    assert_eq!(summary.losses, Losses::default());
+    assert_eq!(summary.overwritten, Losses::default());
 }
 
 #[test]
@@ -105,8 +106,8 @@ fn queues_that_come_and_go_displace_no_name_that_a_record_needs() {
     assert_eq!(named(&dispatches, &summary, |id| name(id, 5000)), 98);
     let all = &summary.definitions;
     let kept = (all.queues.len() - 1 + all.destroyed_queues.len()) as u64;
-    assert!(all.queues.contains_key(&19_999) && summary.losses.definitions > 0);
-    assert_eq!(kept + summary.losses.definitions, 2 * 19_998);
+    assert!(all.queues.contains_key(&19_999) && summary.overwritten.definitions > 0);
+    assert_eq!(kept + summary.overwritten.definitions, 2 * 19_998);
 }
 
 #[test]
@@ -127,7 +128,7 @@ fn a_name_that_was_given_up_comes_back_when_its_kernel_runs_again() {
     }
     tracer.recorder.flush(false);
     let (dispatches, summary) = load(&tracer.trace(), LIMIT);
-    assert!(named(&dispatches, &summary, expected) > 150 && summary.losses.definitions > 0);
+    assert!(named(&dispatches, &summary, expected) > 150 && summary.overwritten.definitions > 0);
     assert!(
         ![2, 500]
             .iter()
@@ -157,7 +158,7 @@ fn a_name_or_a_note_that_is_larger_than_the_limit_does_not_break_it() {
     let (dispatches, summary) = load(&tracer.trace(), MIN_SIZE);
     let name = &summary.definitions.kernels[&dispatches[0].kernel].name;
     assert!(name.len() > 10_000 && name.ends_with(b"kkk..."));
-    assert!(summary.definitions.notes.len() == 1 && summary.losses.definitions > 0);
+    assert!(summary.definitions.notes.len() == 1 && summary.overwritten.definitions > 0);
 }
 
 #[test]

@@ -11,7 +11,7 @@ const OPENED: u8 = 1;
 const MARK: u8 = 2;
 
 /// A record of the marker stream. `M` and `R` are references to a mark and a range when encoding,
-/// and owned values when decoding.
+/// and values that borrow their text when decoding.
 pub enum Marker<M, R> {
     Mark(M),
     Opened(R),
@@ -82,11 +82,12 @@ pub fn is_marker_kind(kind: u8) -> bool {
 }
 
 /// Decodes a marker record of a [known](is_marker_kind) kind. Returns `None` if it is cut short.
-pub fn decode_marker(
+#[inline]
+pub fn decode_marker<'a>(
     kind: u8,
-    mut input: ByteReader<'_>,
+    mut input: ByteReader<'a>,
     state: &mut PreviousMarker,
-) -> Option<Marker<Mark, Range>> {
+) -> Option<Marker<Mark<&'a [u8]>, Range<&'a [u8]>>> {
     let [at_ns, id, parent, correlation, thread, detached] = state.decode(&mut input);
     let (thread, detached) = (thread as u32, detached != 0);
     let marker = match kind {
@@ -95,10 +96,10 @@ pub fn decode_marker(
             correlation,
             range: parent,
             at_ns,
-            text: input.string().to_vec(),
+            text: input.string(),
         }),
         OPENED => {
-            let text = input.string().to_vec();
+            let text = input.string();
             Marker::Opened(Range {
                 id,
                 parent,

@@ -1,4 +1,8 @@
-//! Makes trace files from plain data, for tests and benchmarks.
+//! Makes trace files from plain data, for snapshots, tests and benchmarks.
+
+mod snapshot;
+
+pub use snapshot::Snapshot;
 
 use crate::account::Account;
 use crate::format::checkpoint::Checkpoint;
@@ -8,7 +12,7 @@ use crate::format::event::{
     CopyEvent, Marker, PreviousCall, PreviousCopy, PreviousMarker, PreviousMemory, PreviousPacket,
 };
 use crate::format::file::{TraceFile, beginning};
-use crate::format::header::FileHeader;
+use crate::format::header::{FileHeader, MIN_SIZE};
 use crate::format::record::{Record, put};
 use crate::format::stacks::StackDefinition;
 use crate::format::{dispatch, stream};
@@ -53,13 +57,25 @@ pub struct Builder {
     checkpoint: Checkpoint,
     /// The last id that a stack or a source was given.
     last_id: u32,
+    /// The longest duration of any record.
+    longest_ns: u64,
 }
 
 impl Builder {
     /// Creates or replaces the file. Name it `*.aqltap` for it to be found in a folder.
     pub fn create(path: impl AsRef<Path>, process: &Process) -> io::Result<Self> {
+        Self::with_limit(path, process, None)
+    }
+
+    /// As [`Self::create`], for a file that keeps only its newest `max_size` bytes.
+    pub fn with_limit(
+        path: impl AsRef<Path>,
+        process: &Process,
+        max_size: Option<u64>,
+    ) -> io::Result<Self> {
         let header = FileHeader {
             id: host::random_id(),
+            max_size: max_size.map(|size| size.max(MIN_SIZE)),
             process: process.clone(),
             ..FileHeader::default()
         };
@@ -81,6 +97,7 @@ impl Builder {
             accounts: BTreeMap::new(),
             checkpoint: Checkpoint::default(),
             last_id: 0,
+            longest_ns: 0,
         })
     }
 
@@ -181,12 +198,14 @@ impl Builder {
 
     /// Records a finished dispatch.
     pub fn dispatch(&mut self, dispatch: &Dispatch) {
+        self.lasted(dispatch.start_ns, dispatch.end_ns);
         self.out
             .add(stream::DISPATCHES, &mut *self.dispatches, dispatch);
     }
 
     /// Records a finished barrier.
     pub fn barrier(&mut self, barrier: &Barrier) {
+        self.lasted(barrier.start_ns, barrier.end_ns);
         self.out.add(
             stream::BARRIERS,
             &mut self.barriers,
@@ -196,6 +215,7 @@ impl Builder {
 
     /// Records an API call.
     pub fn call(&mut self, call: &Call<'_>) {
+        self.lasted(call.start_ns, call.end_ns);
         self.out.add(CALLS, &mut self.calls, call);
     }
 
@@ -222,6 +242,7 @@ impl Builder {
 
     /// Records a finished copy.
     pub fn copy(&mut self, copy: &MemoryCopy) {
+        self.lasted(copy.start_ns, copy.end_ns);
         self.copy_event(CopyEvent {
             copy: *copy,
             finished: true,
@@ -265,6 +286,7 @@ impl Builder {
     /// Ends the file with a checkpoint of the time `at_ns`. With [`Ending::Running`], readers take
     /// the process to be running for the next 30 seconds.
     pub fn finish(mut self, ending: Ending, at_ns: u64) -> io::Result<()> {
+        self.define(Definition::Longest(self.longest_ns));
         self.out.write(None);
         self.out.result?;
         let mut last = Checkpoint {
@@ -279,6 +301,10 @@ impl Builder {
         }
         last.seen = last.counts[stream::DISPATCHES] + last.filtered + last.in_flight + last.untimed;
         self.out.file.checkpoint(&mut last, true)
+    }
+
+    fn lasted(&mut self, start_ns: u64, end_ns: u64) {
+        self.longest_ns = self.longest_ns.max(end_ns.saturating_sub(start_ns));
     }
 
     fn define(&mut self, definition: Definition<'_>) {
