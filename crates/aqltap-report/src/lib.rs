@@ -16,7 +16,9 @@ mod gather;
 pub mod text;
 mod views;
 
-pub use analyses::{diff, explain, findings, groups, idle, live, memory, ranks, steps, summary};
-pub use gather::names::Naming;
+pub use analyses::{
+    diff, explain, findings, groups, idle, live, memory, ranks, steps, summary, triggers,
+};
+pub use gather::{names::Naming, window};
 pub use views::terminal::{FrameLine, SUMMARY_DOMAINS, Section, SummaryStyle};
 pub use views::{export, html};

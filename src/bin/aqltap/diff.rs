@@ -14,6 +14,7 @@ use aqltap_trace::model::Note;
 use crate::print::PrintOptions;
 use crate::say;
 use crate::traces::{Input, NameOptions};
+use crate::window::Window;
 
 /// The exit status when the runs cannot be compared. That of a regression is 1.
 const INCOMPARABLE: u8 = 2;
@@ -38,6 +39,9 @@ pub struct Args {
 
     #[command(flatten)]
     printing: PrintOptions,
+
+    #[command(flatten)]
+    window: Window,
 
     #[command(flatten)]
     names: NameOptions,
@@ -66,6 +70,10 @@ fn read(path: &Path, args: &Args) -> Result<Run> {
     let (run, why) = match open_json(path) {
         Some(json) => {
             let context = || format!("{path:?} is not what `aqltap report --json` prints");
+            ensure!(
+                !args.window.is_given(),
+                "{path:?} is a summary, which has no window of time; give the run's traces"
+            );
             let why = "none was timed".to_owned();
             let run = Run::from_json(json).with_context(context)?;
             ensure!(
@@ -76,7 +84,10 @@ fn read(path: &Path, args: &Args) -> Result<Run> {
         }
         None => {
             let paths = vec![path.to_owned()];
-            let (set, naming) = (Input { paths }.open()?, args.names.naming());
+            let (set, naming) = (
+                Input { paths }.open_within(&args.window)?,
+                args.names.naming(),
+            );
             let report = summarize(&set, naming);
             let why = match &report.empty_because {
                 Some(reason) => reason,

@@ -8,6 +8,7 @@ use aqltap_report::explain::{Options, explain};
 use crate::print::PrintOptions;
 use crate::traces::{Input, SymbolOptions};
 use crate::units;
+use crate::window::Window;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +27,9 @@ pub struct Args {
     printing: PrintOptions,
 
     #[command(flatten)]
+    window: Window,
+
+    #[command(flatten)]
     names: SymbolOptions,
 }
 
@@ -35,7 +39,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
         all: args.all,
         naming: args.names.naming(),
     };
-    let explanation = explain(&args.input.open()?, options);
+    let explanation = explain(&args.input.open_within(&args.window)?, options);
     if explanation.processes.is_empty() {
         anyhow::bail!("{}", explanation.unreadable.join("\n  "));
     }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use aqltap_report::export::{self, AgentIndex, Exported, Format, TimeBound};
-use aqltap_report::text::{count, printable};
+use aqltap_report::export::{self, AgentIndex, Exported, Format};
+use aqltap_report::text::printable;
 use aqltap_trace::read::Trace;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::traces::{Input, NameOptions};
-use crate::{progress, say, units};
+use crate::window::Window;
+use crate::{progress, say};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,14 +39,6 @@ pub struct Args {
     #[arg(short = 'o', long, value_name = "PREFIX")]
     output_file: Option<PathBuf>,
 
-    /// Leave out what ended before TIME: 1.5s or 20ms into the trace, or a timestamp with no unit
-    #[arg(long, value_name = "TIME", value_parser = time_bound)]
-    from: Option<TimeBound>,
-
-    /// Leave out what started after TIME
-    #[arg(long, value_name = "TIME", value_parser = time_bound)]
-    to: Option<TimeBound>,
-
     /// How CSV files and timelines number agents
     #[arg(short = 'A', long, value_name = "HOW", default_value = "relative")]
     #[arg(value_parser = agent_index())]
@@ -54,6 +47,9 @@ pub struct Args {
     /// Give timelines a track for each queue, and not for each HIP stream
     #[arg(long)]
     group_by_queue: bool,
+
+    #[command(flatten)]
+    window: Window,
 
     #[command(flatten)]
     names: NameOptions,
@@ -93,20 +89,13 @@ pub fn agent_index() -> impl TypedValueParser<Value = AgentIndex> {
     })
 }
 
-fn time_bound(text: &str) -> Result<TimeBound, String> {
-    match text.parse() {
-        Ok(ns) => Ok(TimeBound::Timestamp(ns)),
-        Err(_) => units::duration(text).map(|time| TimeBound::Elapsed(time.as_nanos() as u64)),
-    }
-}
-
 /// Exports the traces, and shows a progress bar meanwhile if stderr is a terminal.
 pub fn write(traces: &[Trace], options: &export::Options) -> Result<Exported> {
     progress::show(|progress| export::export(traces, options, progress))
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let set = args.input.open_to_merge()?;
+    let set = args.input.open_to_merge(&args.window)?;
     let first = &args.input.paths[0];
     let beside = match first.is_dir() {
         true => first,
@@ -121,8 +110,6 @@ pub fn main(args: Args) -> Result<ExitCode> {
         stats: true,
         allocations: true,
         group_by_queue: args.group_by_queue,
-        from: args.from,
-        to: args.to,
     };
     let exported = write(&set.traces, &options)?;
 
@@ -130,14 +117,8 @@ pub fn main(args: Args) -> Result<ExitCode> {
     for warning in unreadable.chain(exported.warnings) {
         say(format_args!("warning: {}", printable(&warning)));
     }
-    match (exported.dispatches, exported.outside_window) {
-        (0, 0) => say("warning: the traces hold no dispatch; `aqltap report` says why"),
-        (0, outside) => say(format_args!(
-            "warning: the window leaves out all {}\n  \
-             A time with a unit, such as 2s, counts from the trace's start; one without is a timestamp.",
-            count(outside, "dispatch")
-        )),
-        _ => {}
+    if exported.dispatches == 0 && !args.window.is_given() {
+        say("warning: the traces hold no dispatch; `aqltap report` says why");
     }
     for file in exported.files {
         writeln!(io::stdout(), "{}", printable(&file.to_string_lossy()))?;

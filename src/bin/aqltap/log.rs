@@ -13,6 +13,7 @@ use aqltap_trace::model::{Call, Definitions, Mark, Range};
 use aqltap_trace::read::{Visitor, Wants};
 
 use crate::traces::Input;
+use crate::window::Window;
 
 /// How many lines are held back so that they can be printed in the order in which the calls
 /// started. Calls are recorded as they return, so one that outlasts this many others is printed
@@ -24,6 +25,9 @@ const WINDOW: usize = 500_000;
 pub struct Args {
     #[command(flatten)]
     input: Input,
+
+    #[command(flatten)]
+    window: Window,
 }
 
 struct Seconds(u64);
@@ -147,7 +151,7 @@ impl<W: Write> Visitor for Log<W> {
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
-    let set = args.input.open()?;
+    let set = args.input.open_within(&args.window)?;
     let out = BufWriter::new(io::stdout().lock());
     let mut log = Log {
         out,

@@ -22,10 +22,12 @@ mod report;
 mod rocm;
 mod run;
 mod signals;
+mod snapshot;
 mod start_stop;
 mod switches;
 mod top;
 mod traces;
+mod window;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -76,6 +78,8 @@ enum Command {
     Explain(explain::Args),
     /// Watch running jobs' GPUs, queues and kernels
     Top(top::Args),
+    /// Save a running job's recent past, before a size limit overwrites it
+    Snapshot(snapshot::Args),
     /// Switch capture on in a running job
     Start(start_stop::Args),
     /// Switch capture off in a running job
@@ -109,6 +113,7 @@ impl Command {
             Self::Diff(args) => diff::main(args),
             Self::Explain(args) => explain::main(args),
             Self::Top(args) => top::main(args),
+            Self::Snapshot(args) => snapshot::main(args),
             Self::Start(args) => start_stop::main(args, true),
             Self::Stop(args) => start_stop::main(args, false),
             Self::Doctor(args) => doctor::main(args),

@@ -12,6 +12,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::print::PrintOptions;
 use crate::say;
 use crate::traces::{Input, NameOptions};
+use crate::window::Window;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +46,9 @@ pub struct Args {
     summary_units: Option<TimeUnit>,
 
     #[command(flatten)]
+    window: Window,
+
+    #[command(flatten)]
     names: NameOptions,
 }
 
@@ -64,7 +68,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
             "{file:?} is the name of a trace; --html takes that of the page to write"
         );
     }
-    let (set, naming) = (args.input.open_to_merge()?, args.names.naming());
+    let (set, naming) = (args.input.open_to_merge(&args.window)?, args.names.naming());
     if !args.by.is_empty() {
         let groups = groups::group(&set, &args.by, naming);
         (args.printing).print(&groups, |layout| groups.display(layout))?;

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use aqltap_report::Naming;
-use aqltap_trace::read::TraceSet;
+use aqltap_trace::read::{Trace, TraceSet};
+
+use crate::window::Window;
 
 /// The traces to read.
 #[derive(clap::Args)]
@@ -32,11 +34,22 @@ impl Input {
         )
     }
 
-    /// Finds the traces for a command that adds them all up, and tells the user if they come from
-    /// more than one run.
-    pub fn open_to_merge(&self) -> Result<TraceSet> {
-        let set = self.open()?;
-        if self.paths.len() == 1 && set.latest_job().len() < set.traces.len() {
+    /// Finds the traces, and confines them to a window.
+    pub fn open_within(&self, window: &Window) -> Result<TraceSet> {
+        let mut set = self.open()?;
+        window.apply(&mut set)?;
+        Ok(set)
+    }
+
+    /// The same for a command that adds them all up. It tells the user if they come from more than
+    /// one run.
+    pub fn open_to_merge(&self, window: &Window) -> Result<TraceSet> {
+        let set = self.open_within(window)?;
+        let is_snapshot = |it: &Trace| it.process().snapshot_reason.is_some();
+        if self.paths.len() == 1
+            && !set.traces.iter().all(is_snapshot)
+            && set.latest_job().len() < set.traces.len()
+        {
             crate::say(
                 "note: the folder holds more than one run, and all count. `run -d DIR` keeps runs apart.",
             );

@@ -151,7 +151,7 @@ fn an_overflow_is_put_down_to_the_kernel_that_has_the_buffer_even_under_a_size_l
         let run = run.kernel_ns(0).gpu_log(false);
         let outcome = run.launched(&["--max-size=64K"]).output();
         assert!(only_trace(&outcome.trace_dir()).size() <= 64 << 10);
-        assert!(Traced::of(&outcome).summary.losses.overwritten > 0);
+        assert!(Traced::of(&outcome).summary.ledger.overwritten > 0);
         let (buffer, (text, fault)) = (outcome.value::<u64>("buffer"), reported(&outcome));
         assert_eq!(suspects(&fault), ["poke_word", "wait_word"]);
         let parts = [

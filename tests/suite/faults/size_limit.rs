@@ -35,6 +35,6 @@ fn thousands_of_queues_fit_the_size_limit_and_the_summary_says_what_gave_way() {
         let agent = trace.summary.definitions.agent_of_queue(dispatch.queue);
         assert!(agent.is_some(), "queue {}", dispatch.queue);
     }
-    let lost = trace.summary.losses.definitions;
+    let lost = trace.summary.overwritten.definitions;
     assert!((outcome.stderr).contains(&format!("definitions were lost: {lost};")));
 }

@@ -510,11 +510,7 @@ fn a_window_keeps_what_touches_it() {
         assert_eq!(names, ["Name", "into", "out"]);
     }
     let empty = export(folder.path(), &["-f", "csv", "--to", "2"]);
-    assert!(
-        empty
-            .stderr
-            .contains("the window leaves out all 4 dispatches")
-    );
+    assert!(empty.stderr.contains("the window holds no dispatch"));
     assert!(
         !folder.path().join("t_kernel_trace.csv").exists(),
         "an old file stands for the new"

@@ -122,7 +122,7 @@ fn a_bounded_trace_keeps_the_stacks_that_its_records_name() {
     let run = BED.run(planted()).args(["lines", "4000"]).kernel_ns(0);
     let outcome = run.launched(&["--stacks", "--max-size", "128K"]).success();
     let trace = Traced::of(&outcome);
-    assert!(trace.summary.losses.overwritten > 0);
+    assert!(trace.summary.ledger.overwritten > 0);
     assert_eq!(trace.assert_lines("lines.hip").len(), 7);
     let mut files = fs::read_dir(outcome.trace_dir()).unwrap().flatten();
     assert!(files.all(|file| file.metadata().unwrap().len() <= 128 << 10));

@@ -52,7 +52,7 @@ pub fn group(set: &TraceSet, keys: &[Key], naming: Naming) -> Groups {
         match grouper.read(trace) {
             Ok(summary) => {
                 recorded += summary.ledger.recorded;
-                missing += summary.ledger.lost + summary.ledger.in_flight;
+                missing += summary.ledger.really_lost() + summary.ledger.in_flight;
             }
             Err(error) => warnings.push(error.to_string()),
         }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use aqltap_trace::model::{Barrier, Definitions, Dispatch, Ending, Packet, Summary};
 use aqltap_trace::read::{Error, Follower, Trace, Visitor, Wants};
+use aqltap_trace::totals::Totals;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::gather::history::{History, by_queue};
@@ -90,11 +91,16 @@ struct Followed {
     /// The first poll of a trace skips the records that are already there, and this is the time of
     /// that poll. It is reset to 0 once those records have had to be read after all.
     skipped_until: u64,
+    /// Under a size limit, the totals at the last poll, and how many dispatches had been overwritten
+    /// unread by then.
+    totals: Totals,
+    overwritten: u64,
 }
 
 /// Adds up the records that one process has made since the previous frame.
 struct FrameRecords<'a> {
     since: u64,
+    until: u64,
     last_ends: &'a mut FxHashMap<u32, u64>,
     /// What the process did on each GPU, by the GPU's logical node.
     gpus: FxHashMap<u32, GpuActivity>,
@@ -137,7 +143,12 @@ impl Monitor {
                 frame.errors.push(error.to_string());
             }
         }
+        // A process whose trace is gone is not asked after again.
+        let present = HashSet::<_>::from_iter(traces.iter().map(Trace::path));
+        self.running.retain(|path, _| present.contains(&**path));
+        self.ended.retain(|path| present.contains(&**path));
         for gpu in frame.gpus.values_mut() {
+            gpu.busy_ns = gpu.busy_ns.min(gpu.frame_ns);
             // Kernels that overlap are counted once.
             gpu.intervals.sort_unstable();
             let mut counted_until = 0;
@@ -169,27 +180,43 @@ impl Monitor {
             frame.ended += 1;
             return Ok(());
         }
-        let first = !self.running.contains_key(trace.path());
+        // A window is one frame, from its start.
+        let window = trace.window();
+        let first = window.is_none() && !self.running.contains_key(trace.path());
         let followed = match self.running.entry(trace.path().into()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Followed {
-                follower: trace.follow()?,
-                as_of: 0,
-                last_ends: FxHashMap::default(),
-                skipped_until: 0,
-            }),
+            Entry::Vacant(new) => {
+                let mut follower = trace.follow()?;
+                follower.look_up_symbols(false);
+                new.insert(Followed {
+                    follower,
+                    as_of: window.map_or(0, |it| trace.process().start_ns.max(*it.start())),
+                    last_ends: FxHashMap::default(),
+                    skipped_until: 0,
+                    totals: Totals::default(),
+                    overwritten: 0,
+                })
+            }
         };
         let mut records = FrameRecords {
             since: followed.as_of,
+            until: window.map_or(u64::MAX, |it| *it.end()),
             last_ends: &mut followed.last_ends,
             gpus: FxHashMap::default(),
             kernels: FxHashMap::default(),
             first,
             with_untimed: FxHashSet::default(),
         };
-        let summary = followed.follower.poll(&mut records)?;
-        if summary.ending != Ending::Running {
-            frame.ended += 1;
+        let (totals, summary) = match trace.max_size().filter(|_| window.is_none()) {
+            Some(_) => followed
+                .follower
+                .poll_totals(&mut records)
+                .map(|it| (Some(it.0), it.1))?,
+            None => (None, followed.follower.poll(&mut records)?),
+        };
+        let is_running = summary.ending == Ending::Running;
+        frame.ended += u64::from(!is_running);
+        if !is_running && window.is_none() {
             self.running.remove(trace.path());
             self.ended.insert(trace.path().into());
             return Ok(());
@@ -213,6 +240,15 @@ impl Monitor {
         }
         let (definitions, process) = (&summary.definitions, trace.process());
         self.names.next_process();
+        let mut by_name = Vec::new();
+        if let Some(totals) = totals {
+            let overwritten =
+                std::mem::replace(&mut followed.overwritten, summary.ledger.overwritten);
+            if !first && followed.overwritten > overwritten {
+                by_name = records.take_from_totals(&followed.totals, totals, &mut self.names);
+            }
+            followed.totals.clone_from(totals);
+        }
         let earlier = frame.queues.len();
         records.add_unfinished(summary, &mut self.names, &mut frame.queues);
         for row in &mut frame.queues[earlier..] {
@@ -220,7 +256,7 @@ impl Monitor {
             row.gpu = agent.map(|agent| self.devices.find(&summary.definitions.process, agent));
         }
 
-        let frame_ns = summary.as_of_ns.saturating_sub(records.since);
+        let frame_ns = (summary.as_of_ns.min(records.until)).saturating_sub(records.since);
         let per_second = if frame_ns > 0 {
             1e9 / frame_ns as f64
         } else {
@@ -243,17 +279,19 @@ impl Monitor {
             gpu.busy_ns = gpu.busy_ns.saturating_add(used.busy_ns);
             gpu.intervals.extend(used.intervals);
         }
-        for (kernel, used) in records.kernels {
-            let row = entry(kernels, self.names.of_kernel(definitions, kernel).index);
+        let by_id = records.kernels.into_iter();
+        by_name.extend(by_id.map(|(id, used)| (self.names.of_kernel(definitions, id).index, used)));
+        for (name, used) in by_name {
+            let row = entry(kernels, name);
             row.rate += used.calls as f64 * per_second;
             row.calls += used.calls;
             row.timed_calls += used.timed_calls;
             row.ns = row.ns.saturating_add(used.ns);
             row.finished_ns = row.finished_ns.saturating_add(used.finished_ns);
         }
-        frame.running += 1;
+        frame.running += u64::from(is_running);
         frame.paused += u64::from(!summary.capturing);
-        frame.lost = frame.lost.saturating_add(summary.ledger.lost);
+        frame.lost = frame.lost.saturating_add(summary.ledger.really_lost());
         frame.modelled |= process.modelled_times;
         followed.as_of = summary.as_of_ns;
         Ok(())
@@ -280,7 +318,7 @@ impl FrameRecords<'_> {
 
     /// Counts the part of a kernel's time from `start` to `end` that lies within this frame.
     fn ran(&mut self, definitions: &Definitions, d: &Dispatch, start: u64, end: u64) {
-        let start = start.max(self.since);
+        let (start, end) = (start.max(self.since), end.min(self.until));
         let ns = end.saturating_sub(start);
         let kernel = self.kernels.entry(d.kernel).or_default();
         kernel.ns = kernel.ns.saturating_add(ns);
@@ -291,6 +329,49 @@ impl FrameRecords<'_> {
         }
     }
 
+    /// Replaces what the records gave by the rise in the totals, for a frame in which some records
+    /// were overwritten unread. Returns each kernel's row, with the index of its name.
+    fn take_from_totals(
+        &mut self,
+        before: &Totals,
+        now: &Totals,
+        names: &mut KernelNames,
+    ) -> Vec<(usize, KernelRow)> {
+        self.kernels.clear();
+        self.gpus.clear();
+        for (node, gpu) in &now.gpus {
+            let (calls, busy_ns) =
+                (before.gpus.get(node)).map_or((0, 0), |it| (it.calls, it.busy_ns()));
+            let used = self.gpus.entry(*node).or_default();
+            used.dispatches = gpu.calls.saturating_sub(calls);
+            used.busy_ns = gpu.busy_ns().saturating_sub(busy_ns);
+        }
+        let new = Default::default();
+        let pairs = now
+            .kernels
+            .iter()
+            .zip(before.kernels.iter().chain(std::iter::repeat(&new)));
+        let pairs = pairs.chain([(&now.other, &before.other)]);
+        let rows = pairs
+            .filter(|(now, before)| now.calls > before.calls)
+            .map(|(now, before)| {
+                let (calls, ns) = (
+                    now.calls - before.calls,
+                    now.total_ns.saturating_sub(before.total_ns),
+                );
+                let row = KernelRow {
+                    ns,
+                    calls,
+                    timed_calls: calls
+                        .saturating_sub(now.without_times.saturating_sub(before.without_times)),
+                    finished_ns: ns,
+                    ..KernelRow::default()
+                };
+                (names.of_totals(now), row)
+            });
+        rows.collect()
+    }
+
     /// Adds a row for each queue that has packets in flight. The GPU reports nothing until a kernel
     /// ends, so a kernel at the head of its queue is assumed to be running.
     fn add_unfinished(
@@ -299,7 +380,7 @@ impl FrameRecords<'_> {
         names: &mut KernelNames,
         rows: &mut Vec<QueueRow>,
     ) {
-        let (definitions, now) = (&summary.definitions, summary.as_of_ns);
+        let (definitions, now) = (&summary.definitions, summary.as_of_ns.min(self.until));
         let process = &definitions.process;
         for (&queue, &depth) in &summary.in_flight.depths {
             if let Some(gpu) = self.gpu(definitions, queue) {

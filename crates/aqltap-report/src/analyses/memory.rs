@@ -165,6 +165,7 @@ impl<'a> MemoryAnalysis<'a> {
                 is_complete: used.account.is_complete()
                     && memory.peak_ns.is_some() | (memory.peak_bytes == 0)
                     && summary.losses.memory == 0
+                    && summary.overwritten.memory == 0
                     && has_its_end,
                 alone: memory,
             });

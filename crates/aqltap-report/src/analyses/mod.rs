@@ -11,4 +11,5 @@ pub mod memory;
 pub mod ranks;
 pub mod steps;
 pub mod summary;
+pub mod triggers;
 mod words;

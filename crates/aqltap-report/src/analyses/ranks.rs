@@ -11,7 +11,7 @@ use super::losses::Losses;
 use super::words::Words;
 use crate::gather::flow::{Cause, Collective, Role};
 use crate::gather::grids::Stage;
-use crate::summary::{Ending, Report};
+use crate::summary::{Ending, Process, Report};
 
 /// A rank is named with the latest one if it has this share of that one's lateness.
 const COMPARABLE: f64 = 0.7;
@@ -93,12 +93,16 @@ pub(crate) fn compare(
             .iter()
             .map(|m| &report.processes[m.losses.lane.process])
     };
-    let is_whole = processes().all(|p| !matches!(p.ending, Ending::Running | Ending::CutShort));
-    let lacks_start = processes().any(|process| process.overwritten > 0);
+    let has_its_end = |it: &Process| {
+        it.snapshot_reason.is_none() && !matches!(it.ending, Ending::Running | Ending::CutShort)
+    };
+    let is_whole = report.window.is_none() && processes().all(has_its_end);
+    let is_part = |it: &Process| it.overwritten > 0 || it.snapshot_reason.is_some();
+    let lacks_start = report.window.is_some() || processes().any(is_part);
     let has_all =
         |m: &Member<'_>| m.losses.lane.collectives.len() as u64 == m.losses.lane.collective_calls;
     let is_complete = is_whole && members.iter().all(has_all);
-    if processes().any(|p| p.ledger.lost > p.overwritten) || lacks_start && !is_complete {
+    if processes().any(|p| p.ledger.really_lost() > 0) || lacks_start && !is_complete {
         let why = "records were lost, so collectives cannot be matched across ranks";
         report.not_judged.push(why.to_owned());
         return None;

@@ -20,6 +20,8 @@ fn machine(process: &Process) -> &str {
 pub struct Clocks {
     shifts: HashMap<String, u64>,
     first_start_ns: u64,
+    /// When the common clock stood at 0, in nanoseconds since 1970.
+    pub zero_unix_ns: u64,
 }
 
 impl Clocks {
@@ -36,10 +38,20 @@ impl Clocks {
         shifts.values_mut().for_each(|booted| *booted -= earliest);
         let start = |process: &Process| process.start_ns.saturating_add(shifts[machine(process)]);
         let first_start_ns = traces.iter().map(|trace| start(trace.process())).min();
-        let first_start_ns = first_start_ns.unwrap_or(0);
+        let (mut first_start_ns, mut zero_unix_ns) = (first_start_ns.unwrap_or(0), earliest);
+        // A window leaves the clock as it is, even if it leaves out the processes that set it.
+        for (process, placed) in traces
+            .iter()
+            .filter_map(|it| Some((it.process(), it.placement?)))
+        {
+            shifts.insert(machine(process).to_owned(), placed.shift_ns);
+            first_start_ns = placed.first_start_ns;
+            zero_unix_ns = process.unix_ns(0).saturating_sub(placed.shift_ns);
+        }
         Self {
             shifts,
             first_start_ns,
+            zero_unix_ns,
         }
     }
 

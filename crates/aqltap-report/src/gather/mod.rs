@@ -23,3 +23,4 @@ pub mod survey;
 pub mod timeline;
 pub mod tools;
 pub mod totals;
+pub mod window;

@@ -5,9 +5,13 @@ use std::collections::HashMap;
 
 use aqltap_trace::model::{Call, Definitions, Direction, Dispatch, Flags, ToolUse};
 use aqltap_trace::names::{decode, demangle};
+use aqltap_trace::totals::KernelTotals;
 use rustc_hash::FxHashMap;
 
 use super::ranges::RangeNames;
+
+/// The name of the kernels for whose totals a trace with a size limit had no room.
+const OTHER_KERNELS: &str = "(other kernels)";
 
 /// How kernels are named.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,6 +27,13 @@ pub struct Naming {
 impl Naming {
     pub(crate) fn of_symbol(self, symbol: &[u8]) -> String {
         self.shown(&decode(symbol), &demangle(symbol)).to_owned()
+    }
+
+    pub(crate) fn of_totals(self, totals: &KernelTotals) -> String {
+        match totals.name.as_bytes() {
+            [] => OTHER_KERNELS.into(),
+            symbol => self.of_symbol(symbol) + &self.of_use(&totals.tool_use),
+        }
     }
 
     /// What follows the name of a kernel that a tool ran, to keep it apart from the program's.
@@ -116,13 +127,26 @@ impl KernelNames {
             Some(known) => (known.name.clone(), known.tool_use.clone()),
             None => (unknown_kernel(kernel).into_bytes(), None),
         };
-        let known = self.by_symbol.entry(key);
-        let index = *known.or_insert_with_key(|(symbol, tool_use)| {
-            let shown = self.naming.of_symbol(symbol) + &self.naming.of_use(tool_use);
-            push(&mut self.all, shown, Some(decode(symbol).into_owned()))
-        });
+        let index = self.find(key);
         self.by_kernel.insert(kernel, index);
         index
+    }
+
+    /// The index of the name of the kernel that these totals are of.
+    pub fn of_totals(&mut self, totals: &KernelTotals) -> usize {
+        let name = Some(&*totals.name).filter(|name| !name.is_empty());
+        self.find((
+            name.unwrap_or(OTHER_KERNELS).into(),
+            totals.tool_use.clone(),
+        ))
+    }
+
+    fn find(&mut self, key: (Vec<u8>, Option<ToolUse>)) -> usize {
+        let known = self.by_symbol.entry(key);
+        *known.or_insert_with_key(|(symbol, tool_use)| {
+            let shown = self.naming.of_symbol(symbol) + &self.naming.of_use(tool_use);
+            push(&mut self.all, shown, Some(decode(symbol).into_owned()))
+        })
     }
 
     /// All the names, in the order of their [`Name::index`].

@@ -130,7 +130,7 @@ pub(crate) fn how_ended(ending: Ending) -> Option<String> {
     const SIGNALS: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM \
         STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
     Some(match ending {
-        Ending::Running | Ending::Exited => return None,
+        Ending::Running | Ending::Exited | Ending::Snapshot => return None,
         Ending::Left(status) => format!("left by _exit or exec, and ended with status {status}"),
         Ending::Replaced => "called exec".into(),
         Ending::Terminated => "was stopped by SIGTERM".into(),

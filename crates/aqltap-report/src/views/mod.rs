@@ -2,4 +2,5 @@
 
 pub mod export;
 pub mod html;
+mod live_json;
 pub mod terminal;

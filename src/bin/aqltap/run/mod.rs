@@ -1,6 +1,7 @@
 //! `aqltap run`: starts a program under the tool library, and summarises what it did.
 
 mod amount;
+mod background;
 mod child;
 mod environment;
 mod files;
@@ -19,6 +20,7 @@ mod refused;
 mod rules;
 mod selection;
 mod sharing;
+mod snapshots;
 mod summary;
 mod tools;
 mod tracing;
@@ -126,6 +128,9 @@ pub struct Options {
     watching: watching::Watching,
 
     #[command(flatten)]
+    snapshots: snapshots::Snapshots,
+
+    #[command(flatten)]
     limits: limits::Limits,
 
     #[command(flatten)]
@@ -156,6 +161,7 @@ impl Options {
             &self.recording,
             &self.selection,
             &self.watching,
+            &self.snapshots,
             &self.names,
             &self.patching,
             &self.rules,
@@ -290,6 +296,16 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     });
     let started = |pid| keeper.iter().for_each(|it| it.program_has_started(pid));
     let run = || child::run(&mut command, started);
+    let common = match keys::fixed_part(&options.output_directory) {
+        none if none.as_os_str().is_empty() => &folder,
+        common => common,
+    };
+    let place = snapshots::Place {
+        run: id,
+        folder: &folder,
+        common,
+    };
+    let run = || options.snapshots.during(place, naming, run);
     let status = (options.watching).during(&folder, id, naming, run)?;
     let shortfalls = keeper.map_or_else(|_| Vec::new(), |keeper| keeper.finish(status));
 

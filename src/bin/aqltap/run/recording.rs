@@ -18,7 +18,7 @@ pub struct Recording {
     #[arg(long, env = options::MAX_SIZE.name, value_name = "SIZE", value_parser = max_size)]
     max_size: Option<u64>,
 
-    /// Fail if any record was lost, even though the program succeeded. Also fail a load whose patch is refused
+    /// Fail if any record was lost, and not just overwritten under --max-size, even though the program succeeded. Also fail a load whose patch is refused
     #[arg(long, env = options::STRICT.name)]
     pub strict: bool,
 }

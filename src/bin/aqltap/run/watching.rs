@@ -2,17 +2,15 @@
 //! hangs.
 
 use std::path::Path;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use aqltap_report::Naming;
 use aqltap_report::explain::{HangDetector, Options, State, explain};
 use aqltap_report::text::Layout;
 use aqltap_trace::read::TraceSet;
-use nix::sys::signal::{SigSet, SigmaskHow};
 
+use super::background::{Program, beside};
 use super::{Environment, OptionGroup, outcome};
 use crate::options;
 use crate::{say, units};
@@ -64,24 +62,18 @@ impl Watching {
             all: true,
             naming,
         };
-        thread::scope(|scope| {
-            let (_running, ended) = channel();
-            let watcher = move || watch(folder, id, options, &ended);
-            // The watching thread inherits a mask that blocks every signal, so that all signals
-            // reach the main thread, which passes them on to the program.
-            let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-            let started = thread::Builder::new().spawn_scoped(scope, watcher);
-            mask.thread_set_mask()?;
-            started.context("cannot start the thread for --hang-timeout")?;
-            job()
-        })
+        beside(
+            "--hang-timeout",
+            |program| watch(folder, id, options, &program),
+            job,
+        )
     }
 }
 
-fn watch(folder: &Path, id: &str, options: Options, ended: &Receiver<()>) {
+fn watch(folder: &Path, id: &str, options: Options, program: &Program) {
     let interval = (options.hang_timeout / 8).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
     let mut watch = HangDetector::new(options.hang_timeout);
-    while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+    while program.runs_after(interval) {
         let ours = outcome::of_run(&TraceSet::directly_in(folder).traces, id);
         if !watch.poll(&ours.traces) {
             continue;

@@ -15,6 +15,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use crate::print::terminal_width;
 use crate::traces::{Input, SymbolOptions};
 use crate::units;
+use crate::window::Window;
 use screen::{Event, Screen};
 
 /// The longest wait for the first frame with rates in it, however long `--interval` is.
@@ -29,9 +30,20 @@ pub struct Args {
     #[arg(long)]
     once: bool,
 
+    /// Print one plain frame after another, until stopped
+    #[arg(long, conflicts_with_all = ["once", "last", "from", "to"])]
+    follow: bool,
+
+    /// Print the frame as one line of JSON, and end unless --follow is given
+    #[arg(long)]
+    json: bool,
+
     /// The time between frames, over which shares and rates are taken
     #[arg(long, value_name = "TIME", value_parser = interval, default_value = "1s")]
     interval: Duration,
+
+    #[command(flatten)]
+    window: Window,
 
     #[command(flatten)]
     names: SymbolOptions,
@@ -46,6 +58,11 @@ fn interval(text: &str) -> Result<Duration, String> {
 pub fn main(args: Args) -> Result<ExitCode> {
     allow_many_files();
     let mut monitor = Monitor::new(args.names.naming());
+    if args.window.is_given() {
+        let set = args.input.open_within(&args.window)?;
+        print(&monitor.frame(&set.traces), args.json)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut look = || -> Result<Frame> {
         // The folder is searched for traces again for every frame, since processes start and end.
         Ok(monitor.frame(&TraceSet::open(&args.input.paths)?.traces))
@@ -53,14 +70,14 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let mut frame = look()?;
 
     let dumb = env::var_os("TERM").is_some_and(|term| term == "dumb");
-    if args.once || dumb || !io::stdout().is_terminal() {
-        thread::sleep(args.interval);
-        let width = terminal_width(io::stdout()).unwrap_or(usize::MAX);
-        let mut out = io::stdout().lock();
-        for line in look()?.lines(width, usize::MAX) {
-            writeln!(out, "{}", line.text)?;
+    if args.once || args.follow || args.json || dumb || !io::stdout().is_terminal() {
+        loop {
+            thread::sleep(args.interval);
+            print(&look()?, args.json)?;
+            if !args.follow {
+                return Ok(ExitCode::SUCCESS);
+            }
         }
-        return Ok(ExitCode::SUCCESS);
     }
 
     let mut screen = Screen::open()?;
@@ -73,6 +90,15 @@ pub fn main(args: Args) -> Result<ExitCode> {
             Event::Due => (frame, due) = (look()?, Instant::now() + args.interval),
         }
     }
+}
+
+fn print(frame: &Frame, as_json: bool) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    if as_json {
+        return writeln!(out, "{}", frame.json());
+    }
+    let width = terminal_width(io::stdout()).unwrap_or(usize::MAX);
+    (frame.lines(width, usize::MAX).iter()).try_for_each(|line| writeln!(out, "{}", line.text))
 }
 
 /// Raises the limit on open files as far as is allowed. Each watched process takes two descriptors,

@@ -230,7 +230,7 @@ fn other_suspects(summary: &Summary, fault: &model::Fault) -> String {
     let shares = |dispatch: &Dispatch| dispatch.flags.contains(Flags::SHARED);
     let others = [
         (
-            summary.ledger.filtered > 0 || summary.ledger.lost > summary.losses.overwritten,
+            summary.ledger.filtered > 0 || summary.ledger.really_lost() > 0,
             "a kernel that was not recorded",
         ),
         (

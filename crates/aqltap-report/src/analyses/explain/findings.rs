@@ -141,7 +141,7 @@ pub fn unknown(summary: &Summary, process: &Process) -> Vec<&'static str> {
         let queues = process.queues.iter().map(|queue| &queue.oldest);
         queues.chain(process.copies.iter().map(|copy| &copy.packet))
     };
-    let running = summary.ending == Ending::Running;
+    let running = matches!(summary.ending, Ending::Running | Ending::Snapshot);
     let is_held =
         |packet: &_| matches!(packet, model::Packet::Dispatch(d) if d.sent_ns().is_none());
     let signals = || packets().flat_map(|packet| &packet.waits_for);
@@ -196,7 +196,7 @@ pub fn unknown(summary: &Summary, process: &Process) -> Vec<&'static str> {
             "What waits in the program's own ring, behind a packet that was held back. It is neither listed nor counted.",
         ),
         (
-            summary.ledger.lost > 0 || !summary.damage.is_empty(),
+            summary.ledger.really_lost() > 0 || !summary.damage.is_empty(),
             "What was in the records that were lost.",
         ),
         (

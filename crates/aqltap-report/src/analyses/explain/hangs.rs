@@ -1,7 +1,7 @@
 //! Notices that a running process has stopped finishing its work. It reads only the counts and the
 //! packets in flight, so it is cheap enough to run throughout a job.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -40,6 +40,8 @@ impl HangDetector {
 
     /// Looks at each trace, and says whether a process hangs that has not been [`HangDetector::reported`].
     pub fn poll(&mut self, traces: &[Trace]) -> bool {
+        let present = HashSet::<_>::from_iter(traces.iter().map(Trace::path));
+        self.processes.retain(|path, _| present.contains(&**path));
         let mut news = false;
         for trace in traces {
             let entry = self.processes.entry(trace.path().to_owned());
@@ -62,7 +64,8 @@ impl HangDetector {
 }
 
 impl Watched {
-    fn new(follower: Follower) -> Self {
+    fn new(mut follower: Follower) -> Self {
+        follower.look_up_symbols(false);
         Self {
             follower,
             recorded: 0,

@@ -57,6 +57,8 @@ pub fn describe(
     let last_kernel =
         (history.last_kernel).map(|(_, kernel)| names.of_kernel(definitions, kernel).shown.clone());
     let open = &in_flight.ranges[in_flight.ranges.len().saturating_sub(OPEN_RANGES)..];
+    let snapshot = definitions.process.snapshot_reason.iter();
+    let snapshot = snapshot.map(|reason| format!("this is the state in a snapshot: {reason}"));
     let mut process = Process {
         rank: definitions.process.rank,
         pid: definitions.process.pid,
@@ -82,7 +84,9 @@ pub fn describe(
         copies_in_flight: in_flight.copies.len(),
         cycles: Vec::new(),
         open_ranges: open.iter().map(|r| decode(&r.text).into()).collect(),
-        notes: definitions.notes.iter().map(ToString::to_string).collect(),
+        notes: snapshot
+            .chain(definitions.notes.iter().map(ToString::to_string))
+            .collect(),
     };
     if process.how_ended.is_some() {
         blame_only_what_was_stuck(&mut process, timeout_ns);

@@ -184,7 +184,7 @@ fn sees_every_kernel(report: &Report, process: usize) -> bool {
     let process = &report.processes[process];
     let untimed =
         (report.untimed + report.suspect_times) as f64 / report.ledger.recorded.max(1) as f64;
-    let missing = process.ledger.lost.saturating_sub(process.overwritten);
+    let missing = process.ledger.really_lost();
     process.ledger.filtered == 0 && missing == 0 && untimed <= UNSEEN_SHARE
 }
 

@@ -4,6 +4,7 @@
 mod gpus;
 mod process;
 mod rows;
+mod spans;
 mod summarize;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use crate::memory::{HostMemory, Memory};
 use crate::ranks::Arrivals;
 use crate::steps::Steps;
 
+pub use spans::{KernelSinceStart, SinceStart, Span};
 pub use summarize::summarize;
 
 /// What some processes did.
@@ -35,6 +37,12 @@ pub struct Report {
     /// What became of every dispatch, over all processes.
     #[serde(with = "LedgerFields")]
     pub ledger: model::Ledger,
+    /// The span of time that was asked for.
+    pub window: Option<Span>,
+    /// If older dispatches have made way under a size limit, the span for which all are left.
+    pub kept: Option<Span>,
+    /// If they have, the totals that include them.
+    pub since_start: Option<SinceStart>,
     /// Recorded dispatches whose times cannot be trusted. They stay out of all statistics.
     pub suspect_times: u64,
     /// Recorded memory copies whose times cannot be trusted. They stay out of all statistics.
@@ -115,7 +123,7 @@ impl Report {
         let incomplete = |p: &Process| {
             p.lacks_its_end || !p.damage.is_empty() || p.other_losses.values().any(|&n| n > 0)
         };
-        self.ledger.lost > 0
+        self.ledger.really_lost() > 0
             || self.missing_traces() > 0
             || !self.unreadable.is_empty()
             || self.processes.iter().any(incomplete)
@@ -130,6 +138,7 @@ struct LedgerFields {
     filtered: u64,
     in_flight: u64,
     lost: u64,
+    overwritten: u64,
 }
 
 /// Whether a process has ended, and whether that is a cause for alarm.
@@ -137,7 +146,7 @@ struct LedgerFields {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ending {
-    /// It has not ended.
+    /// It has not ended, or had not when the snapshot was taken.
     Running,
     /// It left of its own accord, by `exit`, `_exit` or `exec`.
     #[default]
@@ -150,10 +159,10 @@ pub enum Ending {
 
 impl Ending {
     pub(crate) fn of(summary: &model::Summary) -> Self {
-        use model::Ending::{Exited, Left, Replaced, Running};
+        use model::Ending::{Exited, Left, Replaced, Running, Snapshot};
         match summary.ending {
             _ if summary.was_cut_short() => Self::CutShort,
-            Running => Self::Running,
+            Running | Snapshot => Self::Running,
             Exited | Left(_) | Replaced => Self::Exited,
             _ => Self::Ended,
         }
@@ -332,6 +341,8 @@ pub struct Process {
     pub ledger: model::Ledger,
     /// Of the dispatches lost, those that made way for newer ones under a size limit.
     pub overwritten: u64,
+    /// If the trace is a snapshot, why it was taken.
+    pub snapshot_reason: Option<String>,
     /// Lost records that are no dispatches, by kind.
     pub other_losses: BTreeMap<&'static str, u64>,
     /// The sum of its kernels' times.

@@ -11,7 +11,7 @@ use crate::text::how_ended;
 pub const RECORDS_LOST: &str = "the records were lost";
 
 pub fn describe(trace: &Trace, summary: &Summary, names: &mut KernelNames) -> Process {
-    let (definitions, losses) = (&summary.definitions, &summary.losses);
+    let definitions = &summary.definitions;
     let in_flight = summary.in_flight.packets.iter().filter_map(|packet| {
         let Packet::Dispatch(dispatch) = packet else {
             return None;
@@ -40,8 +40,9 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut KernelNames) -> Pr
         how_ended: how_ended(summary.ending),
         lacks_its_end: summary.lacks_its_end(),
         ledger: summary.ledger,
-        overwritten: losses.overwritten,
-        other_losses: losses.by_kind().into(),
+        overwritten: summary.ledger.overwritten,
+        snapshot_reason: process.snapshot_reason.clone(),
+        other_losses: summary.losses.by_kind().into(),
         in_flight: in_flight.collect(),
         notes: definitions.notes.iter().map(ToString::to_string).collect(),
         faults: Vec::from_iter(faults.map(|fault| fault_headline(definitions, fault))),
@@ -59,9 +60,11 @@ pub fn why_empty(report: &Report, loaded: bool, saw_queue: bool) -> Option<Strin
     let damaged = report.processes.iter().any(|p| !p.damage.is_empty());
     let reason = match () {
         () if ledger.recorded > 0 => return None,
+        () if report.window.is_some() => "the window holds none",
         () if ledger.seen > 0 && ledger.filtered == ledger.seen => {
             "every dispatch was filtered out, or came while capture was off"
         }
+        () if ledger.overwritten > 0 => "they all made way for other records under --max-size",
         () if ledger.lost > 0 || report.processes.iter().any(|p| p.lacks_its_end) => RECORDS_LOST,
         () if ledger.seen > 0 => "no dispatch was seen to finish",
         () if damaged || report.processes.is_empty() => "the trace cannot be read",

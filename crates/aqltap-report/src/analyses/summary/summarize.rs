@@ -7,7 +7,7 @@ use aqltap_trace::read::{Trace, TraceSet};
 use rustc_hash::FxHashMap;
 
 use super::gpus::Gpus;
-use super::{Copies, Extreme, Kernel, Report, Timed, process, rows};
+use super::{Copies, Extreme, Kernel, Report, Timed, process, rows, spans};
 use crate::analyses::losses::Losses;
 use crate::analyses::words::{ProcessWords, Words};
 use crate::analyses::{findings, ranks, steps};
@@ -24,10 +24,14 @@ pub fn summarize(set: &TraceSet, naming: Naming) -> Report {
     all.totals.names = KernelNames::new(naming);
     all.totals.flow.processes = set.traces.len();
     all.report.unreadable = set.unreadable.iter().map(ToString::to_string).collect();
+    let clocks = Clocks::new(&set.traces);
     for (index, trace) in set.traces.iter().enumerate() {
         all.totals.survey(trace, all.report.processes.len());
         match trace.read(&mut all.totals) {
-            Ok(summary) => all.end_process(trace, &summary),
+            Ok(summary) => {
+                spans::include(&mut all.report, &summary, &clocks);
+                all.end_process(trace, &summary);
+            }
             Err(error) => all.report.unreadable.push(error.to_string()),
         }
         let (process, next) = (trace.process(), set.traces.get(index + 1));
@@ -35,7 +39,8 @@ pub fn summarize(set: &TraceSet, naming: Naming) -> Report {
             all.end_rank(process);
         }
     }
-    all.finish(set)
+    all.report.since_start = spans::since_start(&all.report, &set.traces, naming);
+    all.finish(clocks)
 }
 
 /// The ranks on which one kernel was slowest and fastest, among those that have been read so far.
@@ -141,7 +146,7 @@ impl<'a> Summarizer<'a> {
         }
     }
 
-    fn finish(mut self, set: &TraceSet) -> Report {
+    fn finish(mut self, clocks: Clocks) -> Report {
         let mut report = std::mem::take(&mut self.report);
         let (names, kernels): (Vec<_>, _) = self.kernel_rows().into_iter().unzip();
         report.kernels = kernels;
@@ -175,7 +180,7 @@ impl<'a> Summarizer<'a> {
             .sort_by_key(|copies| Reverse(copies.timed.total_ns));
 
         let idle = self.gpus.idle_time(&self.lanes, &mut self.totals);
-        let words = Words::new(&self.totals, &self.processes, Clocks::new(&set.traces));
+        let words = Words::new(&self.totals, &self.processes, clocks);
         report.gpus = self.gpus.rows(&idle, &self.lanes, &words);
         for (index, gpu) in report.gpus.iter_mut().enumerate() {
             gpu.memory = self.memory.of_gpu(index);

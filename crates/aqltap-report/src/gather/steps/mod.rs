@@ -4,6 +4,7 @@
 //! fits. A run may have several *phases*, each with a rule of its own, such as a long tuning and the
 //! training after it. The phase with the most kernel time is the one that is reported.
 
+mod live;
 mod marks;
 mod naming;
 mod phase;
@@ -14,6 +15,7 @@ mod usual;
 use super::flow::{Place, Run, Tally};
 use super::grids::Stage;
 use super::host::HostLog;
+pub use live::LiveSteps;
 pub use marks::{MarkCounter, Marks};
 pub use phase::{Phase, Step};
 pub use rule::Rule;

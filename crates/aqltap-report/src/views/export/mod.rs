@@ -71,15 +71,6 @@ impl Format {
     ];
 }
 
-/// One end of a window of time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TimeBound {
-    /// Nanoseconds after the first trace began.
-    Elapsed(u64),
-    /// A timestamp, as the exports have them.
-    Timestamp(u64),
-}
-
 /// How CSV files and timelines name an agent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum AgentIndex {
@@ -111,10 +102,6 @@ pub struct Options {
     pub allocations: bool,
     /// Give timelines a track for each queue, and not for each HIP stream.
     pub group_by_queue: bool,
-    /// Leave out what ended before this.
-    pub from: Option<TimeBound>,
-    /// Leave out what started after this.
-    pub to: Option<TimeBound>,
 }
 
 impl Options {
@@ -138,8 +125,6 @@ pub struct Exported {
     pub files: Vec<PathBuf>,
     /// How many dispatches they hold.
     pub dispatches: u64,
-    /// How many the window left out.
-    pub outside_window: u64,
     /// What the traces lack, in sentences.
     pub warnings: Vec<String>,
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use aqltap_trace::make;
 use aqltap_trace::model::{Annotation, Flags, MemoryCopy, MemoryEvent, Range, Summary, ToolUse};
 use aqltap_trace::model::{Barrier, Call, Definitions, Dispatch, InventoryLine, Kernel, Mark};
@@ -22,7 +22,7 @@ use super::sites::Sites;
 use super::stats::Stats;
 use super::timeline::extent;
 use super::tools::ToolRow;
-use super::{Exported, OnProgress, Options, TimeBound};
+use super::{Exported, OnProgress, Options};
 use crate::gather::machines::{Clocks, Devices, describe};
 use crate::gather::names::{KernelNames, Naming, api_name, direction_name};
 use crate::gather::ranges::RangeNames;
@@ -36,15 +36,12 @@ pub fn run<'a>(
     progress: OnProgress<'_>,
 ) -> Result<Exported> {
     let clocks = Clocks::new(traces);
-    let at = |bound| match bound {
-        TimeBound::Elapsed(ns) => clocks.first_start_ns().saturating_add(ns),
-        TimeBound::Timestamp(ns) => ns,
-    };
-    let window = options.from.map_or(0, at)..=options.to.map_or(u64::MAX, at);
-    ensure!(
-        !window.is_empty(),
-        "the window is empty: --to lies before --from"
-    );
+    // A window also gives the earlier ranges that launched its kernels, which are not exported.
+    let window = traces.iter().find_map(|trace| {
+        let common = |&ns: &u64| ns.saturating_add(clocks.shift(trace.process()));
+        (trace.window()).map(|window| common(window.start())..=common(window.end()))
+    });
+    let window = window.unwrap_or(0..=u64::MAX);
 
     let mut pass = ExportPass {
         exporters: Exporters {
@@ -233,7 +230,10 @@ impl ExportPass<'_, '_> {
             lacks.push("its last records may be missing".to_owned());
         }
         let ledger = summary.ledger;
-        for (dispatches, state) in [(ledger.in_flight, "in flight"), (ledger.lost, "lost")] {
+        for (dispatches, state) in [
+            (ledger.in_flight, "in flight"),
+            (ledger.really_lost(), "lost"),
+        ] {
             if dispatches > 0 {
                 lacks.push(format!(
                     "{} {state}, not exported",
@@ -293,7 +293,6 @@ impl Visitor for ExportPass<'_, '_> {
         self.ids.correlation.renumber(&mut d.correlation);
         let times = [&mut d.submit_ns, &mut d.start_ns, &mut d.end_ns];
         if !self.clock.shift_and_test(times, original.has_times()) {
-            self.exported.outside_window += 1;
             return;
         }
         self.exported.dispatches += 1;

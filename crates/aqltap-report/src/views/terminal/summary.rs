@@ -6,7 +6,7 @@ use std::fmt::{self, Formatter};
 use super::table::Table;
 use crate::gather::machines::describe;
 use crate::idle::IdleCause;
-use crate::summary::{Ending, Process, Report, Timed};
+use crate::summary::{Ending, Process, Report, Span, Timed};
 use crate::text::{Layout, TimeUnit, count, losses, ns, printable, shorten, shorten_apart};
 
 /// What a user may choose about the summary, beside its size.
@@ -41,7 +41,32 @@ impl Report {
         let empty = self.empty_because.iter();
         let fault = self.processes.iter().find_map(|it| it.faults.first());
         let fault = fault.map(|text| format!("{text}. `aqltap explain` says what was running."));
-        (fault.into_iter().chain(modelled))
+        let reasons = self
+            .processes
+            .iter()
+            .filter_map(|it| it.snapshot_reason.as_ref());
+        let mut reasons = Vec::from_iter(reasons);
+        reasons.sort_unstable();
+        reasons.dedup();
+        let snapshot = match reasons[..] {
+            [] => None,
+            [reason] => Some(format!("This is a snapshot: {reason}.")),
+            _ => Some(format!(
+                "These are {} snapshots together. Give one's folder to see it alone.",
+                reasons.len()
+            )),
+        };
+        let between = |it: Span| format!("from {} to {}", ns(it.from_ns), ns(it.to_ns));
+        let window = (self.window).map(|it| format!("This covers the window {}.", between(it)));
+        let kept = self.kept.map(|it| {
+            let length = ns(it.to_ns - it.from_ns);
+            format!(
+                "--max-size has kept {length} of dispatches, {}.",
+                between(it)
+            )
+        });
+        let parts = snapshot.into_iter().chain(window).chain(kept);
+        (fault.into_iter().chain(parts).chain(modelled))
             .chain(empty.map(|reason| format!("No kernel was recorded: {reason}.")))
     }
 
@@ -83,9 +108,17 @@ impl Report {
     /// them.
     pub(crate) fn balance(&self) -> String {
         let ledger = self.ledger;
+        let overwritten = match ledger.overwritten {
+            0 => String::new(),
+            n => format!(" + {n} overwritten"),
+        };
         format!(
-            "{} seen = {} recorded + {} filtered + {} in flight + {} lost",
-            ledger.seen, ledger.recorded, ledger.filtered, ledger.in_flight, ledger.lost
+            "{} seen = {} recorded{overwritten} + {} filtered + {} in flight + {} lost",
+            ledger.seen,
+            ledger.recorded,
+            ledger.filtered,
+            ledger.in_flight,
+            ledger.really_lost()
         )
     }
 
@@ -207,6 +240,7 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
             .iter()
             .map(|kernel| timed(&kernel.timed, unit));
         self.table("Kernels", &heading("kernel"), kernels)?;
+        self.since_start()?;
         self.copies()?;
         self.table(
             "Host calls",
@@ -234,6 +268,27 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
             "range",
         ];
         self.table("Ranges", &heading, ranges)
+    }
+
+    fn since_start(&mut self) -> fmt::Result {
+        let (Some(all), ns) = (&self.report.since_start, self.in_unit()) else {
+            return Ok(());
+        };
+        let rows = all.kernels.iter().map(|it| {
+            let share = 100.0 * it.total_ns as f64 / all.kernel_ns.max(1) as f64;
+            vec![
+                it.calls.to_string(),
+                ns(it.total_ns),
+                format!("{share:.1}%"),
+                it.name.clone(),
+            ]
+        });
+        let title = format!(
+            "Since the start: {}, {}",
+            count(all.dispatches, "dispatch"),
+            ns(all.kernel_ns)
+        );
+        self.table(&title, &["calls", "total", "share", "kernel"], rows)
     }
 
     pub fn copies(&mut self) -> fmt::Result {
@@ -512,6 +567,7 @@ const IN_FLIGHT_RUNS: usize = 5;
 fn remarks(process: &Process) -> Vec<String> {
     let mut remarks = Vec::new();
     remarks.extend(match (process.ending, &process.how_ended) {
+        (Ending::Running, _) if process.snapshot_reason.is_some() => None,
         (Ending::Running, _) => Some("note: the process is still running".to_owned()),
         (_, None) => None,
         (Ending::CutShort, Some(how)) => {
@@ -528,12 +584,6 @@ fn remarks(process: &Process) -> Vec<String> {
              close its trace, and its shared memory was never had or is out of reach"
                 .to_owned(),
         );
-    }
-    if process.overwritten > 0 {
-        let oldest = count(process.overwritten, "dispatch");
-        remarks.push(format!(
-            "note: the oldest {oldest} made way under --max-size"
-        ));
     }
     let by_kind = process
         .other_losses
