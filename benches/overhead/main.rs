@@ -15,9 +15,11 @@ mod instructions;
 mod limits;
 mod patching;
 mod process;
+mod server;
 mod stacks;
 mod timing;
 mod watching;
+mod window;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -73,10 +75,16 @@ enum Section {
     Allocations,
     /// Patching rocRAND, beside llvm-objdump printing it
     Patch,
+    /// What scraping a server and watching it for events cost
+    Server,
+    /// Memory, disk, open files and counts of a server that is left on for --minutes
+    Soak,
+    /// `report --last 1s` on 10 million dispatches, beside the whole report
+    Window,
 }
 
 impl Section {
-    fn run(self, bench: &Bench) {
+    fn run(self, bench: &Bench, args: &Args) {
         match self {
             Self::Dispatch => timing::dispatch(bench),
             Self::Scale => timing::scale(bench),
@@ -100,6 +108,9 @@ impl Section {
             Self::Watching => watching::watching(bench),
             Self::Allocations => allocations::growth(bench),
             Self::Patch => patching::rocrand(bench),
+            Self::Server => server::watched(bench),
+            Self::Soak => server::soak(bench, args.minutes),
+            Self::Window => window::window(bench),
         }
     }
 }
@@ -117,6 +128,9 @@ struct Args {
     /// How often each contender runs
     #[arg(long, default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+    /// How long the soak lasts
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u64).range(1..))]
+    minutes: u64,
     /// One round at a hundredth of the size: shows that it works, and little else
     #[arg(long)]
     quick: bool,
@@ -146,7 +160,7 @@ fn main() -> ExitCode {
             let listed = section.to_possible_value().expect("no section is hidden");
             let about = listed.get_help().expect("each section has a comment");
             println!("\n== {}: {about}", listed.get_name());
-            section.run(&bench);
+            section.run(&bench, &args);
         }
     }
     let missed = bench.missed();

@@ -18,6 +18,7 @@ mod limits;
 mod memory;
 mod patch_files;
 mod patch_loading;
+mod recorder;
 mod soak;
 mod software_gpu;
 mod stacks;

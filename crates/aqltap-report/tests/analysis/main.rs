@@ -15,6 +15,7 @@ mod pace;
 mod program;
 mod ranks;
 mod steps;
+mod triggers;
 mod untimed;
 
 use std::path::Path;
