@@ -36,6 +36,8 @@ pub struct Shortfall {
     pub cause: String,
     /// If there is no trace to read, the ledger that stands in for it.
     pub missing: Option<Ledger>,
+    /// The process wrote its trace to the end, and the file was removed afterwards.
+    pub was_removed_whole: bool,
 }
 
 /// What a process tells the launcher.

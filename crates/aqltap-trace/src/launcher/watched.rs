@@ -36,6 +36,8 @@ pub struct Outcome {
     pub id: u128,
     pub trace: PathBuf,
     was_made: bool,
+    /// The process has ended, and met no failure as it wrote.
+    was_whole: bool,
     /// What to report if the trace is gone. Its cause is empty if nothing is known to have failed.
     shortfall: Shortfall,
 }
@@ -151,12 +153,14 @@ impl Watched {
             id: header.id,
             trace: trace.clone(),
             was_made: refusal.is_empty(),
+            was_whole: cause.is_empty() && self.is_ending(),
             shortfall: Shortfall {
                 rank: header.process.rank,
                 pid: header.process.pid,
                 host: header.process.host.clone(),
                 cause,
                 missing: Some(ledger),
+                was_removed_whole: false,
             },
         }
     }
@@ -175,6 +179,7 @@ impl Outcome {
                 return (!shortfall.cause.is_empty()).then_some(shortfall);
             }
             Err(ErrorKind::Io(error)) if error.kind() == io::ErrorKind::NotFound => {
+                shortfall.was_removed_whole = self.was_whole;
                 "has been deleted or moved".into()
             }
             Err(ErrorKind::Io(error)) => format!("cannot be read: {error}"),

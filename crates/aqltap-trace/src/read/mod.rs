@@ -150,6 +150,24 @@ impl Trace {
         })
     }
 
+    /// Whether the process has ended, without reading any record. It is `None` if the trace does
+    /// not say so and the process cannot be checked from here, as on another host.
+    pub fn has_ended(&self) -> Result<Option<bool>, Error> {
+        let fail = |kind| Error::new(&self.path, kind);
+        let reader = FileReader::open(&self.path, false).map_err(fail)?;
+        if let Some(segment) = open_segment(&reader) {
+            return Ok(Some(!is_alive(&segment, &reader.header)));
+        }
+        let stored = reader.checkpoint().map_err(|error| fail(error.into()))?;
+        if stored.is_some_and(|stored| stored.ending != Ending::Running) {
+            return Ok(Some(true));
+        }
+        Ok(match writer_liveness(&reader.header) {
+            Liveness::Unknown => None,
+            known => Some(known == Liveness::Dead),
+        })
+    }
+
     /// Switches capture in the running process, and returns what it was. Only its owner can.
     pub fn set_capturing(&self, on: bool) -> Result<bool, Error> {
         let fail = |kind| Error::new(&self.path, kind);
