@@ -19,6 +19,7 @@ mod memory;
 mod patch_files;
 mod patch_loading;
 mod recorder;
+mod server;
 mod soak;
 mod software_gpu;
 mod stacks;

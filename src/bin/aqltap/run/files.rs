@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{self, Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use aqltap_report::SummaryStyle;
 use aqltap_report::export::{self, AgentIndex, Format};
 use aqltap_report::files::PendingFiles;
@@ -23,10 +23,10 @@ use crate::say;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Files")]
 pub struct Files {
-    /// Export at the end: csv, json, rocprof, pftrace, chrome, rocpd, parquet, folded [default: csv, if a
-    /// rocprofv3 option asks for files]
+    /// Export at the end: csv, json, rocprof, pftrace, chrome, rocpd, parquet, folded, or none [default:
+    /// csv, if a rocprofv3 option asks for files and there is no --max-size]
     #[arg(short = 'f', long, env = "AQLTAP_OUTPUT_FORMAT", value_name = "FORMAT")]
-    #[arg(num_args = 1.., value_parser = formats)]
+    #[arg(num_args = 1.., value_parser = formats_or_none)]
     output_format: Vec<Formats>,
 
     /// What the exported files' names start with; %pid%, %rank% and other keys are replaced
@@ -61,6 +61,26 @@ pub struct Files {
     output_config: bool,
 }
 
+fn formats_or_none(text: &str) -> Result<Formats, String> {
+    let is_none = |name: &str| name.eq_ignore_ascii_case("none");
+    match text {
+        _ if is_none(text) => Ok(Formats(Vec::new())),
+        _ if text.split([',', ' ']).any(is_none) => Err(NONE_STANDS_ALONE.into()),
+        _ => formats(text),
+    }
+}
+
+const NONE_STANDS_ALONE: &str = "`-f none` cannot go with a format";
+
+impl Files {
+    pub fn check(&self) -> Result<()> {
+        let mut are_none = self.output_format.iter().map(|it| it.0.is_empty());
+        let first = are_none.next();
+        ensure!(are_none.all(|it| Some(it) == first), NONE_STANDS_ALONE);
+        Ok(())
+    }
+}
+
 /// What a run will export when it ends.
 pub struct Plan {
     /// The `%key%` patterns in its folder and in its prefix are not yet replaced.
@@ -77,17 +97,22 @@ type Name = (PathBuf, PathBuf);
 
 impl Plan {
     /// Decides what to export, and returns `None` if no file is wanted. Any of rocprofv3's
-    /// options for tracing asks for CSV files, as it does in rocprofv3.
+    /// options for tracing asks for CSV files, as it does in rocprofv3. That does not hold under a
+    /// size limit: a job that is left on is not to write an export at each restart.
     pub fn of(options: &Options) -> Option<Self> {
         let Options { files, tracing, .. } = options;
         let chosen = files.output_format.iter().flat_map(|formats| &formats.0);
         let mut formats: Vec<_> = chosen.copied().collect();
-        if formats.is_empty() && (tracing.is_given() || files.stats || files.output_file.is_some())
-        {
+        let names_files = files.stats || files.output_file.is_some();
+        let is_implied = files.output_format.is_empty() && (tracing.is_given() || names_files);
+        if is_implied && options.recording.max_size.is_none() {
             formats.push(Format::Csv);
         }
         let summary = options.summary.file();
         let is_wanted = !formats.is_empty() || summary.is_some() || files.output_config;
+        if is_implied && names_files && !is_wanted {
+            say("note: under --max-size, files are exported only if -f names a format");
+        }
         is_wanted.then(|| Self {
             export: export::Options {
                 formats,

@@ -2,7 +2,9 @@
 
 mod amount;
 mod background;
+mod cap;
 mod child;
+mod contents;
 mod environment;
 mod files;
 mod given;
@@ -46,6 +48,7 @@ pub use environment::Environment;
 use crate::options;
 use crate::traces::NameOptions;
 use crate::{embedded, say};
+use cap::Cap;
 use files::Plan;
 use keys::Keys;
 use locks::Member;
@@ -222,6 +225,7 @@ fn check_pass(options: &Options) -> Result<()> {
 fn environment(options: &Options) -> Result<Environment> {
     options.refused.check()?;
     options.summary.check()?;
+    options.files.check()?;
     let mut environment = Environment::default();
     for group in options.groups() {
         group.configure(&mut environment)?;
@@ -306,8 +310,15 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         common,
     };
     let run = || options.snapshots.during(place, naming, run);
-    let status = (options.watching).during(&folder, id, naming, run)?;
-    let shortfalls = keeper.map_or_else(|_| Vec::new(), |keeper| keeper.finish(status));
+    let run = || (options.watching).during(&folder, id, naming, run);
+    let cap = (options.recording.max_folder_size).map(|bytes| Cap::new(&folder, bytes, id));
+    let mut cap = cap.transpose()?;
+    let status = match &mut cap {
+        Some(cap) => cap.during(run),
+        None => run(),
+    }?;
+    let mut shortfalls = keeper.map_or_else(|_| Vec::new(), |keeper| keeper.finish(status));
+    let were_removed = cap.is_some() && cap::excuse_removed(&mut shortfalls);
 
     let ours = outcome::of_run(&TraceSet::directly_in(&folder).traces, id);
     for error in ours
@@ -321,7 +332,8 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     let mut failed = if !is_selected {
         false
     } else if ours.traces.is_empty() && shortfalls.is_empty() {
-        outcome::no_trace(&environment, &folder, options.tracing.records_anything())
+        let expected = options.tracing.records_anything() && !were_removed;
+        outcome::no_trace(&environment, &folder, expected) || were_removed && !folder.is_dir()
     } else {
         // A run that has lost its whole folder fails even without `--strict`.
         conclude(options, &ours, shortfalls, &folder) || !folder.is_dir()
@@ -339,6 +351,7 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
         ));
         failed = true;
     }
+    cap.iter().for_each(Cap::enforce);
     if let Some(in_launch) = in_launch {
         in_launch.leave((!status.success()).then_some(PATIENCE_AFTER_FAILURE));
     }

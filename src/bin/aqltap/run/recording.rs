@@ -1,6 +1,6 @@
 //! Options for what the program runs on, and how much is kept.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use aqltap_trace::write::MIN_SIZE;
 
 use super::{Environment, OptionGroup};
@@ -16,7 +16,11 @@ pub struct Recording {
 
     /// Keep only the newest SIZE of each process's trace, as in 64M or 2G
     #[arg(long, env = options::MAX_SIZE.name, value_name = "SIZE", value_parser = max_size)]
-    max_size: Option<u64>,
+    pub max_size: Option<u64>,
+
+    /// Remove the folder's oldest finished traces and snapshots when all together take more than SIZE
+    #[arg(long, env = "AQLTAP_MAX_FOLDER_SIZE", value_name = "SIZE", value_parser = max_size)]
+    pub max_folder_size: Option<u64>,
 
     /// Fail if any record was lost, and not just overwritten under --max-size, even though the program succeeded. Also fail a load whose patch is refused
     #[arg(long, env = options::STRICT.name)]
@@ -32,6 +36,10 @@ fn max_size(text: &str) -> Result<u64, String> {
 
 impl OptionGroup for Recording {
     fn configure(&self, environment: &mut Environment) -> Result<()> {
+        ensure!(
+            (self.max_folder_size).is_none_or(|folder| self.max_size <= Some(folder)),
+            "--max-folder-size is less than --max-size, so not even one trace would fit"
+        );
         environment.option(options::MAX_SIZE.name, self.max_size);
         environment.switch(options::STRICT.name, self.strict);
         environment.switch("AQLTAP_SOFTWARE_GPU", self.software_gpu);

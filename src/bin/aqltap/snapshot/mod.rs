@@ -1,6 +1,6 @@
 //! `aqltap snapshot`: saves a job's recent past as traces of its own.
 
-mod shelf;
+pub mod shelf;
 mod taking;
 
 use std::io::{self, Write};

@@ -127,7 +127,14 @@ impl Shelf {
     }
 }
 
-fn is_ours(file: &Path) -> bool {
+/// Whether a snapshot's folder, of any host and kind, still has the name that it was given.
+pub fn has_its_name(snapshot: &Path) -> bool {
+    let name = snapshot.file_name().unwrap_or_default().to_string_lossy();
+    let time = name.split_once('-').map(|(time, _)| time);
+    time.is_some_and(|time| civil::DateTime::strptime(TIME_FORMAT, time).is_ok())
+}
+
+pub fn is_ours(file: &Path) -> bool {
     file.ends_with(REASON)
         || file
             .extension()
