@@ -24,6 +24,9 @@ pub enum Registry {
     /// The package is part of ROCm, and comes from Debian unless the machine has a ROCm from
     /// elsewhere, such as `/opt/rocm`. [`Purpose::Generate`] always takes it from Debian.
     AptRocm,
+    /// The package comes from Debian, and is only unpacked into the developer's cache, because
+    /// installing it would start a service.
+    AptUnpacked,
     /// The package comes from PyPI, and goes into a virtual environment in the developer's cache.
     Pip,
     /// The package is part of the second ROCm release that the tests run on. It comes from
@@ -68,6 +71,7 @@ pub const PACKAGES: &[(Registry, &str, &[Purpose])] = &[
     (Apt,       "libc6-i386",            &[Test]),
     (Apt,       "openmpi-bin",           &[Test]),
     (Apt,       "pkgconf",               &[PackageCheck]),
+    (AptUnpacked, "prometheus",          &[Test]),
     (Conda,     "cargo-machete=0.9.1",   &[LintDependencies]),
     (Pip,       "pandas",                &[Test]),
     (Pip,       "duckdb",                &[Test, Bench]),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use aqltap_testbed::{PYTHONS, Rocm, in_ci, python_env, python_prefix};
+use aqltap_testbed::{PYTHONS, Rocm, in_ci, python_env, python_prefix, unpacked};
 
 use crate::packages::{PACKAGES, Purpose, Registry};
 use crate::shell::{Execute, command, on_path};
@@ -26,6 +26,7 @@ pub fn ensure(purpose: Purpose) -> Result<()> {
         debian.extend(needed(Registry::AptRocm));
     }
     apt(&debian)?;
+    (needed(Registry::AptUnpacked).into_iter()).try_for_each(unpack)?;
     conda(&needed(Registry::CondaRocm), &Rocm::conda_prefix())?;
     conda(&needed(Registry::Conda), &tools_prefix())?;
     if purpose == Purpose::Test {
@@ -93,6 +94,39 @@ fn apt(packages: &[&str]) -> Result<()> {
         .args(["install", "--yes", "--no-install-recommends"])
         .args(missing)
         .execute()
+}
+
+fn unpack(package: &str) -> Result<()> {
+    let root = unpacked(package);
+    if root.is_dir() {
+        return Ok(());
+    }
+    if !on_path("dpkg-deb") {
+        eprintln!("xtask: this is not Debian, so put {package}'s programs on the PATH");
+        return Ok(());
+    }
+    announce(&format!("Debian into {}", root.display()), &[package]);
+    let work = root.with_extension(std::process::id().to_string());
+    fs::create_dir_all(&work)?;
+    let download = || {
+        let mut apt = command("apt-get");
+        apt.args(["-qq", "download", package]).current_dir(&work);
+        apt.execute()
+    };
+    if download().is_err() {
+        // The package lists may be missing or out of date.
+        _ = apt_get()?.arg("update").execute();
+        download()?;
+    }
+    let archive = fs::read_dir(&work)?
+        .next()
+        .context("apt-get wrote no file")??;
+    let files = work.join("files");
+    let mut extract = command("dpkg-deb");
+    extract.arg("--extract").args([&archive.path(), &files]);
+    extract.execute()?;
+    fs::rename(files, root)?;
+    Ok(fs::remove_dir_all(work)?)
 }
 
 fn apt_get() -> Result<Command> {

@@ -15,7 +15,7 @@ mod run;
 
 pub use outside::OutsideCrate;
 pub use paths::{
-    KERNEL_FLAGS, PYTHONS, header_flags, in_ci, python_env, python_prefix, repository,
+    KERNEL_FLAGS, PYTHONS, header_flags, in_ci, python_env, python_prefix, repository, unpacked,
 };
 #[cfg(feature = "run")]
 pub use process::{Outcome, Running};

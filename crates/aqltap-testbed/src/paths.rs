@@ -62,6 +62,11 @@ pub fn python_prefix(version: &str) -> PathBuf {
     cache_dir().join(format!("python-{version}"))
 }
 
+/// Returns the folder into which `cargo xtask` unpacks a Debian package that it does not install.
+pub fn unpacked(package: &str) -> PathBuf {
+    cache_dir().join(format!("debian-{package}"))
+}
+
 /// Whether the tests are running in CI, where it is a failure to find fewer than two ROCm releases.
 pub fn in_ci() -> bool {
     env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"))
