@@ -5,7 +5,7 @@
 //!
 //! 1. `gather` reads records and adds them up.
 //! 2. `analyses` turn what was gathered into results: [`summary`] with its [`findings`], [`steps`],
-//!    [`ranks`], [`idle`] time and [`memory`], and [`diff`], [`explain`] and [`live`].
+//!    [`ranks`], [`idle`] time and [`memory`], and [`diff`], [`explain`], [`live`] and [`metrics`].
 //! 3. `views` show results or records: as text for a terminal, as [`html`], or as an [`export`].
 
 #![forbid(unsafe_code)]
@@ -17,7 +17,7 @@ pub mod text;
 mod views;
 
 pub use analyses::{
-    diff, explain, findings, groups, idle, live, memory, ranks, steps, summary, triggers,
+    diff, explain, findings, groups, idle, live, memory, metrics, ranks, steps, summary, triggers,
 };
 pub use gather::{names::Naming, window};
 pub use views::terminal::{FrameLine, SUMMARY_DOMAINS, Section, SummaryStyle};

@@ -15,6 +15,7 @@ mod inspect;
 mod library;
 mod log;
 mod manual;
+mod metrics;
 mod patch;
 mod print;
 mod progress;
@@ -80,6 +81,8 @@ enum Command {
     Top(top::Args),
     /// Save a running job's recent past, before a size limit overwrites it
     Snapshot(snapshot::Args),
+    /// Print or serve Prometheus metrics of running and ended jobs
+    Metrics(metrics::Args),
     /// Switch capture on in a running job
     Start(start_stop::Args),
     /// Switch capture off in a running job
@@ -114,6 +117,7 @@ impl Command {
             Self::Explain(args) => explain::main(args),
             Self::Top(args) => top::main(args),
             Self::Snapshot(args) => snapshot::main(args),
+            Self::Metrics(args) => metrics::main(args),
             Self::Start(args) => start_stop::main(args, true),
             Self::Stop(args) => start_stop::main(args, false),
             Self::Doctor(args) => doctor::main(args),

@@ -1,9 +1,14 @@
 //! Tests of what a job that is left on needs: a cap for its folder, and metrics.
 
 mod cap;
+mod metrics;
+mod prometheus;
 
 use std::fs;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use aqltap_testbed::{Program, Run, Running};
 use aqltap_trace::build::Builder;
@@ -40,4 +45,50 @@ fn made(folder: &Path, host: &str, pid: u32) -> (PathBuf, Builder) {
     builder.agent(&make!(Agent { gpu_index: Some(0) }));
     builder.queue(&make!(Queue { id: 1 }));
     (path, builder)
+}
+
+/// An HTTP server that a test has started on a port of loopback.
+struct Server {
+    process: Running,
+    address: String,
+}
+
+impl Server {
+    /// Starts `run`, which names its address on stderr after the text `before`.
+    fn start(run: Run, before: &str) -> Self {
+        let process = run.spawn();
+        let address = || {
+            let said = process.stderr();
+            let (address, _) = said.split_once(before)?.1.split_once(['/', '\n'])?;
+            Some(address.to_owned())
+        };
+        process.wait_until("its address", || address().is_some());
+        let address = address().unwrap();
+        Self { process, address }
+    }
+
+    /// `aqltap metrics FOLDER OPTIONS`, on a free port.
+    fn of_metrics(folder: &Path, options: &[&str]) -> Self {
+        let run = BED.aqltap(["metrics", "--listen", "0"]).arg(folder);
+        Self::start(run.args(options), "serving http://")
+    }
+
+    /// Connects, and sends `text`.
+    fn client(&self, text: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let only_for_a_hang = Duration::from_secs(90);
+        stream.set_read_timeout(Some(only_for_a_hang)).unwrap();
+        stream.write_all(text.as_bytes()).unwrap();
+        stream
+    }
+
+    /// The status and the body of the answer to a request such as `GET /metrics`.
+    fn ask(&self, request: &str) -> (u16, String) {
+        let mut answer = String::new();
+        let mut stream = self.client(&format!("{request} HTTP/1.0\r\n\r\n"));
+        stream.read_to_string(&mut answer).unwrap();
+        let (head, body) = answer.split_once("\r\n\r\n").unwrap();
+        let status = head.split(' ').nth(1).unwrap().parse().unwrap();
+        (status, body.into())
+    }
 }

@@ -8,6 +8,7 @@ pub mod idle;
 pub mod live;
 mod losses;
 pub mod memory;
+pub mod metrics;
 pub mod ranks;
 pub mod steps;
 pub mod summary;

@@ -15,6 +15,7 @@ pub mod names;
 pub mod origins;
 pub mod range_totals;
 pub mod ranges;
+pub mod rises;
 pub mod series;
 pub mod shared_gpu;
 pub mod started;

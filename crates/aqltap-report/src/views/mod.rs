@@ -3,4 +3,5 @@
 pub mod export;
 pub mod html;
 mod live_json;
+mod metrics;
 pub mod terminal;

@@ -103,7 +103,7 @@ fn print(frame: &Frame, as_json: bool) -> io::Result<()> {
 
 /// Raises the limit on open files as far as is allowed. Each watched process takes two descriptors,
 /// and a job may have thousands of processes.
-fn allow_many_files() {
+pub fn allow_many_files() {
     if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
         let _ = setrlimit(Resource::RLIMIT_NOFILE, most, most);
     }
