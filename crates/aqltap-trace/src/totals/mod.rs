@@ -50,7 +50,7 @@ pub struct KernelTotals {
     pub without_times: u64,
     /// The sum of the others' durations.
     pub total_ns: u64,
-    /// When the first was submitted.
+    /// When the first ended, or was submitted if it has no times.
     pub first_ns: u64,
 }
 
@@ -165,7 +165,7 @@ impl Adder {
         let kernel = kernel.unwrap_or(other);
         let duration = dispatch.has_times().then(|| dispatch.duration_ns());
         if kernel.calls == 0 {
-            kernel.first_ns = dispatch.submit_ns;
+            kernel.first_ns = duration.map_or(dispatch.submit_ns, |_| dispatch.end_ns);
         }
         kernel.calls = kernel.calls.saturating_add(1);
         kernel.without_times = kernel
