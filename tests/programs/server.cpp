@@ -16,9 +16,9 @@ static void answer(const std::string &line) {
 
 // Serves `steps` requests of 100 dispatches each, with a pause after each.
 static void serve(const Queue &queue, const std::vector<Packet> &kernels, uint64_t steps) {
-  std::vector<Packet> batch;
-  for (size_t i = 0; i < 100; ++i) {
-    batch.push_back(kernels[i * i / 7 % kernels.size()]);
+  std::vector<Packet> batch(100);
+  for (size_t i = 0; i < batch.size(); ++i) {
+    batch[i] = kernels[i * i / 7 % kernels.size()];
   }
   for (uint64_t step = 0; step < steps; ++step) {
     queue.submit(batch);

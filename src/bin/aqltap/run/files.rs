@@ -123,7 +123,6 @@ impl Plan {
                 stats: files.stats,
                 group_by_queue: files.group_by_queue,
                 allocations: tracing.wants_allocations(),
-                ..export::Options::default()
             },
             least_kib: files.minimum_output_data,
             summary,
