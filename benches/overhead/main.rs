@@ -31,7 +31,7 @@ use bench::Bench;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Section {
-    /// CPU time added to each dispatch, in held bursts of 1,000
+    /// CPU time added to each dispatch, in held bursts of 1,000 with 250 kernels and grids that vary
     Dispatch,
     /// The same with 64 queues, and with 100,000 kernels loaded
     Scale,

@@ -13,8 +13,15 @@ fn bursts(bench: &Bench) -> Run {
     load("bursts", bench.sized(200))
 }
 
+/// Bursts that take their kernels from so many copies of a code object of a thousand.
+fn with_thousands(bench: &Bench, copies: u64) -> Run {
+    let thousand = Program::new("benches/programs/thousand.cl").code_object("gfx90a");
+    (bursts(bench).env("LOAD_THOUSAND_PATH", thousand)).env("LOAD_THOUSANDS", copies.to_string())
+}
+
 pub fn dispatch(bench: &Bench) {
-    let workloads = SIGNALS.map(|(_, mode)| bursts(bench).env("LOAD_SIGNALS", mode));
+    let varied = (with_thousands(bench, 1).env("LOAD_KERNELS", "250")).env("LOAD_VARIED", "1");
+    let workloads = SIGNALS.map(|(_, mode)| varied.clone().env("LOAD_SIGNALS", mode));
     let figures = interleave(&bench.contenders, bench.rounds, &workloads, |outcome| {
         let [mean, p99] = cost(outcome, "thread");
         [mean, p99, outcome.value::<f64>("process_ps") / 1000.0]
@@ -27,7 +34,7 @@ pub fn dispatch(bench: &Bench) {
         bench.target(
             "added, over the baseline's",
             thread.added_over(&Contender::Baseline),
-            1.0,
+            0.7,
         );
         for peer in bench.peers().filter(|_| mode == "0") {
             let what = format!("added, over {}'s", peer.name());
@@ -36,6 +43,11 @@ pub fn dispatch(bench: &Bench) {
         process.print(&format!(
             "The process less the software GPU, {kind}: ns a dispatch"
         ));
+        bench.target(
+            "added, over the baseline's",
+            process.added_over(&Contender::Baseline),
+            1.0,
+        );
         for peer in bench.peers() {
             let what = format!("added, over {}'s", peer.name());
             bench.target(&what, process.added_over(peer), 0.25);
@@ -44,10 +56,7 @@ pub fn dispatch(bench: &Bench) {
 }
 
 pub fn scale(bench: &Bench) {
-    let thousand = Program::new("benches/programs/thousand.cl").code_object("gfx90a");
-    let loaded = bursts(bench)
-        .env("LOAD_THOUSAND_PATH", thousand)
-        .env("LOAD_THOUSANDS", bench.sized(100).to_string());
+    let loaded = with_thousands(bench, bench.sized(100));
     let workloads = [
         bursts(bench),
         bursts(bench).env("LOAD_QUEUES", "64"),
@@ -71,7 +80,7 @@ pub fn scale(bench: &Bench) {
         "100,000 kernels loaded, 1,000 of them in turn: ns a dispatch",
         &cycled_p99,
     );
-    print_figure("added, over that with one", growth(&cycled));
+    bench.target("added, over that with one", growth(&cycled), 1.2);
 }
 
 pub fn wait(bench: &Bench) {

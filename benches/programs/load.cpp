@@ -48,6 +48,8 @@ void pin_apart_from_the_gpu() {
   }
 }
 
+uint32_t varied_grid(uint64_t dispatch) { return 256 + (dispatch * 2654435761 & 0xffffff); }
+
 uint64_t peak_resident_kib() {
   std::ifstream status("/proc/self/status");
   std::string word;
@@ -79,6 +81,7 @@ std::vector<Packet> packets_to_cycle(const Gpu &gpu) {
 // turn to LOAD_QUEUES queues. A barrier holds each queue during the burst, so that the GPU does no
 // work while the submission is timed. LOAD_SIGNALS chooses the completion signals: 0 for none, 1
 // for one for each dispatch, and 2 for one signal that all dispatches count down.
+// If LOAD_VARIED is 1, each dispatch of a burst has a grid of its own.
 void bursts() {
   const Runtime runtime;
   const Gpu gpu;
@@ -98,7 +101,9 @@ void bursts() {
   std::vector<Step> steps;
   for (uint64_t i = 0; i < BURST; ++i) {
     const hsa_signal_t signal = signal_mode == 1 ? make_signal() : signal_mode == 2 ? counted : NO_SIGNAL;
-    steps.push_back({cycle[i % cycle.size()].signal(signal), queues[i % queues.size()]});
+    Packet packet = cycle[i % cycle.size()].signal(signal);
+    if (setting("LOAD_VARIED", 0) != 0) packet.dispatch.grid_size_x = varied_grid(i);
+    steps.push_back({packet, queues[i % queues.size()]});
   }
 
   const auto burst = [&] {
@@ -189,7 +194,7 @@ void flat_out() {
   const uint64_t start = now_ns();
   for (uint64_t i = 0; i < count; ++i) {
     Packet packet = cycle[i % 3];
-    if (varied) packet.dispatch.grid_size_x = 256 + (i * 2654435761 & 0xffffff);
+    if (varied) packet.dispatch.grid_size_x = varied_grid(i);
     queue.submit(packet);
   }
   queue.finish();

@@ -132,7 +132,7 @@ impl Chain {
 
     /// The kernel that `packet` runs, if it is a dispatch.
     #[inline(always)]
-    pub(crate) fn kernel_of(&self, packet: &Packet) -> Option<&'static Kernel> {
+    pub(crate) fn kernel_of(&mut self, packet: &Packet) -> Option<&'static Kernel> {
         self.work.kernel_of(packet)
     }
 

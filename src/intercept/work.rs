@@ -11,7 +11,7 @@ use super::gate::GateWait;
 use super::stack::Installed;
 use super::stop::Job;
 use crate::aql::Packet;
-use crate::hsa::kernels::KernelMap;
+use crate::hsa::kernels::{Found, KernelMap, RecentKernels};
 use crate::hsa::{Kernel, Memory, Queue};
 use crate::os::Nanos;
 use crate::trace::Origin;
@@ -70,6 +70,9 @@ static ALWAYS_ON: AtomicU32 = AtomicU32::new(1);
 pub(crate) struct Work {
     pub queue: Queue,
     pub kernels: &'static KernelMap,
+    recent: RecentKernels,
+    /// The kernel that was last looked up.
+    found: Found,
     /// The trace's capture switch, which is not 0 while capture is on.
     switch: &'static AtomicU32,
     /// The switch to go by for the current packet: the trace's, or a fixed one if it is backdated.
@@ -115,6 +118,8 @@ impl Work {
         Self {
             queue,
             kernels,
+            recent: RecentKernels::new(kernels),
+            found: Found::default(),
             switch,
             packets_switch: switch,
             index: 0,
@@ -198,9 +203,20 @@ impl Work {
     }
 
     #[inline(always)]
-    pub(super) fn kernel_of(&self, packet: &Packet) -> Option<&'static Kernel> {
-        let dispatch = packet.as_dispatch()?;
-        Some(self.kernels.at(dispatch.kernel_object()))
+    pub(super) fn kernel_of(&mut self, packet: &Packet) -> Option<&'static Kernel> {
+        self.found = self.recent.at(packet.as_dispatch()?.kernel_object());
+        self.found.kernel
+    }
+
+    /// The id of the item's kernel if the trace is known to have its definition, and otherwise 0. This
+    /// does not read the kernel's memory.
+    #[inline(always)]
+    pub(crate) fn defined_id(&self) -> u32 {
+        let address = |kernel: Option<&Kernel>| kernel.map_or(std::ptr::null(), std::ptr::from_ref);
+        match address(self.found.kernel) == address(self.item.kernel) {
+            true => self.found.defined_id,
+            false => 0,
+        }
     }
 
     /// A new item, for a packet that an interceptor made.

@@ -18,6 +18,15 @@ struct Node<V: 'static> {
     value: V,
 }
 
+/// A hash of a handle, whose top bits are the best. A handle is an address, and its low 32 bits are
+/// enough to tell handles apart, so this takes a single multiplication.
+#[inline(always)]
+pub(crate) fn spread(handle: u64) -> u32 {
+    /// A prime near 2^32 divided by the golden ratio, the usual factor for a multiplicative hash.
+    const MULTIPLIER: u32 = 0x9e37_79b1;
+    (handle as u32).wrapping_mul(MULTIPLIER)
+}
+
 /// The nodes of the linked list that starts at `head`, which was loaded from a bucket.
 fn nodes_from<V>(head: *mut Node<V>) -> impl Iterator<Item = &'static Node<V>> {
     // SAFETY: a bucket holds null or a pointer to a node. Once a node is in a bucket, it is never
@@ -33,11 +42,7 @@ impl<V: Default + Sync, const BUCKETS: usize> HandleMap<V, BUCKETS> {
 
     #[inline(always)]
     fn bucket(&self, handle: u64) -> &AtomicPtr<Node<V>> {
-        /// A prime near 2^32 divided by the golden ratio, the usual factor for a multiplicative hash.
-        const MULTIPLIER: u32 = 0x9e37_79b1;
-        // A handle is an address, and its low 32 bits are enough to spread handles over the buckets.
-        // Hashing only those takes a single multiplication, whose top bits choose the bucket.
-        let hash = (handle as u32).wrapping_mul(MULTIPLIER) >> (u32::BITS - BUCKETS.ilog2());
+        let hash = spread(handle) >> (u32::BITS - BUCKETS.ilog2());
         &self.0[hash as usize]
     }
 

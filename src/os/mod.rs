@@ -19,7 +19,7 @@ mod wrapping;
 
 pub(crate) use aqltap_trace::os::{Unpoison, clock, threads};
 pub(crate) use atomic_ref::AtomicRef;
-pub(crate) use handle_map::HandleMap;
+pub(crate) use handle_map::{HandleMap, spread};
 pub(crate) use per_process::{PerProcess, ProcessRef};
 pub use time::now_ns;
 pub(crate) use time::{Nanos, Span};

@@ -2,7 +2,7 @@
 //!
 //! The doorbell must be quick, so the timer tells nobody that it has used a ticket. Instead it uses
 //! its tickets in the order in which it was given them, and [`QueueTickets`] keeps a copy of that
-//! order. To find the packets in flight, it walks the copy for as long as the slots are in use.
+//! order. To find the packets in flight, it searches the copy for the first slot that is not in use.
 //!
 //! The two sides meet only when the timer has run out, and swaps its empty vector for a full one.
 
@@ -102,6 +102,9 @@ struct Lists {
 /// goes past at most this many of them.
 const MOST_OVERLAPPING: usize = 256;
 
+/// How many packets ahead of the one that it polls a search fetches memory.
+const LOOK_AHEAD: usize = 8;
+
 fn header_in(slot: &Slot) -> Header {
     // Relaxed: `Ticket::is_used` has acquired the slot's fields.
     Header::from_bits(slot.packet[0].load(Relaxed) as u16)
@@ -199,11 +202,9 @@ impl QueueTickets {
         search: Search,
         service: &impl TicketService,
     ) -> Found {
-        let newly_used =
-            std::iter::from_fn(|| lists.issued.pop_front_if(|ticket| ticket.is_used()));
-        let before = lists.in_flight.len();
-        lists.in_flight.extend(newly_used);
-        lists.used += lists.in_flight.len() - before;
+        let newly_used = lists.newly_used();
+        lists.in_flight.extend(lists.issued.drain(..newly_used));
+        lists.used += newly_used;
         self.next_if_idle.set(None);
         let mut finished = false;
         loop {
@@ -263,6 +264,21 @@ impl Lists {
         self.issued.len() + self.in_flight.len()
     }
 
+    /// How many of `issued` the timer has used. Each look takes a line out of the doorbell's cache, so
+    /// this doubles its stride and then halves it. A slot that is used shows that all before it are.
+    fn newly_used(&self) -> usize {
+        let is_used = |count: usize| self.issued.get(count - 1).is_some_and(Ticket::is_used);
+        let (mut used, mut stride) = (0, 1);
+        while is_used(used + stride) {
+            (used, stride) = (used + stride, 2 * stride);
+        }
+        while stride > 1 {
+            stride /= 2;
+            used += if is_used(used + stride) { stride } else { 0 };
+        }
+        used
+    }
+
     /// Moves finished packets from `in_flight` to `finished`. It stops after a block of them, so that
     /// their slots are still in the cache when they are recorded, and then returns `true`.
     fn find_finished(&mut self, search: Search, service: &impl TicketService) -> bool {
@@ -309,6 +325,13 @@ impl Lists {
                 blockers = 0;
             }
             self.finished.push((ticket, progress));
+            // Later packets have likely finished too, and other cores have their slots and signals.
+            if let Some(later) = self.in_flight.get(LOOK_AHEAD) {
+                later.prefetch_signal();
+            }
+            if let Some(later) = self.in_flight.get(2 * LOOK_AHEAD) {
+                later.prefetch_slot();
+            }
         }
         while let Some(ticket) = self.passed.pop() {
             self.in_flight.push_front(ticket);

@@ -401,6 +401,9 @@ impl TicketService for Reaper {
         let (mut offset, mut any_untimed) = (ClockOffset::UNKNOWN, false);
         let mut narrowed = None;
         let mut records = self.recorder.map(Recorder::packets);
+        if let Some(records) = &records {
+            records.expect(finished.iter().map(|(ticket, _)| ticket.slot));
+        }
         for &(Ticket { slot, .. }, progress) in finished {
             let mut flags = slot.flags();
             let stamps = progress

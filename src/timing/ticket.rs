@@ -12,7 +12,7 @@ use super::signals::KnownSignal;
 use crate::aql::{Packet, Signal};
 use crate::hsa::signal::{self, SignalMemory, Ticks};
 use crate::os::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::os::{PerProcess, Span, Unpoison};
+use crate::os::{PerProcess, Span, Unpoison, prefetch};
 use crate::trace::slots;
 
 /// Tickets are made, and finished packets are recorded, this many at a time.
@@ -94,6 +94,20 @@ impl Ticket {
     /// The address of the arguments, if the ticket's packet is a dispatch.
     pub(super) fn arguments(&self) -> u64 {
         self.arguments.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_slot(&self) {
+        prefetch::<0>(self.slot);
+        prefetch::<64>(self.slot);
+    }
+
+    /// Fetches our own signal, if the ticket's packet has that. The ticket must be used.
+    #[inline(always)]
+    pub(super) fn prefetch_signal(&self) {
+        if self.slot.signal() == 0 {
+            prefetch::<0>(self.signal);
+        }
     }
 
     /// Whether the timer has given the ticket to a packet.

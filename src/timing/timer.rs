@@ -86,14 +86,14 @@ impl Timer {
         // Nearly every packet is an ordinary dispatch that only the tracer has marked, of a kernel
         // that has run before. Compiling that case apart saves an eighth of a dispatch's instructions.
         const ONLY_TRACED: Flags = Flags::COUNTED.union(Flags::RECORDED);
-        let item = &work.item;
+        let (item, kernel) = (&work.item, work.defined_id());
         if item.flags == ONLY_TRACED
             && item.packet.header().kind() == Kind::KERNEL_DISPATCH
-            && item.kernel.is_some_and(Kernel::is_defined)
+            && kernel != 0
             && work.announced.is_none()
             && self.next < self.free.len()
         {
-            self.send_timed(work, &item.packet, true, None, false, writer);
+            self.send_timed(work, (&item.packet, kernel), true, None, false, writer);
             if let Some((_, tally)) = &mut self.trace {
                 tally.count(ONLY_TRACED, true);
             }
@@ -215,7 +215,10 @@ impl Timer {
             let submitted = work.announced.map(|announced| announced.at);
             let slot = self.send_timed(
                 work,
-                &item.packet.as_ordinary(),
+                (
+                    &item.packet.as_ordinary(),
+                    item.kernel.map_or(0, Kernel::id),
+                ),
                 numbered,
                 submitted,
                 holds_signal,
@@ -335,14 +338,14 @@ impl Timer {
 
     /// Writes the packet in `work` with the next ticket, and returns the ticket's slot.
     ///
-    /// The slot describes the packet as `described`, and gets a dispatch id if it is `numbered`. The
-    /// packet counts as submitted now, unless `submitted` gives an earlier time. If it `holds_signal`,
+    /// The slot describes the packet as `described`, of the kernel with the id `kernel`. It gets a dispatch
+    /// id if it is `numbered`. The packet counts as submitted now, unless `submitted` gives an earlier time. If it `holds_signal`,
     /// the caller completes that.
     #[inline(always)]
     fn send_timed(
         &mut self,
         work: &Work,
-        described: &Packet,
+        (described, kernel): (&Packet, u32),
         numbered: bool,
         submitted: Option<Nanos>,
         holds_signal: bool,
@@ -355,11 +358,9 @@ impl Timer {
             // The reaper was the last to write the next ticket and its slot, so they are in another
             // core's cache. Fetching them now hides the delay from the next packet.
             prefetch::<64>(following);
-            prefetch::<0>(following.slot);
-            prefetch::<64>(following.slot);
+            following.prefetch_slot();
         }
         ticket.keep_arguments(described);
-        let kernel = work.item.kernel.map_or(0, Kernel::id);
         (self.filler).fill(slot, described, kernel, &work.origin, numbered);
         let submitted = submitted.unwrap_or_else(|| Nanos(self.clock.now()));
         // Relaxed: publishing the slot releases this store with those of its other fields.

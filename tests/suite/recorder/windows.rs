@@ -96,6 +96,7 @@ fn every_reader_sees_only_the_window() {
         &["report", "--by", "kernel"],
         &["log"],
         &["top"],
+        &["metrics"],
         &["diff", path],
     ] {
         let said = BED.aqltap(command).arg(folder).args(window).success();

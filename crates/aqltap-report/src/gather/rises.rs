@@ -175,7 +175,10 @@ impl Known {
             (State::Living(living), _) => living,
             (State::Silent(since, counted), Some(trace)) if since.is_none() || since != written => {
                 match trace.follow() {
-                    Ok(follower) => Box::new((follower, *counted)),
+                    Ok(mut follower) => {
+                        follower.look_up_symbols(false);
+                        Box::new((follower, *counted))
+                    }
                     Err(error) => {
                         rises.errors.push(error);
                         self.state = State::Silent(None, counted);

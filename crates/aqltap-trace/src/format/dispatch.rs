@@ -87,6 +87,13 @@ impl Default for State {
 }
 
 impl State {
+    /// Reads the entries of these kernels, to bring them into the cache.
+    #[inline]
+    pub fn touch(&self, kernels: impl Iterator<Item = u32>) {
+        let entries = kernels.map(|kernel| &self.kernels[kernel as usize % KERNELS]);
+        std::hint::black_box(entries.fold(0, |all, it| all ^ it.kernel ^ it.stack ^ it.grid[0]));
+    }
+
     /// Returns the predictions for a kernel and for a queue. If either is not in its table, its
     /// entry starts as a copy of the entry that the previous record used.
     #[inline(always)]

@@ -59,6 +59,16 @@ pub struct PacketWriter<'a> {
 }
 
 impl PacketWriter<'_> {
+    /// Fetches what the encoder remembers of these packets' kernels. Another core may have it, and
+    /// fetching it all at once is quicker than for one record after another.
+    #[inline]
+    pub fn expect<'a>(&self, slots: impl Iterator<Item = &'a Slot>) {
+        if let Some(packets) = &self.packets {
+            // Relaxed: the caller has acquired the slots.
+            (packets.dispatch_state).touch(slots.map(|slot| slot.kernel.load(Relaxed)));
+        }
+    }
+
     /// Records a finished packet, with `flags` in place of the slot's. The record can be read on
     /// return, unless the log thread is so far behind that no buffer is free; then it is counted as
     /// lost.

@@ -15,6 +15,7 @@ use aqltap_trace::read::{ErrorKind, TraceSet};
 use crate::say;
 use crate::top::allow_many_files;
 use crate::traces::SymbolOptions;
+use crate::window::Window;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,11 +32,15 @@ pub struct Args {
 
     /// Serve /metrics over HTTP at HOST:PORT. A port alone means loopback
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    #[arg(conflicts_with_all = ["last", "from", "to"])]
     listen: Option<SocketAddr>,
 
     /// Name the first N kernels that were dispatched, and count the rest as "other"
     #[arg(long, value_name = "N", default_value_t = 500)]
     max_kernels: usize,
+
+    #[command(flatten)]
+    window: Window,
 
     #[command(flatten)]
     names: SymbolOptions,
@@ -95,7 +100,9 @@ pub fn main(args: Args) -> Result<ExitCode> {
     };
     let found = TraceSet::open([&scraper.folder]);
     let Some(address) = args.listen else {
-        io::stdout().write_all(scraper.text_of(found?).as_bytes())?;
+        let mut set = found?;
+        args.window.apply(&mut set)?;
+        io::stdout().write_all(scraper.text_of(set).as_bytes())?;
         return Ok(ExitCode::SUCCESS);
     };
     let listener = std::net::TcpListener::bind(address);

@@ -21,6 +21,9 @@ pub enum Marker<M, R> {
 /// A marker record that borrows its mark or range, so that encoding it copies no text.
 pub type BorrowedMarker<'a, Text = Vec<u8>> = Marker<&'a Mark<Text>, &'a Range<Text>>;
 
+/// A marker record whose text lies in its chunk.
+pub type DecodedMarker<'a> = Marker<Mark<&'a [u8]>, Range<&'a [u8]>>;
+
 impl<Text: AsRef<[u8]>> BorrowedMarker<'_, Text> {
     #[inline(always)]
     fn text(&self) -> Option<&[u8]> {
@@ -87,7 +90,7 @@ pub fn decode_marker<'a>(
     kind: u8,
     mut input: ByteReader<'a>,
     state: &mut PreviousMarker,
-) -> Option<Marker<Mark<&'a [u8]>, Range<&'a [u8]>>> {
+) -> Option<DecodedMarker<'a>> {
     let [at_ns, id, parent, correlation, thread, detached] = state.decode(&mut input);
     let (thread, detached) = (thread as u32, detached != 0);
     let marker = match kind {
