@@ -9,7 +9,12 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 ///
 /// An entry is never removed; its user resets the value instead. Handles are addresses, which the
 /// runtime reuses, so the map stops growing after a while.
-pub(crate) struct HandleMap<V: 'static, const BUCKETS: usize>([AtomicPtr<Node<V>>; BUCKETS]);
+///
+/// With `IN_ORDER`, the handles in one page have neighbouring buckets. That takes three more
+/// instructions, and far fewer cache lines for a program that goes through its handles in turn.
+pub(crate) struct HandleMap<V: 'static, const BUCKETS: usize, const IN_ORDER: bool = false>(
+    [AtomicPtr<Node<V>>; BUCKETS],
+);
 
 /// One entry of the map, linked to the entry that was added to the same bucket before it.
 struct Node<V: 'static> {
@@ -34,7 +39,9 @@ fn nodes_from<V>(head: *mut Node<V>) -> impl Iterator<Item = &'static Node<V>> {
     std::iter::successors(unsafe { head.as_ref() }, |node| node.next)
 }
 
-impl<V: Default + Sync, const BUCKETS: usize> HandleMap<V, BUCKETS> {
+impl<V: Default + Sync, const BUCKETS: usize, const IN_ORDER: bool>
+    HandleMap<V, BUCKETS, IN_ORDER>
+{
     pub(crate) const fn new() -> Self {
         assert!(BUCKETS.is_power_of_two() && BUCKETS > 1);
         Self([const { AtomicPtr::new(ptr::null_mut()) }; BUCKETS])
@@ -42,8 +49,13 @@ impl<V: Default + Sync, const BUCKETS: usize> HandleMap<V, BUCKETS> {
 
     #[inline(always)]
     fn bucket(&self, handle: u64) -> &AtomicPtr<Node<V>> {
-        let hash = spread(handle) >> (u32::BITS - BUCKETS.ilog2());
-        &self.0[hash as usize]
+        let (page, line) = if IN_ORDER {
+            (handle >> 12, handle >> 6)
+        } else {
+            (handle, 0)
+        };
+        let hash = spread(page) >> (u32::BITS - BUCKETS.ilog2());
+        &self.0[(hash ^ line as u32) as usize % BUCKETS]
     }
 
     #[inline(always)]

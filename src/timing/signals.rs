@@ -17,7 +17,7 @@ use crate::os::{HandleMap, Nanos, Span, Unpoison};
 use crate::trace::slots::publish;
 
 /// The signals that the program has made or used. Looking one up takes no lock.
-pub(crate) struct SignalMap(HandleMap<KnownSignal, 16384>);
+pub(crate) struct SignalMap(HandleMap<KnownSignal, 16384, true>);
 
 /// What we know of one signal.
 ///

@@ -24,6 +24,9 @@ use crate::os::{Nanos, prefetch};
 use crate::trace::slots::{SlotFiller, publish};
 use crate::trace::{QueueTally, warning_once};
 
+/// A fetch from a distant core takes as long as this many dispatches.
+const LOOK_AHEAD: usize = 3;
+
 /// Takes one queue's packets as they leave the interceptors, and does what those asked for.
 pub(crate) struct Timer {
     runtime: &'static Runtime,
@@ -354,10 +357,10 @@ impl Timer {
         let ticket = self.free[self.next];
         let (slot, ours) = (ticket.slot, ticket.signal.signal());
         self.next += 1;
-        if let Some(following) = self.free.get(self.next) {
-            // The reaper was the last to write the next ticket and its slot, so they are in another
-            // core's cache. Fetching them now hides the delay from the next packet.
-            prefetch::<64>(following);
+        if let Some(following) = self.free.get(self.next + LOOK_AHEAD) {
+            // The reaper was the last to write the coming tickets and their slots, so they are in
+            // another core's cache. Fetching them now hides the delay from a later packet.
+            prefetch::<128>(following);
             following.prefetch_slot();
         }
         ticket.keep_arguments(described);

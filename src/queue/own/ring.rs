@@ -296,7 +296,7 @@ impl<D: RealRing> RealWriter<D> {
         // which the GPU has finished with the ring.
         unsafe {
             entries.at(first).write_body(head);
-            prefetch::<PACKET_BYTES>(entries.at(first));
+            prefetch::<{ 4 * PACKET_BYTES }>(entries.at(first));
             for (packet, index) in tail.iter().zip(first + 1..) {
                 entries.at(index).write_body(packet);
             }
