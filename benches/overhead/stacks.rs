@@ -47,6 +47,8 @@ pub fn stacks(bench: &Bench) {
     print_figure("traced over untraced", ratio(traced, untraced));
     bench.target("with --stacks over untraced", ratio(stacks, untraced), 1.6);
 
+    everything(bench, &count);
+
     let rocm = Rocm::newest().or_installed();
     let script = repository().join("benches/programs/stacks.py");
     let python = BED.run("/usr/bin/python3").on(rocm).arg(script);
@@ -57,6 +59,26 @@ pub fn stacks(bench: &Bench) {
     bench.target("the stack over extract_stack()", ratio(ours, theirs), 0.1);
 
     footprint(bench);
+}
+
+/// Measures a launch with stacks, HIP's calls, copies and markers all on.
+fn everything(bench: &Bench, count: &str) {
+    let program = workload("stacks.hip").env("LOAD_COUNT", count);
+    let traced = program
+        .clone()
+        .launched(&["--stacks", "--runtime-trace", "-f", "none"]);
+    let round = |_| [&program, &traced].map(|run| ns(&run.success(), "launch"));
+    let (untraced, traced): (Vec<_>, Vec<_>) = (0..bench.rounds).map(round).map(Into::into).unzip();
+    println!(
+        "  a HIP launch, untraced: {} ns; with everything on: {} ns",
+        spread(&untraced),
+        spread(&traced)
+    );
+    bench.target(
+        "with everything on over untraced",
+        ratio(median(&traced), median(&untraced)),
+        1.8,
+    );
 }
 
 /// Measures memory and disk while one kernel is launched from two lines in turn.

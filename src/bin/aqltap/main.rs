@@ -10,6 +10,7 @@ mod embedded;
 mod explain;
 mod export;
 mod gpu;
+mod help;
 mod hsa;
 mod inspect;
 mod library;
@@ -36,17 +37,9 @@ use std::process::ExitCode;
 use aqltap::internal::options::{self, units};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-const EXAMPLES: &str = "\
-Examples:
-  aqltap demo                        trace a built-in workload
-  aqltap run -- python train.py      trace a program, and print a summary
-  aqltap report aqltap-out           print the summary again
-  aqltap explain aqltap-out          say why a job hangs
-  aqltap export aqltap-out -f csv    write rocprofv3's CSV files";
-
 /// Trace and rewrite the packets that ROCm programs send to AMD GPUs.
 #[derive(Parser)]
-#[command(name = "aqltap", version, after_help = EXAMPLES)]
+#[command(name = "aqltap", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -131,7 +124,7 @@ impl Command {
 
 /// The whole grammar of the command line.
 fn grammar() -> clap::Command {
-    Cli::command().mut_subcommands(switches::accept_values)
+    help::arrange(Cli::command().mut_subcommands(switches::accept_values))
 }
 
 /// Writes a line on stderr. Unlike `eprintln!` it survives a closed pipe or a full disk, which must

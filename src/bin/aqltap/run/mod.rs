@@ -77,6 +77,7 @@ pub struct Args {
 
     /// Take options from a YAML or JSON file of rocprofv3's, and run CMD once for each of its jobs
     #[arg(short = 'i', long, env = "AQLTAP_INPUT", value_name = "FILE")]
+    #[arg(help_heading = "Starting the program")]
     input: Option<PathBuf>,
 
     #[arg(short = 'v', long, action = clap::ArgAction::Version, hide = true)]
