@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -58,6 +59,12 @@ impl Write for NamedFile {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+impl AsFd for NamedFile {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
     }
 }
 
@@ -256,7 +263,7 @@ impl Spool {
     }
 
     /// Appends the spool's contents to `writer`.
-    pub fn drain_into(mut self, writer: &mut FileWriter) -> io::Result<()> {
+    pub fn drain_into(mut self, writer: &mut impl Write) -> io::Result<()> {
         self.0.flush()?;
         let file = &mut self.0.get_mut().file;
         io::Seek::rewind(file)?;

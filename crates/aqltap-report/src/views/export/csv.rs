@@ -1,18 +1,19 @@
 //! rocprofv3's CSV files, with the columns of ROCm 7.
 
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::io::Write;
 
 use anyhow::Result;
 
-use super::OutputFiles;
 use super::agents::{AGENT_NUMBERS, agent_number, type_name};
 use super::allocations::ExportedAllocation;
 use super::csv_line::CsvLine;
+use super::output::Output;
 use super::records::{
-    ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, RecordGroup, Region, Stat,
+    ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, ProcessStart,
+    RecordGroup, Region, Stat,
 };
-use crate::files::FileWriter;
+use super::shapes::Encodings;
+use super::{AgentIndex, OutputFiles};
 use crate::gather::machines::Device;
 use crate::gather::names::direction_name;
 
@@ -35,13 +36,38 @@ pub struct Csv<'a> {
     line: CsvLine,
     /// The open trace file of each group of records. A file is created at the group's first record,
     /// so a group without records gets none.
-    traces: BTreeMap<RecordGroup, FileWriter>,
+    traces: BTreeMap<RecordGroup, Output>,
+    kernels: Encodings<3>,
+}
+
+/// The three stretches of a kernel's row that its shape decides.
+fn shared_cells(row: &ExportedDispatch<'_>, agent_index: AgentIndex) -> [Vec<u8>; 3] {
+    let (d, kernel, mut line) = (row.dispatch, row.kernel, CsvLine::default());
+    let (word, number) = agent_index.label(row.device);
+    [
+        line.text("KERNEL_DISPATCH")
+            .label(word, number)
+            .numbers([d.queue])
+            .optional(row.stream)
+            .numbers([d.thread])
+            .take(),
+        line.numbers([d.kernel]).text(&row.name.shown).take(),
+        line.numbers([u64::from(kernel.static_lds).next_multiple_of(LDS_BLOCK)])
+            .numbers([d.scratch, kernel.vgprs, kernel.accum_vgprs, kernel.sgprs])
+            .numbers(d.workgroup)
+            .take(),
+    ]
 }
 
 impl<'a> Csv<'a> {
     pub fn new(out: OutputFiles<'a>) -> Self {
-        let (line, traces) = Default::default();
-        Self { out, line, traces }
+        let (line, traces, kernels) = Default::default();
+        Self {
+            out,
+            line,
+            traces,
+            kernels,
+        }
     }
 
     fn agent(&mut self, device: &ProcessAgent) -> &mut CsvLine {
@@ -81,7 +107,7 @@ impl<'a> Csv<'a> {
                 .bare(&real(durations.deviation()))
                 .end(&mut file)?;
         }
-        Ok(file.flush()?)
+        Ok(file.finish()?)
     }
 
     fn agent_info(&mut self, devices: &[Device]) -> Result<()> {
@@ -107,32 +133,32 @@ impl<'a> Csv<'a> {
                 .text(agent.gpu_index.map_or("", |_| &agent.name))
                 .end(&mut file)?;
         }
-        Ok(file.flush()?)
+        Ok(file.finish()?)
     }
 }
 
-fn create(out: OutputFiles<'_>, name: &str, header: &str) -> Result<FileWriter> {
-    let mut file = out
-        .pending
-        .create(&out.options.path(&format!("{name}.csv")))?;
+fn create(out: OutputFiles<'_>, name: &str, header: &str) -> Result<Output> {
+    let mut file = out.create_long(&out.options.path(&format!("{name}.csv")))?;
     CsvLine::default().header(header, &mut file)?;
     Ok(file)
 }
 
 impl Exporter for Csv<'_> {
+    fn begin(&mut self, _: &ProcessStart<'_>) -> Result<()> {
+        self.kernels.clear();
+        Ok(())
+    }
+
     fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
-        let (d, kernel) = (&row.dispatch, row.kernel);
-        self.line.text("KERNEL_DISPATCH");
-        self.agent(row.device)
-            .numbers([d.queue])
-            .optional(row.stream)
-            .numbers([d.thread])
-            .numbers([d.id, d.kernel.into()])
-            .text(&row.name.shown)
+        let (d, agent_index) = (row.dispatch, self.out.options.agent_index);
+        let encode = || Ok(shared_cells(row, agent_index));
+        let [place, kernel, sizes] = self.kernels.of(row, encode)?;
+        self.line
+            .cells(place)
+            .numbers([d.id])
+            .cells(kernel)
             .numbers([d.correlation, d.start_ns, d.end_ns])
-            .numbers([u64::from(kernel.static_lds).next_multiple_of(LDS_BLOCK)])
-            .numbers([d.scratch, kernel.vgprs, kernel.accum_vgprs, kernel.sgprs])
-            .numbers(d.workgroup)
+            .cells(sizes)
             .numbers(d.grid);
         self.end(RecordGroup::Kernel, KERNEL)
     }
@@ -172,7 +198,8 @@ impl Exporter for Csv<'_> {
     }
 
     fn finish(mut self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()> {
-        self.traces.values_mut().try_for_each(Write::flush)?;
+        let traces = std::mem::take(&mut self.traces);
+        traces.into_values().try_for_each(Output::finish)?;
         self.agent_info(totals.devices)?;
         let OutputFiles { options, pending } = self.out;
         for stem in RecordGroup::ALL.map(RecordGroup::stem) {

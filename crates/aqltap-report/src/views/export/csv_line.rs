@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::files::FileWriter;
+use super::numbers::put_decimal;
 
 /// A line of CSV that is being built. One is reused for all of a file's rows, so that a row costs
 /// no allocation.
@@ -45,11 +45,29 @@ impl CsvLine {
         self
     }
 
-    pub fn numbers<T: itoa::Integer>(&mut self, numbers: impl IntoIterator<Item = T>) -> &mut Self {
+    #[inline]
+    pub fn numbers(&mut self, numbers: impl IntoIterator<Item: Into<u64>>) -> &mut Self {
         for number in numbers {
-            self.bare(itoa::Buffer::new().format(number));
+            put_decimal(&mut self.0, number.into());
+            self.0.push(b',');
         }
         self
+    }
+
+    /// Adds a number that may be negative, or too large for 64 bits.
+    pub fn wide(&mut self, number: impl itoa::Integer) -> &mut Self {
+        self.bare(itoa::Buffer::new().format(number))
+    }
+
+    /// Adds cells that [`Self::take`] has given.
+    pub fn cells(&mut self, cells: &[u8]) -> &mut Self {
+        self.0.extend_from_slice(cells);
+        self
+    }
+
+    /// Removes the cells that it has, and returns them.
+    pub fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.0)
     }
 
     /// Adds a number, or an empty cell if it is not known.
@@ -69,7 +87,7 @@ impl CsvLine {
     }
 
     /// Writes a line of column names. `names` holds them all, separated by commas.
-    pub fn header(&mut self, names: &str, file: &mut FileWriter) -> io::Result<()> {
+    pub fn header(&mut self, names: &str, file: &mut impl Write) -> io::Result<()> {
         for name in names.split(',') {
             self.text(name);
         }
@@ -77,7 +95,7 @@ impl CsvLine {
     }
 
     /// Writes the line to `file`, and empties it for the next row.
-    pub fn end(&mut self, file: &mut FileWriter) -> io::Result<()> {
+    pub fn end(&mut self, file: &mut impl Write) -> io::Result<()> {
         self.0.pop();
         self.0.push(b'\n');
         let written = file.write_all(&self.0);
@@ -97,7 +115,7 @@ mod tests {
             .text("=1+1")
             .text(" @x")
             .text("12")
-            .numbers([-3]);
+            .wide(-3);
         assert_eq!(line.0, b"\"a\"\"\"\"b,\n\",\"'=1+1\",\"' @x\",\"12\",-3,");
     }
 }

@@ -1,7 +1,10 @@
 //! The details that a timeline shows for a kernel, a copy and a call. Most keys are rocprofv3's.
 
+use aqltap_trace::model::Dispatch;
+
 use super::AgentIndex;
 use super::agents::type_name;
+use super::numbers::put_decimal;
 use super::operations::{self, KERNEL_DISPATCH, MEMORY_COPY};
 use super::records::{ExportedCopy, ExportedDispatch, Region};
 
@@ -19,20 +22,22 @@ pub enum Value<'a> {
 
 impl Value<'_> {
     /// Appends the value as text, with no quotes and no escapes.
+    #[inline(always)]
     pub fn append_to(self, text: &mut Vec<u8>) {
-        let mut digits = itoa::Buffer::new();
-        let mut put = |piece: &str| text.extend_from_slice(piece.as_bytes());
         match self {
-            Self::Number(number) => put(digits.format(number)),
-            Self::Text(piece) => put(piece),
+            Self::Number(number) => put_decimal(text, number),
+            Self::Text(piece) => text.extend_from_slice(piece.as_bytes()),
             Self::Label(word, number) => {
-                [word, "-", digits.format(number)].into_iter().for_each(put)
+                text.extend_from_slice(word.as_bytes());
+                text.push(b'-');
+                put_decimal(text, number.into());
             }
             Self::Triple(sizes) => {
-                for (before, size) in ["", "x", "x"].into_iter().zip(sizes) {
-                    put(before);
-                    put(digits.format(size));
+                for size in sizes {
+                    put_decimal(text, size.into());
+                    text.push(b'x');
                 }
+                text.pop();
             }
             Self::Absent => {}
         }
@@ -58,27 +63,18 @@ fn volume(sizes: [u32; 3]) -> Value<'static> {
     )
 }
 
-/// The details of a kernel that is drawn from `start_ns` to `end_ns`. `correlation`, `device` and
-/// `stream` are the keys of PyTorch's traces.
-pub fn of_kernel(
-    row: &ExportedDispatch<'_>,
-    (start_ns, end_ns): (u64, u64),
-    agent_index: AgentIndex,
-) -> [Detail<'static>; 26] {
-    let (d, kernel, agent) = (&row.dispatch, row.kernel, &row.device.agent);
+/// The details of a kernel that its shape decides. `device` and `stream` are keys of PyTorch's traces.
+pub fn of_shape(row: &ExportedDispatch<'_>, agent_index: AgentIndex) -> [Detail<'static>; 16] {
+    let (d, kernel, agent) = (row.dispatch, row.kernel, &row.device.agent);
     let (word, index) = agent_index.label(row.device);
     let (stream, workgroup) = (
         row.stream.map_or(Value::Absent, number),
         d.workgroup.map(u32::from),
     );
     [
-        ("begin_ns", number(start_ns)),
-        ("end_ns", number(end_ns)),
-        ("delta_ns", number(end_ns - start_ns)),
         ("kind", number(KERNEL_DISPATCH as u64)),
         ("agent", Value::Label(word, index)),
         ("agent_type", Value::Text(type_name(agent))),
-        ("corr_id", number(d.correlation)),
         ("queue", number(d.queue)),
         ("tid", number(d.thread)),
         ("kernel_id", number(d.kernel)),
@@ -88,17 +84,33 @@ pub fn of_kernel(
         ("Accum_VGPR_Count", number(kernel.accum_vgprs)),
         ("SGPR_Count", number(kernel.sgprs)),
         ("workgroup_size", volume(workgroup)),
-        ("grid_size", volume(d.grid)),
         ("stream_ID", stream),
-        ("dispatch_id", number(d.id)),
-        ("grid", Value::Triple(d.grid)),
         ("workgroup", Value::Triple(workgroup)),
-        ("correlation", number(d.correlation)),
         ("device", number(agent.gpu_index.unwrap_or(0))),
         ("stream", stream),
-        ("untimed", flag(d.untimed())),
-        ("suspect", flag(d.suspect())),
     ]
+}
+
+/// Gives `put` the other details of a kernel, which is drawn from `start_ns` to `end_ns`. It always gets
+/// the same keys in the same order. `correlation` is a key of PyTorch's traces.
+///
+/// It is inlined so that each key, and the kind of each value, is a constant in the format's code.
+#[inline(always)]
+pub fn of_dispatch(
+    d: &Dispatch,
+    (start_ns, end_ns): (u64, u64),
+    mut put: impl FnMut(&'static str, Value<'static>),
+) {
+    put("begin_ns", number(start_ns));
+    put("end_ns", number(end_ns));
+    put("delta_ns", number(end_ns - start_ns));
+    put("corr_id", number(d.correlation));
+    put("grid_size", volume(d.grid));
+    put("dispatch_id", number(d.id));
+    put("grid", Value::Triple(d.grid));
+    put("correlation", number(d.correlation));
+    put("untimed", flag(d.untimed()));
+    put("suspect", flag(d.suspect()));
 }
 
 /// The details of a copy that is drawn from `start_ns` to `end_ns`. Its agents are bare numbers,

@@ -5,26 +5,29 @@ mod agents;
 mod allocations;
 mod chrome;
 mod clock;
-mod columns;
 mod csv;
 mod csv_line;
 mod details;
 mod folded;
 mod ids;
 mod json;
+mod numbers;
 mod operations;
+mod output;
 mod parquet;
 mod pass;
 mod pftrace;
 mod records;
 mod rocpd;
 mod rocprof;
+mod shapes;
 mod sites;
 mod stats;
 mod symbols;
 mod timeline;
 mod tools;
 mod tracks;
+mod worker;
 
 use std::path::{Path, PathBuf};
 
@@ -33,6 +36,7 @@ use aqltap_trace::read::Trace;
 
 use crate::files::PendingFiles;
 use crate::gather::names::Naming;
+use output::Output;
 use records::Exporter;
 use timeline::TimelineExporter;
 
@@ -191,4 +195,11 @@ pub fn export(traces: &[Trace], options: &Options, progress: OnProgress<'_>) -> 
 struct OutputFiles<'a> {
     options: &'a Options,
     pending: &'a PendingFiles,
+}
+
+impl OutputFiles<'_> {
+    /// Starts a file that has something for each record.
+    fn create_long(self, path: &Path) -> Result<Output> {
+        Ok(Output::new(self.pending.create(path)?)?)
+    }
 }

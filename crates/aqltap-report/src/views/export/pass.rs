@@ -62,8 +62,10 @@ pub fn run<'a>(
         devices: Devices::default(),
         agents: FxHashMap::default(),
         unknown_agent: ProcessAgent::default(),
+        unknown_kernel: Kernel::default(),
         allocations: options.allocations,
         held: BTreeMap::new(),
+        last_region_ns: 0,
         stats: Stats::default(),
         exported: Exported::default(),
     };
@@ -73,8 +75,7 @@ pub fn run<'a>(
         let summary = trace.read(&mut pass);
         pass.exporters.check()?;
         let summary = summary?;
-        end_ns = end_ns.max(pass.clock.common(summary.as_of_ns));
-        pass.end_process(&summary);
+        end_ns = end_ns.max(pass.end_process(&summary));
         pass.progress(0);
         pass.exporters.check()?;
     }
@@ -145,12 +146,15 @@ struct ExportPass<'a, 'p> {
     devices: Devices,
     /// The agents of the process that is being read, by logical node.
     agents: FxHashMap<u32, ProcessAgent>,
-    /// Used in place of an agent whose definition is missing from a damaged trace.
+    /// Used in place of an agent or a kernel whose definition is missing from a damaged trace.
     unknown_agent: ProcessAgent,
+    unknown_kernel: Kernel,
     allocations: bool,
     /// What the process holds of each agent's memory, by logical node, and whether the exporters have
     /// been told.
     held: BTreeMap<u32, (u64, bool)>,
+    /// When the last of the process's exported calls and markers ended.
+    last_region_ns: u64,
     stats: Stats,
     exported: Exported,
 }
@@ -164,6 +168,7 @@ impl ExportPass<'_, '_> {
         let times = [&mut 0, &mut row.start_ns, &mut row.end_ns];
         self.clock.shift_and_test(times, true).then(|| {
             self.exporters.each(|exporter| exporter.region(&row));
+            self.last_region_ns = self.last_region_ns.max(row.end_ns);
             row.end_ns - row.start_ns
         })
     }
@@ -208,7 +213,8 @@ impl ExportPass<'_, '_> {
         }
     }
 
-    fn end_process(&mut self, summary: &Summary) {
+    /// Returns the latest time at which the process is known to have been alive.
+    fn end_process(&mut self, summary: &Summary) -> u64 {
         self.open_window_on_memory(self.clock.common(summary.as_of_ns));
         self.held.clear();
         // Ranges that are still open are exported as ending with the process. They go innermost
@@ -223,7 +229,9 @@ impl ExportPass<'_, '_> {
                 }),
             );
         }
-        let end_ns = self.clock.common(summary.as_of_ns);
+        // `hsa_shut_down` returns after the trace has noted its end.
+        let last_region_ns = std::mem::take(&mut self.last_region_ns);
+        let end_ns = self.clock.common(summary.as_of_ns).max(last_region_ns);
         self.exporters.each(|exporter| exporter.end_process(end_ns));
         let mut lacks: Vec<_> = summary.damage.iter().map(ToString::to_string).collect();
         if summary.was_cut_short() {
@@ -249,6 +257,7 @@ impl ExportPass<'_, '_> {
                 .warnings
                 .push(format!("{who}: {}", lacks.join("; ")));
         }
+        end_ns
     }
 }
 
@@ -299,17 +308,16 @@ impl Visitor for ExportPass<'_, '_> {
         self.exported.dispatches += 1;
         let queue = definitions.queues.get(&original.queue);
         let device = queue.and_then(|queue| self.agents.get(&queue.agent));
-        let undefined = Kernel::default();
         let site = self.sites.of(&definitions.stacks, d.stack);
         let row = ExportedDispatch {
             process: &definitions.process,
-            dispatch: d,
+            dispatch: &d,
             stream,
             name: self.names.of(definitions, &self.ranges, original),
             kernel: definitions
                 .kernels
                 .get(&original.kernel)
-                .unwrap_or(&undefined),
+                .unwrap_or(&self.unknown_kernel),
             device: device.unwrap_or(&self.unknown_agent),
             range: self.ranges.of_launch(&d),
             site: site.as_deref(),

@@ -70,7 +70,7 @@ pub struct ProcessAgent {
 
 pub struct ExportedDispatch<'a> {
     pub process: &'a Process,
-    pub dispatch: Dispatch,
+    pub dispatch: &'a Dispatch,
     /// Its renumbered stream, unless that was not recorded. Use it in place of the record's own.
     pub stream: Option<u32>,
     pub name: &'a Name,

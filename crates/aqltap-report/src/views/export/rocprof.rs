@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::OutputFiles;
 use super::csv_line::CsvLine;
+use super::output::Output;
 use super::records::{ExportTotals, ExportedDispatch, Exporter, RecordGroup};
-use crate::files::FileWriter;
 
 const RESULTS: &str = "Index,KernelName,gpu-id,queue-id,queue-index,pid,tid,grd,wgr,lds,scr,\
     arch_vgpr,accum_vgpr,sgpr,wave_size,sig,obj,DispatchNs,BeginNs,EndNs,CompleteNs,DurationNs";
@@ -17,7 +17,7 @@ const STATS: &str = "Name,Calls,TotalDurationNs,AverageNs,Percentage";
 pub struct Rocprof<'a> {
     out: OutputFiles<'a>,
     path: PathBuf,
-    file: FileWriter,
+    file: Output,
     line: CsvLine,
     index: u64,
 }
@@ -32,7 +32,7 @@ impl<'a> Rocprof<'a> {
             name if name.ends_with("results") => options.folder.join(name).with_extension("csv"),
             _ => options.path("results.csv"),
         };
-        let (mut file, mut line) = (out.pending.create(&path)?, CsvLine::default());
+        let (mut file, mut line) = (out.create_long(&path)?, CsvLine::default());
         line.header(RESULTS, &mut file)?;
         Ok(Self {
             out,
@@ -57,7 +57,7 @@ impl<'a> Rocprof<'a> {
 
 impl Exporter for Rocprof<'_> {
     fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
-        let (d, kernel) = (&row.dispatch, row.kernel);
+        let (d, kernel) = (row.dispatch, row.kernel);
         let suffix = self.suffix(&row.name.shown, row.name.symbol.as_deref());
         self.line
             .numbers([self.index])
@@ -65,7 +65,7 @@ impl Exporter for Rocprof<'_> {
             .numbers([row.device.agent.gpu_index.unwrap_or(0), d.queue])
             .numbers([d.sequence])
             .numbers([row.process.pid, d.thread])
-            .numbers([d.grid.map(u128::from).iter().product::<u128>()])
+            .wide(d.grid.map(u128::from).iter().product::<u128>())
             .numbers([d.workgroup.map(u64::from).iter().product::<u64>()])
             .numbers([d.lds, d.scratch, kernel.vgprs, kernel.accum_vgprs])
             .numbers([kernel.sgprs, kernel.wave_size])
@@ -74,14 +74,13 @@ impl Exporter for Rocprof<'_> {
             // rocprof's `CompleteNs` is when its host thread saw the kernel finish. We have no such
             // time, so that column repeats the kernel's end.
             .numbers([d.submit_ns, d.start_ns, d.end_ns, d.end_ns])
-            .numbers([d.end_ns.wrapping_sub(d.start_ns) as i64])
+            .wide(d.end_ns.wrapping_sub(d.start_ns) as i64)
             .end(&mut self.file)?;
         self.index += 1;
         Ok(())
     }
 
     fn finish(mut self: Box<Self>, totals: &ExportTotals<'_>) -> Result<()> {
-        self.file.flush()?;
         for (group, ending) in [
             (RecordGroup::Kernel, "stats.csv"),
             (RecordGroup::Hip, "hip_stats.csv"),
@@ -109,6 +108,6 @@ impl Exporter for Rocprof<'_> {
             }
             file.flush()?;
         }
-        Ok(())
+        Ok(self.file.finish()?)
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
-use aqltap_trace::model::{Barrier, BarrierKind, Domain, Hip, Named};
+use aqltap_trace::model::{Barrier, BarrierKind, Dispatch, Domain, Hip, Named};
 use rustc_hash::FxHashMap;
 
 use super::details::{self, Detail, Value};
@@ -13,6 +13,7 @@ use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessAgent, ProcessStart,
     RecordGroup, Region, RegionKind,
 };
+use super::shapes::Encodings;
 use super::sites::Site;
 use super::tools::ToolRow;
 use super::tracks::TrackChooser;
@@ -48,17 +49,34 @@ pub enum Arrow {
     To(u64),
 }
 
-pub struct Slice<'a> {
-    pub track: Track,
+/// What many slices may have in common, which a format encodes once.
+#[derive(Default)]
+pub struct Style<'a> {
     pub category: &'static str,
     pub name: &'a str,
+    pub details: &'a [Detail<'a>],
+    /// Where the work was launched.
+    pub site: Option<&'a Site>,
+}
+
+pub struct Slice<'a> {
+    pub track: Track,
     pub start_ns: u64,
     /// When the slice ends, or `None` if it marks an instant.
     pub end_ns: Option<u64>,
-    pub details: &'a [Detail<'a>],
+    /// The dispatch that it shows, if any, which gives it details beyond its style's.
+    pub dispatch: Option<&'a Dispatch>,
     pub arrow: Arrow,
-    /// Where its work was launched.
-    pub site: Option<&'a Site>,
+}
+
+impl Slice<'_> {
+    /// Gives `put` the details that are not its style's.
+    #[inline(always)]
+    pub fn own_details(&self, put: impl FnMut(&'static str, Value<'static>)) {
+        if let (Some(dispatch), Some(end_ns)) = (self.dispatch, self.end_ns) {
+            details::of_dispatch(dispatch, (self.start_ns, end_ns), put);
+        }
+    }
 }
 
 /// A track that shows a number of bytes over time.
@@ -74,7 +92,14 @@ pub trait TimelineFormat {
 
     fn process(&mut self, pid: u32, name: &str) -> Result<()>;
     fn track(&mut self, track: Track, name: &str) -> Result<()>;
-    fn slice(&mut self, slice: &Slice<'_>) -> Result<()>;
+    /// Encodes a style, for slices to use.
+    fn style(&mut self, style: &Style<'_>) -> Result<Vec<u8>>;
+    fn slice(&mut self, style: &[u8], slice: &Slice<'_>) -> Result<()>;
+    /// Lets the format forget what it holds for its styles. Returns whether it did, in which case
+    /// none of them may be used again.
+    fn make_room(&mut self) -> Result<bool> {
+        Ok(false)
+    }
     /// Gives a counter a value from `at_ns` on. `is_new` says that the track has had none before.
     fn counter(&mut self, counter: &Counter, is_new: bool, at_ns: u64, value: u64) -> Result<()>;
     fn finish(self) -> Result<()>;
@@ -129,6 +154,8 @@ impl TrackGroup {
 
 pub struct TimelineExporter<C> {
     format: C,
+    kernel_styles: Encodings<1>,
+    launch_style: Option<Vec<u8>>,
     agent_index: AgentIndex,
     group_by_queue: bool,
     operations: Operations,
@@ -179,6 +206,8 @@ impl<C: TimelineFormat> TimelineExporter<C> {
     pub fn new(format: C, options: &Options) -> Self {
         Self {
             format,
+            kernel_styles: Encodings::default(),
+            launch_style: None,
             agent_index: options.agent_index,
             group_by_queue: options.group_by_queue,
             operations: Operations::new(),
@@ -222,6 +251,21 @@ impl<C: TimelineFormat> TimelineExporter<C> {
         Ok(tracks[index])
     }
 
+    fn make_room(&mut self) -> Result<()> {
+        if self.format.make_room()? {
+            self.kernel_styles.clear();
+            self.launch_style = None;
+        }
+        Ok(())
+    }
+
+    /// Draws a slice that shares its style with no other.
+    fn draw(&mut self, style: &Style<'_>, slice: &Slice<'_>) -> Result<()> {
+        self.make_room()?;
+        let style = self.format.style(style)?;
+        self.format.slice(&style, slice)
+    }
+
     /// Returns the end of an arrow that leads to some work from where it was submitted. The arrow
     /// starts at the launching API call if possible, and otherwise at an instant that is added for
     /// the purpose.
@@ -242,16 +286,22 @@ impl<C: TimelineFormat> TimelineExporter<C> {
         let track = self.track(TrackGroup::Thread(thread), |_| 0)?;
         self.arrows += 1;
         let id = self.arrows << 1 | 1;
-        self.format.slice(&Slice {
+        let style = match &mut self.launch_style {
+            Some(style) => style,
+            none => none.insert(self.format.style(&Style {
+                category: "launch",
+                name: "launch",
+                ..Style::default()
+            })?),
+        };
+        let slice = Slice {
             track,
-            category: "launch",
-            name: "launch",
             start_ns: at_ns,
             end_ns: None,
-            details: &[],
+            dispatch: None,
             arrow: Arrow::From(id),
-            site: None,
-        })?;
+        };
+        self.format.slice(style, &slice)?;
         Ok(Arrow::To(id))
     }
 }
@@ -269,6 +319,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
     fn begin(&mut self, source: &ProcessStart<'_>) -> Result<()> {
         let (process, apis) = (&source.definitions.process, &source.definitions.apis);
         self.given_names.clone_from(&source.definitions.names);
+        self.kernel_styles.clear();
         self.groups.clear();
         self.counters.clear();
         self.used_arrows.clear();
@@ -291,7 +342,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
     }
 
     fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
-        let (d, gpu) = (&row.dispatch, gpu(row.device));
+        let (d, gpu) = (row.dispatch, gpu(row.device));
         let (start_ns, end_ns) = extent(d.submit_ns, d.start_ns, d.end_ns);
         let arrow = self.launch(d.thread, d.submit_ns, d.correlation)?;
         let group = match row.stream.filter(|_| self.by_stream) {
@@ -306,16 +357,24 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             },
         };
         let track = self.track(group, |chooser| chooser.beside(start_ns, end_ns))?;
-        self.format.slice(&Slice {
+        self.make_room()?;
+        let [style] = self.kernel_styles.of(row, || {
+            let style = Style {
+                category: C::KERNEL_CATEGORY,
+                name: &row.name.shown,
+                details: &details::of_shape(row, self.agent_index),
+                site: row.site,
+            };
+            Ok([self.format.style(&style)?])
+        })?;
+        let slice = Slice {
             track,
-            category: C::KERNEL_CATEGORY,
-            name: &row.name.shown,
             start_ns,
             end_ns: Some(end_ns),
-            details: &details::of_kernel(row, (start_ns, end_ns), self.agent_index),
+            dispatch: Some(d),
             arrow,
-            site: row.site,
-        })
+        };
+        self.format.slice(style, &slice)
     }
 
     fn barrier(&mut self, barrier: &Barrier, device: &ProcessAgent) -> Result<()> {
@@ -340,8 +399,7 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             }
         };
         let track = self.track(group, choose)?;
-        self.format.slice(&Slice {
-            track,
+        let style = Style {
             category: "barrier",
             name: match barrier.kind() {
                 BarrierKind::And => "barrier-AND",
@@ -349,15 +407,20 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
                 BarrierKind::Value => "barrier-value",
                 _ => "vendor packet",
             },
-            start_ns,
-            end_ns: timed.then_some(end_ns),
             details: &[
                 ("waits_on", Value::Text(&waits.join(" "))),
                 ("signal", Value::Text(&format!("{:#x}", barrier.signal))),
             ],
-            arrow: Arrow::None,
             site: None,
-        })
+        };
+        let slice = Slice {
+            track,
+            start_ns,
+            end_ns: timed.then_some(end_ns),
+            dispatch: None,
+            arrow: Arrow::None,
+        };
+        self.draw(&style, &slice)
     }
 
     fn region(&mut self, row: &Region<'_>) -> Result<()> {
@@ -378,20 +441,24 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             }),
         }?;
         let may_launch = row.kind.group() == RecordGroup::Hip && correlation != 0;
-        self.format.slice(&Slice {
-            track,
+        let style = Style {
             category: row.kind.group().stem(),
             name: row.name,
+            details: &details::of_region(row, self.operations.of_region(row)),
+            site: None,
+        };
+        let slice = Slice {
+            track,
             start_ns,
             end_ns: (row.kind != RegionKind::Mark).then_some(end_ns),
-            details: &details::of_region(row, self.operations.of_region(row)),
+            dispatch: None,
             arrow: if may_launch {
                 Arrow::From(correlation << 1)
             } else {
                 Arrow::None
             },
-            site: None,
-        })
+        };
+        self.draw(&style, &slice)
     }
 
     fn copy(&mut self, row: &ExportedCopy<'_>) -> Result<()> {
@@ -410,36 +477,44 @@ impl<C: TimelineFormat> Exporter for TimelineExporter<C> {
             None => TrackGroup::Copies { gpu },
         };
         let track = self.track(group, |chooser| chooser.beside(start_ns, end_ns))?;
-        self.format.slice(&Slice {
-            track,
+        let style = Style {
             category: "memory_copy",
             name: direction_name(copy.direction),
+            details: &details::of_copy(row, (start_ns, end_ns), self.agent_index),
+            site: row.site,
+        };
+        let slice = Slice {
+            track,
             start_ns,
             end_ns: Some(end_ns),
-            details: &details::of_copy(row, (start_ns, end_ns), self.agent_index),
+            dispatch: None,
             arrow,
-            site: row.site,
-        })
+        };
+        self.draw(&style, &slice)
     }
 
     fn tool_action(&mut self, row: &ToolRow<'_>) -> Result<()> {
         let (gpu, queue) = (gpu(row.device), row.queue);
         let track = self.track(TrackGroup::Tools { gpu, queue }, |_| 0)?;
-        self.format.slice(&Slice {
-            track,
+        let style = Style {
             category: "tool",
             name: row.action.name(),
-            start_ns: row.start_ns,
-            end_ns: None,
             details: &[
                 ("kernel", Value::Text(row.name)),
                 ("detail", Value::Text(row.detail)),
                 ("value", Value::Text(&row.value.to_string())),
                 ("dispatch_id", Value::Number(row.dispatch)),
             ],
-            arrow: Arrow::None,
             site: None,
-        })
+        };
+        let slice = Slice {
+            track,
+            start_ns: row.start_ns,
+            end_ns: None,
+            dispatch: None,
+            arrow: Arrow::None,
+        };
+        self.draw(&style, &slice)
     }
 
     fn memory_held(&mut self, device: &ProcessAgent, at_ns: u64, bytes: u64) -> Result<()> {

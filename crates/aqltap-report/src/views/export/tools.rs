@@ -93,7 +93,10 @@ impl Exporter for ToolCsv<'_> {
             }
         };
         row.texts().iter().for_each(|text| _ = self.line.text(text));
-        Ok(self.line.numbers(row.numbers()).end(file)?)
+        for number in row.numbers() {
+            self.line.wide(number);
+        }
+        Ok(self.line.end(file)?)
     }
 
     fn finish(self: Box<Self>, _: &ExportTotals<'_>) -> Result<()> {

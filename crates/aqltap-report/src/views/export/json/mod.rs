@@ -12,9 +12,11 @@ use aqltap_trace::model::Process;
 use serde_json::{Value, json, to_writer};
 
 use super::allocations::ExportedAllocation;
+use super::numbers::put_decimal;
 use super::operations::{
     self, DISPATCH_COMPLETE, KERNEL_DISPATCH, MEMORY_ALLOCATION, MEMORY_COPY, Operations,
 };
+use super::output::Output;
 use super::records::{
     ExportTotals, ExportedCopy, ExportedDispatch, Exporter, ProcessStart, RecordGroup, Region,
 };
@@ -60,7 +62,7 @@ impl Array {
         Ok(to_writer(self.next()?, value)?)
     }
 
-    fn write(self, before: &str, file: &mut FileWriter) -> Result<()> {
+    fn write(self, before: &str, file: &mut Output) -> Result<()> {
         writeln!(file, "{before}[")?;
         self.spool.drain_into(file)?;
         Ok(file.write_all(b"]")?)
@@ -71,7 +73,7 @@ pub struct Json<'a> {
     options: &'a Options,
     /// The output file. Dispatches are most of the records, so their array comes first and is
     /// written here directly, without a temporary file.
-    file: FileWriter,
+    file: Output,
     no_dispatch_yet: bool,
     records: BTreeMap<RecordGroup, Array>,
     symbols: SymbolList,
@@ -88,7 +90,7 @@ impl<'a> Json<'a> {
     pub fn new(out: OutputFiles<'a>) -> Result<Self> {
         let path = out.options.path("results.json");
         let array = || Spool::beside(&path).map(|spool| Array { spool, empty: true });
-        let mut file = out.pending.create(&path)?;
+        let mut file = out.create_long(&path)?;
         writeln!(
             file,
             r#"{{"rocprofiler-sdk-tool":[{{"buffer_records":{{"kernel_dispatch":["#
@@ -142,7 +144,7 @@ impl Exporter for Json<'_> {
     }
 
     fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
-        let d = &row.dispatch;
+        let d = row.dispatch;
         let renamed = row.range.filter(|_| self.options.naming.after_range);
         let external = renamed.map_or(0, |(index, text)| {
             self.renames.entry(index).or_insert_with(|| text.to_owned());
@@ -176,10 +178,10 @@ impl Exporter for Json<'_> {
             (r#","y":"#, gy),
             (r#","z":"#, gz),
         ];
-        let mut digits = itoa::Buffer::new();
+        let tail = self.file.tail()?;
         for (text, number) in pieces {
-            self.file.write_all(text.as_bytes())?;
-            self.file.write_all(digits.format(number).as_bytes())?;
+            tail.extend_from_slice(text.as_bytes());
+            put_decimal(tail, number);
         }
         self.file.write_all(br#"}},"stream_id":{"handle":"#)?;
         to_writer(&mut self.file, &row.stream)?;
@@ -297,6 +299,6 @@ impl Exporter for Json<'_> {
             file.write_all(b"}")?;
         }
         file.write_all(b"]}\n")?;
-        Ok(file.flush()?)
+        Ok(file.finish()?)
     }
 }

@@ -9,7 +9,6 @@ use serde_json::{Value, to_vec, to_writer};
 
 use super::super::records::ExportedDispatch;
 use super::super::symbols::{CodeObjects, Symbol};
-use crate::files::FileWriter;
 use crate::gather::names::Naming;
 
 /// The most places that the list leaves unused. A kernel whose id would need more gets the next
@@ -59,7 +58,7 @@ impl SymbolList {
     }
 
     /// Writes both lists, as two members of an object.
-    pub fn write(&self, file: &mut FileWriter) -> Result<()> {
+    pub fn write(&self, file: &mut impl Write) -> Result<()> {
         file.write_all(br#""code_objects":"#)?;
         to_writer(&mut *file, &self.code_objects)?;
         file.write_all(b",\n\"kernel_symbols\":[")?;

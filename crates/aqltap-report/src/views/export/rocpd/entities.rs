@@ -74,10 +74,16 @@ impl Entities {
         self.nid = self.node(db)?;
         self.pid = self.process_ids.take(p.pid);
         let (start, command) = (source.start_ns as i64, p.command.join(" "));
+        // AMD's converter to Perfetto crashes on a command that has no word.
+        let shown = if command.trim().is_empty() {
+            "unknown"
+        } else {
+            &command
+        };
         db.insert(
             "rocpd_info_process",
             "id, nid, ppid, pid, init, start, command",
-            params![self.pid, self.nid, p.ppid, p.pid, start, start, command],
+            params![self.pid, self.nid, p.ppid, p.pid, start, start, shown],
         )?;
         let (rank, unix_ns) = (p.rank.unwrap_or(0), p.start_unix_ns as i64);
         db.insert(

@@ -144,7 +144,7 @@ impl Exporter for Rocpd {
     }
 
     fn kernel(&mut self, row: &ExportedDispatch<'_>) -> Result<()> {
-        let (d, name) = (&row.dispatch, row.name);
+        let (d, name) = (row.dispatch, row.name);
         let id = self.event(KERNEL_DISPATCH, d.correlation)?;
         let stack = self.stack_id(row.site)?;
         let (db, entities) = (&mut self.db, &mut self.entities);
@@ -219,7 +219,8 @@ impl Exporter for Rocpd {
             Some(entities.pid),
             Some(entities.thread(db, copy.thread)?),
             Some(copy.start_ns as i64),
-            Some(copy.end_ns as i64),
+            // AMD's converter to Perfetto hangs on a copy that ends before it starts.
+            Some(copy.end_ns.max(copy.start_ns) as i64),
             Some(db.string(direction_name(copy.direction))?),
             Some(entities.agent(db, row.source)?),
             Some(entities.agent(db, row.destination)?),
