@@ -37,8 +37,7 @@ impl<State> Submission<'_, State> {
     /// The trace's number for the HIP stream that launched it, where 0 is the default stream. It is
     /// known under `aqltap run` with `--kernel-trace`, `--hip-trace` or `--stacks`.
     pub fn stream(&self) -> Option<u32> {
-        let is_known = self.correlation() != 0 && self.work.origin.stream != Hip::UNKNOWN_STREAM;
-        is_known.then_some(self.work.origin.stream)
+        Hip::Followed.stream(self.correlation(), self.work.origin.stream)
     }
 
     /// The first 255 bytes of the innermost roctx range around its launch. That is known under

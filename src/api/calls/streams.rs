@@ -18,6 +18,8 @@ use crate::os::HandleMap;
 const LEGACY: u64 = 1;
 /// The handle `hipStreamPerThread`, which names a different stream on each thread.
 const PER_THREAD: u64 = 2;
+/// Where the stream lies in both `hipLaunchConfig_t` and `HIP_LAUNCH_CONFIG`.
+pub(crate) const IN_CONFIGURATION: usize = 32;
 
 /// The number of each stream, by its handle. An entry of 0 means that the stream has no number yet.
 static IDS: HandleMap<AtomicU32, 256> = HandleMap::new();
@@ -77,13 +79,17 @@ pub(super) fn is_hidden(function: u32) -> bool {
 /// The number of the stream of such a function's call, if it is in a configuration that the call points to.
 #[cold]
 pub(super) fn hidden_id(call: &Call) -> u32 {
-    /// Where the stream lies in both `hipLaunchConfig_t` and `HIP_LAUNCH_CONFIG`.
-    const STREAM_AT: u64 = 32;
     let config = (call.args::<args::hipLaunchKernelExC>().map(|it| it.config)).or(call
         .args::<args::hipDrvLaunchKernelEx>()
         .map(|it| it.config));
     let mut handle = [0; 8];
-    match config.map(|config| peek((config as u64).wrapping_add(STREAM_AT), &mut handle, false)) {
+    match config.map(|config| {
+        peek(
+            (config as u64).wrapping_add(IN_CONFIGURATION as u64),
+            &mut handle,
+            false,
+        )
+    }) {
         Some(8) => id(u64::from_le_bytes(handle), false),
         _ => Hip::UNKNOWN_STREAM,
     }
@@ -110,5 +116,40 @@ mod tests {
         let others = std::thread::spawn(|| id(PER_THREAD, false)).join().unwrap();
         let all = std::collections::BTreeSet::from([0, first, own, others, id(0x1000, false)]);
         assert_eq!(all.len(), 5);
+    }
+
+    /// The fields of HIP 7's two configurations. `Bytes` is `size_t` in `hipLaunchConfig_t`, and
+    /// `unsigned` in `HIP_LAUNCH_CONFIG`.
+    #[repr(C)]
+    #[derive(Default)]
+    struct Configuration<Bytes> {
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared_memory: Bytes,
+        stream: u64,
+        attributes: usize,
+        attribute_count: u32,
+    }
+
+    #[test]
+    fn a_launch_with_a_configuration_is_on_the_stream_in_that() {
+        fn stream_of<Bytes>(function: u32, config: *const Configuration<Bytes>) -> u32 {
+            let arguments = [config as usize, 0, 0, 0];
+            let call = Call::in_host(function, 0, 0, arguments.as_ptr().cast(), None);
+            hidden_id(&call.unwrap())
+        }
+        fn on<Bytes: Default>(stream: u64) -> Configuration<Bytes> {
+            Configuration {
+                stream,
+                ..Default::default()
+            }
+        }
+        let (runtime, driver) = (args::hipLaunchKernelExC::ID, args::hipDrvLaunchKernelEx::ID);
+        assert_eq!(stream_of(runtime, &on::<usize>(0x2000)), id(0x2000, false));
+        assert_eq!(stream_of(driver, &on::<u32>(0x3000)), id(0x3000, false));
+        assert_eq!(
+            stream_of::<u32>(driver, std::ptr::null()),
+            Hip::UNKNOWN_STREAM
+        );
     }
 }

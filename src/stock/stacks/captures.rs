@@ -8,6 +8,7 @@ use aqltap_trace::names;
 
 use super::hip::{self, Handle, KernelHandle};
 use crate::api::Call;
+use crate::api::calls::streams::IN_CONFIGURATION;
 use crate::os::PerProcess;
 use crate::stacks::graphs::{Node, Plan, Site, Work};
 use crate::trace::range_text;
@@ -122,8 +123,6 @@ unsafe fn added_by(name: &str, node: Handle, stack: u32) -> Added {
 
 /// The stream that a call which has succeeded has sent its work to, unless that cannot capture.
 fn stream_of(call: &Call) -> Option<Handle> {
-    /// Where `hipLaunchConfig_t` and `HIP_LAUNCH_CONFIG` both have their stream.
-    const IN_CONFIGURATION: usize = 32;
     let (function, name) = (call.function(), call.function().name());
     // SAFETY: these are the function's own arguments. The first of a launch with a configuration
     // points to that, and HIP has just read it.

@@ -282,18 +282,25 @@ pub enum Hip {
 impl Hip {
     /// The stream of what a call submits if its arguments name none that can be recorded.
     pub const UNKNOWN_STREAM: u32 = u32::MAX;
+
+    /// The stream of a dispatch or a copy that has these two ids, unless that was not recorded. In a
+    /// process without HIP it is 0.
+    #[inline]
+    pub fn stream(self, correlation: u64, stream: u32) -> Option<u32> {
+        let is_known = match self {
+            Self::Absent => true,
+            Self::Unseen => false,
+            Self::Followed => correlation != 0,
+        };
+        (is_known && stream != Self::UNKNOWN_STREAM).then_some(stream)
+    }
 }
 
 impl Definitions {
-    /// The stream of a dispatch or a copy that has these two ids, unless that was not recorded. In a
-    /// process without HIP it is 0.
+    /// What [`Hip::stream`] says for this process.
+    #[inline]
     pub fn stream(&self, correlation: u64, stream: u32) -> Option<u32> {
-        let is_known = match self.hip {
-            Hip::Absent => true,
-            Hip::Unseen => false,
-            Hip::Followed => correlation != 0,
-        };
-        (is_known && stream != Hip::UNKNOWN_STREAM).then_some(stream)
+        self.hip.stream(correlation, stream)
     }
 
     /// The agent that a queue belongs to.
