@@ -13,6 +13,7 @@ mod options;
 mod ranks;
 pub mod readers;
 mod rocpd;
+mod shapes;
 mod streams;
 mod summary;
 pub mod synthetic;

@@ -3,11 +3,13 @@
 
 use std::path::Path;
 
+use aqltap_trace::make;
+use aqltap_trace::model::{Call, Domain, MemoryCopy};
 use serde_json::{Value, json};
 
 use super::hip_job::{self, MARK};
 use super::readers::query;
-use super::synthetic::T0;
+use super::synthetic::{SyntheticTrace, T0, export, process};
 
 fn ask<const N: usize>(folder: &Path, queries: [&str; N]) -> Vec<Value> {
     query(folder, &queries.map(|sql| ("sqlite", "t_results.db", sql)))
@@ -151,4 +153,40 @@ fn a_renamed_kernel_keeps_its_symbol() {
     let names = "SELECT k.name, s.display_name FROM kernels k JOIN kernel_symbols s \
         ON s.id = k.kernel_id WHERE dispatch_id = 1";
     assert_eq!(ask(folder.path(), [names]), [json!([["step", "beta"]])]);
+}
+
+/// AMD's converter to Perfetto crashes on an empty command, and hangs on a copy that ends before it
+/// starts. Its converter to OTF2 reports each call that ends after its process.
+#[test]
+fn odd_records_are_written_so_that_the_converters_can_take_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut nameless = process("node", 10, None);
+    nameless.command.clear();
+    let mut trace = SyntheticTrace::new(folder.path(), &nameless, &[1]);
+    trace.builder.copy(&make!(MemoryCopy {
+        id: 1,
+        destination: 1,
+        suspect: true,
+        submit_ns: T0 + 100,
+        start_ns: T0 + 900,
+        end_ns: T0 + 200,
+    }));
+    trace.hip_function(1, "hipDeviceReset");
+    let late_ns = T0 + 11_000_000_000;
+    trace.builder.call(&make!(Call {
+        domain: Domain::HIP_RUNTIME,
+        api: 1,
+        start_ns: T0 + 1000,
+        end_ns: late_ns,
+    }));
+    trace.exit();
+    export(folder.path(), &["-f", "rocpd"]);
+    let queries = [
+        "SELECT command, fini FROM rocpd_info_process",
+        "SELECT start, duration, suspect FROM memory_copies",
+    ];
+    assert_eq!(
+        ask(folder.path(), queries),
+        [json!([["unknown", late_ns]]), json!([[T0 + 900, 0, 1]])]
+    );
 }

@@ -232,7 +232,11 @@ impl<C: TimelineFormat> TimelineExporter<C> {
         group: TrackGroup,
         choose: impl FnOnce(&mut TrackChooser) -> usize,
     ) -> Result<Track> {
-        let (chooser, tracks) = self.groups.entry(group).or_default();
+        // A look-up is much quicker than `entry`, and nearly all groups are known.
+        let (chooser, tracks) = match self.groups.get_mut(&group) {
+            Some(known) => known,
+            None => self.groups.entry(group).or_default(),
+        };
         let index = choose(chooser);
         while tracks.len() <= index {
             let tid = match group {
