@@ -109,13 +109,17 @@ macro_rules! functions {
                     }
                 }
                 unsafe extern "C-unwind" fn wrapper($($parameter: $type),*) -> $result {
-                    let arguments = args::$name { $($parameter),* };
+                    let mut arguments = MaybeUninit::<args::$name>::uninit();
+                    // The stores are volatile so that each argument is copied by itself. One wide load of
+                    // two that the caller has just pushed would stall the processor.
+                    // SAFETY: each pointer is to a field of the local record.
+                    $(unsafe { (&raw mut (*arguments.as_mut_ptr()).$parameter).write_volatile($parameter) };)*
                     let mut result = MaybeUninit::<$result>::uninit();
                     // SAFETY: the id, the record of arguments, the place for the result and
                     // `invoke` all belong to this one function. `around` returns only after it has
                     // called `invoke`, which writes the result.
                     unsafe {
-                        around($id, &raw const arguments as _, &raw mut result as _, invoke);
+                        around($id, &raw mut arguments as _, &raw mut result as _, invoke);
                         result.assume_init()
                     }
                 }

@@ -1,6 +1,7 @@
 //! Seeing each call of an API function, through wrappers that are generated from the headers.
 
 mod call;
+mod correlation;
 mod entries;
 mod mapped;
 pub(crate) mod peek;

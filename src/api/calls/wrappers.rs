@@ -6,14 +6,14 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 use aqltap_apis::wrap::{self, Invoke};
 use aqltap_apis::{Arguments, Domain, Function, args};
 use aqltap_trace::model::Hip;
 
 use super::call::{Call, SUBSCRIBERS};
-use super::streams;
+use super::{correlation, streams};
 use crate::api::{ApiTables, Libraries, routes};
 use crate::os::{Nanos, keeping_errno};
 use crate::stacks::graphs::LAUNCHING;
@@ -125,6 +125,11 @@ pub(crate) fn needs(function: &Function) -> Needs {
     needs
 }
 
+/// Whether any call is wanted for more than its stream. Those who see calls may order them by their ids.
+fn are_calls_seen() -> bool {
+    RECORDER.get().is_some() || STACK_TAKER.get().is_some() || !SUBSCRIBERS.all().is_empty()
+}
+
 /// Puts a wrapper into `tables` for each of their functions whose calls the tool wants.
 fn install(tables: &ApiTables<'_>) {
     for (function, wrapped) in Function::all().iter().zip(&WRAPPED) {
@@ -213,9 +218,6 @@ pub(crate) fn untraced(work: impl FnOnce()) {
 /// # Safety
 /// `arguments`, `result` and `invoke` are the ones that the wrapper of the function `id` passes.
 unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke) {
-    // The counter is relaxed and pairs with nothing: it only has to give each call a different id.
-    static CORRELATION: AtomicU64 = AtomicU64::new(1);
-
     let (function, wrapped) = (&Function::all()[id as usize], &WRAPPED[id as usize]);
     // Acquire: pairs with the store of `next` in `install`, so that we see the `needs` stored
     // before it.
@@ -236,7 +238,7 @@ unsafe fn around(id: u32, arguments: *const u8, result: *mut u8, invoke: Invoke)
         caller,
         origin: Origin::current(),
     };
-    let (correlation, thread) = (CORRELATION.fetch_add(1, Relaxed), before.origin.thread);
+    let (correlation, thread) = (correlation::next(are_calls_seen), before.origin.thread);
     let mut call = Call {
         function,
         correlation,
