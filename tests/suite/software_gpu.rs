@@ -61,6 +61,23 @@ fn rocminfo_lists_the_visible_gpus_with_their_physical_identity() {
     }
 }
 
+/// JAX does this before it starts the runtime, and uses no GPU if it finds none.
+#[test]
+fn python_finds_the_gpus_in_the_drivers_topology() {
+    let script = r#"
+import os
+nodes = "/sys/class/kfd/kfd/topology/nodes/"
+assert os.path.isdir(nodes) and os.path.isdir(nodes + "1") and not os.path.exists(nodes + "3")
+for node in os.listdir(nodes):
+    path = os.path.join(nodes, node, "properties")
+    text = open(path).read()
+    assert len(text) == os.path.getsize(path)
+    print(node, "simd_count" in text)
+"#;
+    let outcome = BED.run("python3").args(["-c", script]).gpus(2).success();
+    assert_eq!(outcome.stdout, "0 False\n1 True\n2 True\n");
+}
+
 /// The software GPU's targets that ROCm 5 does not know.
 const NEWER_TARGETS: [&str; 2] = ["gfx942", "gfx1100"];
 

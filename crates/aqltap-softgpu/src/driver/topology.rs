@@ -3,7 +3,11 @@
 use super::Errno;
 use crate::config::{COMPUTE_UNITS, Config, LDS_BYTES};
 
-pub const ROOT: &str = "/sys/devices/virtual/kfd/kfd/topology/";
+/// The topology's folder, and the link that leads to it.
+const ROOTS: [&str; 2] = [
+    "/sys/devices/virtual/kfd/kfd/topology/",
+    "/sys/class/kfd/kfd/topology/",
+];
 pub const FIRST_RENDER_MINOR: u32 = 128;
 const FIRST_GPU_ID: u32 = 0x5a00;
 
@@ -20,7 +24,17 @@ pub fn gpu_of(config: &Config, id: u32) -> Result<u32, Errno> {
     (gpu < config.gpus).then_some(gpu).ok_or(libc::EINVAL)
 }
 
-/// The text of the file at `path`, which is relative to [`ROOT`].
+/// The rest of `path`, if it leads into the topology.
+pub fn within(path: &str) -> Option<&str> {
+    ROOTS.iter().find_map(|root| path.strip_prefix(root))
+}
+
+/// Whether `path`, which is within the topology, is the folder of all nodes or of one.
+pub fn is_folder(config: &Config, path: &str) -> bool {
+    path.trim_matches('/') == "nodes" || file(config, &format!("{path}/gpu_id")).is_some()
+}
+
+/// The text of the file at `path`, which is within the topology.
 pub fn file(config: &Config, path: &str) -> Option<String> {
     let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
     match parts[..] {

@@ -7,6 +7,7 @@
 use std::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 
 use super::interpose::{next, or_errno, text};
+use super::sysfs_files::open_in_topology;
 use crate::driver::{Driver, Errno, device, topology};
 
 pub(super) fn open_render_node(minor: u32) -> Result<c_int, Errno> {
@@ -24,6 +25,9 @@ unsafe extern "C" fn open(path: *const c_char, flags: c_int, mode: c_uint) -> c_
     }
     if let Some(Ok(minor)) = name.strip_prefix("/dev/dri/renderD").map(str::parse) {
         return or_errno(open_render_node(minor), -1);
+    }
+    if let Some(descriptor) = open_in_topology(name) {
+        return descriptor;
     }
     // SAFETY: the program's own arguments go unchanged to the libc function that it meant to call,
     // which has this signature.

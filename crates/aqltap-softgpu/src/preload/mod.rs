@@ -8,3 +8,4 @@ mod devices;
 mod drm;
 mod interpose;
 mod sysfs;
+mod sysfs_files;

@@ -29,7 +29,7 @@ fn stream(contents: &str) -> *mut FILE {
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn fopen(path: *const c_char, mode: *const c_char) -> *mut FILE {
     // SAFETY: the caller of `fopen` passes its path as a C string, which outlives the call.
-    if let Some(file) = unsafe { text(path) }.strip_prefix(topology::ROOT) {
+    if let Some(file) = topology::within(unsafe { text(path) }) {
         let contents = topology::file(Driver::get().config, file).ok_or(libc::ENOENT);
         return or_errno(contents.map(|contents| stream(&contents)), null_mut());
     }
@@ -84,7 +84,7 @@ thread_local! {
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn opendir(path: *const c_char) -> *mut DIR {
     // SAFETY: the caller of `opendir` passes its path as a C string, which outlives the call.
-    let within = unsafe { text(path) }.strip_prefix(topology::ROOT);
+    let within = topology::within(unsafe { text(path) });
     let lists_nodes = within.is_some_and(|rest| rest.trim_matches('/') == "nodes");
     let path = if lists_nodes { c"/".as_ptr() } else { path };
     // SAFETY: libc's `opendir` has this signature. It gets either the program's own path or a C
@@ -131,6 +131,12 @@ unsafe extern "C" fn readdir(stream: *mut DIR) -> *mut dirent {
         }
         entry
     })
+}
+
+#[cfg_attr(payload, unsafe(no_mangle))]
+unsafe extern "C" fn readdir64(stream: *mut DIR) -> *mut dirent {
+    // SAFETY: on x86-64, the two functions and their entries are the same.
+    unsafe { readdir(stream) }
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]
