@@ -74,6 +74,8 @@ const SYSTEM_LIBRARIES: &[&str] = &[
     "libpthread",
     "libstdc++",
 ];
+/// How the file names of the launchers that Triton compiles begin, wherever its cache is.
+const TRITON_LAUNCHERS: &[&str] = &["__triton_launcher.", "hip_utils."];
 /// How the paths of installed libraries, scripts and headers begin. Python gives the modules that
 /// are built into it names such as `<frozen runpy>`.
 const INSTALLED_UNDER: &[&str] = &[
@@ -97,6 +99,7 @@ const INSTALLED_WITHIN: &[&str] = &[
     "/lib/python3.",
     "/lib64/python3.",
     "/site-packages/",
+    "/torch_compile_cache/",
     "/torchinductor_",
 ];
 
@@ -139,6 +142,7 @@ impl Owner {
         let library = if is_program { "" } else { binary };
         if begins_with_any(file_name(library), ROCM_LIBRARIES)
             || library.starts_with("/opt/rocm")
+            || file_name(binary) == "aqltap"
             || has_any(file, ROCM_HEADERS)
             || (file.is_empty() && begins_with_any(function, ROCM_NAMESPACES))
             || function.contains("__device_stub__")
@@ -153,6 +157,7 @@ impl Owner {
         if is_installed(library)
             || is_installed(file)
             || begins_with_any(file_name(library), SYSTEM_LIBRARIES)
+            || begins_with_any(file_name(library), TRITON_LAUNCHERS)
             || python_libraries.is_some_and(|folder| Path::new(library).starts_with(folder))
             || begins_with_any(function, &["std::", "__gnu_cxx::"])
             || (function == "_start" && is_program)
@@ -184,6 +189,10 @@ mod tests {
             ("gemm", "", "/home/a/librocblas.so.4", Rocm),
             ("", "", "/env/lib/libz.so.1", Package),
             ("", "", "/v/site-packages/torch/libtorch_hip.so", Package),
+            ("launchKernel", "", "/tmp/K/hip_utils.abi3.so", Package),
+            ("launch", "", "/tmp/K/__triton_launcher.so", Package),
+            ("call", "/c/vllm/torch_compile_cache/a/b.py", "", Package),
+            ("submit", "/src/queue.rs", "/usr/bin/aqltap", Rocm),
             ("step", "/home/a/train.py", "", User),
             ("step", "/home/a/bin/train.py", "", User),
             ("<module>", "<string>", "", User),
