@@ -28,16 +28,26 @@ fn kernels(outcome: &Outcome) -> Vec<Packet> {
     Vec::from_iter(kernels.filter(|k| k.name.ends_with("spin_ns")).cloned())
 }
 
-/// The time for which the GPU was idle in a loop of `planted.hip`, whose 20 steps are alike. It is
-/// measured after the first step, and scaled to all.
+/// For each kernel of a loop of `planted.hip` after its first step: for how long the GPU waited for the
+/// host to submit it, and for how long it was idle. A busy machine can keep the software GPU from
+/// starting a kernel for longer than the host took, and that time is left out.
+fn gaps_ns(outcome: &Outcome) -> Vec<(u64, u64)> {
+    let (kernels, trace) = (kernels(outcome), Traced::of(outcome));
+    let launches = trace.named("spin_ns");
+    let pairs = kernels.windows(2).zip(&launches[1..]);
+    let gaps = pairs.skip(kernels.len() / 20 - 1).map(|(two, launch)| {
+        let host_ns = launch.submit_ns.saturating_sub(two[0].end_ns);
+        let idle_ns = two[1].start_ns - two[0].end_ns;
+        let was_held_up = host_ns > 0 && idle_ns.saturating_sub(host_ns) > host_ns.max(MS);
+        (host_ns, if was_held_up { host_ns } else { idle_ns })
+    });
+    gaps.collect()
+}
+
+/// The time for which the GPU was idle in a loop, whose 20 steps are alike. It is measured after the
+/// first step, and scaled to all.
 fn idle_ns(outcome: &Outcome) -> u64 {
-    let kernels = kernels(outcome);
-    let pairs = kernels[kernels.len() / 20 - 1..].windows(2);
-    pairs
-        .map(|two| two[1].start_ns - two[0].end_ns)
-        .sum::<u64>()
-        * 20
-        / 19
+    gaps_ns(outcome).iter().map(|gap| gap.1).sum::<u64>() * 20 / 19
 }
 
 #[track_caller]
@@ -79,17 +89,12 @@ fn check_idling(scenario: &str, options: &[&str], kind: &str, words: &[&str]) ->
 fn slow_launches_are_found() {
     let (outcome, findings) = twins("slow_launches", &["-r"]);
     // If the machine kept the thread waiting for a millisecond, the host really was elsewhere.
-    let trace = Traced::of(&outcome);
     let (mut launching_ns, mut elsewhere_ns) = (0, 0);
-    for (two, launched) in kernels(&outcome)
-        .windows(2)
-        .zip(&trace.dispatches()[1..])
-        .skip(19)
-    {
-        match launched.submit_ns.saturating_sub(two[0].end_ns) {
+    for (host_ns, idle_ns) in gaps_ns(&outcome) {
+        match host_ns {
             0 => {}
-            1..MS => launching_ns += two[1].start_ns - two[0].end_ns,
-            _ => elsewhere_ns += two[1].start_ns - two[0].end_ns,
+            1..MS => launching_ns += idle_ns,
+            _ => elsewhere_ns += idle_ns,
         }
     }
     let mut all = findings.as_array().unwrap().iter();

@@ -76,6 +76,42 @@ fn two_ranks(folder: &Path) {
     }
 }
 
+/// JAX builds its graph in the first step, and launches it in each.
+#[test]
+fn a_graph_that_was_captured_in_one_step_belongs_to_each_that_launches_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut trace = Builder::create(folder.path().join("a.aqltap"), &Process::default()).unwrap();
+    trace.agent(&make!(Agent { gpu_index: Some(0) }));
+    trace.queue(&make!(Queue { id: 1 }));
+    let line = trace.stack(&[Frame::default()]);
+    let stack = trace.stored_stack(&Stack::Replay {
+        captured: line,
+        launched: line,
+        range: "step 9".into(),
+    });
+    for n in [9, 10] {
+        trace.range(&make!(Range {
+            id: n,
+            start_ns: 1000 * n,
+            text: format!("step {n}").into(),
+        }));
+        trace.dispatch(&make!(Dispatch {
+            id: n,
+            queue: 1,
+            range: n,
+            stack,
+            submit_ns: 1000 * n,
+            start_ns: 1000 * n,
+            end_ns: 1010 * n,
+        }));
+    }
+    trace.finish(Ending::Exited, 20_000).unwrap();
+    let report = support::json(&["report", "--by", "range"], folder.path());
+    let groups = report["groups"].as_array().unwrap().iter();
+    let ranges = Vec::from_iter(groups.map(|group| &group["key"]["range"]));
+    assert_eq!(ranges, ["step 10", "step 9"]);
+}
+
 fn own_caller() -> String {
     format!("{AWKWARD} (app.py:3)")
 }

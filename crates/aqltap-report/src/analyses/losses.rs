@@ -31,8 +31,10 @@ pub struct Losses<'a> {
 
 impl<'a> Losses<'a> {
     pub fn new(lane: &'a LaneTotals) -> Self {
-        let holds_most =
-            |steps: &&Phase| steps.all_kernel_ns as f64 >= MOST * lane.kernel_ns as f64;
+        let holds_most = |steps: &&Phase| {
+            let work_ns = lane.kernel_ns.saturating_sub(steps.tuning_ns);
+            steps.all_kernel_ns as f64 >= MOST * work_ns as f64
+        };
         let steps = lane.steps.as_ref().filter(holds_most);
         let in_steps = lane.steps.iter().flat_map(|steps| steps.waste.rows());
         let outside = lane.waste.rows().iter().filter(|_| steps.is_none());

@@ -189,7 +189,12 @@ fn difference(phase: &Phase, step: &Step, words: &Words<'_>) -> Option<String> {
     }
     if is_slow_by_idling(phase, step) {
         let idle = ns(step.idle_ns - phase.idle.percentile(50));
-        let (place, stalled) = step.stall;
+        let (mut place, stalled) = step.stall;
+        // That the host was in the step's own range says nothing.
+        if matches!(phase.cutter.rule, Rule::Range { family, .. } if place.range.family() == family)
+        {
+            place.range = Default::default();
+        }
         let why = match (place.cause, words.inside(place)) {
             _ if stalled < extra / 4 => String::new(),
             (Cause::Barrier, _) => ", behind a barrier".to_owned(),

@@ -77,10 +77,16 @@ impl RangeNames {
         }
     }
 
-    /// The index of the name of the range in which a dispatch was captured, if it was replayed.
+    /// The index of the name of the range in which a dispatch was captured, if it was replayed. A
+    /// graph that is captured in `step 0` and launched in `step 7` is no part of the former.
     #[inline]
     fn of_capture(&self, d: &Dispatch) -> Option<usize> {
-        (d.stack != 0).then(|| self.captures.get(&d.stack).copied())?
+        let capture = (d.stack != 0).then(|| self.captures.get(&d.stack).copied())??;
+        fn letters(text: &str) -> impl Iterator<Item = u8> {
+            text.bytes().filter(|byte| !byte.is_ascii_digit())
+        }
+        let is_alike = |(_, launch)| letters(launch).eq(letters(&self.names[capture]));
+        (!self.name(d.range).is_some_and(is_alike)).then_some(capture)
     }
 
     /// As [`RangeNames::name`], for the range that a dispatch belongs to. That is the innermost around

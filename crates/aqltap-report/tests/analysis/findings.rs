@@ -70,6 +70,28 @@ fn a_host_that_launches_too_slowly_is_told_what_a_graph_would_save() {
 }
 
 #[test]
+fn the_host_is_not_blamed_for_a_kernel_that_stood_in_the_queue() {
+    // The GPU is held up in one step, or in all, just after the host has been a little late.
+    for every in [STEPS / 2 + 1, 1] {
+        let report = run(Setting::default(), |p| {
+            for n in 1..=STEPS {
+                p.range(&format!("step {n}"), |p| {
+                    if n % every == 0 {
+                        p.gpu_free = p.now + 9 * MS;
+                    }
+                    p.decode(1, 100 * US);
+                    p.synchronize();
+                });
+            }
+        });
+        let text = report.display(WIDE).to_string();
+        let mut kinds = report.findings.iter().map(|finding| finding.kind);
+        assert!(kinds.all(|kind| kind == Kind::OutlierStep), "{text}");
+        assert!(!text.contains("while the host was"), "{text}");
+    }
+}
+
+#[test]
 fn a_host_that_is_elsewhere_is_found_in_its_range() {
     let words = ["once a step", "in range \"load\""];
     check(
@@ -104,6 +126,45 @@ fn synchronisations_that_drain_the_queue_are_named() {
                 p.work(work_ns);
             }
         });
+    }
+}
+
+#[test]
+fn asking_whether_the_gpu_is_done_is_a_wait_only_if_it_is_asked_until_it_is() {
+    for (polls, kind) in [(true, Kind::Synchronization), (false, Kind::LaunchBound)] {
+        let report = run(Setting::default(), |p| {
+            let ask = |p: &mut Program| p.call("hipStreamQuery", |p| p.work(3 * US));
+            for _ in 0..500 {
+                p.launch("add", 20 * US);
+                while polls && p.now < p.gpu_free {
+                    ask(p);
+                }
+                p.work(if polls { 0 } else { 30 * US });
+                ask(p);
+                p.work(30 * US);
+            }
+        });
+        let kinds = Vec::from_iter(report.findings.iter().map(|finding| finding.kind));
+        assert_eq!(kinds, [kind]);
+    }
+}
+
+#[test]
+fn only_work_that_kernels_can_hide_is_to_be_done_beside_them() {
+    for (work_ns, fix) in [(3 * MS, "while kernels run"), (30 * MS, "speeding")] {
+        let report = run(Setting::default(), |p| {
+            for n in 0..STEPS {
+                p.range(&format!("step {n}"), |p| {
+                    p.work(work_ns + u64::from(n == 9) * MS);
+                    p.decode(4, 300 * US);
+                    p.synchronize();
+                });
+            }
+        });
+        assert_leads(&report, Kind::HostElsewhere, STEPS * work_ns, &[fix]);
+        // The step's own range explains nothing.
+        let why = report.steps.unwrap().slowest.remove(0).difference.unwrap();
+        assert!(why.ends_with("waiting for the host"), "{why}");
     }
 }
 

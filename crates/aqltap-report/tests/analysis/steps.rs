@@ -1,4 +1,5 @@
 use aqltap_report::steps::FoundBy;
+use aqltap_trace::model::CodeLoad;
 
 use super::program::{MS, Program, Setting, US, run, settings};
 use super::*;
@@ -284,6 +285,35 @@ fn steps_are_found_after_a_set_up_that_is_longer_than_the_window() {
         });
         let steps = report.steps.unwrap();
         assert_eq!((steps.count, steps.dispatches), (6000, 34.0));
+    }
+}
+
+#[test]
+fn a_tuners_trials_are_no_steps_if_a_loop_follows_them() {
+    let setting = Setting {
+        is_bare: true,
+        ..Setting::default()
+    };
+    for (loads_code, count) in [(true, 100), (false, 2000)] {
+        let report = run(setting, |p| {
+            for _ in 0..2000 {
+                // XLA loads each candidate on a thread of its own.
+                if loads_code {
+                    let (start_ns, end_ns) = (p.now + US, p.now + MS);
+                    p.trace.code_load(make!(CodeLoad {
+                        thread: 99,
+                        start_ns,
+                        end_ns
+                    }));
+                }
+                p.work(2 * MS);
+                (["fill", "candidate", "compare"].iter()).for_each(|name| p.launch(name, 300 * US));
+                p.synchronize();
+            }
+            (0..100).for_each(|_| p.decode(4, 50 * US));
+        });
+        assert_eq!(report.steps.as_ref().unwrap().count, count);
+        assert_eq!(report.findings.is_empty(), loads_code);
     }
 }
 

@@ -14,6 +14,15 @@ pub fn find(case: &Case<'_>) -> Option<Draft> {
         case.how_often(Elsewhere),
         case.place(Elsewhere),
     );
-    let draft = draft.says(what, "doing that work while kernels run", "idle");
+    // Kernels can hide only as much of the host's work as they take themselves.
+    let losses = &case.losses;
+    let kernel_ns = (losses.steps).map_or(losses.lane.kernel_ns as f64, |steps| {
+        steps.kernel_time.sample().mean_ns * steps.count as f64
+    });
+    let fix = match draft.cost_ns <= kernel_ns {
+        true => "doing that work while kernels run",
+        false => "speeding that work up",
+    };
+    let draft = draft.says(what, fix, "idle");
     Some(draft.lacking(case.flags_for_the_host()))
 }

@@ -68,7 +68,7 @@ pub fn why_empty(report: &Report, loaded: bool, saw_queue: bool) -> Option<Strin
         () if saw_queue => "the program created queues, but dispatched no kernel to them",
         () if loaded => "the runtime loaded aqltap, but aqltap saw no queue being created",
         () if noted => "the runtime started, but never loaded aqltap or was left alone by it",
-        () => "the runtime showed aqltap no agent",
+        () => "the program never started the HSA runtime, or that found no device",
     };
     Some(reason.to_owned())
 }

@@ -184,11 +184,14 @@ impl Judge<'_> {
         let away = run.host_ns() - preparing - copying;
 
         // The time from the submission to the start is lost too, since it would have passed while
-        // earlier kernels ran. It goes to the same cause as the time that the thread was away.
+        // earlier kernels ran. It goes to the same cause as the time that the thread was away. If
+        // it is longer than that and than any launch, something other than the host held the GPU up.
         let latency = match waiting.is_empty() || run.throttled {
             true => 0,
             false => gap.end - waiting.end - at_barrier,
         };
+        let is_the_hosts = latency <= run.host_ns().max(LONGEST_LAUNCH_NS);
+        let latency = if is_the_hosts { latency } else { 0 };
         let drained_by = if waits.call.is_some() { waits } else { copies };
         let working = away.saturating_sub(waits.ns);
         let is_brief = working < LONGEST_LAUNCH_NS;
@@ -256,6 +259,12 @@ impl Judge<'_> {
         let mut doings = Doings::default();
         let thread = self.host.thread(run.thread);
         if self.host.evidence.calls {
+            // The thread was polling if it asked while the GPU was busy, and next asked the same again.
+            let mut may_be_polling = true;
+            let asked_before = |call: &Span| {
+                let before = thread.calls.last_before(waiting.start);
+                before.is_some_and(|before| before.name == call.name)
+            };
             for call in thread
                 .calls
                 .pieces(waiting.clone())
@@ -266,12 +275,14 @@ impl Judge<'_> {
                 let loads_code = || thread.loads.pieces(call.start..call.end).next().is_some();
                 let kind = match self.host.kind(call) {
                     CallKind::Wait => &mut doings.waits,
+                    CallKind::Ask if may_be_polling && asked_before(call) => &mut doings.waits,
                     CallKind::Copy => &mut doings.copies,
                     CallKind::Allocate => &mut doings.allocations,
                     CallKind::Load => &mut doings.loads,
                     _ if loads_code() => &mut doings.loads,
-                    CallKind::LaunchGraph | CallKind::Other => &mut doings.others,
+                    CallKind::Ask | CallKind::LaunchGraph | CallKind::Other => &mut doings.others,
                 };
+                may_be_polling &= self.host.kind(call) == CallKind::Ask;
                 kind.add(call, ns);
             }
         } else {

@@ -3,8 +3,10 @@
 /// What a function does, as far as that matters to the GPU's idle time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CallKind {
-    /// It waits for the GPU, or asks whether the GPU is done.
+    /// It waits for the GPU.
     Wait,
+    /// It asks whether the GPU is done. Asking again and again is a way to wait.
+    Ask,
     /// It copies memory.
     Copy,
     /// It allocates, frees or pins memory.
@@ -18,12 +20,13 @@ pub enum CallKind {
 }
 
 /// How the names of each kind's functions begin.
-const BEGINNINGS: [(CallKind, &str); 5] = [
+const BEGINNINGS: [(CallKind, &str); 6] = [
     (
         CallKind::Wait,
         "hipDeviceSynchronize hipStreamSynchronize hipEventSynchronize hipCtxSynchronize \
-         hipStreamQuery hipEventQuery hsa_signal_wait hsa_signal_group_wait hsa_amd_signal_wait",
+         hsa_signal_wait hsa_signal_group_wait hsa_amd_signal_wait",
     ),
+    (CallKind::Ask, "hipStreamQuery hipEventQuery"),
     (
         CallKind::Copy,
         "hipMemcpy hipDrvMemcpy hsa_memory_copy hsa_amd_memory_async_copy",

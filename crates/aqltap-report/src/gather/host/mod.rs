@@ -239,6 +239,14 @@ impl HostLog {
         launches
     }
 
+    /// When any thread began to load code, in order.
+    pub fn load_starts(&self) -> Vec<u64> {
+        let loads = self.threads.values().flat_map(|thread| &thread.loads.spans);
+        let mut starts = Vec::from_iter(loads.map(|load| load.start));
+        starts.sort_unstable();
+        starts
+    }
+
     /// Returns the call and the range that a thread was in for most of `time`. A started range
     /// counts if no pushed one does.
     pub fn inside(&self, thread: u32, time: &Range<u64>) -> Inside {

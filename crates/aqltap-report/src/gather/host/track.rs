@@ -105,6 +105,11 @@ impl Track {
         (self.pieces[first..].iter()).take_while(move |piece| piece.start < time.end)
     }
 
+    /// The last piece that had ended by `ns`.
+    pub fn last_before(&self, ns: u64) -> Option<&Span> {
+        self.pieces[..self.pieces.partition_point(|piece| piece.end <= ns)].last()
+    }
+
     /// Returns the innermost name whose spans together cover more than half of `time`.
     pub fn most_of(&self, time: &Range<u64>) -> Option<u32> {
         // For each name: the time that it covers, until when that is counted, and how deep it lies.

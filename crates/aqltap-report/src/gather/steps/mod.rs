@@ -2,7 +2,8 @@
 //!
 //! A rule is chosen on one batch of kernels, and is then applied to later ones for as long as it
 //! fits. A run may have several *phases*, each with a rule of its own, such as a long tuning and the
-//! training after it. The phase with the most kernel time is the one that is reported.
+//! training after it. The phase with the most kernel time is the one that is reported, unless it can
+//! be told to be a tuning.
 
 mod marks;
 mod naming;
@@ -52,6 +53,9 @@ impl StepFinder {
             self.phases[previous].abandon_step();
         }
         self.current = current;
+        if let Some((index, cuts)) = current.zip(cuts.as_ref()) {
+            self.phases[index].count_loads(cuts, &host.load_starts());
+        }
         self.misses = if current.is_some() {
             0
         } else {
@@ -130,10 +134,18 @@ impl StepFinder {
         self.phases.iter_mut().for_each(Phase::finish);
         let counts =
             |phase: &Phase| phase.count >= FEWEST_STEPS as u64 && phase.lengths.count() > 0;
+        let last = self.phases.iter().rposition(counts).unwrap_or(0);
+        let is_tuning = |phase: &mut Phase| phase.keeps_loading_code();
+        let tunings = Vec::from_iter(self.phases.extract_if(..last, is_tuning));
         (self.phases).sort_by_key(|phase| (counts(phase), phase.all_kernel_ns));
         let main = self.phases.pop_if(|phase| counts(phase));
-        (self.phases.iter()).for_each(|phase| waste.absorb(&phase.waste));
-        main
+        (self.phases.iter().chain(&tunings)).for_each(|phase| waste.absorb(&phase.waste));
+        let tuning_ns = tunings.iter().map(|phase| phase.all_kernel_ns);
+        let tuning_ns = tuning_ns.fold(0, u64::saturating_add);
+        main.map(|mut main| {
+            main.tuning_ns = tuning_ns;
+            main
+        })
     }
 }
 

@@ -6,7 +6,7 @@
 use std::mem::take;
 
 use super::FEWEST_STEPS;
-use super::rule::{Begin, Cuts, Cutter};
+use super::rule::{Begin, Cuts, Cutter, Rule};
 use super::usual::{Calls, UsualSteps};
 use crate::gather::durations::Durations;
 use crate::gather::flow::{Cause, Place, Run, Tally};
@@ -84,6 +84,8 @@ pub struct Phase {
     pub warm_up_ns: u64,
     /// The time of the kernels in all steps, warm-up included.
     pub all_kernel_ns: u64,
+    /// The time of the kernels in the lane's loops that were passed over as tunings.
+    pub tuning_ns: u64,
     pub lengths: Durations,
     pub idle_ns: u64,
     /// The idle times of the first steps, and of a sample of the others.
@@ -103,6 +105,7 @@ pub struct Phase {
     pub waste: Tally<Place>,
     /// How many kernels a step had when the rule was chosen.
     pub(super) period: f64,
+    loading_steps: u64,
     open: Option<Step>,
     kernels: Vec<KernelInSteps>,
     /// The kernels of the slowest step.
@@ -137,6 +140,7 @@ impl Phase {
             warm_up: 1 + cold.count() as u64,
             warm_up_ns: 0,
             all_kernel_ns: 0,
+            tuning_ns: 0,
             lengths: Durations::default(),
             idle_ns: 0,
             idle: Durations::default(),
@@ -150,6 +154,7 @@ impl Phase {
             slow_kernel: None,
             waste: Tally::default(),
             period: cuts.period(runs.len()),
+            loading_steps: 0,
             open: None,
             kernels: Vec::new(),
             in_slowest: Vec::new(),
@@ -262,6 +267,20 @@ impl Phase {
         if place == 0 {
             self.in_slowest = calls_in(&self.kernels, step.number);
         }
+    }
+
+    /// Counts those of a batch's steps in which code was loaded. `loads` are the times of that, in order.
+    pub(super) fn count_loads(&mut self, cuts: &Cuts, loads: &[u64]) {
+        let before = |begin: &Begin| loads.partition_point(|&ns| ns < begin.ns);
+        let steps = cuts.begins.windows(2);
+        self.loading_steps += steps
+            .filter(|two| before(&two[0]) < before(&two[1]))
+            .count() as u64;
+    }
+
+    /// Whether these are unmarked steps that mostly load code, as a tuner's trials of kernels are.
+    pub(super) fn keeps_loading_code(&self) -> bool {
+        matches!(self.cutter.rule, Rule::Kernel { .. }) && 2 * self.loading_steps > self.count
     }
 
     pub(super) fn finish(&mut self) {
