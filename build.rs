@@ -65,18 +65,41 @@ fn main() {
     for payload in PAYLOADS {
         let library = build(payload);
         watch_sources(&library.with_extension("d"));
-        println!(
-            "cargo::rustc-env={}={}",
-            payload.variable,
-            library.display()
-        );
-        // A hash of the library's bytes names the cache folder that the command unpacks it into, so
-        // that different builds never share a file.
-        let mut hash = DefaultHasher::new();
-        hash.write(&fs::read(&library).expect("cargo made the library"));
-        let (variable, hash) = (payload.variable, hash.finish());
-        println!("cargo::rustc-env={variable}_HASH={hash:016x}");
+        announce(payload.variable, &library);
     }
+    announce("AQLTAP_DEMO_LIB", &build_demo());
+}
+
+/// Gives a library's path to the command and the tests, in `variable`.
+fn announce(variable: &str, library: &Path) {
+    println!("cargo::rustc-env={variable}={}", library.display());
+    // A hash of the library's bytes names the cache folder that the command unpacks it into, so that
+    // different builds never share a file.
+    let mut hash = DefaultHasher::new();
+    hash.write(&fs::read(library).expect("the library was built"));
+    println!("cargo::rustc-env={variable}_HASH={:016x}", hash.finish());
+}
+
+/// Compiles the program of `aqltap demo`. It has line numbers under any profile, and names its source
+/// from the top of the checkout.
+fn build_demo() -> PathBuf {
+    const SOURCE: &str = "demo/heat.rs";
+    println!("cargo::rerun-if-changed={SOURCE}");
+    let library = Path::new(&variable("OUT_DIR")).join("libheat.so");
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc
+        .args([SOURCE, "--edition=2024", "--crate-type=cdylib"])
+        .args(["--cfg=payload", "--target", &variable("TARGET")])
+        .args(["-Copt-level=1", "-Cdebuginfo=line-tables-only"])
+        .args(["-Cpanic=abort", "-Cforce-unwind-tables=yes"])
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .arg("--remap-path-prefix")
+        .arg(variable("CARGO_MANIFEST_DIR") + "=")
+        .arg("-o")
+        .arg(&library);
+    let status = rustc.status().expect("rustc can be started");
+    assert!(status.success(), "{SOURCE} did not build");
+    library
 }
 
 fn variable(name: &str) -> String {

@@ -68,3 +68,26 @@ KERNEL void spill(unsigned side, float *out, const float *in) {
   }
   out[global_y() * side + global_x()] = column[global_y() % ROWS];
 }
+
+// The rest are for `aqltap doctor` too, and each runs as one work-item.
+
+KERNEL void wait_word(const unsigned *word, unsigned value) {
+  while (__atomic_load_n(word, __ATOMIC_ACQUIRE) < value) {
+    __builtin_amdgcn_s_sleep(16);
+  }
+}
+
+// It loads and then stores, because not every bus carries an atomic addition.
+KERNEL void add_word(unsigned *word, unsigned value) {
+  __atomic_store_n(word, __atomic_load_n(word, __ATOMIC_ACQUIRE) + value, __ATOMIC_RELEASE);
+}
+
+// The start of a signal of the doorbell kind.
+struct Doorbell {
+  long kind;
+  unsigned long *word;
+};
+
+KERNEL void store_signal(const Doorbell *signal, unsigned long index) {
+  __atomic_store_n(signal->word, index, __ATOMIC_RELEASE);
+}

@@ -1,8 +1,10 @@
 //! Tests of `aqltap demo`.
 
-use aqltap_testbed::Rocm;
+use std::fs;
 
-use crate::support::{BED, assert_trace_equals_gpu_log};
+use aqltap_testbed::{Rocm, repository};
+
+use crate::support::{BED, assert_trace_equals_gpu_log, json};
 
 #[test]
 fn the_demo_traces_its_workload_on_every_release() {
@@ -30,6 +32,22 @@ fn the_demo_traces_its_workload_on_every_release() {
             assert!(trace.summary.definitions.process.modelled_times);
         }
     }
+}
+
+#[test]
+fn the_demo_finds_its_planted_problem_at_the_line_that_it_shows() {
+    let source = fs::read_to_string(repository().join("demo/heat.rs")).unwrap();
+    let mut lines = (1..).zip(source.lines().map(str::trim));
+    let (number, line) = (lines.find(|(_, line)| line.contains(", read_next_job()"))).unwrap();
+    let demo = BED.aqltap(["demo", "--software-gpu"]);
+    let outcome = demo.on(&Rocm::installed()[0]).success();
+    let shown = format!("demo/heat.rs:{number}\n    {line}\n");
+    assert!(outcome.stderr.contains(&shown));
+    let report = json(&["report"], &outcome.trace_dir());
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let finding = findings.find(|finding| finding["kind"] == "host_elsewhere");
+    let text = finding.expect("it is found")["text"].as_str().unwrap();
+    assert!(text.contains(&format!("solve (demo/heat.rs:{number})")));
 }
 
 #[test]

@@ -46,5 +46,10 @@ fn check(prefix: &Path, source: &[&str]) -> Result<()> {
         report.contains("matrix_product"),
         "the demo's kernels are missing from its trace:\n{report}"
     );
+    let callers = aqltap(&["report", "aqltap-out", "--by", "caller"])?;
+    ensure!(
+        callers.contains("solve (demo/heat.rs:"),
+        "the demo's lines are missing from its trace:\n{callers}"
+    );
     Ok(())
 }

@@ -48,6 +48,9 @@ pub static REGISTER: Library = embed!("libaqltap_shim_register.so", "AQLTAP_REGI
 /// The preload library through which the program's roctx calls are traced.
 static ROCTX: Library = embed!("libaqltap_shim_roctx.so", "AQLTAP_ROCTX_LIB");
 
+/// The program that `aqltap demo` traces.
+pub static DEMO: Library = embed!("libheat.so", "AQLTAP_DEMO_LIB");
+
 /// The names under which programs look for a roctx library.
 pub const ROCTX_NAMES: [&str; 5] = [
     "libroctx64.so",

@@ -84,7 +84,7 @@ enum Command {
     Doctor(doctor::Args),
     /// The program that `doctor` runs
     #[command(hide = true)]
-    DoctorWorkload,
+    DoctorWorkload { program: doctor::Program },
     /// Print the tool library's path, for HSA_TOOLS_LIB or LD_PRELOAD
     Lib(library::Args),
     /// Print a script that makes a shell complete aqltap's options
@@ -112,7 +112,7 @@ impl Command {
             Self::Start(args) => start_stop::main(args, true),
             Self::Stop(args) => start_stop::main(args, false),
             Self::Doctor(args) => doctor::main(args),
-            Self::DoctorWorkload => doctor::workload::main(),
+            Self::DoctorWorkload { program } => program.main(),
             Self::Lib(args) => library::main(args),
             Self::Completions { shell } => completions::main(shell),
             Self::Manual { folder } => manual::main(&folder),

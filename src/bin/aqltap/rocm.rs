@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::{CStr, CString, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 
 use anyhow::{Result, anyhow, bail};
@@ -16,7 +16,7 @@ pub fn library_folder() -> PathBuf {
     PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into())).join("lib")
 }
 
-/// A loaded ROCm library. It is never unloaded.
+/// A loaded library of ROCm's or of our own. It is never unloaded.
 pub struct Library(NonNull<c_void>);
 
 impl Library {
@@ -26,19 +26,27 @@ impl Library {
         let mut reasons = String::new();
         for folder in [PathBuf::new(), library_folder()] {
             for name in names {
-                let path = CString::new(folder.join(name).as_os_str().as_bytes())?;
-                // SAFETY: the path ends in a NUL, and the constructors of ROCm's libraries do not
-                // start the runtime or touch this program's state.
-                let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) };
-                if let Some(handle) = NonNull::new(handle) {
-                    return Ok(Self(handle));
+                match Self::at(&folder.join(name)) {
+                    Ok(library) => return Ok(library),
+                    Err(reason) => reasons += &format!("\n  {reason}"),
                 }
-                // SAFETY: after a failed `dlopen` on this thread, `dlerror` gives a C string.
-                let reason = unsafe { CStr::from_ptr(libc::dlerror()) };
-                reasons += &format!("\n  {}", reason.to_string_lossy());
             }
         }
         bail!(reasons)
+    }
+
+    /// Loads the library at `path`. The error is the dynamic loader's.
+    pub fn at(path: &Path) -> Result<Self> {
+        let path = CString::new(path.as_os_str().as_bytes())?;
+        // SAFETY: the path ends in a NUL, and the constructors of these libraries do not start the
+        // runtime or touch this program's state.
+        let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) };
+        if let Some(handle) = NonNull::new(handle) {
+            return Ok(Self(handle));
+        }
+        // SAFETY: after a failed `dlopen` on this thread, `dlerror` gives a C string.
+        let reason = unsafe { CStr::from_ptr(libc::dlerror()) };
+        bail!("{}", reason.to_string_lossy())
     }
 
     /// Loads the HSA runtime, without starting it.

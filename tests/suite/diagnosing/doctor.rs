@@ -1,4 +1,4 @@
-use aqltap_testbed::Rocm;
+use aqltap_testbed::{Program, Rocm};
 
 use super::*;
 use crate::support::test_releases;
@@ -28,8 +28,11 @@ fn the_self_test_passes_through_both_back_ends(rocm: &Rocm) {
     // `doctor` must mention that the user has set `AQLTAP_PAUSED`, and must not pass that variable
     // on to its self-test, which would then record nothing.
     let outcome = doctor().on(rocm).env("AQLTAP_PAUSED", "1").success();
-    let each = ["trace", "order", "signals", "times", "scratch"];
-    assert!(checks(&outcome, "ok").ends_with(&[each, each].concat()));
+    let first = ["trace", "order", "signals", "times", "clock", "scratch"];
+    let last = ["overlap", "memory"];
+    let all = [&first[..], &["index", "doorbell"], &last, &first, &last];
+    assert!(checks(&outcome, "ok").ends_with(&all.concat()));
+    assert!(outcome.stdout.contains("by the host and by a kernel"));
     assert_eq!(outcome.stdout.matches(" added to the ").count(), 2);
     assert!(outcome.stdout.contains("libhsa-runtime64.so.1."));
     assert!(outcome.stdout.contains("until `aqltap start`"));
@@ -37,11 +40,29 @@ fn the_self_test_passes_through_both_back_ends(rocm: &Rocm) {
 
 #[test]
 fn the_self_test_fails_on_a_gpu_that_misbehaves() {
-    for (fault, failed) in [("zero@5", &["times", "times"][..]), ("fault@5", &["run"])] {
-        let outcome = doctor().env("AQLTAP_SOFTGPU_INJECT", fault).output();
+    for (setting, fault, failed) in [
+        ("INJECT", "zero@5", &["times", "times"][..]),
+        ("INJECT", "fault@5", &["run"]),
+        ("CLOCK_OFFSET_NS", "-50000000", &["clock", "clock"]),
+    ] {
+        // Without a large BAR, device memory must be readable all the same.
+        let run = doctor().env("AQLTAP_SOFTGPU_LARGE_BAR", "0");
+        let outcome = run
+            .env(&format!("AQLTAP_SOFTGPU_{setting}"), fault)
+            .output();
         assert_eq!(checks(&outcome, "FAIL"), failed);
         assert_eq!(outcome.status.code(), Some(1));
     }
+}
+
+#[test]
+fn the_self_test_fails_on_a_queue_that_breaks_its_promises() {
+    // The doctor leaves other tools out of its run without aqltap.
+    let meddler = Program::new("faults/meddler.c").library();
+    let outcome = doctor().tool(meddler).output();
+    let failed = checks(&outcome, "FAIL");
+    assert_eq!(failed, ["index", "doorbell", "overlap", "memory"]);
+    assert_eq!(outcome.status.code(), Some(1));
 }
 
 #[test]

@@ -1,16 +1,21 @@
 //! What `aqltap demo` traces: an ordinary HSA program, which knows nothing of aqltap.
 //!
-//! One queue spreads heat over a plate. After each round a second queue, which waits for the
-//! first, multiplies two matrices. The kernels are in `kernels/demo.cpp`.
+//! Its loop is in `demo/heat.rs`, and its kernels in `kernels/demo.cpp`. This file gives them their
+//! memory, and a queue each for the plate and the matrices.
 
-use std::ffi::CStr;
+use std::cell::Cell;
+use std::ffi::{CStr, c_void};
+use std::mem;
 use std::process::ExitCode;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::heat::{Solve, Work};
+use crate::embedded;
 use crate::hsa::queue::Queue;
 use crate::hsa::{Gpu, Memory, Runtime};
+use crate::rocm::Library;
 
 /// Each GPU target that the demo supports, with the code object that holds the demo's kernels for
 /// it.
@@ -25,8 +30,6 @@ const MATRIX_PRODUCT: &CStr = c"_Z14matrix_productjPfPKfS1_.kd";
 pub const TILE: u16 = 16;
 const PLATE_SIDE: u32 = 1024;
 const MATRIX_SIDE: u32 = 2048;
-const ROUNDS: u32 = 10;
-const STEPS_PER_ROUND: u32 = 40;
 
 /// The argument block that every demo kernel takes. A kernel with fewer than two inputs reads only
 /// the leading fields.
@@ -37,8 +40,42 @@ pub struct Arguments {
     pub inputs: [*mut f32; 2],
 }
 
+/// Does a piece of the program's work.
+type Worker<'a> = Box<dyn Fn(Work) -> Result<()> + 'a>;
+
+/// What the program's calls lead to.
+struct Host<'a> {
+    runtime: &'a Runtime,
+    /// It is made in the first call, so that the memory belongs to a line of the program. After an
+    /// error, calls do nothing.
+    worker: Cell<Result<Option<Worker<'a>>>>,
+}
+
+extern "C" fn launch(host: &Host, work: Work) {
+    let worker = host.worker.replace(Ok(None)).and_then(|worker| {
+        let worker = worker.map_or_else(|| set_up(host.runtime), Ok)?;
+        worker(work).map(|()| Some(worker))
+    });
+    host.worker.set(worker);
+}
+
 pub fn main() -> Result<ExitCode> {
     let runtime = Runtime::start()?;
+    let path = embedded::DEMO.unpack()?;
+    let library = Library::at(&path).context("cannot load the demo's program")?;
+    let solve = library.function(c"solve").context("it lacks `solve`")?;
+    // SAFETY: the library was built from the file that defines `Solve`. It only passes its first
+    // argument on, so that may be a reference to anything.
+    let solve = unsafe { mem::transmute::<NonNull<c_void>, Solve<Host>>(solve) };
+    let host = Host {
+        runtime: &runtime,
+        worker: Cell::new(Ok(None)),
+    };
+    solve(&host, launch);
+    host.worker.into_inner().map(|_| ExitCode::SUCCESS)
+}
+
+fn set_up(runtime: &Runtime) -> Result<Worker<'_>> {
     let (gpu, code) = pick_gpu(runtime.gpus()?)?;
     let executable = runtime.load(&gpu, code)?;
 
@@ -64,21 +101,21 @@ pub fn main() -> Result<ExitCode> {
     let measure = prepare(RESIDUAL, PLATE_SIDE, change, [next, plate])?;
     let multiply = prepare(MATRIX_PRODUCT, MATRIX_SIDE, product, [matrix, matrix])?;
 
-    let (solver, side_job) = (Queue::new(&runtime, &gpu)?, Queue::new(&runtime, &gpu)?);
-    heat_plate(&solver)?;
-    fill_matrix(&side_job)?;
-    for _ in 0..ROUNDS {
-        for _ in 0..STEPS_PER_ROUND / 2 {
-            step_out(&solver)?;
-            step_back(&solver)?;
+    // The first queue waits for signals of the second, and a tuple drops it first.
+    let queues = (Queue::new(runtime, &gpu)?, Queue::new(runtime, &gpu)?);
+    Ok(Box::new(move |work| {
+        let (solver, side_job) = &queues;
+        match work {
+            Work::Prepare => heat_plate(solver).and_then(|()| fill_matrix(side_job)),
+            Work::Multiply => {
+                multiply(side_job)?;
+                solver.barrier(Some(side_job.barrier(None)?)).map(drop)
+            }
+            Work::StepOut => step_out(solver),
+            Work::StepBack => step_back(solver),
+            Work::Measure => measure(solver).and_then(|()| solver.finish()),
         }
-        measure(&solver)?;
-        side_job.barrier(Some(solver.barrier(None)?))?;
-        multiply(&side_job)?;
-    }
-    solver.finish()?;
-    side_job.finish()?;
-    Ok(ExitCode::SUCCESS)
+    }))
 }
 
 /// Picks the first GPU that the demo has kernels for, and returns it with their code object.

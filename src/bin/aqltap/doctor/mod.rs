@@ -1,8 +1,10 @@
 //! `aqltap doctor`: checks the set-up, then tests aqltap on the GPU. It prints a bug report.
 
+mod probe_checks;
+mod probes;
 mod self_test;
 mod setup;
-pub mod workload;
+mod workload;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -17,6 +19,26 @@ pub struct Args {
     /// Run the self-test on the software GPU, which says nothing about your hardware
     #[arg(long, env = "AQLTAP_SOFTWARE_GPU")]
     software_gpu: bool,
+}
+
+/// An HSA program that the self-test runs as a child. The probes are one of their own, so that the other
+/// checks are still made if they crash.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Program {
+    Workload,
+    Probes,
+}
+
+impl Program {
+    /// Runs it, and prints what it observed as one line of JSON.
+    pub fn main(self) -> Result<ExitCode> {
+        let seen = match self {
+            Self::Workload => serde_json::to_string(&workload::work()?),
+            Self::Probes => serde_json::to_string(&probes::work()?),
+        };
+        println!("{}", seen?);
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 /// Prints the checks as they are made, and counts those that fail.

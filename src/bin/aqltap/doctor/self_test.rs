@@ -1,4 +1,4 @@
-//! The doctor's self-test. It runs a small HSA program without aqltap and then through each of the
+//! The doctor's self-test. It runs two small HSA programs without aqltap and then through each of the
 //! two queue back ends, and compares what the three runs observed.
 
 use std::fs::{self, File};
@@ -14,9 +14,12 @@ use aqltap_trace::fold::fold;
 use aqltap_trace::model::Flags;
 use aqltap_trace::model::{ClockOffset, Dispatch, Summary};
 use aqltap_trace::read::TraceSet;
+use clap::ValueEnum;
+use serde::de::DeserializeOwned;
 
-use super::Checklist;
+use super::probes::Probed;
 use super::workload::{BURST, BURSTS, COUNTED, Observed, STEPS};
+use super::{Checklist, Program, probe_checks};
 use crate::embedded;
 use crate::options;
 use crate::run::Environment;
@@ -24,6 +27,8 @@ use crate::run::Environment;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// By how much longer the diffusion steps may take on the GPU's clock than on the host's.
 const CLOCK_TOLERANCE_NS: u64 = 100_000;
+/// How far the GPU's clock may be from the host's. Real cards are known to be 200 µs off.
+const OFFSET_TOLERANCE_NS: i64 = 1_000_000;
 /// By how much a kernel's start stamp may precede the end stamp of the one that it waited for.
 const OVERLAP_TOLERANCE_NS: u64 = 5_000;
 /// The most lines of a failed run's messages that are shown.
@@ -39,7 +44,13 @@ const BACK_ENDS: [(&str, &str); 2] = [
 pub fn run(checklist: &mut Checklist, software_gpu: bool) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot make a folder for the self-test")?;
     checklist.section("Self-test without aqltap");
-    let plain = launch(&scratch.path().join("plain"), software_gpu, None);
+    let probe = |back_end: Option<&str>| -> Result<Probed> {
+        let name = format!("probes-{}", back_end.unwrap_or("plain"));
+        let folder = scratch.path().join(name);
+        launch(Program::Probes, &folder, software_gpu, back_end)
+    };
+    let folder = scratch.path().join("plain");
+    let plain = launch::<Observed>(Program::Workload, &folder, software_gpu, None);
     let summary = plain.as_ref().map(|seen| {
         let targets = seen.targets.join(", ");
         format!("ran on {}; the GPUs are {targets}", seen.target)
@@ -49,11 +60,14 @@ pub fn run(checklist: &mut Checklist, software_gpu: bool) -> Result<()> {
         return Ok(());
     };
     checklist.check("signals", signals(&plain));
+    let plain_probes = probe(None).inspect_err(|error| {
+        checklist.warn("probes", format_args!("they are left out: {error:#}"));
+    });
 
     for (value, name) in BACK_ENDS {
         checklist.section(format_args!("Self-test through {name}"));
         let folder = scratch.path().join(value);
-        let seen = launch(&folder, software_gpu, Some(value));
+        let seen = launch(Program::Workload, &folder, software_gpu, Some(value));
         let traced = seen.and_then(|seen| Traced::read(&folder, seen));
         let traced = match traced {
             Ok(traced) => traced,
@@ -66,7 +80,14 @@ pub fn run(checklist: &mut Checklist, software_gpu: bool) -> Result<()> {
         checklist.check("order", traced.order(&plain));
         checklist.check("signals", signals(&traced.seen));
         checklist.check("times", traced.times());
+        checklist.check("clock", traced.clock());
         checklist.check("scratch", traced.scratch(&plain));
+        if let Ok(plain) = &plain_probes {
+            match probe(Some(value)) {
+                Ok(probed) => probe_checks::check(checklist, plain, &probed, value != "hsa"),
+                Err(error) => _ = checklist.check("probes", Err(error)),
+            }
+        }
         let (with, without) = (traced.seen.submit_ns as f64, plain.submit_ns as f64);
         let (added, without) = (duration(with - without), duration(without));
         checklist.note(
@@ -80,12 +101,19 @@ pub fn run(checklist: &mut Checklist, software_gpu: bool) -> Result<()> {
     Ok(())
 }
 
-/// Runs the self-test's workload as a child process, with its files in `folder`. It is traced
+/// Runs one of the self-test's programs as a child process, with its files in `folder`. It is traced
 /// through `back_end`, or runs without aqltap if that is `None`.
-fn launch(folder: &Path, software_gpu: bool, back_end: Option<&str>) -> Result<Observed> {
+fn launch<T: DeserializeOwned>(
+    program: Program,
+    folder: &Path,
+    software_gpu: bool,
+    back_end: Option<&str>,
+) -> Result<T> {
     fs::create_dir(folder)?;
     let mut command = Command::new(env::current_exe().context("cannot find our own program")?);
-    command.arg("doctor-workload").stdin(Stdio::null());
+    let program = program.to_possible_value().context("it has no name")?;
+    command.args(["doctor-workload", program.get_name()]);
+    command.stdin(Stdio::null());
     command.stdout(File::create(folder.join("out"))?);
     command.stderr(File::create(folder.join("err"))?);
     // The user's own `AQLTAP_*` filters, rules and limits would change the test's results, so they
@@ -262,12 +290,8 @@ impl Traced {
             flagged(Flags::SKEWED),
             flagged(Flags::SHARED)
         );
-        let ([released, seen], first, last) = (
-            self.seen.steps_ns,
-            self.dispatches[0],
-            self.dispatches[STEPS],
-        );
-        let on_gpu = last.end_ns.saturating_sub(first.start_ns);
+        let [released, start, end, seen] = self.steps_ns();
+        let on_gpu = end.saturating_sub(start);
         let on_host = seen.saturating_sub(released);
         let text = format!(
             "the kernels took {} of the {} that the host waited",
@@ -275,14 +299,26 @@ impl Traced {
             duration(on_host as f64)
         );
         ensure!(on_gpu <= on_host + CLOCK_TOLERANCE_NS, "{text}");
-        let definitions = &self.summary.definitions;
-        let traced = definitions.clocks.values().copied();
-        let steps = ClockOffset::of_packet([released, first.start_ns, last.end_ns, seen]);
-        let [low, high] = traced.fold(steps, ClockOffset::and).range_ns();
-        let [low, high] = [low, high].map(|ns| ns as f64 / 1e3);
-        Ok(format!(
-            "{text}; the GPU's clock is {low:+.1} to {high:+.1} µs from the host's"
-        ))
+        Ok(text)
+    }
+
+    /// When the diffusion steps were let go, started, ended, and were seen to have ended.
+    fn steps_ns(&self) -> [u64; 4] {
+        let [released, seen] = self.seen.steps_ns;
+        let (first, last) = (self.dispatches[0], self.dispatches[STEPS]);
+        [released, first.start_ns, last.end_ns, seen]
+    }
+
+    fn clock(&self) -> Result<String> {
+        let traced = self.summary.definitions.clocks.values().copied();
+        let offset = traced.fold(ClockOffset::of_packet(self.steps_ns()), ClockOffset::and);
+        let [low, high] = offset.range_ns().map(|ns| ns as f64 / 1e3);
+        let text = format!("the GPU's clock is {low:+.1} to {high:+.1} µs from the host's");
+        ensure!(
+            offset.at_least_ns <= OFFSET_TOLERANCE_NS && offset.at_most_ns >= -OFFSET_TOLERANCE_NS,
+            "{text}\nDurations are right, but exports misplace kernels beside the host's calls."
+        );
+        Ok(text)
     }
 
     fn scratch(&self, plain: &Observed) -> Result<String> {

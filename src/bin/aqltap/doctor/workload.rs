@@ -2,7 +2,6 @@
 
 use std::ffi::CStr;
 use std::hash::{DefaultHasher, Hasher};
-use std::process::ExitCode;
 use std::time::Duration;
 use std::{ptr, slice, thread};
 
@@ -50,12 +49,7 @@ pub struct Observed {
     pub submit_ns: u64,
 }
 
-pub fn main() -> Result<ExitCode> {
-    println!("{}", serde_json::to_string(&work()?)?);
-    Ok(ExitCode::SUCCESS)
-}
-
-fn work() -> Result<Observed> {
+pub fn work() -> Result<Observed> {
     let runtime = Runtime::start()?;
     let gpus = runtime.gpus()?;
     let targets = gpus.iter().map(|gpu| gpu.target.clone()).collect();

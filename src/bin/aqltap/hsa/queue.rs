@@ -1,7 +1,7 @@
-//! An in-order HSA queue with one producer.
+//! An HSA queue with one producer.
 
 use std::cell::RefCell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 use std::{mem, ptr, thread};
 
@@ -11,9 +11,19 @@ use hsa_sys::*;
 use super::{Gpu, Launch, Runtime, call, function};
 
 const SLOTS: u32 = 1024;
-/// The bits of a packet's header that make it wait for all earlier packets (bit 8), and give it
-/// acquire and release fences of system scope (bits 9 to 12).
-const IN_ORDER: u16 = 1 << 8 | 2 << 9 | 2 << 11;
+/// The bits of a packet's header that give it acquire and release fences of system scope.
+const FENCES: u16 = 2 << 9 | 2 << 11;
+
+/// When a packet may start, as the barrier bit of its header.
+#[derive(Clone, Copy)]
+pub enum Order {
+    AfterEarlier = 1 << 8,
+    BesideEarlier = 0,
+}
+
+fn header(kind: hsa_packet_type_t, order: Order) -> u16 {
+    kind.0 as u16 | FENCES | order as u16
+}
 
 /// An AQL packet as sixteen 32-bit words, of which the first holds the header.
 type Packet = [u32; 16];
@@ -52,13 +62,31 @@ impl<'r> Queue<'r> {
     /// ends, and `done` must live until then.
     pub unsafe fn dispatch(
         &self,
-        Launch { kernel, arguments }: Launch,
+        launch: Launch,
         side: u32,
         tile: u16,
         done: Option<hsa_signal_t>,
     ) -> Result<()> {
+        let packet = Self::packet(launch, (side, tile), Order::AfterEarlier, done);
+        self.ring(self.write(packet)?)
+    }
+
+    /// Writes a dispatch of one work-item, and returns the index to ring the doorbell with.
+    ///
+    /// # Safety
+    /// The launch's arguments must be valid for its kernel until the kernel ends.
+    pub unsafe fn write_single(&self, launch: Launch, order: Order) -> Result<u64> {
+        self.write(Self::packet(launch, (1, 1), order, None))
+    }
+
+    fn packet(
+        Launch { kernel, arguments }: Launch,
+        (side, tile): (u32, u16),
+        order: Order,
+        done: Option<hsa_signal_t>,
+    ) -> Packet {
         let packet = hsa_kernel_dispatch_packet_t {
-            header: hsa_packet_type_t::HSA_PACKET_TYPE_KERNEL_DISPATCH.0 as u16 | IN_ORDER,
+            header: header(hsa_packet_type_t::HSA_PACKET_TYPE_KERNEL_DISPATCH, order),
             setup: 2,
             workgroup_size_x: tile,
             workgroup_size_y: tile,
@@ -75,7 +103,7 @@ impl<'r> Queue<'r> {
         };
         // SAFETY: an AQL packet is 64 bytes with no padding, so it can be read as sixteen
         // initialised words.
-        self.submit(unsafe { mem::transmute::<hsa_kernel_dispatch_packet_t, Packet>(packet) })
+        unsafe { mem::transmute::<hsa_kernel_dispatch_packet_t, Packet>(packet) }
     }
 
     /// Submits a barrier packet, which holds back later packets until all earlier ones have ended
@@ -83,14 +111,18 @@ impl<'r> Queue<'r> {
     /// that waits for the returned signal must be dropped before this one.
     pub fn barrier(&self, after: Option<hsa_signal_t>) -> Result<hsa_signal_t> {
         let mut packet = hsa_barrier_and_packet_t {
-            header: hsa_packet_type_t::HSA_PACKET_TYPE_BARRIER_AND.0 as u16 | IN_ORDER,
+            header: header(
+                hsa_packet_type_t::HSA_PACKET_TYPE_BARRIER_AND,
+                Order::AfterEarlier,
+            ),
             ..Default::default()
         };
         packet.dep_signal[0] = after.unwrap_or_default();
         packet.completion_signal = self.signal(1)?;
         // SAFETY: an AQL packet is 64 bytes with no padding, so it can be read as sixteen
         // initialised words.
-        self.submit(unsafe { mem::transmute::<hsa_barrier_and_packet_t, Packet>(packet) })?;
+        let words = unsafe { mem::transmute::<hsa_barrier_and_packet_t, Packet>(packet) };
+        self.ring(self.write(words)?)?;
         Ok(packet.completion_signal)
     }
 
@@ -144,10 +176,60 @@ impl<'r> Queue<'r> {
         Ok(())
     }
 
-    fn submit(&self, packet: Packet) -> Result<()> {
+    /// The read index as the runtime's function gives it, and as the queue's memory holds it.
+    pub fn read_indices(&self) -> Result<[u64; 2]> {
+        let load = function!(self.runtime, hsa_queue_load_read_index_scacquire_fn)?;
+        // SAFETY: the HSA queue lives as long as `self`, and is the start of an `amd_queue_t`, whose
+        // read index is an aligned word that everyone accesses atomically.
+        unsafe {
+            let field = &raw mut (*self.raw.cast::<amd_queue_t>()).read_dispatch_id;
+            // Acquire: pairs with the release by which the queue's consumer moves the index.
+            let in_memory = AtomicU64::from_ptr(field).load(Ordering::Acquire);
+            Ok([load(self.raw), in_memory])
+        }
+    }
+
+    pub fn write_index(&self) -> Result<u64> {
+        let load = function!(self.runtime, hsa_queue_load_write_index_relaxed_fn)?;
+        // SAFETY: the HSA queue lives as long as `self`.
+        Ok(unsafe { load(self.raw) })
+    }
+
+    pub fn doorbell(&self) -> hsa_signal_t {
+        // SAFETY: the HSA queue lives as long as `self`, and this field of it never changes.
+        unsafe { (*self.raw).doorbell_signal }
+    }
+
+    /// Announces the packets up to `index`, through the runtime.
+    pub fn ring(&self, index: u64) -> Result<()> {
+        let store = function!(self.runtime, hsa_signal_store_screlease_fn)?;
+        // SAFETY: the doorbell's signal lives as long as the queue.
+        unsafe { store(self.doorbell(), index as hsa_signal_value_t) };
+        Ok(())
+    }
+
+    /// Announces them without the runtime, and returns whether the doorbell has an address for that.
+    pub fn ring_by_plain_store(&self, index: u64) -> bool {
+        let signal: *const amd_signal_t = ptr::with_exposed_provenance(self.doorbell().handle as _);
+        // SAFETY: a signal's handle is the address of its `amd_signal_t`. In one of the doorbell kind,
+        // the value is the address of an aligned word, which lives as long as the queue.
+        unsafe {
+            let has_address =
+                (*signal).kind == i64::from(amd_signal_kind_t::AMD_SIGNAL_KIND_DOORBELL.0);
+            if has_address {
+                let word = AtomicU64::from_ptr((*signal).__bindgen_anon_1.hardware_doorbell_ptr);
+                // Release: pairs with the consumer's acquiring read of the doorbell, after which it
+                // reads the packets.
+                word.store(index, Ordering::Release);
+            }
+            has_address
+        }
+    }
+
+    /// Puts a packet in the ring, and returns its index.
+    fn write(&self, packet: Packet) -> Result<u64> {
         let reserve = function!(self.runtime, hsa_queue_add_write_index_relaxed_fn)?;
         let read_index = function!(self.runtime, hsa_queue_load_read_index_scacquire_fn)?;
-        let ring = function!(self.runtime, hsa_signal_store_screlease_fn)?;
         // SAFETY: the HSA queue is destroyed only when `self` is dropped. The slot lies inside the
         // queue's ring, and no one else uses it between the read index passing its previous packet
         // and our storing a valid header.
@@ -167,9 +249,8 @@ impl<'r> Queue<'r> {
             // Release: pairs with the GPU's acquiring read of the header, so that the GPU sees the
             // rest of the packet once it sees a valid header.
             AtomicU32::from_ptr(slot).store(packet[0], Ordering::Release);
-            ring((*self.raw).doorbell_signal, index as hsa_signal_value_t);
+            Ok(index)
         }
-        Ok(())
     }
 }
 

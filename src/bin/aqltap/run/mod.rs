@@ -105,7 +105,7 @@ pub struct Options {
     pub output_directory: PathBuf,
 
     #[command(flatten)]
-    tracing: tracing::Tracing,
+    pub tracing: tracing::Tracing,
 
     #[command(flatten)]
     pub recording: recording::Recording,

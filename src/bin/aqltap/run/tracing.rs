@@ -70,7 +70,7 @@ pub struct Tracing {
 
     /// Record which line launched each kernel, copy and allocation, for `report --by caller`
     #[arg(long, env = options::STACKS.name)]
-    stacks: bool,
+    pub stacks: bool,
 
     /// Take HIP's own dispatch tables where a build has them. This displaces rocprofiler-sdk
     #[arg(long, env = "AQLTAP_HIP_TABLES")]
