@@ -29,7 +29,7 @@ pub fn test(filters: &[String]) -> Result<()> {
     let mut failed = Vec::new();
     for suites in RELEASES {
         let suite = suites[0];
-        let outcome = ensure(suites).and_then(|rocm| {
+        let outcome = ensure(suite, suites, &[]).and_then(|rocm| {
             eprintln!("Testing on ROCm {rocm}, from Debian {suite}");
             cargo("test --locked --package aqltap --test suite --")
                 .args(filters)
@@ -47,19 +47,25 @@ pub fn test(filters: &[String]) -> Result<()> {
 /// The newest release, with HIP's headers.
 pub fn newest() -> Result<Rocm> {
     let [.., suites] = RELEASES;
-    ensure(suites)
+    ensure(suites[0], suites, &[])
+}
+
+/// The newest release with further packages, in a folder of its own that is called after `name`.
+pub fn newest_with(name: &str, packages: &[&str]) -> Result<Rocm> {
+    let [.., suites] = RELEASES;
+    ensure(name, suites, packages)
 }
 
 /// Returns the ROCm release from these Debian suites, after downloading and unpacking it if it is
-/// not in the cache.
-fn ensure(suites: &[&str]) -> Result<Rocm> {
+/// not in the cache under `name`.
+fn ensure(name: &str, suites: &[&str], packages: &[&str]) -> Result<Rocm> {
     let suite = suites[0];
-    if Rocm::from_suite(suite).is_none() {
-        let root = Rocm::suite_root(suite);
+    if Rocm::from_suite(name).is_none() {
+        let root = Rocm::suite_root(name);
         eprintln!("Unpacking ROCm from Debian {suite} into {}", root.display());
-        unpack(suites, &root).context("cannot get its ROCm")?;
+        unpack(suites, packages, &root).context("cannot get its ROCm")?;
     }
-    Rocm::from_suite(suite).context("its packages hold no ROCm runtime")
+    Rocm::from_suite(name).context("its packages hold no ROCm runtime")
 }
 
 fn text(command: &mut Command) -> Result<String> {
@@ -74,7 +80,7 @@ fn mirror() -> Result<String> {
     first.context("apt knows no Debian mirror; has `apt-get update` been run?")
 }
 
-fn unpack(suites: &[&str], root: &Path) -> Result<()> {
+fn unpack(suites: &[&str], packages: &[&str], root: &Path) -> Result<()> {
     let work = root.with_extension("partial");
     for leftover in [root, &work] {
         if leftover.exists() {
@@ -131,6 +137,7 @@ fn unpack(suites: &[&str], root: &Path) -> Result<()> {
         ])
         .args(["--target-release", suites[0], RUNTIME_PACKAGE])
         .arg(format!("{HIP_PACKAGE}{soname}"))
+        .args(packages)
         .execute()?;
     // The package of headers is fetched without the compilers that it depends on.
     apt("apt-get")

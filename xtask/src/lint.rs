@@ -62,7 +62,8 @@ fn extension(file: &str) -> &str {
 fn rust(_files: &[&str]) -> Result<()> {
     [
         "fmt --all --check",
-        "clippy --locked --workspace --all-targets --all-features -- -D warnings",
+        // `--all-targets` leaves out the tests that `cargo test` does.
+        "clippy --locked --workspace --all-targets --test clients --all-features -- -D warnings",
         // The preload and tool libraries are linted again with `--cfg=payload`, because their C
         // exports exist only under that cfg.
         "clippy --locked -p aqltap --lib --no-default-features --features=built-in -- --cfg=payload -D warnings",

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod clients;
 mod generate;
 mod install_check;
 mod later;
@@ -29,6 +30,11 @@ enum Task {
         /// Also run the end-to-end tests on later ROCm releases
         #[arg(long)]
         all_releases: bool,
+        #[arg(value_name = "FILTER")]
+        filters: Vec<String>,
+    },
+    /// Trace programs on JAX and Triton, and check the results; it downloads several GB
+    Clients {
         #[arg(value_name = "FILTER")]
         filters: Vec<String>,
     },
@@ -116,6 +122,7 @@ fn main() {
             all_releases,
             filters,
         } => test(all_releases, &filters),
+        Task::Clients { filters } => clients::run(&filters),
         Task::Lint { names } => lint::run(&names),
         Task::Generate {
             check,

@@ -5,6 +5,7 @@
 pub enum Purpose {
     Demo,
     Test,
+    Clients,
     Bench,
     Generate,
     Package,
@@ -26,6 +27,8 @@ pub enum Registry {
     AptRocm,
     /// The package comes from PyPI, and goes into a virtual environment in the developer's cache.
     Pip,
+    /// The package comes from PyPI, and goes into a virtual environment that has only the frameworks.
+    PipClients,
     /// The package is part of the second ROCm release that the tests run on. It comes from
     /// conda-forge, and goes into that release's prefix.
     CondaRocm,
@@ -38,18 +41,19 @@ use Registry::*;
 
 #[rustfmt::skip]
 pub const PACKAGES: &[(Registry, &str, &[Purpose])] = &[
-    (AptRocm,   "libhsa-runtime64-1",    &[Demo, Test, Bench, LintC, PackageCheck]),
+    (AptRocm,   "libhsa-runtime64-1",    &[Demo, Test, Clients, Bench, LintC, PackageCheck]),
     (AptRocm,   "libhsa-runtime-dev",    &[Test, Bench, Generate, LintC]),
     (AptRocm,   "libamdhip64-dev",       &[Test, Bench, Generate, LintC, PackageCheck]),
     (AptRocm,   "hipcc",                 &[Test, Bench, LintC, PackageCheck]),
     (AptRocm,   "rocminfo",              &[Test]),
     (CondaRocm, "rocr-runtime=6.3.3",    &[Test, Bench, Generate]),
     (CondaRocm, "hip-runtime-amd=6.3.3", &[Test, Bench, Generate]),
-    (Apt,       "g++",                   &[Demo, Test, Bench, Generate, LintC, PackageCheck]),
+    (Apt,       "g++",                   &[Demo, Test, Clients, Bench, Generate, LintC, PackageCheck]),
     (Apt,       "python3",               &[Test]),
+    (Apt,       "python3-dev",           &[Clients]),
     (Apt,       "binutils",              &[Test, Package]),
     (Apt,       "clang-22",              &[Test, Bench, Generate]),
-    (Apt,       "lld-22",                &[Test, Bench, Generate]),
+    (Apt,       "lld-22",                &[Test, Clients, Bench, Generate]),
     (Apt,       "llvm-22",               &[Test, Bench]),
     (Apt,       "clang-tools-22",        &[Test]),
     (Apt,       "librocrand1",           &[Test, Bench]),
@@ -77,4 +81,8 @@ pub const PACKAGES: &[(Registry, &str, &[Purpose])] = &[
     (Pip,       "ziglang",               &[Package]),
     (Pip,       "ruff==0.17.8",          &[LintPython]),
     (Pip,       "mypy==2.5.0",           &[LintPython]),
+    (PipClients, "jax==0.9.1",                    &[Clients]),
+    (PipClients, "jax-rocm7-pjrt==0.9.1.post6",   &[Clients]),
+    (PipClients, "jax-rocm7-plugin==0.9.1.post6", &[Clients]),
+    (PipClients, "triton==3.9.0",                 &[Clients]),
 ];

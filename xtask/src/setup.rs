@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use aqltap_testbed::{PYTHONS, Rocm, in_ci, python_env, python_prefix};
+use aqltap_testbed::{PYTHONS, Rocm, clients_env, in_ci, python_env, python_prefix};
 
 use crate::packages::{PACKAGES, Purpose, Registry};
 use crate::shell::{Execute, command, on_path};
@@ -33,7 +33,8 @@ pub fn ensure(purpose: Purpose) -> Result<()> {
             conda(&[package], &python_prefix(version))?;
         }
     }
-    pip(&needed(Registry::Pip))
+    pip(&needed(Registry::Pip), &python_env())?;
+    pip(&needed(Registry::PipClients), &clients_env())
 }
 
 /// The conda prefix for developers' tools. It is apart from ROCm's, so that installing a tool
@@ -158,8 +159,7 @@ fn conda(packages: &[&str], prefix: &Path) -> Result<()> {
         .execute()
 }
 
-fn pip(packages: &[&str]) -> Result<()> {
-    let env = python_env();
+fn pip(packages: &[&str], env: &Path) -> Result<()> {
     // The `receipts` folder holds one empty file for each requirement that pip has installed, so
     // that pip need not be started to find out.
     let receipts = env.join("receipts");
@@ -170,10 +170,7 @@ fn pip(packages: &[&str]) -> Result<()> {
     }
     if !env.join("bin/pip").exists() {
         apt(&["python3-venv"])?;
-        command("python3")
-            .args(["-m", "venv"])
-            .arg(&env)
-            .execute()?;
+        command("python3").args(["-m", "venv"]).arg(env).execute()?;
     }
     announce(&format!("PyPI into {}", env.display()), &missing);
     command(env.join("bin/pip"))

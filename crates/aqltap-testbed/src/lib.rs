@@ -15,7 +15,8 @@ mod run;
 
 pub use outside::OutsideCrate;
 pub use paths::{
-    KERNEL_FLAGS, PYTHONS, header_flags, in_ci, python_env, python_prefix, repository,
+    CLIENTS_ROCM, KERNEL_FLAGS, PYTHONS, clients_env, header_flags, in_ci, python_env,
+    python_prefix, repository,
 };
 #[cfg(feature = "run")]
 pub use process::{Outcome, Running};

@@ -43,6 +43,14 @@ pub fn python_env() -> PathBuf {
     cache_dir().join("python")
 }
 
+/// Returns the Python virtual environment into which `cargo xtask clients` installs JAX and Triton.
+pub fn clients_env() -> PathBuf {
+    cache_dir().join("clients")
+}
+
+/// The name by which [`Rocm::from_suite`] finds the release that those run on.
+pub const CLIENTS_ROCM: &str = "clients";
+
 /// The versions of CPython whose stacks are tested, each with its package on conda-forge. The first is
 /// too old for aqltap to read.
 pub const PYTHONS: &[(&str, &str)] = &[
