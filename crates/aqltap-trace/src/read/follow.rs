@@ -8,28 +8,22 @@
 use super::counting::Counting;
 use super::decode::Decoder;
 use super::file::{ChunkCursor, FileReader};
+use super::poll_input::PollInput;
 use super::summarize::{Turnover, summarize};
 use super::waypoints::Waypoints;
 use super::window::{Filter, Part, Passed, Window};
-use super::{Error, ErrorKind, Visitor, apparent_ending, is_alive, open_segment, writer_liveness};
+use super::{Error, ErrorKind, Visitor, open_segment};
 use crate::format::bytes::ByteReader;
 use crate::format::checkpoint::{Checkpoint, decode_packets};
 use crate::format::chunk::{Chunk, ChunkHeader, RecordSpan};
 use crate::format::{PerStream, stream};
-use crate::model::{Damage, DamageKind, Ending, Packet, Stacks, Summary};
-use crate::os::clock;
-use crate::os::host::Liveness;
+use crate::model::{Damage, DamageKind, Packet, Stacks, Summary};
 use crate::segment::reader::SegmentReader;
 use crate::totals::Totals;
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const MAX_DAMAGE: usize = 100;
-/// If we cannot check a process directly, as on another host, we take it for dead once its last
-/// checkpoint is this old.
-const SILENCE_NS: u64 = 30_000_000_000;
 /// How often the totals are counted afresh if the writer keeps overwriting them as they are read.
 const MOST_RECOUNTS: usize = 16;
 
@@ -54,38 +48,6 @@ pub struct Follower {
     has_polled: bool,
     wants_symbols: bool,
     summary: Summary,
-}
-
-/// What one poll has gathered before it reads the file's chunks.
-struct PollInput {
-    checkpoint: Checkpoint,
-    /// Copies of the live segment's buffers that have unread records.
-    chunks: Vec<Chunk>,
-    /// The process has ended and the checkpoint comes from the file, so the file may hold records
-    /// that were written after that checkpoint.
-    outdated: bool,
-    /// From this offset on, the file may be in the middle of a write, or may end in a torn chunk
-    /// that the segment still has. Bytes that look damaged there are not reported.
-    being_written_from: u64,
-    /// For each stream, the lowest number at which a chunk with unread records begins.
-    first_unread: PerStream,
-}
-
-impl PollInput {
-    /// Adds `damage` to `list`, unless it is there already or may be only an unfinished write.
-    /// Returns whether the damage is permanent, so that later polls need not look at those bytes
-    /// again.
-    fn damaged(&self, list: &mut Vec<Damage>, damage: Damage) -> bool {
-        let real = damage.offset < self.being_written_from;
-        let known = |other: &Damage| {
-            other.kind == damage.kind
-                && (other.offset == damage.offset || damage.kind == DamageKind::Truncated)
-        };
-        if real && list.len() < MAX_DAMAGE && !list.iter().any(known) {
-            list.push(damage);
-        }
-        real && damage.kind == DamageKind::Corrupt
-    }
 }
 
 fn corrupt(offset: u64, header: &ChunkHeader) -> Damage {
@@ -218,7 +180,13 @@ impl Follower {
         self.summary
             .damage
             .retain(|damage| damage.kind == DamageKind::Corrupt);
-        let mut input = self.gather_input()?;
+        self.segment.take_if(|segment| !segment.is_linked());
+        let mut input = PollInput::gather(
+            &self.reader,
+            self.segment.as_ref(),
+            |span| span.end() > self.decoder.streams[span.stream].next,
+            &mut self.summary.damage,
+        )?;
         self.reader.refresh()?;
         self.decoder.limits = std::array::from_fn(|stream| match input.outdated {
             true => self.end[stream],
@@ -349,67 +317,6 @@ impl Follower {
                 );
             }
         }
-    }
-
-    fn gather_input(&mut self) -> io::Result<PollInput> {
-        let header = &self.reader.header;
-        self.segment.take_if(|segment| !segment.is_linked());
-        // Whether the process lives is asked before any checkpoint is read. In the other order, a
-        // process that exited normally in between would look as if it had been killed.
-        let liveness = match &self.segment {
-            Some(segment) if is_alive(segment, header) => Liveness::Alive,
-            Some(_) => Liveness::Dead,
-            None => writer_liveness(header),
-        };
-        let live = self.segment.as_ref().and_then(|segment| {
-            let alive = liveness == Liveness::Alive;
-            let checkpoint = segment.checkpoint(alive);
-            segment.has_ledger(alive).then_some(checkpoint)
-        });
-        let stored = self.reader.checkpoint()?;
-        let file_len = stored.as_ref().map_or(0, |stored| stored.file_len);
-        let from_segment = live.is_some();
-        let mut checkpoint = live.or(stored).unwrap_or_else(|| {
-            self.summary.damage.push(Damage {
-                kind: DamageKind::NoCheckpoint,
-                offset: 0,
-                bytes: 0,
-            });
-            Checkpoint {
-                at_ns: header.process.start_ns,
-                ..Checkpoint::default()
-            }
-        });
-        checkpoint.file_len = file_len;
-        if checkpoint.ending == Ending::Running {
-            let age_ns = clock::unix_ns().saturating_sub(checkpoint.unix_ns);
-            match liveness {
-                Liveness::Alive => checkpoint.at_ns = clock::boottime_ns(),
-                Liveness::Unknown if age_ns < SILENCE_NS => {}
-                _ => checkpoint.ending = Ending::CutShort,
-            }
-        }
-        if checkpoint.ending == Ending::CutShort && self.segment.is_some() {
-            checkpoint.ending = apparent_ending(header);
-        }
-        let writing = checkpoint.ending == Ending::Running || liveness == Liveness::Alive;
-        let outdated = !from_segment && checkpoint.ending != Ending::Running;
-        let segment = self.segment.as_ref().filter(|_| from_segment || !writing);
-        let chunks = segment.map_or_else(Vec::new, |segment| {
-            segment.chunks(|span| span.end() > self.decoder.streams[span.stream].next)
-        });
-        let being_written_from = match self.reader.layout.cell_layout {
-            Some(_) if writing => 0,
-            None if writing || segment.is_some() => file_len,
-            _ => u64::MAX,
-        };
-        Ok(PollInput {
-            checkpoint,
-            chunks,
-            outdated,
-            being_written_from,
-            first_unread: [u64::MAX; stream::COUNT],
-        })
     }
 
     /// Reads the definitions and the lists of packets in flight, and notes where the other chunks begin.
