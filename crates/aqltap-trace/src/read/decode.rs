@@ -3,6 +3,7 @@
 
 use super::counting::Counting;
 use super::definitions::DefinitionReader;
+use super::open_ranges::OpenRanges;
 use super::{Visitor, Wants};
 use crate::format::bytes::ByteReader;
 use crate::format::chunk::RecordSpan;
@@ -11,13 +12,11 @@ use crate::format::event::{self, Marker, MemoryRecord};
 use crate::format::record::{self, MAIN, PartJoiner};
 use crate::format::waypoint::{Waypoint, each_dispatch};
 use crate::format::{PerStream, dispatch, stream};
-use crate::model::{Definitions, MemoryCopy, Packet, Range};
+use crate::model::{Definitions, MemoryCopy, Packet};
 use std::collections::{BTreeMap, HashSet};
 
-/// The most open ranges, and the most unfinished copies, that a reader remembers. The second limit
-/// is on the bytes of those ranges' texts.
-const MAX_OPEN: usize = 1 << 18;
-const MAX_OPEN_TEXT: usize = 64 << 20;
+/// The most unfinished copies that a reader remembers.
+const MAX_OPEN_COPIES: usize = 1 << 18;
 
 /// How far the records of one stream have been read, and how many of them were missing.
 #[derive(Debug, Default)]
@@ -95,10 +94,7 @@ pub struct Decoder {
     /// When the first dispatch that was read ended, if some before it are missing.
     pub kept_from_ns: Option<u64>,
     pub extras: OtherDefinitions,
-    pub open_ranges: BTreeMap<u64, Range>,
-    open_text: usize,
-    /// How many open ranges were forgotten to stay within the limits on memory.
-    pub forgotten_ranges: u64,
+    pub open_ranges: OpenRanges,
     pub open_copies: BTreeMap<u64, MemoryCopy>,
     /// The number of the record of a copy before which `open_copies` was last put right.
     copies_known_from: u64,
@@ -118,9 +114,7 @@ impl Decoder {
             counting: None,
             kept_from_ns: None,
             extras: OtherDefinitions::default(),
-            open_ranges: BTreeMap::new(),
-            open_text: 0,
-            forgotten_ranges: 0,
+            open_ranges: OpenRanges::default(),
             open_copies: BTreeMap::new(),
             copies_known_from: 0,
             unfinished: None,
@@ -190,32 +184,17 @@ impl Decoder {
     ) {
         let mut open = Vec::from_iter(waypoint.ranges.into_values().filter(|it| it.0 < number));
         open.sort_by_key(|(number, _)| *number);
-        let known = std::mem::take(&mut self.open_ranges);
-        self.open_text = 0;
+        let known = self.open_ranges.take();
         for (_, range) in open {
             if !known.contains_key(&range.id) {
                 visitor.range_opened(definitions, &range);
             }
-            self.open_text += range.text.len();
-            self.open_ranges.insert(range.id, range);
+            self.open_ranges.open(range);
         }
     }
 
-    /// Closes a range, unless it is not open.
-    pub fn close_range<V: Visitor + ?Sized>(
-        &mut self,
-        (id, end_ns): (u64, u64),
-        definitions: &Definitions,
-        visitor: &mut V,
-    ) {
-        if let Some(range) = self.open_ranges.remove(&id) {
-            self.open_text -= range.text.len();
-            visitor.range(definitions, &Range { end_ns, ..range });
-        }
-    }
-
-    /// Does for copies what [`Self::reopen_ranges`] does. With no waypoint, we cannot say that any is still in flight, since the
-    /// missing records may be their completions.
+    /// Does for copies what [`Self::reopen_ranges`] does. With no waypoint, we cannot say that any
+    /// is still in flight, since the missing records may be their completions.
     pub fn reopen_copies(&mut self, waypoint: Option<Waypoint>, number: u64) {
         let open = waypoint.into_iter().flat_map(|it| it.copies.into_values());
         let earlier = open.filter(|it| it.0 < number);
@@ -348,20 +327,11 @@ impl Decoder {
                 Marker::Opened(range) => {
                     let range = range.owned();
                     visitor.range_opened(definitions, &range);
-                    self.open_text += range.text.len();
-                    self.open_text -= self
-                        .open_ranges
-                        .insert(range.id, range)
-                        .map_or(0, |old| old.text.len());
-                    while self.open_ranges.len() > MAX_OPEN || self.open_text > MAX_OPEN_TEXT {
-                        self.open_text -= self.open_ranges.pop_first()?.1.text.len();
-                        self.forgotten_ranges += 1;
-                    }
+                    self.open_ranges.open(range);
                 }
                 Marker::Closed { id, end_ns } => {
-                    if let Some(range) = self.open_ranges.remove(&id) {
-                        self.open_text -= range.text.len();
-                        visitor.range(definitions, &Range { end_ns, ..range });
+                    if let Some(range) = self.open_ranges.close(id, end_ns) {
+                        visitor.range(definitions, &range);
                     }
                 }
             }
@@ -389,7 +359,7 @@ impl Decoder {
                 if event.finished {
                     self.open_copies.remove(&event.copy.id);
                     visitor.copy(definitions, &event.copy);
-                } else if self.open_copies.len() < MAX_OPEN {
+                } else if self.open_copies.len() < MAX_OPEN_COPIES {
                     self.open_copies.insert(event.copy.id, event.copy);
                 }
             }

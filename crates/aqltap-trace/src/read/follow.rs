@@ -237,8 +237,10 @@ impl Follower {
                     visitor,
                 };
                 let read = self.read_records(&input, filter);
-                for &closing in &window.closings {
-                    (self.decoder).close_range(closing, &self.summary.definitions, filter);
+                for &(id, end_ns) in &window.closings {
+                    if let Some(range) = self.decoder.open_ranges.close(id, end_ns) {
+                        filter.range(&self.summary.definitions, &range);
+                    }
                 }
                 self.window = Some((window, passed));
                 read?;

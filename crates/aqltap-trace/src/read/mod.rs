@@ -26,6 +26,7 @@ mod error;
 pub(crate) mod file;
 mod find;
 mod follow;
+mod open_ranges;
 mod poll_input;
 pub(crate) mod resume;
 mod summarize;

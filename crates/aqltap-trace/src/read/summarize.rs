@@ -99,7 +99,7 @@ pub fn summarize(
         overwritten: overwritten(stream::DISPATCHES),
     };
     (summary.losses, summary.overwritten) = (losses(lost), losses(overwritten));
-    summary.losses.markers = (summary.losses.markers).saturating_add(decoder.forgotten_ranges);
+    summary.losses.markers = (summary.losses.markers).saturating_add(decoder.open_ranges.forgotten);
     summary.kept_from_ns = (decoder.kept_from_ns).filter(|_| summary.ledger.overwritten > 0);
     let counter = |(&index, counter): (&u32, &Counter)| Counter {
         value: checkpoint
@@ -173,6 +173,6 @@ fn in_flight(checkpoint: Checkpoint, decoder: &Decoder) -> InFlight {
         packets,
         depths,
         copies: decoder.open_copies.values().copied().collect(),
-        ranges: decoder.open_ranges.values().cloned().collect(),
+        ranges: decoder.open_ranges.all().cloned().collect(),
     }
 }
