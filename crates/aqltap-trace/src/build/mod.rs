@@ -17,10 +17,10 @@ use crate::format::record::{Record, put};
 use crate::format::stacks::StackDefinition;
 use crate::format::{dispatch, stream};
 use crate::model::{
-    Agent, Api, Barrier, Call, ClockOffset, CodeLoad, Counter, Dispatch, Ending, Frame, Kernel,
-    Mark, MemoryCopy, MemoryEvent, Packet, Place, Process, Queue, Range, Source, Stack,
+    Agent, Api, Arguments, Barrier, Call, ClockOffset, CodeLoad, Counter, Dispatch, Ending, Fault,
+    Frame, Kernel, Mark, MemoryCopy, MemoryEvent, Packet, Place, Process, Queue, Range, Source,
+    Stack,
 };
-use crate::model::{Arguments, Fault};
 use crate::os::{clock, host};
 use std::collections::BTreeMap;
 use std::fs::File;

@@ -8,11 +8,11 @@ use super::fault;
 use super::record::{self, Record};
 use super::stacks::{self, StackDefinition, StackPart};
 use super::stream;
+use super::tool_use::{decode_use, encode_use, room_for_use};
 use crate::model::{
-    Agent, Api, ClockOffset, CodeLoad, Counter, Definitions, Domain, Hip, Kernel, Named, Note,
-    Packet, Queue, ToolUse,
+    Agent, Api, Arguments, ClockOffset, CodeLoad, Counter, Definitions, Domain, Fault, Hip, Kernel,
+    Named, Note, Packet, Queue,
 };
-use crate::model::{Arguments, Fault};
 use std::collections::BTreeMap;
 
 /// A kernel's name, a label and a note are cut at this many bytes.
@@ -21,6 +21,7 @@ pub const MAX_NAME: usize = 16 << 20;
 /// No definition has more numbers than this, apart from an agent's properties and a packet's fields.
 const MAX_FIELDS: usize = 12;
 
+// The kinds 12 to 16 are those of `stacks`.
 const AGENT: u8 = 1;
 const QUEUE: u8 = 2;
 const QUEUE_DESTROYED: u8 = 3;
@@ -32,42 +33,11 @@ const COUNTER: u8 = 8;
 const ABANDONED: u8 = 9;
 const CLOCK: u8 = 10;
 const NAMESAKE: u8 = 11;
+const FAULT: u8 = 22;
+const ARGUMENTS: u8 = 23;
 const CODE_LOAD: u8 = 27;
 const GIVEN_NAME: u8 = 28;
 const LONGEST: u8 = 29;
-const FAULT: u8 = 22;
-const ARGUMENTS: u8 = 23;
-
-/// The name of a kernel that a tool has replaced is cut at this many bytes.
-const MAX_REPLACED_NAME: usize = 4096;
-
-pub(super) fn room_for_use(tool_use: &Option<ToolUse>) -> usize {
-    match tool_use {
-        Some(ToolUse::InPlaceOf(name)) => 2 * MAX_UINT + name.len().min(MAX_REPLACED_NAME),
-        other => usize::from(other.is_some()) * MAX_UINT,
-    }
-}
-
-pub(super) fn encode_use(tool_use: &Option<ToolUse>, out: &mut ByteWriter<'_>) {
-    match tool_use {
-        None => out.uint(0u8),
-        Some(ToolUse::Injected) => out.uint(1u8),
-        Some(ToolUse::Changed) => out.uint(2u8),
-        Some(ToolUse::InPlaceOf(name)) => {
-            out.uint(3u8);
-            out.string(cut(name, MAX_REPLACED_NAME));
-        }
-    }
-}
-
-pub(super) fn decode_use(input: &mut ByteReader<'_>) -> Option<ToolUse> {
-    match input.uint() {
-        1 => Some(ToolUse::Injected),
-        2 => Some(ToolUse::Changed),
-        3 => Some(ToolUse::InPlaceOf(input.string().to_vec())),
-        _ => None,
-    }
-}
 
 /// Whether a snapshot takes over a definition of this kind as it stands. The others depend on the
 /// checkpoint, or on the snapshot's window.

@@ -13,6 +13,7 @@ pub mod header;
 pub mod kept;
 pub mod record;
 pub mod stacks;
+mod tool_use;
 mod totals;
 pub mod waypoint;
 

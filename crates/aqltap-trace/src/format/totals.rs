@@ -1,7 +1,7 @@
 //! The bytes of a process's totals, as a waypoint holds them.
 
 use super::bytes::{ByteReader, ByteWriter, MAX_UINT};
-use super::definition::{decode_use, encode_use, room_for_use};
+use super::tool_use::{decode_use, encode_use, room_for_use};
 use crate::totals::busy::{Busy, Gap, MOST_GAPS};
 use crate::totals::{DURATION_BOUNDS_NS, GpuTotals, KERNEL_BYTES, KernelTotals, Totals};
 

@@ -28,10 +28,9 @@ use crate::format::record::put;
 use crate::format::stacks::StackDefinition;
 use crate::launcher;
 use crate::model::{
-    Agent, Annotation, Api, Call, ClockOffset, CodeLoad, Counter, Kernel, Mark, MemoryCopy, Named,
-    Queue, Range, Source, Stack,
+    Agent, Annotation, Api, Arguments, Call, ClockOffset, CodeLoad, Counter, Fault, Kernel, Mark,
+    MemoryCopy, Named, Queue, Range, Source, Stack,
 };
-use crate::model::{Arguments, Fault};
 use crate::os::Unpoison;
 use crate::segment::scan::SlotScan;
 use crate::segment::{Control, SlotBlock, TallyBlock};

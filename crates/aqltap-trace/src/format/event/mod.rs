@@ -1,4 +1,4 @@
-//! The records of barriers, calls, copies and markers. Each sort of record is a fixed list of
+//! The records of barriers, calls, copies, markers and memory. Most are a fixed list of
 //! numbers, of which only those that differ from the chunk's previous record are stored.
 
 mod annotation;
