@@ -3,6 +3,7 @@
 //! One launcher may start another, and a process then inherits the variables of both. Its rank is
 //! the one from the launcher nearest to it among its ancestors.
 
+use crate::os::host;
 use std::{env, fs, iter};
 
 /// The variable that names the variable with the rank, for a launcher that is not known here.
@@ -132,14 +133,8 @@ fn variable_in(list: &[u8], name: &str) -> Option<String> {
 /// The variables that each ancestor of this process started with, nearest first, for as long as
 /// they may be read.
 fn ancestors() -> impl Iterator<Item = Vec<u8>> {
-    let parent_of = |pid: &u32| {
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        // The program's name is in brackets, and may hold any byte. The state and the parent follow.
-        let rest = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
-        rest.split_whitespace().nth(1)?.parse().ok()
-    };
     iter::once_with(std::os::unix::process::parent_id)
-        .flat_map(move |parent| iter::successors(Some(parent), parent_of))
+        .flat_map(host::lineage)
         .take(MOST_ANCESTORS)
         .map_while(|pid| fs::read(format!("/proc/{pid}/environ")).ok())
 }

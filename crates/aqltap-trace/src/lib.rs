@@ -8,6 +8,9 @@
 //! - [`account`] adds up who holds the memory, for the writer and for readers.
 //! - [`totals`] adds up the dispatches, for the writer and for readers.
 //! - [`build`] makes traces from plain data, and snapshots of other traces.
+//! - [`job`] finds a process's rank in a parallel job.
+//! - [`names`] turns symbols into the names that users see.
+//! - [`os`] has the clocks and threads that the tool library and the command use too.
 
 // Without symbols there is no launcher, and what only that uses is left over.
 #![cfg_attr(not(feature = "symbols"), allow(dead_code))]

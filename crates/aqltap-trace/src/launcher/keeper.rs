@@ -224,9 +224,7 @@ fn hold(binaries: &mut HashMap<u128, OpenFiles>, id: u128, binary: Binary, file:
 /// Whether a caller belongs to this user, or is a process of the run that has changed its user.
 /// Anyone can connect to an abstract address.
 fn is_ours(caller: &Socket) -> bool {
-    let parent = |pid: &u32| Some(host::Stat::of(&pid.to_string())?.parent);
     caller.peer().is_some_and(|(pid, user)| {
-        user == host::user()
-            || std::iter::successors(Some(pid), parent).any(|pid| pid == std::process::id())
+        user == host::user() || host::lineage(pid).any(|pid| pid == std::process::id())
     })
 }

@@ -117,6 +117,11 @@ impl Stat {
     }
 }
 
+/// The process `pid`, its parent, its parent's parent and so on.
+pub fn lineage(pid: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(pid), |pid| Some(Stat::of(&pid.to_string())?.parent))
+}
+
 /// Returns when a process started, in clock ticks since boot, or 0 if the process is a zombie.
 /// `pid` is a number or `self`.
 pub fn start_ticks(pid: &str) -> Option<u64> {

@@ -24,7 +24,8 @@ pub struct TraceSet {
 
 impl TraceSet {
     /// Opens each path that is a file, and every `*.aqltap` below each that is a folder. Below
-    /// the paths themselves, links to folders are not followed, and [`SNAPSHOTS`] are left out. Of copies of a trace, the largest counts.
+    /// the paths themselves, links to folders are not followed, and [`SNAPSHOTS`] are left out. Of
+    /// copies of a trace, the largest counts.
     ///
     /// It fails if a path itself is missing, unreadable or no trace.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, Error> {
