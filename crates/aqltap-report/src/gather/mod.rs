@@ -4,6 +4,7 @@ pub mod detail;
 pub mod durations;
 pub mod families;
 pub mod flow;
+pub mod frame;
 pub mod grids;
 pub mod groups;
 pub mod history;
