@@ -4,4 +4,5 @@ pub mod export;
 pub mod html;
 mod live_json;
 mod metrics;
+mod sentences;
 pub mod terminal;

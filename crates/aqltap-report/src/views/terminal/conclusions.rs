@@ -3,13 +3,7 @@
 use std::fmt;
 
 use super::summary::SummaryWriter;
-use crate::gather::machines::rank_or_pid;
-use crate::steps::{FoundBy, Steps};
-use crate::summary::Report;
-use crate::text::{count, duration, ns, printable, shorten};
-
-/// The most characters of a step's marker that are shown.
-const MARKER_WIDTH: usize = 60;
+use crate::text::{duration, ns, printable};
 
 impl SummaryWriter<'_, '_> {
     /// Writes a sentence after `first`, broken at spaces to fit the width. A command in backquotes is
@@ -70,29 +64,6 @@ impl SummaryWriter<'_, '_> {
         let row = figures.chain([String::new()]).collect();
         self.table(&self.report.title_of(steps), &heading, [row].into_iter())?;
         slowest.map_or(Ok(()), |text| self.paragraph("  slowest:", &text))
-    }
-}
-
-impl Report {
-    /// Says how many steps there are, whose they are and how they were found.
-    pub(crate) fn title_of(&self, steps: &Steps) -> String {
-        let marker = shorten(steps.marker.as_deref().unwrap_or_default(), MARKER_WIDTH);
-        let how = match steps.found_by {
-            FoundBy::Ranges => format!("from the ranges \"{marker}\""),
-            FoundBy::Graphs => "from graph launches".to_owned(),
-            FoundBy::Kernels => format!("from the kernel {marker}"),
-        };
-        let process = &self.processes[steps.process];
-        let whose = match self.processes.len() {
-            1 => String::new(),
-            _ => format!(" of {}", rank_or_pid(process.rank, process.pid)),
-        };
-        format!(
-            "Steps{whose}: {}, {how}; warm-up of {} ({}) left out",
-            steps.count,
-            count(steps.warm_up, "step"),
-            ns(steps.warm_up_ns),
-        )
     }
 }
 

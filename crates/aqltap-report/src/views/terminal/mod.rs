@@ -8,6 +8,7 @@ mod explain;
 mod groups;
 mod live;
 mod memory;
+mod remarks;
 mod sections;
 mod summary;
 mod table;

@@ -1,13 +1,26 @@
 //! Shows the summary of a set of traces as text.
 
-use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
 use super::table::Table;
 use crate::gather::machines::describe;
 use crate::idle::IdleCause;
-use crate::summary::{Ending, Process, Report, Span, Timed};
-use crate::text::{Layout, TimeUnit, count, losses, ns, printable, shorten, shorten_apart};
+use crate::summary::{Process, Report, Timed};
+use crate::text::{Layout, TimeUnit, count, ns, printable, shorten, shorten_apart};
+
+/// How many idle gaps are shown, and how many characters a row of their table takes without what
+/// the host was doing and the names of its two kernels.
+const GAPS: usize = 3;
+const GAP_FIGURES: usize = 42;
+
+/// The most characters that a call, a range or a caller takes in that table.
+const DURING_WIDTH: usize = 40;
+
+/// The fewest characters that a kernel's name is cut to in the table of idle gaps.
+const SHORTEST_NAME: usize = 12;
+
+/// The most rows that one queue gets in the table of kernels in flight.
+const IN_FLIGHT_RUNS: usize = 5;
 
 /// What a user may choose about the summary, beside its size.
 #[derive(Clone, Debug, Default)]
@@ -20,108 +33,6 @@ pub struct SummaryStyle {
 }
 
 impl Report {
-    pub(crate) fn headline(&self) -> String {
-        format!(
-            "aqltap: {} of {} on {}, from {}",
-            count(self.ledger.recorded, "dispatch"),
-            count(self.kernels.len() as u64, "kernel"),
-            count(self.gpus.len() as u64, "GPU"),
-            count(
-                (self.processes.len() + self.missing_traces()) as u64,
-                "process"
-            ),
-        )
-    }
-
-    /// Returns the sentences that a user should read before any of the report's figures, such as
-    /// that the times are modelled.
-    pub(crate) fn caveats(&self) -> impl Iterator<Item = String> {
-        let modelled = "The times are modelled: the software GPU does not execute kernels.";
-        let modelled = self.modelled_times.then(|| modelled.to_owned());
-        let empty = self.empty_because.iter();
-        let fault = self.processes.iter().find_map(|it| it.faults.first());
-        let fault = fault.map(|text| format!("{text}. `aqltap explain` says what was running."));
-        let reasons = self
-            .processes
-            .iter()
-            .filter_map(|it| it.snapshot_reason.as_ref());
-        let mut reasons = Vec::from_iter(reasons);
-        reasons.sort_unstable();
-        reasons.dedup();
-        let snapshot = match reasons[..] {
-            [] => None,
-            [reason] => Some(format!("This is a snapshot: {reason}.")),
-            _ => Some(format!(
-                "These are {} snapshots together. Give one's folder to see it alone.",
-                reasons.len()
-            )),
-        };
-        let between = |it: Span| format!("from {} to {}", ns(it.from_ns), ns(it.to_ns));
-        let window = (self.window).map(|it| format!("This covers the window {}.", between(it)));
-        let kept = self.kept.map(|it| {
-            let length = ns(it.to_ns - it.from_ns);
-            format!(
-                "--max-size has kept {length} of dispatches, {}.",
-                between(it)
-            )
-        });
-        let parts = snapshot.into_iter().chain(window).chain(kept);
-        (fault.into_iter().chain(parts).chain(modelled))
-            .chain(empty.map(|reason| format!("No kernel was recorded: {reason}.")))
-    }
-
-    /// Returns a sentence that counts the untimed dispatches and says why they are, if there are any.
-    pub(crate) fn about_untimed(&self) -> Option<String> {
-        (self.untimed > 0).then(|| {
-            format!(
-                "untimed: {} with no barrier bit and a shared or hand-built completion signal, \
-                 because timing such a kernel would hold back the ones behind it",
-                count(self.untimed, "dispatch")
-            )
-        })
-    }
-
-    /// Returns a sentence for each GPU whose clock is off the host's.
-    pub(crate) fn about_clocks(&self) -> impl Iterator<Item = String> {
-        /// A smaller offset is within the error with which we read the host's clock.
-        const LEAST_NS: u64 = 1000;
-        self.gpus.iter().filter_map(|gpu| {
-            let [low, high] = gpu.clock_offset_range_ns?.map(i64::unsigned_abs);
-            let (least, most) = (low.min(high), low.max(high));
-            let side = if gpu.clock_offset_ns > 0 {
-                "ahead of"
-            } else {
-                "behind"
-            };
-            (gpu.clock_offset_ns.unsigned_abs() >= LEAST_NS).then(|| {
-                format!(
-                    "clock offset: {} is {} to {} {side} the host, which changes no duration",
-                    gpu.label,
-                    ns(least),
-                    ns(most)
-                )
-            })
-        })
-    }
-
-    /// Returns the ledger written as an equation: the dispatches seen, as the sum of what became of
-    /// them.
-    pub(crate) fn balance(&self) -> String {
-        let ledger = self.ledger;
-        let overwritten = match ledger.overwritten {
-            0 => String::new(),
-            n => format!(" + {n} overwritten"),
-        };
-        format!(
-            "{} seen = {} recorded{overwritten} + {} filtered + {} in flight + {} lost",
-            ledger.seen,
-            ledger.recorded,
-            ledger.filtered,
-            ledger.in_flight,
-            ledger.really_lost()
-        )
-    }
-
     /// The summary as text for people. Control characters from the traces are escaped.
     pub fn display(&self, layout: Layout) -> impl fmt::Display {
         fmt::from_fn(move |f| write!(f, "{}", self.display_as(layout, &SummaryStyle::default())))
@@ -416,7 +327,7 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
 
     /// Returns a suffix such as `, pid 7 on node` that says which process a line is about. It is
     /// empty if the report has only one process.
-    fn of(&self, process: &Process) -> String {
+    pub fn of(&self, process: &Process) -> String {
         match self.report.processes.len() + self.report.missing_traces() {
             1 => String::new(),
             _ => format!(", {}", describe(process.rank, process.pid, &process.host)),
@@ -455,143 +366,4 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
             in_flight.into_iter(),
         )
     }
-
-    fn ledger(&mut self) -> fmt::Result {
-        let Report {
-            suspect_times,
-            suspect_copies,
-            serialized,
-            ..
-        } = *self.report;
-        writeln!(self.f, "\nledger: {}", self.report.balance())?;
-        for (suspects, what) in [(suspect_times, "dispatch"), (suspect_copies, "copy")] {
-            if suspects > 0 {
-                self.line(&format!(
-                    "suspect times: {}, kept in exports and left out of the statistics",
-                    count(suspects, what)
-                ))?;
-            }
-        }
-        if serialized > 0 {
-            self.line(&format!(
-                "serialised: {} with a shared or counted signal, which later packets waited for",
-                count(serialized, "dispatch")
-            ))?;
-        }
-        let (untimed, clocks) = (self.report.about_untimed(), self.report.about_clocks());
-        let mut lines = untimed.into_iter().chain(clocks.take(self.layout.rows));
-        lines.try_for_each(|text| self.line(&text))
-    }
-
-    /// Names the processes whose traces are missing or could not be written, with a line for each
-    /// cause.
-    fn shortfalls(&mut self) -> fmt::Result {
-        let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-        for shortfall in &self.report.shortfalls {
-            by_cause
-                .entry(&shortfall.cause)
-                .or_default()
-                .push(shortfall);
-        }
-        for (cause, shortfalls) in by_cause {
-            let named = shortfalls.iter().take(NAMED_PROCESSES);
-            let named = named.map(|one| describe(one.rank, one.pid, &one.host));
-            let mut who = named.collect::<Vec<_>>().join("; ");
-            if let more @ 1.. = shortfalls.len().saturating_sub(NAMED_PROCESSES) {
-                who += &format!(" and {more} more");
-            }
-            self.line(&format!("warning: the trace {cause} [{who}]"))?;
-        }
-        Ok(())
-    }
-
-    /// Writes the warnings and notes. One that applies to several processes is written once, with a
-    /// count of them.
-    fn remarks(&mut self) -> fmt::Result {
-        let mut said = BTreeMap::<String, (usize, Vec<&Process>)>::new();
-        for process in &self.report.processes {
-            for remark in remarks(process) {
-                let order = said.len();
-                let (_, processes) = said.entry(remark).or_insert((order, Vec::new()));
-                if !processes
-                    .last()
-                    .is_some_and(|last| std::ptr::eq(*last, process))
-                {
-                    processes.push(process);
-                }
-            }
-        }
-        // The summary's tables are kept short, but a warning is worth its line.
-        let most = self.layout.rows.max(Layout::ROWS);
-        let mut said: Vec<_> = said.into_iter().collect();
-        said.sort_by_key(|(remark, (order, _))| (remark.starts_with("note"), *order));
-        for (remark, (_, processes)) in said.iter().take(most) {
-            let of = match processes.len() - 1 {
-                0 => self.of(processes[0]),
-                more => format!("{} and {more} more", self.of(processes[0])),
-            };
-            let of = of.strip_prefix(", ").map(|of| format!(" [{of}]"));
-            let remark = shorten(remark, self.layout.width.saturating_mul(REMARK_LINES));
-            self.line(&format!("{remark}{}", of.unwrap_or_default()))?;
-        }
-        if let more @ 1.. = said.len().saturating_sub(most) {
-            self.line(&format!(
-                "and {more} more; `aqltap report --top 0` shows all"
-            ))?;
-        }
-        for file in &self.report.unreadable {
-            self.line(&format!("warning: {file}"))?;
-        }
-        Ok(())
-    }
-}
-
-/// How many idle gaps are shown, and how many characters a row of their table takes without what
-/// the host was doing and the names of its two kernels.
-const GAPS: usize = 3;
-const GAP_FIGURES: usize = 42;
-/// The most characters that a call, a range or a caller takes in that table.
-const DURING_WIDTH: usize = 40;
-
-/// The fewest characters that a kernel's name is cut to in the table of idle gaps.
-const SHORTEST_NAME: usize = 12;
-/// A warning or a note is cut so that it takes at most this many lines.
-const REMARK_LINES: usize = 10;
-
-/// The most processes that are named as having lost records for one cause.
-const NAMED_PROCESSES: usize = 4;
-
-/// The most rows that one queue gets in the table of kernels in flight.
-const IN_FLIGHT_RUNS: usize = 5;
-
-fn remarks(process: &Process) -> Vec<String> {
-    let mut remarks = Vec::new();
-    remarks.extend(match (process.ending, &process.how_ended) {
-        (Ending::Running, _) if process.snapshot_reason.is_some() => None,
-        (Ending::Running, _) => Some("note: the process is still running".to_owned()),
-        (_, None) => None,
-        (Ending::CutShort, Some(how)) => {
-            Some(format!("warning: the run was cut short: the process {how}"))
-        }
-        (Ending::Ended, Some(how)) => {
-            Some(format!("note: the process {how}, with no work in flight"))
-        }
-        (_, Some(how)) => Some(format!("note: the process {how}")),
-    });
-    if process.lacks_its_end {
-        remarks.push(
-            "warning: the last records may be missing, and are not counted: the process did not \
-             close its trace, and its shared memory was never had or is out of reach"
-                .to_owned(),
-        );
-    }
-    let by_kind = process
-        .other_losses
-        .iter()
-        .map(|(&kind, &lost)| (kind, lost));
-    remarks.extend(losses(by_kind).map(|loss| format!("warning: {loss}")));
-    let damage = process.damage.iter();
-    remarks.extend(damage.map(|what| format!("warning: {} is damaged: {what}", process.file)));
-    remarks.extend(process.notes.iter().map(|note| format!("note: {note}")));
-    remarks
 }
