@@ -3,9 +3,10 @@
 //!
 //! The source has three layers, each of which uses only those before it:
 //!
-//! 1. `gather` reads records and adds them up.
+//! 1. `gather` reads records, perhaps only those of a [`window`], and adds them up.
 //! 2. `analyses` turn what was gathered into results: [`summary`] with its [`findings`], [`steps`],
-//!    [`ranks`], [`idle`] time and [`memory`], and [`diff`], [`explain`], [`live`] and [`metrics`].
+//!    [`ranks`], [`idle`] time and [`memory`], and [`groups`], [`diff`], [`explain`], [`live`],
+//!    [`metrics`] and [`triggers`].
 //! 3. `views` show results or records: as text for a terminal, as [`html`], or as an [`export`].
 
 #![forbid(unsafe_code)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use aqltap_report::diff::{Outcome, Run, compare_by};
+use aqltap_report::diff::{Outcome, Run, compare};
 use aqltap_report::groups::Key;
 use aqltap_report::summary::summarize;
 use aqltap_trace::model::Note;
@@ -110,7 +110,7 @@ fn read(path: &Path, args: &Args) -> Result<Run> {
 pub fn main(args: Args) -> Result<ExitCode> {
     let runs = read(&args.before, &args).and_then(|a| Ok((a, read(&args.after, &args)?)));
     let diff = match runs {
-        Ok((before, after)) => compare_by(before, after, &args.by, args.fail_above),
+        Ok((before, after)) => compare(before, after, &args.by, args.fail_above),
         Err(error) => {
             say(format_args!("error: {error:#}"));
             return Ok(INCOMPARABLE.into());

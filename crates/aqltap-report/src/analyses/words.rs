@@ -121,8 +121,8 @@ impl<'a> Words<'a> {
 
     /// Converts one of a process's times to the time since the first trace began.
     pub fn since_start(&self, process: usize, ns: u64) -> u64 {
-        let shift = self.clocks.shift(self.processes[process].trace.process());
-        (ns.saturating_add(shift)).saturating_sub(self.clocks.first_start_ns())
+        self.clocks
+            .since_start(self.processes[process].trace.process(), ns)
     }
 
     /// The path that gives these traces to another command, as one word for a shell.

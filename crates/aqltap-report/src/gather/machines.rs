@@ -61,6 +61,11 @@ impl Clocks {
         self.shifts.get(machine(process)).copied().unwrap_or(0)
     }
 
+    /// Converts one of a process's times to the time since the first trace began.
+    pub fn since_start(&self, process: &Process, ns: u64) -> u64 {
+        (ns.saturating_add(self.shift(process))).saturating_sub(self.first_start_ns)
+    }
+
     /// When the earliest of the traces began, on the common clock.
     pub fn first_start_ns(&self) -> u64 {
         self.first_start_ns

@@ -1,4 +1,4 @@
-use aqltap_report::diff::{Diff, Outcome, Run, compare, compare_by};
+use aqltap_report::diff::{Diff, Outcome, Run, compare};
 use aqltap_report::groups::Key;
 
 use super::program::{self, MS, Program, Setting, US};
@@ -30,7 +30,7 @@ fn steps(count: u64, (seed, jitter): (u64, f64), step: impl Fn(&mut Program)) ->
 /// Compares two runs of 30 steps with a threshold of 5%, and returns the last line of the text too.
 fn gate(before: impl Fn(&mut Program), after: impl Fn(&mut Program)) -> (Diff, String) {
     let (before, after) = (steps(30, (1, 0.02), before), steps(30, (2, 0.02), after));
-    let diff = compare(before.into(), after.into(), Some(5.0));
+    let diff = compare(before.into(), after.into(), &[], Some(5.0));
     let text = diff.display(WIDE).to_string();
     (diff, text.lines().last().unwrap().to_owned())
 }
@@ -41,6 +41,7 @@ fn a_rise_counts_only_beyond_the_threshold_and_the_spread() {
         compare(
             run(&[(A, &[990, 1000, 1010]), (B, &[10, 100, 190]), (C, &[5])]),
             run(&[(A, &[1190, 1200, 1210]), (B, &[60, 150, 240])]),
+            &[],
             limit,
         )
     };
@@ -66,7 +67,7 @@ fn a_rise_counts_only_beyond_the_threshold_and_the_spread() {
 
 #[test]
 fn a_single_call_is_judged_by_its_change_alone() {
-    let diff = compare(run(&[(A, &[100])]), run(&[(A, &[150])]), Some(10.0));
+    let diff = compare(run(&[(A, &[100])]), run(&[(A, &[150])]), &[], Some(10.0));
     assert_eq!(diff.kernels[0].margin_percent, None);
     assert_eq!(diff.verdict.outcome, Outcome::Fail);
 }
@@ -130,7 +131,7 @@ fn a_slower_step_fails_the_gate_though_its_kernels_are_the_same() {
 #[test]
 fn runs_of_different_lengths_compare_step_for_step() {
     let run = |count, ns| steps(count, (count, 0.05), move |p| p.decode(4, ns)).into();
-    let outcome = |before, after| compare(before, after, Some(5.0)).verdict.outcome;
+    let outcome = |before, after| compare(before, after, &[], Some(5.0)).verdict.outcome;
     assert_eq!(outcome(run(30, MS), run(90, MS)), Outcome::Pass);
     assert_eq!(outcome(run(90, MS), run(30, 1100 * US)), Outcome::Fail);
 }
@@ -162,7 +163,7 @@ fn a_range_that_got_slower_is_found_by_its_total_time() {
         run.divide(&set, &[Key::Range], Naming::default());
         run
     };
-    let by_range = |launches| compare_by(run(60, 4), run(20, launches), &[Key::Range], Some(5.0));
+    let by_range = |launches| compare(run(60, 4), run(20, launches), &[Key::Range], Some(5.0));
     assert_eq!(by_range(4).verdict.outcome, Outcome::Pass);
     let diff = by_range(8);
     assert!(
@@ -186,7 +187,7 @@ fn a_saved_summary_serves_as_well_as_its_traces() {
     let saved = serde_json::to_vec(&run(1, MS)).unwrap();
     let [from_json, from_traces] =
         [Run::from_json(&saved[..]).unwrap(), run(1, MS).into()].map(|before| {
-            compare(before, run(2, 1100 * US).into(), Some(5.0))
+            compare(before, run(2, 1100 * US).into(), &[], Some(5.0))
                 .display(WIDE)
                 .to_string()
         });
@@ -196,7 +197,7 @@ fn a_saved_summary_serves_as_well_as_its_traces() {
     (old.as_object_mut().unwrap())
         .retain(|field, _| !["grids", "steps", "untimed"].contains(&&**field));
     let old = Run::from_json(old.to_string().as_bytes()).unwrap();
-    let diff = compare(old, run(2, 1100 * US).into(), Some(5.0));
+    let diff = compare(old, run(2, 1100 * US).into(), &[], Some(5.0));
     assert_eq!(diff.verdict.outcome, Outcome::Fail);
     assert!(Run::from_json(&b"{\"kernels\": 3}"[..]).is_err());
 }
@@ -215,7 +216,7 @@ fn the_gate_seldom_errs_on_noisy_runs() {
                 })
             };
             let (before, after) = (run(2 * pair, 100 * US), run(2 * pair + 1, ns));
-            compare(before.into(), after.into(), Some(5.0))
+            compare(before.into(), after.into(), &[], Some(5.0))
                 .verdict
                 .outcome
                 == Outcome::Fail

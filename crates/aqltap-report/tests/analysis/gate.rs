@@ -62,7 +62,13 @@ fn steps(count: u64, (seed, jitter): (u64, f64), step: impl Fn(&mut Program, u64
 /// Judges by a threshold of 5%, with a saved summary as the baseline.
 fn judge(before: &Report, after: Report) -> Verdict {
     let saved = serde_json::to_vec(before).unwrap();
-    compare(Run::from_json(&saved[..]).unwrap(), after.into(), Some(5.0)).verdict
+    compare(
+        Run::from_json(&saved[..]).unwrap(),
+        after.into(),
+        &[],
+        Some(5.0),
+    )
+    .verdict
 }
 
 #[test]
@@ -95,7 +101,7 @@ fn the_gate_seldom_errs_on_noisy_runs_whose_steps_vary() {
             let sides = [[&fast, &also_fast], [&slow, &also_slow], [&fast, &slow]];
             for (count, saved) in failures.iter_mut().zip(sides) {
                 let [a, b] = saved.map(|json| Run::from_json(&json[..]).unwrap());
-                *count += u64::from(compare(a, b, Some(5.0)).verdict.outcome == Outcome::Fail);
+                *count += u64::from(compare(a, b, &[], Some(5.0)).verdict.outcome == Outcome::Fail);
             }
         }
         let [fast, slow, worse] = failures;
@@ -138,7 +144,9 @@ fn a_baseline_without_series_does_not_let_spikes_excuse_themselves() {
     let saved = serde_json::to_string(&before).unwrap();
     let before = Run::from_json(saved.replace("series\"", "unknown\"").as_bytes()).unwrap();
     assert_eq!(
-        compare(before, after.into(), Some(5.0)).verdict.outcome,
+        compare(before, after.into(), &[], Some(5.0))
+            .verdict
+            .outcome,
         Outcome::Fail
     );
 }

@@ -10,7 +10,7 @@ fn looping(count: u64, body: impl Fn(&mut Program, u64)) -> Report {
 }
 
 fn gate(before: Report, after: Report) -> Diff {
-    compare(before.into(), after.into(), Some(5.0))
+    compare(before.into(), after.into(), &[], Some(5.0))
 }
 
 fn two_kernels(p: &mut Program) {

@@ -67,7 +67,7 @@ fn one_that_an_earlier_release_flagged_as_unstamped_too_stays_suspect() {
 fn a_kernel_is_compared_only_by_its_timed_calls() {
     let before = report_of(&[two_timed(A), two_timed(B)].concat());
     let after = report_of(&[two_timed(A), [untimed(A, 1), untimed(B, 2)]].concat());
-    let diff = compare(before.into(), after.into(), None);
+    let diff = compare(before.into(), after.into(), &[], None);
     let changes = diff.kernels.iter().map(|k| (&*k.name, k.change_percent));
     assert_eq!(
         Vec::from_iter(changes),

@@ -86,13 +86,10 @@ impl Change {
 
 /// Compares two runs. The second fails if something got slower by more than `limit` percent, and by
 /// more than noise.
-pub fn compare(before: Run, after: Run, limit: Option<f64>) -> Diff {
-    compare_by(before, after, &[], limit)
-}
-
-/// Compares as [`compare`] does, but by the total times of the groups that `keys` make, if there are
-/// any keys. Each run must [know](Run::knows) them, or have been [divided](Run::divide) by them.
-pub fn compare_by(before: Run, after: Run, keys: &[Key], limit: Option<f64>) -> Diff {
+///
+/// With `keys`, it compares the total times of the groups that they make. Each run must then
+/// [know](Run::knows) them, or have been [divided](Run::divide) by them.
+pub fn compare(before: Run, after: Run, keys: &[Key], limit: Option<f64>) -> Diff {
     let runs = [&before, &after];
     let pairs = groups::pair(runs);
     let noise = groups::noise(&pairs);

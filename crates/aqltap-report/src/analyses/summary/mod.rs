@@ -17,7 +17,7 @@ use crate::findings::Finding;
 use crate::gather::durations::Durations;
 pub use crate::gather::grids::Sample;
 pub use crate::gather::tools::Action;
-use crate::idle::{Idle, LargeGap};
+use crate::idle::{Idle, LargeGap, Share};
 use crate::memory::{HostMemory, Memory};
 use crate::ranks::Arrivals;
 use crate::steps::Steps;
@@ -99,6 +99,19 @@ impl Report {
         let mut gaps: Vec<_> = gaps.collect();
         gaps.sort_by_key(|(_, gap)| std::cmp::Reverse(gap.length_ns));
         gaps.into_iter()
+    }
+
+    /// Returns one division of the waits for the host over all GPUs, longest first, each share with
+    /// its GPU. It is empty if no share has a name.
+    pub(crate) fn waits(&self, shares: fn(&Idle) -> &Vec<Share>) -> Vec<(&Gpu, &Share)> {
+        let gpus = self.gpus.iter();
+        let all = gpus.flat_map(|gpu| shares(&gpu.idle).iter().map(move |one| (gpu, one)));
+        let mut all = Vec::from_iter(all);
+        all.sort_by_key(|(_, share)| std::cmp::Reverse(share.total_ns));
+        if all.iter().all(|(_, share)| share.name.is_none()) {
+            all.clear();
+        }
+        all
     }
 
     /// Adds what the launcher knows. The dispatches of a process with no trace count as lost.

@@ -41,8 +41,7 @@ pub struct KernelSinceStart {
 
 /// Takes one process into the report's window and kept span.
 pub fn include(report: &mut Report, summary: &Summary, clocks: &Clocks) {
-    let shift = clocks.shift(&summary.definitions.process);
-    let at = |ns: u64| (ns.saturating_add(shift)).saturating_sub(clocks.first_start_ns());
+    let at = |ns| clocks.since_start(&summary.definitions.process, ns);
     let asked = summary.window.as_ref();
     let end_ns = at(asked.map_or(u64::MAX, |it| *it.end()).min(summary.as_of_ns));
     let starts = [asked.map(|it| *it.start()), summary.kept_from_ns];

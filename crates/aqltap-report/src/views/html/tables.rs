@@ -146,14 +146,7 @@ fn gaps(report: &Report) -> Value {
 
 fn waits(report: &Report) -> [Value; 3] {
     let by = |topic: &str, shares: fn(&Idle) -> &Vec<Share>| {
-        let gpus = report.gpus.iter();
-        let all = gpus.flat_map(|gpu| shares(&gpu.idle).iter().map(move |one| (gpu, one)));
-        let mut all = Vec::from_iter(all);
-        all.sort_by_key(|(_, share)| Reverse(share.total_ns));
-        if all.iter().all(|(_, share)| share.name.is_none()) {
-            all.clear();
-        }
-        let rows = all.into_iter().map(|(gpu, share)| {
+        let rows = report.waits(shares).into_iter().map(|(gpu, share)| {
             let name = text(share.name.as_deref().unwrap_or("(none)"));
             cells(json!([share.total_ns, text(&gpu.label), name]))
         });

@@ -109,12 +109,9 @@ impl SummaryWriter<'_, '_> {
             ("caller", "--stacks", |idle| &idle.by_caller),
         ];
         for (topic, flag, shares) in topics {
-            let of_gpus = report.gpus.iter();
-            let all = of_gpus.flat_map(|gpu| shares(&gpu.idle).iter().map(move |one| (gpu, one)));
-            let mut all: Vec<_> = all.collect();
-            all.sort_by_key(|(_, share)| std::cmp::Reverse(share.total_ns));
+            let all = report.waits(shares);
             let title = format!("Waits for the host, by {topic}");
-            if all.iter().all(|(_, share)| share.name.is_none()) {
+            if all.is_empty() {
                 writeln!(
                     self.f,
                     "\n{title}: none is known; `run {flag}` records them"
