@@ -18,7 +18,7 @@ use crate::window::Window;
 /// How many lines are held back so that they can be printed in the order in which the calls
 /// started. Calls are recorded as they return, so one that outlasts this many others is printed
 /// late.
-const WINDOW: usize = 500_000;
+const MOST_HELD: usize = 500_000;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  aqltap run --hip-trace --args -- ./app && aqltap log")]
@@ -64,7 +64,7 @@ impl<W: Write> Log<W> {
         let line = format!("[{} {thread}] {} {what}\n", of.process.pid, Seconds(at_ns));
         self.held.push(Reverse((at_ns, correlation, line)));
         self.lines += 1;
-        self.release(WINDOW);
+        self.release(MOST_HELD);
     }
 
     fn release(&mut self, keep: usize) {

@@ -8,11 +8,14 @@ use aqltap_trace::read::{Trace, TraceSet};
 
 use crate::window::Window;
 
+/// Where `run` writes its traces, and the other commands look, unless they are told.
+pub const DEFAULT_FOLDER: &str = "aqltap-out";
+
 /// The traces to read.
 #[derive(clap::Args)]
 pub struct Input {
     /// Folders of traces, or single traces
-    #[arg(value_name = "DIR", default_value = "aqltap-out")]
+    #[arg(value_name = "DIR", default_value = DEFAULT_FOLDER)]
     pub paths: Vec<PathBuf>,
 }
 

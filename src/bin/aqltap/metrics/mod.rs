@@ -14,7 +14,7 @@ use aqltap_trace::read::{ErrorKind, TraceSet};
 
 use crate::say;
 use crate::top::allow_many_files;
-use crate::traces::SymbolOptions;
+use crate::traces::{DEFAULT_FOLDER, SymbolOptions};
 use crate::window::Window;
 
 const EXAMPLES: &str = "\
@@ -27,7 +27,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The folder of traces
-    #[arg(value_name = "DIR", default_value = "aqltap-out")]
+    #[arg(value_name = "DIR", default_value = DEFAULT_FOLDER)]
     folder: PathBuf,
 
     /// Serve /metrics over HTTP at HOST:PORT. A port alone means loopback

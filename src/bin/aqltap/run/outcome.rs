@@ -6,26 +6,44 @@ use std::time::Duration;
 
 use aqltap_report::Naming;
 use aqltap_report::explain::{self, explain};
+use aqltap_report::summary::summarize;
 use aqltap_report::text::Layout;
-use aqltap_trace::read::{Trace, TraceSet};
+use aqltap_trace::launcher::Shortfall;
+use aqltap_trace::read::TraceSet;
 
-use super::Environment;
-use crate::options;
-use crate::{gpu, say};
+use super::{Environment, Options};
+use crate::{gpu, options, say};
 
-/// Selects the traces of the run `id`, including those of any `aqltap run` that was nested in it.
-pub fn of_run(all: &[Trace], id: &str) -> TraceSet {
-    let ours = all
-        .iter()
-        .filter(|trace| trace.process().run.starts_with(id));
-    TraceSet {
-        traces: ours.cloned().collect(),
-        unreadable: Vec::new(),
+/// The traces of the run `id` in `folder`, including those of any `aqltap run` that was nested in it.
+pub fn of_run(folder: &Path, id: &str) -> TraceSet {
+    let mut traces = TraceSet::directly_in(folder).traces;
+    traces.retain(|trace| trace.process().run.starts_with(id));
+    TraceSet::of(traces)
+}
+
+/// Prints the summary if the user wants it, or if the trace is empty or lost records. Returns
+/// whether `--strict` makes the run fail.
+pub fn conclude(
+    options: &Options,
+    traces: &TraceSet,
+    shortfalls: Vec<Shortfall>,
+    folder: &Path,
+) -> bool {
+    let mut report = summarize(traces, options.names.naming());
+    report.include(shortfalls);
+    options.summary.print(&report, folder);
+    if report.processes.iter().any(|it| !it.faults.is_empty()) {
+        faults(traces, options.names.naming());
     }
+    let failed = options.recording.strict && report.lost_anything();
+    if failed {
+        say("error: records were lost, and --strict is set");
+    }
+    failed
 }
 
 /// Describes the GPU faults of a run that had some.
-pub fn faults(traces: &TraceSet, naming: Naming) {
+fn faults(traces: &TraceSet, naming: Naming) {
     let options = explain::Options {
         hang_timeout: Duration::MAX,
         all: true,

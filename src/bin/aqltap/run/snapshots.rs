@@ -110,7 +110,7 @@ impl Snapshots {
             while !has_ended.load(Relaxed) {
                 // One more look follows the end, which a fault may have brought about.
                 has_ended.store(!program.runs_after(INTERVAL), Relaxed);
-                let ours = outcome::of_run(&TraceSet::directly_in(place.folder).traces, place.run);
+                let ours = outcome::of_run(place.folder, place.run);
                 for event in watcher.poll(&ours.traces) {
                     let started = self.begin(&event, place.common).and_then(|taking| {
                         let finish = move |taking| move || self.finish(taking, &event, has_ended);

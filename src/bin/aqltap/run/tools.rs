@@ -8,7 +8,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol};
 
 use super::Environment;
-use crate::options;
+use crate::{options, say};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Your own tools")]
@@ -73,9 +73,9 @@ fn loader_of(library: &Path) -> Result<Loader> {
         Ok(Loader::Aqltap)
     } else if exports("OnLoad") {
         if exports("aqltap_attach") {
-            eprintln!(
+            say(format_args!(
                 "aqltap: {library:?} was built with another release of aqltap, so it runs in a chain of its own, and the trace takes what it does for the program's"
-            );
+            ));
         }
         Ok(Loader::Runtime)
     } else {

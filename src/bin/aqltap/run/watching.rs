@@ -8,7 +8,6 @@ use anyhow::Result;
 use aqltap_report::Naming;
 use aqltap_report::explain::{HangDetector, Options, State, explain};
 use aqltap_report::text::Layout;
-use aqltap_trace::read::TraceSet;
 
 use super::background::{Program, beside};
 use super::{Environment, OptionGroup, outcome};
@@ -74,7 +73,7 @@ fn watch(folder: &Path, id: &str, options: Options, program: &Program) {
     let interval = (options.hang_timeout / 8).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
     let mut watch = HangDetector::new(options.hang_timeout);
     while program.runs_after(interval) {
-        let ours = outcome::of_run(&TraceSet::directly_in(folder).traces, id);
+        let ours = outcome::of_run(folder, id);
         if !watch.poll(&ours.traces) {
             continue;
         }

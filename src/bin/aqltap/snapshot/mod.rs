@@ -12,7 +12,7 @@ use aqltap_report::text::printable;
 use aqltap_trace::os::clock;
 use aqltap_trace::read::TraceSet;
 
-use crate::traces::Input;
+use crate::traces::{DEFAULT_FOLDER, Input};
 use crate::window::{Window, wall_clock};
 pub use shelf::Shelf;
 pub use taking::Taking;
@@ -26,7 +26,7 @@ const LAST_NS: u64 = 30_000_000_000;
 )]
 pub struct Args {
     /// The job's folder of traces
-    #[arg(value_name = "DIR", default_value = "aqltap-out")]
+    #[arg(value_name = "DIR", default_value = DEFAULT_FOLDER)]
     folder: PathBuf,
 
     /// Why it is taken, for whoever reads it later
