@@ -7,8 +7,7 @@ use aqltap_report::explain::{Options, explain};
 
 use crate::print::PrintOptions;
 use crate::traces::{Input, SymbolOptions};
-use crate::units;
-use crate::window::Window;
+use crate::window::{Window, length};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +15,7 @@ pub struct Args {
     input: Input,
 
     /// Call a process hung once it has had work pending, and finished none, for this long
-    #[arg(long, value_name = "TIME", value_parser = units::duration, default_value = "1s")]
+    #[arg(long, value_name = "TIME", value_parser = length, default_value = "1s")]
     hang_timeout: Duration,
 
     /// Include the folder's earlier runs

@@ -15,9 +15,9 @@ use aqltap_trace::read::{Trace, TraceSet};
 
 use super::background::{Program, beside};
 use super::{Environment, OptionGroup, outcome, tracing};
+use crate::say;
 use crate::snapshot::{Shelf, Taking};
-use crate::window::{length_ns, wall_clock};
-use crate::{say, units};
+use crate::window::{at_least, length, length_ns, wall_clock};
 
 /// The time between two looks at the traces. They are written this often.
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -34,7 +34,7 @@ pub struct Snapshots {
         value_name = "EVENT",
         value_delimiter = ','
     )]
-    #[arg(value_parser = |text: &str| Trigger::parse(text, units::duration))]
+    #[arg(value_parser = |text: &str| Trigger::parse(text, length))]
     snapshot_on: Vec<Trigger>,
 
     /// How much of the time before an event to save
@@ -44,7 +44,7 @@ pub struct Snapshots {
 
     /// The least time between two snapshots of one kind of event, on one host
     #[arg(long, env = "AQLTAP_SNAPSHOT_INTERVAL", value_name = "TIME")]
-    #[arg(value_parser = interval, default_value = "10s")]
+    #[arg(value_parser = at_least(INTERVAL), default_value = "10s")]
     snapshot_interval: Duration,
 
     /// Keep this many of a host's snapshots. The oldest of the commonest kind makes way for a new one
@@ -56,13 +56,6 @@ pub struct Snapshots {
     )]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     max_snapshots: u16,
-}
-
-fn interval(text: &str) -> Result<Duration, String> {
-    let time = Duration::from_nanos(length_ns(text)?);
-    (time >= INTERVAL)
-        .then_some(time)
-        .ok_or(format!("it must be at least {INTERVAL:?}"))
 }
 
 impl OptionGroup for Snapshots {

@@ -11,8 +11,8 @@ use aqltap_report::text::Layout;
 
 use super::background::{Program, beside};
 use super::{Environment, OptionGroup, outcome};
-use crate::options;
-use crate::{say, units};
+use crate::window::at_least;
+use crate::{options, say};
 
 /// The bounds on the time between two checks for a hang.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
@@ -26,15 +26,9 @@ pub struct Watching {
     paused: bool,
 
     /// Explain the hang when a process finishes no packet for TIME, as in 30s. It runs on
-    #[arg(long, env = "AQLTAP_HANG_TIMEOUT", value_name = "TIME", value_parser = timeout)]
+    #[arg(long, env = "AQLTAP_HANG_TIMEOUT", value_name = "TIME")]
+    #[arg(value_parser = at_least(2 * SHORTEST_INTERVAL))]
     hang_timeout: Option<Duration>,
-}
-
-fn timeout(text: &str) -> Result<Duration, String> {
-    let time = units::duration(text)?;
-    (time >= 2 * SHORTEST_INTERVAL)
-        .then_some(time)
-        .ok_or_else(|| format!("it must be at least {:?}", 2 * SHORTEST_INTERVAL))
 }
 
 impl OptionGroup for Watching {

@@ -14,8 +14,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use crate::print::terminal_width;
 use crate::traces::{Input, SymbolOptions};
-use crate::units;
-use crate::window::Window;
+use crate::window::{Window, length};
 use screen::{Event, Screen};
 
 /// The longest wait for the first frame with rates in it, however long `--interval` is.
@@ -50,7 +49,7 @@ pub struct Args {
 }
 
 fn interval(text: &str) -> Result<Duration, String> {
-    let time = units::duration(text)?;
+    let time = length(text)?;
     let sensible = Duration::from_millis(50)..=Duration::from_secs(60);
     (sensible.contains(&time).then_some(time)).ok_or("it must be from 50ms to 1min".into())
 }

@@ -12,7 +12,7 @@ use jiff::tz::TimeZone;
 
 use crate::say;
 use times::Time;
-pub use times::{length_ns, wall_clock};
+pub use times::{at_least, length, length_ns, wall_clock};
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Window of time")]

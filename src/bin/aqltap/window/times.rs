@@ -1,11 +1,14 @@
 //! Instants and lengths of time, as people type them.
 
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use aqltap_report::window::Extent;
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp, civil};
+
+use crate::units;
 
 /// One end of a window.
 #[derive(Clone, Copy, Debug)]
@@ -30,17 +33,39 @@ pub enum Time {
 fn signed_length(text: &str) -> Option<(u64, bool)> {
     let text = text.trim().to_lowercase();
     let text = text.strip_prefix("now").unwrap_or(&text);
+    // jiff takes no fraction that begins with its point, as the tool library's variables may.
+    if let Ok(length) = units::duration(text) {
+        return Some((length.as_nanos().try_into().ok()?, false));
+    }
     let span: Span = text.parse().ok().filter(|_| !text.contains(':'))?;
     let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
     let ns = length.unsigned_abs().as_nanos().try_into().ok()?;
     Some((ns, text.starts_with('-') || text.ends_with("ago")))
 }
 
+const EXPECTED_LENGTH: &str = "expected a length of time with a unit, such as 250ms, 30s or 1m30s";
+
+/// Parses a length of time, for any option of the command's own.
+pub fn length(text: &str) -> Result<Duration, String> {
+    match signed_length(text) {
+        Some((ns, false)) => Ok(Duration::from_nanos(ns)),
+        _ => Err(EXPECTED_LENGTH.into()),
+    }
+}
+
 /// Parses a length of time that is more than nothing.
 pub fn length_ns(text: &str) -> Result<u64, String> {
-    match signed_length(text) {
-        Some((ns @ 1.., false)) => Ok(ns),
-        _ => Err("expected a length of time with a unit, such as 250ms, 30s or 1m30s".into()),
+    match length(text)?.as_nanos() as u64 {
+        0 => Err(EXPECTED_LENGTH.into()),
+        ns => Ok(ns),
+    }
+}
+
+/// Returns a parser of a length of time that is no shorter than `least`.
+pub fn at_least(least: Duration) -> impl Fn(&str) -> Result<Duration, String> + Clone {
+    move |text| match length(text)? {
+        time if time < least => Err(format!("it must be at least {least:?}")),
+        time => Ok(time),
     }
 }
 
@@ -67,9 +92,6 @@ impl FromStr for Time {
             } else {
                 Self::AfterStart(ns)
             });
-        }
-        if let Ok(ns) = crate::units::duration(text) {
-            return Ok(Self::AfterStart(ns.as_nanos() as u64));
         }
         let upper = text.to_uppercase().replace(" +", "+").replace(" -", "-");
         let in_utc = upper.strip_suffix("UTC").or(upper.strip_suffix('Z'));
@@ -185,6 +207,27 @@ mod tests {
         for (ms, all) in spellings {
             all.split('|')
                 .for_each(|text| assert_eq!(resolve(text), Ok(ms), "{text}"));
+        }
+    }
+
+    #[test]
+    fn every_option_takes_the_same_lengths() {
+        for words in [
+            "run --hang-timeout TIME app",
+            "run --snapshot-interval TIME app",
+            "explain --hang-timeout TIME",
+            "top --interval TIME",
+            "report --last TIME",
+        ] {
+            let accepts = |time| {
+                let line = words.split(' ').map(|word| word.replace("TIME", time));
+                crate::grammar()
+                    .no_binary_name(true)
+                    .try_get_matches_from(line)
+                    .is_ok()
+            };
+            let verdicts = [".5s", "1s 500ms", "2 seconds", "30"].map(accepts);
+            assert_eq!(verdicts, [true, true, true, false], "{words}");
         }
     }
 
