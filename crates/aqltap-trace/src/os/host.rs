@@ -62,6 +62,7 @@ pub fn pid_namespace() -> u64 {
     fs::metadata("/proc/self/ns/pid").map_or(0, |metadata| metadata.ino())
 }
 
+/// This host's name.
 pub fn name() -> String {
     let mut name = [0_u8; 256];
     // SAFETY: `gethostname` writes at most `name.len()` bytes, to the array that it is given.

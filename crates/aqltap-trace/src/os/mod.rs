@@ -1,10 +1,12 @@
 //! What the trace's writer needs of the operating system: clocks, threads, locks and facts about
-//! processes. The tool library uses the same clocks, threads and locks.
+//! processes. The tool library and the command use the same ones.
 
 pub mod clock;
 pub(crate) mod fate;
 pub(crate) mod host;
 pub mod threads;
+
+pub use host::{allow_more_descriptors, name as host_name};
 
 use std::sync::{LockResult, PoisonError};
 

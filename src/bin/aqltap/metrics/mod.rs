@@ -10,10 +10,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use aqltap_report::metrics::Metrics;
+use aqltap_trace::os::allow_more_descriptors;
 use aqltap_trace::read::{ErrorKind, TraceSet};
 
 use crate::say;
-use crate::top::allow_many_files;
 use crate::traces::{DEFAULT_FOLDER, SymbolOptions};
 use crate::window::Window;
 
@@ -92,7 +92,7 @@ fn is_missing(kind: &ErrorKind) -> bool {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    allow_many_files();
+    allow_more_descriptors();
     let mut scraper = Scraper {
         folder: args.folder,
         metrics: Metrics::new(args.names.naming(), args.max_kernels),

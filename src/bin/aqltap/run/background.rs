@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use nix::sys::signal::{SigSet, SigmaskHow};
+use aqltap_trace::os::threads::without_signals;
 
 /// Tells a thread when the program has ended.
 pub struct Program(Receiver<()>);
@@ -28,9 +28,8 @@ pub fn beside<T>(
         let (_running, ended) = channel();
         // The thread inherits a mask that blocks every signal, so that all signals reach the main
         // thread, which passes them on to the program.
-        let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-        let started = thread::Builder::new().spawn_scoped(scope, || work(Program(ended)));
-        mask.thread_set_mask()?;
+        let started =
+            without_signals(|| thread::Builder::new().spawn_scoped(scope, || work(Program(ended))));
         started.with_context(|| format!("cannot start the thread for {option}"))?;
         job()
     })

@@ -1,14 +1,16 @@
 //! rocprofv3's `%key%` patterns in the names of folders and files.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, mem};
 
 use aqltap_trace::job::Place;
 use aqltap_trace::model::Process;
-use nix::unistd::{gethostname, getpgrp, getsid};
+use aqltap_trace::os::host_name;
+use jiff::{Timestamp, tz::TimeZone};
+use nix::unistd::{getpgrp, getsid};
 
 /// What a `%key%` pattern is replaced by.
 enum Value {
@@ -25,7 +27,7 @@ pub struct Keys {
     command: Vec<String>,
     /// The process's id and its parent's id, or `None` before the program has started.
     pids: Option<(u32, u32)>,
-    launched: libc::tm,
+    launched: Timestamp,
 }
 
 impl Keys {
@@ -35,20 +37,13 @@ impl Keys {
             .into_iter()
             .chain(command.get_args());
         let command = words.map(|word| word.to_string_lossy().into()).collect();
-        // SAFETY: `tm` holds integers and a pointer, so all zero is valid. `time` accepts a null
-        // pointer, and `localtime_r` writes only to the `tm` that it is given.
-        let launched = unsafe {
-            let mut launched = mem::zeroed();
-            libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut launched);
-            launched
-        };
         Self {
-            host: gethostname().unwrap_or_default().to_string_lossy().into(),
+            host: host_name(),
             rank: place.map(|place| place.rank),
             size: place.and_then(|place| place.size),
             command,
             pids: None,
-            launched,
+            launched: Timestamp::now(),
         }
     }
 
@@ -82,7 +77,10 @@ impl Keys {
         let program = self.command.first().map_or("", |word| word);
         let tag = program.rsplit('/').next().unwrap_or(program).to_owned();
         let arguments = self.command.get(1..).unwrap_or_default();
-        let time = &self.launched;
+        let launched = |format| {
+            let time = TimeZone::system().to_datetime(self.launched);
+            time.strftime(format).to_string()
+        };
         let text = match key {
             "pid" | "p" | "ppid" => match self.pids {
                 Some((_, ppid)) if key == "ppid" => ppid.to_string(),
@@ -100,11 +98,8 @@ impl Keys {
                 (env::var("SLURM_JOB_ID").ok().filter(|id| !id.is_empty())).unwrap_or("0".into())
             }
             "nid" => return self.value(if self.rank.is_some() { "rank" } else { "pid" }),
-            "launch_date" => {
-                let (year, month) = (time.tm_year + 1900, time.tm_mon + 1);
-                format!("{year}-{month:02}-{:02}", time.tm_mday)
-            }
-            "launch_time" => format!("{:02}.{:02}", time.tm_hour, time.tm_min),
+            "launch_date" => launched("%F"),
+            "launch_time" => launched("%H.%M"),
             "tag" => tag,
             "argv" => flat(&self.command),
             "argt" => flat(&[&[tag], arguments].concat()),

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use aqltap_report::triggers::Kind;
+use aqltap_trace::os::host_name;
 use aqltap_trace::read::{SNAPSHOTS, SNAPSHOTS_LOCK};
 use jiff::{Timestamp, civil, tz::TimeZone};
 
@@ -49,11 +50,10 @@ impl Shelf {
         let lock = lock.with_context(|| format!("cannot write to {folder:?}"))?;
         // Some network file systems have no locks. Two launchers may then save the same event.
         _ = lock.lock();
-        let host = nix::unistd::gethostname().unwrap_or_default();
         let is_odd = |c: char| !c.is_ascii_alphanumeric() && !"-._".contains(c);
         Ok(Self {
             folder,
-            host: host.to_string_lossy().replace(is_odd, "_"),
+            host: host_name().replace(is_odd, "_"),
             _lock: lock,
         })
     }

@@ -9,8 +9,8 @@ use std::{env, thread};
 
 use anyhow::Result;
 use aqltap_report::live::{Frame, Monitor};
+use aqltap_trace::os::allow_more_descriptors;
 use aqltap_trace::read::TraceSet;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use crate::print::terminal_width;
 use crate::traces::{Input, SymbolOptions};
@@ -55,7 +55,8 @@ fn interval(text: &str) -> Result<Duration, String> {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    allow_many_files();
+    // Each watched process takes two descriptors, and a job may have thousands of processes.
+    allow_more_descriptors();
     let mut monitor = Monitor::new(args.names.naming());
     if args.window.is_given() {
         let set = args.input.open_within(&args.window)?;
@@ -98,12 +99,4 @@ fn print(frame: &Frame, as_json: bool) -> io::Result<()> {
     }
     let width = terminal_width(io::stdout()).unwrap_or(usize::MAX);
     (frame.lines(width, usize::MAX).iter()).try_for_each(|line| writeln!(out, "{}", line.text))
-}
-
-/// Raises the limit on open files as far as is allowed. Each watched process takes two descriptors,
-/// and a job may have thousands of processes.
-pub fn allow_many_files() {
-    if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
-        let _ = setrlimit(Resource::RLIMIT_NOFILE, most, most);
-    }
 }

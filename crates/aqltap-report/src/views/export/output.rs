@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use rustix::fs::{Advice, fadvise};
+use nix::fcntl::{PosixFadviseAdvice::POSIX_FADV_DONTNEED, posix_fadvise};
 
 use super::worker::Worker;
 use crate::files::FileWriter;
@@ -29,7 +29,7 @@ impl Output {
             if cached >= RELEASE_BYTES {
                 // Linux starts to write the dirty pages, and frees the clean ones. So the disk works
                 // while we do, and the file does not push all else out of the page cache.
-                _ = fadvise(file.get_ref(), 0, None, Advice::DontNeed);
+                _ = posix_fadvise(file.get_ref(), 0, 0, POSIX_FADV_DONTNEED);
                 cached = 0;
             }
             Ok(())
