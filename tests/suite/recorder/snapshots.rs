@@ -203,3 +203,46 @@ fn an_event_that_is_mistyped_is_refused_before_the_program_starts() {
             .refused(cause);
     }
 }
+
+#[test]
+fn ranks_with_folders_of_their_own_share_snapshots_and_a_limit_that_counts_from_the_last_saved() {
+    let top = tempfile::tempdir().unwrap();
+    let pattern = top.path().join("rank%rank%");
+    let options = [
+        "-d",
+        pattern.to_str().unwrap(),
+        "--snapshot-on=range>10ms",
+        "--snapshot-interval=3s",
+    ];
+    let mut ranks = ["0", "1"].map(|rank| {
+        let run = BED
+            .run("spikes.cpp")
+            .arg("obey")
+            .env("RANK", rank)
+            .env("WORLD_SIZE", "2");
+        let mut job = run.launched(&options).spawn();
+        tell(&mut job, "work");
+        job
+    });
+    let saved = |job: &Running| job.stderr().contains("aqltap: saved");
+    tell(&mut ranks[0], "first");
+    ranks[0].wait_until("a snapshot", || saved(&ranks[0]));
+    // The first of these comes too soon, and must not put off the second, which does not.
+    for line in ["too soon", "due"] {
+        std::thread::sleep(std::time::Duration::from_millis(1100));
+        tell(&mut ranks[1], line);
+    }
+    ranks[1].wait_until("another", || saved(&ranks[1]));
+    let all = snapshots(&top.path().join("rank0"));
+    assert_eq!(
+        Vec::from_iter(all.iter().map(|it| Traced::all(it).len())),
+        [2, 2]
+    );
+    ranks.iter_mut().for_each(|job| job.send_line(""));
+    assert!(
+        ranks
+            .map(Running::wait)
+            .iter()
+            .all(|it| it.status.success())
+    );
+}

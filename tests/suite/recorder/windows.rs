@@ -164,3 +164,33 @@ fn a_window_that_is_empty_or_mistyped_is_named_as_such() {
     run(&["--last", "30"]).refused("with a unit");
     run(&["--from", "noon"]).refused("expected a time such as");
 }
+
+#[test]
+fn a_window_before_a_death_shows_what_was_running_then_and_no_death() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut trace = SyntheticTrace::plain(folder.path());
+    trace.ran("stuck", SECOND, 6 * SECOND);
+    trace.ran("later", 7 * SECOND, 8 * SECOND);
+    trace.end(Ending::Killed(9));
+    let saved = BED
+        .aqltap(["snapshot", "--from=3s", "--to=4s"])
+        .arg(folder.path())
+        .success();
+    let explanations = [
+        json(&["explain", "--from=3s", "--to=4s"], folder.path()),
+        json(&["explain"], Path::new(saved.stdout.trim())),
+    ];
+    for explanation in explanations {
+        let process = &explanation["processes"][0];
+        assert_eq!(
+            (&explanation["state"], &process["how_ended"]),
+            (&json!("hung"), &json!(null))
+        );
+        assert_eq!(process["queues"][0]["oldest"]["kernel"]["name"], "stuck");
+        assert_eq!(process["stalled_ns"], 3 * SECOND + 1);
+    }
+    assert_eq!(
+        json(&["explain", "--last=1s"], folder.path())["state"],
+        "cut_short"
+    );
+}

@@ -75,8 +75,11 @@ fn what_is_not_ours_is_neither_removed_nor_counted() {
     let ours = snapshot(folder, "ours", 20);
     let newer = trace(folder, 1, Ending::Exited, 10);
     let mut kept = vec![trace(&folder.join("below"), 2, Ending::Exited, 90)];
-    let added_to = ["a", "b"].map(|name| snapshot(folder, name, 90));
-    kept.extend(added_to.iter().map(|it| it.join("far-1-0.aqltap")));
+    let added_to = ["a", "b", "e"].map(|name| snapshot(folder, name, 90));
+    kept.extend(added_to.iter().map(|it| it.join("reason.txt")));
+    fs::copy(&newer, added_to[2].join("baseline.aqltap")).unwrap();
+    let marked = trace(folder, 6, Ending::Exited, 90);
+    let keep = format!("KEEP-{}", marked.file_name().unwrap().display());
     for path in [
         folder.join("far-3-0.aqltap"),
         folder.join("kernel_trace.csv"),
@@ -89,7 +92,12 @@ fn what_is_not_ours_is_neither_removed_nor_counted() {
     }
     for (item, name) in [
         (trace(folder, 4, Ending::Exited, 90), "baseline.aqltap"),
+        (marked, &keep),
         (snapshot(folder, "c", 90), "snapshots/the-bad-one"),
+        (
+            snapshot(folder, "f", 90),
+            "snapshots/20260102T030405.000000Z-f-far-KEEP",
+        ),
     ] {
         fs::rename(item, folder.join(name)).unwrap();
         kept.push(folder.join(name));

@@ -14,6 +14,7 @@ use aqltap_testbed::{Program, Run, Running};
 use aqltap_trace::build::Builder;
 use aqltap_trace::make;
 use aqltap_trace::model::{Agent, Process, Queue};
+use aqltap_trace::read::Trace;
 
 use crate::support::BED;
 
@@ -40,11 +41,14 @@ fn made(folder: &Path, host: &str, pid: u32) -> (PathBuf, Builder) {
     let process = make!(Process {
         pid,
         host: host.into(),
+        run: folder.file_name().unwrap().to_string_lossy().into(),
     });
     let mut builder = Builder::create(&path, &process).unwrap();
     builder.agent(&make!(Agent { gpu_index: Some(0) }));
     builder.queue(&make!(Queue { id: 1 }));
-    (path, builder)
+    let named = folder.join(Trace::open(&path).unwrap().original_name());
+    fs::rename(path, &named).unwrap();
+    (named, builder)
 }
 
 /// An HTTP server that a test has started on a port of loopback.

@@ -214,7 +214,8 @@ impl Monitor {
                 .map(|it| (Some(it.0), it.1))?,
             None => (None, followed.follower.poll(&mut records)?),
         };
-        let is_running = summary.ending == Ending::Running;
+        let is_running = summary.ending == Ending::Running
+            || window.is_some() && summary.ending == Ending::Snapshot;
         frame.ended += u64::from(!is_running);
         if !is_running && window.is_none() {
             self.running.remove(trace.path());

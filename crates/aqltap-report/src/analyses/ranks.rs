@@ -102,9 +102,19 @@ pub(crate) fn compare(
     let has_all =
         |m: &Member<'_>| m.losses.lane.collectives.len() as u64 == m.losses.lane.collective_calls;
     let is_complete = is_whole && members.iter().all(has_all);
-    if processes().any(|p| p.ledger.really_lost() > 0) || lacks_start && !is_complete {
-        let why = "records were lost, so collectives cannot be matched across ranks";
-        report.not_judged.push(why.to_owned());
+    // With neither end to count from, calls are matched by when they ended, which takes one clock.
+    let by_time = lacks_start && !is_complete;
+    let places = members.iter().map(|it| it.losses.lane.process);
+    let obstacle = match () {
+        () if processes().any(|p| p.ledger.really_lost() > 0) => Some("records were lost"),
+        () if by_time && !words.share_a_clock(places) => {
+            Some("this is a part of a run on several hosts")
+        }
+        () => None,
+    };
+    if let Some(obstacle) = obstacle {
+        let why = format!("{obstacle}, so collectives cannot be matched across ranks");
+        report.not_judged.push(why);
         return None;
     }
 
@@ -125,8 +135,11 @@ pub(crate) fn compare(
         }
     }
     let mut number = 0;
-    for group in groups.values().filter(|group| group.len() > 1) {
-        match_calls(group, lacks_start, &mut number, &mut members);
+    for group in groups.values_mut().filter(|group| group.len() > 1) {
+        if by_time {
+            begin_together(group);
+        }
+        match_calls(group, lacks_start && !by_time, &mut number, &mut members);
     }
     members.retain(|member| member.arrivals.matched > 0);
     for member in &members {
@@ -179,6 +192,20 @@ fn members<'a>(report: &Report, lanes: &'a [Losses<'a>]) -> Vec<Member<'a>> {
         meetings: Vec::new(),
     };
     chosen.into_iter().map(member).collect()
+}
+
+/// Drops each rank's calls before the first that all ranks have. A collective ends at about the same
+/// time on all of them.
+fn begin_together(group: &mut [(usize, Vec<Collective>)]) {
+    let first_end = group
+        .iter()
+        .map(|(_, calls)| calls[0].end_ns)
+        .max()
+        .unwrap_or(0);
+    for (_, calls) in group {
+        let nearest = (0..calls.len()).min_by_key(|&n| calls[n].end_ns.abs_diff(first_end));
+        calls.drain(..nearest.unwrap_or(0));
+    }
 }
 
 /// Compares the calls of one kernel on several ranks, each given with its index among `members`.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::gather::families::Label;
 use crate::gather::flow::{LaneTotals, Place, Role};
 use crate::gather::idle::KernelId;
-use crate::gather::machines::Clocks;
+use crate::gather::machines::{Clocks, machine};
 use crate::gather::names::{truncate, unknown_kernel};
 use crate::gather::totals::Totals;
 use crate::text::shorten;
@@ -125,8 +125,28 @@ impl<'a> Words<'a> {
         (ns.saturating_add(shift)).saturating_sub(self.clocks.first_start_ns())
     }
 
-    /// The path that gives these traces to another command, as one word for a shell.
+    /// Whether these processes all ran on one machine.
+    pub fn share_a_clock(&self, processes: impl Iterator<Item = usize>) -> bool {
+        let machines =
+            Vec::from_iter(processes.map(|it| machine(self.processes[it].trace.process())));
+        machines.windows(2).all(|pair| pair[0] == pair[1])
+    }
+
+    /// The words that give these traces, and their window, to another command.
     pub fn path(&self) -> String {
+        let mut words = self.folder();
+        if let Some(window) = self.processes.first().and_then(|it| it.trace.window()) {
+            for (option, ns) in [("--from", *window.start()), ("--to", *window.end())] {
+                if !matches!(ns, 0 | u64::MAX) {
+                    words += &format!(" {option} {}s", self.since_start(0, ns) as f64 / 1e9);
+                }
+            }
+        }
+        words
+    }
+
+    /// The path of these traces, as one word for a shell.
+    fn folder(&self) -> String {
         let files: Vec<_> = self.processes.iter().map(|p| p.trace.path()).collect();
         let mut folders = files
             .first()

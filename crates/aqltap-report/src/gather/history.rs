@@ -2,8 +2,9 @@
 
 use std::mem;
 
+use aqltap_trace::make;
 use aqltap_trace::model::{
-    Barrier, Call, Definitions, Dispatch, MemoryCopy, Packet, Range, Summary,
+    Barrier, Call, Definitions, Dispatch, Ending, Flags, MemoryCopy, Packet, Range, Summary,
 };
 use aqltap_trace::read::{Error, Trace, Visitor, Wants};
 use rustc_hash::FxHashMap;
@@ -27,6 +28,9 @@ pub struct History {
     untimed: FxHashMap<u32, (u64, u32)>,
     pub ranges: RangeNames,
     pub lookups: Lookups,
+    /// In a window or a snapshot, the time that it describes, and the packets that ended only later.
+    until: Option<u64>,
+    ended_later: Vec<Packet>,
 }
 
 /// The calls and signals that the work in flight refers to. Which those are is known only at the
@@ -102,7 +106,18 @@ fn end_of_copy(definitions: &Definitions, copy: &MemoryCopy) -> u64 {
 impl History {
     /// Reads the finished records of a trace.
     pub fn read(&mut self, trace: &Trace) -> Result<Summary, Error> {
-        let summary = trace.read(self)?;
+        if trace.window().is_some() || trace.process().snapshot_reason.is_some() {
+            let summary = trace.summary()?;
+            self.until = (summary.ending == Ending::Snapshot).then_some(summary.as_of_ns);
+        }
+        let mut summary = trace.read(self)?;
+        let in_flight = &mut summary.in_flight;
+        for packet in self.ended_later.drain(..) {
+            *in_flight.depths.entry(packet.place().0).or_default() += 1;
+            summary.ledger.in_flight += u64::from(matches!(packet, Packet::Dispatch(_)));
+            in_flight.packets.push(packet);
+        }
+        in_flight.packets.sort_by_key(Packet::place);
         // An untimed dispatch may have ended long after its submission. Going by that alone, a queue
         // that is working through many of them would seem to be stuck.
         let (untimed, end) = (mem::take(&mut self.untimed), summary.last_untimed_end_ns);
@@ -127,6 +142,18 @@ impl Visitor for History {
 
     fn dispatch(&mut self, definitions: &Definitions, d: &Dispatch) {
         let end = end_of_dispatch(definitions, d);
+        if self.until.is_some_and(|until| end > until) {
+            let unfinished = make!(Dispatch {
+                start_ns: if d.flags.contains(Flags::DEFERRED) {
+                    d.start_ns
+                } else {
+                    0
+                },
+                end_ns: 0,
+                ..*d
+            });
+            return self.ended_later.push(Packet::Dispatch(unfinished));
+        }
         self.finished(d.queue, end);
         self.last_kernel = self.last_kernel.max(Some((end, d.kernel)));
         if !d.suspect() {
@@ -141,7 +168,12 @@ impl Visitor for History {
     }
 
     fn barrier(&mut self, definitions: &Definitions, b: &Barrier) {
-        self.finished(b.queue, end_of_barrier(definitions, b));
+        match end_of_barrier(definitions, b) {
+            end if self.until.is_some_and(|until| end > until) => {
+                self.ended_later.push(Packet::Barrier(*b))
+            }
+            end => self.finished(b.queue, end),
+        }
     }
 
     fn copy(&mut self, definitions: &Definitions, copy: &MemoryCopy) {

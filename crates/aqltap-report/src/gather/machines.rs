@@ -8,7 +8,7 @@ use aqltap_trace::read::Trace;
 
 /// Returns a key for the machine that a process ran on. It is the boot id if there is one, because
 /// containers on one machine have different host names but share its clock and hardware.
-fn machine(process: &Process) -> &str {
+pub fn machine(process: &Process) -> &str {
     match process.boot_id.as_str() {
         "" => &process.host,
         boot => boot,

@@ -143,3 +143,33 @@ fn collectives_are_not_matched_if_a_rank_lost_records() {
     assert!(report.findings.is_empty());
     assert!(report.not_judged[0].contains("collectives cannot be matched"));
 }
+
+#[test]
+fn in_a_window_collectives_are_matched_by_their_ends_and_the_finding_names_the_window() {
+    let folder = tempfile::tempdir().unwrap();
+    for rank in 0..2 {
+        let mut builder = made(folder.path(), 1 + rank, Some(rank));
+        builder.kernel(&make!(Kernel {
+            id: 9,
+            name: "ncclDevKernel_AllReduce".into()
+        }));
+        // The steps differ in length, so that calls which are matched wrongly give another lateness.
+        let mut now = MS;
+        for step in 0..100 {
+            let (early, late) = (now + MS, now + (9 + step % 7) * MS);
+            let arrival = [early, late][rank as usize];
+            builder.dispatch(&dispatch(1, A, [now, now, arrival]));
+            builder.dispatch(&dispatch(1, 9, [now + 1, arrival, late + MS]));
+            now = late + MS;
+        }
+        exit(builder);
+    }
+    // The window ends while one rank waits in a collective that the other has not reached.
+    let mut set = TraceSet::open([folder.path()]).unwrap();
+    aqltap_report::window::narrow(&mut set, |_| Ok::<_, ()>(200 * MS..=1005 * MS)).unwrap();
+    let report = summarize(&set, Naming::default());
+    let finding = &report.findings[0];
+    assert_eq!((finding.kind, finding.rank), (Kind::Straggler, Some(1)));
+    assert!(finding.text.contains("--from 0.2s --to 1.005s"));
+    assert_eq!(report.ranks[1].collectives.as_ref().unwrap().waited_ns, 0);
+}

@@ -82,7 +82,7 @@ fn describe(builder: &mut Builder, summary: &Summary) {
     builder.untimed_finished(summary.last_untimed_end_ns);
     (in_flight.copies.iter()).for_each(|it| builder.copy_in_flight(it));
     if summary.kept_from_ns.is_some() {
-        builder.note("the start of this snapshot had already made way under --max-size");
+        builder.note("the start of this snapshot, perhaps with its event, had already made way under --max-size");
     }
     for (kind, lost) in summary.losses.by_kind().into_iter().filter(|it| it.1 > 0) {
         builder.note(&format!(

@@ -19,6 +19,7 @@ pub const MAX_BODY: u64 = 1 << 20;
 pub const MIN_SIZE: u64 = 64 << 10;
 /// The header has no more numbers than this, apart from the lengths of its texts.
 const MAX_FIELDS: usize = 16;
+const MAX_HOST_CHARS: usize = 64;
 const MIN_CELL: u64 = 2 << 10;
 /// Under a size limit, the space for chunks is divided into this many cells, unless they would be
 /// smaller than `MIN_CELL` bytes.
@@ -115,6 +116,23 @@ impl FileLayout {
 }
 
 impl FileHeader {
+    /// Returns `HOST-PID-RANDOM.aqltap`, where `RANDOM` is 48 bits of the trace's id.
+    pub fn file_name(&self) -> String {
+        let Self { process, id, .. } = self;
+        let host: String = process
+            .host
+            .chars()
+            .filter(|&c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            .take(MAX_HOST_CHARS)
+            .collect();
+        format!(
+            "{}-{}-{:012x}.aqltap",
+            host.trim_start_matches(['.', '-']),
+            process.pid,
+            *id as u64 >> 16
+        )
+    }
+
     /// Drops words from the end of the command until the header takes at most half of the size limit.
     pub fn fit_to_limit(&mut self) {
         let most = self.max_size.map_or(u64::MAX, |max_size| max_size / 2);

@@ -107,7 +107,7 @@ pub enum Ending {
     Terminated,
     /// It was killed by this signal.
     Killed(u8),
-    /// It was running when this snapshot of its trace was taken.
+    /// It was running at the end of the window that was read, or that this snapshot holds.
     Snapshot,
 }
 

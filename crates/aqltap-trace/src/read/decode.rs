@@ -24,8 +24,10 @@ const MAX_OPEN_TEXT: usize = 64 << 20;
 pub struct StreamProgress {
     /// The number of the first record that has been neither read nor given up as missing.
     pub next: u64,
-    /// How many records have been read.
+    /// How many records have been read, or passed over as lying before a window.
     pub read: u64,
+    /// Whether any has been read.
+    pub has_begun: bool,
     /// How many records were missing before the first one that was read. Under a size limit, those
     /// are the ones that were overwritten.
     pub missing_at_start: u64,
@@ -38,8 +40,8 @@ impl StreamProgress {
     /// Counts the records with numbers from `from` up to, but not including, `to` as read.
     fn advance(&mut self, from: u64, to: u64) {
         if from < to {
-            if self.read == 0 {
-                self.missing_at_start = from;
+            if !std::mem::replace(&mut self.has_begun, true) {
+                self.missing_at_start = from - self.next;
             }
             if from > self.next {
                 self.gaps.push(self.next..from);
@@ -154,7 +156,8 @@ impl Decoder {
     }
 
     fn is_oldest_kept(&self, span: RecordSpan) -> bool {
-        span.stream == stream::DISPATCHES && span.first > 0 && self.streams[span.stream].read == 0
+        let progress = &self.streams[stream::DISPATCHES];
+        span.stream == stream::DISPATCHES && span.first > progress.next && !progress.has_begun
     }
 
     /// Takes in a chunk of anything but definitions. Returns `None` if it is malformed.

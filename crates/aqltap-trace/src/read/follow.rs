@@ -296,7 +296,7 @@ impl Follower {
         let newest = self.waypoints.newest.as_ref().map(|newest| &newest.0);
         let turnover = self.summary.max_size.map(|_| Turnover {
             is_full: self.reader.layout.is_full(self.reader.len),
-            is_damaged: !self.summary.damage.is_empty(),
+            holes_are_losses: self.window.is_some() || !self.summary.damage.is_empty(),
             newest,
         });
         summarize(&mut self.summary, input.checkpoint, &self.decoder, turnover);

@@ -99,6 +99,11 @@ impl Trace {
         self.size
     }
 
+    /// The name that its process gave the file.
+    pub fn original_name(&self) -> String {
+        self.header.file_name()
+    }
+
     /// The size limit that it is recorded under.
     pub fn max_size(&self) -> Option<u64> {
         self.header.max_size

@@ -12,7 +12,9 @@ use std::collections::BTreeMap;
 pub struct Turnover<'a> {
     /// The file has reached its limit.
     pub is_full: bool,
-    pub is_damaged: bool,
+    /// Records that are missing between others count as lost, whatever became of them. That holds in
+    /// a damaged file, and in a window, which is to be whole.
+    pub holes_are_losses: bool,
     pub newest: Option<&'a Waypoint>,
 }
 
@@ -30,11 +32,18 @@ impl Turnover<'_> {
             }
             _ if !self.is_full => return missing,
             Some(newest) => (newest.next[stream], newest.dropped[stream]),
-            None if progress.read == 0 => (count, 0),
-            None => (progress.missing_at_start, 0),
+            None if !progress.has_begun => (count, 0),
+            None => (
+                progress
+                    .gaps
+                    .first()
+                    .filter(|_| progress.missing_at_start > 0)
+                    .map_or(0, |it| it.end),
+                0,
+            ),
         };
         let mut lost = dropped.saturating_add(progress.missing_from(counted, count));
-        if self.is_damaged && progress.read > 0 {
+        if self.holes_are_losses && progress.has_begun {
             lost = lost.max(missing.saturating_sub(progress.missing_at_start));
         }
         lost.min(missing)

@@ -1,14 +1,11 @@
 //! Where the trace file goes: a folder that no other user has planted, and a name of its own.
 
-use crate::model::Process;
 use crate::os::host;
 use libc::{S_ISVTX, S_IWOTH};
 use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-
-const MAX_HOST_CHARS: usize = 64;
 
 /// Makes the folder for the trace. Returns its real path, and whether other users can replace files
 /// in it.
@@ -56,20 +53,4 @@ fn refuse_planted(dir: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// Returns `HOST-PID-RANDOM.aqltap`, where `RANDOM` is 48 bits of the trace's id.
-pub fn file_name(process: &Process, id: u128) -> String {
-    let host: String = process
-        .host
-        .chars()
-        .filter(|&c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        .take(MAX_HOST_CHARS)
-        .collect();
-    format!(
-        "{}-{}-{:012x}.aqltap",
-        host.trim_start_matches(['.', '-']),
-        process.pid,
-        id as u64 >> 16
-    )
 }

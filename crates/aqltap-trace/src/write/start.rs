@@ -75,7 +75,7 @@ impl Recorder {
         let (dir, exposed) = folder
             .as_ref()
             .map_or((&options.dir, false), |(dir, exposed)| (dir, *exposed));
-        let path = dir.join(folder::file_name(&header.process, header.id));
+        let path = dir.join(header.file_name());
         let exposure = exposed.then(|| {
             format!("any user can replace the traces in {dir:?}; `chmod +t` on it prevents that")
         });

@@ -2,8 +2,10 @@
 
 use crate::child::*;
 use crate::data::*;
+use aqltap_trace::build::Snapshot;
 use aqltap_trace::make;
 use aqltap_trace::model::*;
+use aqltap_trace::read::Trace;
 use aqltap_trace::totals::Totals;
 use aqltap_trace::write::MIN_SIZE;
 use std::path::Path;
@@ -106,4 +108,26 @@ fn a_real_loss_stays_one_after_the_ring_has_turned_past_it() {
             (2000, ledger.seen - 2000)
         );
     }
+}
+
+#[test]
+fn what_a_snapshot_misses_because_the_ring_turned_counts_as_lost_in_it() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut tracer = start(dir.path(), 10);
+    let mut run = |numbers| {
+        tracer.run_steady(numbers);
+        tracer.recorder.flush(false);
+        tracer.trace()
+    };
+    let window = run(0..1000).index().unwrap().window(0..=u64::MAX).unwrap();
+    let path = dir.path().join("snapshot");
+    let snapshot = Snapshot::begin(&window.trace, &path, "run", "why").unwrap();
+    run(1000..30_000);
+    snapshot.finish().unwrap();
+    let summary = Trace::open(path).unwrap().summary().unwrap();
+    assert!(summary.ledger.balances() && summary.ledger.really_lost() > 20_000);
+    assert_eq!(
+        (summary.ledger.seen, summary.ending),
+        (30_000, Ending::Snapshot)
+    );
 }

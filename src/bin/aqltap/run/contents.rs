@@ -65,22 +65,14 @@ fn is_partial((path, _): &File) -> bool {
 }
 
 impl Item {
-    /// A trace that no longer has its process's id in its name was renamed by somebody who wants it.
+    /// A trace that has been renamed is wanted by somebody.
     fn trace(file: File) -> Option<Self> {
         let trace = Trace::open(&file.0).ok()?;
-        let pid = format!("-{}-", trace.process().pid);
-        let is_as_written = file.0.file_name()?.to_string_lossy().contains(&pid);
-        is_as_written.then(|| Self::Trace(Box::new((trace, file))))
+        (file.0.ends_with(trace.original_name())).then(|| Self::Trace(Box::new((trace, file))))
     }
 
-    /// A snapshot that has been renamed, or has had a file added, is the user's too.
     fn snapshot(path: PathBuf, files: Vec<File>) -> Option<Self> {
-        let is_ours = |it: &File| match may_be_trace(it) {
-            true => Trace::open(&it.0).is_ok() || !it.0.exists(),
-            false => it.1.is_file() && shelf::is_ours(&it.0),
-        };
-        let is_as_written = shelf::has_its_name(&path) && files.iter().all(is_ours);
-        (is_as_written && !files.is_empty()).then_some(Self::Snapshot(path, files))
+        (!files.is_empty() && shelf::is_untouched(&path)).then_some(Self::Snapshot(path, files))
     }
 
     fn files(&self) -> &[File] {

@@ -154,6 +154,28 @@ impl Keys {
         Some(OsString::from_vec(text))
     }
 
+    /// What [`Self::known_part`] gives for each rank of the job, with no repeats.
+    pub fn folders_of_ranks(&self, pattern: &Path) -> Vec<PathBuf> {
+        /// How many ranks are tried at the most, and in a job that does not give its size.
+        const MOST_RANKS: u32 = 4096;
+        let of = |rank| {
+            Self {
+                rank: Some(rank),
+                ..self.without_rank()
+            }
+            .known_part(pattern)
+        };
+        if self.rank.is_none() || of(0) == of(1) {
+            return vec![self.known_part(pattern)];
+        }
+        // In a larger job, the ranks of this host are among the nearest.
+        let first = self.rank.unwrap_or(0) / MOST_RANKS * MOST_RANKS;
+        let end = first
+            .saturating_add(MOST_RANKS)
+            .min(self.size.unwrap_or(u32::MAX));
+        (first..end).map(of).collect()
+    }
+
     /// The longest leading part of the path `pattern` whose `%key%` patterns are all known, with
     /// those replaced.
     pub fn known_part(&self, pattern: &Path) -> PathBuf {

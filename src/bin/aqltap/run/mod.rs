@@ -20,6 +20,7 @@ mod ranks;
 mod recording;
 mod refused;
 mod rules;
+mod run_traces;
 mod selection;
 mod sharing;
 mod snapshots;
@@ -301,14 +302,15 @@ pub fn trace(options: &Options, mut command: Command) -> Result<ExitCode> {
     });
     let started = |pid| keeper.iter().for_each(|it| it.program_has_started(pid));
     let run = || child::run(&mut command, started);
-    let common = match keys::fixed_part(&options.output_directory) {
-        none if none.as_os_str().is_empty() => &folder,
-        common => common,
-    };
+    let mut of_ranks = keys.folders_of_ranks(&options.output_directory);
+    of_ranks.retain(|it| !it.as_os_str().is_empty());
+    if !of_ranks.contains(&folder) {
+        of_ranks.push(folder.clone());
+    }
     let place = snapshots::Place {
         run: id,
         folder: &folder,
-        common,
+        of_ranks: &of_ranks,
     };
     let run = || options.snapshots.during(place, naming, run);
     let run = || (options.watching).during(&folder, id, naming, run);

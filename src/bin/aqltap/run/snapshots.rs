@@ -1,7 +1,7 @@
 //! The option `--snapshot-on`, and the thread that saves the time around each event.
 
 use std::convert::Infallible;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
@@ -14,8 +14,9 @@ use aqltap_trace::os::clock;
 use aqltap_trace::read::{Trace, TraceSet};
 
 use super::background::{Program, beside};
-use super::{Environment, OptionGroup, outcome, tracing};
-use crate::snapshot::{Shelf, Taking};
+use super::run_traces::RunTraces;
+use super::{Environment, OptionGroup, tracing};
+use crate::snapshot::{Admission, Shelf, Taking};
 use crate::window::{length_ns, wall_clock};
 use crate::{say, units};
 
@@ -80,8 +81,8 @@ impl OptionGroup for Snapshots {
 pub struct Place<'a> {
     pub run: &'a str,
     pub folder: &'a Path,
-    /// The folder that has those of all ranks in it or below it.
-    pub common: &'a Path,
+    /// The folders of all the job's ranks, in their order. Some may not be on this host.
+    pub of_ranks: &'a [PathBuf],
 }
 
 impl Snapshots {
@@ -104,15 +105,15 @@ impl Snapshots {
 
     fn watch(&self, place: Place<'_>, naming: Naming, program: &Program) {
         let mut watcher = Watcher::new(&self.snapshot_on, self.snapshot_interval, naming);
+        let mut ours = RunTraces::new(place.folder, place.run);
         // Relaxed, throughout: the flag publishes no other data, and only cuts a wait short.
         let has_ended = &AtomicBool::new(false);
         thread::scope(|scope| {
             while !has_ended.load(Relaxed) {
                 // One more look follows the end, which a fault may have brought about.
                 has_ended.store(!program.runs_after(INTERVAL), Relaxed);
-                let ours = outcome::of_run(&TraceSet::directly_in(place.folder).traces, place.run);
-                for event in watcher.poll(&ours.traces) {
-                    let started = self.begin(&event, place.common).and_then(|taking| {
+                for event in watcher.poll(ours.look()) {
+                    let started = self.begin(&event, place, &mut watcher).and_then(|taking| {
                         let finish = move |taking| move || self.finish(taking, &event, has_ended);
                         let thread =
                             taking.map(|it| thread::Builder::new().spawn_scoped(scope, finish(it)));
@@ -125,17 +126,33 @@ impl Snapshots {
     }
 
     /// Saves what came before an event, unless the limit on the rate forbids that.
-    fn begin(&self, event: &Event, folder: &Path) -> Result<Option<Taking>> {
-        let ago = clock::boottime_ns().saturating_sub(event.end_ns);
-        let unix_ns = clock::unix_ns().saturating_sub(ago);
+    fn begin(
+        &self,
+        event: &Event,
+        place: Place<'_>,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<Option<Taking>> {
+        let booted = clock::unix_ns().saturating_sub(clock::boottime_ns());
+        let unix_ns = booted.saturating_add(event.end_ns);
         let (apart, most) = (self.snapshot_interval, self.max_snapshots.into());
-        let Some(place) = Shelf::open(folder)?.add((event.kind, unix_ns), apart, most)? else {
+        // All ranks use the first one's folder, so that they do not each save the same event.
+        let folders = Vec::from_iter(place.of_ranks.iter().filter(|it| it.is_dir()));
+        let shelf = Shelf::open(folders.first().map_or(place.folder, |it| it));
+        let admission = shelf.and_then(|it| it.add((event.kind, unix_ns), apart, most));
+        let latest_ns = match admission {
+            Ok(Admission::TooNear(other)) => other.saturating_sub(booted),
+            _ => event.end_ns,
+        };
+        watcher.rest_after(event.kind, latest_ns);
+        let Admission::Made(place) = admission? else {
             return Ok(None);
         };
-        let mut set = TraceSet::open([folder])?;
-        set.traces.retain(Trace::is_from_this_host);
-        // A process that is just starting may not have written its header yet.
-        set.unreadable.clear();
+        // A process that is just starting may not have written its header yet, so what cannot be read
+        // draws no warning.
+        let traces = folders
+            .iter()
+            .flat_map(|it| TraceSet::directly_in(it).traces);
+        let mut set = TraceSet::of(traces.filter(Trace::is_from_this_host).collect());
         let span = event.start_ns.saturating_sub(self.snapshot_before)..=self.end_ns(event);
         let Ok(_) = window::narrow(&mut set, |_| Ok::<_, Infallible>(span));
         let reason = format!("{}, at {}", event.text, wall_clock(unix_ns));

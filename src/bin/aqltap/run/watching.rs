@@ -11,7 +11,8 @@ use aqltap_report::text::Layout;
 use aqltap_trace::read::TraceSet;
 
 use super::background::{Program, beside};
-use super::{Environment, OptionGroup, outcome};
+use super::run_traces::RunTraces;
+use super::{Environment, OptionGroup};
 use crate::options;
 use crate::{say, units};
 
@@ -73,12 +74,13 @@ impl Watching {
 fn watch(folder: &Path, id: &str, options: Options, program: &Program) {
     let interval = (options.hang_timeout / 8).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
     let mut watch = HangDetector::new(options.hang_timeout);
+    let mut traces = RunTraces::new(folder, id);
     while program.runs_after(interval) {
-        let ours = outcome::of_run(&TraceSet::directly_in(folder).traces, id);
-        if !watch.poll(&ours.traces) {
+        let ours = traces.look();
+        if !watch.poll(ours) {
             continue;
         }
-        let explanation = explain(&ours, options);
+        let explanation = explain(&TraceSet::of(ours.to_vec()), options);
         if explanation.state == State::Hung {
             let text = explanation.display(Layout {
                 width: usize::MAX,

@@ -14,7 +14,7 @@ use aqltap_trace::read::TraceSet;
 
 use crate::traces::Input;
 use crate::window::{Window, wall_clock};
-pub use shelf::Shelf;
+pub use shelf::{Admission, Shelf};
 pub use taking::Taking;
 
 /// How much is saved unless a window is given.

@@ -5,13 +5,13 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown, lchown};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use aqltap_report::triggers::Kind;
-use aqltap_trace::read::{SNAPSHOTS, SNAPSHOTS_LOCK};
+use aqltap_trace::read::{SNAPSHOTS, SNAPSHOTS_LOCK, Trace};
 use jiff::{Timestamp, civil, tz::TimeZone};
 
 /// The file in a snapshot's folder that says why it was taken.
@@ -29,6 +29,14 @@ pub struct Shelf {
     _lock: File,
 }
 
+/// The answer to a request for an event's snapshot.
+pub enum Admission {
+    /// Its folder.
+    Made(PathBuf),
+    /// There is one of its kind from this time, in nanoseconds since 1970.
+    TooNear(u64),
+}
+
 struct Stored {
     unix_ns: i128,
     kind: Kind,
@@ -38,15 +46,8 @@ struct Stored {
 impl Shelf {
     pub fn open(traces: &Path) -> Result<Self> {
         let folder = traces.join(SNAPSHOTS);
-        let made = DirBuilder::new().recursive(true).mode(MODE).create(&folder);
-        let mut options = File::options();
-        let lock = made.and_then(|()| {
-            options
-                .create(true)
-                .append(true)
-                .open(folder.join(SNAPSHOTS_LOCK))
-        });
-        let lock = lock.with_context(|| format!("cannot write to {folder:?}"))?;
+        let lock =
+            open_lock(traces, &folder).with_context(|| format!("cannot write to {folder:?}"))?;
         // Some network file systems have no locks. Two launchers may then save the same event.
         _ = lock.lock();
         let host = nix::unistd::gethostname().unwrap_or_default();
@@ -70,13 +71,16 @@ impl Shelf {
         (kind, unix_ns): (Kind, u64),
         apart: Duration,
         most: usize,
-    ) -> Result<Option<PathBuf>> {
+    ) -> Result<Admission> {
         let mut stored = self
             .stored()
             .with_context(|| format!("cannot read {:?}", self.folder))?;
         let is_near = |it: &Stored| it.unix_ns.abs_diff(unix_ns.into()) < apart.as_nanos();
-        if stored.iter().any(|it| it.kind == kind && is_near(it)) {
-            return Ok(None);
+        if let Some(near) = stored.iter().find(|it| it.kind == kind && is_near(it)) {
+            return Ok(Admission::TooNear(near.unix_ns as u64));
+        }
+        if stored.len() >= most {
+            stored.retain(|it| is_untouched(&it.path));
         }
         while stored.len() >= most {
             let count = |of: Kind| {
@@ -91,7 +95,7 @@ impl Shelf {
             let path = stored.swap_remove(oldest).path;
             remove(&path).with_context(|| format!("cannot remove {path:?} to make room"))?;
         }
-        self.make(unix_ns, kind.name()).map(Some)
+        self.make(unix_ns, kind.name()).map(Admission::Made)
     }
 
     fn make(&self, unix_ns: u64, kind: &str) -> Result<PathBuf> {
@@ -102,39 +106,72 @@ impl Shelf {
         Ok(path)
     }
 
-    /// This host's automatic snapshots. One that the user has renamed, or added a file to, is theirs.
+    /// This host's automatic snapshots.
     fn stored(&self) -> io::Result<Vec<Stored>> {
-        let parse = |entry: fs::DirEntry| {
-            let name = entry.file_name().into_string().ok()?;
-            let (time, rest) = name.split_once('-')?;
-            let (kind, host) = rest.split_once('-')?;
-            let time = civil::DateTime::strptime(TIME_FORMAT, time).ok()?;
-            let is_folder = entry.file_type().ok()?.is_dir();
-            let is_untouched = || {
-                fs::read_dir(entry.path())
-                    .is_ok_and(|all| all.flatten().all(|it| is_ours(&it.path())))
-            };
-            (host == self.host && is_folder && is_untouched()).then_some(Stored {
-                unix_ns: TimeZone::UTC.to_timestamp(time).ok()?.as_nanosecond(),
+        let ours = |entry: fs::DirEntry| {
+            let name = entry.file_name();
+            let (unix_ns, kind, host) = parse(name.to_str()?)?;
+            (host == self.host && entry.file_type().ok()?.is_dir()).then_some(Stored {
+                unix_ns,
                 kind: Kind::ALL.iter().find(|it| it.1 == kind)?.0,
                 path: entry.path(),
             })
         };
-        Ok(fs::read_dir(&self.folder)?
-            .flatten()
-            .filter_map(parse)
-            .collect())
+        Ok(Vec::from_iter(
+            fs::read_dir(&self.folder)?.flatten().filter_map(ours),
+        ))
     }
 }
 
-/// Whether a snapshot's folder, of any host and kind, still has the name that it was given.
-pub fn has_its_name(snapshot: &Path) -> bool {
-    let name = snapshot.file_name().unwrap_or_default().to_string_lossy();
-    let time = name.split_once('-').map(|(time, _)| time);
-    time.is_some_and(|time| civil::DateTime::strptime(TIME_FORMAT, time).is_ok())
+/// Makes the folder and its lock file if they are missing. They go to the owner of the traces, so that a
+/// snapshot that root takes does not shut the job's launcher out.
+fn open_lock(traces: &Path, folder: &Path) -> io::Result<File> {
+    let is_new = match DirBuilder::new().mode(MODE).create(folder) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => false,
+        made => made.map(|()| true)?,
+    };
+    let mut options = File::options();
+    options
+        .create(true)
+        .append(true)
+        .custom_flags(libc::O_NOFOLLOW);
+    let lock = options.open(folder.join(SNAPSHOTS_LOCK))?;
+    if is_new {
+        let owner = traces.metadata()?;
+        // Only root may give files away, and nobody else needs to.
+        _ = fchown(&lock, Some(owner.uid()), Some(owner.gid()));
+        _ = lchown(folder, Some(owner.uid()), Some(owner.gid()));
+    }
+    Ok(lock)
 }
 
-pub fn is_ours(file: &Path) -> bool {
+/// Whether a snapshot, of any host and kind, is as it was written. One that has been renamed, or has had
+/// a file added, is the user's. Each of its traces has the folder's name as its run.
+pub fn is_untouched(snapshot: &Path) -> bool {
+    let name = snapshot.file_name().unwrap_or_default().to_string_lossy();
+    let is_its_own = |entry: fs::DirEntry| {
+        let path = entry.path();
+        let is_its_trace = || match Trace::open(&path) {
+            Ok(trace) => trace.process().run == name,
+            // Another launcher is removing it.
+            Err(_) => !path.exists(),
+        };
+        entry.file_type().is_ok_and(|it| it.is_file())
+            && is_ours(&path)
+            && (path.extension().is_none_or(|it| it != "aqltap") || is_its_trace())
+    };
+    parse(&name).is_some() && fs::read_dir(snapshot).is_ok_and(|all| all.flatten().all(is_its_own))
+}
+
+/// The time, the kind and the host in a snapshot's name.
+fn parse(name: &str) -> Option<(i128, &str, &str)> {
+    let (time, rest) = name.split_once('-')?;
+    let (kind, host) = rest.split_once('-')?;
+    let time = TimeZone::UTC.to_timestamp(civil::DateTime::strptime(TIME_FORMAT, time).ok()?);
+    Some((time.ok()?.as_nanosecond(), kind, host))
+}
+
+fn is_ours(file: &Path) -> bool {
     file.ends_with(REASON)
         || file
             .extension()

@@ -66,7 +66,11 @@ impl From<Report> for Run {
             timed: kernel.timed,
             mangled_name: kernel.mangled_name,
         });
-        let endings = report.processes.iter().map(|process| process.ending);
+        let endings = report
+            .processes
+            .iter()
+            .filter(|it| !it.ran_on)
+            .map(|process| process.ending);
         Self {
             kernels: kernels.collect(),
             grids: report.grids,

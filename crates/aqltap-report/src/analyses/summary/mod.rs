@@ -146,7 +146,7 @@ struct LedgerFields {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ending {
-    /// It has not ended, or had not when the snapshot was taken.
+    /// It has not ended, or had not at the end of the window or the snapshot.
     Running,
     /// It left of its own accord, by `exit`, `_exit` or `exec`.
     #[default]
@@ -341,6 +341,9 @@ pub struct Process {
     pub ledger: model::Ledger,
     /// Of the dispatches lost, those that made way for newer ones under a size limit.
     pub overwritten: u64,
+    /// It ran on past the end of the window or the snapshot, and nothing is known of that.
+    #[serde(skip)]
+    pub ran_on: bool,
     /// If the trace is a snapshot, why it was taken.
     pub snapshot_reason: Option<String>,
     /// Lost records that are no dispatches, by kind.

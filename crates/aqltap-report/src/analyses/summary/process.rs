@@ -1,6 +1,6 @@
 //! Describes one process for the summary, from all that its trace holds apart from the records.
 
-use aqltap_trace::model::{Packet, Summary};
+use aqltap_trace::model::{self, Packet, Summary};
 use aqltap_trace::read::Trace;
 
 use super::{Counter, Ending, InFlight, Process, Report};
@@ -41,6 +41,7 @@ pub fn describe(trace: &Trace, summary: &Summary, names: &mut KernelNames) -> Pr
         lacks_its_end: summary.lacks_its_end(),
         ledger: summary.ledger,
         overwritten: summary.ledger.overwritten,
+        ran_on: summary.ending == model::Ending::Snapshot,
         snapshot_reason: process.snapshot_reason.clone(),
         other_losses: summary.losses.by_kind().into(),
         in_flight: in_flight.collect(),

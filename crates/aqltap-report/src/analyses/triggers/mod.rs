@@ -29,18 +29,22 @@ pub struct Event {
     pub text: String,
 }
 
+type PerKind = [u64; Kind::ALL.len()];
+
 /// Follows the traces of processes on this host. They do nothing for it, and never wait for it.
 pub struct Watcher<'a> {
     triggers: &'a [Trigger],
     apart: Duration,
     naming: Naming,
+    /// For each kind, the time before which an event that ends is left out.
+    quiet_until: PerKind,
     /// The entry is `None` once a process has ended, or if its trace could not be opened.
     processes: HashMap<PathBuf, Option<Spotter<'a>>>,
     hangs: Option<(HangDetector, Duration)>,
 }
 
 impl<'a> Watcher<'a> {
-    /// Of one process's events of a kind, it leaves out those that end less than `apart` after another.
+    /// A poll gives a process's events of one kind at least `apart` apart.
     pub fn new(triggers: &'a [Trigger], apart: Duration, naming: Naming) -> Self {
         let hangs = triggers.iter().filter(|it| it.kind == Kind::Hang);
         let timeout = hangs
@@ -50,9 +54,17 @@ impl<'a> Watcher<'a> {
             triggers,
             apart,
             naming,
+            quiet_until: PerKind::default(),
             processes: HashMap::new(),
             hangs: timeout.map(|timeout| (HangDetector::new(timeout), timeout)),
         }
+    }
+
+    /// Leaves out the events of a kind that end less than `apart` after this time.
+    pub fn rest_after(&mut self, kind: Kind, ns: u64) {
+        let apart_ns = u64::try_from(self.apart.as_nanos()).unwrap_or(u64::MAX);
+        let until = &mut self.quiet_until[kind as usize];
+        *until = ns.saturating_add(apart_ns).max(*until);
     }
 
     /// Returns the events since the last call, in the order of their ends.
@@ -63,7 +75,8 @@ impl<'a> Watcher<'a> {
         for trace in traces {
             let start = || Spotter::new(trace, self.triggers, self.apart, self.naming);
             let entry = self.processes.entry(trace.path().into());
-            (entry.or_insert_with(start)).take_if(|spotter| !spotter.poll(&mut events));
+            (entry.or_insert_with(start))
+                .take_if(|spotter| !spotter.poll(self.quiet_until, &mut events));
         }
         if let Some((detector, timeout)) = &mut self.hangs
             && detector.poll(traces)

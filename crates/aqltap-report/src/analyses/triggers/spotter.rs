@@ -1,6 +1,5 @@
 //! Looks for events among one process's new records.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use aqltap_trace::model::{Definitions, Dispatch, Ending, MemoryEvent, Packet, Range, Summary};
@@ -8,7 +7,7 @@ use aqltap_trace::names::{decode, demangle};
 use aqltap_trace::read::{Follower, Trace, Visitor, Wants};
 use rustc_hash::FxHashMap;
 
-use super::{Event, Kind, Trigger};
+use super::{Event, Kind, PerKind, Trigger};
 use crate::Naming;
 use crate::explain::fault_headline;
 use crate::gather::history::by_queue;
@@ -44,8 +43,8 @@ struct Records<'a> {
     naming: Naming,
     apart_ns: u64,
     events: Vec<Event>,
-    /// When the last event of each kind ended.
-    latest: HashMap<Kind, u64>,
+    /// For each kind, the time before which an event that ends is left out.
+    quiet_until: PerKind,
     /// For each kernel that has been slow, the shortest time of the triggers that cover it.
     kernels: FxHashMap<u32, u64>,
     steps: LiveSteps,
@@ -78,7 +77,7 @@ impl<'a> Spotter<'a> {
             naming,
             apart_ns: u64::try_from(apart.as_nanos()).unwrap_or(u64::MAX),
             events: Vec::new(),
-            latest: HashMap::new(),
+            quiet_until: PerKind::default(),
             kernels: FxHashMap::default(),
             steps: LiveSteps::default(),
             slow_steps: Vec::new(),
@@ -95,8 +94,9 @@ impl<'a> Spotter<'a> {
     }
 
     /// Adds the new events to `events`. Returns whether the process still runs.
-    pub fn poll(&mut self, events: &mut Vec<Event>) -> bool {
+    pub fn poll(&mut self, quiet_until: PerKind, events: &mut Vec<Event>) -> bool {
         let records = &mut self.records;
+        records.quiet_until = quiet_until;
         let Ok(summary) = self.follower.poll(records) else {
             return true;
         };
@@ -151,12 +151,12 @@ impl Records<'_> {
     }
 
     fn is_too_soon(&self, kind: Kind, end_ns: u64) -> bool {
-        (self.latest.get(&kind)).is_some_and(|latest| latest.abs_diff(end_ns) < self.apart_ns)
+        end_ns < self.quiet_until[kind as usize]
     }
 
     fn found(&mut self, kind: Kind, (start_ns, end_ns): (u64, u64), text: impl FnOnce() -> String) {
         if !self.is_too_soon(kind, end_ns) {
-            self.latest.insert(kind, end_ns);
+            self.quiet_until[kind as usize] = end_ns.saturating_add(self.apart_ns);
             self.events.push(Event {
                 kind,
                 start_ns,

@@ -27,6 +27,7 @@ pub struct Collective {
     pub kernel: u32,
     pub stage: Stage,
     pub ns: u64,
+    pub end_ns: u64,
 }
 
 /// What the lanes of one process need to know, and what they add to, as they take runs.
@@ -235,7 +236,12 @@ impl Lane {
                 totals.collective_calls += 1;
                 if totals.collectives.len() < around.most_collectives {
                     let kernel = run.kernel;
-                    totals.collectives.push(Collective { kernel, stage, ns });
+                    totals.collectives.push(Collective {
+                        kernel,
+                        stage,
+                        ns,
+                        end_ns: run.end,
+                    });
                 }
             }
         }

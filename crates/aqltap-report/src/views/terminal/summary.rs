@@ -567,7 +567,7 @@ const IN_FLIGHT_RUNS: usize = 5;
 fn remarks(process: &Process) -> Vec<String> {
     let mut remarks = Vec::new();
     remarks.extend(match (process.ending, &process.how_ended) {
-        (Ending::Running, _) if process.snapshot_reason.is_some() => None,
+        (Ending::Running, _) if process.ran_on => None,
         (Ending::Running, _) => Some("note: the process is still running".to_owned()),
         (_, None) => None,
         (Ending::CutShort, Some(how)) => {

@@ -2,8 +2,8 @@
 
 use super::{Window, overlaps};
 use crate::model::{
-    Annotation, Barrier, Call, Definitions, Dispatch, InventoryLine, Losses, Mark, MemoryCopy,
-    MemoryEvent, Packet, Range, Summary,
+    Annotation, Barrier, Call, Definitions, Dispatch, Ending, InventoryLine, Losses, Mark,
+    MemoryCopy, MemoryEvent, Packet, Range, Summary,
 };
 use crate::read::{Visitor, Wants};
 
@@ -145,7 +145,12 @@ impl Window {
         (ledger.lost, ledger.overwritten) = (ledger.really_lost(), 0);
         let parts = [ledger.filtered, ledger.in_flight, ledger.lost];
         ledger.seen = parts.into_iter().fold(ledger.recorded, u64::saturating_add);
-        (summary.overwritten, summary.kept_from_ns) = (Losses::default(), self.kept_from_ns);
+        summary.overwritten = Losses::default();
+        let kept_from_ns = summary.kept_from_ns.filter(|ns| ns > self.span.start());
+        summary.kept_from_ns = kept_from_ns.or(self.kept_from_ns);
+        if to < summary.as_of_ns {
+            (summary.ending, summary.as_of_ns) = (Ending::Snapshot, to);
+        }
         summary.memory.clear();
         summary.window = Some(self.span.clone());
     }
