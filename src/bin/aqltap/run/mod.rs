@@ -23,6 +23,7 @@ mod ranks;
 mod recording;
 mod refused;
 mod rules;
+mod run_traces;
 mod selection;
 mod sharing;
 mod snapshots;

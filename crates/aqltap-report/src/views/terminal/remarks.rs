@@ -108,7 +108,7 @@ impl SummaryWriter<'_, '_> {
 fn remarks(process: &Process) -> Vec<String> {
     let mut remarks = Vec::new();
     remarks.extend(match (process.ending, &process.how_ended) {
-        (Ending::Running, _) if process.snapshot_reason.is_some() => None,
+        (Ending::Running, _) if process.ran_on => None,
         (Ending::Running, _) => Some("note: the process is still running".to_owned()),
         (_, None) => None,
         (Ending::CutShort, Some(how)) => {
