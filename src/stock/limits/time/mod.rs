@@ -19,16 +19,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Condvar, Mutex, Once};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{io, mem};
 
 use self::estimates::Estimates;
 use self::schedule::{Finished, Schedule, Slice};
 use crate::hooks::session::or_pass_through;
-use crate::os::threads::{Thread, spawn};
+use crate::os::threads::{Alarm, Thread, spawn};
 use crate::os::{Span, Unpoison};
-use crate::{BackEnd, Completion, Gate, Kernel, Queue, Submission, now_ns, trace};
+use crate::trace::warning_once;
+use crate::{BackEnd, Completion, Gate, Kernel, Queue, Submission, now_ns};
 
 /// A millisecond, in nanoseconds.
 const MS: u64 = 1_000_000;
@@ -48,8 +49,6 @@ pub(in crate::stock) struct TimeLimit {
     share: f64,
     /// The state of the limit on each GPU that has had a queue, by the GPU's index.
     gpus: Mutex<BTreeMap<u32, Arc<GpuLimit>>>,
-    /// Makes sure that the user is told only once that a queue cannot be limited.
-    warned: Once,
 }
 
 /// The state of the limit on one GPU. All the queues of that GPU share it.
@@ -60,14 +59,13 @@ struct GpuLimit {
     /// a stale value only means that a few more kernels are charged at their estimates, or are
     /// timed.
     near_limit: AtomicBool,
-    /// Whether the process is exiting, so that the limit is to be lifted. Accesses are relaxed and
-    /// pair with nothing: if the thread that opens gates misses the change, it looks again when the
-    /// next gate is due.
+    /// Whether the process is exiting, so that the limit is to be lifted. Accesses are relaxed: the
+    /// wake-up that follows the store makes it visible to the thread that opens gates.
     exiting: AtomicBool,
     schedule: Mutex<Schedule>,
     /// Wakes the thread that opens gates: when a gate is due before it meant to wake, when the
     /// GPU's last queue is gone, and when the process exits.
-    changed: Condvar,
+    alarm: Alarm,
     /// The thread that opens gates when their time comes. It runs while the GPU has queues.
     gate_opener: Mutex<Option<Thread>>,
 }
@@ -97,7 +95,6 @@ impl TimeLimit {
         Self {
             share,
             gpus: Mutex::default(),
-            warned: Once::new(),
         }
     }
 
@@ -105,7 +102,7 @@ impl TimeLimit {
     /// limited, this warns the user and returns `None`.
     pub(super) fn open(&self, queue: &Queue) -> Option<QueueSlicer> {
         let refuse = |why: &str| {
-            (self.warned).call_once(|| trace::warn(&format!("GPU time is not limited: {why}")));
+            warning_once!("GPU time is not limited: {why}");
             None
         };
         if queue.back_end() != BackEnd::OwnRing {
@@ -165,7 +162,7 @@ impl TimeLimit {
     pub(super) fn lift(&self) {
         for gpu in self.gpus.lock().unpoison().values() {
             gpu.exiting.store(true, Relaxed);
-            gpu.changed.notify_one();
+            gpu.alarm.wake();
         }
     }
 }
@@ -177,7 +174,7 @@ impl GpuLimit {
             near_limit: AtomicBool::new(false),
             exiting: AtomicBool::new(false),
             schedule: Mutex::new(Schedule::new(share)),
-            changed: Condvar::new(),
+            alarm: Alarm::default(),
             gate_opener: Mutex::default(),
         })
     }
@@ -195,7 +192,7 @@ impl GpuLimit {
             .filter(|&due| due < schedule.next_wake)
         {
             schedule.next_wake = due;
-            self.changed.notify_one();
+            self.alarm.wake();
         }
         result
     }
@@ -223,7 +220,7 @@ impl GpuLimit {
         schedule.remove_queue(queue);
         if let Some(thread) = gate_opener.take_if(|_| !schedule.has_queues()) {
             drop(schedule);
-            self.changed.notify_one();
+            self.alarm.wake();
             thread.join();
         }
     }
@@ -231,16 +228,19 @@ impl GpuLimit {
     /// The body of the thread that opens gates. It sleeps until the next gate is due, and ends when
     /// the GPU has no queues left.
     fn open_gates_on_time(&self) {
-        let mut schedule = self.schedule.lock().unpoison();
-        while schedule.has_queues() {
+        loop {
+            let mut schedule = self.schedule.lock().unpoison();
+            if !schedule.has_queues() {
+                return;
+            }
             if self.exiting.load(Relaxed) {
                 schedule.lift();
             }
             let now = now_ns();
             schedule.next_wake = schedule.open_due_gates(now).unwrap_or(now + IDLE_SLEEP_NS);
             let sleep = Duration::from_nanos(schedule.next_wake.saturating_sub(now));
-            let woken = self.changed.wait_timeout(schedule, sleep);
-            schedule = woken.unpoison().0;
+            drop(schedule);
+            self.alarm.sleep(sleep);
         }
     }
 }
@@ -322,5 +322,41 @@ impl QueueSlicer {
     /// Stops limiting a queue that is being destroyed.
     pub(super) fn close(self, queue: &Queue) {
         self.gpu.remove_queue(queue.id());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use super::*;
+
+    #[test]
+    fn lifting_the_limit_opens_gates_whatever_their_thread_is_doing() {
+        const HOUR_NS: u64 = 3_600_000 * MS;
+        let queue = Queue::fake(1, 0, BackEnd::OwnRing);
+        // Each round lifts the limit a little later in the thread's waking for the new gate.
+        for round in 0..500 {
+            let limit = TimeLimit::new(0.5);
+            let slicer = limit.open(&queue).unwrap();
+            let slice = Slice {
+                start: 0,
+                ordered: true,
+                shortest_ns: 0,
+            };
+            let gate = slicer.gpu.update(|schedule, now| {
+                schedule.charge_estimate(HOUR_NS, now);
+                schedule.admit(queue.id(), slice, now).unwrap()
+            });
+            let began = Instant::now();
+            while began.elapsed() < Duration::from_nanos(200 * round) {}
+            assert!(!gate.is_open());
+            limit.lift();
+            while !gate.is_open() {
+                assert!(began.elapsed() < Duration::from_secs(30), "round {round}");
+                std::thread::sleep(Duration::from_micros(50));
+            }
+            slicer.close(&queue);
+        }
     }
 }
