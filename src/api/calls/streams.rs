@@ -12,7 +12,7 @@ use aqltap_trace::model::Hip;
 
 use super::Call;
 use super::peek::peek;
-use crate::os::HandleMap;
+use crate::os::{HandleMap, keeping_errno};
 
 /// The handle `hipStreamLegacy`, which always names the default stream.
 const LEGACY: u64 = 1;
@@ -83,13 +83,8 @@ pub(super) fn hidden_id(call: &Call) -> u32 {
         .args::<args::hipDrvLaunchKernelEx>()
         .map(|it| it.config));
     let mut handle = [0; 8];
-    match config.map(|config| {
-        peek(
-            (config as u64).wrapping_add(IN_CONFIGURATION as u64),
-            &mut handle,
-            false,
-        )
-    }) {
+    let address = config.map(|config| (config as u64).wrapping_add(IN_CONFIGURATION as u64));
+    match address.map(|address| keeping_errno(|| peek(address, &mut handle, false))) {
         Some(8) => id(u64::from_le_bytes(handle), false),
         _ => Hip::UNKNOWN_STREAM,
     }
@@ -151,5 +146,16 @@ mod tests {
             stream_of::<u32>(driver, std::ptr::null()),
             Hip::UNKNOWN_STREAM
         );
+    }
+
+    #[test]
+    fn looking_for_a_hidden_stream_leaves_errno_alone() {
+        // The address of the configuration is in the null page, and the other arguments are null.
+        let arguments = [8_usize, 0, 0];
+        let function = args::hipLaunchKernelExC::ID;
+        let call = Call::in_host(function, 1, 1, arguments.as_ptr().cast(), None).unwrap();
+        let errno = || std::io::Error::last_os_error().raw_os_error();
+        let before = errno();
+        assert_eq!((hidden_id(&call), errno()), (Hip::UNKNOWN_STREAM, before));
     }
 }
