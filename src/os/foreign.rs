@@ -16,11 +16,9 @@ pub(crate) fn read(address: u64, into: &mut [u8]) -> bool {
         iov_base: into.as_mut_ptr().cast(),
         iov_len: into.len(),
     };
-    // SAFETY: Linux checks that the source is readable, and writes only within `into`. The calling
-    // thread's id names this process even if its first thread has ended.
-    let copied = unsafe {
-        let thread = libc::syscall(libc::SYS_gettid) as libc::pid_t;
-        libc::process_vm_writev(thread, &source, 1, &target, 1, 0)
-    };
+    // The calling thread's id names this process even if its first thread has ended.
+    let thread = super::thread_id().cast_signed();
+    // SAFETY: Linux checks that the source is readable, and writes only within `into`.
+    let copied = unsafe { libc::process_vm_writev(thread, &source, 1, &target, 1, 0) };
     copied == into.len() as isize
 }

@@ -17,6 +17,7 @@ mod time;
 mod worker;
 mod wrapping;
 
+pub(crate) use aqltap_shim::{PAGE, keeping_errno, thread_id};
 pub(crate) use aqltap_trace::os::{Unpoison, clock, threads};
 pub(crate) use atomic_ref::AtomicRef;
 pub(crate) use handle_map::{HandleMap, spread};
@@ -25,15 +26,3 @@ pub use time::now_ns;
 pub(crate) use time::{Nanos, Span};
 pub(crate) use worker::Worker;
 pub(crate) use wrapping::{WrappingSlice, prefetch};
-
-/// Runs `work` and then puts `errno` back, so that the program still finds the value that its own
-/// last call left there.
-#[inline]
-pub(crate) fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: a thread's `errno` is valid for as long as the thread runs.
-    let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
-    let result = work();
-    // SAFETY: this is the same thread, so its `errno` is still valid.
-    unsafe { errno.write(saved) };
-    result
-}

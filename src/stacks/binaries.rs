@@ -14,8 +14,8 @@ use libc::{Elf64_Phdr, dl_phdr_info};
 use super::forks::between_forks;
 use super::python::Python;
 use super::unwind::{self, Rule};
+use crate::os::PAGE;
 
-const PAGE: usize = 4096;
 const THIS_PROGRAM: &str = "/proc/self/exe";
 
 /// Calls `visit` for each loaded binary until it returns false. None is unloaded meanwhile.

@@ -11,10 +11,9 @@ use gimli::{
     RegisterRule, UnwindContext, UnwindExpression, UnwindSection, X86_64,
 };
 
-use crate::os::thread_stack;
+use crate::os::{PAGE, thread_stack};
 
 const WORD: usize = size_of::<usize>();
-const PAGE: usize = 4096;
 
 /// The registers that locate a frame.
 #[derive(Clone, Copy)]

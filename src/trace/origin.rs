@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use aqltap_trace::model::Hip;
 
-use crate::os::{linker, per_process};
+use crate::os::{linker, per_process, thread_id};
 
 /// Where a packet or a copy comes from. An id of 0 means that there is no such thing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -89,8 +89,7 @@ impl Origin {
     #[cold]
     fn first() -> Self {
         let origin = Self {
-            // SAFETY: the call takes no argument and cannot fail. glibc has no wrapper before 2.30.
-            thread: unsafe { libc::syscall(libc::SYS_gettid) } as u32,
+            thread: thread_id(),
             ..Self::default()
         };
         origin.make_current();

@@ -78,8 +78,7 @@ extern "C" fn start() -> u64 {
 
 extern "C" fn thread_id(id: Option<&mut u64>) -> c_int {
     let Some(id) = id else { return -1 };
-    // SAFETY: the `gettid` system call takes no argument and cannot fail.
-    *id = unsafe { libc::syscall(libc::SYS_gettid) } as u64;
+    *id = aqltap_shim::thread_id().into();
     0
 }
 

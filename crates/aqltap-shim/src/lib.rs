@@ -9,12 +9,14 @@ pub mod handover;
 mod lookup;
 mod probe;
 mod route;
+mod thread;
 mod unlocked;
 
 pub use lookup::{Loaded, global_symbol, is_defined, loaded_library};
-pub use probe::is_readable;
+pub use probe::{PAGE, is_readable};
 pub use route::{Export, Library, Router};
-pub use unlocked::symbol_in;
+pub use thread::{keeping_errno, thread_id};
+pub use unlocked::{program_headers, symbol_in};
 
 /// Defines the exported symbols of a preload library. It takes the sizes of the library's dispatch
 /// tables in words, and each symbol with the index of its word in those tables. The caller must

@@ -2,6 +2,9 @@
 
 use std::io;
 
+/// The smallest size of a page. If one byte of a page is readable, then all of that page is.
+pub const PAGE: usize = 4096;
+
 /// Whether `address` is readable, by the cheapest system call that sandboxes allow. It is `None` if
 /// one has refused even that. The call changes `errno`.
 ///

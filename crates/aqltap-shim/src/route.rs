@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use crate::forks;
 use crate::handover::{self, LibraryTables};
 use crate::lookup::{self, Loaded, Scope};
+use crate::thread::{keeping_errno, thread_id};
 
 /// The room, in words, for all dispatch tables of one preload library. It is more than HIP's or
 /// roctx's tables need.
@@ -231,18 +232,10 @@ impl Router {
     /// Handles a call that finds the dispatch tables not yet filled, and returns the address at
     /// which the call continues. The program's `errno` is left as it was.
     extern "C" fn first_call(&self, word: usize) -> usize {
-        // SAFETY: `__errno_location` gives a pointer to this thread's `errno`, which is valid for
-        // as long as the thread.
-        let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
-        let function = if self.prepare() {
-            self.tables[word].load(Relaxed)
-        } else {
-            self.resolve_now(word)
-        };
-        // SAFETY: the pointer is to this thread's own `errno`, which is valid for as long as the
-        // thread.
-        unsafe { errno.write(saved) };
-        function
+        keeping_errno(|| match self.prepare() {
+            true => self.tables[word].load(Relaxed),
+            false => self.resolve_now(word),
+        })
     }
 
     /// Finds the function that the program would have reached through the table word `word` without
@@ -271,9 +264,7 @@ impl Router {
     /// Fills the dispatch tables and hands them to tools, unless that has been done. Returns
     /// whether the tables are ready for use.
     fn prepare(&self) -> bool {
-        // SAFETY: the `gettid` system call takes no argument and cannot fail.
-        let thread = unsafe { libc::syscall(libc::SYS_gettid) } as u64;
-        let me = u64::from(forks::generation()) << u32::BITS | thread;
+        let me = u64::from(forks::generation()) << u32::BITS | u64::from(thread_id());
         let began = Instant::now();
         // Acquire: pairs with the release of `ready` at the end of `Router::fill`, so that the
         // filled tables are visible.

@@ -14,9 +14,7 @@ use std::{iter, slice};
 use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Sym};
 
 use crate::lookup::{file_name, span_of};
-use crate::probe::is_readable;
-
-const PAGE: usize = 4096;
+use crate::probe::{PAGE, is_readable};
 
 const DT_NEEDED: u64 = 1;
 const DT_HASH: u64 = 4;
@@ -107,6 +105,21 @@ pub unsafe fn symbol_in(bias: usize, dynamic: usize, symbol: &CStr) -> Option<us
     object.symbol(symbol)
 }
 
+/// The program headers of a loaded object, if `start` is its ELF header and they are in its page.
+///
+/// # Safety
+/// `start` begins a page that stays mapped while the result is in use.
+#[inline]
+pub unsafe fn program_headers<'a>(start: *const Elf64_Ehdr) -> Option<&'a [Elf64_Phdr]> {
+    // SAFETY: the caller promises the page, and nothing beyond it is read.
+    unsafe {
+        let (offset, count) = ((*start).e_phoff as usize, usize::from((*start).e_phnum));
+        let are_there = (*start).e_ident.starts_with(b"\x7fELF")
+            && offset + count * size_of::<Elf64_Phdr>() <= PAGE;
+        are_there.then(|| slice::from_raw_parts(start.byte_add(offset).cast(), count))
+    }
+}
+
 /// The libraries that `dlsym(RTLD_NEXT)` searches, without those that the program opened later.
 pub(crate) fn after_this_library() -> Vec<Object> {
     let here = after_this_library as *const () as usize;
@@ -127,17 +140,9 @@ impl Object {
         if !self.bias.is_multiple_of(PAGE) || !is_mapped(start) {
             return 0..0;
         }
-        // SAFETY: the page is mapped, and the program headers are read only if they lie within it.
-        unsafe {
-            let (offset, count) = ((*start).e_phoff as usize, usize::from((*start).e_phnum));
-            if !(*start).e_ident.starts_with(b"\x7fELF")
-                || offset + count * size_of::<Elf64_Phdr>() > PAGE
-            {
-                return 0..0;
-            }
-            let segments = slice::from_raw_parts(start.byte_add(offset).cast(), count);
-            span_of(self.bias, segments)
-        }
+        // SAFETY: the page is mapped, and the headers are not kept.
+        let segments = unsafe { program_headers(start) };
+        segments.map_or(0..0, |segments| span_of(self.bias, segments))
     }
 
     /// The values of the dynamic section's entries with this tag.

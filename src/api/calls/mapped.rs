@@ -5,10 +5,8 @@
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::slice;
 use std::sync::OnceLock;
 
-use super::peek::PAGE;
 use crate::os::{linker, thread_stack};
 
 /// Whether `address` is in a caller's frame or among a loaded object's constants.
@@ -49,19 +47,12 @@ fn constants_at(address: usize) -> Option<Range<usize>> {
     let find = (*FIND_OBJECT.get()?)?;
     let mut found = MaybeUninit::<FoundObject>::uninit();
     // SAFETY: `_dl_find_object` has filled in the fields that we read if it returns 0. A loaded
-    // object's first page is mapped, and we read its ELF headers only if they lie within that page.
+    // object's first page is mapped, and its headers are not kept.
     let (bias, segments) = unsafe {
         let found = (find(address, found.as_mut_ptr()) == 0).then_some(found.as_ptr())?;
-        let (start, header) = ((*found).start, &*(*found).start);
-        let (offset, count) = (header.e_phoff as usize, usize::from(header.e_phnum));
-        if !header.e_ident.starts_with(b"\x7fELF")
-            || offset + count * size_of::<libc::Elf64_Phdr>() > PAGE
-        {
-            return None;
-        }
         (
             *(*found).bias,
-            slice::from_raw_parts(start.byte_add(offset).cast::<libc::Elf64_Phdr>(), count),
+            aqltap_shim::program_headers((*found).start)?,
         )
     };
     let read_only = segments.iter().filter(|s| {

@@ -9,11 +9,9 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::mapped;
-use crate::os::{linker, sanitizer};
+use crate::os::{PAGE, linker, sanitizer};
 use crate::trace::Origin;
 
-/// The smallest size of a page. If one byte of a page is readable, then all of that page is.
-pub(super) const PAGE: usize = 4096;
 /// How many bytes of a string are copied first. Most strings end within them.
 const SHORT_TEXT: usize = 128;
 
