@@ -23,6 +23,6 @@ pub(crate) use atomic_ref::AtomicRef;
 pub(crate) use handle_map::{HandleMap, spread};
 pub(crate) use per_process::{PerProcess, ProcessRef};
 pub use time::now_ns;
-pub(crate) use time::{Nanos, Span};
+pub(crate) use time::{Nanos, Span, poll_for};
 pub(crate) use worker::Worker;
 pub(crate) use wrapping::{WrappingSlice, prefetch};

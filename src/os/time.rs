@@ -1,7 +1,9 @@
-//! Points in time on the host's clock.
+//! Points in time on the host's clock, and waiting with a limit.
 
 use std::ops::Add;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use super::threads::uncancelled;
 
 /// The time on the clock that all of aqltap's times use: nanoseconds of `CLOCK_BOOTTIME`.
 pub fn now_ns() -> u64 {
@@ -32,4 +34,21 @@ impl Add<Duration> for Nanos {
 pub(crate) struct Span<T> {
     pub start: T,
     pub end: T,
+}
+
+/// Calls `look` until it gives a value, and sleeps for `pause` between calls. The result is `None` if
+/// `patience` runs out first. The thread cannot be cancelled while it sleeps.
+pub(crate) fn poll_for<T>(
+    patience: Duration,
+    pause: Duration,
+    mut look: impl FnMut() -> Option<T>,
+) -> Option<T> {
+    let began = Instant::now();
+    loop {
+        let found = look();
+        if found.is_some() || began.elapsed() >= patience {
+            return found;
+        }
+        uncancelled(|| std::thread::sleep(pause));
+    }
 }

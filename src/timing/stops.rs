@@ -17,7 +17,7 @@ use crate::hsa::signal::{self, SignalMemory};
 use crate::hsa::{Gpu, Queue, Runtime};
 use crate::intercept::Writer;
 use crate::intercept::stop::Job;
-use crate::os::{Unpoison, Worker};
+use crate::os::{Unpoison, Worker, poll_for};
 use crate::trace::{warning, warning_once};
 
 /// The bounds of the sleep between polls, which grows while nothing happens.
@@ -229,8 +229,8 @@ impl Stops {
                 "{left} of a tool's stops are dropped or cut short: one exited, or none ended for {PATIENCE:?}"
             );
             // The caller may be a signal handler whose thread has the lock.
-            let tries = (0..100).map(|_| std::thread::sleep(LONGEST_SLEEP));
-            if let Some(mut lanes) = tries.filter_map(|()| self.lanes.try_lock().ok()).next() {
+            let lock = || self.lanes.try_lock().ok();
+            if let Some(mut lanes) = poll_for(100 * LONGEST_SLEEP, LONGEST_SLEEP, lock) {
                 for stop in lanes.values_mut().flat_map(|lane| &mut lane.stops) {
                     // Their destructors are the tool's code, which must not run under the lock.
                     mem::forget(mem::take(&mut stop.jobs));

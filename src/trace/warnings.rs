@@ -4,11 +4,11 @@
 //! pipe or a slow disk. So while the runtime runs, a short-lived thread does the writing.
 
 use std::mem;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::note;
-use crate::os::threads::{Thread, spawn, uncancelled, without_signals};
-use crate::os::{PerProcess, keeping_errno, stderr};
+use crate::os::threads::{Thread, spawn, without_signals};
+use crate::os::{PerProcess, keeping_errno, poll_for, stderr};
 
 /// The most warnings that wait for stderr. Further ones go only to the trace.
 const MOST_WAITING: usize = 256;
@@ -78,10 +78,8 @@ fn post(warning: Warning) {
 }
 
 fn give_head_start() {
-    let deadline = Instant::now() + HEAD_START;
-    while OUTBOX.lock().is_writing && Instant::now() < deadline {
-        keeping_errno(|| uncancelled(|| std::thread::sleep(HEAD_START / 32)));
-    }
+    let is_done = || (!OUTBOX.lock().is_writing).then_some(());
+    keeping_errno(|| poll_for(HEAD_START, HEAD_START / 32, is_done));
 }
 
 fn write_waiting() {

@@ -8,15 +8,13 @@ mod ledger;
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use aqltap_trace::model::Buffer;
 
 pub(crate) use self::ledger::{Entry, Family, Ledger, Name};
 use super::Gpu;
-use crate::os::threads::uncancelled;
-use crate::os::{PerProcess, now_ns};
+use crate::os::{PerProcess, now_ns, poll_for};
 use crate::trace::{Origin, contain, range_text};
 
 /// It spans every run of the runtime in a process, as the trace does.
@@ -60,14 +58,8 @@ fn with_patience<T>(work: impl FnOnce(&mut Ledger) -> T) -> Option<T> {
     const PATIENCE: Duration = Duration::from_secs(1);
     const PAUSE: Duration = Duration::from_micros(50);
     once_on_this_thread(|| {
-        let began = Instant::now();
-        loop {
-            match LEDGER.try_lock() {
-                Some(mut ledger) => return Some(work(&mut ledger)),
-                None if began.elapsed() >= PATIENCE => return None,
-                None => uncancelled(|| thread::sleep(PAUSE)),
-            }
-        }
+        let mut ledger = poll_for(PATIENCE, PAUSE, || LEDGER.try_lock())?;
+        Some(work(&mut ledger))
     })
 }
 
@@ -123,11 +115,8 @@ impl Drop for Pinned {
 pub(crate) fn wait_for_readers() {
     const PATIENCE: Duration = Duration::from_secs(60);
     const PAUSE: Duration = Duration::from_micros(100);
-    let began = Instant::now();
-    while with(|ledger| ledger.is_reading_what_leaves()) == Some(true) && began.elapsed() < PATIENCE
-    {
-        uncancelled(|| thread::sleep(PAUSE));
-    }
+    let is_read = || with(|ledger| ledger.is_reading_what_leaves()) == Some(true);
+    poll_for(PATIENCE, PAUSE, || (!is_read()).then_some(()));
 }
 
 /// The bytes of a GPU's memory that the process holds, with those that it is being given now.

@@ -4,8 +4,8 @@
 //! the program's.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
-use std::{io, ptr, thread};
+use std::time::Duration;
+use std::{io, ptr};
 
 use aqltap_trace::model::{Buffer, BufferKind};
 use hsa_sys::{
@@ -19,8 +19,7 @@ use crate::hsa::buffers::Pinned;
 use crate::hsa::signal::{self, SignalMemory};
 use crate::hsa::tables::{SUCCESS, next};
 use crate::hsa::{Gpu, Runtime};
-use crate::os::foreign;
-use crate::os::threads::uncancelled;
+use crate::os::{foreign, poll_for};
 
 /// The most bytes of one copy.
 const PIECE: usize = 4 << 20;
@@ -168,13 +167,10 @@ impl Transfer<'_> {
                 ptr::null(),
                 done.into()
             ));
-            let began = Instant::now();
-            while status == SUCCESS && SignalMemory::of(done).value() > 0 {
-                if began.elapsed() > PATIENCE {
-                    let text = format!("the GPU did not finish a copy in {PATIENCE:?}");
-                    return Err(io::Error::new(io::ErrorKind::TimedOut, text));
-                }
-                uncancelled(|| thread::sleep(PAUSE));
+            let has_ended = || (SignalMemory::of(done).value() <= 0).then_some(());
+            if status == SUCCESS && poll_for(PATIENCE, PAUSE, has_ended).is_none() {
+                let text = format!("the GPU did not finish a copy in {PATIENCE:?}");
+                return Err(io::Error::new(io::ErrorKind::TimedOut, text));
             }
             // The runtime makes the signal negative if a copy fails.
             let has_failed = SignalMemory::of(done).value() < 0;
