@@ -24,9 +24,9 @@ static KERNELS: HandleMap<AtomicRef<Kernel>, 16384> = HandleMap::new();
 static QUEUES: PerProcess<BTreeMap<u32, Queue>> = PerProcess::new();
 
 pub(super) fn gpu(handle: Handle) -> Gpu {
-    let entry = GPUS.entry(handle as u64);
-    let new = || entry.get_or_set(Box::leak(Box::new(new_gpu(handle))));
-    entry.get().unwrap_or_else(new).clone()
+    GPUS.entry(handle as u64)
+        .get_or_make(|| new_gpu(handle))
+        .clone()
 }
 
 fn new_gpu(handle: Handle) -> Gpu {

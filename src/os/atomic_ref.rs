@@ -21,8 +21,8 @@ impl<T: Sync> AtomicRef<T> {
     #[inline(always)]
     pub(crate) fn get(&self) -> Option<&'static T> {
         // SAFETY: the pointer is either null or was made from a `'static` reference.
-        // Acquire: pairs with the writes in `replace` and `get_or_set`, so that this thread sees
-        // the referenced value fully initialised.
+        // Acquire: pairs with the writes in `set`, `replace` and `get_or_set`, so that this thread
+        // sees the referenced value fully initialised.
         unsafe { self.0.load(Acquire).as_ref() }
     }
 
@@ -41,6 +41,12 @@ impl<T: Sync> AtomicRef<T> {
             // pointer was made from a `'static` reference.
             Err(held) => unsafe { &*held },
         }
+    }
+
+    /// The stored reference, or else one to the value that `make` gives, which is never freed.
+    pub(crate) fn get_or_make(&self, make: impl FnOnce() -> T) -> &'static T {
+        self.get()
+            .unwrap_or_else(|| self.get_or_set(Box::leak(Box::new(make()))))
     }
 
     #[inline]

@@ -66,11 +66,9 @@ impl<T: Default + Send> PerProcess<T> {
     /// on first use.
     fn own(&self) -> &'static Mutex<T> {
         let get_or_make = |link: &AtomicRef<Generation<T>>| {
-            link.get().unwrap_or_else(|| {
-                link.get_or_set(Box::leak(Box::new(Generation {
-                    value: Mutex::default(),
-                    child: AtomicRef::none(),
-                })))
+            link.get_or_make(|| Generation {
+                value: Mutex::default(),
+                child: AtomicRef::none(),
             })
         };
         let ours =

@@ -127,11 +127,11 @@ impl Label {
         }
         let _labelling = LABELLING.lock();
         for (number, label) in (0..).zip(&LABELS) {
-            let known = label.get().unwrap_or_else(|| {
+            let known = label.get_or_make(|| {
                 if let Some(recorder) = recorder() {
                     recorder.label(number, text);
                 }
-                label.get_or_set(Box::leak(Box::new(text.into())))
+                text.into()
             });
             if known == text {
                 return Self(Flags::label(number));

@@ -26,8 +26,7 @@ static MEMORY: PerProcess<BTreeMap<(u64, usize), Memory>> = PerProcess::new();
 pub(super) fn handle_of_gpu(gpu: &Gpu) -> Handle {
     static KEPT: HandleMap<AtomicRef<Gpu>, 16> = HandleMap::new();
     let entry = KEPT.entry(Arc::as_ptr(&gpu.0).addr() as u64);
-    let keep = || entry.get_or_set(Box::leak(Box::new(gpu.clone())));
-    link::handle_of(entry.get().unwrap_or_else(keep))
+    link::handle_of(entry.get_or_make(|| gpu.clone()))
 }
 
 fn key(gpu: &Gpu, address: u64) -> (u64, usize) {
