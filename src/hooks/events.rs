@@ -16,11 +16,9 @@ use hsa_sys::{
 
 use super::session::Session;
 use crate::faults::Heard;
+use crate::hsa::Release;
 use crate::hsa::tables::{self, next};
 use crate::trace;
-
-/// The size in bytes of ROCm 6.2's AMD table, which a table gives as its minor version.
-const AMD_TABLE_OF_6_2: u32 = 576;
 
 /// Registers our handler as the runtime starts, unless the runtime would then act differently.
 ///
@@ -28,7 +26,7 @@ const AMD_TABLE_OF_6_2: u32 = 576;
 /// Ours then waits until the program registers one.
 pub(super) fn listen(session: &Session) {
     let is_silenced = env::var_os("HSA_ENABLE_VM_FAULT_MESSAGE").is_some_and(|it| it == "0");
-    if !is_silenced || tables::saved().amd.version.minor_id < AMD_TABLE_OF_6_2 {
+    if !is_silenced || tables::saved().release() < Release::ROCM_6_2 {
         register_ours(session);
     } else if session.faults.is_some() {
         trace::note(

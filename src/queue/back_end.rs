@@ -2,20 +2,11 @@
 
 use std::ffi::c_void;
 
+use crate::hsa::Release;
 use crate::hsa::tables::{Tables, tool_at};
 use crate::options::BackEnd;
 use crate::os::sanitizer;
 use crate::trace::warning;
-
-/// The size in bytes of ROCm 7.0's AMD table. A table gives its size as its minor version, and
-/// grows with each release, so comparing with this tells earlier releases from later ones.
-const AMD_TABLE_OF_7_0: u32 = 608;
-/// The major version of the runtime's table of AMD extension functions, in ROCm 5.
-const AMD_MAJOR_OF_ROCM_5: u32 = 1;
-
-pub(super) fn is_rocm_5(below: &Tables) -> bool {
-    below.amd.version.major_id == AMD_MAJOR_OF_ROCM_5
-}
 
 /// Whether a sanitizer would end the program if we created a soft queue, as our own ring does.
 ///
@@ -23,7 +14,7 @@ pub(super) fn is_rocm_5(below: &Tables) -> bool {
 /// of the alignment, which a sanitizer treats as fatal. That was fixed during ROCm 6.4, so we count
 /// every release before 7.0 as affected.
 pub(super) fn sanitizer_refuses_soft_queues(below: &Tables) -> bool {
-    sanitizer::is_present() && (is_rocm_5(below) || below.amd.version.minor_id < AMD_TABLE_OF_7_0)
+    sanitizer::is_present() && (below.is_rocm_5() || below.release() < Release::ROCM_7_0)
 }
 
 /// Chooses the back end for ordinary queues, given the one that the user `asked` for.
@@ -56,9 +47,9 @@ pub(super) fn choose(asked: BackEnd, below: &Tables) -> BackEnd {
 
 /// Describes, for a warning, the known flaw in this release's intercept queue, if it has one.
 fn intercept_queues_flaw(below: &Tables) -> Option<&'static str> {
-    if is_rocm_5(below) {
+    if below.is_rocm_5() {
         Some("ROCm 5's intercept queue aborts or hangs when the GPU falls a whole ring behind")
-    } else if below.amd.version.minor_id > AMD_TABLE_OF_7_0 {
+    } else if below.release() > Release::ROCM_7_0 {
         Some(
             "this ROCm's intercept queue may crash on more than 256 packets at once, as in a HIP graph",
         )

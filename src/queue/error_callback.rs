@@ -10,7 +10,7 @@ use hsa_sys::{hsa_queue_t, hsa_status_t};
 
 use crate::faults::{Faults, Heard};
 use crate::hsa::tables::{self, next};
-use crate::hsa::{Gpu, Queue};
+use crate::hsa::{Gpu, Queue, Release};
 use crate::intercept::Stack;
 
 type Callback = unsafe extern "C-unwind" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void);
@@ -93,8 +93,6 @@ unsafe extern "C-unwind" fn pass_on(
 /// The runtime's own cannot be called, and giving it any callback takes its place. It is the same
 /// from ROCm 5.0 to 7.2. For a later release the result is `None`, since we cannot know.
 fn runtimes_default() -> Option<Callback> {
-    /// The size in bytes of ROCm 7.2's AMD table, which a table gives as its minor version.
-    const AMD_TABLE_OF_7_2: u32 = 624;
     unsafe extern "C" {
         static stderr: *mut libc::FILE;
     }
@@ -115,6 +113,6 @@ fn runtimes_default() -> Option<Callback> {
         }
     }
     let is_silenced = env::var_os("HSA_ENABLE_QUEUE_FAULT_MESSAGE").is_some_and(|it| it == "0");
-    let is_known = tables::saved().amd.version.minor_id <= AMD_TABLE_OF_7_2;
+    let is_known = tables::saved().release() <= Release::ROCM_7_2;
     is_known.then_some(if is_silenced { ignore } else { abort })
 }

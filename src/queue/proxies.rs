@@ -21,7 +21,7 @@ use super::{ErrorCallback, Proxy, ProxyMap, back_end, rocr};
 use crate::hsa::kernels::KernelMap;
 use crate::hsa::queue::{QueueInfo, all_units};
 use crate::hsa::tables::{self, SUCCESS, check, next};
-use crate::hsa::{Gpu, Queue, Runtime};
+use crate::hsa::{Gpu, Queue, Release, Runtime};
 use crate::intercept::Stack;
 use crate::intercept::chain::Chain;
 use crate::options::BackEnd;
@@ -328,9 +328,7 @@ impl Proxies {
     /// Warns if no queue was seen under a runtime that is newer than any we know. Such a runtime may
     /// create its queues through a function that we do not hook.
     pub(crate) fn warn_if_bypassed(&self) {
-        /// The size in bytes of the newest AMD table whose entries we know.
-        const NEWEST_AMD_TABLE: u32 = 16 + 93 * 8;
-        if tables::saved().amd.version.minor_id > NEWEST_AMD_TABLE && !self.used.load(Relaxed) {
+        if tables::saved().release() > Release::NEWEST_KNOWN && !self.used.load(Relaxed) {
             warning_once!(
                 "no queue was seen, and this ROCm is newer than aqltap knows: it may create queues in a new way"
             );

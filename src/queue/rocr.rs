@@ -7,7 +7,6 @@ use std::{ptr, slice};
 use hsa_sys::{hsa_amd_queue_intercept_packet_writer, hsa_queue_t};
 
 use super::SubmitCallback;
-use super::back_end::is_rocm_5;
 use super::pipeline::GuardedPipeline;
 use crate::aql::Packet;
 use crate::hsa::Runtime;
@@ -38,7 +37,7 @@ impl Handler {
         let connection = Mutex::default();
         let handler = Box::new(Self {
             runtime,
-            takes_one_write: is_rocm_5(saved()),
+            takes_one_write: saved().is_rocm_5(),
             connection,
         });
         let data = ptr::from_ref(&*handler).cast_mut().cast();
