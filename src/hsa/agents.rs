@@ -1,6 +1,5 @@
 //! The CPUs and GPUs that the runtime shows to this process.
 
-use std::ffi::{CString, c_void};
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
@@ -8,12 +7,12 @@ use aqltap_trace::make;
 use aqltap_trace::model;
 use hsa_sys::{
     hsa_agent_info_t as Info, hsa_agent_t, hsa_amd_agent_info_t as AmdInfo, hsa_device_type_t,
-    hsa_status_t,
 };
 
 use super::clock::Clock;
 use super::device::Device;
-use super::tables::{SUCCESS, next};
+use super::tables::{SUCCESS, collect, next};
+use super::topology;
 use crate::trace::Counter;
 
 /// A GPU.
@@ -59,14 +58,12 @@ impl Gpu {
 
     /// The sizes, in packets, that the runtime allows for the GPU's queues.
     pub(crate) fn queue_sizes(&self) -> Option<RangeInclusive<u32>> {
-        let least = known_number(self.agent(), Info::HSA_AGENT_INFO_QUEUE_MIN_SIZE)?;
-        Some(least..=known_number(self.agent(), Info::HSA_AGENT_INFO_QUEUE_MAX_SIZE)?)
+        let least = known_number(self.agent(), Info::HSA_AGENT_INFO_QUEUE_MIN_SIZE.0)?;
+        Some(least..=known_number(self.agent(), Info::HSA_AGENT_INFO_QUEUE_MAX_SIZE.0)?)
     }
 
     pub(crate) fn agent(&self) -> hsa_agent_t {
-        hsa_agent_t {
-            handle: self.0.handle,
-        }
+        self.0.as_hsa()
     }
 }
 
@@ -88,16 +85,6 @@ pub(crate) struct Agent {
     pub asic_revision: Option<u32>,
     pub clock: Clock,
     pub device: OnceLock<Arc<dyn Device>>,
-}
-
-/// A callback for the runtime's `iterate` functions, which pushes each item onto a vector.
-///
-/// # Safety
-/// `list` points to a `Vec<T>` that nothing else is using.
-pub(crate) unsafe extern "C-unwind" fn collect<T>(item: T, list: *mut c_void) -> hsa_status_t {
-    // SAFETY: the caller promises that `list` points to a `Vec<T>` that nothing else is using.
-    unsafe { (*list.cast::<Vec<T>>()).push(item) };
-    SUCCESS
 }
 
 /// Asks the runtime for all of its agents, and describes them in the order in which it lists them.
@@ -125,7 +112,7 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
             handle: agent.handle,
             about,
             compute_units: number(agent, AmdInfo::HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT.0),
-            asic_revision: known_number(agent, Info(AmdInfo::HSA_AMD_AGENT_INFO_ASIC_REVISION.0)),
+            asic_revision: known_number(agent, AmdInfo::HSA_AMD_AGENT_INFO_ASIC_REVISION.0),
             clock: Clock::default(),
             device: OnceLock::new(),
         })
@@ -136,40 +123,39 @@ pub(crate) fn discover() -> Vec<Arc<Agent>> {
 /// The size of the buffer that an agent's attribute is read into.
 const ATTRIBUTE_BYTES: usize = 128;
 
-/// Reads an attribute of `agent` into a buffer of zeros. The buffer stays all zeros if the runtime
-/// does not know the attribute.
-fn attribute(agent: hsa_agent_t, attribute: u32) -> [u8; ATTRIBUTE_BYTES] {
+/// Reads an attribute of `agent` into a buffer of zeros, if the runtime knows it.
+fn attribute(agent: hsa_agent_t, id: u32) -> Option<[u8; ATTRIBUTE_BYTES]> {
     #[repr(align(8))]
     struct Buffer([u8; ATTRIBUTE_BYTES]);
     let mut buffer = Buffer([0; ATTRIBUTE_BYTES]);
+    let into = buffer.0.as_mut_ptr().cast();
     // SAFETY: no attribute that this module asks for is longer than 64 bytes, so the runtime's
     // write fits in the buffer, which is aligned for any of them.
-    unsafe {
-        next!(core.hsa_agent_get_info_fn(agent, Info(attribute), buffer.0.as_mut_ptr().cast()))
-    };
-    buffer.0
+    let status = unsafe { next!(core.hsa_agent_get_info_fn(agent, Info(id), into)) };
+    (status == SUCCESS).then_some(buffer.0)
 }
 
-/// The value of an attribute that has 32 bits, if the runtime knows it.
-fn known_number(agent: hsa_agent_t, what: Info) -> Option<u32> {
-    let mut number = 0u32;
-    // SAFETY: each caller names an attribute that the runtime writes as 32 bits.
-    let status =
-        unsafe { next!(core.hsa_agent_get_info_fn(agent, what, (&raw mut number).cast())) };
-    (status == SUCCESS).then_some(number)
+fn known_number(agent: hsa_agent_t, id: u32) -> Option<u32> {
+    let [a, b, c, d, ..] = attribute(agent, id)?;
+    Some(u32::from_ne_bytes([a, b, c, d]))
 }
 
 fn number(agent: hsa_agent_t, id: u32) -> u32 {
-    let [a, b, c, d, ..] = attribute(agent, id);
-    u32::from_ne_bytes([a, b, c, d])
+    known_number(agent, id).unwrap_or(0)
 }
 
 fn text(agent: hsa_agent_t, id: u32) -> String {
-    let bytes = attribute(agent, id);
+    let bytes = attribute(agent, id).unwrap_or([0; _]);
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }
 
 impl Agent {
+    pub(super) fn as_hsa(&self) -> hsa_agent_t {
+        hsa_agent_t {
+            handle: self.handle,
+        }
+    }
+
     pub(crate) fn is_gpu(&self) -> bool {
         self.about.gpu_index.is_some()
     }
@@ -177,10 +163,8 @@ impl Agent {
     /// The agent's description for the trace, with its properties as the kernel driver reports them
     /// and its size limits as the runtime does.
     pub(crate) fn with_properties(&self) -> model::Agent {
-        let agent = hsa_agent_t {
-            handle: self.handle,
-        };
-        let mut properties = self.topology();
+        let agent = self.as_hsa();
+        let mut properties = topology::properties(self);
         let mut add = |name: &str, value: u32| properties.push((name.into(), value.into()));
         add("cu_count", self.compute_units);
         add(
@@ -191,8 +175,9 @@ impl Agent {
             "grid_max_size",
             number(agent, Info::HSA_AGENT_INFO_GRID_MAX_SIZE.0),
         );
-        let workgroup = attribute(agent, Info::HSA_AGENT_INFO_WORKGROUP_MAX_DIM.0);
-        let grid = attribute(agent, Info::HSA_AGENT_INFO_GRID_MAX_DIM.0);
+        let workgroup =
+            attribute(agent, Info::HSA_AGENT_INFO_WORKGROUP_MAX_DIM.0).unwrap_or([0; _]);
+        let grid = attribute(agent, Info::HSA_AGENT_INFO_GRID_MAX_DIM.0).unwrap_or([0; _]);
         for (n, axis) in ["x", "y", "z"].into_iter().enumerate() {
             add(
                 &format!("workgroup_max_dim_{axis}"),
@@ -208,53 +193,4 @@ impl Agent {
             ..self.about.clone()
         })
     }
-
-    /// Reads the agent's properties from the kernel driver's topology in sysfs.
-    ///
-    /// In a container, the runtime numbers only the nodes that it may open, so a GPU's number in
-    /// sysfs can be higher than the runtime's. The search therefore starts at the runtime's number,
-    /// and goes on until a node has the GPU's PCI address.
-    fn topology(&self) -> Vec<(String, u64)> {
-        const MOST_NODES: u32 = 256;
-        for node in self.about.node..MOST_NODES {
-            let folder = format!("/sys/devices/virtual/kfd/kfd/topology/nodes/{node}");
-            let Some(id) = read_small_file(&format!("{folder}/gpu_id")) else {
-                break;
-            };
-            let lines = read_small_file(&format!("{folder}/properties")).unwrap_or_default();
-            let properties: Vec<(String, u64)> = format!("gpu_id {id}\n{lines}")
-                .lines()
-                .filter_map(|line| line.split_once(' '))
-                .filter_map(|(name, value)| Some((name.into(), value.trim().parse().ok()?)))
-                .collect();
-            let get = |name| {
-                properties
-                    .iter()
-                    .find(|(key, _)| key == name)
-                    .map_or(0, |pair| pair.1)
-            };
-            let address = (self.about.pci_domain.into(), self.about.pci_bdf.into());
-            if !self.is_gpu() || (get("domain"), get("location_id")) == address {
-                return properties;
-            }
-        }
-        Vec::new()
-    }
-}
-
-/// Reads a sysfs file with stdio, as the runtime does, so that both see the same topology.
-fn read_small_file(path: &str) -> Option<String> {
-    /// A file in sysfs holds at most one page.
-    const MOST_BYTES: usize = 4096;
-    let path = CString::new(path).ok()?;
-    let mut bytes = [0u8; MOST_BYTES];
-    // SAFETY: the path and the mode end with null bytes, `fread` writes no more than the length of
-    // `bytes`, and the file is not used after it is closed.
-    let length = unsafe {
-        let file = std::ptr::NonNull::new(libc::fopen(path.as_ptr(), c"re".as_ptr()))?.as_ptr();
-        let length = libc::fread(bytes.as_mut_ptr().cast(), 1, bytes.len(), file);
-        libc::fclose(file);
-        length
-    };
-    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
 }

@@ -11,8 +11,8 @@ use hsa_sys::{
     hsa_region_t,
 };
 
-use super::agents::{Agent, collect};
-use super::tables::{SUCCESS, next};
+use super::agents::Agent;
+use super::tables::{SUCCESS, collect, next};
 use super::{Gpu, Runtime};
 
 /// Finds the region of host memory that `gpu` reads and writes coherently. The runtime keeps the
@@ -61,9 +61,7 @@ pub(crate) fn pools_of(agent: &Arc<Agent>) -> impl Iterator<Item = MemoryPool> {
     // pools that outlives the call.
     unsafe {
         next!(amd.hsa_amd_agent_iterate_memory_pools_fn(
-            hsa_agent_t {
-                handle: agent.handle
-            },
+            agent.as_hsa(),
             Some(collect),
             (&raw mut pools).cast()
         ))
@@ -91,15 +89,8 @@ pub(crate) fn pools_of(agent: &Arc<Agent>) -> impl Iterator<Item = MemoryPool> {
     })
 }
 
-/// Finds the agent that owns the memory at `address`, which is one end of a copy.
-///
-/// `named` is the agent that the program gave for that end. Programs often give the GPU for both
-/// ends, so it is used only if the runtime does not know the owner.
-pub(crate) fn owner(
-    runtime: &Runtime,
-    address: *const c_void,
-    named: hsa_agent_t,
-) -> Option<&Agent> {
+/// What the runtime knows of the memory at `address`, unless it refuses to say.
+pub(super) fn pointer_info(address: *const c_void) -> Option<hsa_amd_pointer_info_t> {
     let mut info = hsa_amd_pointer_info_t {
         size: size_of::<hsa_amd_pointer_info_t>() as u32,
         ..Default::default()
@@ -110,18 +101,30 @@ pub(crate) fn owner(
     let status = unsafe {
         next!(amd.hsa_amd_pointer_info_fn(address, &mut info, None, no_count, no_agents))
     };
+    (status == SUCCESS).then_some(info)
+}
+
+/// Finds the agent that owns the memory at `address`, which is one end of a copy.
+///
+/// `named` is the agent that the program gave for that end. Programs often give the GPU for both
+/// ends, so it is used only if the runtime does not know the owner.
+pub(crate) fn owner(
+    runtime: &Runtime,
+    address: *const c_void,
+    named: hsa_agent_t,
+) -> Option<&Agent> {
     let agents = || runtime.agents.iter().map(|agent| &**agent);
     let find = |wanted: hsa_agent_t| agents().find(|agent| agent.handle == wanted.handle);
     let is_cpu = |agent: &&Agent| !agent.is_gpu();
-    match (status, info.type_) {
+    match pointer_info(address).map(|info| (info.type_, info.agentOwner)) {
         // Locked memory is host memory that the program has pinned, so a CPU owns it.
-        (SUCCESS, PointerType::HSA_EXT_POINTER_TYPE_LOCKED) => {
+        Some((PointerType::HSA_EXT_POINTER_TYPE_LOCKED, _)) => {
             find(named).filter(is_cpu).or_else(|| agents().find(is_cpu))
         }
-        (
-            SUCCESS,
+        Some((
             PointerType::HSA_EXT_POINTER_TYPE_HSA | PointerType::HSA_EXT_POINTER_TYPE_IPC,
-        ) => find(info.agentOwner).or(find(named)),
+            owner,
+        )) => find(owner).or(find(named)),
         _ => find(named),
     }
 }

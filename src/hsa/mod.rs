@@ -12,6 +12,7 @@ mod release;
 mod runtime;
 pub(crate) mod signal;
 pub(crate) mod tables;
+mod topology;
 
 pub use agents::Gpu;
 pub use device::{Buffer, Memory};

@@ -145,6 +145,16 @@ pub(crate) fn check(status: hsa_status_t) -> Result<(), hsa_status_t> {
     }
 }
 
+/// A callback for the runtime's `iterate` functions, which pushes each item onto a vector.
+///
+/// # Safety
+/// `list` points to a `Vec<T>` that nothing else is using.
+pub(crate) unsafe extern "C-unwind" fn collect<T>(item: T, list: *mut c_void) -> hsa_status_t {
+    // SAFETY: the caller promises that `list` points to a `Vec<T>` that nothing else is using.
+    unsafe { (*list.cast::<Vec<T>>()).push(item) };
+    SUCCESS
+}
+
 /// Why we cannot work with a runtime.
 #[derive(Debug)]
 pub(crate) enum Unusable {

@@ -4,12 +4,13 @@ use std::sync::RwLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::{io, ptr};
 
-use hsa_sys::{HSA_STATUS_CU_MASK_REDUCED, hsa_amd_queue_priority_s, hsa_queue_t, hsa_status_t};
+use hsa_sys::{hsa_amd_queue_priority_s, hsa_queue_t, hsa_status_t};
 
+use super::cu_masks::{bits_in, set_mask};
 use crate::hsa::Priority;
 use crate::hsa::device::attempt;
 use crate::hsa::queue::{Control, usable_units};
-use crate::hsa::tables::{SUCCESS, next};
+use crate::hsa::tables::next;
 use crate::os::{Unpoison, per_process};
 
 #[derive(Debug)]
@@ -56,10 +57,6 @@ impl RealControl {
             Some(&real) => attempt(what, call(ptr::with_exposed_provenance_mut(real))),
         }
     }
-
-    fn bits(&self) -> u32 {
-        u32::BITS * self.allowed.len() as u32
-    }
 }
 
 impl Control for RealControl {
@@ -80,21 +77,14 @@ impl Control for RealControl {
         let mut mask = vec![0; self.allowed.len()];
         // SAFETY: the queue is alive during the call, and the mask has that many bits.
         self.call("read the mask", |real| unsafe {
-            next!(amd.hsa_amd_queue_cu_get_mask_fn(real, self.bits(), mask.as_mut_ptr()))
+            next!(amd.hsa_amd_queue_cu_get_mask_fn(real, bits_in(&mask), mask.as_mut_ptr()))
         })?;
         usable_units(&mask, &self.allowed)
     }
 
     fn set_compute_units(&self, mask: &[u32]) -> io::Result<()> {
         let mask = usable_units(mask, &self.allowed)?;
-        self.call("set the mask", |real| {
-            // SAFETY: the queue is alive during the call, and the mask has that many bits.
-            match unsafe {
-                next!(amd.hsa_amd_queue_cu_set_mask_fn(real, self.bits(), mask.as_ptr()))
-            } {
-                status if status.0 == HSA_STATUS_CU_MASK_REDUCED.0 => SUCCESS,
-                status => status,
-            }
-        })
+        // SAFETY: the queue is alive during the call.
+        self.call("set the mask", |real| unsafe { set_mask(real, &mask) })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use hsa_sys::{HSA_STATUS_CU_MASK_REDUCED, hsa_queue_t};
+use hsa_sys::{HSA_STATUS_CU_MASK_REDUCED, hsa_queue_t, hsa_status_t};
 
 use crate::hsa::Gpu;
 use crate::hsa::queue::usable_units;
@@ -31,19 +31,17 @@ impl CuMasks {
         let Some(mask) = choose(stack, gpu) else {
             return;
         };
-        let bits = UNITS_IN_A_WORD * mask.len() as u32;
-        if is_empty(&mask) {
+        if mask.iter().all(|&word| word == 0) {
             return warning_once!(
                 "compute units are not limited on GPU {}: none of those chosen is usable. It has {}, \
                  HSA_CU_MASK may take some away, and from gfx10 on they go in pairs",
                 gpu.index(),
-                gpu.0.compute_units
+                gpu.compute_units()
             );
         }
-        // SAFETY: the caller promises that the queue is live. The runtime reads `bits` bits of the
-        // mask, which is exactly its length.
-        let status = unsafe { next!(amd.hsa_amd_queue_cu_set_mask_fn(real, bits, mask.as_ptr())) };
-        if status != SUCCESS && status.0 != HSA_STATUS_CU_MASK_REDUCED.0 {
+        // SAFETY: the caller promises that the queue is live.
+        let status = unsafe { set_mask(real, &mask) };
+        if status != SUCCESS {
             return warning_once!(
                 "compute units are not limited on GPU {}: the runtime refused the mask (status {:#x})",
                 gpu.index(),
@@ -79,7 +77,7 @@ impl CuMasks {
 fn choose(stack: &Stack, gpu: &Gpu) -> Option<Vec<u32>> {
     let mut units = ComputeUnits {
         gpu: gpu.clone(),
-        allowed: vec![true; gpu.0.compute_units as usize],
+        allowed: vec![true; gpu.compute_units() as usize],
     };
     stack.each(|interceptor| interceptor.on_compute_units(&mut units));
     let mut allowed = units.allowed;
@@ -97,6 +95,18 @@ fn choose(stack: &Stack, gpu: &Gpu) -> Option<Vec<u32>> {
     Some(allowed.chunks(UNITS_IN_A_WORD as usize).map(word).collect())
 }
 
-fn is_empty(mask: &[u32]) -> bool {
-    mask.iter().all(|&word| word == 0)
+pub(super) fn bits_in(mask: &[u32]) -> u32 {
+    UNITS_IN_A_WORD * mask.len() as u32
+}
+
+/// Sets a real queue's mask. It counts as success if the runtime narrows that to `HSA_CU_MASK`.
+///
+/// # Safety
+/// `real` is a live queue.
+pub(super) unsafe fn set_mask(real: *mut hsa_queue_t, mask: &[u32]) -> hsa_status_t {
+    // SAFETY: the caller promises that the queue is live, and the mask has that many bits.
+    match unsafe { next!(amd.hsa_amd_queue_cu_set_mask_fn(real, bits_in(mask), mask.as_ptr())) } {
+        status if status.0 == HSA_STATUS_CU_MASK_REDUCED.0 => SUCCESS,
+        status => status,
+    }
 }

@@ -16,6 +16,7 @@ use hsa_sys::{
 use memmap2::{Mmap, MmapOptions};
 
 use crate::hooks::session::Session;
+use crate::hsa::kernels::LOADER_MAJOR_VERSION;
 use crate::hsa::tables::{SUCCESS, next};
 use crate::os::Unpoison;
 
@@ -187,8 +188,6 @@ pub(crate) unsafe extern "C-unwind" fn object_destroy(object: hsa_code_object_t)
     unsafe { next!(core.hsa_code_object_destroy_fn(object)) }
 }
 
-/// The major version of the table of AMD's loader extension whose layout we know.
-const LOADER_MAJOR_VERSION: u16 = 1;
 /// The first minor version in which that table can make a reader from part of a file.
 const FIRST_MINOR_WITH_READER: u16 = 2;
 

@@ -9,13 +9,13 @@ use std::{io, ptr};
 
 use aqltap_trace::model::{Buffer, BufferKind};
 use hsa_sys::{
-    hsa_access_permission_t as Access, hsa_agent_t, hsa_amd_pointer_info_t,
-    hsa_amd_pointer_type_t as PointerType,
+    hsa_access_permission_t as Access, hsa_agent_t, hsa_amd_pointer_type_t as PointerType,
 };
 
 use super::blocks::Blocks;
 use super::{attempt, unreadable};
 use crate::hsa::buffers::Pinned;
+use crate::hsa::memory::pointer_info;
 use crate::hsa::signal::{self, SignalMemory};
 use crate::hsa::tables::{SUCCESS, next};
 use crate::hsa::{Gpu, Runtime};
@@ -98,19 +98,12 @@ impl Transfer<'_> {
             let reader = gpus.find(may_read).filter(|_| range.end <= mapping.end());
             return reader.map(|gpu| Source::Gpu(gpu.agent()));
         }
-        let mut info = hsa_amd_pointer_info_t {
-            size: size_of::<hsa_amd_pointer_info_t>() as u32,
-            ..Default::default()
+        let Some(info) = pointer_info(pointer(range.start)) else {
+            return Some(Source::Host(range.start));
         };
-        let (at, no_count, no_agents) = (pointer(range.start), ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the runtime writes no more of `info` than the size that we have put in it, and
-        // only looks the address up.
-        let status =
-            unsafe { next!(amd.hsa_amd_pointer_info_fn(at, &mut info, None, no_count, no_agents)) };
         let base = info.agentBaseAddress.addr() as u64;
         let is_inside = base <= range.start && range.end - base <= info.sizeInBytes as u64;
         match info.type_ {
-            _ if status != SUCCESS => Some(Source::Host(range.start)),
             // A GPU may see pinned memory at another address than the host does.
             PointerType::HSA_EXT_POINTER_TYPE_LOCKED if is_inside => Some(Source::Host(
                 info.hostBaseAddress.addr() as u64 + (range.start - base),
@@ -129,7 +122,7 @@ impl Transfer<'_> {
     fn cpu(&self) -> io::Result<hsa_agent_t> {
         let cpu = self.runtime.agents.iter().find(|agent| !agent.is_gpu());
         let cpu = cpu.ok_or_else(|| io::Error::other("the runtime lists no CPU"))?;
-        Ok(hsa_agent_t { handle: cpu.handle })
+        Ok(cpu.as_hsa())
     }
 
     /// Lends `work` a block for the pieces of `bytes`. If a copy may still use it, it is never reused.

@@ -13,8 +13,7 @@ use hsa_sys::{
     hsa_ven_amd_loader_loaded_code_object_info_t as Info,
 };
 
-use crate::hsa::agents::collect;
-use crate::hsa::tables::check;
+use crate::hsa::tables::{check, collect};
 use crate::os::Unpoison;
 
 /// The files of an executable's code objects, by the handles that those have once they are loaded.
@@ -111,20 +110,24 @@ pub(super) fn host_address(loader: &LoaderTable, address: u64) -> Option<*const 
     (!host.is_null()).then_some(host.cast())
 }
 
+/// Does what [`collect`] does, for the functions that go through an executable's contents.
+///
+/// # Safety
+/// As for [`collect`].
+pub(super) unsafe extern "C-unwind" fn visit<T>(
+    _: hsa_executable_t,
+    item: T,
+    list: *mut c_void,
+) -> hsa_status_t {
+    // SAFETY: the caller's promise is the one that `collect` asks for.
+    unsafe { collect(item, list) }
+}
+
 /// The code objects of an executable, in the order in which they were loaded.
 pub(super) fn objects_of(
     executable: hsa_executable_t,
     loader: &LoaderTable,
 ) -> Vec<hsa_loaded_code_object_t> {
-    unsafe extern "C-unwind" fn visit(
-        _: hsa_executable_t,
-        object: hsa_loaded_code_object_t,
-        list: *mut c_void,
-    ) -> hsa_status_t {
-        // SAFETY: the runtime passes on the pointer that `objects_of` gave it, which is to a vector
-        // of code objects.
-        unsafe { collect(object, list) }
-    }
     let mut objects = Vec::<hsa_loaded_code_object_t>::new();
     if let Some(iterate) = loader.hsa_ven_amd_loader_executable_iterate_loaded_code_objects {
         // SAFETY: `visit` expects a pointer to a vector of code objects, and this one outlives the

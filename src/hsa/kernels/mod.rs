@@ -14,7 +14,7 @@ use aqltap_trace::{make, model};
 pub(crate) use image::Files;
 pub use kernel::{CodeObject, Kernel};
 pub(crate) use recent::{Found, RecentKernels};
-pub(crate) use symbols::{kernels_of, last_loaded};
+pub(crate) use symbols::{LOADER_MAJOR_VERSION, kernels_of, last_loaded};
 
 use crate::os::{AtomicRef, HandleMap};
 

@@ -1,21 +1,18 @@
 //! Asks the runtime's loader about the kernels of a frozen executable.
 
-use std::ffi::c_void;
-
 use aqltap_trace::{make, model};
 use hsa_sys::{
     hsa_executable_symbol_info_t as Info, hsa_executable_symbol_t, hsa_executable_t,
-    hsa_extension_t, hsa_status_t, hsa_symbol_kind_t, hsa_ven_amd_loader_1_01_pfn_t as LoaderTable,
+    hsa_extension_t, hsa_symbol_kind_t, hsa_ven_amd_loader_1_01_pfn_t as LoaderTable,
 };
 
-use super::image::{Files, Image, host_address, objects_of};
+use super::image::{Files, Image, host_address, objects_of, visit};
 use super::{Kernel, descriptor};
 use crate::hsa::Runtime;
-use crate::hsa::agents::collect;
 use crate::hsa::tables::next;
 
-/// The major version of AMD's loader extension whose table of functions we ask for.
-const LOADER_MAJOR_VERSION: u16 = 1;
+/// The major version of AMD's loader extension whose table of functions we know.
+pub(crate) const LOADER_MAJOR_VERSION: u16 = 1;
 /// A kernel's symbol names its descriptor, and is the kernel's name with this ending.
 const DESCRIPTOR_SUFFIX: &[u8] = b".kd";
 
@@ -45,15 +42,6 @@ pub(crate) fn kernels_of(
     runtime: &Runtime,
     files: &Files,
 ) -> impl Iterator<Item = &'static Kernel> {
-    unsafe extern "C-unwind" fn visit(
-        _: hsa_executable_t,
-        symbol: hsa_executable_symbol_t,
-        list: *mut c_void,
-    ) -> hsa_status_t {
-        // SAFETY: the runtime passes on the pointer that `kernels_of` gave it, which is to a vector
-        // of symbols.
-        unsafe { collect(symbol, list) }
-    }
     let mut symbols = Vec::<hsa_executable_symbol_t>::new();
     // SAFETY: `visit` expects a pointer to a vector of symbols, and this one outlives the call.
     unsafe {
