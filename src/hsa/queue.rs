@@ -8,6 +8,7 @@ use aqltap_trace::{make, model};
 
 use super::agents::{Agent, Gpu};
 use crate::options::BackEnd;
+use crate::os::invalid;
 
 /// A queue of the program's.
 #[derive(Clone, Debug)]
@@ -141,8 +142,9 @@ pub(crate) fn usable_units(mask: &[u32], allowed: &[u32]) -> io::Result<Vec<u32>
     let mask = mask.iter().chain(std::iter::repeat(&0));
     let both = Vec::from_iter(allowed.iter().zip(mask).map(|(a, b)| a & b));
     if both.iter().all(|&word| word == 0) {
-        let text = "the mask has no compute unit that the queue may use";
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, text));
+        return Err(invalid(
+            "the mask has no compute unit that the queue may use",
+        ));
     }
     Ok(both)
 }

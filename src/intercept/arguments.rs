@@ -4,9 +4,9 @@ use std::io;
 
 use aqltap_metadata::{Parameter, ParameterKind};
 
-use super::context::refusal;
 use super::launch::Size;
 use crate::hsa::Kernel;
+use crate::os::invalid;
 
 /// The hidden arguments that lead to a service of HIP's. A kernel has one only if it may use the
 /// service, and would fault on a null pointer.
@@ -34,10 +34,10 @@ fn place(parameter: &Parameter) -> std::ops::Range<usize> {
 pub(super) fn parameters_of(kernel: &Kernel) -> io::Result<&[Parameter]> {
     let parameters = kernel.parameters();
     let parameters =
-        parameters.ok_or_else(|| refusal(format!("{} has no metadata", kernel.name())))?;
+        parameters.ok_or_else(|| invalid(format!("{} has no metadata", kernel.name())))?;
     if (parameters.iter()).any(|it| place(it).end > kernel.kernarg_bytes() as usize) {
         let name = kernel.name();
-        return Err(refusal(format!("{name} has a parameter beyond its block")));
+        return Err(invalid(format!("{name} has a parameter beyond its block")));
     }
     Ok(parameters)
 }
@@ -71,14 +71,14 @@ pub(super) fn block(
     if explicit.len() != values.len() {
         let (wanted, given) = (explicit.len(), values.len());
         let text = format!("{name} takes {wanted} arguments, and was given {given}");
-        return Err(refusal(text));
+        return Err(invalid(text));
     }
     let mut block = vec![0; kernel.kernarg_bytes() as usize];
     for (index, (parameter, value)) in explicit.into_iter().zip(values).enumerate() {
         let (wanted, given) = (parameter.bytes as usize, value.len());
         if wanted != given {
             let text = format!("argument {index} of {name} has {wanted} bytes, and not {given}");
-            return Err(refusal(text));
+            return Err(invalid(text));
         }
         block[place(parameter)].copy_from_slice(value);
     }
@@ -95,7 +95,7 @@ pub(super) fn block(
             into.copy_from_slice(value);
         } else if SERVICES.contains(&purpose) {
             let text = format!("{name} needs {purpose}, which the program's dispatch lacks");
-            return Err(refusal(text));
+            return Err(invalid(text));
         }
     }
     Ok(block)

@@ -6,12 +6,9 @@ use aqltap_trace::model::Hip;
 
 use super::Submission;
 use crate::hsa::Kernel;
+use crate::os::invalid;
 use crate::stacks::CallStack;
 use crate::trace::range_text;
-
-pub(super) fn refusal(text: impl Into<String>) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidInput, text.into())
-}
 
 /// Context.
 impl<State> Submission<'_, State> {
@@ -53,6 +50,6 @@ impl<State> Submission<'_, State> {
     }
 
     pub(super) fn dispatched(&self) -> io::Result<&'static Kernel> {
-        (self.kernel()).ok_or_else(|| refusal("the packet is no dispatch"))
+        (self.kernel()).ok_or_else(|| invalid("the packet is no dispatch"))
     }
 }

@@ -5,12 +5,12 @@ use std::io;
 use aqltap_trace::model::Flags;
 
 use super::arguments::{self, Given, parameters_of};
-use super::context::refusal;
 use super::work::Request;
 use super::{Side, Submission};
 use crate::aql::{DispatchPacket, Header, Kind, Packet, Scope, at};
 use crate::hsa::device::Purpose;
 use crate::hsa::{Kernel, Memory};
+use crate::os::invalid;
 
 /// When a [`Launch`] runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,11 +127,11 @@ impl<State> Submission<'_, State> {
     pub(crate) fn prepare(&self, place: Place, launch: Launch) -> io::Result<Prepared> {
         let kernel = launch.kernel;
         if !self.work.kernels.has(kernel) {
-            return Err(refusal(format!("{} is not loaded", kernel.name())));
+            return Err(invalid(format!("{} is not loaded", kernel.name())));
         }
         let dispatch = self.packet().as_dispatch();
         if dispatch.is_some_and(DispatchPacket::is_clustered) {
-            return Err(refusal("the packet is a clustered dispatch"));
+            return Err(invalid("the packet is a clustered dispatch"));
         }
         let is_copied = |it: &Argument| matches!(it, Argument::AllOfTheDispatch);
         let copies_arguments = launch.arguments.iter().any(is_copied);
@@ -144,7 +144,7 @@ impl<State> Submission<'_, State> {
         };
         let lds = kernel.static_lds_bytes().saturating_add(size.dynamic_lds);
         if let Some(most) = lds_of(self.queue().gpu().name()).filter(|&most| lds > most) {
-            return Err(refusal(format!(
+            return Err(invalid(format!(
                 "the launch needs {lds} bytes of LDS, and the GPU has {most}"
             )));
         }
@@ -212,7 +212,7 @@ impl<State> Submission<'_, State> {
 
     fn size(&self) -> io::Result<Size> {
         let (kernel, dispatch) = (self.kernel().zip(self.packet().as_dispatch()))
-            .ok_or_else(|| refusal("the packet is no dispatch, so the launch needs a size"))?;
+            .ok_or_else(|| invalid("the packet is no dispatch, so the launch needs a size"))?;
         Ok(Size {
             grid: dispatch.grid(),
             workgroup: dispatch.workgroup(),
@@ -246,7 +246,7 @@ fn checked(size: Size) -> io::Result<Size> {
     const LARGEST_WORKGROUP: u64 = 1024;
     let items: u64 = size.workgroup.into_iter().map(u64::from).product();
     if size.grid.contains(&0) || !(1..=LARGEST_WORKGROUP).contains(&items) {
-        return Err(refusal(format!(
+        return Err(invalid(format!(
             "a grid needs a work-item, and a workgroup from 1 to {LARGEST_WORKGROUP}"
         )));
     }

@@ -26,3 +26,8 @@ pub use time::now_ns;
 pub(crate) use time::{Nanos, Span, poll_for};
 pub(crate) use worker::Worker;
 pub(crate) use wrapping::{WrappingSlice, prefetch};
+
+/// The error for a bad argument of a tool's. Its kind crosses the link, and gives the C ABI's status.
+pub(crate) fn invalid(text: impl Into<String>) -> std::io::Error {
+    std::io::Error::new(std::io::ErrorKind::InvalidInput, text.into())
+}

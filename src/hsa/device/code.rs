@@ -13,13 +13,15 @@ use super::attempt;
 use crate::hsa::kernels::{kernels_of, last_loaded};
 use crate::hsa::tables::next;
 use crate::hsa::{CodeObject, Gpu, Runtime};
+use crate::os::invalid;
 
 /// # Safety
 /// `elf` is a whole code object.
 pub(super) unsafe fn load(runtime: &Runtime, gpu: &Gpu, elf: &[u8]) -> io::Result<CodeObject> {
     if !elf.starts_with(b"\x7fELF") {
-        let text = "the code object is no ELF file; an offload bundle must be unpacked first";
-        return Err(io::Error::new(io::ErrorKind::InvalidInput, text));
+        return Err(invalid(
+            "the code object is no ELF file; an offload bundle must be unpacked first",
+        ));
     }
     let file = Arc::<[u8]>::from(elf);
     let mut reader = hsa_code_object_reader_t { handle: 0 };

@@ -15,6 +15,7 @@ use hsa_sys::hsa_status_t;
 pub(crate) use self::real::RealDevice;
 use super::tables::check;
 use super::{CodeObject, Gpu};
+use crate::os::invalid;
 
 /// The memory and the code loader that all GPUs of a process share.
 pub(crate) trait Device: fmt::Debug + RefUnwindSafe + Send + Sync {
@@ -59,8 +60,9 @@ pub(crate) fn attempt(what: &str, status: hsa_status_t) -> io::Result<()> {
 
 /// The error for `bytes` at `address` that are not all in one piece of readable memory.
 pub(crate) fn unreadable(address: u64, bytes: usize) -> io::Error {
-    let text = format!("the {bytes} bytes at {address:#x} are not readable memory");
-    io::Error::new(io::ErrorKind::InvalidInput, text)
+    invalid(format!(
+        "the {bytes} bytes at {address:#x} are not readable memory"
+    ))
 }
 
 /// A piece of the program's memory that a GPU can reach. See [`Gpu::buffer_at`].
@@ -147,8 +149,7 @@ impl Gpu {
     /// If `contents` is empty, the GPU has no room, or the runtime has shut down.
     pub fn allocate(&self, contents: &[u8]) -> io::Result<Memory> {
         if contents.is_empty() {
-            let text = "a buffer needs at least one byte";
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, text));
+            return Err(invalid("a buffer needs at least one byte"));
         }
         Memory::new(self, Purpose::Data, contents)
     }

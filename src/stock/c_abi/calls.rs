@@ -1,9 +1,10 @@
 //! The C ABI's functions for running a tool's callback on entry to and exit from API functions.
 
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CString, c_char, c_void};
 use std::ptr;
 use std::sync::LazyLock;
 
+use super::pointers::{copy_text, input_text, output};
 use super::{Guard, Status};
 use crate::api::{self, Call, Domain, Function, Selection};
 
@@ -125,9 +126,9 @@ extern "C" fn aqltap_function_name(function: u32) -> *const c_char {
 /// `name` is null or points to a NUL-terminated string.
 #[cfg_attr(payload, unsafe(no_mangle))]
 unsafe extern "C" fn aqltap_function_id(name: *const c_char) -> u32 {
-    // SAFETY: `name` is not null here, so the caller promises that it is a NUL-terminated string.
-    let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
-    name.and_then(|name| Function::named(name.to_str().ok()?))
+    // SAFETY: the caller vouches for the name.
+    unsafe { input_text(name) }
+        .and_then(|name| Function::named(name.to_str().ok()?))
         .map_or(u32::MAX, Function::id)
 }
 
@@ -145,14 +146,6 @@ unsafe extern "C" fn aqltap_call_format(
     let text = unsafe { call.as_ref() }
         .map(|handle| handle.call.to_string())
         .unwrap_or_default();
-    if let Some(room) = size.checked_sub(1).filter(|_| !buffer.is_null()) {
-        let length = text.floor_char_boundary(room);
-        // SAFETY: the caller promises `size` bytes at `buffer`. `length` is less than `size`, so
-        // the text and its terminating NUL both fit.
-        unsafe {
-            buffer.copy_from_nonoverlapping(text.as_ptr(), length);
-            buffer.add(length).write(0);
-        }
-    }
-    text.len()
+    // SAFETY: the caller promises that many bytes.
+    copy_text(&text, unsafe { output(buffer, size) }.unwrap_or_default())
 }

@@ -1,76 +1,19 @@
 //! The C ABI's functions for a packet's context: its origin, arguments, code and buffers.
 
-use std::cell::RefCell;
 use std::ffi::{CString, c_char};
-use std::{io, ptr, slice};
+use std::ptr;
 
 use aqltap_metadata::{Parameter, ParameterKind};
 
 use super::Status;
 use super::describe::{CKernel, leaked_c_string};
+use super::pointers::{copy_all, copy_text, output};
+use super::status::status_of;
 use super::writer::with_current;
 use crate::CallStack;
 use crate::hsa::buffers;
 use crate::stock::per_kernel::PerKernel;
 use crate::trace::range_text;
-
-thread_local! {
-    /// Why the thread's last call failed, in bytes that need no destructor.
-    static LAST_ERROR: RefCell<[u8; 512]> = const { RefCell::new([0; _]) };
-}
-
-/// Copies `text` as `snprintf` would, and returns its whole length.
-fn copy_text(text: &[u8], into: &mut [u8]) -> usize {
-    if let Some(room) = into.len().checked_sub(1) {
-        let length = text.len().min(room);
-        into[..length].copy_from_slice(&text[..length]);
-        into[length] = 0;
-    }
-    text.len()
-}
-
-/// The status for a result, whose error is kept for `aqltap_last_error`.
-pub(super) fn status_of(result: io::Result<()>) -> Status {
-    let Err(error) = result else {
-        return Status::SUCCESS;
-    };
-    LAST_ERROR.with_borrow_mut(|last| copy_text(error.to_string().as_bytes(), last));
-    match error.kind() {
-        io::ErrorKind::InvalidInput => Status::INVALID_ARGUMENT,
-        _ => Status::ERROR,
-    }
-}
-
-pub(super) fn invalid(text: &str) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidInput, text)
-}
-
-/// # Safety
-/// `start` is null, or points to `count` values that nothing else uses meanwhile.
-pub(super) unsafe fn output<'a, T>(start: *mut T, count: usize) -> io::Result<&'a mut [T]> {
-    match (start.is_null(), count) {
-        (_, 0) => Ok(&mut []),
-        (true, _) => Err(invalid("a pointer is NULL")),
-        // SAFETY: the caller promises that many values.
-        _ => Ok(unsafe { slice::from_raw_parts_mut(start, count) }),
-    }
-}
-
-/// # Safety
-/// `start` is null, or points to `count` values that do not change meanwhile.
-pub(super) unsafe fn input<'a, T>(start: *const T, count: usize) -> io::Result<&'a [T]> {
-    match (start.is_null(), count) {
-        (_, 0) => Ok(&[]),
-        (true, _) => Err(invalid("a pointer is NULL")),
-        // SAFETY: the caller promises that many values.
-        _ => Ok(unsafe { slice::from_raw_parts(start, count) }),
-    }
-}
-
-#[cfg_attr(payload, unsafe(no_mangle))]
-extern "C" fn aqltap_last_error() -> *const c_char {
-    LAST_ERROR.with(|last| last.as_ptr().cast_const().cast())
-}
 
 /// The header's `aqltap_parameter_t`.
 #[repr(C)]
@@ -130,12 +73,7 @@ unsafe extern "C" fn aqltap_kernel_code(
         return 0;
     };
     // SAFETY: the caller promises that many bytes.
-    if let Some(into) = unsafe { output(into, size) }
-        .ok()
-        .and_then(|into| into.get_mut(..code.len()))
-    {
-        into.copy_from_slice(&code);
-    }
+    _ = unsafe { output(into, size) }.and_then(|into| copy_all(&code, into, "no room"));
     code.len()
 }
 
@@ -145,10 +83,12 @@ unsafe extern "C" fn aqltap_kernel_code(
 unsafe extern "C" fn aqltap_current_arguments(into: *mut u8, size: usize) -> Status {
     let copy = |arguments: Vec<u8>| {
         // SAFETY: the caller promises that many bytes.
-        let into = unsafe { output(into, size) }?.get_mut(..arguments.len());
-        let into = into.ok_or_else(|| invalid("the arguments need the kernel's kernarg_bytes"))?;
-        into.copy_from_slice(&arguments);
-        Ok(())
+        let into = unsafe { output(into, size) }?;
+        copy_all(
+            &arguments,
+            into,
+            "the arguments need the kernel's kernarg_bytes",
+        )
     };
     let arguments = with_current(|current| current.arguments());
     arguments.map_or(Status::NOT_IN_CALLBACK, |it| status_of(it.and_then(copy)))
@@ -192,10 +132,7 @@ extern "C" fn aqltap_current_origin() -> *const COrigin {
 unsafe extern "C" fn aqltap_stack_format(stack: u32, into: *mut u8, size: usize) -> usize {
     let text = CallStack::with_id(stack).map_or_else(String::new, |stack| stack.to_string());
     // SAFETY: the caller promises that many bytes.
-    copy_text(
-        text.as_bytes(),
-        unsafe { output(into, size) }.unwrap_or_default(),
-    )
+    copy_text(&text, unsafe { output(into, size) }.unwrap_or_default())
 }
 
 #[cfg_attr(payload, unsafe(no_mangle))]

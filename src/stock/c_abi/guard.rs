@@ -5,9 +5,10 @@
 //! with a `try` block into each C++ tool, and we make every call to the tool from inside that
 //! function.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{c_char, c_void};
 use std::panic;
 
+use super::pointers::input_text;
 use crate::os::panics::Thrown;
 
 /// The function of ours that a tool's `try` block calls, with a context pointer.
@@ -62,11 +63,7 @@ fn call_in_try_block(try_block: TryBlock, call: &mut dyn FnMut()) {
         // SAFETY: the `catch` block passes back our pointer to the live `GuardedCall`. `what` is
         // null, or is the exception's message as a NUL-terminated string.
         unsafe {
-            let what = if what.is_null() {
-                c"no message"
-            } else {
-                CStr::from_ptr(what)
-            };
+            let what = input_text(what).unwrap_or(c"no message");
             (*context.cast::<GuardedCall>()).thrown = Some(what.to_string_lossy().into_owned());
         }
     }

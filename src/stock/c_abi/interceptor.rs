@@ -1,11 +1,12 @@
 //! Interceptors that are written in C: the functions by which a tool adds one, and the adapter that
 //! calls its callbacks.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{c_char, c_void};
 use std::mem::{self, offset_of};
 use std::{ptr, slice};
 
 use super::describe::{Bytes, CCompletion, CKernel, CQueue};
+use super::pointers::input_text;
 use super::writer::{self, QueueState, WriterFn};
 use super::{Guard, Status, load};
 use crate::intercept::early::BEFORE_LOOKING;
@@ -251,8 +252,8 @@ unsafe extern "C" fn aqltap_add_interceptor(interceptor: *const Callbacks) -> St
             return Status::INVALID_ARGUMENT;
         }
     };
-    // SAFETY: the name is not null here, so the caller promises that it is a NUL-terminated string.
-    let name = (!callbacks.name.is_null()).then(|| unsafe { CStr::from_ptr(callbacks.name) });
+    // SAFETY: the caller vouches for the name.
+    let name = unsafe { input_text(callbacks.name) };
     add(
         name.map(|name| name.to_string_lossy().into_owned()),
         CInterceptor {

@@ -4,10 +4,12 @@
 use std::io;
 
 use super::Status;
-use super::context::{input, invalid, output, status_of};
 use super::describe::CKernel;
+use super::pointers::{copy_all, input, output};
+use super::status::status_of;
 use super::writer::{self, with_current};
 use crate::hooks::session;
+use crate::os::invalid;
 use crate::{Gpu, Launch, Memory, Place};
 
 /// The header's `aqltap_argument_t`.
@@ -87,10 +89,8 @@ unsafe extern "C" fn aqltap_memory_read(
     let read = || {
         let contents = (memory.ok_or_else(|| invalid("the memory is NULL"))?).read()?;
         // SAFETY: the caller promises that many bytes.
-        let into = unsafe { output(into, size) }?.get_mut(..contents.len());
-        let into = into.ok_or_else(|| invalid("there is no room for all of the memory"))?;
-        into.copy_from_slice(&contents);
-        Ok(())
+        let into = unsafe { output(into, size) }?;
+        copy_all(&contents, into, "there is no room for all of the memory")
     };
     status_of(read())
 }

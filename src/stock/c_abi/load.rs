@@ -6,8 +6,9 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use super::interceptor::CInterceptor;
+use super::status::aqltap_status_string;
 use super::tables::CRegistration;
-use super::{ABI_VERSION, Guard, Status, aqltap_status_string};
+use super::{ABI_VERSION, Guard, Status};
 use crate::Stack;
 use crate::os::{linker, panics};
 

@@ -3,8 +3,10 @@
 use std::io;
 
 use super::Status;
-use super::context::{input, invalid, output, status_of};
 use super::describe::CQueue;
+use super::pointers::{input, output};
+use super::status::status_of;
+use crate::os::invalid;
 use crate::{Priority, Queue};
 
 fn queue_of(described: Option<&CQueue>) -> io::Result<&Queue> {

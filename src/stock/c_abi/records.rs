@@ -1,10 +1,11 @@
 //! The C ABI's functions for adding to the trace.
 
-use std::ffi::{CStr, c_char};
-use std::io;
+use std::ffi::c_char;
 
-use super::context::{invalid, status_of};
+use super::pointers::input_text;
+use super::status::status_of;
 use super::{Status, writer};
+use crate::os::invalid;
 use crate::trace::{self, Counter, Label};
 
 /// Gives `work` a copy of a tool's text.
@@ -12,11 +13,11 @@ use crate::trace::{self, Counter, Label};
 /// # Safety
 /// `text` is null, or a terminated string.
 unsafe fn with_text(text: *const c_char, work: impl FnOnce(String) -> Status) -> Status {
-    if text.is_null() {
-        return status_of(io::Result::Err(invalid("the text is NULL")));
+    // SAFETY: the caller vouches for the text.
+    match unsafe { input_text(text) } {
+        Some(text) => work(text.to_string_lossy().into()),
+        None => status_of(Err(invalid("the text is NULL"))),
     }
-    // SAFETY: the caller promises a terminated string.
-    work(unsafe { CStr::from_ptr(text) }.to_string_lossy().into())
 }
 
 /// # Safety

@@ -3,11 +3,13 @@
 use std::ptr;
 
 use super::Status;
-use super::context::{invalid, output, status_of};
 use super::interceptor::Data;
+use super::pointers::output;
+use super::status::status_of;
 use super::writer::{self, with_current};
 use crate::Stopped;
 use crate::intercept::Side;
+use crate::os::invalid;
 
 /// The header's `aqltap_stop_callback_t`.
 type StopFn = unsafe extern "C-unwind" fn(&Stopped, Data);

@@ -11,13 +11,15 @@ use std::cell::Cell;
 use std::ffi::CString;
 use std::{mem, ptr, slice};
 
-use super::context::{COrigin, invalid, status_of};
+use super::context::COrigin;
 use super::describe::{Bytes, CQueue};
 use super::interceptor::Data;
+use super::status::status_of;
 use super::{Guard, Status};
 use crate::aql::{Kind, Packet, at};
 use crate::intercept::Side;
 use crate::intercept::early::Look;
+use crate::os::invalid;
 use crate::trace::warning_once;
 use crate::{BackEnd, Barrier, Gate, Submission};
 
