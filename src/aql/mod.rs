@@ -189,9 +189,7 @@ impl Packet {
         {
             plain.set_header(self.header().with_kind(Kind::KERNEL_DISPATCH));
             plain.put(at::SETUP, u16::from(dispatch.dimensions()).to_le_bytes());
-            for (axis, size) in dispatch.grid().into_iter().enumerate() {
-                plain.put(at::GRID + 4 * axis, size.to_le_bytes());
-            }
+            plain.set_grid(dispatch.grid());
         }
         plain
     }
@@ -200,6 +198,24 @@ impl Packet {
     #[inline(always)]
     pub(crate) fn arguments(&self) -> u64 {
         self.u64_at(at::KERNARG)
+    }
+
+    /// The bytes between the header and the completion signal, which say what work the packet is.
+    pub(crate) fn work(&self) -> &[u8] {
+        &self.0[at::SETUP..at::COMPLETION_SIGNAL]
+    }
+
+    /// Sets an ordinary dispatch's size in work-items.
+    pub(crate) fn set_grid(&mut self, sizes: [u32; 3]) {
+        for (axis, size) in sizes.into_iter().enumerate() {
+            self.put(at::GRID + 4 * axis, size.to_le_bytes());
+        }
+    }
+
+    pub(crate) fn set_workgroup(&mut self, sizes: [u16; 3]) {
+        for (axis, size) in sizes.into_iter().enumerate() {
+            self.put(at::WORKGROUP + 2 * axis, size.to_le_bytes());
+        }
     }
 
     pub(crate) fn set_header(&mut self, header: Header) {

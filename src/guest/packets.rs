@@ -106,7 +106,7 @@ fn put(submission: Handle, place: Put, work: &mut Work) {
             Request::Wait(wait) => wishes.push(Wish::Wait(gates.push_mut(wait.twin()).0)),
             Request::Defer(wait) => wishes.push(Wish::Defer(gates.push_mut(wait.twin()).0)),
             Request::Stop(side, job) => {
-                wishes.push(Wish::Stop(link::lend(job), matches!(side, Side::After)));
+                wishes.push(Wish::Stop(link::lend(job), side == Side::After));
             }
             Request::Keep(kept) => memory.extend(kept),
             Request::SignalLast(signal) => wishes.push(Wish::SignalLast(signal)),

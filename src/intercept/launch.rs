@@ -260,10 +260,8 @@ fn packet_for(kernel: &Kernel, size: &Size, dynamic_stack: u32, block: &Memory) 
     let mut packet = Packet::from_bytes([0; 64]);
     packet.set_header(header.with_fences(Scope::System, Scope::System));
     packet.put(at::SETUP, [size.dimensions]);
-    for axis in 0..3 {
-        packet.put(at::WORKGROUP + 2 * axis, size.workgroup[axis].to_le_bytes());
-        packet.put(at::GRID + 4 * axis, size.grid[axis].to_le_bytes());
-    }
+    packet.set_workgroup(size.workgroup);
+    packet.set_grid(size.grid);
     let scratch = kernel.static_scratch_bytes().saturating_add(dynamic_stack);
     let lds = kernel.static_lds_bytes().saturating_add(size.dynamic_lds);
     packet.put(at::SCRATCH, scratch.to_le_bytes());

@@ -8,7 +8,7 @@ use aqltap_trace::model::Flags;
 use super::stack::Installed;
 use super::work::{Item, Request, Work};
 use super::{Barrier, Gate};
-use crate::aql::{Packet, Scope, View, at};
+use crate::aql::{Packet, Scope, View};
 use crate::hsa::{Kernel, Queue};
 use crate::options::BackEnd;
 use crate::os::now_ns;
@@ -67,7 +67,7 @@ pub struct Submission<'a, State = ()> {
 }
 
 /// Whether an inserted packet goes ahead of the submitted packet or behind it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Side {
     Before,
     After,
@@ -221,10 +221,9 @@ impl<State> Submission<'_, State> {
     /// program may wait for ever.
     pub unsafe fn replace(&mut self, packet: Packet) {
         let (kernel, old) = (self.work.kernel_of(&packet), self.work.item);
-        let body = at::SETUP..at::COMPLETION_SIGNAL;
         if kernel.and(old.kernel).is_some()
             && !old.flags.intersects(Flags::INJECTED | Flags::REPLACED)
-            && packet.as_bytes()[body.clone()] != old.packet.as_bytes()[body]
+            && packet.work() != old.packet.work()
         {
             self.edit().flags |= Flags::REPLACED;
             self.work.replaced = old.kernel;

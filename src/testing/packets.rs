@@ -102,18 +102,14 @@ impl Builder {
 
     /// Sets a dispatch's size in work-items, and with it the number of dimensions.
     pub fn grid(mut self, sizes: [u32; 3]) -> Self {
-        for (axis, size) in sizes.into_iter().enumerate() {
-            self.0.put(at::GRID + 4 * axis, size.to_le_bytes());
-        }
+        self.0.set_grid(sizes);
         let last_axis = sizes.iter().rposition(|&size| size > 1).unwrap_or(0);
         self.with(at::SETUP, [last_axis as u8 + 1])
     }
 
     /// Sets the size of a dispatch's workgroups.
     pub fn workgroup(mut self, sizes: [u16; 3]) -> Self {
-        for (axis, size) in sizes.into_iter().enumerate() {
-            self.0.put(at::WORKGROUP + 2 * axis, size.to_le_bytes());
-        }
+        self.0.set_workgroup(sizes);
         self
     }
 }

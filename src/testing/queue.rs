@@ -87,8 +87,9 @@ impl Sent {
     }
 
     /// Runs the jobs of its stop on one side.
-    fn stop(&mut self, queue: &Queue, is_after: bool) {
-        let is_due = |request: &mut Request| matches!(request, Request::Stop(side, _) if matches!(side, Side::After) == is_after);
+    fn stop(&mut self, queue: &Queue, side: Side) {
+        let is_due =
+            |request: &mut Request| matches!(request, Request::Stop(its, _) if *its == side);
         for request in self.requests.extract_if(.., is_due) {
             if let Request::Stop(_, job) = request {
                 job.run(queue.gpu());
@@ -287,9 +288,9 @@ impl<'a> FakeQueue<'a> {
             .filter(|_| sent.kernel().is_some())
             .unwrap_or_default();
         self.free_at = start + time;
-        sent.stop(&self.queue, false);
+        sent.stop(&self.queue, Side::Before);
         effect(&sent);
-        sent.stop(&self.queue, true);
+        sent.stop(&self.queue, Side::After);
         self.complete_signals(&sent);
         sent.complete(
             &self.queue,

@@ -16,7 +16,7 @@ use super::describe::{Bytes, CQueue};
 use super::interceptor::Data;
 use super::status::status_of;
 use super::{Guard, Status};
-use crate::aql::{Kind, Packet, at};
+use crate::aql::{Kind, Packet};
 use crate::intercept::Side;
 use crate::intercept::early::Look;
 use crate::os::invalid;
@@ -223,10 +223,9 @@ fn likeness(given: &Packet, written: &Written) -> u8 {
     let same_signal =
         new.completion_signal().is_some() && new.completion_signal() == given.completion_signal();
     let kernels = given.as_dispatch().zip(new.as_dispatch());
-    let body = 2..at::COMPLETION_SIGNAL;
     match kernels {
         _ if new == given => 6,
-        _ if same_kind && new.as_bytes()[body.clone()] == given.as_bytes()[body] => SAME_WORK,
+        _ if same_kind && new.work() == given.work() => SAME_WORK,
         Some((old, new)) if old.kernel_object() == new.kernel_object() => 4,
         Some((old, new)) if old.grid() == new.grid() => SURE,
         Some(_) => 2,
