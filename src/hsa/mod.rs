@@ -5,6 +5,7 @@ pub(crate) mod agents;
 pub(crate) mod buffers;
 mod clock;
 pub(crate) mod device;
+mod fake_queue;
 pub(crate) mod kernels;
 pub(crate) mod memory;
 pub(crate) mod queue;

@@ -4,9 +4,7 @@ use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use aqltap_trace::{make, model};
-
-use super::agents::{Agent, Gpu};
+use super::agents::Gpu;
 use crate::options::BackEnd;
 use crate::os::invalid;
 
@@ -54,29 +52,6 @@ pub(crate) trait Control: fmt::Debug + RefUnwindSafe + Send + Sync {
 impl Queue {
     pub(crate) fn new(info: QueueInfo) -> Self {
         Self(Arc::new(info))
-    }
-
-    /// A queue of 1,024 packets on a made-up `gfx90a` with the index `gpu`, for tests.
-    pub(crate) fn fake(id: u32, gpu: u32, back_end: BackEnd) -> Self {
-        let about = make!(model::Agent {
-            gpu_index: Some(gpu),
-            name: "gfx90a".into(),
-            uuid: format!("GPU-{gpu:016x}"),
-        });
-        let agent = Agent {
-            handle: u64::from(gpu) + 1,
-            about,
-            compute_units: fake::UNITS,
-            ..Agent::default()
-        };
-        Self::new(QueueInfo {
-            id,
-            handle: u64::from(id) << 12,
-            gpu: Gpu(Arc::new(agent)),
-            size: 1024,
-            back_end,
-            control: Arc::new(fake::FakeControl::default()),
-        })
     }
 
     /// A number, from 1, that no other queue of this process has had or will have.
@@ -153,38 +128,4 @@ pub(crate) fn usable_units(mask: &[u32], allowed: &[u32]) -> io::Result<Vec<u32>
 pub(crate) fn all_units(count: u32) -> Vec<u32> {
     let word = |first| u32::MAX >> u32::BITS.saturating_sub(count - first);
     (0..count).step_by(u32::BITS as usize).map(word).collect()
-}
-
-mod fake {
-    use std::io;
-    use std::sync::Mutex;
-
-    use super::{Control, Priority, all_units, usable_units};
-    use crate::os::Unpoison;
-
-    pub(super) const UNITS: u32 = 104;
-
-    #[derive(Debug, Default)]
-    pub(super) struct FakeControl(Mutex<(Priority, Option<Vec<u32>>)>);
-
-    impl Control for FakeControl {
-        fn priority(&self) -> Priority {
-            self.0.lock().unpoison().0
-        }
-
-        fn set_priority(&self, priority: Priority) -> io::Result<()> {
-            self.0.lock().unpoison().0 = priority;
-            Ok(())
-        }
-
-        fn compute_units(&self) -> io::Result<Vec<u32>> {
-            let mask = self.0.lock().unpoison().1.clone();
-            Ok(mask.unwrap_or_else(|| all_units(UNITS)))
-        }
-
-        fn set_compute_units(&self, mask: &[u32]) -> io::Result<()> {
-            self.0.lock().unpoison().1 = Some(usable_units(mask, &all_units(UNITS))?);
-            Ok(())
-        }
-    }
 }

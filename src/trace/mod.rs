@@ -1,6 +1,7 @@
 //! The trace. Under `aqltap run --tool` it is the launcher's. A tool that runs by itself has the one that
 //! [`Setup::open_trace`](crate::Setup::open_trace) opens; without that, what is here does nothing.
 
+mod counter;
 mod diagnostics;
 mod ledger;
 mod opening;
@@ -9,12 +10,10 @@ pub(crate) mod range_text;
 pub(crate) mod slots;
 pub(crate) mod warnings;
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-
 use aqltap_trace::model::Flags;
 use aqltap_trace::write::Recorder;
 
+pub use counter::Counter;
 pub(crate) use diagnostics::{contain, is_on, setting, show_diagnostics, warning, warning_once};
 pub(crate) use ledger::QueueTally;
 pub use opening::note;
@@ -22,7 +21,7 @@ pub(crate) use opening::{open, standing_note};
 pub(crate) use origin::Origin;
 
 use crate::link::{self, Ask};
-use crate::os::{AtomicRef, PerProcess, ProcessRef, per_process};
+use crate::os::{AtomicRef, PerProcess, ProcessRef};
 
 /// The writer of this process's trace, once the trace is open. A forked child has none at first.
 static RECORDER: ProcessRef<Recorder> = ProcessRef::none();
@@ -70,48 +69,6 @@ pub fn warn(text: &str) {
     if link::ask(Ask::Warn(text.into())).is_none() {
         note(text);
         warnings::show(text, true);
-    }
-}
-
-/// A named number that the trace keeps and its summary shows. It starts at 0. In a forked child,
-/// its parent's counters do nothing.
-// Every access to a counter is relaxed, because no other data is published through it.
-#[derive(Clone, Copy, Debug)]
-pub struct Counter {
-    value: Option<&'static AtomicU64>,
-    /// The generation of the process whose live segment holds the value.
-    generation: u32,
-}
-
-impl Counter {
-    /// The counter with this name. It belongs to the agent whose logical node number is `node`, or
-    /// with `None` to the whole process.
-    pub(crate) fn of_node(name: &str, node: Option<u32>) -> Self {
-        let hosts = link::ask(Ask::Counter(name.into(), node.unwrap_or(u32::MAX)));
-        // SAFETY: the host has answered with the address of a counter, which is never freed.
-        let hosts = (hosts.filter(|&it| it != 0)).map(|it| unsafe { link::follow(it as usize) });
-        Self {
-            value: hosts.or_else(|| recorder().map(|recorder| recorder.counter(name, node))),
-            generation: per_process::generation(),
-        }
-    }
-
-    pub(crate) fn own_value(self) -> Option<&'static AtomicU64> {
-        (self.value).filter(|_| per_process::is_current(self.generation))
-    }
-
-    /// Adds to it.
-    pub fn add(self, amount: u64) {
-        if let Some(value) = self.own_value() {
-            value.fetch_add(amount, Relaxed);
-        }
-    }
-
-    /// Makes it at least `least`.
-    pub fn raise_to(self, least: u64) {
-        if let Some(value) = self.own_value() {
-            value.fetch_max(least, Relaxed);
-        }
     }
 }
 
