@@ -84,7 +84,7 @@ pub mod internal {
     pub use crate::hooks::table::declared_hooks;
     pub use crate::link::{ENTRY as JOIN_ENTRY, GuestFn, HostFn};
     #[cfg(feature = "built-in")]
-    pub use crate::stock::limits::{Membership, NEEDS_OWN_RING};
+    pub use crate::stock::limits::Membership;
 
     /// The variables that the library reads, and their parsers.
     pub mod options {

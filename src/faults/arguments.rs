@@ -6,7 +6,7 @@ use aqltap_trace::model::{Argument, Arguments};
 
 use super::pointees::Pointees;
 use crate::hsa::Kernel;
-use crate::os::now_ns;
+use crate::os::{foreign, now_ns};
 use crate::timing::Running;
 
 /// The most bytes that are stored of one dispatch's arguments.
@@ -17,8 +17,10 @@ pub(super) fn of(running: &Running, kernel: &Kernel) -> Arguments {
     let mut read = |offset: u32, bytes: u32| {
         let bytes = bytes.min(room);
         room -= bytes;
-        let part = offset..offset.saturating_add(bytes);
-        (kernel.read_arguments(running.arguments, part)).unwrap_or_default()
+        let mut value = vec![0; bytes as usize];
+        let address = running.arguments.checked_add(offset.into());
+        let is_read = address.is_some_and(|address| foreign::read(address, &mut value));
+        if is_read { value } else { Vec::new() }
     };
     let mut values: Vec<_> = match kernel.parameters() {
         Some(parameters) => (parameters.iter())

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
@@ -14,7 +13,7 @@ use aqltap_trace::write::Recorder;
 
 use super::image::Image;
 use crate::link::{self, Ask, Handle};
-use crate::os::{PerProcess, Unpoison, foreign};
+use crate::os::{PerProcess, Unpoison};
 
 /// A kernel, as it was when it was loaded. It stays valid after it is unloaded.
 #[derive(Debug)]
@@ -198,14 +197,6 @@ impl Kernel {
             }
         }
         file
-    }
-
-    /// Copies a `part` of the arguments that a dispatch of it has at `block`. The result is `None`
-    /// if the host cannot read that memory. It takes a system call, and may go over the GPU's bus.
-    pub(crate) fn read_arguments(&self, block: u64, part: Range<u32>) -> Option<Vec<u8>> {
-        let mut bytes = vec![0; part.len()];
-        let address = block.checked_add(part.start.into())?;
-        foreign::read(address, &mut bytes).then_some(bytes)
     }
 
     /// Says that its code is about to be destroyed.

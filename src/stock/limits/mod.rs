@@ -17,10 +17,6 @@ use crate::{
     Allocation, Completion, ComputeUnits, Interceptor, MemoryQuery, Queue, Setup, Submission, trace,
 };
 
-/// The message that tells the user why GPU time cannot be limited on the runtime's back end.
-pub const NEEDS_OWN_RING: &str = "ROCP_PROXY_QUEUE chooses the runtime's intercept queue, which \
-     cannot keep packets waiting without blocking the program. Unset it to use aqltap's own ring";
-
 /// The interceptor that applies all the limits. They share one so that each packet costs one call
 /// through the chain, however many limits are set.
 pub(super) struct Limits {

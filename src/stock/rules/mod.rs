@@ -81,25 +81,20 @@ impl Rules {
         };
         self.rules.iter().enumerate().map(bit).sum()
     }
+}
 
+impl CountedRule {
     /// Counts a dispatch whose kernel matches the rule, and acts on it if its number is in the
     /// rule's range.
-    fn apply(
-        &self,
-        CountedRule {
-            rule,
-            label,
-            matched,
-        }: &CountedRule,
-        packet: &mut Submission,
-    ) {
+    fn apply(&self, packet: &mut Submission) {
+        let rule = &self.rule;
         if !rule
             .dispatches
-            .contains(&(matched.fetch_add(1, Relaxed) + 1))
+            .contains(&(self.matched.fetch_add(1, Relaxed) + 1))
         {
             return;
         }
-        packet.label(*label);
+        packet.label(self.label);
         match rule.action {
             Action::Serialize => {
                 packet.insert_before(Barrier::new());
@@ -130,7 +125,7 @@ impl Interceptor for Rules {
         };
         let mut matching = *self.matching.get(kernel, || self.match_name(kernel));
         while matching != 0 {
-            self.apply(&self.rules[matching.trailing_zeros() as usize], packet);
+            self.rules[matching.trailing_zeros() as usize].apply(packet);
             matching &= matching - 1;
         }
     }

@@ -5,7 +5,7 @@ use std::fs;
 use crate::options::{self, CuMask, GroupName, Percent, Ranges, Size};
 use anyhow::{Result, anyhow, bail, ensure};
 use aqltap::BackEnd;
-use aqltap::internal::{Membership, NEEDS_OWN_RING};
+use aqltap::internal::Membership;
 
 use super::{Environment, OptionGroup};
 use crate::gpu;
@@ -48,7 +48,9 @@ impl OptionGroup for Limits {
             .unwrap_or_default();
         ensure!(
             BackEnd::named(&back_end) == BackEnd::OwnRing || self.gpu_time.is_none(),
-            "--gpu-time cannot work here: {NEEDS_OWN_RING}."
+            "--gpu-time cannot work here: ROCP_PROXY_QUEUE chooses the runtime's intercept queue, \
+             which cannot keep packets waiting without blocking the program. Unset it to use \
+             aqltap's own ring."
         );
         // The HSA runtime runs some copies and fills on internal queues, which aqltap cannot mask.
         // Those queues obey only the runtime's own variable, `HSA_CU_MASK`.
