@@ -1,5 +1,5 @@
 //! Every way into the library from outside: the functions that we put in the runtime's tables, and
-//! the handlers for loading, exit and fork.
+//! the handlers for loading and exit.
 //!
 //! Only code in this layer looks up the state of the process, which is in [`session`]. It passes
 //! what it finds to the earlier layers as arguments.

@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::hsa::Gpu;
 
-/// A code object that the program is loading. See [`Interceptor::on_code_loading`](crate::Interceptor::on_code_loading).
+/// A code object that the program is loading. See
+/// [`Interceptor::on_code_loading`](crate::Interceptor::on_code_loading).
 pub struct CodeLoad<'a> {
     pub(crate) original: &'a [u8],
     pub(crate) gpu: Option<Gpu>,

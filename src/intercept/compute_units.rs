@@ -2,7 +2,8 @@
 
 use crate::hsa::Gpu;
 
-/// The compute units of a new queue. See [`Interceptor::on_compute_units`](crate::Interceptor::on_compute_units).
+/// The compute units of a new queue. See
+/// [`Interceptor::on_compute_units`](crate::Interceptor::on_compute_units).
 #[derive(Debug)]
 pub struct ComputeUnits {
     pub(crate) gpu: Gpu,

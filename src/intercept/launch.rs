@@ -109,9 +109,9 @@ impl<State> Submission<'_, State> {
     /// dispatch has. It works out the hidden arguments, or takes them from that dispatch.
     ///
     /// # Errors
-    /// If the arguments do not fit the parameters in number or size, if the LDS does not fit, if the kernel is not loaded, or
-    /// if it needs something that the submitted packet lacks, such as HIP's buffer for `printf`. A
-    /// clustered dispatch is refused. The packet is then as it was.
+    /// If the arguments do not fit the parameters in number or size, if the LDS does not fit, if
+    /// the kernel is not loaded, or if it needs something that the submitted packet lacks, such as
+    /// HIP's buffer for `printf`. A clustered dispatch is refused. The packet is then as it was.
     ///
     /// # Safety
     /// The kernel must have been loaded for this queue's GPU, and stay loaded until it is done. With

@@ -86,7 +86,8 @@ pub trait Interceptor<State = ()>: Send + Sync + 'static {
     /// loading thread, once for each GPU.
     fn on_code_loading(&self, code: &mut CodeLoad<'_>) {}
 
-    /// An executable, of one or more code objects, was loaded. None of its kernels has been dispatched yet.
+    /// An executable, of one or more code objects, was loaded. None of its kernels has been
+    /// dispatched yet.
     fn on_code_loaded(&self, code: &CodeObject) {}
 
     /// Code is about to be unloaded.

@@ -48,7 +48,8 @@ impl Setup {
             .for_each(|(is_on, bit)| *is_on |= bits >> bit & 1 != 0);
     }
 
-    /// Has [`Interceptor::on_code_loading`](crate::Interceptor::on_code_loading) called. Without this, the loader is left alone.
+    /// Has [`Interceptor::on_code_loading`](crate::Interceptor::on_code_loading) called. Without
+    /// this, the loader is left alone.
     pub fn intercept_code(&mut self) {
         self.code = true;
     }
@@ -79,8 +80,9 @@ impl Setup {
         self.compute_units = true;
     }
 
-    /// Opens the [trace](crate::trace) in `AQLTAP_OUTPUT`, for [`Submission::record`](crate::Submission::record) to write to.
-    /// If that fails, the user is told and nothing is recorded.
+    /// Opens the [trace](crate::trace) in `AQLTAP_OUTPUT`, for
+    /// [`Submission::record`](crate::Submission::record) to write to. If that fails, the user is
+    /// told and nothing is recorded.
     pub fn open_trace(&mut self) {
         crate::trace::open();
     }

@@ -22,7 +22,8 @@ impl Stopped {
     ///
     /// # Errors
     /// If the bytes are not all in one piece of readable memory. No address can crash this. If the
-    /// program may be freeing it, ask for [`Setup::track_buffers`](crate::Setup::track_buffers), which makes that wait.
+    /// program may be freeing it, ask for [`Setup::track_buffers`](crate::Setup::track_buffers),
+    /// which makes that wait.
     pub fn read(&self, address: u64, bytes: usize) -> io::Result<Vec<u8>> {
         self.gpu.read(address, bytes)
     }

@@ -121,8 +121,8 @@ impl Writer {
     /// Offers `send` the packets that no gate keeps back. `send` returns how many of them it took.
     #[inline(always)]
     pub(crate) fn flush(&mut self, mut send: impl FnMut(&[Packet]) -> usize) {
-        // Most doorbells announce one packet. Compiling `send` apart for that case saves over a twentieth of
-        // a dispatch's instructions. A lone packet cannot have been partly sent.
+        // Most doorbells announce one packet. Compiling `send` apart for that case saves over a
+        // twentieth of a dispatch's instructions. A lone packet cannot have been partly sent.
         if self.packets.len() != 1 || !self.deferrals.is_empty() {
             self.flush_many(send);
         } else if send(&self.packets[..1]) == 1 {

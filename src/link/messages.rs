@@ -13,7 +13,8 @@ type Bytes<'a> = Slice<'a, u8>;
 pub enum Ask<'a> {
     /// Adds an interceptor of the guest's, with its name. Only while the guest is joining.
     AddInterceptor(Handle, Bytes<'a>),
-    /// Has a callback of the guest's told of the tables of a mask of libraries. Answers whether it will be.
+    /// Has a callback of the guest's told of the tables of a mask of libraries. Answers whether it
+    /// will be.
     OnTables(GuestFn, Handle, u32),
     /// The same for the calls of some functions.
     OnCalls(GuestFn, Handle, Calls),

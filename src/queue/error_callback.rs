@@ -1,4 +1,5 @@
-//! Recording a real queue's errors, telling the interceptors, and passing them on to whatever would get them without us.
+//! Recording a real queue's errors, telling the interceptors, and passing them on to whatever would
+//! get them without us.
 
 use std::ffi::c_void;
 use std::sync::OnceLock;

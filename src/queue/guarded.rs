@@ -12,7 +12,8 @@ use crate::os::panics;
 /// A submit callback that passes packets through unchanged once the callback in it has panicked.
 ///
 /// Unless a tool has sent packets early, nothing has reached the GPU when a callback panics, so what it
-/// wrote for the packet can be taken back. Its own state may be anything, so it is never called again, nor dropped.
+/// wrote for the packet can be taken back. Its own state may be anything, so it is never called
+/// again, nor dropped.
 pub(crate) struct Guarded<C> {
     callback: C,
     has_failed: bool,

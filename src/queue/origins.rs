@@ -21,8 +21,8 @@ pub(crate) struct Origins {
     /// An entry for each packet index. Its high half is the index's [`tag`], and its low half is the
     /// thread's id, with [`HAS_CONTEXT`] if `contexts` has more.
     threads: WrappingSlice<Box<[AtomicU64]>>,
-    /// The stream and the stack, the correlation id and the range for each packet index. It is made only when a first
-    /// packet has any of them, which takes API tracing or stacks.
+    /// The stream and the stack, the correlation id and the range for each packet index. It is made
+    /// only when a first packet has any of them, which takes API tracing or stacks.
     contexts: OnceLock<WrappingSlice<Box<[[AtomicU64; 3]]>>>,
     /// Reservations of more than [`LONG`] packets, which might not fit in `threads`. HIP reserves a
     /// whole graph at once.
@@ -107,8 +107,9 @@ impl Origins {
         u32::try_from(entry & !HAS_CONTEXT).ok()
     }
 
-    /// Puts the origin of the packet at `index`, whose header is valid, `into` its place. Indices must be read in order.
-    /// `stack` gives the stack to record, for an origin that has more than a thread.
+    /// Puts the origin of the packet at `index`, whose header is valid, `into` its place. Indices
+    /// must be read in order. `stack` gives the stack to record, for an origin that has more than a
+    /// thread.
     #[inline(always)]
     pub(super) fn read(&self, index: u64, into: &mut Origin, stack: impl FnOnce(&Origin) -> u32) {
         let entry = self.threads.at(index).load(Relaxed) ^ tag(index);

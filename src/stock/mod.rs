@@ -1,6 +1,7 @@
 //! The stock tool: the library that the `aqltap` command carries, and all that is built into it.
 //!
-//! Its interceptors reach packets, code and memory through the public API, as any tool's do.
+//! Its rules, limits, patcher and filters change packets, code and memory through the public API, as
+//! any tool does. The C ABI and the link, which serve other tools, also use what lies under that.
 
 // Only the shared library that the command carries, which is built with `cfg(payload)`, exports the
 // tool and the C ABI. In any other build, nothing calls most of this module.

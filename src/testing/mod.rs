@@ -203,8 +203,8 @@ impl Rig {
         queue
     }
 
-    /// Opens each [gate with a deadline](crate::Gate::with_deadline) that a packet has been put behind, as
-    /// if its time had passed.
+    /// Opens each [gate with a deadline](crate::Gate::with_deadline) that a packet has been put
+    /// behind, as if its time had passed.
     pub fn pass_deadlines(&self) {
         self.stack.pass_deadlines();
     }

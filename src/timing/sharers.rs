@@ -71,7 +71,8 @@ mod tests {
     use super::*;
 
     /// Plays `steps` on one signal: a digit sets its value, `+` adds 1, `s` submits a packet, `f`
-    /// finishes one, `t` only writes its stamp, and `?` looks. Returns how many packets each look found to be done.
+    /// finishes one, `t` only writes its stamp, and `?` looks. Returns how many packets each look
+    /// found to be done.
     fn found(steps: &str) -> Vec<usize> {
         let (signal, mut sharers) = (SignalMemory::default(), Sharers::default());
         let (counts_up, mut found) = (steps.contains('+'), Vec::new());

@@ -21,9 +21,9 @@ pub(crate) struct SignalMap(HandleMap<KnownSignal, 16384, true>);
 
 /// What we know of one signal.
 ///
-/// Unless a comment says otherwise, every access is relaxed. A program orders its own uses of a signal that
-/// completes one packet at a time, and our hooks run inside those uses. Threads may submit a signal
-/// that they share at the same moment, and the loan then decides between them.
+/// Unless a comment says otherwise, every access is relaxed. A program orders its own uses of a
+/// signal that completes one packet at a time, and our hooks run inside those uses. Threads may
+/// submit a signal that they share at the same moment, and the loan then decides between them.
 #[derive(Default)]
 pub(crate) struct KnownSignal {
     /// A [`Loan`].

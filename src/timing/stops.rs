@@ -220,8 +220,9 @@ impl Stops {
         }
     }
 
-    /// Waits for the stops that have been made so far. If they make no headway, it lets every queue go on,
-    /// so that exit handlers cannot hang behind a stop, and tells the user. Returns whether all have ended.
+    /// Waits for the stops that have been made so far. If they make no headway, it lets every queue
+    /// go on, so that exit handlers cannot hang behind a stop, and tells the user. Returns whether
+    /// all have ended.
     pub(super) fn finish(&self) -> bool {
         let left = self.backlog.wait();
         if left > 0 && !self.is_over.swap(true, Relaxed) {

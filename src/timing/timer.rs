@@ -153,8 +153,8 @@ impl Timer {
         }
     }
 
-    /// Has the memory of launches whose ends we could not see kept until the packet in `work` is done. That
-    /// has the barrier bit, so they are done by then too.
+    /// Has the memory of launches whose ends we could not see kept until the packet in `work` is
+    /// done. That has the barrier bit, so they are done by then too.
     fn adopt_orphans(&mut self, work: &mut Work) {
         let orphans = holding_locks(|| self.tickets.waiters.take_orphans());
         if !orphans.is_empty() {
@@ -341,9 +341,9 @@ impl Timer {
 
     /// Writes the packet in `work` with the next ticket, and returns the ticket's slot.
     ///
-    /// The slot describes the packet as `described`, of the kernel with the id `kernel`. It gets a dispatch
-    /// id if it is `numbered`. The packet counts as submitted now, unless `submitted` gives an earlier time. If it `holds_signal`,
-    /// the caller completes that.
+    /// The slot describes the packet as `described`, of the kernel with the id `kernel`. It gets a
+    /// dispatch id if it is `numbered`. The packet counts as submitted now, unless `submitted`
+    /// gives an earlier time. If it `holds_signal`, the caller completes that.
     #[inline(always)]
     fn send_timed(
         &mut self,

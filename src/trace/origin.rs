@@ -22,8 +22,8 @@ pub(crate) struct Origin {
 /// before any hook is installed.
 static HAS_STACKS: AtomicBool = AtomicBool::new(false);
 
-/// Whether HIP's launches are given their streams. Relaxed: it is set by HIP's first call, and read by the
-/// calls that make queues.
+/// Whether HIP's launches are given their streams. Relaxed: it is set by HIP's first call, and read
+/// by the calls that make queues.
 static HAS_STREAMS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {

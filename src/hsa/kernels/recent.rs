@@ -101,7 +101,8 @@ impl RecentKernels {
         place
     }
 
-    /// Leaves out the entries that are out of date, so that loading code for ever does not fill the table.
+    /// Leaves out the entries that are out of date, so that loading code for ever does not fill the
+    /// table.
     #[cold]
     fn grow(&mut self) {
         let version = self.all.version();

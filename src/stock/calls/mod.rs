@@ -169,7 +169,8 @@ impl CallRecorder for CallTracer {
 }
 
 impl CallTracer {
-    /// Records a call that has just returned. It began at `start`, and has these ids of its range and its stack.
+    /// Records a call that has just returned. It began at `start`, and has these ids of its range
+    /// and its stack.
     #[inline(always)]
     fn record(
         &self,
