@@ -1,6 +1,7 @@
 //! Helpers for replacing a C library function from a preloaded library.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::driver::Errno;
@@ -9,15 +10,42 @@ use crate::driver::Errno;
 /// It must stand in an `unsafe` block.
 macro_rules! next {
     ($name:literal as $signature:ty, $($argument:expr),*) => {{
-        use std::{ffi::c_void, ptr::null_mut, sync::atomic::AtomicPtr};
-        static NEXT: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
-        let function = $crate::preload::interpose::resolve(&NEXT, $name);
-        std::mem::transmute::<*mut c_void, $signature>(function)($($argument),*)
+        let function = $crate::preload::interpose::resolve($name);
+        std::mem::transmute::<*mut std::ffi::c_void, $signature>(function)($($argument),*)
     }};
 }
 pub(super) use next;
 
-pub(super) fn resolve(cache: &AtomicPtr<c_void>, name: &CStr) -> *mut c_void {
+/// The functions that `next!` can call, and their addresses.
+const NAMES: [&CStr; 8] = [
+    c"ioctl",
+    c"open",
+    c"open64",
+    c"fopen",
+    c"popen",
+    c"opendir",
+    c"readdir",
+    c"closedir",
+];
+static ADDRESSES: [AtomicPtr<c_void>; NAMES.len()] = [const { AtomicPtr::new(null_mut()) }; _];
+
+/// Looks them all up as the library loads. A later look-up would wait for any thread that is in the
+/// dynamic linker, which the program's own call would not.
+#[cfg(payload)]
+#[used]
+// SAFETY: the section holds pointers to functions, which may ignore their arguments.
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn resolve_all() {
+        NAMES.into_iter().for_each(|name| _ = resolve(name));
+    }
+    resolve_all
+};
+
+/// Another library's constructor may call this before ours has run.
+pub(super) fn resolve(name: &CStr) -> *mut c_void {
+    let index = NAMES.iter().position(|known| *known == name);
+    let cache = &ADDRESSES[index.expect("the function is among `NAMES`")];
     // Relaxed: every thread that looks the function up finds the same address, and that address
     // leads to code, not to newly written data.
     let mut function = cache.load(Ordering::Relaxed);
