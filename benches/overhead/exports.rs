@@ -69,6 +69,17 @@ fn duckdb_seconds(csv: &Path) -> f64 {
 /// only reading the trace.
 const TABLES_ALONE: f64 = 1.75;
 
+/// The time that `report` of the first release takes, over that of only reading the same trace. It lets
+/// each export be compared with something that is timed beside it.
+const FIRST_REPORT: f64 = 2.5;
+/// How many times as long as that `report` each of these exports may take.
+const EXPORT_TARGETS: [(&str, f64); 4] = [
+    ("csv", 3.0),
+    ("parquet", 3.0),
+    ("pftrace", 5.0),
+    ("chrome", 5.0),
+];
+
 /// How long it takes to decode a folder's trace and add up its kernels' times.
 fn reading_seconds(folder: &Path) -> f64 {
     struct Sum(u64);
@@ -163,6 +174,14 @@ pub fn exports(bench: &Bench) {
         median(&ours) / median(&reading),
         2.0 * TABLES_ALONE,
     );
+    for (format, at_most) in EXPORT_TARGETS {
+        let ratios = (0..rounds).map(|_| {
+            let first_report = FIRST_REPORT * reading_seconds(&traces[1]);
+            run(format, &traces[1]).seconds / first_report
+        });
+        let what = format!("{format}'s time over that of the first release's report");
+        bench.target(&what, median(&Vec::from_iter(ratios)), at_most);
+    }
     bench.target("MiB of report", report_mib, 100.0);
     bench.target("MiB of the largest command", worst_mib, 256.0);
     bench.target(
