@@ -1,5 +1,5 @@
 //! Limits on the memory, the compute units and the time that a process may use on each GPU, so that
-//! several jobs can share one. `docs/limits.md` is their manual.
+//! several jobs can share one. `docs/steering.md` is their manual.
 
 mod group;
 mod memory;

@@ -1,5 +1,5 @@
 //! Rules that serialise, fence, delay or skip the kernels whose names match a pattern. They let a
-//! user bisect a race without rebuilding the program. `docs/rules.md` is their manual.
+//! user bisect a race without rebuilding the program. `docs/steering.md` is their manual.
 
 mod delay;
 
