@@ -180,8 +180,10 @@ fn check_wheel(wheel: &Path, folder: &Path) -> Result<()> {
         hipcc --offload-arch=gfx90a -std=c++17 "$2/tests/programs/streams.hip" -o app
         env/bin/aqltap run --software-gpu -d out -o app -f csv rocpd -- ./app
         test "$(grep -c 'void scale<float, 2>' out/app_kernel_trace.csv)" = 5
+        env/bin/aqltap demo
+        env/bin/aqltap report aqltap-out --by caller | grep 'solve (demo/heat.rs:'
     "#;
-    script(folder, wheel, text).context("the installed wheel does not trace a HIP program")
+    script(folder, wheel, text).context("the installed wheel does not work")
 }
 
 fn check_tarball(tarball: &Path, folder: &Path) -> Result<()> {

@@ -43,7 +43,6 @@ fn the_self_test_fails_on_a_gpu_that_misbehaves() {
     for (setting, fault, failed) in [
         ("INJECT", "zero@5", &["times", "times"][..]),
         ("INJECT", "fault@5", &["run"]),
-        ("CLOCK_OFFSET_NS", "-50000000", &["clock", "clock"]),
     ] {
         // Without a large BAR, device memory must be readable all the same.
         let run = doctor().env("AQLTAP_SOFTGPU_LARGE_BAR", "0");

@@ -149,6 +149,7 @@ fn the_doctor_passes_a_gpu_with_a_clock_offset_and_names_it() {
         let outcome = doctor
             .env(OFFSET, (offset_us * 1e3f64).to_string())
             .success();
+        assert_eq!(outcome.stdout.matches("exports misplace").count(), 2);
         let (_, range) = outcome.stdout.split_once("the GPU's clock is ").unwrap();
         let mut numbers = range.split(' ').filter_map(|word| word.parse::<f64>().ok());
         let (low, high) = (numbers.next().unwrap(), numbers.next().unwrap());

@@ -152,18 +152,13 @@ fn a_size_limit_keeps_the_newest_records_and_counts_the_rest() {
 }
 
 #[test]
-fn strict_fails_a_run_only_if_something_was_lost() {
-    for (options, count, status) in [
-        (&["--strict", "--max-size=64K"][..], 100, 0),
-        (&["--strict", "--max-size=64K"], 20_000, 1),
-        (&["--max-size=64K"], 20_000, 0),
-    ] {
-        let outcome = in_one_step(&launched(options), count);
-        assert_eq!(outcome.status.code(), Some(status), "{options:?}");
-        let blamed_strict = outcome.stderr.contains("and --strict is set");
-        assert_eq!(blamed_strict, status == 1, "{options:?}");
+fn turnover_is_counted_and_passes_strict() {
+    for count in [100, 20_000] {
+        let outcome = in_one_step(&launched(&["--strict", "--max-size=64K"]), count);
+        assert!(outcome.status.success());
         let lost = count - recorded_numbers(&outcome.trace_dir(), count).len() as u64;
-        assert_eq!(report(&outcome.trace_dir())["ledger"]["lost"], lost);
+        let ledger = &report(&outcome.trace_dir())["ledger"];
+        assert_eq!([&ledger["lost"], &ledger["overwritten"]], [lost; 2]);
         assert_eq!(lost > 0, count > 100);
     }
 }

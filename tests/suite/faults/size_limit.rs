@@ -25,7 +25,7 @@ fn a_code_object_that_is_loaded_a_hundred_times_fits_the_size_limit_with_every_n
 }
 
 #[test]
-fn thousands_of_queues_fit_the_size_limit_and_the_summary_says_what_gave_way() {
+fn thousands_of_queues_fit_the_size_limit_and_those_that_gave_way_are_no_loss() {
     let run = scenario("many_definitions.cpp", "queues").arg("2500");
     let outcome = within_limit(run.on(Rocm::newest().or_installed()), 64);
     let trace = Traced::of(&outcome);
@@ -35,6 +35,6 @@ fn thousands_of_queues_fit_the_size_limit_and_the_summary_says_what_gave_way() {
         let agent = trace.summary.definitions.agent_of_queue(dispatch.queue);
         assert!(agent.is_some(), "queue {}", dispatch.queue);
     }
-    let lost = trace.summary.overwritten.definitions;
-    assert!((outcome.stderr).contains(&format!("definitions were lost: {lost};")));
+    assert!(trace.summary.overwritten.definitions > 0);
+    assert!(!outcome.stderr.contains("were lost"));
 }

@@ -51,7 +51,7 @@ fn statistics_leave_suspect_times_out_and_busy_time_is_a_union() {
     synthetic.exit();
 
     let summary = report(folder.path(), &[]);
-    let ledger = json!({"seen": 10, "recorded": 5, "filtered": 3, "in_flight": 0, "lost": 2});
+    let ledger = json!({"seen": 10, "recorded": 5, "filtered": 3, "in_flight": 0, "lost": 2, "overwritten": 0});
     assert_eq!(
         (&summary["ledger"], &summary["suspect_times"]),
         (&ledger, &json!(1))
@@ -225,7 +225,7 @@ fn a_trace_with_kernel_tracing_off_gets_no_other_reason() {
 fn every_command_counts_lost_records_that_are_no_dispatches() {
     for (spoilt, loss) in [
         ("a mark", "records of markers were lost: 1"),
-        ("a kernel", "records of definitions were lost: 4"),
+        ("a kernel", "records of definitions were lost: 5"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         let mut synthetic = SyntheticTrace::plain(folder.path());

@@ -143,7 +143,8 @@ pub fn demangle(symbol: &[u8]) -> String {
     })
 }
 
-/// A function's name as a stack shows it, without its parameters and its type.
+/// A C++ or Rust function's name as a stack shows it, without its parameters, its type or its hash.
+#[cfg(feature = "symbols")]
 pub(crate) fn function(symbol: &[u8]) -> String {
     fn bare(symbol: &[u8], depth: u32) -> Option<String> {
         by_cpp_demangle(
@@ -152,6 +153,9 @@ pub(crate) fn function(symbol: &[u8]) -> String {
             DemangleOptions::new().no_params().no_return_type(),
         )
         .ok()
+    }
+    if let Ok(rust) = rustc_demangle::try_demangle(&decode(symbol)) {
+        return format!("{rust:#}");
     }
     // The compiler gives a function's parts and copies suffixes such as `.cold` and `.isra.0`.
     let whole = symbol.split(|&byte| byte == b'.').next();
@@ -176,6 +180,14 @@ mod tests {
         assert_eq!(demangle(b"_Z1kPDF16_"), "k(_Float16*)");
         assert_eq!(demangle(b"_Z1kPDF16b"), "k(std::bfloat16_t*)");
         assert_eq!(demangle(b"_Z1kv.jit.123"), "k() [clone .jit.123]");
+    }
+
+    #[test]
+    #[cfg(feature = "symbols")]
+    fn a_frame_has_the_bare_name_in_either_language() {
+        assert_eq!(function(b"_ZN3app4stepEi.cold"), "app::step");
+        assert_eq!(function(b"_ZN3app4step17h0123456789abcdefE"), "app::step");
+        assert_eq!(function(b"_RNvCs1234_3app4step"), "app::step");
     }
 
     #[test]

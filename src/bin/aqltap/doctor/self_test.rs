@@ -27,7 +27,7 @@ use crate::run::Environment;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// By how much longer the diffusion steps may take on the GPU's clock than on the host's.
 const CLOCK_TOLERANCE_NS: u64 = 100_000;
-/// How far the GPU's clock may be from the host's. Real cards are known to be 200 µs off.
+/// How far the GPU's clock may be from the host's without a warning. Real cards are known to be 200 µs off.
 const OFFSET_TOLERANCE_NS: i64 = 1_000_000;
 /// By how much a kernel's start stamp may precede the end stamp of the one that it waited for.
 const OVERLAP_TOLERANCE_NS: u64 = 5_000;
@@ -80,7 +80,11 @@ pub fn run(checklist: &mut Checklist, software_gpu: bool) -> Result<()> {
         checklist.check("order", traced.order(&plain));
         checklist.check("signals", signals(&traced.seen));
         checklist.check("times", traced.times());
-        checklist.check("clock", traced.clock());
+        // Analyses and limits correct for an offset, so none is a failure.
+        match traced.clock() {
+            Err(offset) => checklist.warn("clock", offset),
+            close => _ = checklist.check("clock", close),
+        }
         checklist.check("scratch", traced.scratch(&plain));
         if let Ok(plain) = &plain_probes {
             match probe(Some(value)) {

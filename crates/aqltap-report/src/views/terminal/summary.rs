@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Formatter};
 
+use aqltap_trace::model::Caller;
+
 use super::table::Table;
 use crate::gather::machines::describe;
 use crate::idle::IdleCause;
@@ -243,7 +245,9 @@ impl<'a, 'f> SummaryWriter<'a, 'f> {
                 ("before", &during.caller),
             ];
             let known = parts.into_iter().filter_map(|(word, name)| {
-                Some(format!("; {word} {}", shorten(name.as_ref()?, widest)))
+                // A caller's mark would take all the room that is kept for its file and line.
+                let name = name.as_ref()?.trim_end_matches(Caller::MARK);
+                Some(format!("; {word} {}", shorten(name, widest)))
             });
             known.collect::<String>()
         }));

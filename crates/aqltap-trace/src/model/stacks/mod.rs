@@ -130,11 +130,16 @@ fn file_name(path: &str) -> &str {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Caller(pub Frame);
 
+impl Caller {
+    /// What follows a frame that is not the user's own.
+    pub const MARK: &str = " [no user frame]";
+}
+
 impl fmt::Display for Caller {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.owner {
             Owner::User => self.0.fmt(f),
-            _ => write!(f, "{} [no user frame]", self.0),
+            _ => write!(f, "{}{}", self.0, Self::MARK),
         }
     }
 }

@@ -61,6 +61,8 @@ const ROCM_HEADERS: &[&str] = &[
 /// How the names of those functions begin, for a binary with no debug information.
 const ROCM_NAMESPACES: &[&str] = &["ck::", "ck_tile::", "hipcub::", "rocprim::", "thrust::"];
 
+/// How the names of the functions of C++'s and Rust's standard libraries begin.
+const STANDARD_NAMESPACES: &[&str] = &["__gnu_cxx::", "alloc::boxed::", "core::ops::", "std::"];
 /// How the file names of the runtimes of languages begin, wherever they are installed.
 const SYSTEM_LIBRARIES: &[&str] = &[
     "ld-linux",
@@ -139,10 +141,13 @@ impl Owner {
             binary,
             ..
         } = frame;
+        // A method of a Rust type is `<Type>::method` or `<Type as Trait>::method`.
+        let function = function.trim_start_matches('<');
         let library = if is_program { "" } else { binary };
         if begins_with_any(file_name(library), ROCM_LIBRARIES)
             || library.starts_with("/opt/rocm")
             || file_name(binary) == "aqltap"
+            || function.starts_with("aqltap::")
             || has_any(file, ROCM_HEADERS)
             || (file.is_empty() && begins_with_any(function, ROCM_NAMESPACES))
             || function.contains("__device_stub__")
@@ -159,7 +164,7 @@ impl Owner {
             || begins_with_any(file_name(library), SYSTEM_LIBRARIES)
             || begins_with_any(file_name(library), TRITON_LAUNCHERS)
             || python_libraries.is_some_and(|folder| Path::new(library).starts_with(folder))
-            || begins_with_any(function, &["std::", "__gnu_cxx::"])
+            || begins_with_any(function, STANDARD_NAMESPACES)
             || (function == "_start" && is_program)
             || is_command()
         {
@@ -193,6 +198,9 @@ mod tests {
             ("launch", "", "/tmp/K/__triton_launcher.so", Package),
             ("call", "/c/vllm/torch_compile_cache/a/b.py", "", Package),
             ("submit", "/src/queue.rs", "/usr/bin/aqltap", Rocm),
+            ("<aqltap::hsa::Queue>::write", "", PROGRAM, Rocm),
+            ("<alloc::boxed::Box<F> as Fn>::call", "", PROGRAM, Package),
+            ("core::solve", "", PROGRAM, User),
             ("step", "/home/a/train.py", "", User),
             ("step", "/home/a/bin/train.py", "", User),
             ("<module>", "<string>", "", User),
