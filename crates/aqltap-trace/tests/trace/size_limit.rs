@@ -114,13 +114,10 @@ fn queues_that_come_and_go_displace_no_name_that_a_record_needs() {
 fn a_name_that_was_given_up_comes_back_when_its_kernel_runs_again() {
     let dir = tempfile::tempdir().unwrap();
     let mut tracer = start(dir.path(), LIMIT);
-    // Kernel 2 shares the name of kernel 1, which takes several chunks.
-    let expected = |id| {
-        if id <= 2 {
-            name(1, 6000)
-        } else {
-            name(id, 200)
-        }
+    // Kernels 2, 4 … 60 share the name of the one before, which takes several chunks.
+    let expected = |id: u32| match id {
+        ..=60 => name(id.div_ceil(2), 6000),
+        _ => name(id, 200),
     };
     for id in 1..=2000 {
         tracer.recorder.kernel(&kernel(id, expected(id)));
@@ -129,19 +126,18 @@ fn a_name_that_was_given_up_comes_back_when_its_kernel_runs_again() {
     tracer.recorder.flush(false);
     let (dispatches, summary) = load(&tracer.trace(), LIMIT);
     assert!(named(&dispatches, &summary, expected) > 150 && summary.overwritten.definitions > 0);
-    assert!(
-        ![2, 500]
-            .iter()
-            .any(|id| summary.definitions.kernels.contains_key(id))
-    );
+    // Which of the old names are still there depends on when the log's thread wrote them.
+    let is_gone = |id: &u32| !summary.definitions.kernels.contains_key(id);
+    let sharing = (2..=60).step_by(2).find(is_gone).unwrap();
+    let plain = (61..1000).find(is_gone).unwrap();
 
-    run(&mut tracer, 2001, 1, 2);
-    tracer.submit(&pending(packet(2002, 1, 500)));
+    run(&mut tracer, 2001, 1, sharing);
+    tracer.submit(&pending(packet(2002, 1, plain)));
     tracer.recorder.flush(true);
     let (dispatches, summary) = load(&tracer.trace(), LIMIT);
     assert!(named(&dispatches, &summary, expected) > 100);
     assert!(
-        [2, 500]
+        [sharing, plain]
             .iter()
             .all(|id| summary.definitions.kernels.contains_key(id))
     );
