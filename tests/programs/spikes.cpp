@@ -62,7 +62,7 @@ void obey() {
       queue.run(gpu.call("spin_ns", SPIKE_NS));
       reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "roctxRangePop"))();
     }
-    std::cout << "done " << line << std::endl;
+    std::cout << "done " << line << '\n' << std::flush;
   }
   store(word, 1);
   queue.finish();
